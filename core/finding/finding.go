@@ -1,0 +1,85 @@
+// Package finding defines what a check reports, and groups reports by cause.
+package finding
+
+import "strings"
+
+// Severity says how much a finding matters.
+type Severity string
+
+const (
+	// Error means that the program will misbehave, or that a correct reader gets a wrong answer.
+	Error Severity = "error"
+	// Warning is against the specification or suspect, with little harm; or could not be checked.
+	Warning Severity = "warning"
+	// Note is legal, and worth knowing.
+	Note Severity = "note"
+)
+
+// Rule is one kind of fault. Its texts are whole sentences, true of every instance.
+type Rule struct {
+	// ID is "family/name".
+	ID       string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	// Expected says what a healthy file has.
+	Expected string `json:"expected"`
+	// Effect says what the fault will cause.
+	Effect string `json:"effect"`
+	// Origin says what probably made it.
+	Origin string `json:"origin"`
+	// Remedy says what to do.
+	Remedy string `json:"remedy"`
+}
+
+// Family is the part of the rule's id before the slash.
+func (r *Rule) Family() string {
+	family, _, _ := strings.Cut(r.ID, "/")
+	return family
+}
+
+// Catalog lists the rules of one package, for the manual and for tests.
+type Catalog []*Rule
+
+// Define adds a rule, so that declaring it is the only step: var x = Rules.Define(...).
+func (c *Catalog) Define(rule Rule) *Rule {
+	*c = append(*c, &rule)
+	return &rule
+}
+
+// Place is one instance of a fault.
+type Place struct {
+	// Where names the entry, DIE or instruction for a reader, as in ".rela.text[28]".
+	Where string `json:"where"`
+	// Detail says what was found there, with the value and the limit.
+	Detail string `json:"detail"`
+	// Link lets a page go to the place.
+	Link Link `json:"link,omitzero"`
+}
+
+// Link is the row, instruction, DIE or section at fault. Only the fields that apply are set.
+type Link struct {
+	// Section names a section, or the relocation table that Row counts in.
+	Section string `json:"section,omitempty"`
+	// Row is the index of an entry in Section.
+	Row *int `json:"row,omitempty"`
+	// Offset is a hexadecimal offset in Section.
+	Offset string `json:"offset,omitempty"`
+	// Address is an address as the views print it.
+	Address  string `json:"address,omitempty"`
+	Function string `json:"function,omitempty"`
+}
+
+// Finding is every instance of one rule that has one cause.
+type Finding struct {
+	Rule
+	// Member is the archive member in which it was found.
+	Member string `json:"member,omitempty"`
+	// Cause tells findings of one rule apart: a table, a type, a producer.
+	Cause string `json:"cause,omitempty"`
+	Count int    `json:"count"`
+	// Message describes the first instance.
+	Message string `json:"message"`
+	// Places holds the first few instances.
+	Places []Place `json:"places"`
+
+	rule *Rule
+}
