@@ -1,0 +1,94 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - forbidigo
+    - gocheckcompilerdirectives
+    - gocritic
+    - intrange
+    - makezero
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - revive
+    - unconvert
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        pure-core:
+          files: ["**/core/**", "!$test"]
+          deny:
+            - { pkg: os, desc: the core has no file system }
+            - { pkg: syscall, desc: the core has no file system }
+            - { pkg: net, desc: the core has no network }
+            - { pkg: log, desc: the core prints nothing }
+        # One rule for each row of the table of layers in docs/architecture.md, from the bottom.
+        foundations:
+          files: ["**/core/{finding,source,cursor,work}/**", "!$test"]
+          list-mode: lax
+          deny: &upwards
+            - { pkg: github.com/elfwright/elfwright, desc: imports point down the table of layers in docs/architecture.md }
+          allow:
+            - &work github.com/elfwright/elfwright/core/work
+            - &cursor github.com/elfwright/elfwright/core/cursor
+            - &source github.com/elfwright/elfwright/core/source
+            - &finding github.com/elfwright/elfwright/core/finding
+        containers:
+          files: ["**/core/{elf,archive,reloc}/**", "!$test"]
+          list-mode: lax
+          deny: *upwards
+          allow: [*work, *cursor, *source, *finding, github.com/elfwright/elfwright/core/elf]
+        debug-formats:
+          files: ["**/core/{types,dwarf,unwind}/**", "!$test"]
+          list-mode: lax
+          deny: *upwards
+          allow: [*work, *cursor, *source, *finding, github.com/elfwright/elfwright/core/dwarf]
+        code:
+          files: ["**/core/{graph,flow,isa}/**", "!$test"]
+          deny:
+            - { pkg: github.com/elfwright/elfwright/core/program, desc: it is a higher layer }
+            - &check { pkg: github.com/elfwright/elfwright/core/check, desc: it is a higher layer }
+            - &view { pkg: github.com/elfwright/elfwright/core/view, desc: it is a higher layer }
+            - &report { pkg: github.com/elfwright/elfwright/core/report, desc: it is a higher layer }
+            - &api { pkg: github.com/elfwright/elfwright/core/api, desc: it is a higher layer }
+        program:
+          files: ["**/core/program/**", "!$test"]
+          deny: [*check, *view, *report, *api]
+        check:
+          files: ["**/core/check/**", "!$test"]
+          deny: [*view, *report, *api]
+        view:
+          files: ["**/core/view/**", "!$test"]
+          deny: [*report, *api]
+        report:
+          files: ["**/core/report/**", "!$test"]
+          deny: [*api]
+    revive:
+      enable-default-rules: true
+      rules:
+        # Constants keep the names that the specifications give them, as in R_X86_64_PC32.
+        - { name: var-naming, disabled: true }
+        - { name: exported, disabled: true }
+    staticcheck:
+      checks: [all, -ST1003, -ST1020, -ST1021, -ST1022, -QF1001, -QF1008]
+    gocritic:
+      disabled-checks: [ifElseChain]
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

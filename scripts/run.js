@@ -1,0 +1,35 @@
+// The scripts run before any npm package is installed, so they use only Node's own modules.
+import { spawnSync } from "node:child_process";
+import { accessSync, constants } from "node:fs";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const root = fileURLToPath(new URL("..", import.meta.url));
+
+/** Runs a program in the project's root, on our terminal, and says whether it succeeded. */
+export function attempt(program, args, env = {}) {
+  const { status, error } = spawnSync(program, args, { cwd: root, stdio: "inherit", env: { ...process.env, ...env } });
+  if (error) console.error(`cannot run ${program}: ${error.message}`);
+  return status === 0;
+}
+
+/** Runs a program that the rest of the script depends on. */
+export function run(program, args, env) {
+  if (attempt(program, args, env)) return;
+  console.error(`failed: ${program} ${args.join(" ")}`);
+  process.exit(1);
+}
+
+/** Returns the path of a program on PATH, if there is one. */
+export function which(program) {
+  return process.env.PATH.split(delimiter)
+    .map((directory) => join(directory, program))
+    .find((path) => {
+      try {
+        accessSync(path, constants.X_OK);
+        return true;
+      } catch {
+        return false;
+      }
+    });
+}
