@@ -37,7 +37,10 @@ linters:
           files: ["**/core/{finding,source,cursor,work}/**", "!$test"]
           list-mode: lax
           deny: &upwards
-            - { pkg: github.com/elfwright/elfwright, desc: imports point down the table of layers in docs/architecture.md }
+            - {
+                pkg: github.com/elfwright/elfwright,
+                desc: imports point down the table of layers in docs/architecture.md,
+              }
           allow:
             - &work github.com/elfwright/elfwright/core/work
             - &cursor github.com/elfwright/elfwright/core/cursor

@@ -30,7 +30,8 @@ export function installGoLinter() {
  */
 export function installDebianPackages() {
   const wanted = readFileSync(join(root, "scripts/debian-packages.txt"), "utf8").match(/\S+/g);
-  if (!which("dpkg-query")) return "The tests' tools are listed, by their Debian names, in scripts/debian-packages.txt.";
+  if (!which("dpkg-query"))
+    return "The tests' tools are listed, by their Debian names, in scripts/debian-packages.txt.";
   const missing = wanted.filter((name) => !isInstalled(name));
   if (missing.length === 0) return undefined;
 
