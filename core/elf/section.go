@@ -1,0 +1,266 @@
+package elf
+
+import (
+	"cmp"
+	abi "debug/elf"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/source"
+)
+
+// Section types that debug/elf lacks.
+const (
+	TypeRELR        abi.SectionType = 19
+	TypeCREL        abi.SectionType = 0x40000014
+	TypeAndroidREL  abi.SectionType = 0x60000001
+	TypeAndroidRELA abi.SectionType = 0x60000002
+	TypeAndroidRELR abi.SectionType = 0x6fffff00
+	// TypeAuthRELR has this number on AArch64 only.
+	TypeAuthRELR abi.SectionType = 0x70000004
+)
+
+// Section is a section header, and the way to its contents.
+type Section struct {
+	Index int
+	Name  string
+	// Label is the name, with "#index" added where that alone would be ambiguous.
+	Label string
+	Type  abi.SectionType
+	Flags abi.SectionFlag
+	// Addr is the address in the flat space that analyses use. In an object it is
+	// private, and 0 only for a section that is not loaded.
+	Addr uint64
+	// Base is the address as the user knows it: sh_addr, or the one given to Load.
+	Base uint64
+	// Offset and StoredSize locate the bytes in the file. StoredSize is sh_size,
+	// which for a loaded section is also its size in memory.
+	Offset, StoredSize uint64
+	Link, Info         uint32
+	Align, EntrySize   uint64
+	// Inferred marks a section that has no header in the file.
+	Inferred bool
+
+	file             *File
+	nameOffset       uint32
+	standsForSegment bool
+	data             lazy[[]byte]
+	symbols          lazy[*SymbolTable]
+}
+
+// lazy is sync.OnceValues without an allocation for each of a million sections.
+// A build that aborts is tried again by the next caller.
+type lazy[T any] struct {
+	mu    sync.Mutex
+	done  atomic.Bool
+	value T
+	err   error
+}
+
+func (l *lazy[T]) get(s *Section, build func(*Section) (T, error)) (T, error) {
+	if !l.done.Load() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if !l.done.Load() {
+			l.value, l.err = build(s)
+			l.done.Store(true)
+		}
+	}
+	return l.value, l.err
+}
+
+// IsLoaded reports whether the section is part of the program's memory.
+func (s *Section) IsLoaded() bool { return s.Flags&abi.SHF_ALLOC != 0 }
+
+// IsCode reports whether the section holds instructions.
+func (s *Section) IsCode() bool { return s.Flags&abi.SHF_EXECINSTR != 0 }
+
+// IsTLS reports whether the section is a template for thread-local storage.
+func (s *Section) IsTLS() bool { return s.Flags&abi.SHF_TLS != 0 }
+
+// IsDebug reports whether the section holds debug information, under any of its spellings.
+func (s *Section) IsDebug() bool {
+	return !s.IsLoaded() && (strings.HasPrefix(s.Name, ".debug") || strings.HasPrefix(s.Name, ".zdebug") ||
+		strings.HasPrefix(s.Name, ".gnu.debuglto_.debug"))
+}
+
+// HasBytes reports whether the file stores the section's contents.
+func (s *Section) HasBytes() bool { return s.Type != abi.SHT_NOBITS && s.Type != abi.SHT_NULL }
+
+// End is the flat address just past a loaded section.
+func (s *Section) End() uint64 { return s.Addr + s.StoredSize }
+
+// Contains reports whether a range of flat addresses lies within the section.
+func (s *Section) Contains(addr, size uint64) bool { return within(addr, size, s.Addr, s.StoredSize) }
+
+// Data returns the contents, decompressed but not relocated, and keeps them.
+// With an error it still returns what is readable. Never write to the result.
+func (s *Section) Data() ([]byte, error) { return s.data.get(s, (*Section).read) }
+
+// Bytes is Data for callers that can do with less; `check` reports the damage once.
+func (s *Section) Bytes() []byte {
+	data, _ := s.Data()
+	return data
+}
+
+func (s *Section) read() ([]byte, error) {
+	size, err := s.Readable()
+	if size == 0 {
+		return nil, err
+	}
+	if s.IsCompressed() {
+		data, inflateErr := s.decompress(s.file.Source.Slice(s.Offset, size))
+		return data, cmp.Or(err, inflateErr)
+	}
+	if source.Copies(s.file.Source) {
+		s.file.Env.Budget.Need("reading "+s.Label, size)
+	}
+	return s.file.Source.Slice(s.Offset, size), err
+}
+
+// Readable returns how many stored bytes lie within the file, with an error if not all do.
+func (s *Section) Readable() (uint64, error) {
+	if !s.HasBytes() || s.StoredSize == 0 {
+		return 0, nil
+	}
+	if end := s.file.Source.Size(); !source.Holds(s.file.Source, s.Offset, s.StoredSize) {
+		return end - min(s.Offset, end), Damagef(s.Label, "%#x bytes at offset %#x run past the end of the file, %#x", s.StoredSize, s.Offset, end)
+	}
+	return s.StoredSize, nil
+}
+
+// Linked returns the section that sh_link names, or nil.
+func (s *Section) Linked() *Section { return s.file.SectionByIndex(s.Link) }
+
+// SectionHeaderSize is the size of one section header.
+func (h *Header) SectionHeaderSize() uint64 { return 16 + 6*uint64(h.WordSize) }
+
+func (f *File) decodeSection(s *Section, header []byte) {
+	c, word := cursor.New("section header", header, f.Order), f.WordSize
+	s.file, s.nameOffset, s.Type, s.Flags = f, c.U32(), abi.SectionType(c.U32()), abi.SectionFlag(c.Uint(word))
+	s.Base, s.Offset, s.StoredSize = c.Uint(word), c.Uint(word), c.Uint(word)
+	s.Link, s.Info, s.Align, s.EntrySize = c.U32(), c.U32(), c.Uint(word), c.Uint(word)
+	if s.IsLoaded() {
+		s.Addr = s.Base
+	}
+}
+
+func (f *File) readSections() {
+	size := f.SectionHeaderSize()
+	entries, count := f.headerEntries("section headers", f.SectionTable, size)
+	if count == 0 {
+		return
+	}
+	f.Env.Budget.Need("the section table", uint64(count)*uint64(unsafe.Sizeof(Section{})))
+	f.Sections = make([]Section, count)
+	for i := range f.Sections {
+		f.Sections[i].Index = i
+		f.decodeSection(&f.Sections[i], entries[uint64(i)*size:])
+	}
+	f.nameSections()
+}
+
+func (f *File) nameSections() {
+	table := f.SectionByIndex(f.NamesIndex)
+	if table == nil {
+		if f.NamesIndex != 0 {
+			f.damagef("ELF header", "the sections' names are in section %d, but there are %d sections", f.NamesIndex, len(f.Sections))
+		}
+		return
+	}
+	table.Label = "the section name table"
+	names, err := table.Data()
+	for i := 1; i < len(f.Sections); i++ {
+		s := &f.Sections[i]
+		var ok bool
+		if s.Name, ok = cursor.StringAt(names, uint64(s.nameOffset)); !ok && err == nil {
+			f.damagef(fmt.Sprintf("section %d", i), "its name is at offset %#x, but the name table ends at %#x", s.nameOffset, len(names))
+		}
+	}
+}
+
+func (f *File) indexSections() {
+	f.byName = make(map[string]*Section, len(f.Sections))
+	for i := 1; i < len(f.Sections); i++ {
+		s := &f.Sections[i]
+		s.Label = s.Name
+		first, repeated := f.byName[s.Name]
+		if !repeated {
+			f.byName[s.Name] = s
+		} else if first.Label == first.Name {
+			first.Label = fmt.Sprintf("%s#%d", first.Name, first.Index)
+		}
+		if repeated || s.Name == "" {
+			s.Label = fmt.Sprintf("%s#%d", s.Name, i)
+		}
+	}
+	if f.IsObject() {
+		f.placeSections()
+		return
+	}
+	for i := range f.Sections {
+		// .tbss has an address but occupies nothing, and inferred tables lie inside their segment.
+		s := &f.Sections[i]
+		if s.IsLoaded() && s.StoredSize > 0 && (s.HasBytes() || !s.IsTLS()) && (!s.Inferred || s.standsForSegment) {
+			f.loaded = append(f.loaded, s)
+		}
+	}
+	slices.SortStableFunc(f.loaded, func(a, b *Section) int { return cmp.Compare(a.Addr, b.Addr) })
+}
+
+// Section returns the first section with a name, or nil.
+func (f *File) Section(name string) *Section { return f.byName[name] }
+
+// SectionByIndex returns a section by number, or nil for 0 and for numbers out of range.
+func (f *File) SectionByIndex(index uint32) *Section {
+	if index == 0 || uint64(index) >= uint64(len(f.Sections)) {
+		return nil
+	}
+	return &f.Sections[index]
+}
+
+// SectionOfType returns the first section of a type, or nil.
+func (f *File) SectionOfType(kind abi.SectionType) *Section {
+	for i := range f.Sections {
+		if f.Sections[i].Type == kind {
+			return &f.Sections[i]
+		}
+	}
+	return nil
+}
+
+// Loaded returns the sections that occupy memory, in address order.
+func (f *File) Loaded() []*Section { return f.loaded }
+
+// SectionAt returns the loaded section that holds a flat address, or nil.
+func (f *File) SectionAt(addr uint64) *Section {
+	if s := f.sectionFrom(addr); s != nil && addr-s.Addr < s.StoredSize {
+		return s
+	}
+	return nil
+}
+
+// sectionFrom returns the last loaded section that starts at or before an address.
+func (f *File) sectionFrom(addr uint64) *Section {
+	after := sort.Search(len(f.loaded), func(i int) bool { return f.loaded[i].Addr > addr })
+	if after == 0 {
+		return nil
+	}
+	return f.loaded[after-1]
+}
+
+// Memory returns the stored bytes from a flat address to the end of its section, or nil.
+func (f *File) Memory(addr uint64) []byte {
+	if s := f.SectionAt(addr); s != nil {
+		if data := s.Bytes(); addr-s.Addr < uint64(len(data)) {
+			return data[addr-s.Addr:]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,194 @@
+package elf
+
+import (
+	abi "debug/elf"
+	"math/bits"
+
+	"github.com/elfwright/elfwright/core/radix"
+)
+
+// SymbolIndex finds the function or data object at an address. It cuts memory
+// into disjoint spans, each owned by the innermost symbol there.
+type SymbolIndex struct {
+	// Table is .symtab, or .dynsym in a stripped file.
+	Table *SymbolTable
+
+	spans []span
+	// buckets[k] is the first span that ends after spans[0].start + k<<shift. It
+	// replaces a binary search's twenty cache misses with two or three.
+	buckets []uint32
+	shift   uint
+}
+
+type span struct {
+	start, end uint64
+	// origin is where the symbol starts: before start, if the span resumes after an inner symbol.
+	origin uint64
+	symbol uint32
+}
+
+// Cover is a stretch of memory that one symbol names.
+type Cover struct {
+	// Index is the symbol's number in SymbolIndex.Table.
+	Index int
+	// Addr is the symbol's own address; Start and End bound the stretch.
+	Addr, Start, End uint64
+}
+
+// SymbolIndex returns the index, which is made on first use.
+func (f *File) SymbolIndex() *SymbolIndex { return f.symbolIndex() }
+
+// Find returns the symbol that covers a flat address.
+func (x *SymbolIndex) Find(addr uint64) (Cover, bool) {
+	if len(x.spans) == 0 || addr < x.spans[0].start || addr >= x.spans[len(x.spans)-1].end {
+		return Cover{}, false
+	}
+	bucket := (addr - x.spans[0].start) >> x.shift
+	low, high := x.buckets[bucket], x.buckets[bucket+1]
+	for low < high {
+		if middle := (low + high) / 2; x.spans[middle].end > addr {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	s := &x.spans[low]
+	return Cover{int(s.symbol), s.origin, s.start, s.end}, s.start <= addr
+}
+
+// Describe names a flat address for a message: "name+0x10", or the address itself.
+func (f *File) Describe(addr uint64) string {
+	index := f.SymbolIndex()
+	cover, ok := index.Find(addr)
+	if !ok {
+		return f.Address(addr).String()
+	}
+	return Location{index.Table.NameAt(cover.Index), int64(addr - cover.Addr)}.String()
+}
+
+func (f *File) indexSymbols() *SymbolIndex {
+	x := &SymbolIndex{Table: f.Symbols()}
+	if x.Table.Len() == 0 {
+		x.Table = f.DynamicSymbols()
+	}
+	const bytesPerSymbol = 100
+	f.Env.Budget.Need("indexing the symbols", uint64(x.Table.Len())*bytesPerSymbol)
+	var (
+		starts     = make([]uint64, 0, x.Table.Len())
+		order      = make([]uint32, 0, x.Table.Len())
+		candidates = make([]candidate, 0, x.Table.Len())
+	)
+	for i := range x.Table.Len() {
+		if s := x.Table.At(i); x.names(&s) {
+			starts, order = append(starts, f.CodeAddress(&s)), append(order, uint32(len(candidates)))
+			candidates = append(candidates, newCandidate(&s, i))
+		}
+	}
+	radix.Sort(starts, order)
+	x.cutSpans(starts, order, candidates)
+	x.fillBuckets()
+	return x
+}
+
+// CodeAddress is Symbol.Addr without the low bit by which ARM and MIPS mark a function's instruction set.
+func (f *File) CodeAddress(s *Symbol) uint64 {
+	if s.IsFunction() && (f.Machine == abi.EM_ARM || f.Machine == abi.EM_MIPS) {
+		return s.Addr() &^ 1
+	}
+	return s.Addr()
+}
+
+// names reports whether a symbol names the memory at its address.
+func (x *SymbolIndex) names(s *Symbol) bool {
+	if s.Section == nil || !s.Section.IsLoaded() {
+		return false
+	}
+	switch s.Type() {
+	case abi.STT_SECTION, abi.STT_FILE:
+		return false
+	case abi.STT_TLS:
+		return x.Table.file.IsObject()
+	case abi.STT_NOTYPE:
+		return !IsMarker(x.Table.Name(s))
+	}
+	return s.NameOffset != 0
+}
+
+type candidate struct {
+	// size, for a symbol that has none, is the most that it may cover.
+	size   uint64
+	symbol uint32
+	sized  bool
+	rank   uint8
+}
+
+func newCandidate(s *Symbol, index int) candidate {
+	c := candidate{size: s.Size, symbol: uint32(index), sized: s.Size > 0}
+	if !c.sized {
+		// A label in code names what follows it; one in data may just mark an end.
+		c.size = 1
+		if s.Section.IsCode() && s.Addr() < s.Section.End() {
+			c.size = s.Section.End() - s.Addr()
+		}
+	}
+	for _, preferred := range [...]bool{c.sized, s.Type() != abi.STT_NOTYPE, s.Binding() != abi.STB_LOCAL, s.Binding() == abi.STB_GLOBAL} {
+		if c.rank <<= 1; preferred {
+			c.rank |= 1
+		}
+	}
+	return c
+}
+
+func (x *SymbolIndex) cutSpans(starts []uint64, order []uint32, candidates []candidate) {
+	x.spans = make([]span, 0, len(starts))
+	var open []span // symbols that enclose the position, outermost first
+	var position uint64
+	advance := func(to uint64) {
+		for len(open) > 0 && position < to {
+			inner := open[len(open)-1]
+			if end := min(inner.end, to); end > position {
+				x.spans = append(x.spans, span{position, end, inner.origin, inner.symbol})
+				position = end
+			}
+			if inner.end <= position {
+				open = open[:len(open)-1]
+			}
+		}
+		position = to
+	}
+	for i := 0; i < len(starts); {
+		start, best := starts[i], candidates[order[i]]
+		for i++; i < len(starts) && starts[i] == start; i++ {
+			if alias := candidates[order[i]]; alias.rank > best.rank || alias.rank == best.rank && alias.size > best.size {
+				best = alias
+			}
+		}
+		advance(start)
+		end := start + min(best.size, ^start)
+		if !best.sized && len(open) > 0 {
+			continue
+		} else if !best.sized && i < len(starts) {
+			end = min(end, starts[i])
+		}
+		open = append(open, span{start, end, start, best.symbol})
+	}
+	advance(^uint64(0))
+}
+
+func (x *SymbolIndex) fillBuckets() {
+	if len(x.spans) == 0 {
+		return
+	}
+	first, last := x.spans[0].start, len(x.spans)-1
+	extent := x.spans[last].end - first
+	x.shift = uint(bits.Len64(extent / uint64(len(x.spans)) / 2))
+	x.buckets = make([]uint32, extent>>x.shift+2)
+	next := 0
+	for bucket := range len(x.buckets) - 1 {
+		for next < last && x.spans[next].end-first <= uint64(bucket)<<x.shift {
+			next++
+		}
+		x.buckets[bucket] = uint32(next)
+	}
+	x.buckets[len(x.buckets)-1] = uint32(last)
+}
