@@ -1,0 +1,90 @@
+package dwarf
+
+import "github.com/elfwright/elfwright/core/cursor"
+
+// table is a unit's array of string offsets, addresses or list offsets.
+type table struct {
+	base    uint64
+	hasBase bool
+	// entries is filled on first use, since its section may never be needed.
+	entries func() tableEntries
+}
+
+type tableEntries struct {
+	data []byte
+	base uint64
+	err  error
+}
+
+// TableError returns what is wrong with the header of the unit's part of
+// StrOffsets, Addr, RngLists or LocLists, if the unit names one.
+func (u *Unit) TableError(s Section) error {
+	if t := &u.Info().tables[s]; t.hasBase {
+		return t.entries().err
+	}
+	return nil
+}
+
+func (u *Unit) entrySize(s Section) uint64 {
+	if s == Addr {
+		return uint64(u.AddressSize)
+	}
+	return uint64(u.OffsetSize)
+}
+
+func (u *Unit) indexed(s Section, t *table, index uint64) (uint64, error) {
+	entries, size := t.entries(), u.entrySize(s)
+	if index < uint64(len(entries.data)) && (index+1)*size <= uint64(len(entries.data)) {
+		return u.Order.Uint(entries.data[index*size:][:size]), nil
+	}
+	if entries.err != nil {
+		return 0, entries.err
+	}
+	return 0, u.File.errorf(s, entries.base, "index %d is past the table's %d entries", index, uint64(len(entries.data))/size)
+}
+
+// readTable follows DWARF 5, sections 7.26 to 7.29. A base points just past a
+// header; a split unit has no base, and uses the first header. The GNU tables of version 4 have none.
+func (u *Unit) readTable(s Section, t *table) tableEntries {
+	if u.Version < 5 {
+		c := u.cursorAt(s, t.base)
+		return tableEntries{c.Rest(), t.base, c.Err()}
+	}
+	headerSize := uint64(2 * u.OffsetSize)
+	if s == RngLists || s == LocLists {
+		headerSize += 4
+	}
+	base := t.base
+	if u.File.Split {
+		base = headerSize
+	} else if !t.hasBase {
+		return tableEntries{err: u.errorf(int(u.First), "the unit uses an index into %v, but gives no base for it", s)}
+	} else if base < headerSize {
+		return tableEntries{err: u.File.errorf(s, base, "the unit's base leaves no room for a header of %d bytes", headerSize)}
+	}
+	outer := u.cursorAt(s, base-headerSize)
+	c, offsetSize := initialLength(&outer)
+	if offsetSize != u.OffsetSize {
+		c.Failf("the table has %d-byte offsets, and its unit %d-byte ones", offsetSize, u.OffsetSize)
+	}
+	data := u.readTableBody(s, &c)
+	return tableEntries{data, base, c.Err()}
+}
+
+func (u *Unit) readTableBody(s Section, c *cursor.Cursor) []byte {
+	if version := c.U16(); version != 5 {
+		c.Failf("the table's version is %d, not 5", version)
+	}
+	addressSize, segmentSize := c.U8(), c.U8()
+	if s != StrOffsets && (addressSize != u.AddressSize || segmentSize != 0) {
+		c.Failf("the table's address and segment sizes are %d and %d, not %d and 0", addressSize, segmentSize, u.AddressSize)
+	}
+	if s == RngLists || s == LocLists {
+		return c.Bytes(uint64(c.U32()) * u.entrySize(s))
+	}
+	data := c.Rest()
+	if uint64(len(data))%u.entrySize(s) != 0 {
+		c.Failf("the table's %d bytes are no multiple of an entry's %d", len(data), u.entrySize(s))
+	}
+	return data
+}
