@@ -117,6 +117,10 @@ func (a *Abbrev) read(c *cursor.Cursor, e Encoding, specs []Spec) []Spec {
 		c.Failf("abbreviation %d has the children flag %d, not 0 or 1", a.Code, children)
 	}
 	a.Tag, a.HasChildren = Tag(tag), children == 1
+	return a.readSpecs(c, e, specs)
+}
+
+func (a *Abbrev) readSpecs(c *cursor.Cursor, e Encoding, specs []Spec) []Spec {
 	for attr, form := c.ULEB(), c.ULEB(); attr|form != 0; attr, form = c.ULEB(), c.ULEB() {
 		if attr == 0 || form == 0 || attr|form > math.MaxUint16 {
 			c.Failf("abbreviation %d has attribute %#x with form %#x; each must be 1 to 0xffff", a.Code, attr, form)

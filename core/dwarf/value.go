@@ -86,8 +86,10 @@ func (u *Unit) IndexedAddress(index uint64) (uint64, error) {
 
 // IsDead reports whether the address of some code is a linker's mark that it was
 // discarded: -1 or -2, or else 0, 1 or a bare addend, which lie below all code.
-func (u *Unit) IsDead(address uint64) bool {
-	return address < u.File.FirstCode || address >= u.MaxAddress()-1
+func (u *Unit) IsDead(address uint64) bool { return u.File.isDead(address, u.Encoding) }
+
+func (f *File) isDead(address uint64, e Encoding) bool {
+	return address < f.FirstCode || address >= e.MaxAddress()-1
 }
 
 // LocalReference returns the offset that a unit-relative reference gives, unchecked.
