@@ -6,11 +6,11 @@
 package unwind
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 
 	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/radix"
 )
 
 // Section is a run of bytes and the address of the first.
@@ -145,17 +145,16 @@ func (t *Table) IndexAt(offset uint64) (int, bool) {
 }
 
 func (t *Table) sortByAddress() {
+	starts := make([]uint64, 0, len(t.FDEs))
 	t.ByAddress = make([]uint32, 0, len(t.FDEs))
 	for i := range t.FDEs {
 		if f := &t.FDEs[i]; !f.Dead && f.Start < f.End {
-			t.ByAddress = append(t.ByAddress, uint32(i))
+			starts, t.ByAddress = append(starts, f.Start), append(t.ByAddress, uint32(i))
 			if f.LSDA != 0 {
 				t.lsdas = append(t.lsdas, f.LSDA)
 			}
 		}
 	}
-	slices.SortFunc(t.ByAddress, func(a, b uint32) int {
-		return cmp.Or(cmp.Compare(t.FDEs[a].Start, t.FDEs[b].Start), cmp.Compare(a, b))
-	})
+	radix.Sort(starts, t.ByAddress)
 	slices.Sort(t.lsdas)
 }
