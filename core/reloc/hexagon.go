@@ -1,0 +1,30 @@
+package reloc
+
+// hexagon scatters most values over an instruction in a way that depends on its opcode.
+func hexagon() definition {
+	return definition{
+		prefix:   "R_HEX_",
+		relative: 35,
+		types: []Type{
+			{0, "NONE", marker, nil},
+			{6, "32", absolute, word32},
+			{7, "16", absolute, word16},
+			{8, "8", absolute, word8},
+			{31, "32_PCREL", pcRelative, word32},
+			{32, "COPY", copied, nil},
+			{33, "GLOB_DAT", bound, word32},
+			{34, "JMP_SLOT", bound, word32},
+			{35, "RELATIVE", relative, word32},
+			{47, "DTPREL_32", blockOffset, word32},
+		},
+		names: `1=B22_PCREL B15_PCREL B7_PCREL LO16 HI16 9=GPREL16_0 GPREL16_1 GPREL16_2 GPREL16_3 HL16 B13_PCREL B9_PCREL
+			B32_PCREL_X 32_6_X B22_PCREL_X B15_PCREL_X B13_PCREL_X B9_PCREL_X B7_PCREL_X 16_X 12_X 11_X 10_X 9_X 8_X 7_X 6_X
+			36=PLT_B22_PCREL GOTREL_LO16 GOTREL_HI16 GOTREL_32 GOT_LO16 GOT_HI16 GOT_32 GOT_16 DTPMOD_32 DTPREL_LO16
+			DTPREL_HI16 48=DTPREL_16 GD_PLT_B22_PCREL GD_GOT_LO16 GD_GOT_HI16 GD_GOT_32 GD_GOT_16 IE_LO16 IE_HI16 IE_32
+			IE_GOT_LO16 IE_GOT_HI16 IE_GOT_32 IE_GOT_16 TPREL_LO16 TPREL_HI16 TPREL_32 TPREL_16 6_PCREL_X GOTREL_32_6_X
+			GOTREL_16_X GOTREL_11_X GOT_32_6_X GOT_16_X GOT_11_X DTPREL_32_6_X DTPREL_16_X DTPREL_11_X GD_GOT_32_6_X
+			GD_GOT_16_X GD_GOT_11_X IE_32_6_X IE_16_X IE_GOT_32_6_X IE_GOT_16_X IE_GOT_11_X TPREL_32_6_X TPREL_16_X
+			TPREL_11_X LD_PLT_B22_PCREL LD_GOT_LO16 LD_GOT_HI16 LD_GOT_32 LD_GOT_16 LD_GOT_32_6_X LD_GOT_16_X LD_GOT_11_X
+			23_REG GD_PLT_B22_PCREL_X GD_PLT_B32_PCREL_X LD_PLT_B22_PCREL_X LD_PLT_B32_PCREL_X 27_REG`,
+	}
+}

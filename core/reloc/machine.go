@@ -1,0 +1,153 @@
+package reloc
+
+import (
+	abi "debug/elf"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/elf"
+)
+
+// definition is what one machine's file provides.
+type definition struct {
+	prefix string
+	types  []Type
+	// inData redefines types for sections that hold no code.
+	inData []Type
+	// names lists the types that are known by name alone. "7=X Y" gives X the number 7 and Y 8.
+	names string
+	// other defines a number that is not in the lists, if it can.
+	other func(m *Machine, number uint32) (Type, bool)
+
+	relative, authRelative uint32
+	// blockBias is subtracted from offsets in a TLS block, so that a signed field reaches more of it.
+	blockBias uint64
+	// littleCode means that instructions are little-endian whatever the data is.
+	littleCode bool
+	// composes means that several relocations of one place form a single expression.
+	composes bool
+	// lead finds Field.Lead where it varies, from the code before the place.
+	lead func(before []byte, r *Relocation) int64
+	// linker is nil where the linkers' changes to code are not known.
+	linker *linkerHabits
+}
+
+func definitionOf(h *elf.Header) definition {
+	switch h.Machine {
+	case abi.EM_X86_64:
+		return x64()
+	case abi.EM_386:
+		return i386()
+	case abi.EM_AARCH64:
+		return aarch64(h)
+	case abi.EM_ARM:
+		return arm()
+	case abi.EM_PPC64:
+		return ppc64()
+	case abi.EM_PPC:
+		return ppc32()
+	case abi.EM_RISCV:
+		return riscv()
+	case abi.EM_LOONGARCH:
+		return loongarch()
+	case abi.EM_S390:
+		return s390()
+	case abi.EM_MIPS:
+		return mips(h)
+	case abi.EM_BPF:
+		return bpf()
+	case abi.EM_SPARC, abi.EM_SPARC32PLUS, abi.EM_SPARCV9:
+		return sparc()
+	case abi.EM_AMDGPU:
+		return amdgpu()
+	case abi.EM_AVR:
+		return avr()
+	case abi.EM_MSP430:
+		return msp430()
+	case abi.EM_QDSP6:
+		return hexagon()
+	}
+	return definition{types: []Type{{0, "R_NONE", marker, nil}}}
+}
+
+// Machine is the relocation types of one file.
+type Machine struct {
+	definition
+	order    cursor.Order
+	wordSize int
+
+	forCode, forData []*Type
+	others           sync.Map // number to *Type
+}
+
+// NewMachine returns the types for a file's machine and class. An unknown machine has only type 0.
+func NewMachine(h *elf.Header) *Machine { return newMachine(definitionOf(h), h) }
+
+func newMachine(d definition, h *elf.Header) *Machine {
+	m := &Machine{definition: d, order: h.Order, wordSize: h.WordSize}
+	var number uint64
+	for name := range strings.FieldsSeq(m.names) {
+		if digits, rest, numbered := strings.Cut(name, "="); numbered {
+			number, _ = strconv.ParseUint(digits, 10, 32)
+			name = rest
+		}
+		m.define(&m.forCode, Type{Number: uint32(number), Name: name})
+		number++
+	}
+	for _, t := range m.types {
+		m.define(&m.forCode, t)
+	}
+	m.forData = append(m.forData, m.forCode...)
+	for _, t := range m.inData {
+		m.define(&m.forData, t)
+	}
+	return m
+}
+
+func (m *Machine) define(table *[]*Type, t Type) {
+	if !strings.HasPrefix(t.Name, "R_") {
+		t.Name = m.prefix + t.Name
+	}
+	if t.Field == addressWord && m.wordSize == 4 {
+		t.Field = word32
+	} else if t.Field == addressWord {
+		t.Field = word64
+	}
+	for len(*table) <= int(t.Number) {
+		*table = append(*table, nil)
+	}
+	(*table)[t.Number] = &t
+}
+
+// Type returns the definition of a type number as it is used in code, or in data.
+func (m *Machine) Type(number uint32, inCode bool) *Type {
+	table := m.forData
+	if inCode {
+		table = m.forCode
+	}
+	if int(number) < len(table) && table[number] != nil {
+		return table[number]
+	}
+	if t, ok := m.others.Load(number); ok {
+		return t.(*Type)
+	}
+	t := Type{Number: number, Name: fmt.Sprintf("%s%d", unknownPrefix, number)}
+	if m.other != nil {
+		if defined, ok := m.other(m, number); ok {
+			t = defined
+		}
+	}
+	stored, _ := m.others.LoadOrStore(number, &t)
+	return stored.(*Type)
+}
+
+const unknownPrefix = "unknown:"
+
+// IsKnown reports whether the machine has a type of this number.
+func (t *Type) IsKnown() bool { return !strings.Contains(t.Name, unknownPrefix) }
+
+// Composes reports whether several relocations of one place may form a single expression.
+func (m *Machine) Composes() bool { return m.composes }

@@ -1,0 +1,148 @@
+package reloc
+
+import (
+	"iter"
+	"slices"
+	"sort"
+
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/radix"
+)
+
+// Sequence numbers the relocations of several tables consecutively.
+type Sequence struct {
+	Tables []*Table
+	// ends[i] is the number of relocations in Tables[:i+1].
+	ends []int
+}
+
+// NewSequence reads the tables, to count them.
+func NewSequence(tables []*Table) Sequence {
+	q := Sequence{Tables: tables, ends: make([]int, len(tables))}
+	total := 0
+	for i, t := range tables {
+		total += t.Len()
+		q.ends[i] = total
+	}
+	return q
+}
+
+// Len is the number of relocations.
+func (q Sequence) Len() int {
+	if len(q.ends) == 0 {
+		return 0
+	}
+	return q.ends[len(q.ends)-1]
+}
+
+// Locate returns the table and the index of a row below Len.
+func (q Sequence) Locate(row int) (*Table, int) {
+	i := sort.SearchInts(q.ends, row+1)
+	return q.Tables[i], row - q.ends[i] + q.Tables[i].Len()
+}
+
+// Rows yields the relocations from one row up to another, with their numbers. The value is reused.
+func (q Sequence) Rows(from, to int) iter.Seq2[int, *Relocation] {
+	return func(yield func(int, *Relocation) bool) {
+		for from < to {
+			t, index := q.Locate(from)
+			for r := range t.Rows(index, min(t.Len(), index+to-from)) {
+				if !yield(from, r) {
+					return
+				}
+				from++
+			}
+		}
+	}
+}
+
+// placeIndex orders a sequence by r_offset. Entries of one place keep their order.
+type placeIndex struct {
+	Sequence
+	offsets []uint64
+	rows    []uint32
+}
+
+func newPlaceIndex(f *elf.File, tables []*Table) *placeIndex {
+	x := &placeIndex{Sequence: NewSequence(tables)}
+	f.Env.Budget.Need("indexing relocations", 12*uint64(x.Len()))
+	x.offsets, x.rows = make([]uint64, 0, x.Len()), make([]uint32, 0, x.Len())
+	for _, t := range tables {
+		c := t.read()
+		for i := range c.count {
+			x.offsets, x.rows = append(x.offsets, t.entry(c, i).Offset), append(x.rows, uint32(len(x.rows)))
+		}
+	}
+	radix.Sort(x.offsets, x.rows)
+	return x
+}
+
+// between yields the relocations whose r_offset is from first to last, inclusive.
+func (x *placeIndex) between(first, last uint64, yield func(*Relocation) bool) {
+	i, _ := slices.BinarySearch(x.offsets, first)
+	if i == len(x.offsets) || x.offsets[i] > last {
+		return
+	}
+	var r Relocation
+	for ; i < len(x.offsets) && x.offsets[i] <= last; i++ {
+		t, index := x.Locate(int(x.rows[i]))
+		if t.resolve(t.read(), index, &r); !yield(&r) {
+			return
+		}
+	}
+}
+
+// Between yields, in order of place, the static or kept relocations of a section
+// at offsets from from up to to. The value is reused.
+func (s *Set) Between(section *elf.Section, from, to uint64) iter.Seq[*Relocation] {
+	return func(yield func(*Relocation) bool) {
+		if p := s.patched[section]; p != nil && from < to {
+			var base uint64
+			if !s.File.IsObject() {
+				base = section.Base
+			}
+			p.index().between(base+from, base+to-1, yield)
+		}
+	}
+}
+
+// DynamicBetween yields, in order of place, the dynamic relocations at addresses
+// from from up to to. The value is reused.
+func (s *Set) DynamicBetween(from, to uint64) iter.Seq[*Relocation] {
+	return func(yield func(*Relocation) bool) {
+		if from < to {
+			s.dynamic().between(from, to-1, yield)
+		}
+	}
+}
+
+// DynamicAt returns the dynamic relocation that fills the word at an address: of several, the last.
+func (s *Set) DynamicAt(addr uint64) (r Relocation, ok bool) {
+	x := s.dynamic()
+	for i, _ := slices.BinarySearch(x.offsets, addr); i < len(x.offsets) && x.offsets[i] == addr; i++ {
+		t, index := x.Locate(int(x.rows[i]))
+		if found := t.At(index); found.Type.Operand != Marker {
+			r, ok = found, true
+		}
+	}
+	return r, ok
+}
+
+// Pointer returns what the word at a flat address will hold at run time, as an
+// address in this file: a RELA addend, a RELR word, a symbol defined here, or
+// simply the word. It is false if another file or an IFUNC resolver supplies it.
+func (s *Set) Pointer(addr uint64) (uint64, bool) {
+	if r, ok := s.DynamicAt(addr); ok {
+		target, known := r.Target()
+		return target, known && r.Type.Operand != Resolver && !r.Type.Operand.IsTLS() && r.Type.Operand != Copied
+	}
+	section := s.File.SectionAt(addr)
+	if section == nil {
+		return 0, false
+	}
+	data, offset := s.Contents(section), addr-section.Addr
+	if offset+uint64(s.File.WordSize) > uint64(len(data)) {
+		return 0, false
+	}
+	return s.File.Order.Uint(data[offset:][:s.File.WordSize]), true
+}

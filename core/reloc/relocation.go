@@ -1,0 +1,166 @@
+package reloc
+
+import (
+	abi "debug/elf"
+	"iter"
+
+	"github.com/elfwright/elfwright/core/elf"
+)
+
+// Relocation is an entry with its type, its symbol and its place looked up.
+type Relocation struct {
+	Table *Table
+	Index int
+	Entry Entry
+	Type  *Type
+
+	// Section holds the place, at Offset. It is nil for a dynamic relocation outside every section.
+	Section *elf.Section
+	Offset  uint64
+
+	// Symbol is the zero value for symbol 0, and for an index out of range.
+	Symbol elf.Symbol
+	// HasSymbol is false in both of those cases.
+	HasSymbol bool
+
+	// Addend comes from the table or, for REL and RELR, from the place. It is
+	// unknown where the type's field is, or where the linker has overwritten it.
+	Addend    int64
+	HasAddend bool
+}
+
+// Rows yields the relocations with indexes from from up to to. The value is reused.
+func (t *Table) Rows(from, to int) iter.Seq[*Relocation] {
+	return func(yield func(*Relocation) bool) {
+		var r Relocation
+		c := t.read()
+		for index := from; index < to; index++ {
+			if t.resolve(c, index, &r); !yield(&r) {
+				return
+			}
+		}
+	}
+}
+
+// All yields every relocation of the table. The value is reused.
+func (t *Table) All() iter.Seq[*Relocation] { return t.Rows(0, t.Len()) }
+
+// At returns the relocation with an index below Len.
+func (t *Table) At(index int) (r Relocation) {
+	t.resolve(t.read(), index, &r)
+	return r
+}
+
+func (t *Table) resolve(c *contents, index int, r *Relocation) {
+	e := t.entry(c, index)
+	r.Table, r.Index, r.Entry, r.Offset = t, index, e, e.Offset
+	if t.Kind != Dynamic {
+		r.Section = t.Target
+	} else if r.Section == nil || !r.Section.Contains(e.Offset, 1) {
+		r.Section = t.set.File.SectionAt(e.Offset)
+	}
+	if t.Kind != Static && r.Section != nil {
+		r.Offset -= r.Section.Base
+	}
+	r.Type = t.set.Machine.Type(e.Type, r.Section != nil && r.Section.IsCode())
+	if r.HasSymbol = e.Symbol != 0 && int(e.Symbol) < c.symbols.Len(); r.HasSymbol {
+		r.Symbol = c.symbols.At(int(e.Symbol))
+	} else {
+		r.Symbol = elf.Symbol{}
+	}
+	r.Addend, r.HasAddend = e.Addend, c.hasAddends
+	if !c.hasAddends && t.Kind != Kept && r.Type.Operand.TakesAddend() {
+		if at := r.Stored(); at != nil {
+			r.Addend, r.HasAddend = t.set.Machine.Load(r.Type.Field, at), true
+		}
+	}
+}
+
+// Name names the entry, as in ".rela.text[28]".
+func (r *Relocation) Name() string { return r.Table.Name(r.Index) }
+
+// SymbolName returns the symbol's name, or "".
+func (r *Relocation) SymbolName() string {
+	if !r.HasSymbol {
+		return ""
+	}
+	return r.Table.Symbols().Name(&r.Symbol)
+}
+
+// BadSymbol reports whether the symbol's index is out of range.
+func (r *Relocation) BadSymbol() bool { return r.Entry.Symbol != 0 && !r.HasSymbol }
+
+// Addr is the flat address of the place, if its section is loaded.
+func (r *Relocation) Addr() uint64 {
+	if r.Section == nil {
+		return r.Offset
+	}
+	return r.Section.Addr + r.Offset
+}
+
+// Place is the place as it is shown.
+func (r *Relocation) Place() elf.Address {
+	if r.Section == nil {
+		return elf.Address{Value: r.Offset}
+	}
+	return r.Section.Address(r.Offset)
+}
+
+// Stored returns the file's bytes from the place on, or nil unless they hold the whole field.
+func (r *Relocation) Stored() []byte {
+	if r.Section == nil {
+		return nil
+	}
+	return r.within(r.Section.Bytes())
+}
+
+func (r *Relocation) within(section []byte) []byte {
+	if r.Type.Field == nil || r.Offset >= uint64(len(section)) {
+		return nil
+	}
+	if at := section[r.Offset:]; r.Type.Field.Span(at) <= len(at) {
+		return at
+	}
+	return nil
+}
+
+// Displacement is the target's distance from the symbol: the addend, without
+// the part that only makes up for where the processor measures from.
+func (r *Relocation) Displacement() int64 {
+	m, operand := r.Table.set.Machine, r.Type.Operand
+	switch {
+	case operand.IsSlot() || !operand.TakesAddend() && operand != Uncomputed:
+		return 0
+	case r.Type.Origin != FromPlace || r.Section == nil || !r.Section.IsCode() || !r.HasAddend:
+		return r.Addend
+	case m.lead == nil:
+		return r.Addend + int64(r.Type.Field.Lead)
+	case operand == Procedure: // always a branch, so the code need not be read
+		return r.Addend + int64(r.Type.Field.Size)
+	}
+	code := r.Section.Bytes()
+	return r.Addend + m.lead(code[:min(r.Offset, uint64(len(code)))], r)
+}
+
+// Target returns the flat address that the relocation refers to, directly or
+// through the GOT or the PLT, if that is in this file's memory.
+func (r *Relocation) Target() (uint64, bool) {
+	f, s := r.Table.set.File, &r.Symbol
+	switch {
+	case r.IsRelative():
+		return f.Word(uint64(r.Addend)), r.HasAddend
+	case s.Section == nil || !s.Section.IsLoaded() || r.Type.Operand == Marker || r.Type.Operand == GOTBase:
+		return 0, false
+	case s.Type() == abi.STT_SECTION:
+		// lld can give a section a second symbol, at its end, yet measures addends from its start.
+		return f.Word(s.Section.Addr + uint64(r.Displacement())), r.HasAddend
+	case s.Type() == abi.STT_TLS && !f.IsObject():
+		return 0, false
+	}
+	return f.Word(f.CodeAddress(s) + uint64(r.Displacement())), true
+}
+
+// IsRelative reports whether the addend is an address in this file, to which the load bias is added.
+func (r *Relocation) IsRelative() bool {
+	return r.Type.Operand.IsRelative() || r.Table.Kind == Dynamic && r.Entry.Symbol == 0 && r.Entry.Type == r.Table.set.Machine.relative && r.Entry.Type != 0
+}

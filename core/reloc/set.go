@@ -1,0 +1,99 @@
+// Package reloc reads relocations in every format, and applies, explains and
+// verifies them from one definition of each type.
+package reloc
+
+import (
+	abi "debug/elf"
+	"slices"
+	"sync"
+
+	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/elf"
+)
+
+// Set is all the relocations of one file. It is safe for use by several threads.
+type Set struct {
+	File    *elf.File
+	Machine *Machine
+	// Tables is in section order. A table that only the dynamic tags describe comes last.
+	Tables []*Table
+
+	swapsInfo bool
+	patched   map[*elf.Section]*patchedSection
+	dynamic   func() *placeIndex
+	layout    func() *layout
+}
+
+// patchedSection is a section that has static or kept relocations.
+type patchedSection struct {
+	tables  []*Table
+	index   func() *placeIndex
+	applied func() []byte
+}
+
+// Read finds a file's tables, without reading them.
+func Read(f *elf.File) *Set {
+	s := &Set{File: f, Machine: NewMachine(&f.Header), patched: map[*elf.Section]*patchedSection{}}
+	s.swapsInfo = f.Machine == abi.EM_MIPS && f.Order == cursor.LittleEndian
+	for i := range f.Sections {
+		if format := formatOf(f, f.Sections[i].Type); format != "" {
+			s.add(newTable(s, &f.Sections[i], format))
+		}
+	}
+	for _, tagged := range f.DynamicTables() {
+		if tagged.Size > 0 && !slices.ContainsFunc(s.Tables, func(t *Table) bool { return t.Overlaps(tagged) }) {
+			section := &elf.Section{}
+			f.Infer(section, elf.TagName(f.Machine, tagged.Tag), tagged.Type, tagged.Addr, tagged.Size)
+			if symbols := f.SectionOfType(abi.SHT_DYNSYM); symbols != nil {
+				section.Link = uint32(symbols.Index)
+			}
+			s.add(newTable(s, section, formatOf(f, tagged.Type)))
+		}
+	}
+	s.dynamic = sync.OnceValue(func() *placeIndex { return newPlaceIndex(f, s.OfKind(Dynamic)) })
+	s.layout = sync.OnceValue(s.readLayout)
+	return s
+}
+
+func (s *Set) add(t *Table) {
+	s.Tables = append(s.Tables, t)
+	if t.Target == nil {
+		return
+	}
+	p := s.patched[t.Target]
+	if p == nil {
+		p = &patchedSection{}
+		p.index = sync.OnceValue(func() *placeIndex { return newPlaceIndex(s.File, p.tables) })
+		p.applied = sync.OnceValue(func() []byte { return s.Apply(t.Target, Private, nil) })
+		s.patched[t.Target] = p
+	}
+	p.tables = append(p.tables, t)
+}
+
+// Overlaps reports whether the table is all or part of what some dynamic tags describe.
+func (t *Table) Overlaps(tagged elf.DynamicTable) bool {
+	return t.Kind == Dynamic && t.Section.Addr < tagged.Addr+tagged.Size && tagged.Addr < t.Section.End()
+}
+
+// OfKind returns the static, the kept or the dynamic tables.
+func (s *Set) OfKind(kind Kind) []*Table {
+	return slices.DeleteFunc(slices.Clone(s.Tables), func(t *Table) bool { return t.Kind != kind })
+}
+
+// For returns the static or kept tables of a section.
+func (s *Set) For(section *elf.Section) []*Table {
+	if p := s.patched[section]; p != nil {
+		return p.tables
+	}
+	return nil
+}
+
+// Contents returns a section as an analysis should read it: decompressed and, in
+// an object, relocated on the private addresses. What could not be applied, such
+// as a reference to the GOT, stays as it was; `check` reports that, and damage.
+func (s *Set) Contents(section *elf.Section) []byte {
+	if p := s.patched[section]; p != nil && s.File.IsObject() {
+		return p.applied()
+	}
+	return section.Bytes()
+}

@@ -1,0 +1,180 @@
+package reloc
+
+import (
+	abi "debug/elf"
+	"fmt"
+	"math/bits"
+	"sync"
+
+	"github.com/elfwright/elfwright/core/elf"
+)
+
+// Format is a table's encoding.
+type Format string
+
+// The encodings.
+const (
+	REL     Format = "REL"
+	RELA    Format = "RELA"
+	RELR    Format = "RELR"
+	CREL    Format = "CREL"
+	Android Format = "Android"
+)
+
+// Kind says who applies a table.
+type Kind string
+
+const (
+	// Static relocations wait in an object for the linker.
+	Static Kind = "static"
+	// Kept relocations were applied by the linker and left in its output (--emit-relocs).
+	Kept Kind = "kept"
+	// Dynamic relocations are applied at load time.
+	Dynamic Kind = "dynamic"
+)
+
+// Entry is a relocation as its table stores it.
+type Entry struct {
+	// Offset is r_offset: an offset in the section for an object, otherwise an address.
+	Offset uint64
+	// Addend is 0 in a table without addends.
+	Addend       int64
+	Symbol, Type uint32
+}
+
+// Table is one relocation table. It is read on first use.
+type Table struct {
+	Section *elf.Section
+	Format  Format
+	Kind    Kind
+	// Target is the section that a static or kept table applies to; nil if sh_info is damaged.
+	Target *elf.Section
+
+	set  *Set
+	read func() *contents
+}
+
+type contents struct {
+	count int
+	// stored holds REL and RELA entries, which are read in place; decoded holds all others.
+	stored     []byte
+	entrySize  int
+	decoded    []Entry
+	hasAddends bool
+	symbols    *elf.SymbolTable
+	damage     error
+}
+
+func formatOf(f *elf.File, kind abi.SectionType) Format {
+	switch kind {
+	case abi.SHT_REL:
+		return REL
+	case abi.SHT_RELA:
+		return RELA
+	case elf.TypeRELR, elf.TypeAndroidRELR:
+		return RELR
+	case elf.TypeAuthRELR:
+		if f.Machine == abi.EM_AARCH64 {
+			return RELR
+		}
+	case elf.TypeCREL:
+		return CREL
+	case elf.TypeAndroidREL, elf.TypeAndroidRELA:
+		return Android
+	}
+	return ""
+}
+
+func newTable(set *Set, s *elf.Section, format Format) *Table {
+	t := &Table{Section: s, Format: format, Kind: Dynamic, set: set}
+	if set.File.IsObject() {
+		t.Kind = Static
+	} else if !s.IsLoaded() {
+		t.Kind = Kept
+	}
+	if t.Kind != Dynamic {
+		t.Target = set.File.SectionByIndex(s.Info)
+	}
+	t.read = sync.OnceValue(t.readContents)
+	return t
+}
+
+// EntrySize is the size of one stored entry, or 0 for a format whose entries vary.
+func (t *Table) EntrySize() int {
+	switch t.Format {
+	case REL:
+		return 2 * t.set.File.WordSize
+	case RELA:
+		return 3 * t.set.File.WordSize
+	case RELR:
+		return t.set.File.WordSize
+	}
+	return 0
+}
+
+func (t *Table) readContents() *contents {
+	data, err := t.Section.Data()
+	c := &contents{entrySize: t.EntrySize(), symbols: t.Section.Linked().SymbolTable(), damage: err}
+	if c.entrySize > 0 && len(data)%c.entrySize != 0 && err == nil {
+		c.damage = elf.Damagef(t.Section.Label, "its size, %d, is no multiple of an entry's, %d", len(data), c.entrySize)
+	}
+	if t.Format == REL || t.Format == RELA {
+		c.stored, c.count, c.hasAddends = data, len(data)/c.entrySize, t.Format == RELA
+		return c
+	}
+	if err := t.unpack(data, c); c.damage == nil {
+		c.damage = err
+	}
+	c.count = len(c.decoded)
+	return c
+}
+
+// Len is the number of readable relocations.
+func (t *Table) Len() int { return t.read().count }
+
+// Damage says why the table could not be read whole, or is nil.
+func (t *Table) Damage() error { return t.read().damage }
+
+// HasAddends reports whether addends are in the table rather than at the places.
+func (t *Table) HasAddends() bool { return t.read().hasAddends }
+
+// Symbols returns the symbol table that entries count in, which may be nil.
+func (t *Table) Symbols() *elf.SymbolTable { return t.read().symbols }
+
+// Entry returns the entry with an index below Len.
+func (t *Table) Entry(index int) Entry { return t.entry(t.read(), index) }
+
+// Name names an entry, as in ".rela.text[28]".
+func (t *Table) Name(index int) string { return fmt.Sprintf("%s[%d]", t.Section.Label, index) }
+
+func (t *Table) entry(c *contents, index int) (e Entry) {
+	if c.stored == nil {
+		return c.decoded[index]
+	}
+	f, b := t.set.File, c.stored[index*c.entrySize:]
+	var info uint64
+	if f.WordSize == 8 {
+		e.Offset, info = f.Order.U64(b), f.Order.U64(b[8:])
+		if c.hasAddends {
+			e.Addend = int64(f.Order.U64(b[16:]))
+		}
+		// MIPS64 stores the symbol as a word and then four bytes, whatever the byte order.
+		if t.set.swapsInfo {
+			info = info<<32 | uint64(bits.ReverseBytes32(uint32(info>>32)))
+		}
+	} else {
+		e.Offset, info = uint64(f.Order.U32(b)), uint64(f.Order.U32(b[4:]))
+		if c.hasAddends {
+			e.Addend = int64(int32(f.Order.U32(b[8:])))
+		}
+	}
+	e.Symbol, e.Type = splitInfo(info, f.WordSize)
+	return e
+}
+
+func splitInfo(info uint64, wordSize int) (symbol, kind uint32) {
+	if wordSize == 8 {
+		return uint32(info >> 32), uint32(info)
+	}
+	return uint32(info) >> 8, uint32(info) & 0xff
+}
