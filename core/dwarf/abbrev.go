@@ -32,7 +32,7 @@ type Abbrev struct {
 	fixedSize   int16
 	Tag         Tag
 	HasChildren bool
-	hasSibling  bool
+	HasSibling  bool
 }
 
 // AbbrevTable holds the abbreviations of one or more units.
@@ -139,7 +139,7 @@ func (a *Abbrev) readSpecs(c *cursor.Cursor, e Encoding, specs []Spec) []Spec {
 		} else if a.fixedSize >= 0 {
 			a.fixedSize += int16(s.size)
 		}
-		a.hasSibling = a.hasSibling || s.Attr == AttrSibling
+		a.HasSibling = a.HasSibling || s.Attr == AttrSibling
 		specs = append(specs, s)
 	}
 	a.Specs = specs[:len(specs):len(specs)]

@@ -134,3 +134,28 @@ func (o *Operations) operand(kind Operand) uint64 {
 	}
 	return c.ULEB()
 }
+
+// StandsAlone reports whether an operation is known and has no operands.
+func (op Opcode) StandsAlone() bool {
+	return operations[op].name != "" && operations[op].operands[0] == OperandNone
+}
+
+// StaticLocation decodes an expression that is nothing but an address, or an offset in the thread's block.
+func (u *Unit) StaticLocation(expression []byte) (address uint64, threadLocal, ok bool) {
+	ops := u.Operations(expression)
+	if !ops.Next() {
+		return 0, false, false
+	}
+	address, first := ops.Args[0], ops.Code
+	if first.Operands()[0] == OperandAddressIndex {
+		var err error
+		if address, err = u.IndexedAddress(address); err != nil {
+			return 0, false, false
+		}
+	}
+	if !ops.Next() {
+		return address, false, ops.Err() == nil && (first == OpAddr || first == OpAddrx || first == OpGNUAddrIndex)
+	}
+	threadLocal = ops.End == len(expression) && (ops.Code == OpFormTLSAddress || ops.Code == OpGNUPushTLSAddress)
+	return address, threadLocal, threadLocal
+}

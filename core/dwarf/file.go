@@ -119,6 +119,15 @@ func (f *File) SectionName(s Section) string {
 	return s.String()
 }
 
+// Where names a place for a reader, as in ".debug_line+0x2d", after the file's name if it is a companion.
+func (f *File) Where(s Section, offset uint64) string {
+	where := fmt.Sprintf("%s+%#x", f.SectionName(s), offset)
+	if f.Name != "" {
+		return f.Name + ":" + where
+	}
+	return where
+}
+
 // Data returns the bytes of a section, or nil.
 func (f *File) Data(s Section) []byte { return f.sections[s]() }
 

@@ -1,7 +1,6 @@
 package dwarf
 
 import (
-	"fmt"
 	"sync"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -96,13 +95,7 @@ func (u *Unit) Info() *RootInfo { return u.root() }
 func (u *Unit) Root() (DIE, error) { return u.DIEAt(u.First) }
 
 // Where names an offset in the unit's section for a reader, as in ".debug_info+0x2d".
-func (u *Unit) Where(offset DIEOffset) string {
-	where := fmt.Sprintf("%s+%#x", u.File.SectionName(u.Section), uint64(offset))
-	if u.File.Name != "" {
-		return u.File.Name + ":" + where
-	}
-	return where
-}
+func (u *Unit) Where(offset DIEOffset) string { return u.File.Where(u.Section, uint64(offset)) }
 
 func (u *Unit) errorf(offset int, format string, args ...any) error {
 	return u.File.errorf(u.Section, uint64(offset), format, args...)

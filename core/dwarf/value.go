@@ -146,3 +146,29 @@ func (u *Unit) signed(signature uint64) (*Unit, DIEOffset, error) {
 	}
 	return target, target.TypeDIE, nil
 }
+
+// HoldsLocation reports whether an attribute is an expression or a location list.
+func (a Attr) HoldsLocation() bool {
+	switch a {
+	case AttrLocation, AttrFrameBase, AttrDataMemberLocation, AttrStringLength, AttrReturnAddr,
+		AttrStaticLink, AttrUseLocation, AttrVtableElemLocation, AttrSegment:
+		return true
+	}
+	return false
+}
+
+// IsExpression reports whether a value is one. Before version 4 only the attribute told it from other blocks.
+func (v Value) IsExpression() bool {
+	if v.Form == FormExprloc {
+		return true
+	}
+	switch v.Attr {
+	case AttrByteSize, AttrBitSize, AttrCount, AttrLowerBound, AttrUpperBound, AttrByteStride, AttrDataLocation,
+		AttrAllocated, AttrAssociated, AttrCallValue, AttrCallTarget, AttrGNUCallSiteValue, AttrGNUCallSiteTarget:
+	default:
+		if !v.Attr.HoldsLocation() {
+			return false
+		}
+	}
+	return v.Form.Class() == ClassBlock
+}

@@ -107,7 +107,7 @@ func (w *Walker) SkipChildren() {
 	if w.nextDepth == w.Depth {
 		return
 	}
-	if w.hasSibling {
+	if w.HasSibling {
 		v, _ := w.Find(AttrSibling)
 		if target, ok := w.Unit.LocalReference(v); ok && int(target) >= w.pos && target <= w.Unit.End {
 			w.pos, w.pending, w.nextDepth = int(target), false, w.Depth
