@@ -113,6 +113,16 @@ func (d DIE) Follow(attr Attr) (DIE, bool) {
 	return target, err == nil
 }
 
+// Origin returns the entry that d completes or stands for: its abstract origin, specification or signature.
+func (d DIE) Origin() (DIE, bool) {
+	for i := range d.Specs {
+		if attr := d.Specs[i].Attr; attr == AttrAbstractOrigin || attr == AttrSpecification || attr == AttrSignature {
+			return d.Follow(attr)
+		}
+	}
+	return DIE{}, false
+}
+
 // maxOrigins bounds a chain of abstract origins and specifications. Real ones have up to four links.
 const maxOrigins = 16
 
@@ -123,17 +133,9 @@ func (d DIE) Inherited(attr Attr) (owner DIE, v Value, ok bool) {
 		if v, ok = d.Find(attr); ok {
 			return d, v, true
 		}
-		next, ok := d.Follow(AttrAbstractOrigin)
-		if !ok {
-			next, ok = d.Follow(AttrSpecification)
-		}
-		if !ok {
-			next, ok = d.Follow(AttrSignature)
-		}
-		if !ok {
+		if d, ok = d.Origin(); !ok {
 			break
 		}
-		d = next
 	}
 	return DIE{}, Value{}, false
 }

@@ -159,3 +159,14 @@ func (u *Unit) StaticLocation(expression []byte) (address uint64, threadLocal, o
 	threadLocal = ops.End == len(expression) && (ops.Code == OpFormTLSAddress || ops.Code == OpGNUPushTLSAddress)
 	return address, threadLocal, threadLocal
 }
+
+// MemberOffset decodes a DW_AT_data_member_location that is constant. DWARF 2 wrote even those as expressions.
+func (u *Unit) MemberOffset(v Value) (uint64, bool) {
+	if offset, ok := v.Constant(); ok {
+		return offset, true
+	}
+	expression := u.Bytes(v)
+	ops := u.Operations(expression)
+	ok := ops.Next() && ops.Code == OpPlusUconst && ops.End == len(expression)
+	return ops.Args[0], ok
+}

@@ -162,3 +162,11 @@ func probeReaches(order cursor.Order, numbers []byte, signature, slot uint64) bo
 	}
 	return at == slot
 }
+
+// LinesInSection is the root's DW_AT_stmt_list, counted from the start of the section even in a package.
+func (u *Unit) LinesInSection() LineOffset {
+	if u.row != nil {
+		return u.Info().Lines + LineOffset(u.row.Parts[Line].Offset)
+	}
+	return u.Info().Lines
+}
