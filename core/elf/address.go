@@ -220,3 +220,14 @@ func (l Location) String() string { return string(AppendOffset([]byte(l.Name), l
 
 // MarshalText makes a location a string in JSON.
 func (l Location) MarshalText() ([]byte, error) { return AppendOffset([]byte(l.Name), l.Offset), nil }
+
+// SectionLocation names a flat address by its section alone, or by its number if it has none.
+func (f *File) SectionLocation(addr uint64) Location {
+	if a := f.Address(addr); a.Section != nil {
+		return Location{a.Section.Label, int64(a.Value)}
+	}
+	if s := f.sectionFrom(addr); s != nil && addr <= s.End() {
+		return Location{s.Label, int64(addr - s.Addr)}
+	}
+	return Location{Name: Address{Value: addr}.String()}
+}

@@ -151,24 +151,21 @@ func MachineName(machine abi.Machine) string {
 	return spell(machine, "EM_")
 }
 
+// The four-bit fields of a symbol. Lists of a million symbols cannot afford debug/elf's search.
+var (
+	symbolTypeNames = [16]string{"NOTYPE", "OBJECT", "FUNC", "SECTION", "FILE", "COMMON", "TLS", "7", "8", "9", "IFUNC", "11", "12", "13", "14", "15"}
+	bindingNames    = [16]string{"LOCAL", "GLOBAL", "WEAK", "3", "4", "5", "6", "7", "8", "9", "UNIQUE", "11", "12", "13", "14", "15"}
+	visibilityNames = [4]string{"DEFAULT", "INTERNAL", "HIDDEN", "PROTECTED"}
+)
+
 // TypeName spells a symbol's type, without "STT_".
-func (s *Symbol) TypeName() string {
-	if s.Type() == abi.STT_GNU_IFUNC {
-		return "IFUNC"
-	}
-	return spell(s.Type(), "STT_")
-}
+func (s *Symbol) TypeName() string { return symbolTypeNames[s.Type()] }
 
 // BindingName spells a symbol's binding, without "STB_".
-func (s *Symbol) BindingName() string {
-	if s.Binding() == abi.STB_LOOS {
-		return "UNIQUE"
-	}
-	return spell(s.Binding(), "STB_")
-}
+func (s *Symbol) BindingName() string { return bindingNames[s.Binding()] }
 
 // VisibilityName spells a symbol's visibility, without "STV_".
-func (s *Symbol) VisibilityName() string { return spell(abi.ST_VISIBILITY(s.Other), "STV_") }
+func (s *Symbol) VisibilityName() string { return visibilityNames[abi.ST_VISIBILITY(s.Other)] }
 
 // OSABIName spells the header's OS ABI.
 func (h *Header) OSABIName() string {

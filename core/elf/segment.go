@@ -2,6 +2,7 @@ package elf
 
 import (
 	abi "debug/elf"
+	"sort"
 
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/source"
@@ -102,4 +103,21 @@ func (f *File) indexSegments() {
 		f.damagef("program headers", "there are %d loadable segments, and the limit is %d", len(f.loadSegments), maxLoadSegments)
 		f.loadSegments = f.loadSegments[:maxLoadSegments]
 	}
+}
+
+// SectionsIn returns the sections whose memory lies in a segment.
+func (f *File) SectionsIn(segment *Segment) (sections []*Section) {
+	from := sort.Search(len(f.loaded), func(i int) bool { return f.loaded[i].Addr >= segment.Addr })
+	for _, s := range f.loaded[from:] {
+		if !segment.Contains(s.Addr, s.StoredSize) {
+			break
+		}
+		if !s.Inferred && (segment.Type != abi.PT_TLS || s.IsTLS()) {
+			sections = append(sections, s)
+		}
+	}
+	if tbss := f.Section(".tbss"); tbss != nil && segment.Type == abi.PT_TLS {
+		sections = append(sections, tbss)
+	}
+	return sections
 }

@@ -164,6 +164,14 @@ func (t *SymbolTable) NameAt(index int) string {
 	return t.Name(&s)
 }
 
+// Address returns a symbol's value as it is shown.
+func (t *SymbolTable) Address(s *Symbol) Address {
+	if t.file.IsObject() {
+		return Address{s.Section, s.Value}
+	}
+	return Address{Value: s.Value}
+}
+
 // Names returns the string table.
 func (t *SymbolTable) Names() []byte { return t.names }
 

@@ -11,6 +11,8 @@ type Version struct {
 	Name string
 	// Library is the file that must provide it; "" if this file defines it.
 	Library string
+
+	suffix string
 }
 
 // Versions is the GNU versioning of a dynamic symbol table.
@@ -36,15 +38,20 @@ func (v *Versions) Index(symbol int) (index uint16, hidden bool) {
 	return index &^ versionHidden, index&versionHidden != 0
 }
 
-// Of returns a symbol's version, and whether it is the default one (name@@version).
-func (v *Versions) Of(symbol int) (version Version, isDefault bool) {
+// Suffix returns "@version", "@@version" for a default one, or "".
+func (v *Versions) Suffix(symbol int) string {
 	index, hidden := v.Index(symbol)
 	if index < 2 {
-		return Version{}, false
+		return ""
 	}
-	version = v.ByIndex[index]
-	return version, !hidden && version.Library == "" && version.Name != ""
+	version := v.ByIndex[index]
+	if version.suffix != "" && (hidden || version.Library != "") {
+		return version.suffix[1:]
+	}
+	return version.suffix
 }
+
+func newVersion(name, library string) Version { return Version{name, library, "@@" + name} }
 
 func (t *SymbolTable) readVersions() *Versions {
 	f := t.file
@@ -62,7 +69,7 @@ func (t *SymbolTable) readVersions() *Versions {
 		index := c.U16()
 		c.Bytes(6) // vd_cnt, vd_hash
 		c.MoveTo(start + uint64(c.U32()))
-		v.ByIndex[index] = Version{Name: t.versionName(c)}
+		v.ByIndex[index] = newVersion(t.versionName(c), "")
 	}, 16)
 	v.readChain(f.SectionOfType(abi.SHT_GNU_VERNEED), func(c *cursor.Cursor) {
 		start := c.Pos()
@@ -75,7 +82,7 @@ func (t *SymbolTable) readVersions() *Versions {
 			if _, repeated := v.ByIndex[index]; repeated && index != 0 {
 				c.Failf("version number %d is used twice", index)
 			}
-			v.ByIndex[index] = Version{t.versionName(c), library}
+			v.ByIndex[index] = newVersion(t.versionName(c), library)
 			step := c.U32()
 			if step == 0 || index == 0 {
 				break

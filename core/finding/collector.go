@@ -93,6 +93,19 @@ func (c *Collector) Merge(other *Collector) {
 	}
 }
 
+// InMember marks every place collected so far as lying in a member of an
+// archive, and makes that member all that each family has examined.
+func (c *Collector) InMember(name string) {
+	for family := range c.examined {
+		c.examined[family] = []string{name}
+	}
+	for _, f := range c.findings {
+		for i := range f.Places {
+			f.Places[i].Where, f.Places[i].Link.Member = name+": "+f.Places[i].Where, name
+		}
+	}
+}
+
 // Each is work.Env.Each for checks: every job has a collector of its own, and
 // they are merged in job order, so the result is the same on any number of threads.
 func (c *Collector) Each(env work.Env, stage string, n int, job func(worker, index int, c *Collector)) {

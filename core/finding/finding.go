@@ -1,7 +1,10 @@
 // Package finding defines what a check reports, and groups reports by cause.
 package finding
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
 
 // Severity says how much a finding matters.
 type Severity string
@@ -57,6 +60,8 @@ type Place struct {
 
 // Link is the row, instruction, DIE or section at fault. Only the fields that apply are set.
 type Link struct {
+	// Member is the archive member, when a whole archive was checked.
+	Member string `json:"member,omitempty"`
 	// Section names a section, or the relocation table that Row counts in.
 	Section string `json:"section,omitempty"`
 	// Row is the index of an entry in Section.
@@ -71,8 +76,6 @@ type Link struct {
 // Finding is every instance of one rule that has one cause.
 type Finding struct {
 	Rule
-	// Member is the archive member in which it was found.
-	Member string `json:"member,omitempty"`
 	// Cause tells findings of one rule apart: a table, a type, a producer.
 	Cause string `json:"cause,omitempty"`
 	Count int    `json:"count"`
@@ -82,4 +85,12 @@ type Finding struct {
 	Places []Place `json:"places"`
 
 	rule *Rule
+}
+
+// Count writes a number with a noun whose plural ends in "s": "1 table", "2 tables".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
 }

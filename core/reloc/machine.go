@@ -3,9 +3,11 @@ package reloc
 import (
 	abi "debug/elf"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
@@ -21,6 +23,9 @@ type definition struct {
 	names string
 	// other defines a number that is not in the lists, if it can.
 	other func(m *Machine, number uint32) (Type, bool)
+
+	// parts defines the types of which each number is made, on a machine that packs several in one.
+	parts *Machine
 
 	relative, authRelative uint32
 	// blockBias is subtracted from offsets in a TLS block, so that a signed field reaches more of it.
@@ -151,3 +156,30 @@ func (t *Type) IsKnown() bool { return !strings.Contains(t.Name, unknownPrefix) 
 
 // Composes reports whether several relocations of one place may form a single expression.
 func (m *Machine) Composes() bool { return m.composes }
+
+// ParseTypes reads a list of type names, with or without their prefix, or numbers.
+func (m *Machine) ParseTypes(list string) (numbers []uint32, err error) {
+	if m.parts != nil {
+		return m.parts.ParseTypes(list)
+	}
+	for typed := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		number := int64(slices.IndexFunc(m.forCode, func(t *Type) bool {
+			return t != nil && (strings.EqualFold(t.Name, typed) || strings.EqualFold(t.Name, m.prefix+typed))
+		}))
+		if number < 0 {
+			if number, err = strconv.ParseInt(strings.TrimPrefix(typed, unknownPrefix), 0, 33); err != nil {
+				return nil, fmt.Errorf("this file's machine has no relocation type %q; `relocs --count` lists those in use", typed)
+			}
+		}
+		numbers = append(numbers, uint32(number))
+	}
+	return numbers, nil
+}
+
+// HasType reports whether an entry's type, or any of the three in a MIPS64 entry, is among some numbers.
+func (m *Machine) HasType(number uint32, among []uint32) bool {
+	if m.parts == nil {
+		return slices.Contains(among, number)
+	}
+	return slices.Contains(among, number&0xff) || slices.Contains(among, number>>8&0xff) || slices.Contains(among, number>>16&0xff)
+}

@@ -13,7 +13,7 @@ func mips(h *elf.Header) definition {
 	}
 	parts := newMachine(single, h)
 	const rel32, word = 3, 18
-	triple := definition{relative: rel32 | word<<8, blockBias: single.blockBias, composes: true}
+	triple := definition{parts: parts, relative: rel32 | word<<8, blockBias: single.blockBias, composes: true}
 	triple.other = func(_ *Machine, number uint32) (Type, bool) {
 		first, second, third := parts.Type(number&0xff, false), parts.Type(number>>8&0xff, false), parts.Type(number>>16&0xff, false)
 		t := Type{Number: number, Name: first.Name + "/" + second.Name + "/" + third.Name}

@@ -5,6 +5,7 @@ package reloc
 import (
 	abi "debug/elf"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -96,4 +97,17 @@ func (s *Set) Contents(section *elf.Section) []byte {
 		return p.applied()
 	}
 	return section.Bytes()
+}
+
+// Unrecognised describes each section that is named like a relocation table but has a type that we cannot read.
+func (s *Set) Unrecognised() (damage []error) {
+	for i := range s.File.Sections {
+		section := &s.File.Sections[i]
+		named := slices.ContainsFunc([]string{".rel.", ".rela.", ".relr.", ".crel."}, func(prefix string) bool { return strings.HasPrefix(section.Name, prefix) })
+		if named && section.HasBytes() && section.StoredSize > 0 && formatOf(s.File, section.Type) == "" {
+			damage = append(damage, elf.Damagef(section.Label, "it is named like a relocation table, but its type, %s, is no known format of one",
+				elf.SectionTypeName(s.File.Machine, section.Type)))
+		}
+	}
+	return damage
 }

@@ -1,6 +1,8 @@
 // Package source is the core's only view of a file.
 package source
 
+import "io"
+
 // Source is a file that can be read at any offset, from any thread.
 type Source interface {
 	Size() uint64
@@ -37,3 +39,13 @@ type window struct {
 func (w window) Size() uint64 { return w.length }
 
 func (w window) Slice(offset, length uint64) []byte { return w.whole.Slice(w.offset+offset, length) }
+
+// Reader adapts a source to the standard library's readers.
+func Reader(s Source) *io.SectionReader { return io.NewSectionReader(readerAt{s}, 0, int64(s.Size())) }
+
+// readerAt is only asked for ranges within the source, since a SectionReader clips them.
+type readerAt struct{ Source }
+
+func (r readerAt) ReadAt(p []byte, offset int64) (int, error) {
+	return copy(p, r.Slice(uint64(offset), uint64(len(p)))), nil
+}

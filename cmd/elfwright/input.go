@@ -1,0 +1,98 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/edsrzf/mmap-go"
+
+	"github.com/elfwright/elfwright/core/api"
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/source"
+)
+
+// input is the options that say which file to read.
+type input struct {
+	File                string `arg:"" help:"An ELF file, or an archive that holds some; - is standard input."`
+	program.OpenOptions `group:"Input:"`
+	MembersDir          string `group:"Input:" placeholder:"DIR" help:"The directory that holds the members of a thin archive."`
+}
+
+func (in *input) open(c *console) (*program.Bundle, error) {
+	main, err := readInput(in.File, c)
+	if err != nil {
+		return nil, err
+	}
+	around := program.Surroundings{Follow: follow}
+	if in.MembersDir != "" {
+		// A Root keeps the archive's paths inside the directory.
+		root, err := os.OpenRoot(in.MembersDir)
+		if err != nil {
+			return nil, err
+		}
+		defer root.Close()
+		around.ThinMember = func(path string) (source.Source, error) { return mapRegular(path, root.Stat, root.Open) }
+	}
+	return api.Open(main, nativeEnv(), around, in.OpenOptions)
+}
+
+// maxStream bounds input that cannot be mapped, such as a pipe.
+const maxStream = 4 << 30
+
+// readInput opens a file that the user has named, which may be a pipe.
+func readInput(path string, c *console) (program.Input, error) {
+	in, stream := program.Input{Name: "standard input"}, c.in
+	if path != "-" {
+		var err error
+		in.Name = path
+		if in.Source, err = mapRegular(path, os.Stat, os.Open); !errors.Is(err, errIrregular) {
+			return in, err
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return in, err
+		}
+		defer file.Close()
+		stream = file
+	}
+	data, err := io.ReadAll(io.LimitReader(stream, maxStream+1))
+	if len(data) > maxStream {
+		err = fmt.Errorf("%s: a stream may have at most %d bytes; save it as a file", in.Name, maxStream)
+	}
+	in.Source = source.Bytes(data)
+	return in, err
+}
+
+// follow opens a path that a file names.
+func follow(path string) (program.Input, bool) {
+	src, err := mapRegular(path, os.Stat, os.Open)
+	return program.Input{Name: path, Source: src}, err == nil
+}
+
+var errIrregular = errors.New("it is not a regular file")
+
+// mapRegular maps a file for the life of the process. It looks before it opens,
+// since opening a FIFO blocks and opening a device may act on it.
+func mapRegular(path string, stat func(string) (os.FileInfo, error), open func(string) (*os.File, error)) (source.Source, error) {
+	info, err := stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errIrregular
+	case info.Size() == 0:
+		return source.Bytes(nil), nil
+	}
+	file, err := open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := mmap.Map(file, mmap.RDONLY, 0)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return source.Bytes(data), nil
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/api"
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/report"
+	"github.com/elfwright/elfwright/core/view"
+)
+
+// query is the command for one method of the API.
+type query struct {
+	method api.Method
+	// grammar points to a struct that joins the other fields, for kong.
+	grammar any
+
+	input   *input
+	request any
+	// destination is the format or, for a reply that is a file, its path.
+	destination *string
+	// extras holds what only the command line adds to this method, or nothing.
+	extras extras
+}
+
+// extras are options that turn a command into another request, or feed it.
+type extras interface {
+	adapt(q *query, b *program.Bundle, c *console) error
+}
+
+func extrasOf(method string) extras {
+	switch method {
+	case "info":
+		return &infoExtras{}
+	case "relocs":
+		return &relocsExtras{}
+	}
+	return &noExtras{}
+}
+
+func newQuery(method api.Method) *query {
+	formats := strings.ReplaceAll(strings.Trim(fmt.Sprint(method.Formats), "[]"), " ", ",")
+	destination := fmt.Sprintf(`name:"format" enum:"%s" default:"%s" help:"One of: ${enum}."`, formats, method.Formats[0])
+	if method.Formats[0] == report.Bytes {
+		destination = `name:"output" short:"o" required:"" placeholder:"OUT" help:"The file to write."`
+	}
+	fields := reflect.New(reflect.StructOf([]reflect.StructField{
+		{Name: "Input", Type: reflect.TypeFor[input](), Tag: `embed:""`},
+		{Name: "Request", Type: method.Request, Tag: `embed:""`},
+		{Name: "Destination", Type: reflect.TypeFor[string](), Tag: reflect.StructTag(destination)},
+		{Name: "Extras", Type: reflect.TypeOf(extrasOf(method.Name)).Elem(), Tag: `embed:""`},
+	}))
+	field := func(i int) any { return fields.Elem().Field(i).Addr().Interface() }
+	return &query{method, fields.Interface(), field(0).(*input), field(1), field(2).(*string), field(3).(extras)}
+}
+
+func (q *query) run(c *console) error {
+	b, err := q.input.open(c)
+	if err != nil {
+		return err
+	}
+	return q.extras.adapt(q, b, c)
+}
+
+// answer runs the request, and prints its reply and its messages.
+func (q *query) answer(b *program.Bundle, c *console) error {
+	var outcome api.Outcome
+	var err error
+	if q.method.Formats[0] == report.Bytes {
+		err = writeWhole(*q.destination, q.input.File, func(w io.Writer) (err error) {
+			outcome, err = q.method.Run(b, q.request, report.Bytes, w)
+			return err
+		})
+	} else {
+		outcome, err = q.method.Run(b, q.request, report.Format(*q.destination), c.out)
+	}
+	for _, message := range outcome.Messages {
+		c.say(b.Name + ": " + message)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", b.Name, err)
+	} else if outcome.Failed {
+		return errFound
+	}
+	return nil
+}
+
+type noExtras struct{}
+
+func (*noExtras) adapt(q *query, b *program.Bundle, c *console) error { return q.answer(b, c) }
+
+// infoExtras lists the members of an archive that holds several.
+type infoExtras struct{}
+
+func (*infoExtras) adapt(q *query, b *program.Bundle, c *console) error {
+	if _, err := b.Program(); errors.Is(err, program.ErrSeveral) {
+		q.method, q.request = *api.Find("members"), &view.MembersRequest{}
+	}
+	return q.answer(b, c)
+}
+
+type relocsExtras struct {
+	Count bool `help:"Count the relocations by table and type."`
+}
+
+func (x *relocsExtras) adapt(q *query, b *program.Bundle, c *console) error {
+	if request := q.request.(*view.RelocsRequest); x.Count {
+		q.method, q.request = *api.Find("relocCounts"), &view.RelocCountsRequest{RelocFilter: request.RelocFilter}
+	}
+	return q.answer(b, c)
+}

@@ -1,0 +1,39 @@
+package api
+
+import (
+	"slices"
+
+	"github.com/elfwright/elfwright/core/report"
+	"github.com/elfwright/elfwright/core/view"
+)
+
+// Methods lists every request about an open file. The commands appear in this order.
+func Methods() []Method {
+	return []Method{
+		define("info", "Show the header, segments, sections, dynamic table and notes; or the ELF files in an archive.",
+			ofProgram(view.Describe), as(report.PlainText, report.Info)),
+		define("members", "", view.Members, rows(report.MemberRows)...),
+
+		define("symbols", "List symbols.", ofProgram(view.Symbols), rows(report.SymbolRows)...),
+
+		define("relocs", "List relocations with their places and targets.", ofProgram(view.Relocs), rows(report.RelocationRows)...),
+		define("relocCounts", "", ofProgram(view.CountRelocs), as(report.PlainText, report.RelocCounts)),
+
+		// Code.
+
+		// Debug information.
+
+		// Types, frames and addresses.
+
+		define("check", "Say what is wrong with a file, and why.", view.RunCheck, as(report.PlainText, report.Check)),
+	}
+}
+
+// Find returns the method with a name, or nil.
+func Find(name string) *Method {
+	all := Methods()
+	if at := slices.IndexFunc(all, func(m Method) bool { return m.Name == name }); at >= 0 {
+		return &all[at]
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"reflect"
+
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/report"
+	"github.com/elfwright/elfwright/core/source"
+	"github.com/elfwright/elfwright/core/work"
+)
+
+// Session answers requests in JSON, for hosts that only carry bytes. It is for one thread.
+type Session struct {
+	env    work.Env
+	last   int
+	inputs map[int]program.Input
+	files  map[int]*program.Bundle
+}
+
+// Call is a request: "open", "close", or one of Methods.
+type Call struct {
+	Method string `json:"method"`
+	// File is the number that "open" returned.
+	File int `json:"file,omitempty"`
+	// Format defaults to JSON.
+	Format report.Format   `json:"format,omitempty"`
+	Params json.RawMessage `json:"params,omitempty"`
+}
+
+// OpenRequest is the parameters of "open". It names inputs by the numbers that Add returned.
+type OpenRequest struct {
+	Input      int   `json:"input"`
+	Companions []int `json:"companions,omitempty"`
+	program.OpenOptions
+}
+
+// Opened is the reply to "open".
+type Opened struct {
+	File int    `json:"file"`
+	Name string `json:"name"`
+	// Members counts the ELF files in an archive. It is 0 for a plain file.
+	Members int `json:"members"`
+	// NeedsMember means that only "members" and "check" work until the input is opened with a member chosen.
+	NeedsMember bool `json:"needsMember"`
+}
+
+// NewSession returns a session without files.
+func NewSession(env work.Env) *Session {
+	return &Session{env: env, inputs: map[int]program.Input{}, files: map[int]*program.Bundle{}}
+}
+
+// Add registers an input and returns its number.
+func (s *Session) Add(name string, src source.Source) int {
+	s.last++
+	s.inputs[s.last] = program.Input{Name: name, Source: src}
+	return s.last
+}
+
+// Remove forgets an input. Files opened from it stay open.
+func (s *Session) Remove(input int) { delete(s.inputs, input) }
+
+// Call answers a request. After an error, discard what was written.
+func (s *Session) Call(request []byte, out io.Writer) error {
+	return work.Guard(func() error {
+		var call Call
+		if err := decode(request, &call); err != nil {
+			return err
+		}
+		if call.Method == "open" {
+			return s.open(call.Params, report.Output{Writer: out})
+		}
+		b := s.files[call.File]
+		if b == nil {
+			return fmt.Errorf("no file is open under the number %d", call.File)
+		}
+		if call.Method == "close" {
+			b.Env.Budget.Close()
+			delete(s.files, call.File)
+			report.WriteJSON(report.Output{Writer: out}, struct{}{})
+			return nil
+		}
+		return answer(b, &call, out)
+	})
+}
+
+func decode(data []byte, into any) error {
+	if len(data) == 0 {
+		return nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		return fmt.Errorf("bad request: %w", err)
+	}
+	return nil
+}
+
+func answer(b *program.Bundle, call *Call, out io.Writer) error {
+	method := Find(call.Method)
+	if method == nil {
+		return fmt.Errorf("no method is named %q", call.Method)
+	}
+	request := reflect.New(method.Request).Interface()
+	if err := decode(call.Params, request); err != nil {
+		return err
+	}
+	outcome, err := method.Run(b, request, cmp.Or(call.Format, report.JSON), out)
+	if call.Format == report.PlainText {
+		for _, message := range outcome.Messages {
+			report.Output{Writer: out}.Put(report.Appendf(nil, "note: %s\n", message))
+		}
+	}
+	return err
+}
+
+func (s *Session) open(params []byte, out report.Output) error {
+	var request OpenRequest
+	if err := decode(params, &request); err != nil {
+		return err
+	}
+	var inputs []program.Input
+	for _, number := range append([]int{request.Input}, request.Companions...) {
+		in, ok := s.inputs[number]
+		if !ok {
+			return fmt.Errorf("no input has the number %d", number)
+		}
+		inputs = append(inputs, in)
+	}
+	b, err := Open(inputs[0], s.env, program.Surroundings{Given: inputs[1:]}, request.OpenOptions)
+	if err != nil {
+		return err
+	}
+	s.last++
+	s.files[s.last] = b
+	opened := Opened{File: s.last, Name: b.Name, Members: len(b.Members), NeedsMember: true}
+	if p, err := b.Program(); err == nil {
+		opened.Name, opened.NeedsMember = p.Name, false
+	}
+	report.WriteJSON(out, opened)
+	return nil
+}
+
+// Open opens an input for Method.Run. To give its memory back, close its Env.Budget.
+func Open(in program.Input, env work.Env, around program.Surroundings, options program.OpenOptions) (b *program.Bundle, err error) {
+	env.Budget = env.Budget.Share()
+	err = work.Guard(func() (err error) {
+		b, err = program.OpenBundle(in, env, around, options)
+		return err
+	})
+	if err != nil {
+		env.Budget.Close()
+		return nil, fmt.Errorf("%s: %w", in.Name, err)
+	}
+	return b, nil
+}

@@ -1,0 +1,277 @@
+// Package archive finds ELF files, by content, inside ar, zip, tar, gzip, xz and
+// zstd containers, nested in any order.
+package archive
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
+
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/source"
+	"github.com/elfwright/elfwright/core/work"
+)
+
+const (
+	// MaxDepth allows an archive in a .tar.xz in a .deb in a zip, with three to spare.
+	MaxDepth = 8
+	// MaxExpansion bounds all that is decompressed, whether it is kept or passed over.
+	MaxExpansion = 8 << 30
+	// MaxEntries bounds the entries of all containers together.
+	MaxEntries = 1 << 20
+)
+
+// Member is an ELF file in a container.
+type Member struct {
+	// Name is its path through the containers, made unique by "#2" and so on.
+	// It is empty for a file that is merely compressed.
+	Name   string
+	Source source.Source
+}
+
+// Contents is what a container holds.
+type Contents struct {
+	Members []Member
+	// Others counts the entries that are neither ELF files nor containers; FirstOther describes one.
+	Others     int
+	FirstOther string
+	// Damage lists what could not be read.
+	Damage []error
+}
+
+// Limit is the error for a container past one of the limits above.
+type Limit struct{ error }
+
+// Locator opens a member of a thin archive, which holds only paths.
+type Locator func(path string) (source.Source, error)
+
+type format int
+
+const (
+	other format = iota
+	elfFile
+	arFile
+	zipFile
+	tarFile
+	gzipStream
+	xzStream
+	zstdStream
+)
+
+const (
+	sniffSize      = 512
+	tarMagicOffset = 257
+)
+
+func sniff(head []byte) format {
+	for _, known := range []struct {
+		magic  string
+		format format
+	}{
+		{elf.Magic, elfFile}, {arMagic, arFile}, {thinMagic, arFile}, {"PK\x03\x04", zipFile}, {"PK\x05\x06", zipFile},
+		{"\x1f\x8b", gzipStream}, {"\xfd7zXZ\x00", xzStream}, {"\x28\xb5\x2f\xfd", zstdStream}, {"\x50\x2a\x4d\x18", zstdStream},
+	} {
+		if bytes.HasPrefix(head, []byte(known.magic)) {
+			return known.format
+		}
+	}
+	if len(head) > tarMagicOffset && bytes.HasPrefix(head[tarMagicOffset:], []byte("ustar")) {
+		return tarFile
+	}
+	return other
+}
+
+// Is reports whether a file is a container.
+func Is(src source.Source) bool { return sniff(source.Head(src, sniffSize)) > elfFile }
+
+type walker struct {
+	Contents
+	budget   *work.Budget
+	locate   Locator
+	entries  int
+	expanded uint64
+	named    map[string]int
+}
+
+// Read finds the ELF files in a container. Those stored plainly are not copied.
+// It fails, with a *Limit or a *work.OverBudget, only past a limit. locate may be nil.
+func Read(src source.Source, budget *work.Budget, locate Locator) (*Contents, error) {
+	w := &walker{budget: budget, locate: locate, named: map[string]int{}}
+	err := work.Guard(func() error {
+		w.visit("", src, 0)
+		return nil
+	})
+	return &w.Contents, err
+}
+
+func exceed(format string, args ...any) { work.Abort(&Limit{fmt.Errorf(format, args...)}) }
+
+func label(name string) string {
+	if name == "" {
+		return "the archive"
+	}
+	return name
+}
+
+func (w *walker) damaged(name string, err error) {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("it is cut short")
+	}
+	w.Damage = append(w.Damage, &elf.Damage{Where: label(name), Detail: err.Error()})
+}
+
+// child counts an entry of a container, and returns its full name.
+func (w *walker) child(parent, name string) string {
+	if w.entries++; w.entries > MaxEntries {
+		exceed("the archive has more than %d entries, which is the limit", MaxEntries)
+	}
+	if name = strings.TrimPrefix(name, "./"); parent == "" {
+		return name
+	}
+	return parent + "/" + name
+}
+
+func (w *walker) descend(name string, depth int) int {
+	if depth >= MaxDepth {
+		exceed("%s is inside more than %d containers, which is the limit", label(name), MaxDepth)
+	}
+	return depth + 1
+}
+
+func (w *walker) visit(name string, src source.Source, depth int) {
+	switch sniff(source.Head(src, sniffSize)) {
+	case elfFile:
+		if w.named[name]++; w.named[name] > 1 {
+			name = fmt.Sprintf("%s#%d", name, w.named[name])
+		}
+		w.Members = append(w.Members, Member{name, src})
+	case arFile:
+		w.readAr(name, src, w.descend(name, depth))
+	case zipFile:
+		w.readZip(name, src, w.descend(name, depth))
+	default:
+		w.visitStream(name, source.Reader(src), depth)
+	}
+}
+
+// visitStream keeps only what needs random access, so a tarball costs no more memory than its ELF files.
+func (w *walker) visitStream(name string, stream io.Reader, depth int) {
+	in := bufio.NewReader(stream)
+	head, err := in.Peek(sniffSize)
+	if err != nil && err != io.EOF && sniff(head) == other {
+		w.damaged(name, err)
+		return
+	}
+	switch kind := sniff(head); kind {
+	case other:
+		if w.Others++; w.Others == 1 {
+			w.FirstOther = label(name) + " is " + elf.Describe(source.Bytes(head))
+		}
+	case tarFile:
+		w.readTar(name, in, w.descend(name, depth))
+	case gzipStream, xzStream, zstdStream:
+		plain, err := decompressor(kind, in)
+		if err != nil {
+			w.damaged(name, err)
+			return
+		}
+		w.visitStream(name, &expansion{w, name, plain}, w.descend(name, depth))
+	default:
+		data, err := io.ReadAll(&charged{w.budget, "unpacking " + label(name), in})
+		if err != nil {
+			w.damaged(name, err)
+		}
+		w.visit(name, source.Bytes(data), depth)
+	}
+}
+
+func decompressor(kind format, in io.Reader) (io.Reader, error) {
+	switch kind {
+	case gzipStream:
+		return gzip.NewReader(in)
+	case xzStream:
+		return xz.NewReader(in)
+	}
+	return zstd.NewReader(in, zstd.WithDecoderConcurrency(1))
+}
+
+func (w *walker) readTar(name string, stream io.Reader, depth int) {
+	entries := tar.NewReader(stream)
+	for {
+		header, err := entries.Next()
+		if err != nil {
+			if err != io.EOF {
+				w.damaged(name, err)
+			}
+			return
+		}
+		if child := w.child(name, header.Name); header.Typeflag == tar.TypeReg || header.Typeflag == tar.TypeGNUSparse {
+			w.visitStream(child, entries, depth)
+		}
+	}
+}
+
+func (w *walker) readZip(name string, src source.Source, depth int) {
+	entries, err := zip.NewReader(source.Reader(src), int64(src.Size()))
+	if err != nil {
+		w.damaged(name, err)
+		return
+	}
+	entries.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
+	for _, entry := range entries.File {
+		const encrypted = 1
+		child := w.child(name, entry.Name)
+		if !entry.Mode().IsRegular() {
+			continue
+		}
+		offset, _ := entry.DataOffset()
+		plain, err := entry.Open()
+		switch {
+		case entry.Flags&encrypted != 0:
+			w.damaged(child, errors.New("it is encrypted"))
+		case err != nil:
+			w.damaged(child, err)
+		case entry.Method == zip.Store && source.Holds(src, uint64(offset), entry.CompressedSize64):
+			w.visit(child, source.Window(src, uint64(offset), entry.CompressedSize64), depth)
+		default:
+			w.visitStream(child, &expansion{w, child, plain}, depth)
+		}
+	}
+}
+
+// expansion counts decompressed bytes against MaxExpansion.
+type expansion struct {
+	walker *walker
+	name   string
+	plain  io.Reader
+}
+
+func (e *expansion) Read(p []byte) (int, error) {
+	n, err := e.plain.Read(p)
+	if e.walker.expanded += uint64(n); e.walker.expanded > MaxExpansion {
+		exceed("%s expands to more than %d bytes, which is the limit", label(e.name), uint64(MaxExpansion))
+	}
+	return n, err
+}
+
+// charged claims memory for the bytes that pass through it.
+type charged struct {
+	budget *work.Budget
+	what   string
+	from   io.Reader
+}
+
+func (c *charged) Read(p []byte) (int, error) {
+	n, err := c.from.Read(p)
+	c.budget.Need(c.what, uint64(n))
+	return n, err
+}

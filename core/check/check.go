@@ -1,0 +1,57 @@
+// Package check runs the rules. Each subject's rules are in a package below this one.
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/check/elfrules"
+	"github.com/elfwright/elfwright/core/check/relocrules"
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/program"
+)
+
+// A pass examines one subject. It runs if any of its rules is in a chosen family.
+type pass struct {
+	rules finding.Catalog
+	run   func(*program.Program, *finding.Collector)
+}
+
+func passes() []pass {
+	return []pass{
+		{elfrules.Rules, elfrules.Check},
+		{relocrules.Rules, relocrules.Check},
+	}
+}
+
+// Families lists the families of rules, in the order of a report.
+func Families() []string { return []string{"elf", "reloc", "dwarf", "unwind", "code", "hazard"} }
+
+// ParseFamilies checks the families that a user has named. None means all.
+func ParseFamilies(typed []string) ([]string, error) {
+	named := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(typed, " "), ",", " ")))
+	for _, name := range named {
+		if !slices.Contains(Families(), name) {
+			return nil, fmt.Errorf("no family of rules is named %q; they are %s", name, strings.Join(Families(), ", "))
+		}
+	}
+	return slices.DeleteFunc(Families(), func(f string) bool { return len(named) > 0 && !slices.Contains(named, f) }), nil
+}
+
+// Rules returns every rule.
+func Rules() (all finding.Catalog) {
+	for _, pass := range passes() {
+		all = append(all, pass.rules...)
+	}
+	return all
+}
+
+// Run collects what the rules of some families find, and perhaps findings of others that share a pass.
+func Run(p *program.Program, families []string, c *finding.Collector) {
+	for _, pass := range passes() {
+		if slices.ContainsFunc(pass.rules, func(r *finding.Rule) bool { return slices.Contains(families, r.Family()) }) {
+			pass.run(p, c)
+		}
+	}
+}

@@ -1,0 +1,91 @@
+// Package program ties the readers to one open ELF file. Each analysis is made
+// on first use and then shared by every view and rule.
+package program
+
+import (
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/elfwright/elfwright/core/archive"
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/reloc"
+	"github.com/elfwright/elfwright/core/source"
+	"github.com/elfwright/elfwright/core/work"
+)
+
+// Input is a file that a host has handed over.
+type Input struct {
+	// Name is its path on the command line, and its bare name elsewhere.
+	Name   string
+	Source source.Source
+}
+
+// Surroundings is where a program's companion files may be.
+type Surroundings struct {
+	// Given holds the files that the user supplied along with the program.
+	Given []Input
+	// Follow opens a path, which is untrusted, if it is a regular file. Only the command line sets it.
+	Follow func(path string) (Input, bool)
+	// ThinMember opens a member of a thin archive, in a directory that the user has named.
+	ThinMember archive.Locator
+}
+
+// Program is an open ELF file. It is safe for use by several threads.
+type Program struct {
+	Name string
+	ELF  *elf.File
+	Env  work.Env
+	Surroundings
+
+	analyses sync.Map // reflect.Type to a func that returns a value of that type
+
+	mu     sync.Mutex
+	recent []remembered
+}
+
+// Open reads a file's headers.
+func Open(in Input, env work.Env, around Surroundings) (*Program, error) {
+	file, err := elf.Open(in.Source, env)
+	if err != nil {
+		return nil, err
+	}
+	return &Program{Name: in.Name, ELF: file, Env: env, Surroundings: around}, nil
+}
+
+// once makes the program's one analysis of type T. Keying by type keeps each
+// analysis, from its accessor to its construction, in a file of its own.
+func once[T any](p *Program, build func() T) T {
+	get, ok := p.analyses.Load(reflect.TypeFor[T]())
+	if !ok {
+		get, _ = p.analyses.LoadOrStore(reflect.TypeFor[T](), sync.OnceValue(build))
+	}
+	return get.(func() T)()
+}
+
+// Relocations returns the file's relocations.
+func (p *Program) Relocations() *reloc.Set {
+	return once(p, func() *reloc.Set { return reloc.Read(p.ELF) })
+}
+
+type remembered struct{ key, value any }
+
+// keptResults is enough for each list on a page to be scrolled without being filtered again.
+const keptResults = 6
+
+// Remember keeps the last few results of filtering or sorting, so that a host
+// can page through them. The key's type tells views apart.
+func Remember[K comparable, V any](p *Program, key K, build func() V) V {
+	p.mu.Lock()
+	at := slices.IndexFunc(p.recent, func(r remembered) bool { return r.key == any(key) })
+	var entry remembered
+	if at >= 0 {
+		entry = p.recent[at]
+		p.recent = slices.Delete(p.recent, at, at+1)
+	} else {
+		entry = remembered{key, sync.OnceValue(build)}
+	}
+	p.recent = append(p.recent[max(len(p.recent)-keptResults+1, 0):], entry)
+	p.mu.Unlock()
+	return entry.value.(func() V)()
+}

@@ -1,0 +1,56 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/view"
+)
+
+// Check prints the findings, what was examined, and the verdict.
+func Check(out Output, check *view.Check) {
+	var b []byte
+	for i := range check.Findings {
+		f := &check.Findings[i]
+		b = Appendf(b, "%s: %s\n", string(f.Severity), title(f))
+		for _, place := range f.Places {
+			b = Appendf(b, "  %s: %s\n", place.Where, place.Detail)
+		}
+		if more := f.Count - len(f.Places); more > 0 {
+			b = Appendf(b, "  (%d in all)\n", f.Count)
+		}
+		for _, part := range advice(f) {
+			b = Appendf(b, "  %-9s %s\n", part.label+":", part.text)
+		}
+		b = append(b, '\n')
+	}
+	for _, family := range check.Families {
+		b = Appendf(b, "%-7s %s\n", family.Family+":", examined(family))
+	}
+	out.Put(Appendf(b, "%s: %s\n", check.File, verdict(check)))
+}
+
+func title(f *finding.Finding) string {
+	if f.Cause == "" {
+		return f.ID
+	}
+	return f.ID + " (" + f.Cause + ")"
+}
+
+type labelled struct{ label, text string }
+
+func advice(f *finding.Finding) []labelled {
+	return []labelled{{"Expected", f.Expected}, {"Effect", f.Effect}, {"Origin", f.Origin}, {"Remedy", f.Remedy}}
+}
+
+func examined(family view.Coverage) string {
+	if len(family.Examined) == 0 {
+		return "nothing to examine"
+	}
+	return "examined " + strings.Join(family.Examined, "; ")
+}
+
+func verdict(check *view.Check) string {
+	return fmt.Sprintf("%s, %s, %s", finding.Count(check.Errors, "error"), finding.Count(check.Warnings, "warning"), finding.Count(check.Notes, "note"))
+}

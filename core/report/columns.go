@@ -1,0 +1,88 @@
+package report
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"strconv"
+	"text/tabwriter"
+
+	"github.com/elfwright/elfwright/core/elf"
+)
+
+const spaces = "                                                                "
+
+// Pad ends the column that began at start: at a width of at most 64, or after one space if it is wider.
+func Pad(b []byte, start, width int) []byte {
+	return append(b, spaces[:max(start+width-len(b), 1)]...)
+}
+
+// AppendColumn adds text from a file as a left-aligned column.
+func AppendColumn(b []byte, text string, width int) []byte {
+	return Pad(AppendText(b, text), len(b), width)
+}
+
+// AppendNumber adds a right-aligned decimal number, and a space.
+func AppendNumber(b []byte, n uint64, width int) []byte {
+	var buf [20]byte
+	digits := strconv.AppendUint(buf[:0], n, 10)
+	return append(append(append(b, spaces[:max(width-len(digits), 0)]...), digits...), ' ')
+}
+
+// AppendHex adds at least width hexadecimal digits, without a prefix.
+func AppendHex(b []byte, n uint64, width int) []byte {
+	var digits [16]byte
+	binary.BigEndian.PutUint64(digits[:], hexDigits(uint32(n>>32)))
+	binary.BigEndian.PutUint64(digits[8:], hexDigits(uint32(n)))
+	return append(b, digits[16-max(width, (bits.Len64(n)+3)/4, 1):]...)
+}
+
+// hexDigits spells all eight digits at once, in a third of the time that strconv takes.
+func hexDigits(n uint32) uint64 {
+	x := uint64(n)
+	x = (x | x<<16) & 0x0000ffff0000ffff
+	x = (x | x<<8) & 0x00ff00ff00ff00ff
+	x = (x | x<<4) & 0x0f0f0f0f0f0f0f0f
+	letters := (x + 0x0606060606060606) >> 4 & 0x0101010101010101
+	return x + 0x3030303030303030 + letters*('a'-'9'-1)
+}
+
+// AppendOffset adds "+0x10" or "-0x4".
+func AppendOffset(b []byte, offset int64) []byte {
+	if offset < 0 {
+		return AppendHex(append(b, "-0x"...), -uint64(offset), 0)
+	}
+	return AppendHex(append(b, "+0x"...), uint64(offset), 0)
+}
+
+// AppendAddress adds an address as elf.Address spells it, with its section's name escaped.
+func AppendAddress(b []byte, a elf.Address) []byte {
+	if a.Section == nil {
+		return AppendHex(append(b, "0x"...), a.Value, 0)
+	}
+	if b = AppendHex(append(AppendText(b, a.Section.Label), "+0x"...), a.Value, 0); a.Section.Base != 0 {
+		b = AppendHex(append(b, "=0x"...), a.Number(), 0)
+	}
+	return b
+}
+
+// AppendLocation adds "name+0x10", with the name escaped.
+func AppendLocation(b []byte, l elf.Location) []byte {
+	if b = AppendText(b, l.Name); l.Offset != 0 {
+		return AppendOffset(b, l.Offset)
+	}
+	return b
+}
+
+// Aligned lines up tab-separated cells. Escaped text holds no tab.
+func Aligned(cells []byte) []byte {
+	var out bytes.Buffer
+	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	_, _ = w.Write(cells) // a bytes.Buffer cannot fail
+	_ = w.Flush()
+	var lines []byte
+	for line := range bytes.Lines(out.Bytes()) {
+		lines = append(append(lines, bytes.TrimRight(line, " \n")...), '\n')
+	}
+	return lines
+}

@@ -1,0 +1,67 @@
+package report
+
+import "github.com/elfwright/elfwright/core/view"
+
+// RelocationRows prints relocations under a heading for each table. The target
+// is left out where it is the symbol itself, which halves the output for C++.
+func RelocationRows() Printer[view.Relocation] {
+	var table string
+	var place escapedName
+	return func(b []byte, row *view.Relocation) []byte {
+		if row.Table != table {
+			if table != "" {
+				b = append(b, '\n')
+			}
+			table = row.Table
+			b = Appendf(b, "%s (%s, %s):\nAddress     Type                      Place                       Symbol+addend -> target\n",
+				table, string(row.Kind), string(row.Format))
+		}
+		b = Pad(AppendAddress(b, row.Address), len(b), 12)
+		b = Pad(append(b, row.Type...), len(b), 26)
+		start := len(b)
+		if b = append(b, place.of(row.Place.Name)...); row.Place.Offset != 0 {
+			b = AppendOffset(b, row.Place.Offset)
+		}
+		b = AppendText(AppendText(Pad(b, start, 28), row.Symbol), row.Version)
+		if row.Addend != nil && (*row.Addend != 0 || row.Symbol == "") {
+			b = AppendOffset(b, int64(*row.Addend))
+		}
+		if target := row.Target; target.Name != "" && (target.Name != row.Symbol || !isAddend(target.Offset, row.Addend)) {
+			b = AppendLocation(append(b, " -> "...), target)
+		}
+		return append(b, '\n')
+	}
+}
+
+// isAddend reports whether "symbol+addend" already shows a target's offset.
+func isAddend(offset int64, addend *view.SignedHex) bool {
+	return offset == 0 || addend != nil && offset == int64(*addend)
+}
+
+// escapedName escapes a name once for all the neighbouring rows that share it.
+type escapedName struct{ name, escaped string }
+
+func (e *escapedName) of(name string) string {
+	if name != e.name {
+		e.name, e.escaped = name, Text(name)
+	}
+	return e.escaped
+}
+
+// RelocCounts prints the census of relocations.
+func RelocCounts(out Output, counts *view.RelocCounts) {
+	var b []byte
+	appendTypes := func(types []view.TypeCount) {
+		for _, t := range types {
+			b = append(append(AppendNumber(b, uint64(t.Count), 10), t.Type...), '\n')
+		}
+	}
+	for _, t := range counts.Tables {
+		b = Appendf(b, "%s (%s, %s): %d\n", t.Table, string(t.Kind), string(t.Format), t.Count)
+		appendTypes(t.Types)
+		b = append(b, '\n')
+	}
+	b = Appendf(b, "All tables: %d\n", counts.Total)
+	appendTypes(counts.Types)
+	out.Put(b)
+}

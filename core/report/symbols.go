@@ -1,0 +1,31 @@
+package report
+
+import "github.com/elfwright/elfwright/core/view"
+
+// SymbolRows prints symbols under a heading for each table.
+func SymbolRows() Printer[view.Symbol] {
+	var table string
+	return func(b []byte, row *view.Symbol) []byte {
+		if row.Table != table {
+			if table != "" {
+				b = append(b, '\n')
+			}
+			table = row.Table
+			b = Appendf(b, "%s:\n  Index Value                  Size Type    Binding Visibility Section         Name\n", table)
+		}
+		b = AppendNumber(b, uint64(row.Index), 7)
+		b = AppendNumber(Pad(AppendAddress(b, row.Value), len(b), 19), row.Size, 8)
+		b = AppendColumn(AppendColumn(AppendColumn(b, row.Type, 8), row.Binding, 8), row.Visibility, 11)
+		return append(AppendText(AppendText(AppendColumn(b, row.Section, 16), row.Name), row.Version), '\n')
+	}
+}
+
+// MemberRows prints the ELF files of an archive.
+func MemberRows() Printer[view.Member] {
+	heading := "      Size Machine    Kind                 Member\n"
+	return func(b []byte, row *view.Member) []byte {
+		b, heading = append(b, heading...), ""
+		b = AppendColumn(AppendColumn(AppendNumber(b, row.Size, 10), row.Machine, 11), row.Kind, 21)
+		return append(AppendText(b, row.Name), '\n')
+	}
+}

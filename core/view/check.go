@@ -1,0 +1,94 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/check"
+	"github.com/elfwright/elfwright/core/check/elfrules"
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
+)
+
+// CheckRequest asks what is wrong with a file.
+type CheckRequest struct {
+	Only []string `json:"only,omitempty" placeholder:"FAMILY" help:"Only these families of rules: elf, reloc, dwarf, unwind, code, hazard."`
+}
+
+// Check is the verdict on a file, or on every ELF file in an archive.
+type Check struct {
+	File     string `json:"file"`
+	Errors   int    `json:"errors"`
+	Warnings int    `json:"warnings"`
+	Notes    int    `json:"notes"`
+	// Findings has the errors first, then the warnings.
+	Findings []finding.Finding `json:"findings"`
+	Families []Coverage        `json:"families"`
+}
+
+// Coverage says what a family of rules looked at. An empty list means that it had nothing to examine.
+type Coverage struct {
+	Family   string   `json:"family"`
+	Examined []string `json:"examined"`
+}
+
+// Failed reports whether there is an error.
+func (c *Check) Failed() bool { return c.Errors > 0 }
+
+// RunCheck runs the rules.
+func RunCheck(b *program.Bundle, request *CheckRequest) (*Check, error) {
+	families, err := check.ParseFamilies(request.Only)
+	if err != nil {
+		return nil, err
+	}
+	var c finding.Collector
+	elfrules.CheckContainer(&b.Contents, &c)
+	p, several := b.Program()
+	if several == nil {
+		check.Run(p, families, &c)
+		return newCheck(p.Name, families, &c), nil
+	}
+	checkMembers(b, families, &c)
+	reply := newCheck(b.Name, families, &c)
+	for i := range reply.Families {
+		if f := &reply.Families[i]; len(f.Examined) > 0 {
+			f.Examined = []string{fmt.Sprintf("%d of %d members", len(f.Examined), len(b.Members))}
+		}
+	}
+	return reply, nil
+}
+
+// checkMembers leaves one entry in a family's coverage for each member that it examined.
+func checkMembers(b *program.Bundle, families []string, all *finding.Collector) {
+	all.Each(b.Env, "checking members", len(b.Members), func(_, index int, c *finding.Collector) {
+		member, env := b.Members[index], work.Env{Budget: b.Env.Budget.Share()}
+		defer env.Budget.Close()
+		if p, err := b.OpenMember(member, env); err != nil {
+			elfrules.CheckUnopened(err, c)
+		} else {
+			check.Run(p, families, c)
+		}
+		c.InMember(member.Name)
+	})
+}
+
+func newCheck(file string, families []string, c *finding.Collector) *Check {
+	reply := &Check{File: file}
+	// Damage to the container hides files from every family.
+	reply.Findings = slices.DeleteFunc(c.Findings(), func(f finding.Finding) bool {
+		return !slices.Contains(families, f.Family()) && f.ID != elfrules.Unreadable.ID
+	})
+	severities := []finding.Severity{finding.Error, finding.Warning, finding.Note}
+	slices.SortStableFunc(reply.Findings, func(a, b finding.Finding) int {
+		return cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity))
+	})
+	for _, f := range reply.Findings {
+		*[]*int{&reply.Errors, &reply.Warnings, &reply.Notes}[slices.Index(severities, f.Severity)]++
+	}
+	for _, family := range families {
+		reply.Families = append(reply.Families, Coverage{family, append([]string{}, c.Coverage(family)...)})
+	}
+	return reply
+}

@@ -1,0 +1,191 @@
+package view
+
+import (
+	abi "debug/elf"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/program"
+)
+
+// InfoRequest asks for the headers.
+type InfoRequest struct{}
+
+// Info describes a file by its headers.
+type Info struct {
+	Name string `json:"name"`
+	Size uint64 `json:"size"`
+	// Kind is what the file is, in words.
+	Kind        string `json:"kind"`
+	Type        string `json:"type"`
+	Machine     string `json:"machine"`
+	Bits        int    `json:"bits"`
+	BigEndian   bool   `json:"bigEndian"`
+	OSABI       string `json:"osABI"`
+	Flags       Hex    `json:"flags"`
+	Entry       Hex    `json:"entry"`
+	Interpreter string `json:"interpreter,omitempty"`
+	BuildID     string `json:"buildID,omitempty"`
+	// Producers are the compilers and the linker, as .comment names them.
+	Producers []string       `json:"producers"`
+	Segments  []Segment      `json:"segments"`
+	Sections  []Section      `json:"sections"`
+	Dynamic   []DynamicEntry `json:"dynamic"`
+	Notes     []Note         `json:"notes"`
+	Problems
+}
+
+// Segment is a program header.
+type Segment struct {
+	Index           int    `json:"index"`
+	Type            string `json:"type"`
+	Flags           string `json:"flags"`
+	Offset          Hex    `json:"offset"`
+	Address         Hex    `json:"address"`
+	PhysicalAddress Hex    `json:"physicalAddress"`
+	FileSize        Hex    `json:"fileSize"`
+	MemorySize      Hex    `json:"memorySize"`
+	Align           Hex    `json:"align"`
+	// Sections lists those that it holds.
+	Sections []string `json:"sections"`
+}
+
+// Section is a section header.
+type Section struct {
+	Index     int    `json:"index"`
+	Name      string `json:"name"`
+	Type      string `json:"type"`
+	Flags     string `json:"flags"`
+	Address   Hex    `json:"address"`
+	Offset    Hex    `json:"offset"`
+	Size      Hex    `json:"size"`
+	EntrySize uint64 `json:"entrySize"`
+	Link      uint32 `json:"link"`
+	Info      uint32 `json:"info"`
+	Align     uint64 `json:"align"`
+	// Expanded is the size of a compressed section's contents.
+	Expanded Hex `json:"expanded,omitempty"`
+}
+
+// DynamicEntry is a dynamic tag. Text is the string or the flags that its value stands for.
+type DynamicEntry struct {
+	Tag   string `json:"tag"`
+	Value Hex    `json:"value"`
+	Text  string `json:"text,omitempty"`
+}
+
+// Describe reads the headers.
+func Describe(p *program.Program, _ *InfoRequest) (*Info, error) {
+	f := p.ELF
+	info := &Info{
+		Name: p.Name, Size: f.Source.Size(), Kind: kindOf(f), Type: f.TypeName(), Machine: elf.MachineName(f.Machine),
+		Bits: 8 * f.WordSize, BigEndian: f.Order == cursor.BigEndian, OSABI: f.OSABIName(), Flags: Hex(f.Flags), Entry: Hex(f.Entry),
+		Interpreter: f.Interpreter(), BuildID: hex.EncodeToString(f.BuildID()), Producers: f.Producers(),
+		Segments: []Segment{}, Sections: []Section{}, Dynamic: []DynamicEntry{}, Notes: []Note{},
+	}
+	noteHeaders(&info.Problems, f)
+	for i := range f.Segments {
+		info.Segments = append(info.Segments, describeSegment(f, &f.Segments[i]))
+	}
+	for i := range f.Sections {
+		if s := &f.Sections[i]; !s.Inferred {
+			info.Sections = append(info.Sections, describeSection(f, s))
+			_, err := s.Readable()
+			info.Note(err)
+		}
+	}
+	for _, entry := range f.Dynamic().Entries {
+		info.Dynamic = append(info.Dynamic, DynamicEntry{elf.TagName(f.Machine, entry.Tag), Hex(entry.Value), dynamicText(f, entry)})
+	}
+	info.Note(f.Dynamic().Damage...)
+	notes, damage := f.Notes()
+	for _, n := range notes {
+		info.Notes = append(info.Notes, describeNote(f, n))
+	}
+	info.Note(damage...)
+	return info, nil
+}
+
+func kindOf(f *elf.File) string {
+	dynamic := f.Dynamic()
+	switch {
+	case f.IsDebugFile():
+		return "separate debug file"
+	case f.IsObject() && f.Section(".debug_info.dwo") != nil && len(f.Loaded()) == 0:
+		return "split DWARF file"
+	case f.IsObject() && f.Section(".modinfo") != nil:
+		return "kernel module"
+	case f.IsObject():
+		return "relocatable object"
+	case f.Type == abi.ET_CORE:
+		return "core dump"
+	case f.Type == abi.ET_EXEC && f.Interpreter() == "":
+		return "static executable"
+	case f.Type == abi.ET_EXEC:
+		return "executable"
+	case f.Type != abi.ET_DYN:
+		return "file of unknown type"
+	case !dynamic.HasFlag(abi.DT_FLAGS_1, uint64(abi.DF_1_PIE)) && (f.Interpreter() == "" || dynamic.Has(abi.DT_SONAME)):
+		return "shared library"
+	case f.Interpreter() == "":
+		return "static position-independent executable"
+	}
+	return "position-independent executable"
+}
+
+// letters spells each set bit by its letter; a space stands for a bit that has none.
+func letters(bits uint64, alphabet string) string {
+	var text []byte
+	for i := range len(alphabet) {
+		if bits>>i&1 != 0 && alphabet[i] != ' ' {
+			text = append(text, alphabet[i])
+		}
+	}
+	return string(text)
+}
+
+func describeSegment(f *elf.File, s *elf.Segment) Segment {
+	flags := []byte(letters(uint64(s.Flags), "XWR"))
+	slices.Reverse(flags)
+	segment := Segment{
+		s.Index, elf.SegmentTypeName(f.Machine, s.Type), string(flags), Hex(s.Offset), Hex(s.Addr), Hex(s.PhysicalAddr),
+		Hex(s.FileSize), Hex(s.MemorySize), Hex(s.Align), []string{},
+	}
+	for _, section := range f.SectionsIn(s) {
+		segment.Sections = append(segment.Sections, section.Label)
+	}
+	return segment
+}
+
+func describeSection(f *elf.File, s *elf.Section) Section {
+	section := Section{
+		Index: s.Index, Name: s.Name, Type: elf.SectionTypeName(f.Machine, s.Type),
+		Flags:   letters(uint64(s.Flags), "WAX MSILOGTC         R      l  E"), // as readelf spells them
+		Address: Hex(s.Base), Offset: Hex(s.Offset), Size: Hex(s.StoredSize), EntrySize: s.EntrySize, Link: s.Link, Info: s.Info, Align: s.Align,
+	}
+	if s.IsCompressed() {
+		section.Expanded = Hex(s.Size())
+	}
+	return section
+}
+
+func dynamicText(f *elf.File, entry elf.DynamicEntry) string {
+	switch {
+	case entry.NamesString():
+		if text, ok := f.Dynamic().String(entry.Value); ok {
+			return text
+		}
+		return fmt.Sprintf("<bad string offset %#x>", entry.Value)
+	case entry.Tag == abi.DT_FLAGS && entry.Value != 0:
+		return strings.NewReplacer("DF_", "", "+", " ").Replace(abi.DynFlag(entry.Value).String())
+	case entry.Tag == abi.DT_FLAGS_1 && entry.Value != 0:
+		return strings.NewReplacer("DF_1_", "", "+", " ").Replace(abi.DynFlag1(entry.Value).String())
+	case entry.Tag == abi.DT_PLTREL:
+		return elf.TagName(f.Machine, abi.DynTag(entry.Value))
+	}
+	return ""
+}

@@ -1,0 +1,52 @@
+package view
+
+import (
+	"strings"
+
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
+)
+
+// MembersRequest asks for the ELF files in an archive.
+type MembersRequest struct {
+	Name string `json:"name,omitempty" placeholder:"TEXT" help:"Only members whose name contains this."`
+	Page
+}
+
+// Member is an ELF file in an archive.
+type Member struct {
+	Name string `json:"name"`
+	Size uint64 `json:"size"`
+	// Kind is what the file is, or why it cannot be opened.
+	Kind    string `json:"kind"`
+	Machine string `json:"machine"`
+}
+
+// Members lists the ELF files in an archive.
+func Members(b *program.Bundle, request *MembersRequest) (*List[Member], error) {
+	var chosen []int
+	for i, m := range b.Members {
+		if strings.Contains(m.Name, request.Name) {
+			chosen = append(chosen, i)
+		}
+	}
+	list := NewList(request.Page, len(chosen), func(from, to int, yield func(*Member)) {
+		for _, i := range chosen[from:to] {
+			row := Member{Name: b.Members[i].Name, Size: b.Members[i].Source.Size()}
+			budget := b.Env.Budget.Share()
+			if f, err := elf.Open(b.Members[i].Source, work.Env{Budget: budget}); err != nil {
+				row.Kind = err.Error()
+			} else {
+				row.Kind, row.Machine = kindOf(f), elf.MachineName(f.Machine)
+			}
+			budget.Close()
+			yield(&row)
+		}
+	})
+	if b.Others > 0 {
+		list.Notef("entries that are not ELF files: %d (%s)", b.Others, b.FirstOther)
+	}
+	list.Note(b.Damage...)
+	return list, nil
+}

@@ -1,0 +1,216 @@
+package view
+
+import (
+	abi "debug/elf"
+	"fmt"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/reloc"
+)
+
+// RelocsRequest asks for relocations, table by table.
+type RelocsRequest struct {
+	RelocFilter
+	Naming
+	Page
+}
+
+// Relocation is a row of the list of relocations.
+type Relocation struct {
+	Table  string       `json:"table"`
+	Format reloc.Format `json:"format"`
+	Kind   reloc.Kind   `json:"kind"`
+	Index  int          `json:"index"`
+	// Address is the place; Place names it by the function, object or section around it.
+	Address elf.Address  `json:"address"`
+	Place   elf.Location `json:"place"`
+	Type    string       `json:"type"`
+	// Symbol is empty for symbol 0.
+	Symbol  string `json:"symbol"`
+	Version string `json:"version,omitempty"`
+	// Addend is null where it is unknown.
+	Addend *SignedHex `json:"addend"`
+	// Target is what the relocation refers to; TargetAddress is null if that is not in this file.
+	Target        elf.Location `json:"target"`
+	TargetAddress *elf.Address `json:"targetAddress"`
+
+	addend        SignedHex
+	targetAddress elf.Address
+}
+
+// Relocs lists relocations.
+func Relocs(p *program.Program, request *RelocsRequest) (*List[Relocation], error) {
+	chosen, err := chooseRelocations(p, request.RelocFilter)
+	if err != nil {
+		return nil, err
+	}
+	list := NewList(request.Page, chosen.len(), func(from, to int, yield func(*Relocation)) {
+		describer := newRelocDescriber(p, request.Naming)
+		var row Relocation
+		chosen.each(from, to, func(r *reloc.Relocation) {
+			describer.fill(&row, r)
+			yield(&row)
+		})
+	})
+	noteRelocationDamage(&list.Problems, p, chosen.Tables)
+	return list, nil
+}
+
+func noteRelocationDamage(problems *Problems, p *program.Program, tables []*reloc.Table) {
+	noteHeaders(problems, p.ELF)
+	problems.Note(p.ELF.Dynamic().Damage...)
+	problems.Note(p.Relocations().Unrecognised()...)
+	for _, t := range tables {
+		if problems.Note(t.Damage()); t.Symbols() != nil {
+			problems.Note(t.Symbols().Damage...)
+		}
+	}
+	if len(p.Relocations().Tables) == 0 {
+		problems.Notef("the file has no relocations")
+	}
+}
+
+// relocDescriber names places and targets, for one thread.
+type relocDescriber struct {
+	file          *elf.File
+	naming        Naming
+	place, target namer
+}
+
+func newRelocDescriber(p *program.Program, naming Naming) *relocDescriber {
+	n := namer{file: p.ELF, index: p.ELF.SymbolIndex(), naming: naming}
+	return &relocDescriber{p.ELF, naming, n, n}
+}
+
+func (d *relocDescriber) fill(row *Relocation, r *reloc.Relocation) {
+	row.Table, row.Format, row.Kind, row.Index = r.Table.Section.Label, r.Table.Format, r.Table.Kind, r.Index
+	row.Address, row.Place, row.Type = r.Place(), d.placeOf(r), r.Type.Name
+	row.Symbol, row.Version = d.naming.Spell(r.SymbolName()), ""
+	if r.BadSymbol() {
+		row.Symbol = fmt.Sprintf("<bad symbol index %d>", r.Entry.Symbol)
+	} else if r.HasSymbol && r.Table.Kind == reloc.Dynamic {
+		row.Version = r.Table.Symbols().Versions().Suffix(int(r.Entry.Symbol))
+	}
+	if row.Addend = nil; r.HasAddend {
+		row.addend, row.Addend = SignedHex(r.Addend), &row.addend
+	}
+	row.Target, row.TargetAddress = elf.Location{}, nil
+	addr, inFile := r.Target()
+	if inFile {
+		row.targetAddress, row.TargetAddress = d.file.Address(addr), &row.targetAddress
+	}
+	switch distance := r.Displacement(); {
+	case inFile && !namesTarget(&r.Symbol, distance):
+		row.Target = d.target.at(addr)
+	case r.HasSymbol && r.Type.Operand != reloc.Marker:
+		row.Target = elf.Location{Name: row.Symbol, Offset: distance}
+	}
+}
+
+// namesTarget reports whether a relocation's own symbol is the best name for its target.
+func namesTarget(s *elf.Symbol, distance int64) bool {
+	return s.Type() != abi.STT_SECTION && s.Type() != abi.STT_NOTYPE && (distance == 0 || uint64(distance) <= s.Size)
+}
+
+func (d *relocDescriber) placeOf(r *reloc.Relocation) elf.Location {
+	if s := r.Section; s != nil && (!s.IsLoaded() || r.Offset >= s.StoredSize) {
+		return elf.Location{Name: s.Label, Offset: int64(r.Offset)}
+	}
+	return d.place.at(r.Addr())
+}
+
+// namer names addresses. It keeps the last symbol, since neighbouring rows mostly share it.
+type namer struct {
+	file   *elf.File
+	index  *elf.SymbolIndex
+	naming Naming
+	cover  elf.Cover
+	name   string
+}
+
+func (n *namer) at(addr uint64) elf.Location {
+	if addr < n.cover.Start || addr >= n.cover.End {
+		cover, ok := n.index.Find(addr)
+		if !ok {
+			return n.file.SectionLocation(addr)
+		}
+		n.cover, n.name = cover, n.naming.Spell(n.index.Table.NameAt(cover.Index))
+	}
+	return elf.Location{Name: n.name, Offset: int64(addr - n.cover.Addr)}
+}
+
+// RelocCountsRequest asks how many relocations of each type each table has.
+type RelocCountsRequest struct {
+	RelocFilter
+}
+
+// RelocCounts is the census of relocations.
+type RelocCounts struct {
+	Total  int          `json:"total"`
+	Tables []TableCount `json:"tables"`
+	// Types sums the tables, most frequent first.
+	Types []TypeCount `json:"types"`
+	Problems
+}
+
+// TableCount is the census of one table.
+type TableCount struct {
+	Table  string       `json:"table"`
+	Format reloc.Format `json:"format"`
+	Kind   reloc.Kind   `json:"kind"`
+	Count  int          `json:"count"`
+	Types  []TypeCount  `json:"types"`
+}
+
+// TypeCount is the number of relocations of one type.
+type TypeCount struct {
+	Type  string `json:"type"`
+	Count int    `json:"count"`
+}
+
+// CountRelocs counts the relocations that pass a filter, by table and by type.
+func CountRelocs(p *program.Program, request *RelocCountsRequest) (*RelocCounts, error) {
+	chosen, err := chooseRelocations(p, request.RelocFilter)
+	if err != nil {
+		return nil, err
+	}
+	reply := &RelocCounts{Total: chosen.len(), Tables: []TableCount{}, Types: []TypeCount{}}
+	var table *reloc.Table
+	chosen.each(0, chosen.len(), func(r *reloc.Relocation) {
+		if r.Table != table {
+			table = r.Table
+			reply.Tables = append(reply.Tables, TableCount{Table: table.Section.Label, Format: table.Format, Kind: table.Kind})
+		}
+		last := &reply.Tables[len(reply.Tables)-1]
+		last.Count++
+		last.Types = countType(last.Types, r.Type.Name, 1)
+	})
+	byCount := func(a, b TypeCount) int { return b.Count - a.Count }
+	for _, t := range reply.Tables {
+		slices.SortStableFunc(t.Types, byCount)
+		for _, c := range t.Types {
+			reply.Types = countType(reply.Types, c.Type, c.Count)
+		}
+	}
+	slices.SortStableFunc(reply.Types, byCount)
+	noteRelocationDamage(&reply.Problems, p, chosen.Tables)
+	return reply, nil
+}
+
+// maxTypes is more than any machine has. Past it, a damaged table's types count as one.
+const maxTypes = 300
+
+func countType(counts []TypeCount, name string, n int) []TypeCount {
+	at := slices.IndexFunc(counts, func(c TypeCount) bool { return c.Type == name })
+	switch {
+	case at >= 0:
+		counts[at].Count += n
+	case len(counts) > maxTypes:
+		counts[maxTypes].Type, counts[maxTypes].Count = "others", counts[maxTypes].Count+n
+	default:
+		counts = append(counts, TypeCount{name, n})
+	}
+	return counts
+}
