@@ -1,0 +1,178 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/elfwright/elfwright/core/isa"
+)
+
+func (b *Builder) formBlocks() {
+	b.cutBlocks()
+	b.addEdges()
+	b.markUnreachable()
+	b.doubtExits()
+}
+
+func (b *Builder) cutBlocks() {
+	fallenInto := false
+	for i := int32(0); int(i) < len(b.links); i++ {
+		if !fallenInto && !b.links[i].leader && b.Instructions[i].Marks.Has(isa.Padding) {
+			continue
+		}
+		first := i
+		for !b.endsBlock(i) {
+			i++
+		}
+		b.links[first].block, fallenInto = int32(len(b.Blocks)), !b.links[i].stops
+		b.Blocks = append(b.Blocks, Block{
+			Range: Range{b.Instructions[first].Address, b.Instructions[i].End()}, First: first, Last: i,
+			Dispatch: NoDispatch, Exit: b.links[i].exit, Roles: b.links[first].roles | Unreachable,
+		})
+	}
+}
+
+func (b *Builder) endsBlock(i int32) bool {
+	l := &b.links[i]
+	return l.stops || l.pad != none || b.Instructions[i].Flow > isa.IndirectCall || b.links[i+1].leader
+}
+
+func (b *Builder) addEdges() {
+	dispatches := b.addDispatchEdges()
+	for i := range b.Blocks {
+		block := &b.Blocks[i]
+		l, flow := &b.links[block.Last], b.Instructions[block.Last].Flow
+		if flow == isa.IndirectJump && l.to != NoDispatch {
+			block.Dispatch = l.to
+			block.edges, block.edgesEnd = dispatches[l.to-AnyLabel], dispatches[l.to-AnyLabel+1]
+			continue
+		}
+		block.edges = uint32(len(b.edges))
+		if !l.stops {
+			b.edges = append(b.edges, Edge{int32(i + 1), FallThrough})
+		}
+		if l.to != none && flow == isa.Jump {
+			b.edges = append(b.edges, Edge{b.links[l.to].block, Jump})
+		} else if l.to != none {
+			b.edges = append(b.edges, Edge{b.links[l.to].block, Taken})
+		}
+		if l.pad != none {
+			b.edges = append(b.edges, Edge{b.links[l.pad].block, Exception})
+		}
+		block.edgesEnd = uint32(len(b.edges))
+	}
+}
+
+// addDispatchEdges stores the edges of each dispatch once, however many jumps
+// use it. Those of dispatch d start at the result's index d-AnyLabel.
+func (b *Builder) addDispatchEdges() (starts []uint32) {
+	if len(b.Tables)+len(b.Labels) == 0 {
+		return nil
+	}
+	add := func(kind EdgeKind, targets ...uint64) {
+		first := len(b.edges)
+		for _, target := range targets {
+			if i := b.find(target); i != none {
+				b.edges = append(b.edges, Edge{b.links[i].block, kind})
+			}
+		}
+		slices.SortFunc(b.edges[first:], func(x, y Edge) int { return int(x.To - y.To) })
+		b.edges = b.edges[:first+len(slices.Compact(b.edges[first:]))]
+		starts = append(starts, uint32(first))
+	}
+	labels := make([]uint64, len(b.Labels))
+	for i, label := range b.Labels {
+		labels[i] = label.Address
+	}
+	add(Goto, labels...)
+	add(Goto) // NoDispatch
+	for i := range b.Tables {
+		if t := &b.Tables[i]; b.code.holdsLabels(t) {
+			add(Goto, t.Targets...)
+		} else {
+			add(Case, t.Targets...)
+		}
+	}
+	return append(starts, uint32(len(b.edges)))
+}
+
+func (b *Builder) markUnreachable() {
+	pending := b.pending[:0]
+	reach := func(i int32) {
+		if block := &b.Blocks[i]; block.Roles.Has(Unreachable) {
+			block.Roles &^= Unreachable
+			pending = append(pending, i)
+		}
+	}
+	for i := range b.Blocks {
+		if b.Blocks[i].Roles.Has(Entry | Labelled) {
+			reach(int32(i))
+		}
+	}
+	followed := make([]bool, len(b.Tables))
+	for len(pending) > 0 {
+		block := &b.Blocks[pending[len(pending)-1]]
+		pending = pending[:len(pending)-1]
+		if block.Dispatch == AnyLabel || block.Dispatch >= 0 && followed[block.Dispatch] {
+			continue
+		} else if block.Dispatch >= 0 {
+			followed[block.Dispatch] = true
+		}
+		for _, edge := range b.Edges(block) {
+			reach(edge.To)
+		}
+	}
+	b.pending = pending
+}
+
+// doubtExits records what is wrong with the ends of blocks. Nothing is wrong with code that never runs.
+func (b *Builder) doubtExits() {
+	b.Doubts = slices.DeleteFunc(b.Doubts, func(d Doubt) bool {
+		if d.Reason != IntoInstruction && d.Reason != IntoData {
+			return false
+		}
+		i, _ := slices.BinarySearchFunc(b.Blocks, b.find(d.At), func(block Block, i int32) int { return int(block.Last - i) })
+		return i < len(b.Blocks) && b.Blocks[i].Roles.Has(Unreachable)
+	})
+	for i := range b.Blocks {
+		block := &b.Blocks[i]
+		last := &b.Instructions[block.Last]
+		if block.Exit == IndirectTailCall && last.Use == isa.NoField && b.solver.mayBeSwitch(block.Last) && b.hasStrayCode() {
+			block.Exit = Unresolved
+		}
+		switch {
+		case block.Exit == Unresolved:
+			b.doubt(UnresolvedJump, last.Address, 0)
+		case block.Roles.Has(Unreachable):
+		case last.Flow == isa.Invalid:
+			b.doubt(InvalidInstruction, last.Address, 0)
+		case block.Exit == RunsOn && b.endsInCall(block):
+			block.Exit = NoReturn
+		case block.Exit == RunsOn:
+			b.doubt(RunsOffEnd, last.Address, last.End())
+		}
+	}
+}
+
+// endsInCall reports whether only no-ops follow a block's last call, as a PPC64 call's slot does.
+func (b *Builder) endsInCall(block *Block) bool {
+	i := block.Last
+	for i > 0 && b.Instructions[i].Marks.Has(isa.Padding) {
+		i--
+	}
+	return b.Instructions[i].Flow.IsCall()
+}
+
+// hasStrayCode reports whether there is unreachable code that could be the case of a switch which was not
+// recognised. What follows a call that does not return, or is no more than a trap or a jump, is merely dead.
+func (b *Builder) hasStrayCode() bool {
+	if b.solver.stray == 0 {
+		b.solver.stray = -1
+		for i := 1; i < len(b.Blocks); i++ {
+			block, before := &b.Blocks[i], &b.Blocks[i-1]
+			if block.Roles == Unreachable && !before.Roles.Has(Unreachable) && before.Exit != NoReturn && block.Exit != Traps {
+				b.solver.stray = 1
+			}
+		}
+	}
+	return b.solver.stray > 0
+}

@@ -1,0 +1,285 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/unwind"
+)
+
+// MaxFunctionSize bounds a function that gets a graph, which takes up to 60 bytes
+// for each byte of code. The largest in cc1 is a few hundred KiB.
+const MaxFunctionSize = 16 << 20
+
+// none is the index of no instruction.
+const none = -1
+
+// link is what the builder knows of one instruction.
+type link struct {
+	// to is the instruction that a branch leads to, and pad the one that an exception does.
+	to, pad int32
+	// block is the block that the instruction starts.
+	block int32
+	// leader means that something other than the previous instruction leads here.
+	leader bool
+	// stops means that the next in Graph.Instructions does not follow this one.
+	stops bool
+	exit  Exit
+	roles Roles
+}
+
+// Builder builds graphs, and reuses its memory for each. It is for one thread.
+type Builder struct {
+	Graph
+	code  *Code
+	links []link
+	// indexAt maps an offset in the first part to an instruction. It is never cleared, so a hit must be verified.
+	indexAt []int32
+	// text is the bytes of the first part.
+	text    []byte
+	lsda    unwind.LSDA
+	solver  solver
+	pending []int32
+}
+
+// NewBuilder returns a builder. The code must have an Arch.
+func (c *Code) NewBuilder() *Builder { return &Builder{code: c} }
+
+// Graph builds the graph of one function. To build many, use a Builder.
+func (c *Code) Graph(f *Function) *Graph { return c.NewBuilder().Build(f) }
+
+// Build returns a function's graph, which is valid until the next call.
+func (b *Builder) Build(f *Function) *Graph {
+	b.Graph = Graph{
+		Function: f, Instructions: b.Instructions[:0], Blocks: b.Blocks[:0], Tables: b.Tables[:0],
+		Labels: b.Labels[:0], Data: b.Data[:0], Doubts: b.Doubts[:0], edges: b.edges[:0],
+	}
+	if f.Size() > MaxFunctionSize {
+		b.doubt(TooLarge, f.Entry(), 0)
+		return &b.Graph
+	}
+	if b.text = b.code.Bytes(f.Parts[0].Range); len(b.text) == 0 {
+		b.doubt(NoCode, f.Entry(), 0)
+		return &b.Graph
+	}
+	for i := range f.Parts {
+		b.Data = append(b.Data, b.code.DataIn(f.Parts[i].Range)...)
+	}
+	if b.decode(); b.looksMixed() {
+		b.separateData()
+	}
+	b.linkBranches()
+	b.linkLandingPads()
+	b.solver.resolve(b)
+	b.formBlocks()
+	return &b.Graph
+}
+
+func (b *Builder) doubt(reason Reason, at, target uint64) {
+	b.Doubts = append(b.Doubts, Doubt{reason, at, target})
+}
+
+// decode reads the parts from end to end, around what is known to be data.
+func (b *Builder) decode() {
+	b.Instructions, b.Data = b.Instructions[:0], union(b.Data)
+	for i := range b.Function.Parts {
+		eachOutside(b.Function.Parts[i].Range, b.Data, func(r Range) {
+			b.Instructions = b.code.appendDecoded(b.Instructions, r)
+		})
+	}
+	b.index()
+}
+
+func (b *Builder) index() {
+	main := b.Function.Parts[0].Range
+	b.indexAt = slices.Grow(b.indexAt[:0], len(b.text))[:len(b.text)]
+	for i := range b.Instructions {
+		if offset := b.Instructions[i].Address - main.Start; offset < uint64(len(b.indexAt)) {
+			b.indexAt[offset] = int32(i)
+		}
+	}
+}
+
+// find returns the instruction that starts at an address, or none.
+func (b *Builder) find(address uint64) int32 {
+	i := int32(none)
+	if offset := address - b.Function.Entry(); offset < uint64(len(b.indexAt)) {
+		i = b.indexAt[offset]
+	} else if len(b.Function.Parts) > 1 {
+		i = int32(b.InstructionAt(address))
+	}
+	if uint(i) < uint(len(b.Instructions)) && b.Instructions[i].Address == address {
+		return i
+	}
+	return none
+}
+
+// holds reports whether an address lies in one of the function's parts.
+func (b *Builder) holds(address uint64) bool {
+	if b.Function.Parts[0].Contains(address) {
+		return true
+	} else if len(b.Function.Parts) == 1 {
+		return false
+	}
+	f, _ := b.code.At(address)
+	return f == b.Function
+}
+
+func (b *Builder) linkBranches() {
+	b.links = slices.Grow(b.links[:0], len(b.Instructions))[:len(b.Instructions)]
+	for i := range b.links {
+		b.links[i] = link{to: none, pad: none}
+	}
+	for i := range b.Instructions {
+		in, l := &b.Instructions[i], &b.links[i]
+		isLast := i+1 == len(b.Instructions) || b.Instructions[i+1].Address != in.End()
+		if in.Flow != isa.Next {
+			b.linkBranch(in, l, isLast)
+		}
+		if isLast && !l.stops {
+			if l.stops = true; l.exit == Stays {
+				l.exit = RunsOn
+			}
+		}
+	}
+	b.enter(b.Function.Entry(), Entry)
+	for _, n := range b.code.namesIn(Range{b.Function.Entry() + 1, b.Function.Parts[0].End}) {
+		if n.callable {
+			b.enter(n.address, Entry)
+		}
+	}
+}
+
+func (b *Builder) linkBranch(in *Instruction, l *link, isLast bool) {
+	l.stops = !in.Flow.Continues()
+	switch in.Flow {
+	case isa.Call, isa.IndirectCall:
+		if in.Flow == isa.Call && in.Target != b.Function.Entry() && b.holds(in.Target) {
+			b.enter(in.Target, Entry) // a subroutine or a retpoline, in hand-written code
+		} else if isLast || !b.code.returnsTo(b.code.Callee(in)) {
+			l.stops, l.exit = true, NoReturn
+		}
+	case isa.Jump, isa.Branch:
+		if b.holds(in.Target) {
+			l.to = b.lead(in.Address, in.Target)
+		} else if !b.endsPart(in) {
+			l.exit = TailCall
+		} else if in.Flow == isa.Jump {
+			l.exit = Traps
+		}
+	case isa.IndirectJump:
+		l.exit = Unresolved
+	case isa.Return, isa.ConditionalReturn:
+		l.exit = Returns
+	case isa.Trap:
+		if l.stops = isLast || in.Marks != isa.Resumes; l.stops {
+			l.exit = Traps
+		}
+	case isa.Invalid:
+		l.exit = Traps
+	}
+}
+
+// endsPart reports whether a branch goes to the empty block that a compiler leaves at the end of a part
+// for __builtin_unreachable. If another function starts there, it is a tail call.
+func (b *Builder) endsPart(in *Instruction) bool {
+	if !b.holds(in.Target - 1) {
+		return false
+	}
+	next, _ := b.code.At(in.Target)
+	return next == nil
+}
+
+// lead makes a leader of the target of a branch at an address, and returns it. If that is no
+// instruction it returns none, or, for a skipped prefix, the instruction that has the prefix.
+func (b *Builder) lead(at, target uint64) int32 {
+	i := b.find(target)
+	if i == none {
+		reason := IntoData
+		if around := b.InstructionAt(target); around >= 0 {
+			if reason = IntoInstruction; b.code.SkipsPrefix(&b.Instructions[around], target) {
+				reason, i = OverPrefix, int32(around)
+			}
+		}
+		b.doubt(reason, at, target)
+	}
+	if i != none {
+		b.links[i].leader = true
+	}
+	return i
+}
+
+// SkipsPrefix reports whether an address inside an instruction starts another with the same end.
+func (c *Code) SkipsPrefix(around *Instruction, address uint64) bool {
+	if around.Flow != isa.Next || address != around.Address+1 {
+		return false
+	}
+	rest := c.Arch.Decode(c.Bytes(Range{address, around.End()}), address)
+	return rest.Flow == isa.Next && rest.Len == around.Len-1 && rest.Len > 1
+}
+
+func (b *Builder) enter(address uint64, role Roles) {
+	if i := b.find(address); i != none {
+		b.links[i].leader = true
+		b.links[i].roles |= role
+	}
+}
+
+// eachCallSite yields the call sites of the function that have a landing pad.
+func (b *Builder) eachCallSite(yield func(site *unwind.CallSite)) (damaged bool) {
+	if len(b.code.frames) == 0 {
+		return false
+	}
+	table := b.code.frames[0]
+	for _, part := range b.Function.Parts {
+		for _, index := range table.Within(part.Start, part.End) {
+			if fde := &table.FDEs[index]; fde.LSDA != 0 {
+				damaged = b.lsda.Read(fde) != nil || damaged
+				for i := range b.lsda.CallSites {
+					if site := &b.lsda.CallSites[i]; site.LandingPad != 0 && part.Contains(site.Start) {
+						yield(site)
+					}
+				}
+			}
+		}
+	}
+	return damaged
+}
+
+func (b *Builder) linkLandingPads() {
+	var previous Range
+	damaged := b.eachCallSite(func(site *unwind.CallSite) {
+		if previous.Contains(site.Start) { // the personality routine takes the first that matches
+			return
+		}
+		previous = Range{site.Start, max(site.Start, site.End)}
+		if !b.holds(site.LandingPad) {
+			b.doubt(ForeignLandingPad, site.Start, site.LandingPad)
+		} else if pad := b.lead(site.Start, site.LandingPad); pad != none {
+			b.links[pad].roles |= LandingPad
+			b.linkCallSite(previous, pad)
+		}
+	})
+	if damaged {
+		b.doubt(DamagedExceptionTable, b.Function.Entry(), 0)
+	}
+}
+
+// linkCallSite gives a pad to the calls in a range. If there are none, as under
+// -fnon-call-exceptions, the last instruction stands for all that may fault.
+func (b *Builder) linkCallSite(site Range, pad int32) {
+	i, last, hasCall := b.find(site.Start), int32(none), false
+	if i == none {
+		i = int32(b.InstructionAt(site.Start))
+	}
+	for ; i != none && int(i) < len(b.Instructions) && site.Contains(b.Instructions[i].End()-1); i++ {
+		if b.Instructions[i].Flow.IsCall() {
+			b.links[i].pad, hasCall = pad, true
+		} else if b.Instructions[i].Flow != isa.IndirectJump {
+			last = i
+		}
+	}
+	if !hasCall && last != none {
+		b.links[last].pad = pad
+	}
+}

@@ -1,0 +1,224 @@
+// Package flow finds a file's functions and builds their control-flow graphs.
+//
+// Functions are found once, from tables where the file has them. A graph is
+// built on demand and is never kept. It is exact, or its Doubts say where it is not.
+package flow
+
+import (
+	"math/bits"
+	"slices"
+	"sort"
+	"sync"
+	"sync/atomic"
+
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/reloc"
+	"github.com/elfwright/elfwright/core/unwind"
+)
+
+// Range is the flat addresses from Start up to End.
+type Range struct{ Start, End uint64 }
+
+// Contains reports whether an address lies in the range.
+func (r Range) Contains(address uint64) bool { return address-r.Start < r.End-r.Start }
+
+// Size is the number of bytes in the range.
+func (r Range) Size() uint64 { return r.End - r.Start }
+
+// Origin says how a part was found.
+type Origin uint8
+
+// The origins, from the most trusted down.
+const (
+	FromPLT Origin = iota
+	FromSymbol
+	FromFDE
+	// FromEntry is the entry point, an initialiser or a finaliser.
+	FromEntry
+	FromCall
+	// FromReference is a jump, a pointer or a local label that leads to what reads as code.
+	FromReference
+)
+
+func (o Origin) String() string {
+	return [...]string{"plt", "symbol", "fde", "entry", "call", "reference"}[o]
+}
+
+// Part is one run of a function's code. Parts never overlap.
+type Part struct {
+	Range
+	// Name is "" if nothing names the part.
+	Name   string
+	Origin Origin
+	// Measured means that no symbol or FDE gives End, so that it was found by decoding.
+	Measured bool
+
+	function uint32
+}
+
+// Function is a body with the parts that were split off from it.
+type Function struct {
+	// Index is the function's place in Code.Functions.
+	Index int
+	// Parts starts with the one that holds the entry; the rest are in address order.
+	Parts []Part
+}
+
+// Entry is the function's address.
+func (f *Function) Entry() uint64 { return f.Parts[0].Start }
+
+// Size is the number of bytes in all its parts.
+func (f *Function) Size() (size uint64) {
+	for i := range f.Parts {
+		size += f.Parts[i].Size()
+	}
+	return size
+}
+
+// Code is the functions of one file. It is safe for use by several threads.
+type Code struct {
+	File *elf.File
+	// Arch is nil for a machine with no decoder: its functions are listed, and have no graphs.
+	Arch isa.Architecture
+	// Functions is in the order of their entries.
+	Functions []Function
+
+	evaluator   isa.Evaluator
+	relocations *reloc.Set
+	// frames are .eh_frame and .debug_frame, those that there are.
+	frames []*unwind.Table
+	// starts[i] is the Start of parts[i]. They are in address order.
+	starts []uint64
+	parts  []*Part
+	// pages[k] counts the parts that start before starts[0] + k<<pageShift. It spares At most of a binary search.
+	pages     []uint32
+	pageShift int
+	names     []name
+	// stubTargets leads from a PLT entry to the function, if this file defines it.
+	stubTargets map[uint64]uint64
+	// absolute holds the numbers that may be addresses.
+	absolute Range
+	// data is what symbols mark as data in sections of code, in address order.
+	data []Range
+	// returns caches a returning for each function.
+	returns []atomic.Uint32
+
+	innerPointers func() []Label
+	addressed     func() []uint64
+	calls         func() *callGraph
+}
+
+// New finds the functions of a file.
+func New(file *elf.File, arch isa.Architecture, relocations *reloc.Set, frames []*unwind.Table) *Code {
+	c := &Code{File: file, Arch: arch, relocations: relocations, frames: frames, absolute: absoluteRange(file), stubTargets: map[uint64]uint64{}}
+	c.evaluator, _ = arch.(isa.Evaluator)
+	c.innerPointers = sync.OnceValue(c.findInnerPointers)
+	c.addressed = sync.OnceValue(c.findAddressed)
+	c.calls = sync.OnceValue(c.findCalls)
+	c.discover()
+	c.fillPages()
+	return c
+}
+
+// At returns the function and the part that hold an address, or nils.
+func (c *Code) At(address uint64) (*Function, *Part) {
+	if len(c.starts) == 0 || address < c.starts[0] {
+		return nil, nil
+	}
+	page := min((address-c.starts[0])>>c.pageShift, uint64(len(c.pages)-2))
+	i, isStart := slices.BinarySearch(c.starts[c.pages[page]:c.pages[page+1]], address)
+	if i += int(c.pages[page]); !isStart {
+		i--
+	}
+	if part := c.parts[i]; address < part.End {
+		return &c.Functions[part.function], part
+	}
+	return nil, nil
+}
+
+func (c *Code) fillPages() {
+	if len(c.starts) == 0 {
+		return
+	}
+	extent := c.starts[len(c.starts)-1] - c.starts[0]
+	c.pageShift = bits.Len64(extent / uint64(len(c.starts)))
+	c.pages = make([]uint32, extent>>c.pageShift+2)
+	for _, start := range c.starts {
+		c.pages[(start-c.starts[0])>>c.pageShift+1]++
+	}
+	for k := 1; k < len(c.pages); k++ {
+		c.pages[k] += c.pages[k-1]
+	}
+}
+
+// Parts returns the parts of all functions, in address order.
+func (c *Code) Parts() []*Part { return c.parts }
+
+// Name returns a function's name as the file has it. One without a name is called after its address.
+func (c *Code) Name(f *Function) string { return c.PartName(&f.Parts[0]) }
+
+// PartName is Name for a part.
+func (c *Code) PartName(p *Part) string {
+	if p.Name != "" {
+		return p.Name
+	}
+	return unnamedPrefix + c.File.Address(p.Start).String()
+}
+
+const unnamedPrefix = "func_"
+
+// Describe names an address for a reader, as "function+0x10" where it can.
+func (c *Code) Describe(address uint64) string {
+	if _, p := c.At(address); p != nil {
+		return elf.Location{Name: c.PartName(p), Offset: int64(address - p.Start)}.String()
+	}
+	return c.File.Describe(address)
+}
+
+// name is a symbol in code.
+type name struct {
+	address uint64
+	text    string
+	// callable means that the symbol is a function or is global, and so not a mere label.
+	callable bool
+}
+
+// Aliases returns the other names of a function's entry.
+func (c *Code) Aliases(f *Function) (aliases []string) {
+	for _, n := range c.namesIn(Range{f.Entry(), f.Entry() + 1}) {
+		if n.text != f.Parts[0].Name {
+			aliases = append(aliases, n.text)
+		}
+	}
+	return aliases
+}
+
+func (c *Code) namesIn(r Range) []name {
+	first := sort.Search(len(c.names), func(i int) bool { return c.names[i].address >= r.Start })
+	end := first
+	for end < len(c.names) && c.names[end].address < r.End {
+		end++
+	}
+	return c.names[first:end]
+}
+
+// DataIn returns the runs of data that symbols mark in a range of code, uncut and in address order.
+func (c *Code) DataIn(r Range) []Range {
+	first := sort.Search(len(c.data), func(i int) bool { return c.data[i].End > r.Start })
+	end := first
+	for end < len(c.data) && c.data[end].Start < r.End {
+		end++
+	}
+	return c.data[first:end:end]
+}
+
+// FDE returns the frame description that covers an address, or nil.
+func (c *Code) FDE(address uint64) *unwind.FDE {
+	for _, table := range c.frames {
+		if fde := table.Find(address); fde != nil {
+			return fde
+		}
+	}
+	return nil
+}

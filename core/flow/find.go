@@ -1,0 +1,180 @@
+package flow
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/elf"
+)
+
+// maxSuggestions is how many functions a message lists.
+const maxSuggestions = 8
+
+// Find returns the function that a user means: by any of its names or its parts', mangled or not, with or
+// without parameters or a version; or by an address in it. A name comes before a number that has no "0x".
+func (c *Code) Find(text string) (*Function, error) {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return nil, errors.New("name a function, or give an address in one")
+	}
+	found := c.matching(func(name string) bool { return name == text })
+	if len(found) == 0 {
+		found = c.matching(func(name string) bool { return withoutVersion(name) == text })
+	}
+	address, notAddress := c.File.ParseAddress(strings.TrimPrefix(text, unnamedPrefix))
+	if len(found) == 0 && (notAddress != nil || !strings.Contains(strings.ToLower(text), "0x")) {
+		found = c.matchingSource(text)
+	}
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		return nil, fmt.Errorf("%q names %d functions; give the address of one:%s", text, len(found), c.list(found))
+	case notAddress == nil:
+		if f, _ := c.At(address); f != nil {
+			return f, nil
+		}
+		return nil, fmt.Errorf("no function is named %q or holds that address", text)
+	case strings.Contains(strings.ToLower(text), "0x"):
+		return nil, notAddress
+	}
+	return nil, c.notFound(text)
+}
+
+func withoutVersion(name string) string {
+	if at := strings.IndexByte(name, '@'); at > 0 && !strings.HasSuffix(name, stubSuffix) {
+		return name[:at]
+	}
+	return name
+}
+
+// matching returns, in address order, the functions with a name that passes a test.
+func (c *Code) matching(test func(name string) bool) (found []*Function) {
+	for _, n := range c.names {
+		if test(n.text) {
+			if f, _ := c.At(n.address); f != nil {
+				found = append(found, f)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b *Function) int { return a.Index - b.Index })
+	return slices.Compact(found)
+}
+
+// matchingSource tries the spellings of the source: the whole signature, then the qualified name, then the end of that.
+func (c *Code) matchingSource(text string) []*Function {
+	wanted := strings.ReplaceAll(text, " ", "")
+	word := mangledWord(text)
+	var tiers [3][]string
+	for _, n := range c.names {
+		if !strings.HasPrefix(n.text, "_") || !strings.Contains(n.text, word) {
+			continue
+		}
+		full := strings.ReplaceAll(elf.Demangle(withoutVersion(n.text)), " ", "")
+		qualified := full[:parametersAt(full)]
+		bare, _, _ := strings.Cut(qualified, "<")
+		for tier, matches := range [...]bool{full == wanted, qualified == wanted, bare == wanted || strings.HasSuffix(qualified, "::"+wanted) || strings.HasSuffix(bare, "::"+wanted)} {
+			if matches {
+				tiers[tier] = append(tiers[tier], n.text)
+			}
+		}
+	}
+	for _, names := range tiers {
+		if slices.Sort(names); len(names) > 0 {
+			return c.matching(func(name string) bool { _, ok := slices.BinarySearch(names, name); return ok })
+		}
+	}
+	return nil
+}
+
+// mangledWord returns a word that any mangling of a source name must contain, so that few names need demangling.
+func mangledWord(text string) string {
+	words := identifiers(text[:parametersAt(text)])
+	if at := strings.IndexByte(text, '<'); at > 0 {
+		words = identifiers(text[:at])
+	}
+	if at := slices.Index(words, "operator"); at >= 0 {
+		words = words[:at]
+	}
+	if len(words) == 0 || slices.Contains(words, "std") { // the standard library's names have abbreviations
+		return ""
+	}
+	return words[len(words)-1]
+}
+
+func identifiers(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool {
+		return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
+	})
+}
+
+// parametersAt returns where a signature's last parenthesis opens, or its length.
+func parametersAt(signature string) int {
+	depth := 0
+	for i := strings.LastIndexByte(signature, ')'); i >= 0; i-- {
+		if signature[i] == ')' {
+			depth++
+		} else if signature[i] == '(' {
+			if depth--; depth == 0 && !strings.Contains(signature[i:], ")::") {
+				return i
+			}
+		}
+	}
+	return len(signature)
+}
+
+func (c *Code) notFound(text string) error {
+	for _, table := range []*elf.SymbolTable{c.File.Symbols(), c.File.DynamicSymbols()} {
+		for i := range table.Len() {
+			if s := table.At(i); withoutVersion(table.Name(&s)) != text {
+				continue
+			} else if s.IsUndefined() {
+				return fmt.Errorf("%q is not defined in this file, which only refers to it", text)
+			}
+			return fmt.Errorf("%q is a symbol, but not a function", text)
+		}
+	}
+	if near := c.nearest(text); len(near) > 0 {
+		return fmt.Errorf("no function is named %q; the nearest are:%s", text, c.list(near))
+	} else if c.File.Symbols().Len() == 0 {
+		return fmt.Errorf("no function is named %q. The file is stripped: give an address from `elfwright functions`", text)
+	}
+	return fmt.Errorf("no function is named %q", text)
+}
+
+// nearest returns the functions whose names contain a text or are a slip of the hand from it, shortest first.
+func (c *Code) nearest(text string) []*Function {
+	word := strings.ToLower(cmp.Or(mangledWord(text), text))
+	near := c.matching(func(name string) bool { return isSlip(strings.ToLower(name), word) })
+	if len(near) == 0 {
+		near = c.matching(func(name string) bool { return strings.Contains(strings.ToLower(name), word) })
+	}
+	slices.SortStableFunc(near, func(a, b *Function) int { return len(a.Parts[0].Name) - len(b.Parts[0].Name) })
+	return near[:min(len(near), maxSuggestions)]
+}
+
+// isSlip reports whether two words differ in one place only, by at most two letters.
+func isSlip(a, b string) bool {
+	shared := 0
+	for ; a != "" && b != "" && a[0] == b[0]; shared++ {
+		a, b = a[1:], b[1:]
+	}
+	for ; a != "" && b != "" && a[len(a)-1] == b[len(b)-1]; shared++ {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return max(len(a), len(b)) <= min(2, shared)
+}
+
+func (c *Code) list(functions []*Function) string {
+	var b strings.Builder
+	for _, f := range functions[:min(len(functions), maxSuggestions)] {
+		fmt.Fprintf(&b, "\n  %s  %q", c.File.Address(f.Entry()), elf.Demangle(c.Name(f)))
+	}
+	if len(functions) > maxSuggestions {
+		fmt.Fprintf(&b, "\n  and %d more", len(functions)-maxSuggestions)
+	}
+	return b.String()
+}

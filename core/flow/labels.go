@@ -1,0 +1,153 @@
+package flow
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/isa"
+)
+
+func sortLabels(labels []Label) []Label {
+	slices.SortFunc(labels, func(a, b Label) int { return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.From, b.From)) })
+	return slices.Compact(labels)
+}
+
+// InnerPointers returns the relocated words of data that point into code, but not at a function's entry.
+// They are in the order of their targets.
+func (c *Code) InnerPointers() []Label { return c.innerPointers() }
+
+func (c *Code) findInnerPointers() (found []Label) {
+	c.eachPointer(func(slot, target uint64) {
+		if f, _ := c.At(target); f != nil && target != f.Entry() {
+			found = append(found, Label{target, slot})
+		}
+	})
+	return sortLabels(found)
+}
+
+// collectLabels lists the instructions whose address the program can hold. A table's
+// own entries and base do not count while only that table's jumps use them.
+func (s *solver) collectLabels() []Label {
+	labels := s.Labels[:0]
+	escapes := slices.ContainsFunc(s.jumps, func(j jump) bool { return j.toLabels })
+	var internal []Range
+	for i := range s.candidates {
+		c := &s.candidates[i]
+		if !slices.ContainsFunc(c.Targets, s.isInner) {
+			continue
+		}
+		internal = append(internal, Range{c.Base, c.Base + 1})
+		if isSwitch := c.Scale != 0 || c.Base == c.Address; isSwitch || !escapes && !s.code.holdsLabels(&c.Table) {
+			internal = append(internal, c.Range())
+			continue
+		}
+		for k, target := range c.Targets {
+			labels = append(labels, Label{target, c.Address + uint64(k)*uint64(c.EntrySize)})
+		}
+	}
+	internal = union(internal)
+	isOutside := func(address uint64) (outside bool) {
+		eachOutside(Range{address, address + 1}, internal, func(Range) { outside = true })
+		return outside
+	}
+	for _, label := range s.formed {
+		if s.holds(label.Address) && isOutside(label.Address) {
+			labels = append(labels, label)
+		}
+	}
+	for i := range s.Instructions {
+		if in := &s.Instructions[i]; in.Use == isa.Address && in.Marks == 0 && s.holds(in.Target) && isOutside(in.Target) {
+			labels = append(labels, Label{in.Target, in.Address})
+		}
+	}
+	pointers := s.code.innerPointers()
+	for _, part := range s.Function.Parts {
+		i, _ := slices.BinarySearchFunc(pointers, part.Start, func(l Label, address uint64) int { return cmp.Compare(l.Address, address) })
+		for ; i < len(pointers) && pointers[i].Address < part.End; i++ {
+			if isOutside(pointers[i].From) {
+				labels = append(labels, pointers[i])
+			}
+		}
+	}
+	return sortLabels(slices.DeleteFunc(labels, func(l Label) bool { return !s.isInner(l.Address) }))
+}
+
+func (s *solver) labelAddresses() []uint64 {
+	addresses := make([]uint64, len(s.Labels))
+	for i, label := range s.Labels {
+		addresses[i] = label.Address
+	}
+	return addresses
+}
+
+// sendToLabels deals with the jumps that go through no table. Such a jump is a computed goto if the
+// function has labels, and may then go to any of them. It reports whether there is more to analyse.
+func (s *solver) sendToLabels() (more bool) {
+	var open []*jump
+	hasFrame := false
+	for i := range s.jumps {
+		j := &s.jumps[i]
+		if hasFrame = hasFrame || j.reached && j.stack.base != 0; j.reached && j.table == none {
+			open = append(open, j)
+		}
+	}
+	open = slices.DeleteFunc(open, func(j *jump) bool { return !j.toLabels && !s.mayBeGoto(j, hasFrame) })
+	if len(open) == 0 {
+		return false
+	}
+	s.fuel -= len(s.links) / 4
+	s.findPointerTables()
+	before, wasSent := len(s.Labels), open[0].toLabels
+	open[0].toLabels = true
+	s.Labels = s.collectLabels()
+	if open[0].toLabels = wasSent; len(s.Labels) == 0 {
+		return false
+	}
+	for _, j := range open {
+		if !j.toLabels {
+			j.toLabels, more = true, true
+			i := j.at
+			for s.stateOf[i] == 0 {
+				i--
+			}
+			s.enqueue(i)
+		}
+	}
+	if len(s.Labels) > before && s.anyLabel.cells != nil {
+		s.spread(&s.anyLabel, open[0].at, s.labelAddresses())
+		return true
+	}
+	return more
+}
+
+// mayBeGoto rules out the jumps that cannot be to a label, and those that have left a frame which others have.
+func (s *solver) mayBeGoto(j *jump, hasFrame bool) bool {
+	switch d := &j.destination; {
+	case d.kind == constant:
+		return s.isInner(d.base)
+	case d.kind == entry && d.bound == fixed && !d.anchored:
+		return s.isInner(s.code.pointer(d.base).Address) || !s.code.isConstant(d.base) && (j.stack.base != 0 || !hasFrame)
+	case d.kind == entry && d.bound == fixed:
+		return s.holds(d.origin)
+	case d.kind == computed:
+		return slices.ContainsFunc(s.candidates, func(c candidate) bool { return s.holds(c.Base) && c.Scale == 0 && c.SizedBy != ByBoundsCheck })
+	case d.kind == index && d.anchored, d.kind == entry && d.anchored:
+		return false
+	}
+	return j.stack.base != 0 || !hasFrame
+}
+
+// findPointerTables looks for arrays of labels among the addresses that the function forms.
+// In a file that is loaded at a fixed address, no relocation gives them away.
+func (s *solver) findPointerTables() {
+	s.formed = sortLabels(s.formed)
+	var covered uint64
+	for _, formed := range s.formed {
+		if formed.Address < covered || s.holds(formed.Address) || !s.isInner(s.code.pointer(formed.Address).Address) {
+			continue
+		}
+		if i := s.candidateFor(value{kind: entry, base: formed.Address, size: uint8(s.code.File.WordSize)}); i != none {
+			covered = s.candidates[i].Range().End
+		}
+	}
+}

@@ -1,0 +1,289 @@
+package flow
+
+import (
+	"cmp"
+	abi "debug/elf"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/radix"
+)
+
+// shape is how a table is read.
+type shape struct {
+	address, base uint64
+	size, scale   uint8
+	signed        bool
+}
+
+// candidate is a table that some value was read from. Targets holds as many entries as any reading has needed.
+type candidate struct {
+	Table
+	state state
+	// spread is how many targets the state has been carried to.
+	spread int
+	// plausible is how many entries are known to lead to code, and exhausted that the next does not.
+	plausible int
+	exhausted bool
+	// guess is the length by contents, once it is known; else -1.
+	guess int
+}
+
+// candidateFor returns the table that a value comes from, with enough of its targets read; or none.
+func (s *solver) candidateFor(v value) int32 {
+	isPointer := !v.anchored && v.origin == 0 && v.shift == 0 && int(v.size) == s.code.File.WordSize
+	if v.kind != entry || !isPointer && !v.anchored {
+		return none
+	}
+	if v.bound == fixed {
+		// gcc reads a constant case's entry directly. Such a table is measured from its own start.
+		if v.base-v.origin >= maxEntries || (v.base-v.origin)%uint64(v.size) != 0 || s.holds(v.origin) || isPointer {
+			return none
+		}
+		v.base = v.origin
+	}
+	key := shape{v.base, v.origin, v.size, v.shift, v.signed && v.size < 8}
+	i, known := s.byShape[key]
+	if !known {
+		if s.byShape == nil {
+			s.byShape = map[shape]int32{}
+		}
+		i = int32(len(s.candidates))
+		s.byShape[key] = i
+		s.candidates = append(s.candidates, candidate{guess: -1, Table: Table{Address: v.base, Base: v.origin, EntrySize: v.size, Scale: v.shift, Signed: key.signed}})
+	}
+	c := &s.candidates[i]
+	count, _ := s.length(c, v)
+	for len(c.Targets) < count {
+		target, _ := s.code.entry(&c.Table, len(c.Targets))
+		c.Targets = append(c.Targets, target)
+	}
+	if count == 0 || isPointer && !slices.ContainsFunc(c.Targets, s.isInner) { // a table of functions
+		return none
+	}
+	return i
+}
+
+// isInner reports whether an address is an instruction of the function other than its first.
+func (s *solver) isInner(address uint64) bool {
+	return address != s.Function.Entry() && s.find(address) != none
+}
+
+// length returns the number of entries that a reading of a table can reach, and how that is known.
+func (s *solver) length(c *candidate, v value) (int, Sizing) {
+	bounded := int(v.max) + 1
+	if count := s.code.symbolLength(&c.Table); count > 0 && s.countPlausible(c, count) == count {
+		return count, BySymbol
+	}
+	if v.bound == byCheck && s.countPlausible(c, bounded) == bounded {
+		return bounded, ByBoundsCheck
+	}
+	if c.guess < 0 {
+		c.guess = s.guessLength(c)
+	}
+	if v.bound == byMask && bounded <= c.guess {
+		return bounded, ByMask
+	} else if v.bound == byCheck {
+		return min(bounded, c.guess), ByContents
+	}
+	return c.guess, ByContents
+}
+
+// symbolLength returns the length of the array that starts at a table's address, or 0.
+func (c *Code) symbolLength(t *Table) int {
+	if t.Base == t.Address || t.Scale != 0 { // a compiler's own, which has no symbol; and the index takes time to make
+		return 0
+	}
+	index := c.File.SymbolIndex()
+	if cover, ok := index.Find(t.Address); ok && cover.Addr == t.Address {
+		if symbol := index.Table.At(cover.Index); !symbol.IsFunction() {
+			return int(min(symbol.Size/uint64(t.EntrySize), maxEntries))
+		}
+	}
+	return 0
+}
+
+// entry returns where an entry of a table leads. It fails past the end of the section.
+func (c *Code) entry(t *Table, i int) (target uint64, ok bool) {
+	at := t.Address + uint64(i)*uint64(t.EntrySize)
+	stored := c.Bytes(Range{at, at + uint64(t.EntrySize)})
+	if len(stored) < int(t.EntrySize) {
+		return 0, false
+	}
+	if t.Base == 0 {
+		p := c.pointer(at)
+		return p.Address, p.Address != 0 || p.Name == ""
+	}
+	reader := cursor.New("", stored, c.File.Order)
+	distance := reader.Uint(len(stored))
+	if t.Signed {
+		distance = uint64(cursor.SignExtend(distance, 8*len(stored)))
+	}
+	return c.File.Word(t.Base + distance<<t.Scale), true
+}
+
+// countPlausible returns how many of a table's first entries, up to a limit, lead to code or nowhere.
+func (s *solver) countPlausible(c *candidate, limit int) int {
+	for !c.exhausted && c.plausible < limit {
+		target, ok := s.code.entry(&c.Table, c.plausible)
+		if c.exhausted = !ok || !s.isOwnTarget(&c.Table, target) && !s.isForeignTarget(&c.Table, target); !c.exhausted {
+			c.plausible++
+		}
+	}
+	return min(c.plausible, limit)
+}
+
+func (s *solver) isOwnTarget(t *Table, target uint64) bool {
+	return s.find(target) != none || !s.holds(target) && s.holds(target-1) || t.Base == 0 && target == 0
+}
+
+// isForeignTarget allows for a cold part that is not known as such. Short entries cannot reach one.
+func (s *solver) isForeignTarget(t *Table, target uint64) bool {
+	f, _ := s.code.At(target)
+	return t.EntrySize >= 4 && f != nil && f != s.Function
+}
+
+// guessLength takes entries while they lead into the function and no other object seems to start.
+func (s *solver) guessLength(c *candidate) (count int) {
+	for i := 0; s.countPlausible(c, i+1) > i && i < maxEntries; i++ {
+		target, _ := s.code.entry(&c.Table, i)
+		if i > 0 && s.startsOther(&c.Table, i) {
+			break
+		}
+		if !s.isOwnTarget(&c.Table, target) {
+			if _, part := s.code.At(target); c.Base != c.Address || part.Start != target {
+				break
+			}
+		}
+		if target != 0 && (c.Base != 0 || s.holds(target)) {
+			count = i + 1
+		} else if i-count > maxHole {
+			break
+		}
+	}
+	return count
+}
+
+// maxHole is the longest run of null pointers in a table that nothing else sizes.
+const maxHole = 256
+
+// startsOther reports whether the place of an entry is the start of something else. Code also forms addresses
+// just before an array, to index it from 1, so an entry that is plausible for good reason needs to be another table's.
+func (s *solver) startsOther(t *Table, i int) bool {
+	at := t.Address + uint64(i)*uint64(t.EntrySize)
+	if t.Base == 0 {
+		return false
+	}
+	if t.Base == t.Address {
+		other := Table{Address: at, Base: at, EntrySize: t.EntrySize, Signed: t.Signed}
+		target, _ := s.code.entry(&other, 0)
+		if s.code.codeSection(target) == nil && s.code.codeSection(target-1) == nil {
+			return false
+		}
+	}
+	_, found := slices.BinarySearch(s.code.addressed(), at)
+	return found
+}
+
+// findAddressed returns, in order, the addresses that any code forms.
+func (c *Code) findAddressed() []uint64 {
+	var found []uint64
+	for _, part := range c.parts {
+		c.evaluator.Addresses(c.Bytes(part.Range), part.Start, func(target uint64) { found = append(found, target) })
+	}
+	radix.Sort(found, make([]uint32, len(found)))
+	found = slices.Clone(slices.Compact(found))
+	c.File.Env.Budget.Need("listing the addresses that code forms", 8*uint64(len(found)))
+	return found
+}
+
+// holdsLabels reports whether a table is an array in the program's source, and not a compiler's own.
+func (c *Code) holdsLabels(t *Table) bool {
+	return t.SizedBy == BySymbol || t.Base == 0 && c.File.Type == abi.ET_DYN || t.Base != 0 && t.Base != t.Address && t.SizedBy == ByContents && t.Scale == 0
+}
+
+// publish gives the graph its tables and labels, and each indirect jump its verdict.
+func (s *solver) publish() {
+	s.publishTables()
+	s.Labels = s.collectLabels()
+	for _, label := range s.Labels {
+		s.enter(label.Address, Labelled)
+	}
+	for i := range s.jumps {
+		switch j, l := &s.jumps[i], &s.links[s.jumps[i].at]; {
+		case j.table != none:
+			l.to, l.exit = int32(s.candidates[j.table].spread), Stays
+		case j.toLabels:
+			l.to, l.exit = AnyLabel, Stays
+		case s.isTailCall(j):
+			l.exit = IndirectTailCall
+		}
+	}
+}
+
+// publishTables sizes each table by the final values of its jumps. It leaves a candidate's index in Tables in its spread.
+func (s *solver) publishTables() {
+	if len(s.candidates) == 0 {
+		return
+	}
+	counts := s.finalLengths()
+	var order []int
+	for i := range s.candidates {
+		if counts[i] > 0 {
+			order = append(order, i)
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(s.candidates[a].Address, s.candidates[b].Address) })
+	s.formed = sortLabels(s.formed)
+	for k, i := range order {
+		t, count := s.candidates[i].Table, counts[i]
+		if k+1 < len(order) && t.SizedBy != BySymbol {
+			if room := (s.candidates[order[k+1]].Address - t.Address) / uint64(t.EntrySize); room > 0 && room < uint64(count) && t.SizedBy < ByBoundsCheck {
+				count, t.SizedBy = int(room), ByContents
+			}
+		}
+		t.Targets = t.Targets[:count]
+		t.Referrers = s.referrers(&t)
+		for _, target := range t.Targets {
+			s.enter(target, 0)
+		}
+		s.candidates[i].spread, s.Tables = k, append(s.Tables, t)
+	}
+}
+
+// finalLengths returns the length of each candidate that is in use, and sets its sizing.
+func (s *solver) finalLengths() []int {
+	counts := make([]int, len(s.candidates))
+	for _, isFixed := range [...]bool{false, true} { // a read at a fixed place says nothing of the length, so it comes last
+		for _, j := range s.jumps {
+			if j.table == none || isFixed != (j.destination.bound == fixed) || isFixed && counts[j.table] > 0 {
+				continue
+			}
+			c := &s.candidates[j.table]
+			if count, sizing := s.length(c, j.destination); count > counts[j.table] || count == counts[j.table] && sizing > c.SizedBy {
+				counts[j.table], c.SizedBy = count, sizing
+			}
+		}
+	}
+	if slices.ContainsFunc(s.jumps, func(j jump) bool { return j.toLabels }) {
+		for i := range s.candidates {
+			if c := &s.candidates[i]; counts[i] == 0 && slices.ContainsFunc(c.Targets, s.isInner) {
+				if counts[i] = len(c.Targets); counts[i] == s.code.symbolLength(&c.Table) {
+					c.SizedBy = BySymbol
+				}
+			}
+		}
+	}
+	return counts
+}
+
+func (s *solver) referrers(t *Table) (found []uint64) {
+	for _, r := range [...]Range{t.Range(), {t.Base, t.Base + 1}} {
+		first, _ := slices.BinarySearchFunc(s.formed, r.Start, func(l Label, address uint64) int { return cmp.Compare(l.Address, address) })
+		for ; first < len(s.formed) && r.Contains(s.formed[first].Address); first++ {
+			found = append(found, s.formed[first].From)
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
