@@ -1,0 +1,123 @@
+// Package symbolize finds the source line of an address, and the functions,
+// inlined or not, that it lies in. It reads a unit when an address first falls in it.
+package symbolize
+
+import (
+	"cmp"
+	"errors"
+	"sync"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/work"
+)
+
+// Position is a place in the source. Line 0 means code that belongs to no line.
+type Position struct {
+	File          string `json:"file,omitempty"`
+	Line          uint32 `json:"line,omitempty"`
+	Column        uint32 `json:"column,omitempty"`
+	Discriminator uint32 `json:"discriminator,omitempty"`
+}
+
+// Frame is one function at an address, and the position that it has reached.
+type Frame struct {
+	// Function is a DW_TAG_subprogram or a DW_TAG_inlined_subroutine. It is not Valid where only the line is known.
+	Function dwarf.DIE
+	Position
+}
+
+// Index answers for one file. Threads may share it.
+type Index struct {
+	// units is in reverse, so that of several units that claim an address the first wins.
+	units []unit
+	spans spans
+	// damage is what kept some unit's addresses from being known.
+	damage error
+}
+
+type unit struct {
+	*dwarf.Unit
+	lines     func() *lines
+	functions func() *functions
+}
+
+// New finds which unit has which addresses: from .debug_aranges, or else from
+// the unit's root, or else from its line table.
+func New(file *dwarf.File, env work.Env) *Index {
+	all := file.Units()
+	x := &Index{units: make([]unit, len(all))}
+	if damage := file.HeaderErrors(); len(damage) > 0 {
+		x.damage = damage[0]
+	}
+	ranges := make([][]dwarf.Range, len(all))
+	sets, _ := file.Aranges() // a unit whose set is damaged is asked itself
+	for _, set := range sets {
+		if u := file.UnitAt(dwarf.Info, set.Unit); u != nil && u.Offset == set.Unit {
+			ranges[u.Index] = append(ranges[u.Index], set.Ranges...)
+		}
+	}
+	damage := make([]error, len(all))
+	env.Each("", len(all), func(_, i int) {
+		u := &x.units[len(all)-1-i]
+		u.Unit, u.lines, u.functions = all[i], sync.OnceValue(u.readLines), sync.OnceValue(u.readFunctions)
+		if len(ranges[i]) == 0 && !u.IsTypeUnit() {
+			ranges[i], damage[i] = u.ownRanges()
+		}
+	})
+	var c claims
+	for i := range all {
+		c.add(len(all)-1-i, ranges[i]...)
+		x.damage = cmp.Or(x.damage, damage[i])
+	}
+	x.spans = c.settle()
+	return x
+}
+
+func (u *unit) ownRanges() ([]dwarf.Range, error) {
+	root, err := u.Root()
+	if err != nil || root.Tag == dwarf.TagPartialUnit {
+		return nil, err
+	}
+	if root.Has(dwarf.AttrRanges) || root.Has(dwarf.AttrHighPC) {
+		return root.Ranges(nil)
+	}
+	var ranges []dwarf.Range
+	for _, s := range u.lines().sequences {
+		ranges = append(ranges, s.Range)
+	}
+	return ranges, u.lines().damage
+}
+
+// Position returns the line table's row for an address.
+func (x *Index) Position(address uint64) (Position, bool) {
+	if i, ok := x.spans.find(address); ok {
+		return x.units[i].lines().at(address)
+	}
+	return Position{}, false
+}
+
+// ErrNoSplitUnit means that a unit's functions are in a .dwo or .dwp file that is not at hand.
+var ErrNoSplitUnit = errors.New("the unit's .dwo or .dwp file is missing, so inlined calls are unknown")
+
+// Frames appends the frames at an address, innermost first. An error says why some may be missing.
+func (x *Index) Frames(frames []Frame, address uint64) ([]Frame, error) {
+	i, ok := x.spans.find(address)
+	if !ok {
+		return frames, x.damage
+	}
+	lines, functions := x.units[i].lines(), x.units[i].functions()
+	position, hasLine := lines.at(address)
+	node, ok := functions.spans.find(address)
+	if !ok && hasLine {
+		frames = append(frames, Frame{Position: position})
+	}
+	for ok {
+		d, _ := functions.unit.DIEAt(functions.nodes[node].offset)
+		frames = append(frames, Frame{d, position})
+		node = int(functions.nodes[node].parent)
+		if ok = node >= 0 && d.Tag == dwarf.TagInlinedSubroutine; ok {
+			position = lines.callSite(d)
+		}
+	}
+	return frames, cmp.Or(lines.damage, functions.damage)
+}

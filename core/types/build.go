@@ -1,0 +1,196 @@
+package types
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+)
+
+// maxInlined bounds the fields of unnamed types in one layout. "struct {...} a, b;" doubles them at each level.
+const maxInlined = 1 << 16
+
+// Measure is what Layout would count, at a fraction of the cost.
+type Measure struct {
+	Members int
+	Unused
+	// Saving is the number of bytes that the suggested order gains.
+	Saving uint64
+}
+
+// Measure counts a type's members and gaps.
+func (b *Builder) Measure(e *Entry) Measure {
+	r := b.recordOf(e.DIE)
+	if r == nil {
+		return Measure{}
+	}
+	m := Measure{Members: r.countMembers(), Unused: sumGaps(r.gaps())}
+	if order, size := b.tighten(r, m.Unused); order != nil {
+		m.Saving = r.size - size
+	}
+	return m
+}
+
+// Layout describes a type in full.
+func (b *Builder) Layout(e *Entry) Layout {
+	l := Layout{
+		Name: e.Name, Kind: kindOf(e.DIE.Tag), Typedef: e.typedef, Language: b.catalog.language(e.DIE),
+		DIE: e.DIE.Where(), Definitions: e.Definitions, Fields: []Field{},
+	}
+	l.File, l.Line = declaredAt(e.DIE)
+	r := b.recordOf(e.DIE)
+	if r == nil {
+		l.Problems = []string{fmt.Sprintf("the size is not a constant within the limit, %d", uint64(MaxSize))}
+		return l
+	}
+	b.inlined = 0
+	gaps := r.gaps()
+	l.Size, l.Align, l.Packed, l.CacheLines = r.size, r.align, r.packed, alignUp(r.size, b.cacheLine)/b.cacheLine
+	l.Members, l.Unused, l.Problems = r.countMembers(), sumGaps(gaps), r.problems
+	l.Fields = b.fields(r, r.members, gaps, 0)
+	for _, v := range r.variants {
+		members := v.withCommon(r.members)
+		l.Kind, l.Variants = Enum, append(l.Variants, Variant{v.name, v.value, b.fields(r, members, findGaps(members, r.size), 0)})
+	}
+	if order, size := b.tighten(r, l.Unused); order != nil {
+		l.Suggestion = &Suggestion{size, b.fields(r, order, findGaps(order, size), 0)}
+	}
+	if b.inlined > maxInlined {
+		l.Problems = append(slices.Clip(l.Problems), fmt.Sprintf("unnamed types are not opened past the limit of %d fields", maxInlined))
+	}
+	return l
+}
+
+func declaredAt(d dwarf.DIE) (path string, line uint64) {
+	if owner, file, ok := d.Inherited(dwarf.AttrDeclFile); ok {
+		if table, _ := owner.Unit.LineTable(); table != nil {
+			path, _ = table.Path(file.Raw)
+		}
+	}
+	_, v, _ := d.Inherited(dwarf.AttrDeclLine)
+	return path, v.Raw
+}
+
+func (r *record) countMembers() int {
+	count := len(r.members)
+	for _, v := range r.variants {
+		count += len(v.members)
+	}
+	return count
+}
+
+func sortByOffset(members []member) {
+	slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(a.bit, b.bit) })
+}
+
+// gap is unused bits: whole bytes, or part of one.
+type gap struct {
+	role       Role
+	bit, width uint64
+}
+
+// gaps leaves out the one byte of an empty class, which no order of members could save.
+func (r *record) gaps() []gap {
+	if r.empty && r.size == 1 && len(r.variants) == 0 {
+		return nil
+	}
+	members := r.members
+	if len(r.variants) > 0 {
+		members = slices.Clone(members)
+		for _, v := range r.variants {
+			members = append(members, v.members...)
+		}
+		sortByOffset(members)
+	}
+	return findGaps(members, r.size)
+}
+
+func findGaps(members []member, size uint64) (gaps []gap) {
+	var covered uint64
+	reach := func(role Role, to uint64) {
+		for _, end := range [...]uint64{min(alignUp(covered, 8), to), to &^ 7, to} {
+			if end > covered {
+				gaps, covered = append(gaps, gap{role, covered, end - covered}), end
+			}
+		}
+	}
+	for i := range members {
+		// Where an empty base or member lies says nothing of the bytes before it.
+		if m := &members[i]; m.width > 0 || m.record == nil || m.size == 0 {
+			reach(Hole, min(m.bit, 8*size))
+			covered = max(covered, m.end())
+		}
+	}
+	reach(Padding, 8*size)
+	return gaps
+}
+
+func sumGaps(gaps []gap) (u Unused) {
+	for _, g := range gaps {
+		switch {
+		case g.width < 8:
+			u.SpareBits += g.width
+		case g.role == Hole:
+			u.Holes++
+			u.HoleBytes += g.width / 8
+		default:
+			u.Padding += g.width / 8
+		}
+	}
+	u.Waste = u.HoleBytes + u.Padding
+	return u
+}
+
+// fields merges members and gaps of a record that starts at a bit of the outermost type.
+func (b *Builder) fields(r *record, members []member, gaps []gap, origin uint64) []Field {
+	fields := make([]Field, 0, len(members)+len(gaps))
+	for len(members) > 0 || len(gaps) > 0 {
+		if len(gaps) > 0 && (len(members) == 0 || gaps[0].bit < members[0].bit) {
+			g := gaps[0]
+			fields, gaps = append(fields, extent(g.role, origin+g.bit, g.width, g.width < 8)), gaps[1:]
+		} else {
+			fields, members = append(fields, b.field(r, &members[0], origin)), members[1:]
+		}
+	}
+	return fields
+}
+
+func extent(role Role, bit, width uint64, inBits bool) Field {
+	f := Field{Role: role, Offset: bit / 8, Size: (bit%8 + width + 7) / 8}
+	if inBits {
+		f.Bit, f.Bits = bit%8, width
+	}
+	return f
+}
+
+func (b *Builder) spell(r *record, d dwarf.DIE) spelling {
+	if !d.Valid() {
+		return spelling{specifier: "?"}
+	}
+	s := speller{catalog: b.catalog, language: b.catalog.language(r.die)}
+	return s.spell(d)
+}
+
+func (b *Builder) field(r *record, m *member, origin uint64) Field {
+	f := extent(m.role, origin+m.bit, m.width, m.bitField)
+	spelled := b.spell(r, m.typ)
+	if m.role == VTable {
+		spelled = spelling{specifier: "void", left: "**"}
+	}
+	f.Name, f.Type, f.Specifier, f.Declarator = m.name, spelled.String(), spelled.specifier, spelled.left+m.name+spelled.right
+	f.Aligned, f.Flexible, f.Uncertain, f.Inferred = m.aligned, m.flexible, m.uncertain, m.role == VirtualBase && !m.uncertain
+	f.Straddles = f.Size <= b.cacheLine && f.Offset%b.cacheLine+f.Size > b.cacheLine && !m.uncertain
+	if m.record != nil && !m.record.empty {
+		f.TailPadding = min(m.width-m.dataWidth(), m.width) / 8
+	}
+	if held := element(m.typ); !isUnnamedRecord(held) {
+		f.Holds = b.catalog.layoutName(held)
+	} else if inner := b.recordOf(held); inner != nil && m.known && b.inlined <= maxInlined && b.depth < MaxDepth {
+		b.inlined += len(inner.members)
+		b.depth++
+		f.Inline = b.fields(inner, inner.members, inner.gaps(), origin+m.bit)
+		b.depth--
+	}
+	return f
+}

@@ -1,0 +1,140 @@
+// Package types turns DWARF into the layouts of structs, classes, unions and
+// Rust enums: where each member lies, which bytes nothing uses, and whether
+// another order would be tighter.
+package types
+
+// Kind is the keyword that declares a type.
+type Kind string
+
+// The kinds of type that have a layout. An Enum is one whose variants carry data.
+const (
+	Struct Kind = "struct"
+	Class  Kind = "class"
+	Union  Kind = "union"
+	Enum   Kind = "enum"
+)
+
+// Language chooses how declarations are spelled. Any other language is spelled as C++.
+type Language string
+
+// The languages that have a spelling.
+const (
+	C    Language = "C"
+	CPP  Language = "C++"
+	Rust Language = "Rust"
+	Go   Language = "Go"
+)
+
+// Role says what a stretch of a type is for.
+type Role string
+
+// The roles. A Hole lies before some member, and Padding after the last.
+const (
+	Member       Role = "member"
+	Base         Role = "base"
+	VirtualBase  Role = "virtualBase"
+	VTable       Role = "vtablePointer"
+	Discriminant Role = "discriminant"
+	Hole         Role = "hole"
+	Padding      Role = "padding"
+)
+
+// Layout is one type, byte by byte.
+type Layout struct {
+	// Name is qualified by namespaces and classes. It is empty for an unnamed type.
+	Name string `json:"name"`
+	Kind Kind   `json:"kind"`
+	// Typedef means that the type has only a typedef's name.
+	Typedef  bool     `json:"typedef,omitempty"`
+	Language Language `json:"language"`
+	// DIE is the place of the type's first definition, and Definitions counts them all.
+	DIE         string `json:"die"`
+	Definitions int    `json:"definitions"`
+	File        string `json:"file,omitempty"`
+	Line        uint64 `json:"line,omitempty"`
+
+	Size uint64 `json:"size"`
+	// Align is inferred from the members, unless the source set it.
+	Align uint64 `json:"align"`
+	// Packed means that some member, or the size, is off its natural alignment.
+	Packed     bool   `json:"packed,omitempty"`
+	CacheLines uint64 `json:"cacheLines"`
+	Members    int    `json:"members"`
+	Unused
+
+	// Fields holds members and gaps, by offset. An enum's are its discriminant, and the gaps that all variants leave.
+	Fields     []Field     `json:"fields"`
+	Variants   []Variant   `json:"variants,omitempty"`
+	Suggestion *Suggestion `json:"suggestion,omitempty"`
+	// Problems says what the debug information leaves open. No gap is claimed where it does.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// Unused sums up a type's own gaps. Those inside its members are the members'.
+type Unused struct {
+	// Holes counts the holes of whole bytes, and HoleBytes adds them up.
+	Holes     int    `json:"holes"`
+	HoleBytes uint64 `json:"holeBytes"`
+	Padding   uint64 `json:"padding"`
+	// Waste is HoleBytes plus Padding.
+	Waste uint64 `json:"waste"`
+	// SpareBits counts the unused bits of bytes that bit-fields partly use.
+	SpareBits uint64 `json:"spareBits"`
+}
+
+// Field is a member or a gap. Offsets count from the start of the outermost type, also in nested fields.
+type Field struct {
+	Role Role   `json:"role"`
+	Name string `json:"name,omitempty"`
+	// Type is the whole type, as in "int (*)[4]".
+	Type string `json:"type,omitempty"`
+	// Specifier and Declarator are the halves of a C declaration, as in "int" and "(*rows)[4]".
+	Specifier  string `json:"specifier,omitempty"`
+	Declarator string `json:"declarator,omitempty"`
+	// Holds names the layout that the field, or each of its elements, has.
+	Holds string `json:"holds,omitempty"`
+
+	// Offset and Size give the bytes that the field touches. A base, or a
+	// member whose tail is reused, counts only the bytes that it keeps to itself.
+	Offset uint64 `json:"offset"`
+	Size   uint64 `json:"size"`
+	// Bits is the width of a bit-field, or of a gap of less than a byte, and Bit
+	// its first bit in the byte at Offset. Bit 0 is the least significant on a
+	// little-endian machine, and the most significant on a big-endian one.
+	Bit  uint64 `json:"bit,omitempty"`
+	Bits uint64 `json:"bits,omitempty"`
+	// Aligned is an alignment that the source asks of this member.
+	Aligned uint64 `json:"aligned,omitempty"`
+	// TailPadding counts the bytes at the end of Size that the field's own type leaves unused.
+	TailPadding uint64 `json:"tailPadding,omitempty"`
+	// Flexible marks an array without a bound.
+	Flexible bool `json:"flexible,omitempty"`
+	// Straddles marks a field that would fit in one cache line, but lies in two.
+	Straddles bool `json:"straddles,omitempty"`
+	// Inferred marks a virtual base's offset, which DWARF leaves to run time. It holds for a complete object.
+	Inferred bool `json:"inferred,omitempty"`
+	// Uncertain means that Offset and Size only bound the field: see Layout.Problems.
+	Uncertain bool `json:"uncertain,omitempty"`
+
+	// Inline holds the fields of an unnamed struct or union that is declared in place; of its first element, in an array.
+	Inline []Field `json:"inline,omitempty"`
+}
+
+// IsGap reports whether the field is a hole or padding.
+func (f *Field) IsGap() bool { return f.Role == Hole || f.Role == Padding }
+
+// Variant is one alternative of an enum.
+type Variant struct {
+	Name string `json:"name"`
+	// Value is the discriminant's, in decimal. It is empty for the variant that all other values select.
+	Value string `json:"value,omitempty"`
+	// Fields includes the discriminant, unless that lies in a niche of one of this variant's members.
+	Fields []Field `json:"fields"`
+}
+
+// Suggestion is an order of the members that makes the type smaller.
+type Suggestion struct {
+	Size uint64 `json:"size"`
+	// Fields is the layout that the order gives.
+	Fields []Field `json:"fields"`
+}

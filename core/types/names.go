@@ -1,0 +1,190 @@
+package types
+
+import (
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+)
+
+// MaxDepth bounds the nesting of scopes, of types held by value, and of
+// typedefs, pointers and arrays. C++ promises 256 levels of each.
+const MaxDepth = 1024
+
+// unitNames is what naming a unit's types takes.
+type unitNames struct {
+	language Language
+	// scopes holds the entries that enclose some type, in file order.
+	scopes func() []scope
+}
+
+type scope struct {
+	start, end dwarf.DIEOffset
+	parent     int32
+}
+
+func nameUnits(units []*dwarf.Unit) map[*dwarf.Unit]*unitNames {
+	// dwz's partial units have no language. C++ spells C's types rightly, but not the other way round.
+	fallback := sync.OnceValue(func() Language {
+		if slices.ContainsFunc(units, func(u *dwarf.Unit) bool { return languageOf(u) == CPP }) {
+			return CPP
+		} else if slices.ContainsFunc(units, func(u *dwarf.Unit) bool { return languageOf(u) == Rust }) {
+			return Rust
+		}
+		return C
+	})
+	names := make(map[*dwarf.Unit]*unitNames, len(units))
+	for _, u := range units {
+		n := &unitNames{language: languageOf(u), scopes: sync.OnceValue(func() []scope { return indexScopes(u) })}
+		if names[u] = n; n.language == "" {
+			n.language = fallback()
+		}
+	}
+	return names
+}
+
+// languageOf reads the DW_LANG_ code. It returns "" for none, and for assembly.
+func languageOf(u *dwarf.Unit) Language {
+	switch u.Info().Language {
+	case 0, 0x31, 0x8001:
+		return ""
+	case 0x01, 0x02, 0x0c, 0x10, 0x15, 0x1d, 0x2c, 0x3e:
+		return C
+	case 0x16:
+		return Go
+	case 0x1c:
+		return Rust
+	}
+	return CPP
+}
+
+func isRecord(tag dwarf.Tag) bool {
+	return tag == dwarf.TagStructureType || tag == dwarf.TagClassType || tag == dwarf.TagUnionType
+}
+
+func isScoped(tag dwarf.Tag) bool {
+	return isRecord(tag) || tag == dwarf.TagTypedef || tag == dwarf.TagEnumerationType
+}
+
+func isScope(tag dwarf.Tag) bool {
+	return isRecord(tag) || tag == dwarf.TagNamespace || tag == dwarf.TagSubprogram || tag == dwarf.TagModule || tag == dwarf.TagEnumerationType
+}
+
+// indexScopes keeps only the scopes that hold a type: most functions and classes hold none.
+func indexScopes(u *dwarf.Unit) (scopes []scope) {
+	type openScope struct {
+		start dwarf.DIEOffset
+		depth int
+		index int32
+	}
+	var open []openScope
+	listed := 0 // how many of open are in scopes
+	for w := u.Walk(); w.Next(); {
+		for len(open) > 0 && open[len(open)-1].depth >= w.Depth {
+			if listed == len(open) {
+				listed--
+				scopes[open[listed].index].end = w.Offset
+			}
+			open = open[:len(open)-1]
+		}
+		for ; isScoped(w.Tag) && listed < len(open); listed++ {
+			parent := int32(-1)
+			if listed > 0 {
+				parent = open[listed-1].index
+			}
+			open[listed].index = int32(len(scopes))
+			scopes = append(scopes, scope{open[listed].start, u.End, parent})
+		}
+		if w.HasChildren && isScope(w.Tag) && len(open) < MaxDepth {
+			open = append(open, openScope{start: w.Offset, depth: w.Depth})
+		}
+	}
+	return scopes
+}
+
+func (c *Catalog) language(d dwarf.DIE) Language {
+	if names := c.units[d.Unit]; names != nil {
+		return names.language
+	}
+	return CPP
+}
+
+// enclosing returns the scope that a type or a scope is declared in, if any. C and Go have none.
+func (c *Catalog) enclosing(d dwarf.DIE) (dwarf.DIE, bool) {
+	if declaration, ok := d.Follow(dwarf.AttrSpecification); ok {
+		d = declaration
+	}
+	names := c.units[d.Unit]
+	if names == nil || names.language == C || names.language == Go {
+		return dwarf.DIE{}, false
+	}
+	scopes := names.scopes()
+	i := sort.Search(len(scopes), func(i int) bool { return scopes[i].start >= d.Offset }) - 1
+	for i >= 0 && scopes[i].end <= d.Offset {
+		i = int(scopes[i].parent)
+	}
+	if i < 0 {
+		return dwarf.DIE{}, false
+	}
+	parent, err := d.Unit.DIEAt(scopes[i].start)
+	return parent, err == nil
+}
+
+// qualified returns a type's name within its scopes, or "" if it has none.
+func (c *Catalog) qualified(d dwarf.DIE) string {
+	s := speller{catalog: c}
+	return s.qualified(d)
+}
+
+func (s *speller) qualified(d dwarf.DIE) string {
+	name := s.ownName(d)
+	parent, ok := s.catalog.enclosing(d)
+	if name == "" || !ok {
+		return name
+	}
+	parts := []string{name}
+	for ; ok && len(parts) < MaxDepth && s.spend(); parent, ok = s.catalog.enclosing(parent) {
+		parts = append(parts, s.scopeName(parent))
+	}
+	slices.Reverse(parts)
+	return strings.Join(parts, "::")
+}
+
+func (s *speller) scopeName(d dwarf.DIE) string {
+	switch name := s.ownName(d); {
+	case d.Tag == dwarf.TagSubprogram:
+		return name + "()"
+	case name != "":
+		return name
+	case d.Tag == dwarf.TagNamespace:
+		return "(anonymous namespace)"
+	}
+	return "(unnamed)"
+}
+
+// bareName drops a name's scopes and template arguments: "a::b<c::d>" gives "b", and "pkg/a.B" gives "B".
+func bareName(name string) string {
+	start, end := bareRange(name)
+	return name[start:end]
+}
+
+func bareRange(name string) (start, end int) {
+	end, depth := len(name), 0
+	for i, letter := range []byte(name) {
+		switch letter {
+		case '<', '[':
+			if depth++; depth == 1 {
+				end = i
+			}
+		case '>', ']':
+			depth--
+		case ':', '.':
+			if depth == 0 {
+				start, end = i+1, len(name)
+			}
+		}
+	}
+	return start, end
+}
