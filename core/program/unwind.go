@@ -1,0 +1,135 @@
+package program
+
+import (
+	abi "debug/elf"
+	"math"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/unwind"
+)
+
+// Frames is a file's call-frame information.
+type Frames struct {
+	// Tables holds each .eh_frame and then each .debug_frame. A linked file has at most one of each.
+	Tables []*unwind.Table
+	// Index is what PT_GNU_EH_FRAME points to, or else .eh_frame_hdr, or nil.
+	Index *unwind.Index
+	// IndexDamage is what kept Index from being read to its end.
+	IndexDamage error
+}
+
+// Frames returns the file's call-frame information.
+func (p *Program) Frames() *Frames { return once(p, p.readFrames) }
+
+// frameFootprint is the memory that reading takes for each byte of a table: an FDE may be as short as 16.
+const frameFootprint = 6
+
+func (p *Program) readFrames() *Frames {
+	f, target, frames := p.ELF, p.unwindTarget(), &Frames{}
+	if s, ok := p.frameIndex(); ok {
+		frames.Index, frames.IndexDamage = unwind.ReadIndex(s, target)
+	}
+	add := func(read func(unwind.Section, unwind.Target) *unwind.Table, s unwind.Section) {
+		p.Env.Budget.Need("reading "+s.Name, frameFootprint*uint64(len(s.Data)))
+		frames.Tables = append(frames.Tables, read(s, target))
+	}
+	for i := range f.Sections {
+		if s := &f.Sections[i]; s.Name == ".eh_frame" && s.HasBytes() {
+			add(unwind.ReadEHFrame, p.unwindSection(s))
+		}
+	}
+	if index := frames.Index; len(frames.Tables) == 0 && index != nil {
+		if data := p.mapped(index.Frames, math.MaxUint64); index.Frames != 0 && data != nil {
+			add(unwind.ReadEHFrame, index.Trim(unwind.Section{Name: ".eh_frame", Data: data, Address: index.Frames}, target))
+		}
+	}
+	for i := range f.Sections {
+		if s := &f.Sections[i]; s.IsDebug() && strings.HasSuffix(s.Name, "debug_frame") && s.HasBytes() {
+			add(unwind.ReadDebugFrame, p.unwindSection(s))
+		}
+	}
+	return frames
+}
+
+func (p *Program) frameIndex() (unwind.Section, bool) {
+	const name = ".eh_frame_hdr"
+	if p.ELF.IsDebugFile() {
+		return unwind.Section{}, false
+	}
+	// objcopy leaves an empty segment where it has removed the section.
+	if s := p.ELF.Segment(abi.PT_GNU_EH_FRAME); s != nil && s.MemorySize > 0 {
+		return unwind.Section{Name: name, Data: p.mapped(s.Addr, s.MemorySize), Address: s.Addr}, true
+	}
+	if s := p.ELF.Section(name); s != nil && s.HasBytes() && s.Size() > 0 {
+		return p.unwindSection(s), true
+	}
+	return unwind.Section{}, false
+}
+
+// mapped returns up to size of the bytes that the loader puts at an address.
+func (p *Program) mapped(address, size uint64) []byte {
+	var s elf.Section
+	if p.ELF.Infer(&s, "", abi.SHT_PROGBITS, address, size); s.StoredSize == 0 {
+		return nil
+	}
+	return s.Bytes()
+}
+
+func (p *Program) unwindSection(s *elf.Section) unwind.Section {
+	section := unwind.Section{Name: s.Label, Address: s.Addr, Data: s.Bytes()}
+	if p.ELF.IsObject() {
+		section.Data = p.Relocations().Contents(s)
+	}
+	return section
+}
+
+func (p *Program) unwindTarget() unwind.Target {
+	f := p.ELF
+	target := unwind.Target{Order: f.Order, AddressSize: f.WordSize, Machine: p.Registers()}
+	for _, s := range f.Loaded() {
+		if s.IsCode() {
+			target.CodeStart = s.Addr
+			break
+		}
+	}
+	if f.Machine == abi.EM_386 {
+		target.DataBase, _ = f.Dynamic().Value(abi.DT_PLTGOT)
+	}
+	target.SectionAt = func(address uint64) (unwind.Section, bool) {
+		if s := f.SectionAt(address); s != nil && s.HasBytes() {
+			return p.unwindSection(s), true
+		}
+		return unwind.Section{}, false
+	}
+	return target
+}
+
+// Registers returns the names of the machine's DWARF registers, and its additions to call-frame information.
+func (p *Program) Registers() unwind.Machine {
+	switch p.ELF.Machine {
+	case abi.EM_X86_64:
+		return unwind.AMD64()
+	case abi.EM_386:
+		return unwind.I386()
+	case abi.EM_AARCH64:
+		return unwind.AArch64()
+	case abi.EM_ARM:
+		return unwind.ARM()
+	case abi.EM_PPC, abi.EM_PPC64:
+		return unwind.PowerPC()
+	case abi.EM_RISCV:
+		return unwind.RISCV()
+	case abi.EM_S390:
+		return unwind.S390()
+	case abi.EM_MIPS:
+		return unwind.MIPS()
+	case abi.EM_LOONGARCH:
+		return unwind.LoongArch()
+	case abi.EM_SPARC, abi.EM_SPARC32PLUS, abi.EM_SPARCV9:
+		return unwind.SPARC()
+	case abi.EM_BPF:
+		return unwind.BPF()
+	}
+	return unwind.Machine{}
+}
