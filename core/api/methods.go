@@ -20,6 +20,7 @@ func Methods() []Method {
 		define("relocCounts", "", ofProgram(view.CountRelocs), as(report.PlainText, report.RelocCounts)),
 
 		// Code.
+		define("functions", "List functions, with their parts, jump tables, callers and callees.", ofProgram(view.Functions), rows(report.FunctionRows)...),
 
 		// Debug information.
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/unwind"
 )
 
 func (b *Builder) formBlocks() {
@@ -147,10 +148,23 @@ func (b *Builder) doubtExits() {
 			b.doubt(InvalidInstruction, last.Address, 0)
 		case block.Exit == RunsOn && b.endsInCall(block):
 			block.Exit = NoReturn
-		case block.Exit == RunsOn:
+		case block.Exit == RunsOn && !b.code.hasFrame(last.Address):
 			b.doubt(RunsOffEnd, last.Address, last.End())
 		}
 	}
+}
+
+// hasFrame reports whether the CFI has the stack in use at an address. Code that runs off its end in
+// that state is what __builtin_unreachable leaves; hand-written code that runs into the next function has no frame.
+func (c *Code) hasFrame(address uint64) bool {
+	fde := c.FDE(address)
+	if fde == nil {
+		return false
+	}
+	var rows unwind.Rows
+	rows.Reset(fde)
+	row := rows.At(address)
+	return row != nil && row.CFA != fde.CIE.Initial.CFA
 }
 
 // endsInCall reports whether only no-ops follow a block's last call, as a PPC64 call's slot does.

@@ -45,20 +45,18 @@ func (c *Code) Callee(in *Instruction) Callee {
 	return Callee{Function: f}
 }
 
-// CallSite is a call or a tail call whose callee is known.
-type CallSite struct {
-	Address uint64
-	Callee
-	IsTail bool
+// Callees returns what a function calls or tail-calls directly, each once, in the order of its code.
+func (c *Code) Callees(f *Function) (callees []Callee) {
+	seen := map[Callee]bool{}
+	c.eachCall(f, func(callee Callee) {
+		if !seen[callee] {
+			seen[callee], callees = true, append(callees, callee)
+		}
+	})
+	return callees
 }
 
-// Calls returns the call sites of a function, in the order of its parts.
-func (c *Code) Calls(f *Function) (sites []CallSite) {
-	c.eachCall(f, func(site CallSite) { sites = append(sites, site) })
-	return sites
-}
-
-func (c *Code) eachCall(f *Function, yield func(CallSite)) {
+func (c *Code) eachCall(f *Function, yield func(Callee)) {
 	if c.Arch == nil || f.Parts[0].Origin == FromPLT {
 		return
 	}
@@ -68,7 +66,7 @@ func (c *Code) eachCall(f *Function, yield func(CallSite)) {
 				return true
 			}
 			if callee := c.Callee(in); callee != (Callee{}) && (callee.Function != f || in.Flow.IsCall()) {
-				yield(CallSite{in.Address, callee, !in.Flow.IsCall()})
+				yield(callee)
 			}
 			return true
 		})
@@ -96,9 +94,9 @@ func (c *Code) findCalls() *callGraph {
 		g := &found[job]
 		for _, f := range c.Job(job) {
 			first := len(g.callees)
-			c.eachCall(&c.Functions[f.Index], func(site CallSite) {
-				if site.Function != nil {
-					g.callees = append(g.callees, uint64(site.Function.Index))
+			c.eachCall(&c.Functions[f.Index], func(callee Callee) {
+				if callee.Function != nil {
+					g.callees = append(g.callees, uint64(callee.Function.Index))
 				}
 			})
 			slices.Sort(g.callees[first:])

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/unwind"
 )
 
 // parents returns, for each part, the part that it was split from, or itself.
@@ -91,7 +90,6 @@ func (c *Code) joinByFrames(parts []seed, parents []int, crossings []crossing) {
 	for i := range candidates {
 		candidates[i] = -1
 	}
-	var rows unwind.Rows
 	framed, linked := make([]bool, len(parts)), make([]bool, len(parts))
 	fdes := c.frames[0].FDEs
 	for k := 1; k < len(fdes); k++ {
@@ -99,10 +97,8 @@ func (c *Code) joinByFrames(parts []seed, parents []int, crossings []crossing) {
 		if cold < 0 || hot < 0 || cold == hot || parts[cold].Name != "" || parts[cold].Start != fdes[k].Start || parts[cold].Origin != FromFDE {
 			continue
 		}
-		rows.Reset(&fdes[k])
 		// A part that starts with a landing pad has a no-op before its first row.
-		row := rows.At(min(fdes[k].Start+c.leadingNop(parts[cold].Range), fdes[k].End-1))
-		candidates[cold], framed[cold] = hot, row != nil && row.CFA != fdes[k].CIE.Initial.CFA
+		candidates[cold], framed[cold] = hot, c.hasFrame(min(fdes[k].Start+c.leadingNop(parts[cold].Range), fdes[k].End-1))
 	}
 	for _, x := range crossings {
 		from, to := seedAtOrBefore(parts, x.from), seedAtOrBefore(parts, x.to)

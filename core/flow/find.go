@@ -32,7 +32,7 @@ func (c *Code) Find(text string) (*Function, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return nil, fmt.Errorf("%q names %d functions; give the address of one:%s", text, len(found), c.list(found))
+		return nil, fmt.Errorf("%q names %d functions; give the address of one: %s", text, len(found), c.list(found))
 	case notAddress == nil:
 		if f, _ := c.At(address); f != nil {
 			return f, nil
@@ -138,7 +138,7 @@ func (c *Code) notFound(text string) error {
 		}
 	}
 	if near := c.nearest(text); len(near) > 0 {
-		return fmt.Errorf("no function is named %q; the nearest are:%s", text, c.list(near))
+		return fmt.Errorf("no function is named %q; the nearest are %s", text, c.list(near))
 	} else if c.File.Symbols().Len() == 0 {
 		return fmt.Errorf("no function is named %q. The file is stripped: give an address from `elfwright functions`", text)
 	}
@@ -169,12 +169,12 @@ func isSlip(a, b string) bool {
 }
 
 func (c *Code) list(functions []*Function) string {
-	var b strings.Builder
+	var items []string
 	for _, f := range functions[:min(len(functions), maxSuggestions)] {
-		fmt.Fprintf(&b, "\n  %s  %q", c.File.Address(f.Entry()), elf.Demangle(c.Name(f)))
+		items = append(items, fmt.Sprintf("%q at %s", elf.Demangle(c.Name(f)), c.File.Address(f.Entry())))
 	}
 	if len(functions) > maxSuggestions {
-		fmt.Fprintf(&b, "\n  and %d more", len(functions)-maxSuggestions)
+		items = append(items, fmt.Sprintf("and %d more", len(functions)-maxSuggestions))
 	}
-	return b.String()
+	return strings.Join(items, ", ")
 }

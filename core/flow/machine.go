@@ -275,7 +275,7 @@ func (m *machine) insert(s *isa.Step) {
 
 // assuming returns v as it is when a condition holds.
 func (m *machine) assuming(v value, condition isa.Condition) value {
-	if v.id != m.compared || v.id == 0 || v.kind == frame || v.kind == constant && v.anchored || condition != isa.Below && condition != isa.BelowOrEqual {
+	if v.id != m.compared || v.id == 0 || v.kind == frame || condition != isa.Below && condition != isa.BelowOrEqual {
 		return v
 	}
 	limit := m.limit

@@ -71,6 +71,7 @@ func (s *solver) resolve(b *Builder) {
 	if s.Function.Parts[0].Origin == FromPLT {
 		for _, j := range s.jumps {
 			s.links[j.at].exit = IndirectTailCall
+			s.enter(s.Instructions[j.at].End(), Labelled) // where the slot points until it is bound
 		}
 		return
 	}

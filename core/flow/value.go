@@ -74,10 +74,12 @@ func (v value) asIndex() value {
 	if v.kind != entry {
 		return v
 	}
-	result := value{kind: index, base: v.origin, shift: v.shift, anchored: v.anchored, id: v.id}
+	result := value{kind: index}
 	if v.size <= 2 && !v.signed {
-		result.bound, result.max = byMask, uint32(widthMask(v.size))
+		result = upTo(widthMask(v.size), byMask)
 	}
+	result = result.shifted(v.shift).plus(v.origin, v.anchored)
+	result.id = v.id
 	return result
 }
 
@@ -85,7 +87,7 @@ func (v value) shifted(by uint8) value {
 	switch {
 	case by == 0:
 		return v
-	case v.kind == constant:
+	case v.kind == constant && !v.anchored:
 		return value{kind: constant, base: v.base << by}
 	case v.kind == entry && v.origin == 0, v.kind == index && !v.anchored && v.shift+by < 64:
 		v.shift, v.id = v.shift+by, 0

@@ -1,0 +1,60 @@
+package program
+
+import (
+	abi "debug/elf"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/isa/arm64"
+	"github.com/elfwright/elfwright/core/isa/bpf"
+	"github.com/elfwright/elfwright/core/isa/ppc64"
+	"github.com/elfwright/elfwright/core/isa/riscv"
+	"github.com/elfwright/elfwright/core/isa/x86"
+)
+
+// Code returns the file's functions.
+func (p *Program) Code() *flow.Code {
+	return once(p, func() *flow.Code { return flow.New(p.ELF, p.architecture(), p.Relocations(), p.Frames().Tables) })
+}
+
+// CanDecode says why the file's instructions cannot be read, or returns nil.
+func (p *Program) CanDecode() error {
+	switch {
+	case p.ELF.IsDebugFile():
+		return errors.New("this is a separate debug file, which holds no code: open the program itself")
+	case p.architecture() == nil:
+		return fmt.Errorf("instructions are decoded for x86-64, AArch64, PPC64, RISC-V and BPF, and this file is for %s", elf.MachineName(p.ELF.Machine))
+	}
+	return nil
+}
+
+func (p *Program) architecture() isa.Architecture {
+	var order binary.ByteOrder = binary.BigEndian
+	if p.ELF.Order == cursor.LittleEndian {
+		order = binary.LittleEndian
+	}
+	switch p.ELF.Machine {
+	case abi.EM_X86_64:
+		return x86.Arch{}
+	case abi.EM_AARCH64:
+		return arm64.Arch{}
+	case abi.EM_PPC64:
+		return ppc64.Arch{Order: order}
+	case abi.EM_RISCV:
+		return riscv.Arch{RV32: p.ELF.WordSize == 4}
+	case abi.EM_BPF:
+		return bpf.Arch{Order: order}
+	}
+	return nil
+}
+
+// ClaimsLandingPads reports whether the file's property note turns on IBT or BTI.
+func (p *Program) ClaimsLandingPads() bool {
+	property, ok := map[abi.Machine]uint32{abi.EM_X86_64: elf.PropertyX86Features, abi.EM_AARCH64: elf.PropertyAArch64Features}[p.ELF.Machine]
+	return ok && p.ELF.Property(property)&1 != 0
+}
