@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elfwright/elfwright/core/check/coderules"
 	"github.com/elfwright/elfwright/core/check/elfrules"
 	"github.com/elfwright/elfwright/core/check/relocrules"
 	"github.com/elfwright/elfwright/core/finding"
@@ -22,6 +23,7 @@ func passes() []pass {
 	return []pass{
 		{elfrules.Rules, elfrules.Check},
 		{relocrules.Rules, relocrules.Check},
+		{coderules.Rules, coderules.Check},
 	}
 }
 

@@ -131,8 +131,8 @@ func (b *Builder) doubtExits() {
 		if d.Reason != IntoInstruction && d.Reason != IntoData {
 			return false
 		}
-		i, _ := slices.BinarySearchFunc(b.Blocks, b.find(d.At), func(block Block, i int32) int { return int(block.Last - i) })
-		return i < len(b.Blocks) && b.Blocks[i].Roles.Has(Unreachable)
+		i := b.find(d.At)
+		return i != none && !b.IsReached(int(i))
 	})
 	for i := range b.Blocks {
 		block := &b.Blocks[i]
@@ -146,17 +146,26 @@ func (b *Builder) doubtExits() {
 		case block.Roles.Has(Unreachable):
 		case last.Flow == isa.Invalid:
 			b.doubt(InvalidInstruction, last.Address, 0)
-		case block.Exit == RunsOn && b.endsInCall(block):
+		case block.Exit == RunsOn && b.EndsInCall(block):
 			block.Exit = NoReturn
-		case block.Exit == RunsOn && !b.code.hasFrame(last.Address):
+		case block.Exit == RunsOn && !b.code.HasFrame(last.Address):
 			b.doubt(RunsOffEnd, last.Address, last.End())
 		}
 	}
+	if len(b.Doubts) == 0 && b.hasGuessedDispatch() && b.hasStrayCode() {
+		b.doubt(StrayCode, b.Blocks[b.solver.stray].Start, 0)
+	}
 }
 
-// hasFrame reports whether the CFI has the stack in use at an address. Code that runs off its end in
+// hasGuessedDispatch reports whether a jump may have more targets than were found.
+func (b *Builder) hasGuessedDispatch() bool {
+	return slices.ContainsFunc(b.solver.jumps, func(j jump) bool { return j.toLabels }) ||
+		slices.ContainsFunc(b.Tables, func(t Table) bool { return t.SizedBy == ByContents })
+}
+
+// HasFrame reports whether the CFI has the stack in use at an address. Code that runs off its end in
 // that state is what __builtin_unreachable leaves; hand-written code that runs into the next function has no frame.
-func (c *Code) hasFrame(address uint64) bool {
+func (c *Code) HasFrame(address uint64) bool {
 	fde := c.FDE(address)
 	if fde == nil {
 		return false
@@ -167,15 +176,6 @@ func (c *Code) hasFrame(address uint64) bool {
 	return row != nil && row.CFA != fde.CIE.Initial.CFA
 }
 
-// endsInCall reports whether only no-ops follow a block's last call, as a PPC64 call's slot does.
-func (b *Builder) endsInCall(block *Block) bool {
-	i := block.Last
-	for i > 0 && b.Instructions[i].Marks.Has(isa.Padding) {
-		i--
-	}
-	return b.Instructions[i].Flow.IsCall()
-}
-
 // hasStrayCode reports whether there is unreachable code that could be the case of a switch which was not
 // recognised. What follows a call that does not return, or is no more than a trap or a jump, is merely dead.
 func (b *Builder) hasStrayCode() bool {
@@ -184,7 +184,8 @@ func (b *Builder) hasStrayCode() bool {
 		for i := 1; i < len(b.Blocks); i++ {
 			block, before := &b.Blocks[i], &b.Blocks[i-1]
 			if block.Roles == Unreachable && !before.Roles.Has(Unreachable) && before.Exit != NoReturn && block.Exit != Traps {
-				b.solver.stray = 1
+				b.solver.stray = i
+				break
 			}
 		}
 	}

@@ -134,7 +134,7 @@ func (b *Builder) linkBranches() {
 		in, l := &b.Instructions[i], &b.links[i]
 		isLast := i+1 == len(b.Instructions) || b.Instructions[i+1].Address != in.End()
 		if in.Flow != isa.Next {
-			b.linkBranch(in, l, isLast)
+			b.linkBranch(i, isLast)
 		}
 		if isLast && !l.stops {
 			if l.stops = true; l.exit == Stays {
@@ -150,7 +150,8 @@ func (b *Builder) linkBranches() {
 	}
 }
 
-func (b *Builder) linkBranch(in *Instruction, l *link, isLast bool) {
+func (b *Builder) linkBranch(i int, isLast bool) {
+	in, l := &b.Instructions[i], &b.links[i]
 	l.stops = !in.Flow.Continues()
 	switch in.Flow {
 	case isa.Call, isa.IndirectCall:
@@ -172,7 +173,8 @@ func (b *Builder) linkBranch(in *Instruction, l *link, isLast bool) {
 	case isa.Return, isa.ConditionalReturn:
 		l.exit = Returns
 	case isa.Trap:
-		if l.stops = isLast || in.Marks != isa.Resumes; l.stops {
+		isFiller := isLast || i > 0 && (b.links[i-1].stops || b.Instructions[i-1].Flow.IsCall()) || b.Instructions[i+1].Flow == isa.Trap
+		if l.stops = isFiller || !in.Marks.Has(isa.Resumes); l.stops {
 			l.exit = Traps
 		}
 	case isa.Invalid:
@@ -227,11 +229,12 @@ func (b *Builder) enter(address uint64, role Roles) {
 
 // eachCallSite yields the call sites of the function that have a landing pad.
 func (b *Builder) eachCallSite(yield func(site *unwind.CallSite)) (damaged bool) {
-	if len(b.code.frames) == 0 {
-		return false
-	}
-	table := b.code.frames[0]
 	for _, part := range b.Function.Parts {
+		first := b.code.FDE(part.Start)
+		if first == nil {
+			continue
+		}
+		table := first.Table()
 		for _, index := range table.Within(part.Start, part.End) {
 			if fde := &table.FDEs[index]; fde.LSDA != 0 {
 				damaged = b.lsda.Read(fde) != nil || damaged

@@ -98,7 +98,7 @@ func (c *Code) joinByFrames(parts []seed, parents []int, crossings []crossing) {
 			continue
 		}
 		// A part that starts with a landing pad has a no-op before its first row.
-		candidates[cold], framed[cold] = hot, c.hasFrame(min(fdes[k].Start+c.leadingNop(parts[cold].Range), fdes[k].End-1))
+		candidates[cold], framed[cold] = hot, c.HasFrame(min(fdes[k].Start+c.leadingNop(parts[cold].Range), fdes[k].End-1))
 	}
 	for _, x := range crossings {
 		from, to := seedAtOrBefore(parts, x.from), seedAtOrBefore(parts, x.to)

@@ -59,8 +59,8 @@ func (c *Code) symbolSeeds() []seed {
 		switch text := table.Name(&s); {
 		case s.Type() == abi.STT_OBJECT && s.Size > 0:
 			c.data = append(c.data, whole)
-		case s.Type() == abi.STT_NOTYPE && elf.IsMarker(text):
-			if text[0] == '$' {
+		case elf.IsMarker(text) && (s.Type() == abi.STT_NOTYPE || text[0] == '$'): // BOLT makes functions of some
+			if text[0] == '$' && s.Type() == abi.STT_NOTYPE {
 				marks = append(marks, mapping{Range{start, s.Section.End()}, strings.HasPrefix(text, "$d")})
 			}
 		case s.IsFunction() || s.Type() == abi.STT_NOTYPE && text != "":
@@ -141,27 +141,34 @@ func (c *Code) appendFrameSeeds(seeds []seed) []seed {
 }
 
 func (c *Code) entrySeeds() (seeds []seed) {
-	add := func(address uint64) {
-		if address != 0 && !c.File.IsObject() && c.codeSection(address) != nil && c.Arch != nil {
-			seeds = append(seeds, seed{Part: Part{Range: Range{address, address}, Origin: FromEntry}})
-		}
+	if c.File.IsObject() || c.Arch == nil {
+		return nil
 	}
-	add(c.File.Entry)
-	for _, tag := range []abi.DynTag{abi.DT_INIT, abi.DT_FINI} {
-		address, _ := c.File.Dynamic().Value(tag)
-		add(address)
-	}
-	if c.File.Symbols().Len() > 0 {
-		return seeds
-	}
-	for _, s := range c.File.Loaded() {
-		if s.Type == abi.SHT_INIT_ARRAY || s.Type == abi.SHT_FINI_ARRAY || s.Type == abi.SHT_PREINIT_ARRAY {
-			for offset := 0; offset < len(s.Bytes()); offset += c.File.WordSize {
-				add(c.pointer(s.Addr + uint64(offset)).Address)
-			}
+	for _, entry := range append(c.Initialisers(), Label{Address: c.File.Entry}) {
+		if entry.Address != 0 && c.codeSection(entry.Address) != nil {
+			seeds = append(seeds, seed{Part: Part{Range: Range{entry.Address, entry.Address}, Origin: FromEntry}})
 		}
 	}
 	return seeds
+}
+
+// Initialisers returns the pointers that are called when the file is loaded or unloaded. Those of DT_INIT and DT_FINI are from the dynamic table.
+func (c *Code) Initialisers() (found []Label) {
+	for _, tag := range []abi.DynTag{abi.DT_INIT, abi.DT_FINI} {
+		if address, ok := c.File.Dynamic().Value(tag); ok {
+			found = append(found, Label{address, c.File.Segment(abi.PT_DYNAMIC).Addr})
+		}
+	}
+	for _, s := range c.File.Loaded() {
+		if s.Type == abi.SHT_INIT_ARRAY || s.Type == abi.SHT_FINI_ARRAY || s.Type == abi.SHT_PREINIT_ARRAY {
+			for slot := s.Addr; slot < s.Addr+uint64(len(s.Bytes())); slot += uint64(c.File.WordSize) {
+				if target, ok := c.relocations.Pointer(slot); ok && target != 0 {
+					found = append(found, Label{target, slot})
+				}
+			}
+		}
+	}
+	return found
 }
 
 func (c *Code) codeSection(address uint64) *elf.Section {

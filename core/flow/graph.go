@@ -59,6 +59,21 @@ func (g *Graph) InstructionAt(address uint64) int {
 	return i
 }
 
+// IsReached reports whether a known path leads to the instruction with an index.
+func (g *Graph) IsReached(instruction int) bool {
+	b := sort.Search(len(g.Blocks), func(b int) bool { return int(g.Blocks[b].Last) >= instruction })
+	return b < len(g.Blocks) && int(g.Blocks[b].First) <= instruction && !g.Blocks[b].Roles.Has(Unreachable)
+}
+
+// EndsInCall reports whether at most no-ops follow a call at the end of a block.
+func (g *Graph) EndsInCall(b *Block) bool {
+	i := b.Last
+	for i > b.First && g.Instructions[i].Marks.Has(isa.Padding) {
+		i--
+	}
+	return g.Instructions[i].Flow.IsCall()
+}
+
 // Block is a run of instructions that is entered at its first only. A call
 // ends one only if it does not return or has a landing pad.
 type Block struct {
@@ -194,7 +209,7 @@ type Label struct {
 // Doubt is a reason for which a function is not understood.
 type Doubt struct {
 	Reason Reason
-	// At is the instruction in question, and Target where it leads, if that is the trouble.
+	// At is the instruction or the table entry in question, and Target where it leads, if that is the trouble.
 	At, Target uint64
 }
 
@@ -212,6 +227,8 @@ const (
 	// IntoData leads to what is known not to be code.
 	IntoData
 	RunsOffEnd
+	// StrayCode is unreachable code beside a jump whose targets were guessed, and so perhaps one of them.
+	StrayCode
 	// DamagedExceptionTable leaves landing pads unknown.
 	DamagedExceptionTable
 	// ForeignLandingPad lies in code that is not known to be part of the function.
@@ -224,7 +241,8 @@ const (
 func (r Reason) String() string {
 	return [...]string{
 		"an indirect jump is not resolved", "an instruction is invalid", "control goes to the middle of an instruction",
-		"a branch skips an instruction's prefix", "control goes to data", "control runs past the end", "the exception table is damaged",
+		"a branch skips an instruction's prefix", "control goes to data", "control runs past the end",
+		"a jump may have further targets", "the exception table is damaged",
 		"a landing pad is outside the function", "it is larger than 16 MiB", "the file does not hold its code",
 	}[r]
 }

@@ -17,7 +17,7 @@ func sortLabels(labels []Label) []Label {
 func (c *Code) InnerPointers() []Label { return c.innerPointers() }
 
 func (c *Code) findInnerPointers() (found []Label) {
-	c.eachPointer(func(slot, target uint64) {
+	c.EachPointer(func(slot, target uint64) {
 		if f, _ := c.At(target); f != nil && target != f.Entry() {
 			found = append(found, Label{target, slot})
 		}

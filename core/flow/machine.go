@@ -168,6 +168,9 @@ func (m *machine) identify(r isa.Register) uint32 {
 
 func (m *machine) sum(s *isa.Step, base, scaled value) value {
 	isAddress := m.isAddress(s.Constant)
+	if s.Shift > 0 && scaled.kind == constant && s.Index != isa.Zero {
+		scaled = value{kind: index, bound: byConstants}
+	}
 	switch {
 	case s.Index == isa.Zero:
 		return base.plus(s.Constant, isAddress)
@@ -254,7 +257,8 @@ func (m *machine) store(s *isa.Step) {
 		return
 	}
 	m.slots = slices.DeleteFunc(m.slots, func(c cell) bool { return c.place-at.base < uint64(s.Size) })
-	if s.Value < isa.Zero {
+	// A number is not kept: it may be a variable that a callee changes.
+	if v := m.read(s.Value); s.Value < isa.Zero && (v.kind != constant || v.anchored) {
 		m.identify(s.Value)
 		*m.slot(at.base) = m.registers[s.Value]
 	}

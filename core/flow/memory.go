@@ -132,8 +132,8 @@ func absoluteRange(file *elf.File) Range {
 	return Range{max(loaded[0].Addr, lowestAddress), loaded[len(loaded)-1].End()}
 }
 
-// eachPointer yields the words of the program's data that a relocation points into this file.
-func (c *Code) eachPointer(yield func(slot, target uint64)) {
+// EachPointer yields the words of the program's data that a relocation points into this file.
+func (c *Code) EachPointer(yield func(slot, target uint64)) {
 	for _, t := range c.relocations.Tables {
 		if t.Kind != reloc.Dynamic && (!holdsProgramData(t.Target) || c.File.Type == abi.ET_DYN) {
 			continue

@@ -40,7 +40,7 @@ func (c *Code) searchCode(parts, labels []seed) ([]seed, []crossing) {
 			labels = append(labels, seed{Part: Part{Range: Range{x.to, x.to}, Origin: FromReference}})
 		}
 	}
-	c.eachPointer(func(_, target uint64) {
+	c.EachPointer(func(_, target uint64) {
 		if c.codeSection(target) != nil {
 			labels = append(labels, seed{Part: Part{Range: Range{target, target}, Origin: FromReference}})
 		}
@@ -171,6 +171,9 @@ func (c *Code) measureAll(parts, labels []seed) []seed {
 				covered = end // or each label in a table would be tried over the rest of it
 				continue
 			}
+		}
+		if s.Name != "" && s.Origin > FromSymbol {
+			s.Origin = FromSymbol
 		}
 		all, covered = append(all, s), s.End
 	}

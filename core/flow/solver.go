@@ -36,8 +36,8 @@ type solver struct {
 	anyLabel   state
 	// formed lists the addresses that instructions compute or read.
 	formed []Label
-	// stray caches hasStrayCode: positive for yes, negative for no.
-	stray int8
+	// stray caches hasStrayCode: the first such block, or -1 for none.
+	stray int
 }
 
 // jump is an indirect jump, as it was last reached.

@@ -25,6 +25,8 @@ type candidate struct {
 	// plausible is how many entries are known to lead to code, and exhausted that the next does not.
 	plausible int
 	exhausted bool
+	// damagedLength and refusedLength are what isWhole last accepted in spite of some entries, and last refused.
+	damagedLength, refusedLength int
 	// guess is the length by contents, once it is known; else -1.
 	guess int
 }
@@ -72,10 +74,10 @@ func (s *solver) isInner(address uint64) bool {
 // length returns the number of entries that a reading of a table can reach, and how that is known.
 func (s *solver) length(c *candidate, v value) (int, Sizing) {
 	bounded := int(v.max) + 1
-	if count := s.code.symbolLength(&c.Table); count > 0 && s.countPlausible(c, count) == count {
+	if count := s.code.symbolLength(&c.Table); count > 0 && s.isWhole(c, count) {
 		return count, BySymbol
 	}
-	if v.bound == byCheck && s.countPlausible(c, bounded) == bounded {
+	if v.bound == byCheck && s.isWhole(c, bounded) {
 		return bounded, ByBoundsCheck
 	}
 	if c.guess < 0 {
@@ -87,6 +89,31 @@ func (s *solver) length(c *candidate, v value) (int, Sizing) {
 		return min(bounded, c.guess), ByContents
 	}
 	return c.guess, ByContents
+}
+
+// isWhole reports whether a table can have a length that its symbol or its bounds check gives. The check may be of
+// something else, if the switch has none. An entry that leads astray is therefore damage only if others like it do not follow.
+func (s *solver) isWhole(c *candidate, count int) bool {
+	first := s.countPlausible(c, count)
+	if first == count || count == c.damagedLength {
+		return true
+	} else if count == c.refusedLength {
+		return false
+	}
+	astray := 0
+	for i := first; i < count; i++ {
+		target, ok := s.code.entry(&c.Table, i)
+		if !s.isOwnTarget(&c.Table, target) {
+			astray++
+		}
+		lastIsLost := i == count-1 && !s.holds(target) && !s.holds(target-1)
+		if !ok || astray > max(1, count/4) || count < 3 || lastIsLost || c.EntrySize < 4 && i == count-1 && s.find(target) == none || i > 0 && s.startsOther(&c.Table, i) {
+			c.refusedLength = count
+			return false
+		}
+	}
+	c.damagedLength = count
+	return true
 }
 
 // symbolLength returns the length of the array that starts at a table's address, or 0.
@@ -185,7 +212,9 @@ func (s *solver) startsOther(t *Table, i int) bool {
 	return found
 }
 
-// findAddressed returns, in order, the addresses that any code forms.
+// Addressed returns, in order, the addresses that code forms from its own position. The code must be that of an isa.Evaluator.
+func (c *Code) Addressed() []uint64 { return c.addressed() }
+
 func (c *Code) findAddressed() []uint64 {
 	var found []uint64
 	for _, part := range c.parts {
@@ -244,8 +273,12 @@ func (s *solver) publishTables() {
 		}
 		t.Targets = t.Targets[:count]
 		t.Referrers = s.referrers(&t)
-		for _, target := range t.Targets {
-			s.enter(target, 0)
+		for n, target := range t.Targets {
+			if s.holds(target) && t.Base != 0 || target != 0 && !s.isOwnTarget(&t, target) && s.code.codeSection(target) == nil {
+				s.lead(t.Address+uint64(n)*uint64(t.EntrySize), target)
+			} else {
+				s.enter(target, 0) // a pointer into an instruction is found with all other pointers
+			}
 		}
 		s.candidates[i].spread, s.Tables = k, append(s.Tables, t)
 	}

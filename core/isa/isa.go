@@ -108,6 +108,8 @@ const (
 	Strips
 	// KeyB says that Signs or Authenticates uses key B and not key A.
 	KeyB
+	// OtherRegister is a Return to an address that is not in the link register.
+	OtherRegister
 	// Resumes is a Trap after which a debugger or handler may carry on, as after int3.
 	Resumes
 )

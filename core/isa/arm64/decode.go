@@ -116,9 +116,12 @@ func registerBranch(w uint32) (isa.Flow, isa.Marks) {
 		if w&0x800 != 0 { // RETAA, RETAB
 			return isa.Return, isa.Authenticates | key(w>>10)
 		}
+		if w>>5&31 != 30 {
+			return isa.Return, isa.OtherRegister
+		}
 		return isa.Return, 0
 	case 4, 5: // ERET, DRPS
-		return isa.Return, 0
+		return isa.Return, isa.OtherRegister
 	}
 	return isa.Invalid, 0
 }

@@ -1,0 +1,104 @@
+// Package coderules checks where code and pointers to code lead, and the signing of return addresses.
+package coderules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/program"
+)
+
+// checker examines one function at a time, on one thread.
+type checker struct {
+	*finding.Collector
+	code    *flow.Code
+	builder *flow.Builder
+	graph   *flow.Graph
+	signing signing
+
+	// arrivals are the branches that lead into the middle of other functions.
+	arrivals       []arrival
+	tables, signed int
+}
+
+// Check builds every function's graph and examines it.
+func Check(p *program.Program, c *finding.Collector) {
+	if p.ELF.IsDebugFile() || !slices.ContainsFunc(p.ELF.Loaded(), func(s *elf.Section) bool { return s.IsCode() && s.Size() > 0 }) {
+		return
+	}
+	if err := p.CanDecode(); err != nil {
+		c.Addf(notUnderstood, "no decoder", "the file's code", "%v", err)
+		return
+	}
+	code, needsPads, canSign := p.Code(), p.ClaimsLandingPads(), p.Registers().SignsReturns
+	checkers := make([]checker, p.Env.Workers())
+	c.Each(p.Env, "checking code", code.Jobs(), func(worker, job int, c *finding.Collector) {
+		k := &checkers[worker]
+		if k.Collector, k.code = c, code; k.builder == nil {
+			k.builder = code.NewBuilder()
+		}
+		functions := code.Job(job)
+		for i := range functions {
+			k.examine(&functions[i], needsPads, canSign)
+		}
+	})
+	whole := checker{Collector: c, code: code, builder: code.NewBuilder()}
+	for _, k := range checkers {
+		whole.arrivals, whole.tables, whole.signed = append(whole.arrivals, k.arrivals...), whole.tables+k.tables, whole.signed+k.signed
+	}
+	whole.checkArrivals()
+	whole.checkInitialisers()
+	if needsPads {
+		whole.checkEntryPads()
+	}
+	if len(code.Functions) > 0 {
+		c.Examined("code", fmt.Sprintf("%d functions with %d jump tables", len(code.Functions), whole.tables))
+	}
+	if whole.signed > 0 {
+		c.Examined("unwind", fmt.Sprintf("the signing of %d functions", whole.signed))
+	}
+}
+
+func (k *checker) examine(f *flow.Function, needsPads, canSign bool) {
+	k.graph = k.builder.Build(f)
+	k.tables += len(k.graph.Tables)
+	k.checkDoubts()
+	if isGuessed(f) {
+		return
+	}
+	k.checkDepartures()
+	if needsPads {
+		k.checkInnerPads()
+	}
+	if canSign {
+		k.checkSigning()
+	}
+}
+
+// isGuessed reports whether a function could be data that happens to decode. No error rests on such a one.
+func isGuessed(f *flow.Function) bool {
+	return f.Parts[0].Origin >= flow.FromCall
+}
+
+// report records a fault at an address.
+func (k *checker) report(rule *finding.Rule, cause string, at uint64, detail func() string) {
+	k.Add(rule, cause, func() finding.Place {
+		place := finding.Place{Where: k.describe(at), Detail: detail(), Link: finding.Link{Address: k.code.File.Address(at).String()}}
+		if f, _ := k.code.At(at); f != nil {
+			place.Link.Function = k.code.Name(f)
+		}
+		return place
+	})
+}
+
+// describe gives an address both ways, as in "main+0x10 (0x1150)".
+func (k *checker) describe(address uint64) string {
+	name, number := k.code.Describe(address), k.code.File.Address(address).String()
+	if name == number {
+		return name
+	}
+	return name + " (" + number + ")"
+}

@@ -1,0 +1,243 @@
+package coderules
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/unwind"
+)
+
+// states is the set of states that the return address may be in.
+type states uint8
+
+const (
+	unsigned states = 1 << iota
+	signedA
+	signedB
+)
+
+func (s states) String() string {
+	return map[states]string{unsigned: "not signed", signedA: "signed with key A", signedB: "signed with key B"}[s]
+}
+
+func signedWith(keyB bool) states {
+	if keyB {
+		return signedB
+	}
+	return signedA
+}
+
+// after returns the states that follow an instruction.
+func (s states) after(in *flow.Instruction) states {
+	switch {
+	case in.Marks.Has(isa.Signs):
+		return signedWith(in.Marks.Has(isa.KeyB))
+	case in.Marks.Has(isa.Authenticates):
+		return unsigned
+	}
+	return s
+}
+
+// signing is the memory of the signing check.
+type signing struct {
+	// before holds the states at the start of each block, and dispatched those that each dispatch has passed on.
+	before, dispatched []states
+	rows               unwind.Rows
+	fde                *unwind.FDE
+}
+
+// negateState holds the two opcodes that toggle the state. An FDE with neither byte need not be evaluated.
+const negateState = "\x2c\x2d"
+
+// checkSigning works out the return address's state along every path, and holds it against the instructions and the CFI.
+func (k *checker) checkSigning() {
+	g := k.graph
+	var marks isa.Marks
+	for i := range g.Instructions {
+		marks |= g.Instructions[i].Marks
+	}
+	mayToggle := slices.ContainsFunc(g.Function.Parts, func(part flow.Part) bool {
+		fde := k.code.FDE(part.Start)
+		return fde != nil && bytes.ContainsAny(fde.Instructions(), negateState)
+	})
+	if marks.Has(isa.Signs) {
+		k.signed++
+	}
+	if len(g.Blocks) == 0 || !mayToggle && !marks.Has(isa.Signs|isa.Authenticates) {
+		return
+	}
+	k.propagate(k.stateOnEntry())
+	var run mismatch
+	wrongKey := map[*unwind.FDE]bool{}
+	for b := range g.Blocks {
+		block, state := &g.Blocks[b], k.signing.before[b]
+		for i := block.First; i <= block.Last && state != 0; i++ {
+			in := &g.Instructions[i]
+			k.compareWithCFI(in, state, &run, wrongKey)
+			if !marks.Has(isa.Strips) {
+				k.checkBalance(in, state)
+			}
+			state = state.after(in)
+		}
+		if block.Exit == flow.TailCall && state != 0 {
+			k.checkHandover(&g.Instructions[block.Last], state)
+		}
+	}
+	k.reportMismatch(&run)
+}
+
+// stateOnEntry is unsigned for a function. A split-off part whose parent is not known is taken
+// at its word, and checkHandover holds that against the branches that lead to it.
+func (k *checker) stateOnEntry() states {
+	entry := k.graph.Function.Entry()
+	if claimed := k.claimedAt(entry); claimed != 0 && (k.code.HasFrame(entry) || k.graph.Function.Parts[0].Name == "") && !k.graph.Instructions[0].Marks.Has(isa.Signs) {
+		return claimed
+	}
+	return unsigned
+}
+
+// claimedAt returns the state that the CFI gives for an address, or 0 if it gives none.
+func (k *checker) claimedAt(address uint64) states {
+	s := &k.signing
+	if s.fde == nil || address < s.fde.Start || address >= s.fde.End {
+		if s.fde = k.code.FDE(address); s.fde == nil {
+			return 0
+		}
+		s.rows.Reset(s.fde)
+	}
+	switch row := s.rows.At(address); {
+	case row == nil || row.Signing == unwind.SigningComputed:
+		return 0
+	case row.Signing == unwind.Unsigned:
+		return unsigned
+	}
+	return signedWith(s.fde.CIE.KeyB)
+}
+
+// propagate fills signing.before. Edges that may never be taken, from a call that might not
+// return or through a guessed table, count only for blocks that nothing else reaches.
+func (k *checker) propagate(initial states) {
+	g, s := k.graph, &k.signing
+	s.before = append(s.before[:0], make([]states, len(g.Blocks))...)
+	s.dispatched = append(s.dispatched[:0], make([]states, len(g.Tables)-flow.AnyLabel)...)
+	type path struct {
+		to    int32
+		state states
+	}
+	sure, doubtful := []path{{0, initial}}, []path(nil)
+	for len(sure)+len(doubtful) > 0 {
+		var p path
+		if last := len(sure) - 1; last >= 0 {
+			p, sure = sure[last], sure[:last]
+		} else if p, doubtful = doubtful[0], doubtful[1:]; s.before[p.to] != 0 {
+			continue
+		}
+		if p.state&^s.before[p.to] == 0 {
+			continue
+		}
+		s.before[p.to] |= p.state
+		block := &g.Blocks[p.to]
+		for i := block.First; i <= block.Last; i++ {
+			p.state = p.state.after(&g.Instructions[i])
+		}
+		if passed := &s.dispatched[block.Dispatch-flow.AnyLabel]; block.Dispatch != flow.NoDispatch {
+			if p.state&^*passed == 0 {
+				continue
+			}
+			*passed |= p.state
+		}
+		for _, edge := range g.Edges(block) {
+			if edge.Kind == flow.FallThrough && g.EndsInCall(block) || block.Dispatch == flow.AnyLabel || isGuessedTable(g, block) {
+				doubtful = append(doubtful, path{edge.To, p.state})
+			} else {
+				sure = append(sure, path{edge.To, p.state})
+			}
+		}
+	}
+}
+
+// mismatch is a run of instructions over which the CFI has the wrong state.
+type mismatch struct {
+	flow.Range
+	actual  states
+	hasCall bool
+}
+
+func (k *checker) compareWithCFI(in *flow.Instruction, actual states, run *mismatch, wrongKey map[*unwind.FDE]bool) {
+	claimed := k.claimedAt(in.Address)
+	switch {
+	case claimed == 0 || claimed&actual != 0:
+	case claimed != unsigned && actual != unsigned:
+		if fde := k.signing.fde; !wrongKey[fde] {
+			wrongKey[fde] = true
+			k.report(wrongSigningKey, "", in.Address, func() string {
+				return fmt.Sprintf("the return address is %s, but the CIE at offset %#x, with augmentation %q, says that it is %s", (actual &^ unsigned).lowest(), fde.CIE.Offset, fde.CIE.Augmentation, claimed)
+			})
+		}
+	default:
+		if run.End != in.Address || run.actual != actual {
+			k.reportMismatch(run)
+			*run = mismatch{Range: flow.Range{Start: in.Address}, actual: actual}
+		}
+		run.End, run.hasCall = in.End(), run.hasCall || in.Flow.IsCall()
+	}
+}
+
+func (k *checker) reportMismatch(run *mismatch) {
+	if run.actual == 0 {
+		return
+	}
+	rule, claim := looseSigningState, "not signed"
+	if run.hasCall {
+		rule = wrongSigningState
+	}
+	if run.actual == unsigned {
+		claim = "signed"
+	}
+	k.report(rule, "", run.Start, func() string {
+		file := k.code.File
+		return fmt.Sprintf("from %s up to %s the return address is %s, but the CFI says that it is %s", file.Address(run.Start), file.Address(run.End), run.actual.lowest(), claim)
+	})
+}
+
+// checkHandover compares the state at a jump out of the function with the CFI where it leads.
+func (k *checker) checkHandover(jump *flow.Instruction, actual states) {
+	if claimed := k.claimedAt(jump.Target); claimed != 0 && claimed&actual == 0 && k.code.HasFrame(jump.Target) {
+		k.report(wrongSigningState, "", jump.Target, func() string {
+			return fmt.Sprintf("the branch at %s comes here with the return address %s, but the CFI says that it is %s", k.describe(jump.Address), actual.lowest(), claimed)
+		})
+	} else if f, _ := k.code.At(jump.Target); actual&unsigned == 0 && (jump.Target == 0 || f != nil && f.Entry() == jump.Target && k.isWholeFunction(f)) {
+		k.report(unbalancedSigning, "", jump.Address, func() string { return fmt.Sprintf("a tail call leaves the return address %s", actual.lowest()) })
+	}
+}
+
+// isWholeFunction reports whether a function is surely not a part of another, and so expects an unsigned return address.
+func (k *checker) isWholeFunction(f *flow.Function) bool {
+	return f.Parts[0].Origin == flow.FromPLT || f.Parts[0].Name != "" && k.claimedAt(f.Entry()) == unsigned
+}
+
+func (s states) lowest() states { return s & -s }
+
+// checkBalance reports an instruction that cannot work in one of the states that reach it.
+func (k *checker) checkBalance(in *flow.Instruction, actual states) {
+	expected, action := unsigned, "returns"
+	switch {
+	case in.Marks.Has(isa.Authenticates):
+		expected, action = signedWith(in.Marks.Has(isa.KeyB)), "authenticates with key A"
+		if expected == signedB {
+			action = "authenticates with key B"
+		}
+	case in.Marks.Has(isa.Signs):
+		action = "signs"
+	case in.Flow != isa.Return || in.Marks.Has(isa.OtherRegister):
+		return
+	}
+	if wrong := actual &^ expected; wrong != 0 {
+		k.report(unbalancedSigning, "", in.Address, func() string {
+			return fmt.Sprintf("it %s on a path where the return address is %s", action, wrong.lowest())
+		})
+	}
+}

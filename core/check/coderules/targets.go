@@ -1,0 +1,141 @@
+package coderules
+
+import (
+	"cmp"
+	abi "debug/elf"
+	"fmt"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+)
+
+// arrival is a branch or a pointer that leads to a place which is no function's entry.
+type arrival struct {
+	flow.Label
+	isPointer bool
+}
+
+func (k *checker) checkDoubts() {
+	reported := false
+	for _, d := range k.graph.Doubts {
+		switch trusted := !isGuessed(k.graph.Function); {
+		case d.Reason == flow.OverPrefix:
+		case d.Reason == flow.IntoInstruction && trusted:
+			k.reportInside(arrival{Label: flow.Label{Address: d.Target, From: d.At}})
+		case d.Reason == flow.IntoData && trusted && k.isData(d.Target):
+			k.reportData(d.At, d.Target)
+		case !reported:
+			k.report(notUnderstood, d.Reason.String(), d.At, d.Reason.String)
+			reported = true
+		}
+	}
+}
+
+// reportInside reports an arrival in the middle of one of the current graph's instructions.
+func (k *checker) reportInside(a arrival) {
+	rule, verb, in := branchIntoInstruction, "leads to", k.graph.Instructions[k.graph.InstructionAt(a.Address)]
+	if a.isPointer {
+		rule, verb = pointerIntoInstruction, "points to"
+	}
+	k.report(rule, "", a.From, func() string {
+		return fmt.Sprintf("%s %s, byte %d of the %d-byte instruction at %s", verb, k.describe(a.Address), a.Address-in.Address, in.Len, k.code.File.Address(in.Address))
+	})
+}
+
+func (k *checker) reportData(from, target uint64) {
+	k.report(branchIntoData, "", from, func() string { return "leads to " + k.describeData(target) })
+}
+
+func (k *checker) describeData(address uint64) string {
+	if s := k.code.File.SectionAt(address); s != nil {
+		return fmt.Sprintf("%s, which is data in %s", k.describe(address), s.Label)
+	}
+	return k.describe(address) + ", which is in no section"
+}
+
+// isData reports whether an address is in this file and certainly not code.
+func (k *checker) isData(address uint64) bool {
+	file := k.code.File
+	s := file.SectionAt(address)
+	if s == nil || s.Name == ".opd" { // PPC64's function descriptors, which the linker looks through
+		return false
+	}
+	if !s.IsCode() {
+		segment := file.LoadSegment(address, 1)
+		return s.Flags&abi.SHF_WRITE == 0 || segment == nil || segment.Flags&abi.PF_X == 0
+	}
+	marked := k.code.DataIn(flow.Range{Start: address, End: address + 1})
+	return len(marked) > 0 && !k.isSpeltOut(marked[0])
+}
+
+// isSpeltOut reports whether marked data is instructions that were written as numbers: a function starts there, or code runs into it.
+func (k *checker) isSpeltOut(data flow.Range) bool {
+	f, _ := k.code.At(data.Start)
+	if f == nil || f.Entry() == data.Start {
+		return f != nil
+	}
+	before := data.Start - k.code.Arch.Properties().Alignment
+	in := k.code.Arch.Decode(append(slices.Clip(k.code.Bytes(flow.Range{Start: before, End: data.Start})), 0), before)
+	return (in.Flow == isa.Next || in.Flow == isa.Branch) && !in.Marks.Has(isa.Padding)
+}
+
+// checkDepartures looks at the direct calls and jumps that leave the function.
+func (k *checker) checkDepartures() {
+	for b := range k.graph.Blocks {
+		block := &k.graph.Blocks[b]
+		if block.Roles.Has(flow.Unreachable) {
+			continue
+		}
+		instructions := k.graph.InstructionsOf(block)
+		for i := range instructions {
+			in := &instructions[i]
+			if in.Use != isa.Destination || in.Flow != isa.Call && block.Exit != flow.TailCall || in.Target == 0 {
+				continue // 0 is an undefined weak symbol, or in an object any undefined one
+			}
+			switch f, _ := k.code.At(in.Target); {
+			case f != nil && f.Entry() != in.Target:
+				k.arrivals = append(k.arrivals, arrival{Label: flow.Label{Address: in.Target, From: in.Address}})
+			case f == nil && k.isData(in.Target):
+				k.reportData(in.Address, in.Target)
+			}
+		}
+	}
+}
+
+// checkArrivals holds the branches and the pointers that lead into a function against its instructions.
+func (k *checker) checkArrivals() {
+	for _, pointer := range k.code.InnerPointers() {
+		k.arrivals = append(k.arrivals, arrival{pointer, true})
+	}
+	owner := func(a arrival) *flow.Function {
+		f, _ := k.code.At(a.Address)
+		return f
+	}
+	slices.SortFunc(k.arrivals, func(a, b arrival) int {
+		return cmp.Or(owner(a).Index-owner(b).Index, cmp.Compare(a.From, b.From), cmp.Compare(a.Address, b.Address))
+	})
+	for _, a := range k.arrivals {
+		if f := owner(a); isGuessed(f) {
+			continue
+		} else if k.graph == nil || k.graph.Function != f {
+			k.graph = k.builder.Build(f)
+		}
+		i := k.graph.InstructionAt(a.Address)
+		switch {
+		case i < 0 && !a.isPointer && k.isData(a.Address):
+			k.reportData(a.From, a.Address)
+		case i < 0 || k.graph.Instructions[i].Address == a.Address || k.code.SkipsPrefix(&k.graph.Instructions[i], a.Address):
+		case k.graph.IsReached(i):
+			k.reportInside(a)
+		}
+	}
+}
+
+func (k *checker) checkInitialisers() {
+	for _, pointer := range k.code.Initialisers() {
+		if k.isData(pointer.Address) {
+			k.report(pointerIntoData, "", pointer.From, func() string { return "points to " + k.describeData(pointer.Address) })
+		}
+	}
+}
