@@ -51,7 +51,7 @@ func (a Arch) Decode(code []byte, address uint64) isa.Instruction {
 		in.Flow = throughRegister(rd(w), rs1(w))
 	case opcode == opAUIPC:
 		return upperAddress(w, code[4:], address)
-	case w == 0x13:
+	case w == opImmediate:
 		in.Marks = isa.Padding
 	case w == 0x00100073, w == 0xc0001073: // ebreak, unimp
 		in.Flow = isa.Trap
