@@ -21,6 +21,9 @@ func Methods() []Method {
 
 		// Code.
 		define("functions", "List functions, with their parts, jump tables, callers and callees.", ofProgram(view.Functions), rows(report.FunctionRows)...),
+		define("disasm", "Disassemble a function, or all the code.", ofProgram(view.Disasm), rows(report.InstructionRows)...),
+		define("cfg", "Show or draw a function's control-flow graph.", ofProgram(view.Graph),
+			as(report.PlainText, report.CFG), as(report.SVG, report.CFGAsSVG), as(report.DOT, report.CFGAsDOT)),
 
 		// Debug information.
 

@@ -1,4 +1,4 @@
-// Package disasm turns decoded instructions into text.
+// Package disasm turns code into rows of text.
 package disasm
 
 import (
@@ -11,6 +11,9 @@ import (
 
 // maxRemembered bounds a Speller's memory, at about 10 MB. It then starts afresh.
 const maxRemembered = 1 << 16
+
+// Comment parts an instruction from the address that it refers to.
+const Comment = "  # "
 
 // Speller writes instructions. It remembers their texts, since nine in ten of a program's
 // instructions repeat an earlier one but for where they point. It serves one thread.
@@ -55,7 +58,7 @@ func (s *Speller) Append(buf, code []byte, in isa.Instruction, distance int64, a
 		buf = append(strconv.AppendUint(append(buf, "0x"...), uint64(distance), 16), t.text[t.cut+1:]...)
 	}
 	if in.Use == isa.Address || in.Use == isa.Memory {
-		buf = appendTarget(append(buf, "  # "...))
+		buf = appendTarget(append(buf, Comment...))
 	}
 	return buf
 }

@@ -50,17 +50,34 @@ func (c *Code) Graph(f *Function) *Graph { return c.NewBuilder().Build(f) }
 
 // Build returns a function's graph, which is valid until the next call.
 func (b *Builder) Build(f *Function) *Graph {
+	if b.read(f) {
+		b.linkBranches()
+		b.linkLandingPads()
+		b.solver.resolve(b)
+		b.formBlocks()
+	}
+	return &b.Graph
+}
+
+// DataOf returns the Data of a function's graph, without the cost of the rest. It is valid until the next call.
+func (b *Builder) DataOf(f *Function) []Range {
+	b.read(f)
+	return b.Data
+}
+
+// read finds a function's instructions and data, and reports whether it could.
+func (b *Builder) read(f *Function) bool {
 	b.Graph = Graph{
 		Function: f, Instructions: b.Instructions[:0], Blocks: b.Blocks[:0], Tables: b.Tables[:0],
 		Labels: b.Labels[:0], Data: b.Data[:0], Doubts: b.Doubts[:0], edges: b.edges[:0],
 	}
 	if f.Size() > MaxFunctionSize {
 		b.doubt(TooLarge, f.Entry(), 0)
-		return &b.Graph
+		return false
 	}
 	if b.text = b.code.Bytes(f.Parts[0].Range); len(b.text) == 0 {
 		b.doubt(NoCode, f.Entry(), 0)
-		return &b.Graph
+		return false
 	}
 	for i := range f.Parts {
 		b.Data = append(b.Data, b.code.DataIn(f.Parts[i].Range)...)
@@ -68,11 +85,7 @@ func (b *Builder) Build(f *Function) *Graph {
 	if b.decode(); b.looksMixed() {
 		b.separateData()
 	}
-	b.linkBranches()
-	b.linkLandingPads()
-	b.solver.resolve(b)
-	b.formBlocks()
-	return &b.Graph
+	return true
 }
 
 func (b *Builder) doubt(reason Reason, at, target uint64) {

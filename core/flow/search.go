@@ -82,6 +82,16 @@ func (c *Code) symbolsSuffice(parts []seed) bool {
 	return suffice
 }
 
+// Stretches returns, in order, the parts and the gaps that together make up the sections of code.
+func (c *Code) Stretches() (all []Range) {
+	parts := make([]seed, len(c.parts))
+	for i, part := range c.parts {
+		parts[i].Part = *part
+	}
+	c.eachStretch(parts, func(r Range, _ bool) { all = append(all, r) })
+	return all
+}
+
 // eachStretch yields the parts and the gaps that together make up the sections of code.
 func (c *Code) eachStretch(parts []seed, yield func(r Range, isPart bool)) {
 	for _, s := range c.File.Loaded() {

@@ -1,0 +1,65 @@
+package report
+
+import (
+	"encoding/hex"
+
+	"github.com/elfwright/elfwright/core/view"
+)
+
+// bytesColumn has room for ten bytes, which few instructions exceed.
+const bytesColumn = 22
+
+// InstructionRows prints a disassembly under a heading for each section and function.
+func InstructionRows() Printer[view.Instruction] {
+	var section string
+	return func(b []byte, row *view.Instruction) []byte {
+		if row.Section != section {
+			if section != "" {
+				b = append(b, '\n')
+			}
+			section = row.Section
+			b = Appendf(b, "Section %s:\n", section)
+		}
+		if row.Heading != nil {
+			b = appendHeading(b, row.Heading)
+		}
+		start := len(b)
+		b = append(AppendHex(append(b, "  "...), row.Address.Number(), 0), ':')
+		b = Pad(b, start, 11)
+		start = len(b)
+		b = Pad(hex.AppendEncode(b, row.Bytes), start, bytesColumn)
+		b = append(AppendText(b, row.Text), '\n')
+		for i := range row.Relocations {
+			b = appendInlineRelocation(b, &row.Relocations[i])
+		}
+		return b
+	}
+}
+
+func appendHeading(b []byte, h *view.Heading) []byte {
+	b = append(AppendText(append(b, '\n'), h.Name), ":\n"...)
+	if h.PartOf != "" {
+		b = Appendf(b, "    part of %s\n", h.PartOf)
+	}
+	for _, alias := range h.Aliases {
+		b = Appendf(b, "    alias   %s\n", alias)
+	}
+	if h.Calls != nil {
+		b = appendFunctionLinks(appendFunctionLinks(b, "caller", h.Calls.Callers), "callee", h.Calls.Callees)
+	}
+	return b
+}
+
+func appendInlineRelocation(b []byte, r *view.Relocation) []byte {
+	b = append(AppendHex(append(b, spaces[:11+bytesColumn+2]...), r.Address.Number(), 0), ": "...)
+	if b = append(b, r.Type...); r.Symbol != "" {
+		b = AppendText(append(b, ' '), r.Symbol)
+	}
+	if r.Addend != nil && *r.Addend != 0 {
+		if r.Symbol == "" {
+			b = append(b, ' ')
+		}
+		b = AppendOffset(b, int64(*r.Addend))
+	}
+	return append(b, '\n')
+}

@@ -1,0 +1,147 @@
+package view
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/disasm"
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/program"
+)
+
+// DisasmRequest asks for the instructions of one function, or of the whole file.
+type DisasmRequest struct {
+	Function string `json:"function,omitempty" arg:"" optional:"" help:"A function's name, or an address in it. Without it, all the code."`
+	Calls    bool   `json:"calls,omitempty" help:"List each function's callers and callees."`
+	Spelling
+	Page
+}
+
+// Spelling chooses how instructions are written.
+type Spelling struct {
+	Syntax string `json:"syntax,omitempty" placeholder:"att|intel" help:"The syntax for x86-64; att by default."`
+	Naming
+}
+
+// Instruction is a row of a disassembly: an instruction, or a few bytes of data among the code.
+type Instruction struct {
+	Section string      `json:"section"`
+	Address elf.Address `json:"address"`
+	// Heading is set where a function, or a part that was split from one, starts.
+	Heading *Heading `json:"heading,omitempty"`
+	Bytes   HexBytes `json:"bytes"`
+	// Text is ".byte ..." for data, and for an instruction whose text is not known.
+	Text string `json:"text"`
+	// Target is the address that the instruction names, if that is in this file.
+	Target      *elf.Address `json:"target,omitempty"`
+	Relocations []Relocation `json:"relocations,omitempty"`
+
+	target elf.Address
+}
+
+// Heading introduces a function or one of its parts.
+type Heading struct {
+	Name    string   `json:"name"`
+	Aliases []string `json:"aliases,omitempty"`
+	// PartOf names the function, for a part that was split from it.
+	PartOf string         `json:"partOf,omitempty"`
+	Calls  *FunctionCalls `json:"calls,omitempty"`
+}
+
+// HexBytes is a string of hexadecimal digits in JSON.
+type HexBytes []byte
+
+// MarshalText implements encoding.TextMarshaler.
+func (h HexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), nil }
+
+// Disasm lists instructions.
+func Disasm(p *program.Program, request *DisasmRequest) (*List[Instruction], error) {
+	syntax, err := request.syntax(p)
+	if err != nil {
+		return nil, err
+	}
+	listing, err := findListing(p, request.Function)
+	if err != nil {
+		return nil, err
+	}
+	if request.Calls && len(p.Code().Functions) > 0 {
+		p.Code().Callers(&p.Code().Functions[0]) // finds all calls, while all threads are free
+	}
+	// A lister's memory of texts pays off only over many pieces, so listers are passed on.
+	idle := make(chan *lister, p.Env.Workers())
+	list := NewList(request.Page, listing.Rows, func(from, to int, yield func(*Instruction)) {
+		var l *lister
+		select {
+		case l = <-idle:
+		default:
+			l = newLister(p, syntax, request.Naming)
+		}
+		l.each(listing, from, to, func(row *Instruction, at, _ uint64) {
+			row.Heading = l.heading(at, request.Calls)
+			yield(row)
+		})
+		select {
+		case idle <- l:
+		default:
+		}
+	})
+	noteHeaders(&list.Problems, p.ELF)
+	noteMissingCode(&list.Problems, p.ELF, listing)
+	return list, nil
+}
+
+// syntax also refuses a file whose instructions cannot be shown.
+func (s Spelling) syntax(p *program.Program) (isa.Syntax, error) {
+	switch err := p.CanDecode(); {
+	case err != nil:
+		return 0, err
+	case s.Syntax == "" || strings.EqualFold(s.Syntax, "att") || strings.EqualFold(s.Syntax, "at&t"):
+		return isa.ATT, nil
+	case strings.EqualFold(s.Syntax, "intel"):
+		return isa.Intel, nil
+	}
+	return 0, fmt.Errorf("the syntax is %q, and must be att or intel", s.Syntax)
+}
+
+func findListing(p *program.Program, function string) (*disasm.Listing, error) {
+	type key struct{ listed *flow.Function }
+	if function == "" {
+		return program.Remember(p, key{}, func() *disasm.Listing { return disasm.ListAll(p.Code()) }), nil
+	}
+	f, err := p.Code().Find(function)
+	if err != nil {
+		return nil, err
+	}
+	return program.Remember(p, key{f}, func() *disasm.Listing { return disasm.ListFunction(p.Code(), f) }), nil
+}
+
+func noteMissingCode(problems *Problems, f *elf.File, listing *disasm.Listing) {
+	for _, s := range f.Loaded() {
+		if s.IsCode() {
+			_, err := s.Readable()
+			problems.Note(err)
+		}
+	}
+	if listing.Rows == 0 {
+		problems.Notef("there is no code to show")
+	}
+}
+
+// heading returns nil unless a part starts at the address.
+func (l *lister) heading(at uint64, withCalls bool) *Heading {
+	if l.part == nil || l.part.Start != at {
+		return nil
+	}
+	if at != l.function.Entry() {
+		return &Heading{Name: l.spell(l.code.PartName(l.part)), PartOf: l.spell(l.code.Name(l.function))}
+	}
+	f := describeFunction(l.code, l.function, l.naming)
+	h := &Heading{Name: f.Name, Aliases: f.Aliases}
+	if withCalls {
+		h.Calls = describeCalls(l.code, l.function, l.naming)
+	}
+	return h
+}
