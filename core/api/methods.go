@@ -26,6 +26,10 @@ func Methods() []Method {
 			as(report.PlainText, report.CFG), as(report.SVG, report.CFGAsSVG), as(report.DOT, report.CFGAsDOT)),
 
 		// Debug information.
+		define("dwarf", "Show the tree of DWARF entries, or look some up.", ofProgram(view.Dwarf), rows(report.DIERows)...),
+		define("dieChildren", "", ofProgram(view.DIEChildren), rows[view.DIE](nil)...),
+		define("diePath", "", ofProgram(view.PathToDIE)),
+		define("lines", "List the rows of the DWARF line tables.", ofProgram(view.Lines), rows(report.LineRows)...),
 
 		// Types, frames and addresses.
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/check/coderules"
+	"github.com/elfwright/elfwright/core/check/dwarfrules"
 	"github.com/elfwright/elfwright/core/check/elfrules"
 	"github.com/elfwright/elfwright/core/check/relocrules"
 	"github.com/elfwright/elfwright/core/finding"
@@ -24,6 +25,7 @@ func passes() []pass {
 		{elfrules.Rules, elfrules.Check},
 		{relocrules.Rules, relocrules.Check},
 		{coderules.Rules, coderules.Check},
+		{dwarfrules.Rules, dwarfrules.Check},
 	}
 }
 

@@ -189,22 +189,31 @@ func (t *LineTable) Path(number uint64) (string, bool) {
 	if !t.HasFile(number) {
 		return "", false
 	}
-	file := t.Files[number-t.FirstFile()]
-	path := file.Name
-	if file.Directory < uint64(len(t.Directories)) {
-		path = joinPath(t.Directories[file.Directory], path)
-	}
-	if file.Directory != 0 && len(t.Directories) > 0 {
-		path = joinPath(t.Directories[0], path)
-	}
-	return path, true
+	return string(t.AppendPath(make([]byte, 0, 256), number)), true
 }
 
-// joinPath keeps "." and "..": only the machine that compiled knew its symbolic links.
-func joinPath(directory, name string) string {
-	hasDrive := len(name) > 2 && name[1] == ':' && (name[2] == '\\' || name[2] == '/')
-	if directory == "" || hasDrive || strings.HasPrefix(name, "/") {
-		return name
+// AppendPath appends the full path of a file that the table has. It keeps "."
+// and "..": only the machine that compiled knew its symbolic links.
+func (t *LineTable) AppendPath(buf []byte, number uint64) []byte {
+	file, start := &t.Files[number-t.FirstFile()], len(buf)
+	parts := [3]string{2: file.Name}
+	if file.Directory < uint64(len(t.Directories)) {
+		parts[1] = t.Directories[file.Directory]
 	}
-	return strings.TrimSuffix(directory, "/") + "/" + name
+	if file.Directory != 0 && len(t.Directories) > 0 {
+		parts[0] = t.Directories[0]
+	}
+	for _, part := range parts {
+		if isAbsolute(part) {
+			buf = buf[:start]
+		} else if part != "" && len(buf) > start && buf[len(buf)-1] != '/' {
+			buf = append(buf, '/')
+		}
+		buf = append(buf, part...)
+	}
+	return buf
+}
+
+func isAbsolute(path string) bool {
+	return strings.HasPrefix(path, "/") || len(path) > 2 && path[1] == ':' && (path[2] == '\\' || path[2] == '/')
 }

@@ -86,6 +86,12 @@ func (u *Unit) Locations(v Value) (l List) {
 	return l
 }
 
+// CodeRanges opens the range list that a value names.
+func (u *Unit) CodeRanges(v Value) (l List) {
+	l.open(u, v, false)
+	return l
+}
+
 func (l *List) open(u *Unit, v Value, locations bool) {
 	l.unit, l.locations = u, locations
 	home, offset, indexForm := u, v.Raw, FormRnglistx

@@ -1,0 +1,54 @@
+package dwarfrules
+
+import (
+	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/finding"
+)
+
+func (c *checker) checkAranges(out *finding.Collector) {
+	f := c.debug.File
+	sets, damage := f.Aranges()
+	for _, err := range damage {
+		reportDamage(out, badAranges, f, dwarf.Aranges, err)
+	}
+	listed := make([][]dwarf.Range, len(f.Units()))
+	hasSet := make([]bool, len(f.Units()))
+	for _, set := range sets {
+		u := f.UnitAt(dwarf.Info, set.Unit)
+		if u == nil || u.Offset != set.Unit {
+			if !c.hasLostUnits {
+				faultIn(out, badAranges, f, dwarf.Aranges, set.Offset, "the set is for offset %#x of .debug_info, where no unit starts", set.Unit)
+			}
+			continue
+		}
+		ranges := sortLive(set.Ranges)
+		c.checkArangeSet(reporter{c.state(u), out}, set.Offset, ranges)
+		listed[u.Index], hasSet[u.Index] = append(listed[u.Index], ranges...), true
+	}
+	if len(sets) == 0 || len(damage) > 0 || !c.comparesAddresses {
+		return
+	}
+	for i, u := range f.Units() {
+		r := reporter{c.state(u), out}
+		if !hasSet[i] && len(r.code) > 0 {
+			r.at(partialAranges, u.Offset, "the unit %q has code, and no set in .debug_aranges", u.Info().Name)
+			continue
+		}
+		set := merged(sortLive(listed[i]))
+		for _, code := range r.code {
+			if !set.covers(code) {
+				r.at(badAranges, u.Offset, ".debug_aranges lacks some of the unit's range %v", c.span(code))
+			}
+		}
+	}
+}
+
+func (c *checker) checkArangeSet(r reporter, offset uint64, ranges []dwarf.Range) {
+	for _, listed := range ranges {
+		// clang lists variables too.
+		s := c.elf.SectionAt(listed.Low)
+		if c.comparesAddresses && r.hasCode && s != nil && s.IsCode() && listed.Low >= r.deadEnd && !r.code.covers(listed) {
+			r.inSection(badAranges, dwarf.Aranges, offset, "the range %v is not within those of the unit at %#x", c.span(listed), r.Offset)
+		}
+	}
+}

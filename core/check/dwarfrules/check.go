@@ -1,0 +1,202 @@
+// Package dwarfrules validates DWARF. A first pass over each unit marks where its DIEs
+// start and checks its line table. A second, over pieces of units, can then
+// judge every attribute at once, wherever its references lead.
+package dwarfrules
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
+)
+
+const family = "dwarf"
+
+// checker is what all threads share.
+type checker struct {
+	debug *program.Debug
+	// elf holds the debug sections and the symbols.
+	elf   *elf.File
+	env   work.Env
+	files map[*dwarf.File]*file
+	units []*unit
+	// hasLostUnits and lacksCompanion say that something is unknown, for a reason that has its own finding.
+	hasLostUnits, lacksCompanion bool
+
+	comparesAddresses bool
+	executable        rangeSet
+	codeAtZero        bool
+	// leavesAddends says that the linker may have resolved references to discarded sections to their addends.
+	leavesAddends bool
+	symbolsByName func() map[string]namedSymbol
+	decoder       isa.Architecture
+	memory        func(address uint64) []byte
+}
+
+// file is what is known of the main file or of a companion.
+type file struct {
+	units []unit
+	// strLimit is just past the last terminator of .debug_str, so any lower offset is a whole string.
+	strLimit   uint64
+	listBudget int64
+}
+
+func (c *checker) state(u *dwarf.Unit) *unit { return &c.files[u.File].units[u.Index] }
+
+// Check runs the dwarf family.
+func Check(p *program.Program, out *finding.Collector) {
+	d := p.DWARF()
+	c := &checker{debug: d, elf: d.Holder.ELF, env: p.Env, files: map[*dwarf.File]*file{}, memory: p.ELF.Memory, decoder: decoderOf(p)}
+	c.symbolsByName = sync.OnceValue(c.indexSymbolNames)
+	c.env.Budget = p.Env.Budget.Share()
+	defer c.env.Budget.Close()
+
+	c.loadSections()
+	c.checkCompanions(out)
+	c.addFile(d.File, out)
+	for _, u := range d.AllUnits() {
+		c.addFile(u.File, out)
+		c.units = append(c.units, c.state(u))
+	}
+	if len(c.units) == 0 {
+		return
+	}
+	if c.checkRelocations(out) {
+		out.Examined(family, "only the relocations and the first names, since nothing else can be trusted")
+		return
+	}
+	c.mapCode(out)
+	tables := c.checkUnits(out)
+	c.checkNames(out)
+	c.checkEntries(out)
+	c.checkAranges(out)
+	c.noteCoverage(tables, out)
+}
+
+// loadSections decompresses and relocates on all threads, rather than whichever needs a section first.
+func (c *checker) loadSections() {
+	c.env.Each("reading debug sections", int(dwarf.SectionCount), func(_, s int) { c.debug.Data(dwarf.Section(s)) })
+}
+
+func (c *checker) addFile(f *dwarf.File, out *finding.Collector) {
+	if c.files[f] != nil {
+		return
+	}
+	state := &file{units: make([]unit, len(f.Units())), strLimit: uint64(bytes.LastIndexByte(f.Data(dwarf.Str), 0) + 1), listBudget: 1 << 20}
+	c.files[f] = state
+	for i, u := range f.Units() {
+		state.units[i].Unit = u
+	}
+	for _, s := range []dwarf.Section{dwarf.Ranges, dwarf.RngLists, dwarf.Loc, dwarf.LocLists} {
+		state.listBudget += 4 * int64(len(f.Data(s)))
+	}
+	c.checkSections(f, out)
+	for _, err := range f.HeaderErrors() {
+		c.hasLostUnits = true
+		reportDamage(out, unitHeader, f, dwarf.Info, err)
+	}
+	if f.Split {
+		checkPackage(f, dwarf.CUIndex, out)
+		checkPackage(f, dwarf.TUIndex, out)
+	}
+}
+
+func (c *checker) mapCode(out *finding.Collector) {
+	var sections []dwarf.Range
+	for _, s := range c.elf.Loaded() {
+		if s.IsCode() {
+			sections = append(sections, dwarf.Range{Low: s.Addr, High: s.End()})
+		}
+	}
+	sections = sortLive(sections)
+	if c.debug.Unrelocated && len(sections) > 1 {
+		out.Addf(bareAddresses, "", ".debug_info", "the object has %d code sections, and no debug relocations", len(sections))
+	}
+	c.executable = merged(sections)
+	c.comparesAddresses = !c.debug.Unrelocated && !c.debug.Split
+	c.codeAtZero = len(c.executable) > 0 && c.executable[0].Low == 0
+	c.leavesAddends = c.elf.Section(".note.gnu.gold-version") != nil
+}
+
+// checkUnits is the first pass. Line tables are jobs of their own, which keeps a second thread busy beside one huge unit.
+func (c *checker) checkUnits(out *finding.Collector) (lineTables int) {
+	c.env.Each("reading units", len(c.units), func(_, i int) { c.units[i].summarise() })
+	tables := c.assignLineTables(out)
+	firstUser := map[*dwarf.AbbrevTable]*unit{}
+	for _, u := range slices.Backward(c.units) {
+		firstUser[u.Abbrevs()] = u
+	}
+	out.Each(c.env, "checking units and lines", 1+len(c.units)+len(tables), func(_, job int, out *finding.Collector) {
+		switch job--; {
+		case job < 0:
+			c.elf.SymbolIndex()
+		case job < len(c.units):
+			r := reporter{c.units[job], out}
+			if firstUser[r.Abbrevs()] == r.unit {
+				r.checkAbbreviations()
+			}
+			if size := int(r.AddressSize); size != c.elf.WordSize && size != 2 {
+				r.at(unitHeader, r.Offset, "the unit's address size is %d, and the ELF file's %d", size, c.elf.WordSize)
+			}
+			r.starts = r.newBitset(c.env.Budget)
+			r.survey()
+			r.checkRoot()
+		default:
+			c.checkLineTable(tables[job-len(c.units)], out)
+		}
+	})
+	return len(tables)
+}
+
+// checkEntries is the second pass.
+func (c *checker) checkEntries(out *finding.Collector) {
+	var pieces []piece
+	for _, u := range c.units {
+		pieces = append(pieces, u.pieces...)
+	}
+	inspectors, functions := make([]*inspector, c.env.Workers()), make([][]claim, len(pieces))
+	out.Each(c.env, "checking DIEs", len(pieces), func(worker, i int, out *finding.Collector) {
+		if inspectors[worker] == nil {
+			inspectors[worker] = &inspector{checker: c}
+		}
+		functions[i] = inspectors[worker].inspect(pieces[i], out)
+	})
+	c.checkFunctionOverlap(functions, out)
+}
+
+func (c *checker) noteCoverage(lineTables int, out *finding.Collector) {
+	dies := 0
+	for _, u := range c.units {
+		dies += u.dies
+	}
+	what := fmt.Sprintf("%d units, %d DIEs and %d line tables", len(c.units), dies, lineTables)
+	if c.elf.IsDebugFile() && c.memory(c.debug.FirstCode) == nil {
+		what += ", without the code"
+	}
+	out.Examined(family, what)
+	if len(c.files) > 1 {
+		out.Examined(family, fmt.Sprintf("%d companion files", len(c.files)-1))
+	}
+}
+
+func faultIn(out *finding.Collector, rule *finding.Rule, f *dwarf.File, s dwarf.Section, offset uint64, format string, args ...any) {
+	out.Add(rule, "", func() finding.Place { return place(f, s, offset, fmt.Sprintf(format, args...)) })
+}
+
+// reportDamage files a reader's error at the place that it names.
+func reportDamage(out *finding.Collector, rule *finding.Rule, f *dwarf.File, s dwarf.Section, err error) {
+	damage := &cursor.Error{Reason: err.Error()}
+	if errors.As(err, &damage) && damage.Section == f.SectionName(dwarf.Types) {
+		s = dwarf.Types
+	}
+	faultIn(out, rule, f, s, damage.Offset, "%s", damage.Reason)
+}

@@ -1,0 +1,248 @@
+package dwarfrules
+
+import (
+	"errors"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/finding"
+)
+
+// inspector checks the DIEs of one piece at a time. Each thread has one, and reuses its buffers.
+type inspector struct {
+	reporter
+	*checker
+	die   dwarf.DIE
+	facts facts
+
+	scopes []scope
+	// ranges and claims are stacks, of which each open scope owns a part.
+	ranges []dwarf.Range
+	claims []claim
+	// functions collects the piece's part of the search for overlap across the file.
+	functions []claim
+	// listBudget is how many more bytes of lists the piece may read.
+	listBudget int64
+	strLimit   uint64
+	shapes     shapeCache
+	branches   []int
+}
+
+// facts are the values of the current DIE that rules need together. An absent one has no form.
+type facts struct {
+	low, high, ranges, location  dwarf.Value
+	byteSize, bitSize, bitOffset dwarf.Value
+	memberOffset, dataBitOffset  dwarf.Value
+	valueType                    dwarf.DIE
+	isDeclaration, hasOrigin     bool
+}
+
+func (in *inspector) inspect(p piece, out *finding.Collector) (functions []claim) {
+	in.reporter, in.functions = reporter{p.unit, out}, nil
+	in.strLimit, in.listBudget = in.files[in.File].strLimit, in.files[in.File].listBudget
+	w := in.WalkFrom(p.start, p.depth)
+	for w.Next() && w.Offset < p.end {
+		in.closeScopes(w.Depth)
+		in.die, in.facts = w.DIE, facts{}
+		values := w.Values()
+		for i := range values {
+			in.checkValue(values[i])
+		}
+		in.checkEntry(w.Depth)
+	}
+	in.closeScopes(0)
+	return in.functions
+}
+
+func (in *inspector) fault(rule *finding.Rule, format string, args ...any) {
+	in.about(rule, in.die, format, args...)
+}
+
+func (in *inspector) checkValue(v dwarf.Value) {
+	switch v.Form {
+	case dwarf.FormData1, dwarf.FormData2, dwarf.FormImplicitConst, dwarf.FormFlagPresent, dwarf.FormString:
+	case dwarf.FormStrp:
+		if v.Raw >= in.strLimit {
+			in.checkString(v)
+		}
+	default:
+		switch v.Form.Class() {
+		case dwarf.ClassReference:
+			in.checkReference(v)
+			return
+		case dwarf.ClassString:
+			in.checkString(v)
+		case dwarf.ClassAddress:
+			if _, err := in.Address(v); isDamage(err) {
+				in.faultInTable(badTable, dwarf.Addr, v.Attr, err)
+			}
+		case dwarf.ClassBlock:
+			if v.IsExpression() {
+				in.checkExpression(v.Attr, in.Bytes(v), 0)
+			}
+		default:
+			if v.Attr.HoldsLocation() && in.IsList(v) {
+				in.checkLocations(v)
+			}
+		}
+	}
+	in.note(v)
+}
+
+func (in *inspector) note(v dwarf.Value) {
+	switch f := &in.facts; v.Attr {
+	case dwarf.AttrDeclFile, dwarf.AttrCallFile:
+		in.checkFileNumber(v)
+	case dwarf.AttrLowPC:
+		f.low = v
+	case dwarf.AttrHighPC:
+		f.high = v
+	case dwarf.AttrRanges:
+		f.ranges = v
+	case dwarf.AttrLocation:
+		f.location = v
+	case dwarf.AttrByteSize:
+		f.byteSize = v
+	case dwarf.AttrBitSize:
+		f.bitSize = v
+	case dwarf.AttrBitOffset:
+		f.bitOffset = v
+	case dwarf.AttrDataMemberLocation:
+		f.memberOffset = v
+	case dwarf.AttrDataBitOffset:
+		f.dataBitOffset = v
+	case dwarf.AttrDeclaration:
+		f.isDeclaration = v.Raw != 0
+	}
+}
+
+// faultInTable keeps quiet if the table's header is at fault, which is reported once for the unit.
+func (in *inspector) faultInTable(rule *finding.Rule, s dwarf.Section, attr dwarf.Attr, err error) {
+	if in.TableError(s) == nil && in.Primary().TableError(s) == nil {
+		in.fault(rule, "%v: %v", attr, err)
+	}
+}
+
+// isDamage also holds for a value in an alternate file that nothing names.
+func (in *inspector) isDamage(err error) bool {
+	return isDamage(err) || errors.Is(err, dwarf.ErrNoCompanion) && !in.debug.NamesAlternate()
+}
+
+func (in *inspector) checkString(v dwarf.Value) {
+	file, s, offset, err := in.StringPlace(v)
+	if err == nil && (file != in.File || s != dwarf.Str || uint64(offset) >= in.strLimit) {
+		_, err = file.StringAt(s, offset)
+	}
+	if in.isDamage(err) {
+		in.faultInTable(badString, dwarf.StrOffsets, v.Attr, err)
+	}
+}
+
+func (in *inspector) checkFileNumber(v dwarf.Value) {
+	t := in.lines
+	switch {
+	case t != nil && (v.Raw-t.firstFile < t.files || v.Raw < t.firstFile || !t.readable):
+	case v.Form.Class() != dwarf.ClassConstant:
+	case t != nil:
+		in.fault(fileIndex, "%v is %d, and the line table has %d files, numbered from %d", v.Attr, v.Raw, t.files, t.firstFile)
+	case !in.Primary().File.Split && v.Raw != 0:
+		in.fault(fileIndex, "%v is %d, and the unit has no line table", v.Attr, v.Raw)
+	}
+}
+
+// resolve returns the DIE that a reference names, if one starts there.
+func (in *inspector) resolve(v dwarf.Value) (dwarf.DIE, error) {
+	if offset, ok := in.LocalReference(v); ok {
+		return in.entryAt(offset)
+	}
+	target, offset, err := in.ReferencePlace(v)
+	if err != nil {
+		if in.hasLostUnits {
+			err = errUnsurveyed
+		}
+		return dwarf.DIE{}, err
+	}
+	return in.state(target).entryAt(offset)
+}
+
+func (in *inspector) checkReference(v dwarf.Value) {
+	if v.Attr == dwarf.AttrSibling {
+		return
+	}
+	target, err := in.resolve(v)
+	if err != nil {
+		if in.isDamage(err) {
+			in.fault(badReference, "%v (%v %#x): %v", v.Attr, v.Form, v.Raw, err)
+		}
+		return
+	}
+	fits := true
+	switch v.Attr {
+	case dwarf.AttrType:
+		fits, in.facts.valueType = isType(target.Tag), target
+	case dwarf.AttrAbstractOrigin, dwarf.AttrSpecification:
+		fits, in.facts.hasOrigin = mayComplete(in.die.Tag, target.Tag), true
+		in.checkOriginCycle(target)
+	case dwarf.AttrContainingType, dwarf.AttrSignature:
+		fits = isType(target.Tag)
+	}
+	if !fits {
+		in.fault(referenceTag, "%v reaches %v", v.Attr, mention(target))
+	}
+}
+
+func isType(tag dwarf.Tag) bool {
+	switch tag {
+	case dwarf.TagBaseType, dwarf.TagPointerType, dwarf.TagTypedef, dwarf.TagStructureType, dwarf.TagConstType, dwarf.TagArrayType,
+		dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType, dwarf.TagSubroutineType, dwarf.TagReferenceType,
+		dwarf.TagRvalueReferenceType, dwarf.TagVolatileType, dwarf.TagRestrictType, dwarf.TagAtomicType, dwarf.TagPtrToMemberType,
+		dwarf.TagUnspecifiedType, dwarf.TagStringType, dwarf.TagSetType, dwarf.TagSubrangeType, dwarf.TagFileType, dwarf.TagPackedType,
+		dwarf.TagInterfaceType, dwarf.TagSharedType, dwarf.TagCoarrayType, dwarf.TagDynamicType, dwarf.TagImmutableType,
+		dwarf.TagTemplateAlias, dwarf.TagTemplateTypeParameter, dwarf.TagThrownType, dwarf.TagLLVMPtrauthType:
+		return true
+	}
+	return false
+}
+
+// mayComplete reports whether a DIE may have an origin or specification with some tag.
+func mayComplete(tag, origin dwarf.Tag) bool {
+	switch tag {
+	case dwarf.TagInlinedSubroutine, dwarf.TagGNUCallSite, dwarf.TagCallSite:
+		return origin == dwarf.TagSubprogram
+	case dwarf.TagVariable:
+		return origin == tag || origin == dwarf.TagMember
+	case dwarf.TagGNUCallSiteParameter:
+		return origin == dwarf.TagFormalParameter
+	case dwarf.TagStructureType, dwarf.TagClassType:
+		return origin == dwarf.TagStructureType || origin == dwarf.TagClassType
+	}
+	return origin == tag
+}
+
+// checkEntry applies the rules that need all of a DIE's attributes, and opens its scope.
+func (in *inspector) checkEntry(depth int) {
+	d := in.die
+	if in.named != nil {
+		in.checkIndexed()
+	}
+	switch d.Tag {
+	case dwarf.TagMember:
+		in.checkMember(depth)
+	case dwarf.TagVariable:
+		in.checkVariable()
+	case dwarf.TagCallSite, dwarf.TagGNUCallSite:
+		if !in.parent().inFunction {
+			in.fault(strayCallSite, "no subprogram encloses it")
+		}
+	case dwarf.TagCompileUnit, dwarf.TagTypeUnit, dwarf.TagPartialUnit, dwarf.TagSkeletonUnit:
+		if depth > 0 {
+			in.fault(rootDIE, "it is nested at depth %d", depth)
+		}
+	default:
+		if in.facts.valueType.Valid() && holdsByValue(d.Tag) {
+			in.checkTypeCycle()
+		}
+	}
+	if hasCode := in.facts.ranges.Form != 0 || in.facts.low.Form != 0 && in.facts.high.Form != 0; hasCode || d.HasChildren {
+		in.openScope(depth, hasCode)
+	}
+}

@@ -1,0 +1,333 @@
+package dwarfrules
+
+import "github.com/elfwright/elfwright/core/finding"
+
+// Rules lists the dwarf family.
+var Rules finding.Catalog
+
+const (
+	originDamage   = "The file is damaged, or a linker or post-link tool wrote the section wrongly."
+	remedyRebuild  = "Build the file again, and check it after each step that changes it."
+	originCompiler = "A fault in the compiler or assembler that the finding names."
+	remedyCompiler = "Try a newer compiler, and report the entry to its makers."
+	originRewriter = "A linker or post-link tool moved things and did not update the debug information, or the debug file is of another build."
+	remedyRewriter = "Check the file before that step, and have the tool update debug sections."
+)
+
+// The file as a whole.
+var (
+	lostRelocations = Rules.Define(finding.Rule{
+		ID: "dwarf/lost-relocations", Severity: finding.Error,
+		Expected: "An object's debug sections keep the relocations that complete their offsets and addresses.",
+		Effect:   "Names, lines and addresses are wrong in every reader, and in whatever is linked from the object.",
+		Origin:   "A strip or objcopy step removed the relocation sections and kept the debug sections.",
+		Remedy:   "Use the object as it was compiled, or apply the relocations with `elfwright resolve` before they are removed.",
+	})
+	collapsedNames = Rules.Define(finding.Rule{
+		ID: "dwarf/collapsed-names", Severity: finding.Error,
+		Expected: "Different entries have different names.",
+		Effect:   "Every type, member and function shows the same string, usually the compiler's name.",
+		Origin:   "The string offsets were left to relocations, which were removed or never applied.",
+		Remedy:   "Use the object as it was compiled, or apply the relocations with `elfwright resolve` before they are removed.",
+	})
+	unreadableSection = Rules.Define(finding.Rule{
+		ID: "dwarf/unreadable-section", Severity: finding.Error,
+		Expected: "Every debug section can be read, decompressed and relocated.",
+		Effect:   "What depends on the section is missing or wrong.",
+		Origin:   "The file is truncated or damaged, or a relocation cannot be applied.",
+		Remedy:   "See the elf and reloc findings, and build or copy the file again.",
+	})
+	bareAddresses = Rules.Define(finding.Rule{
+		ID: "dwarf/bare-addresses", Severity: finding.Warning,
+		Expected: "An object with several code sections has relocations that say which one each address is in.",
+		Effect:   "Addresses are ambiguous, so ranges, lines and symbols were not compared.",
+		Origin:   "The debug relocations were applied or removed.",
+		Remedy:   "Check the object as it was compiled.",
+	})
+	missingCompanion = Rules.Define(finding.Rule{
+		ID: "dwarf/missing-companion", Severity: finding.Warning,
+		Expected: "The files that hold the rest of the debug information are at hand, and belong to this build.",
+		Effect:   "What they hold went unchecked, and a debugger will lack it too.",
+		Origin:   "The file was copied without its companions, or they were built again.",
+		Remedy:   "Put the companion where the file names it, or open the two together.",
+	})
+	tooCostly = Rules.Define(finding.Rule{
+		ID: "dwarf/too-costly", Severity: finding.Warning,
+		Expected: "Each range list or location list serves a few entries.",
+		Effect:   "The lists of some entries went unchecked.",
+		Origin:   originDamage,
+		Remedy:   remedyRebuild,
+	})
+)
+
+// Units and entries.
+var (
+	unitHeader = Rules.Define(finding.Rule{
+		ID: "dwarf/unit-header", Severity: finding.Error,
+		Expected: "A unit's header has a length within its section, a version from 2 to 5, a known type and the file's address size.",
+		Effect:   "Readers lose the unit, and often all that follow it.",
+		Origin:   originDamage,
+		Remedy:   remedyRebuild,
+	})
+	badAbbreviation = Rules.Define(finding.Rule{
+		ID: "dwarf/abbreviation", Severity: finding.Error,
+		Expected: "An abbreviation table is readable, defines each code once, and gives each attribute once.",
+		Effect:   "Readers decode the entries differently or not at all.",
+		Origin:   originDamage,
+		Remedy:   remedyRebuild,
+	})
+	attributeForm = Rules.Define(finding.Rule{
+		ID: "dwarf/attribute-form", Severity: finding.Error,
+		Expected: "An attribute has a form of a class that the standard allows it.",
+		Effect:   "Readers ignore the attribute or misread its value.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	unreadableDIE = Rules.Define(finding.Rule{
+		ID: "dwarf/unreadable-die", Severity: finding.Error,
+		Expected: "Every entry has a known abbreviation, and ends within its unit.",
+		Effect:   "The rest of the unit is lost, and went unchecked.",
+		Origin:   originDamage,
+		Remedy:   remedyRebuild,
+	})
+	rootDIE = Rules.Define(finding.Rule{
+		ID: "dwarf/root-die", Severity: finding.Error,
+		Expected: "A unit has one root, whose tag agrees with the header, and no other unit tag.",
+		Effect:   "Readers skip the unit or misread it.",
+		Origin:   originDamage,
+		Remedy:   remedyRebuild,
+	})
+	treeShape = Rules.Define(finding.Rule{
+		ID: "dwarf/tree-shape", Severity: finding.Warning,
+		Expected: "Each list of children ends with a null entry, and nothing follows the root's.",
+		Effect:   "Readers disagree about where the unit ends.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	badSibling = Rules.Define(finding.Rule{
+		ID: "dwarf/sibling", Severity: finding.Error,
+		Expected: "DW_AT_sibling points just past the entry's descendants.",
+		Effect:   "A reader that skips children loses entries or decodes rubbish.",
+		Origin:   originDamage,
+		Remedy:   remedyRebuild,
+	})
+	badReference = Rules.Define(finding.Rule{
+		ID: "dwarf/reference", Severity: finding.Error,
+		Expected: "A reference names the start of an entry.",
+		Effect:   "Types, origins or declarations are lost or wrong.",
+		Origin:   originDamage,
+		Remedy:   remedyRebuild,
+	})
+	referenceTag = Rules.Define(finding.Rule{
+		ID: "dwarf/reference-tag", Severity: finding.Error,
+		Expected: "DW_AT_type reaches a type; an origin or specification reaches another entry of the same kind.",
+		Effect:   "A debugger takes the name or type from an unrelated entry.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	badString = Rules.Define(finding.Rule{
+		ID: "dwarf/string", Severity: finding.Error,
+		Expected: "A string's offset or index lies within its table, and the string is terminated.",
+		Effect:   "Names are lost or wrong.",
+		Origin:   originDamage,
+		Remedy:   remedyRebuild,
+	})
+	badTable = Rules.Define(finding.Rule{
+		ID: "dwarf/table", Severity: finding.Error,
+		Expected: "A unit's string offsets, addresses and list offsets have a valid header, and indexes stay within them.",
+		Effect:   "Every value that goes through the table is lost or wrong.",
+		Origin:   originDamage,
+		Remedy:   remedyRebuild,
+	})
+	fileIndex = Rules.Define(finding.Rule{
+		ID: "dwarf/file-index", Severity: finding.Error,
+		Expected: "A file number is in the unit's line table.",
+		Effect:   "The source file is unknown or wrong.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	strayCallSite = Rules.Define(finding.Rule{
+		ID: "dwarf/call-site", Severity: finding.Error,
+		Expected: "A call site lies within a subprogram, at any depth.",
+		Effect:   "A debugger cannot recover the call's arguments or tail calls.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	badExpression = Rules.Define(finding.Rule{
+		ID: "dwarf/expression", Severity: finding.Error,
+		Expected: "An expression has known operations, branches to the starts of operations, and operands that name the right entries.",
+		Effect:   "A debugger cannot show the value, or shows a wrong one.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	badList = Rules.Define(finding.Rule{
+		ID: "dwarf/list", Severity: finding.Error,
+		Expected: "A range list or location list starts and ends within its section, and has entries of known kinds.",
+		Effect:   "The scope's addresses or the variable's locations are lost.",
+		Origin:   originDamage,
+		Remedy:   remedyRebuild,
+	})
+)
+
+// Addresses.
+var (
+	invertedRange = Rules.Define(finding.Rule{
+		ID: "dwarf/inverted-range", Severity: finding.Error,
+		Expected: "A range of code ends at or after its start.",
+		Effect:   "Readers drop the range, or take it to cover most of memory.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	invertedLocation = Rules.Define(finding.Rule{
+		ID: "dwarf/inverted-location", Severity: finding.Warning,
+		Expected: "An entry of a location list ends at or after its start.",
+		Effect:   "The variable has no location there.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	selfOverlap = Rules.Define(finding.Rule{
+		ID: "dwarf/self-overlap", Severity: finding.Warning,
+		Expected: "The ranges of one entry are disjoint, or equal where code was folded.",
+		Effect:   "A reader may count the code twice.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	scopeOverlap = Rules.Define(finding.Rule{
+		ID: "dwarf/scope-overlap", Severity: finding.Warning,
+		Expected: "Scopes with one parent cover different code.",
+		Effect:   "Readers disagree about the variables and inlined frames at those addresses.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	outsideParent = Rules.Define(finding.Rule{
+		ID: "dwarf/outside-parent", Severity: finding.Warning,
+		Expected: "A scope lies within its parent's ranges.",
+		Effect:   "A search by address misses the scope there.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	outsideUnit = Rules.Define(finding.Rule{
+		ID: "dwarf/outside-unit", Severity: finding.Error,
+		Expected: "A function lies within its unit's ranges.",
+		Effect:   "A search by address misses the function.",
+		Origin:   originRewriter,
+		Remedy:   remedyRewriter,
+	})
+	functionOverlap = Rules.Define(finding.Rule{
+		ID: "dwarf/function-overlap", Severity: finding.Error,
+		Expected: "Functions cover different code, or the same code where they were folded.",
+		Effect:   "An address is given to the wrong function.",
+		Origin:   originRewriter,
+		Remedy:   remedyRewriter,
+	})
+	outsideSection = Rules.Define(finding.Rule{
+		ID: "dwarf/outside-section", Severity: finding.Error,
+		Expected: "Code lies within a code section, and a variable within a section that is loaded.",
+		Effect:   "A debugger sets breakpoints or reads values at the wrong place.",
+		Origin:   originRewriter,
+		Remedy:   remedyRewriter,
+	})
+	symbolMismatch = Rules.Define(finding.Rule{
+		ID: "dwarf/symbol-mismatch", Severity: finding.Warning,
+		Expected: "A function or variable has the address and size of its ELF symbol.",
+		Effect:   "Tools that read DWARF and tools that read symbols name different things.",
+		Origin:   originRewriter,
+		Remedy:   remedyRewriter,
+	})
+	badAranges = Rules.Define(finding.Rule{
+		ID: "dwarf/aranges", Severity: finding.Error,
+		Expected: "Each set of .debug_aranges is readable, names a unit, and covers that unit's code.",
+		Effect:   "Readers that trust the table find the wrong unit for an address, or none.",
+		Origin:   originRewriter,
+		Remedy:   remedyRewriter,
+	})
+	partialAranges = Rules.Define(finding.Rule{
+		ID: "dwarf/aranges-partial", Severity: finding.Note,
+		Expected: ".debug_aranges, if present, has a set for every unit that has code.",
+		Effect:   "Readers that trust the table, as elfutils before 0.191 does, find nothing at those addresses.",
+		Origin:   "gcc writes the table, and clang by default does not.",
+		Remedy:   "Compile with -gdwarf-aranges, or remove the section.",
+	})
+)
+
+// Types.
+var (
+	memberOverlap = Rules.Define(finding.Rule{
+		ID: "dwarf/member-overlap", Severity: finding.Error,
+		Expected: "The members of a struct occupy different bits.",
+		Effect:   "A debugger shows wrong values for them.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	memberOverrun = Rules.Define(finding.Rule{
+		ID: "dwarf/member-overrun", Severity: finding.Error,
+		Expected: "A member ends within its struct or union.",
+		Effect:   "A debugger reads past the object.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	typeCycle = Rules.Define(finding.Rule{
+		ID: "dwarf/type-cycle", Severity: finding.Error,
+		Expected: "A type reaches itself only through a pointer, and an entry is not its own origin.",
+		Effect:   "Readers loop for ever or overflow their stacks.",
+		Origin:   originDamage,
+		Remedy:   remedyRebuild,
+	})
+)
+
+// Lines.
+var (
+	badLineTable = Rules.Define(finding.Rule{
+		ID: "dwarf/line-table", Severity: finding.Error,
+		Expected: "DW_AT_stmt_list names a line table whose header and program are readable.",
+		Effect:   "The unit's source lines are lost or wrong.",
+		Origin:   originDamage,
+		Remedy:   remedyRebuild,
+	})
+	lineShape = Rules.Define(finding.Rule{
+		ID: "dwarf/line-shape", Severity: finding.Warning,
+		Expected: "A line table belongs to one compile unit, its header has no spare bytes, and its last sequence is ended.",
+		Effect:   "Readers disagree about its rows.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	lineOrder = Rules.Define(finding.Rule{
+		ID: "dwarf/line-order", Severity: finding.Error,
+		Expected: "Addresses never decrease within a sequence.",
+		Effect:   "A search by address finds the wrong line.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	lineInInstruction = Rules.Define(finding.Rule{
+		ID: "dwarf/line-in-instruction", Severity: finding.Warning,
+		Expected: "A row starts at the start of an instruction.",
+		Effect:   "A breakpoint on that line corrupts the instruction.",
+		Origin:   originRewriter,
+		Remedy:   remedyRewriter,
+	})
+)
+
+// Indexes.
+var (
+	badNames = Rules.Define(finding.Rule{
+		ID: "dwarf/names", Severity: finding.Error,
+		Expected: ".debug_names is readable, its hash table finds each name, and each entry leads to a DIE of that name and tag.",
+		Effect:   "A debugger that trusts the index misses definitions or finds wrong ones.",
+		Origin:   originRewriter,
+		Remedy:   remedyRewriter,
+	})
+	incompleteNames = Rules.Define(finding.Rule{
+		ID: "dwarf/names-incomplete", Severity: finding.Warning,
+		Expected: ".debug_names lists every named definition of the units that it covers.",
+		Effect:   "A debugger that trusts the index misses them.",
+		Origin:   originCompiler,
+		Remedy:   remedyCompiler,
+	})
+	badPackage = Rules.Define(finding.Rule{
+		ID: "dwarf/package-index", Severity: finding.Error,
+		Expected: "Each row of a package's index can be found, and gives its unit a part of each section that is its own.",
+		Effect:   "Split units are lost, or read with another's tables.",
+		Origin:   "A fault in dwp, or a package over 4 GiB.",
+		Remedy:   "Make the package again, with a newer dwp.",
+	})
+)

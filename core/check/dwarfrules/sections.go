@@ -1,0 +1,130 @@
+package dwarfrules
+
+import (
+	"slices"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/program"
+)
+
+var uncheckedWithout = map[program.CompanionKind]string{
+	program.DebugFile:     "all the debug information",
+	program.AlternateFile: "the types and names that it holds",
+	program.SplitFile:     "the unit's types, functions and variables",
+}
+
+func (c *checker) checkCompanions(out *finding.Collector) {
+	for _, m := range c.debug.Missing() {
+		c.lacksCompanion = true
+		out.Addf(missingCompanion, string(m.Kind), m.Where, "%v, so %s went unchecked", m, uncheckedWithout[m.Kind])
+	}
+	if c.debug.Split {
+		out.Addf(missingCompanion, "skeleton", c.debug.SectionName(dwarf.Info),
+			"this is half of some split DWARF, so addresses, lists and file numbers went unchecked: check the program instead")
+	}
+}
+
+// checkSections finds what could not be read or relocated, so that `--only dwarf` never passes such a file.
+func (c *checker) checkSections(f *dwarf.File, out *finding.Collector) {
+	holder := c.debug.HolderOf(f)
+	for kind := range dwarf.SectionCount {
+		for _, s := range holder.DebugSections(f.SectionName(kind)) {
+			if _, err := s.Data(); err != nil {
+				c.hasLostUnits = true
+				faultIn(out, unreadableSection, f, kind, 0, "%v", err)
+			}
+			if !holder.ELF.IsObject() {
+				continue
+			}
+			set := holder.Relocations()
+			for _, table := range set.For(s) {
+				if err := table.Damage(); err != nil {
+					faultIn(out, unreadableSection, f, kind, 0, "%v", err)
+				}
+				for r := range table.All() {
+					if !set.CanApply(r) {
+						faultIn(out, unreadableSection, f, kind, r.Entry.Offset, "%s (%s) cannot be applied", r.Name(), r.Type.Name)
+					}
+				}
+			}
+		}
+	}
+}
+
+// checkRelocations reports whether the values that relocations complete are lost.
+// That one cause would trip most other rules, so they do not run.
+func (c *checker) checkRelocations(out *finding.Collector) (lost bool) {
+	collapsed, first := 0, dwarf.DIE{}
+	for _, u := range c.units {
+		if d := collapsedName(u.Unit); d.Valid() {
+			if collapsed++; !first.Valid() {
+				first = d
+			}
+		}
+	}
+	if c.elf.IsObject() {
+		for _, kind := range []dwarf.Section{dwarf.Info, dwarf.StrOffsets, dwarf.Addr, dwarf.Line} {
+			sections := c.debug.Holder.DebugSections(kind.String())
+			if len(sections) == 0 || slices.ContainsFunc(sections, c.debug.Holder.IsRelocated) || !c.needsRelocations(kind) {
+				continue
+			}
+			if collapsed > 0 {
+				faultIn(out, lostRelocations, c.debug.File, kind, 0, "the section has no relocations, and every name in it reads %.*q", maxNameLength, first.Name())
+				return true
+			} else if !c.debug.Unrelocated {
+				faultIn(out, lostRelocations, c.debug.File, kind, 0, "the section has no relocations, though other debug sections have theirs")
+				lost = true
+			}
+		}
+	}
+	if collapsed > 0 && !lost {
+		out.AddMany(collapsedNames, producerName(first.Unit.Info().Producer), collapsed, func() finding.Place {
+			return place(first.Unit.File, first.Unit.Section, uint64(first.Offset), describe(first)+": every string of the unit is this one")
+		})
+	}
+	return lost || collapsed > 0
+}
+
+// needsRelocations reports whether a section holds anything that a linker must complete.
+func (c *checker) needsRelocations(kind dwarf.Section) bool {
+	const emptyTable = 16
+	if kind != dwarf.Line {
+		return len(c.debug.Data(kind)) >= emptyTable
+	}
+	return slices.ContainsFunc(c.debug.Units(), func(u *dwarf.Unit) bool {
+		t, _ := u.LineTable()
+		if t == nil {
+			return false
+		}
+		rows := t.Rows()
+		return rows.Next() && !rows.EndSequence
+	})
+}
+
+// collapsedName returns a named DIE, if the producer and the first names of a unit all have one offset.
+func collapsedName(u *dwarf.Unit) (named dwarf.DIE) {
+	count := 0
+	const enoughStrings, enoughDIEs = 3, 64
+	var common dwarf.StringOffset
+	w := u.Walk()
+	for seen := 0; seen < enoughDIEs && w.Next(); seen++ {
+		for _, v := range w.Values() {
+			if v.Attr != dwarf.AttrName && v.Attr != dwarf.AttrProducer && v.Attr != dwarf.AttrCompDir || v.Form == dwarf.FormString {
+				continue
+			}
+			_, _, offset, err := u.StringPlace(v)
+			if err != nil || count > 0 && offset != common {
+				return dwarf.DIE{}
+			}
+			if common, count = offset, count+1; v.Attr == dwarf.AttrName && (!named.Valid() || named.Offset == u.First) {
+				named = w.DIE
+			}
+		}
+	}
+	// A partial unit may hold nothing but overloads of one name.
+	if root, _ := u.Root(); count < enoughStrings || !named.Valid() || !root.Has(dwarf.AttrProducer) {
+		return dwarf.DIE{}
+	}
+	return named
+}

@@ -1,0 +1,153 @@
+package dwarfrules
+
+import (
+	"bytes"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+)
+
+// piece is a run of whole definitions, within nothing but namespaces. Pieces
+// let threads share a huge unit, and keep each call short for V8.
+type piece struct {
+	unit       *unit
+	start, end dwarf.DIEOffset
+	depth      int
+}
+
+const pieceSize = 64 << 10
+
+// promise is a DW_AT_sibling that the walk has yet to reach.
+type promise struct {
+	die    dwarf.DIE
+	depth  int
+	target dwarf.DIEOffset
+}
+
+// survey is the first walk of a unit. It skips the attributes, marks where DIEs start, and checks the tree.
+type survey struct {
+	reporter
+	walker   dwarf.Walker
+	promises []promise
+	// outer is the depth down to which only the root and namespaces are open.
+	outer int
+}
+
+func (r reporter) survey() {
+	s := survey{reporter: r, walker: r.Walk()}
+	for more := s.walker.Next(); more; {
+		more = s.cutPiece()
+	}
+	r.surveyed = r.End
+	end, open := s.walker.Rest()
+	if err := s.walker.Err(); err != nil {
+		r.surveyed = end
+		if !r.hasBadAbbreviations() {
+			r.at(unreadableDIE, r.Offset, "%v", err)
+		}
+		return
+	}
+	s.keepPromises(end, open)
+	if open > 0 {
+		r.at(treeShape, r.Offset, "the unit ends at %#x with %d lists of children open", r.End, open)
+	} else if rest := r.File.Data(r.Section)[end:r.End]; len(bytes.TrimLeft(rest, "\x00")) > 0 && r.dies > 0 {
+		r.at(rootDIE, end, "%d bytes follow the end of the root DIE's tree", len(rest))
+	}
+}
+
+func (u *unit) hasBadAbbreviations() bool { return u.Abbrevs().Err != nil }
+
+// cutPiece walks one piece from the current DIE, and reports whether another follows.
+func (s *survey) cutPiece() (more bool) {
+	w, u := &s.walker, s.unit
+	p := piece{u, w.Offset, u.End, w.Depth}
+	for more = true; more; more = w.Next() {
+		if w.Depth <= s.outer {
+			if w.Offset-p.start >= pieceSize {
+				p.end = w.Offset
+				break
+			}
+			if s.outer = w.Depth; w.Depth == 0 || w.Tag == dwarf.TagNamespace || w.Tag == dwarf.TagModule {
+				s.outer++
+			}
+		}
+		u.starts.set(w.Offset - u.Offset)
+		u.dies++
+		if n := len(s.promises); n > 0 && s.promises[n-1].depth >= w.Depth {
+			s.keepPromises(w.Offset, w.Depth)
+		}
+		if w.HasSibling {
+			v, _ := w.Find(dwarf.AttrSibling)
+			if target, ok := u.LocalReference(v); ok {
+				s.promises = append(s.promises, promise{w.DIE, w.Depth, target})
+			}
+		}
+	}
+	u.pieces = append(u.pieces, p)
+	return more
+}
+
+// keepPromises checks the siblings of the DIEs that ended before an offset. Each step up took one null byte.
+func (s *survey) keepPromises(offset dwarf.DIEOffset, depth int) {
+	for n := len(s.promises); n > 0 && s.promises[n-1].depth >= depth; n-- {
+		p := s.promises[n-1]
+		if want := offset - dwarf.DIEOffset(p.depth-depth); p.target != want {
+			s.about(badSibling, p.die, "DW_AT_sibling is %#x, but its descendants end at %#x", p.target, want)
+		}
+		s.promises = s.promises[:n-1]
+	}
+}
+
+var rootTags = [...]dwarf.Tag{
+	dwarf.UnitCompile: dwarf.TagCompileUnit, dwarf.UnitTypes: dwarf.TagTypeUnit,
+	dwarf.UnitPartial: dwarf.TagPartialUnit, dwarf.UnitSkeleton: dwarf.TagSkeletonUnit,
+	dwarf.UnitSplitCompile: dwarf.TagCompileUnit, dwarf.UnitSplitTypes: dwarf.TagTypeUnit,
+}
+
+// checkRoot follows the survey.
+func (r reporter) checkRoot() {
+	root, err := r.Root()
+	if err != nil {
+		if r.surveyed == r.End {
+			r.at(rootDIE, r.Offset, "the unit has no root DIE: %v", err)
+		}
+		return
+	}
+	if want := rootTags[r.Type]; root.Tag != want && (r.Version >= 5 || root.Tag != dwarf.TagPartialUnit) {
+		r.about(rootDIE, root, "a %v unit must start with %v", r.Type, want)
+	}
+	if r.Type == dwarf.UnitSkeleton && r.Info().DWOName == "" {
+		r.about(rootDIE, root, "the skeleton has no DW_AT_dwo_name")
+	}
+	if r.IsTypeUnit() {
+		if d, err := r.entryAt(r.TypeDIE); isDamage(err) {
+			r.at(badReference, r.Offset, "the header's type offset: %v", err)
+		} else if err == nil && !isType(d.Tag) {
+			r.at(referenceTag, r.Offset, "the header's type offset reaches %v", mention(d))
+		}
+	}
+	for _, s := range []dwarf.Section{dwarf.StrOffsets, dwarf.Addr, dwarf.RngLists, dwarf.LocLists} {
+		if err := r.TableError(s); err != nil {
+			r.about(badTable, root, "%v", err)
+		}
+	}
+}
+
+// summarise notes what the root says, and its ranges or its skeleton's. Their faults are found with those of other DIEs.
+func (u *unit) summarise() {
+	const mipsAssembler, assembly = 0x8001, 0x31
+	info := u.Info()
+	u.producer, u.layout = producerName(info.Producer), layoutOf(info.Language)
+	u.assembly = info.Language == mipsAssembler || info.Language == assembly
+	root, err := u.Primary().Root()
+	if err != nil {
+		return
+	}
+	ranges, err := root.Ranges(nil)
+	u.hasCode = err == nil && len(ranges) > 0
+	for _, r := range ranges {
+		if r.Dead && r.Low < u.File.FirstCode {
+			u.deadEnd = max(u.deadEnd, r.High)
+		}
+	}
+	u.code = merged(sortLive(ranges))
+}

@@ -1,0 +1,152 @@
+package program
+
+import (
+	"bytes"
+	abi "debug/elf"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/elf"
+)
+
+// Debug is a program's DWARF, with its companion files found on demand.
+type Debug struct {
+	*dwarf.File
+	// Holder has the sections, and the fuller symbol table: it is the program, or its separate debug file.
+	Holder *Program
+	// Unrelocated marks an object that has no debug relocations, whose DWARF gives bare offsets for addresses.
+	Unrelocated bool
+
+	program *Program
+	mu      sync.Mutex
+	holders map[*dwarf.File]*Program
+	// opened has each file that was tried as a split file, by name.
+	opened  map[string]func() *dwarf.File
+	missing map[missingKey]Missing
+	outline func() *dwarf.Outline
+}
+
+// DWARF returns the program's debug information, which may have no units.
+func (p *Program) DWARF() *Debug { return once(p, p.openDebug) }
+
+func (p *Program) openDebug() *Debug {
+	d := &Debug{Holder: p, program: p, holders: map[*dwarf.File]*Program{}, opened: map[string]func() *dwarf.File{}, missing: map[missingKey]Missing{}}
+	if !p.hasDebug(".debug_info") && !p.hasDebug(".debug_info.dwo") {
+		d.findDebugFile()
+	}
+	h := d.Holder
+	d.Unrelocated = h.ELF.IsObject() && !slices.ContainsFunc(h.debugSections().all, h.IsRelocated)
+	config := dwarf.Config{
+		Split:     !h.hasDebug(".debug_info") && h.hasDebug(".debug_info.dwo"),
+		Alternate: d.findAlternate, FindSplit: d.findSplit,
+	}
+	if !d.Unrelocated {
+		config.FirstCode = firstCode(h.ELF)
+	}
+	d.File = d.read(h, config)
+	d.outline = sync.OnceValue(func() *dwarf.Outline { return dwarf.NewOutline(d.AllUnits(), p.Env) })
+	return d
+}
+
+func (d *Debug) read(holder *Program, config dwarf.Config) *dwarf.File {
+	config.Load, config.Order, config.Budget = holder.loadDebug, holder.ELF.Order, holder.Env.Budget
+	f := dwarf.New(config)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.holders[f] = holder
+	return f
+}
+
+// HolderOf returns the ELF file that holds the main DWARF or one of its companions.
+func (d *Debug) HolderOf(f *dwarf.File) *Program {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.holders[f]
+}
+
+// Outline numbers the DIEs of all the units.
+func (d *Debug) Outline() *dwarf.Outline { return d.outline() }
+
+// FromFlat turns a flat address into the number that the DWARF has for it.
+func (d *Debug) FromFlat(address uint64) uint64 {
+	if d.Unrelocated {
+		return d.program.ELF.Address(address).Value
+	}
+	return address
+}
+
+// Address prepares a number in the DWARF for showing.
+func (d *Debug) Address(address uint64) elf.Address {
+	if d.Unrelocated {
+		return elf.Address{Value: address}
+	}
+	return d.program.ELF.Address(address)
+}
+
+func firstCode(f *elf.File) uint64 {
+	for _, s := range f.Loaded() {
+		if s.IsCode() {
+			return s.Addr
+		}
+	}
+	return 0
+}
+
+// IsRelocated reports whether any static relocation applies to a section.
+func (p *Program) IsRelocated(s *elf.Section) bool { return len(p.Relocations().For(s)) > 0 }
+
+type debugSections struct {
+	all []*elf.Section
+	// byName has the plain name of each, as in ".debug_info".
+	byName map[string][]*elf.Section
+}
+
+// earlyDebugPrefix marks the sections of an object that gcc -flto has yet to compile.
+const earlyDebugPrefix = ".gnu.debuglto_"
+
+func (p *Program) debugSections() *debugSections {
+	return once(p, func() *debugSections {
+		found := &debugSections{byName: map[string][]*elf.Section{}}
+		early := p.ELF.Section(".debug_info") == nil
+		for i := range p.ELF.Sections {
+			s := &p.ELF.Sections[i]
+			name, isEarly := strings.CutPrefix(s.Name, earlyDebugPrefix)
+			if !s.IsDebug() || !s.HasBytes() || isEarly && !early {
+				continue
+			}
+			name = strings.Replace(name, ".zdebug", ".debug", 1)
+			// Offsets count in the one section outside any group, so it comes first.
+			at := len(found.byName[name])
+			if at > 0 && s.Flags&abi.SHF_GROUP == 0 && found.byName[name][0].Flags&abi.SHF_GROUP != 0 {
+				at = 0
+			}
+			found.all, found.byName[name] = append(found.all, s), slices.Insert(found.byName[name], at, s)
+		}
+		return found
+	})
+}
+
+// DebugSections returns the sections that have a name such as ".debug_info", under any
+// of its spellings. An object has one more for each type unit.
+func (p *Program) DebugSections(name string) []*elf.Section { return p.debugSections().byName[name] }
+
+func (p *Program) hasDebug(name string) bool { return len(p.DebugSections(name)) > 0 }
+
+func (p *Program) loadDebug(name string) []byte {
+	var parts [][]byte
+	var size uint64
+	for _, s := range p.DebugSections(name) {
+		data := s.Bytes()
+		if p.ELF.IsObject() {
+			data = p.Relocations().Contents(s)
+		}
+		parts, size = append(parts, data), size+uint64(len(data))
+	}
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	p.Env.Budget.Need("joining the sections named "+name, size)
+	return bytes.Join(parts, nil)
+}
