@@ -85,13 +85,14 @@ type Config struct {
 // File is the DWARF of one file.
 type File struct {
 	Config
-	sections   [SectionCount]func() []byte
-	headers    func() *unitHeaders
-	alternate  func() *File
-	signatures func() map[uint64]*Unit
-	splitIDs   func() map[uint64]*Unit
-	allUnits   func() []*Unit
-	abbrevs    sync.Map // abbrevKey to func() *AbbrevTable
+	sections      [SectionCount]func() []byte
+	headers       func() *unitHeaders
+	alternate     func() *File
+	signatures    func() map[uint64]*Unit
+	splitIDs      func() map[uint64]*Unit
+	allUnits      func() []*Unit
+	addressTables func() []Extent
+	abbrevs       sync.Map // abbrevKey to func() *AbbrevTable
 }
 
 // New returns a reader. It reads nothing yet.
@@ -101,6 +102,7 @@ func New(config Config) *File {
 	f.signatures = sync.OnceValue(f.indexSignatures)
 	f.splitIDs = sync.OnceValue(f.indexSplitIDs)
 	f.allUnits = sync.OnceValue(f.gatherUnits)
+	f.addressTables = sync.OnceValue(f.findAddressTables)
 	f.alternate = func() *File { return nil }
 	if config.Alternate != nil {
 		f.alternate = sync.OnceValue(config.Alternate)

@@ -1,6 +1,10 @@
 package dwarf
 
-import "github.com/elfwright/elfwright/core/cursor"
+import (
+	"sort"
+
+	"github.com/elfwright/elfwright/core/cursor"
+)
 
 // table is a unit's array of string offsets, addresses or list offsets.
 type table struct {
@@ -62,13 +66,43 @@ func (u *Unit) readTable(s Section, t *table) tableEntries {
 	} else if base < headerSize {
 		return tableEntries{err: u.File.errorf(s, base, "the unit's base leaves no room for a header of %d bytes", headerSize)}
 	}
-	outer := u.cursorAt(s, base-headerSize)
+	first := base
+	if s == Addr {
+		first = u.File.addressTableAround(base)
+	}
+	outer := u.cursorAt(s, first-min(headerSize, first))
 	c, offsetSize := initialLength(&outer)
 	if offsetSize != u.OffsetSize {
 		c.Failf("the table has %d-byte offsets, and its unit %d-byte ones", offsetSize, u.OffsetSize)
 	}
 	data := u.readTableBody(s, &c)
-	return tableEntries{data, base, c.Err()}
+	if (base-first)%u.entrySize(s) != 0 {
+		c.Failf("the unit's base, %#x, is within an entry", base)
+	}
+	return tableEntries{data[min(base-first, uint64(len(data))):], base, c.Err()}
+}
+
+// addressTableAround returns where the entries start of the table that holds a base:
+// Go's linker writes one table, and gives each unit a base within it.
+func (f *File) addressTableAround(base uint64) uint64 {
+	tables := f.addressTables()
+	i := sort.Search(len(tables), func(i int) bool { return tables[i].Offset > base }) - 1
+	if i >= 0 && base-tables[i].Offset <= tables[i].Size {
+		return tables[i].Offset
+	}
+	return base
+}
+
+func (f *File) findAddressTables() (tables []Extent) {
+	for outer := f.cursor(Addr); outer.Left() > 0; {
+		c, _ := initialLength(&outer)
+		if c.U16() != 5 {
+			break
+		}
+		c.U16()
+		tables = append(tables, Extent{c.Pos(), uint64(c.Left())})
+	}
+	return tables
 }
 
 func (u *Unit) readTableBody(s Section, c *cursor.Cursor) []byte {

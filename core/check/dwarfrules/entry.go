@@ -73,7 +73,7 @@ func (in *inspector) checkValue(v dwarf.Value) {
 			in.checkString(v)
 		case dwarf.ClassAddress:
 			if _, err := in.Address(v); isDamage(err) {
-				in.faultInTable(badTable, dwarf.Addr, v.Attr, err)
+				in.faultInTable(badTable, v.Attr, err)
 			}
 		case dwarf.ClassBlock:
 			if v.IsExpression() {
@@ -115,9 +115,9 @@ func (in *inspector) note(v dwarf.Value) {
 	}
 }
 
-// faultInTable keeps quiet if the table's header is at fault, which is reported once for the unit.
-func (in *inspector) faultInTable(rule *finding.Rule, s dwarf.Section, attr dwarf.Attr, err error) {
-	if in.TableError(s) == nil && in.Primary().TableError(s) == nil {
+// faultInTable keeps quiet if the header of one of the unit's tables is at fault, which is reported once.
+func (in *inspector) faultInTable(rule *finding.Rule, attr dwarf.Attr, err error) {
+	if !in.hasBadTable && !in.state(in.Primary()).hasBadTable {
 		in.fault(rule, "%v: %v", attr, err)
 	}
 }
@@ -133,7 +133,7 @@ func (in *inspector) checkString(v dwarf.Value) {
 		_, err = file.StringAt(s, offset)
 	}
 	if in.isDamage(err) {
-		in.faultInTable(badString, dwarf.StrOffsets, v.Attr, err)
+		in.faultInTable(badString, v.Attr, err)
 	}
 }
 

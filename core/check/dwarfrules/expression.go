@@ -19,7 +19,7 @@ func (in *inspector) checkLocations(v dwarf.Value) {
 	}
 	in.listBudget -= max(int64(list.End()-list.Start), 0)
 	if err := list.Err(); isDamage(err) {
-		in.faultInTable(badList, dwarf.LocLists, v.Attr, err)
+		in.faultInTable(badList, v.Attr, err)
 	}
 }
 
@@ -55,7 +55,7 @@ func (in *inspector) checkOperand(attr dwarf.Attr, op *dwarf.Operation, kind dwa
 		in.checkExpression(attr, op.Block, depth+1)
 	case dwarf.OperandAddressIndex:
 		if _, err := in.IndexedAddress(arg); isDamage(err) {
-			in.faultInTable(badTable, dwarf.Addr, attr, err)
+			in.faultInTable(badTable, attr, err)
 		}
 	case dwarf.OperandUnitDIE16, dwarf.OperandUnitDIE32:
 		_, err = in.resolve(dwarf.Value{Form: dwarf.FormRefUdata, Raw: arg})

@@ -134,7 +134,7 @@ func (c *rowChecker) checkBoundary(from, to uint64) bool {
 	if from-c.textAddress >= uint64(len(c.text)) {
 		c.text, c.textAddress = c.memory(from), from
 	}
-	if to-c.textAddress > uint64(len(c.text)) {
+	if to-c.textAddress >= uint64(len(c.text)) {
 		return false
 	}
 	for at := from; at < to; {
@@ -143,6 +143,10 @@ func (c *rowChecker) checkBoundary(from, to uint64) bool {
 		if instruction.Flow == isa.Invalid {
 			return true
 		} else if next > to {
+			// An assembler gives a prefix on a line of its own, such as lock, a row of its own.
+			if at == from && to+uint64(c.decoder.Decode(c.text[to-c.textAddress:], to).Len) == next {
+				return true
+			}
 			c.fault(lineInInstruction, "the row for line %d is at %v, within the instruction at %v (%s)", c.rows.Line, c.elf.Address(to), c.elf.Address(at), c.elf.Describe(at))
 			return false
 		} else if !instruction.Flow.Continues() {

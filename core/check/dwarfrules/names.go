@@ -239,7 +239,8 @@ func (in *inspector) checkIndexed() {
 	default:
 		return
 	}
-	if f.isDeclaration || d.Has(dwarf.AttrSignature) {
+	// clang invents base types such as DW_ATE_signed_32 for the operands of expressions.
+	if d.Tag == dwarf.TagBaseType && strings.HasPrefix(d.Name(), "DW_ATE_") || f.isDeclaration || d.Has(dwarf.AttrSignature) {
 		return
 	}
 	if !in.named.has(bit) && indexName(d) != "" {

@@ -76,7 +76,7 @@ func (in *inspector) readRanges() (_ []dwarf.Range, ok bool) {
 	in.ranges, err = in.RangeList(f.ranges, in.ranges)
 	in.listBudget -= int64(len(in.ranges) - start)
 	if isDamage(err) {
-		in.faultInTable(badList, dwarf.RngLists, dwarf.AttrRanges, err)
+		in.faultInTable(badList, dwarf.AttrRanges, err)
 	}
 	return in.ranges[start:], err == nil
 }

@@ -66,14 +66,13 @@ func (c *checker) checkRelocations(out *finding.Collector) (lost bool) {
 	if c.elf.IsObject() {
 		for _, kind := range []dwarf.Section{dwarf.Info, dwarf.StrOffsets, dwarf.Addr, dwarf.Line} {
 			sections := c.debug.Holder.DebugSections(kind.String())
-			if len(sections) == 0 || slices.ContainsFunc(sections, c.debug.Holder.IsRelocated) || !c.needsRelocations(kind) {
-				continue
-			}
-			if collapsed > 0 {
-				faultIn(out, lostRelocations, c.debug.File, kind, 0, "the section has no relocations, and every name in it reads %.*q", maxNameLength, first.Name())
+			switch {
+			case len(sections) == 0 || slices.ContainsFunc(sections, c.debug.Holder.IsRelocated):
+			case collapsed > 0:
+				faultIn(out, lostRelocations, c.debug.File, kind, 0, "the section has no relocations, and every name reads %.*q", maxNameLength, first.Name())
 				return true
-			} else if !c.debug.Unrelocated {
-				faultIn(out, lostRelocations, c.debug.File, kind, 0, "the section has no relocations, though other debug sections have theirs")
+			case !c.debug.Unrelocated && slices.ContainsFunc(c.debug.Units(), func(u *dwarf.Unit) bool { return hasAddresses(u, kind) }):
+				faultIn(out, lostRelocations, c.debug.File, kind, 0, "the section has addresses and no relocations, though other debug sections have theirs")
 				lost = true
 			}
 		}
@@ -86,20 +85,19 @@ func (c *checker) checkRelocations(out *finding.Collector) (lost bool) {
 	return lost || collapsed > 0
 }
 
-// needsRelocations reports whether a section holds anything that a linker must complete.
-func (c *checker) needsRelocations(kind dwarf.Section) bool {
-	const emptyTable = 16
-	if kind != dwarf.Line {
-		return len(c.debug.Data(kind)) >= emptyTable
-	}
-	return slices.ContainsFunc(c.debug.Units(), func(u *dwarf.Unit) bool {
-		t, _ := u.LineTable()
-		if t == nil {
-			return false
-		}
+// hasAddresses reports whether a unit keeps addresses of code in a section. Offsets
+// into other debug sections may be right without relocations, as they are for BPF.
+func hasAddresses(u *dwarf.Unit, kind dwarf.Section) bool {
+	if t, _ := u.LineTable(); kind == dwarf.Line && t != nil {
 		rows := t.Rows()
 		return rows.Next() && !rows.EndSequence
-	})
+	}
+	for w := u.Walk(); (kind == dwarf.Info || kind == dwarf.Addr) && w.Next(); {
+		if low, ok := w.Find(dwarf.AttrLowPC); ok && w.Has(dwarf.AttrHighPC) {
+			return (low.Form == dwarf.FormAddr) == (kind == dwarf.Info)
+		}
+	}
+	return false
 }
 
 // collapsedName returns a named DIE, if the producer and the first names of a unit all have one offset.

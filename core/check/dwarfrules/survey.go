@@ -127,6 +127,7 @@ func (r reporter) checkRoot() {
 	}
 	for _, s := range []dwarf.Section{dwarf.StrOffsets, dwarf.Addr, dwarf.RngLists, dwarf.LocLists} {
 		if err := r.TableError(s); err != nil {
+			r.hasBadTable = true
 			r.about(badTable, root, "%v", err)
 		}
 	}
