@@ -41,6 +41,8 @@ const (
 	// grid is the pitch of node centres and trunks. Edges that turn leave their node between grid
 	// lines, so they cannot run along a line that leads somewhere else.
 	grid = 12
+	// nudge is how far a trunk may stand beside its grid line.
+	nudge = grid / 4
 	// runGap is the least room above a horizontal run.
 	runGap = 10
 	// nodeGap is the least room above a node, which holds an arrowhead.
@@ -84,6 +86,7 @@ func Lay(sizes []Size, edges []Edge) Layout {
 	d.assignLayers(order)
 	d.addTrunks()
 	d.pack(order)
+	d.nudgeTrunks()
 	return d.route()
 }
 

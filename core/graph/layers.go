@@ -56,17 +56,16 @@ func (d *drawing) assignLayers(order []int) {
 }
 
 // addTrunks makes at most two trunks for each node, in place of a dummy node for each edge and
-// layer, which would be quadratic. A trunk also holds the layer under its end, so that no other
-// line starts where it stops.
+// layer, which would be quadratic.
 func (d *drawing) addTrunks() {
 	d.forwardTrunk = slices.Repeat([]int{none}, len(d.sizes))
 	d.backTrunk = slices.Clone(d.forwardTrunk)
 	for e, edge := range d.edges {
 		below, target := d.items[edge.From].top+1, d.items[edge.To].top
 		if d.back[e] {
-			d.stretch(&d.backTrunk[edge.To], target, below)
+			d.stretch(&d.backTrunk[edge.To], target, below-1)
 		} else if below < target {
-			d.stretch(&d.forwardTrunk[edge.To], below, target)
+			d.stretch(&d.forwardTrunk[edge.To], below, target-1)
 		}
 	}
 }

@@ -108,6 +108,25 @@ func (d *drawing) pack(order []int) {
 	}
 }
 
+// nudgeTrunks moves a trunk aside if it ends right above the start of a line that is not its own.
+func (d *drawing) nudgeTrunks() {
+	starts := make(map[Point]int, len(d.items))
+	for i, it := range d.items {
+		starts[Point{it.x, it.top}] = i
+	}
+	trunks := make([]int, len(d.items)-len(d.sizes))
+	for i := range trunks {
+		trunks[i] = len(d.sizes) + i
+	}
+	slices.SortStableFunc(trunks, func(a, b int) int { return d.items[b].bottom - d.items[a].bottom })
+	for _, i := range trunks {
+		t := &d.items[i]
+		if under, ok := starts[Point{t.x, t.bottom + 1}]; ok && d.items[under].x == t.x && (!d.isNode(under) || d.forwardTrunk[under] != i) {
+			t.x += nudge
+		}
+	}
+}
+
 func (d *drawing) packRow(siblings []int, outlines []outline) (row outline) {
 	for _, i := range siblings {
 		d.items[i].x = row.add(outlines[i])

@@ -89,11 +89,11 @@ func (d *drawing) assignPorts(n int, ways []way) {
 		case x < centre:
 			left++
 			ways[e].port = centre - offset(left)
-		case x > centre:
+		case x > centre+nudge:
 			right++
 			ways[e].port = centre + offset(right)
 		default:
-			ways[e].port = centre
+			ways[e].port = x
 		}
 	}
 }

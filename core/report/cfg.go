@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"html"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/view"
@@ -116,7 +115,7 @@ func CFGAsSVG(out Output, c *view.CFG) {
 	}
 	b := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" font-family="monospace" font-size="%[3]d" fill="#1f2328">
 <title>%[4]s</title>
-<style>text{white-space:pre}.title{font-weight:bold}.exit{font-style:italic;fill:#59636e}.back{stroke-width:2.5}</style>
+<style>text{white-space:pre}.title{font-weight:bold}.exit{font-style:italic;fill:#59636e}.back{stroke-width:3}rect{vector-effect:non-scaling-stroke}</style>
 <rect width="100%%" height="100%%" fill="#fff"/>
 `, max(width, c.Width), top+c.Height, m.FontSize, xmlText(c.Function))
 	b = fmt.Appendf(append(append(b, heading...), key...), `<g transform="translate(0 %d)">`+"\n", top)
@@ -149,32 +148,32 @@ func svgKey(c *view.CFG, x, y int) (b []byte, right int) {
 	return b, x
 }
 
+// appendSVGEdges draws the edges of one stroke. They make one path, or two with the thicker back
+// edges, since lines that are drawn over each other would look thick too.
 func appendSVGEdges(b []byte, c *view.CFG, kind int) []byte {
-	var paths, arrows []byte
+	const arrow = 8
+	var forward, back, arrows []byte
 	for i := range c.Edges {
-		e := &c.Edges[i]
+		e, path := &c.Edges[i], &forward
 		if strokeOf(e) != kind {
 			continue
+		} else if e.Back {
+			path = &back
 		}
-		if paths = append(paths, "<path "...); e.Back {
-			paths = append(paths, `class="back" `...)
+		// From the target, so that dashes stay in step where edges have merged.
+		last := len(e.Points) - 2
+		x, y := e.Points[last], e.Points[last+1]
+		*path = fmt.Appendf(*path, "M%d,%d", x, y-arrow)
+		for at := last - 2; at >= 0; at -= 2 {
+			*path = fmt.Appendf(*path, " %d,%d", e.Points[at], e.Points[at+1])
 		}
-		// Drawn from the target, so that dashes stay in step where edges have merged.
-		p := slices.Clone(e.Points)
-		x, y := p[len(p)-2], p[len(p)-1]
-		p[len(p)-1] -= 7
-		paths = append(paths, `d="M`...)
-		for at := len(p) - 2; at >= 0; at -= 2 {
-			paths = append(strconv.AppendInt(paths, int64(p[at]), 10), ',')
-			paths = append(strconv.AppendInt(paths, int64(p[at+1]), 10), ' ')
-		}
-		paths = append(paths[:len(paths)-1], "\"/>\n"...)
-		arrows = fmt.Appendf(arrows, "M%d %dl-4-8h8z", x, y)
+		*path, arrows = append(*path, '\n'), fmt.Appendf(arrows, "M%d,%dl-4-%dh8z", x, y, arrow)
 	}
-	if paths == nil {
+	if arrows == nil {
 		return b
 	}
-	return fmt.Appendf(b, "<g %s>\n%s</g>\n"+`<path fill="%s" d="%s"/>`+"\n", strokes[kind].svg(), paths, strokes[kind].colour, arrows)
+	return fmt.Appendf(b, `<g %s><path d="%s"/><path class="back" d="%s"/></g><path fill="%s" d="%s"/>`+"\n",
+		strokes[kind].svg(), forward, back, strokes[kind].colour, arrows)
 }
 
 func appendSVGBlock(b []byte, block *view.CFGBlock, m view.CFGMetrics) []byte {

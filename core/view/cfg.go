@@ -242,7 +242,7 @@ func (c *CFG) layOut() {
 	edges := make([]graph.Edge, len(c.Edges))
 	titled := make([]bool, len(c.Blocks))
 	for i, e := range c.Edges {
-		isFan := e.Kind == flow.Case.String() || e.Kind == flow.Goto.String()
+		isFan := (e.Kind == flow.Case.String() || e.Kind == flow.Goto.String()) && c.Blocks[e.To].Address != nil
 		edges[i] = graph.Edge{From: e.From, To: e.To, Bundled: isFan}
 		if e.Entries != "" && !titled[e.To] {
 			c.Blocks[e.To].Title += " [" + CFGMetrics{Columns: maxTitleEntries}.Cut(e.Entries) + "]"
