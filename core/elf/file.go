@@ -204,3 +204,6 @@ func (f *File) IsDebugFile() bool {
 	}
 	return hollow
 }
+
+// IsKernel reports whether the file is a linked Linux kernel, which no loader maps.
+func (f *File) IsKernel() bool { return !f.IsObject() && f.Section("__ex_table") != nil }

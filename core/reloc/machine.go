@@ -34,6 +34,8 @@ type definition struct {
 	littleCode bool
 	// composes means that several relocations of one place form a single expression.
 	composes bool
+	// pairs means that a distance is written as two relocations of one place.
+	pairs bool
 	// lead finds Field.Lead where it varies, from the code before the place.
 	lead func(before []byte, r *Relocation) int64
 	// linker is nil where the linkers' changes to code are not known.

@@ -65,7 +65,7 @@ type placeIndex struct {
 
 func newPlaceIndex(f *elf.File, tables []*Table) *placeIndex {
 	x := &placeIndex{Sequence: NewSequence(tables)}
-	f.Env.Budget.Need("indexing relocations", 12*uint64(x.Len()))
+	f.Env.Budget.Need("indexing relocations", x.bytes())
 	x.offsets, x.rows = make([]uint64, 0, x.Len()), make([]uint32, 0, x.Len())
 	for _, t := range tables {
 		c := t.read()
@@ -76,6 +76,8 @@ func newPlaceIndex(f *elf.File, tables []*Table) *placeIndex {
 	radix.Sort(x.offsets, x.rows)
 	return x
 }
+
+func (x *placeIndex) bytes() uint64 { return 12 * uint64(x.Len()) }
 
 // between yields the relocations whose r_offset is from first to last, inclusive.
 func (x *placeIndex) between(first, last uint64, yield func(*Relocation) bool) {
@@ -145,4 +147,59 @@ func (s *Set) Pointer(addr uint64) (uint64, bool) {
 		return 0, false
 	}
 	return s.File.Order.Uint(data[offset:][:s.File.WordSize]), true
+}
+
+// Neighbours yields each pair of relocations that are next to each other in order
+// of place, and near enough to touch, among the dynamic ones or else those of one
+// section. Markers and types that are not computed are left out.
+func (s *Set) Neighbours(section *elf.Section) iter.Seq2[*Relocation, *Relocation] {
+	return func(yield func(_, _ *Relocation) bool) {
+		tables := s.For(section)
+		if section == nil {
+			tables = s.OfKind(Dynamic)
+		}
+		if len(tables) == 1 && tables[0].isSpacedOut() {
+			return
+		}
+		x := newPlaceIndex(s.File, tables)
+		defer s.File.Env.Budget.Release(x.bytes())
+		var previous, end uint64
+		for i, offset := range x.offsets {
+			t, index := x.Locate(int(x.rows[i]))
+			size := t.fieldSize(t.Entry(index))
+			if size == 0 {
+				continue
+			}
+			if offset < end {
+				earlier, at := x.Locate(int(previous))
+				if a, b := earlier.At(at), t.At(index); !yield(&a, &b) {
+					return
+				}
+			}
+			previous, end = uint64(x.rows[i]), offset+size
+		}
+	}
+}
+
+// isSpacedOut reports whether each field ends before the next starts, which spares most tables an index.
+func (t *Table) isSpacedOut() bool {
+	c := t.read()
+	var end uint64
+	for index := range c.count {
+		e := t.entry(c, index)
+		if size := t.fieldSize(e); size > 0 && e.Offset < end {
+			return false
+		} else if size > 0 {
+			end = e.Offset + size
+		}
+	}
+	return true
+}
+
+// fieldSize is the least that an entry covers from its place, or 0 if it has no field.
+func (t *Table) fieldSize(e Entry) uint64 {
+	if field := t.set.Machine.Type(e.Type, t.Target != nil && t.Target.IsCode()).Field; field != nil {
+		return uint64(field.Span(nil))
+	}
+	return 0
 }

@@ -27,6 +27,10 @@ type Relocation struct {
 	// unknown where the type's field is, or where the linker has overwritten it.
 	Addend    int64
 	HasAddend bool
+
+	// run is the jump table that an earlier row lay in, as the next one probably does.
+	run span
+	runSection *elf.Section
 }
 
 // Rows yields the relocations with indexes from from up to to. The value is reused.
@@ -125,14 +129,16 @@ func (r *Relocation) within(section []byte) []byte {
 }
 
 // Displacement is the target's distance from the symbol: the addend, without
-// the part that only makes up for where the processor measures from.
+// the part that only makes up for where the processor, or a jump table, measures from.
 func (r *Relocation) Displacement() int64 {
 	m, operand := r.Table.set.Machine, r.Type.Operand
 	switch {
 	case operand.IsSlot() || !operand.TakesAddend() && operand != Uncomputed:
 		return 0
-	case r.Type.Origin != FromPlace || r.Section == nil || !r.Section.IsCode() || !r.HasAddend:
+	case r.Type.Origin != FromPlace || r.Section == nil || !r.HasAddend:
 		return r.Addend
+	case !r.Section.IsCode():
+		return r.Addend - int64(r.OffsetInTable())
 	case m.lead == nil:
 		return r.Addend + int64(r.Type.Field.Lead)
 	case operand == Procedure: // always a branch, so the code need not be read

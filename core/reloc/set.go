@@ -23,6 +23,8 @@ type Set struct {
 	patched   map[*elf.Section]*patchedSection
 	dynamic   func() *placeIndex
 	layout    func() *layout
+	linkage func() *linkage
+	distanceTables func() map[*elf.Section][]span
 }
 
 // patchedSection is a section that has static or kept relocations.
@@ -53,6 +55,8 @@ func Read(f *elf.File) *Set {
 	}
 	s.dynamic = sync.OnceValue(func() *placeIndex { return newPlaceIndex(f, s.OfKind(Dynamic)) })
 	s.layout = sync.OnceValue(s.readLayout)
+	s.linkage = sync.OnceValue(s.readLinkage)
+	s.distanceTables = sync.OnceValue(s.findDistanceTables)
 	return s
 }
 

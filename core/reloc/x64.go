@@ -9,7 +9,7 @@ func x64() definition {
 		prefix:   "R_X86_64_",
 		relative: 8,
 		lead:     x86Lead,
-		linker:   x86Linker(),
+		linker:   x64Linker(),
 		types: []Type{
 			{0, "NONE", marker, nil},
 			{1, "64", absolute, word64},

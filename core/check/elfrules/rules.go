@@ -1,0 +1,119 @@
+package elfrules
+
+import "github.com/elfwright/elfwright/core/finding"
+
+// Rules lists this package's rules.
+var Rules finding.Catalog
+
+const (
+	edited     = "A tool that edited the file after it was made, or damage in storage or transit."
+	buildAgain = "Build the file again, and check it after each tool that touches it."
+)
+
+var (
+	badHeader = Rules.Define(finding.Rule{
+		ID: "elf/header", Severity: finding.Error,
+		Expected: "The header describes program and section headers that lie within the file and have names.",
+		Effect:   "Tools reject the file or miss parts of it. Only what was readable has been checked.",
+		Origin:   "An interrupted copy, or a tool that stopped while writing: section headers usually come last.",
+		Remedy:   "Compare the file's size with the original's, and fetch or build it again.",
+	})
+	truncated = Rules.Define(finding.Rule{
+		ID: "elf/truncated", Severity: finding.Error,
+		Expected: "The bytes of every section and segment lie within the file.",
+		Effect:   "Readers fail, and the program gets SIGBUS when it touches the missing pages.",
+		Origin:   "An interrupted copy, a full disk, or a tool that stopped while writing.",
+		Remedy:   "Compare the file's size with the original's, and fetch or build it again.",
+	})
+	badCompression = Rules.Define(finding.Rule{
+		ID: "elf/compression", Severity: finding.Error,
+		Expected: "A compressed section expands to exactly the size in its header.",
+		Effect:   "Debuggers and linkers drop the section. Only the part before the damage has been checked.",
+		Origin:   edited,
+		Remedy:   buildAgain,
+	})
+	tooLarge = Rules.Define(finding.Rule{
+		ID: "elf/too-large", Severity: finding.Warning,
+		Expected: "A compressed section fits in this host's memory once it is expanded.",
+		Effect:   "It has not been checked.",
+		Origin:   "A very large file, or a false size in the section's header.",
+		Remedy:   "Check the file on the command line, which has the most memory.",
+	})
+	badSection = Rules.Define(finding.Rule{
+		ID: "elf/section-header", Severity: finding.Error,
+		Expected: "A section's sh_link and group members name sections that exist, and its alignment is a power of two.",
+		Effect:   "Linkers reject the file, and readers follow the wrong table.",
+		Origin:   "A tool that removed or reordered sections without renumbering them, or damage.",
+		Remedy:   buildAgain,
+	})
+	sectionOverlap = Rules.Define(finding.Rule{
+		ID: "elf/section-overlap", Severity: finding.Error,
+		Expected: "No byte of the file belongs to two sections.",
+		Effect:   "One of them is read with the other's contents, and strip or objcopy will corrupt it.",
+		Origin:   "A tool that grew a section in place, or damage.",
+		Remedy:   buildAgain,
+	})
+	addressOverlap = Rules.Define(finding.Rule{
+		ID: "elf/address-overlap", Severity: finding.Warning,
+		Expected: "No address belongs to two sections, unless they are overlays.",
+		Effect:   "Addresses there are attributed to only one of them.",
+		Origin:   "Overlays in a linker script, or a tool that grew a section in place.",
+		Remedy:   "Nothing, if the overlay is meant.",
+	})
+	sectionSegment = Rules.Define(finding.Rule{
+		ID: "elf/section-segment", Severity: finding.Error,
+		Expected: "Each loaded section lies in a loadable segment that maps its bytes with the permissions that it needs, and both kinds of header agree on where the special tables are.",
+		Effect:   "The loader, which reads only segments, gives the program other memory than the tools show.",
+		Origin:   "A rewriter or patcher that updated only one kind of header, or strip run on such a tool's output.",
+		Remedy:   "Strip before rewriting or patching, and check the file after each step.",
+	})
+	badSegment = Rules.Define(finding.Rule{
+		ID: "elf/segment", Severity: finding.Error,
+		Expected: "Loadable segments ascend without overlapping, can be mapped from the file, and hold the segments that the loader reads.",
+		Effect:   "The kernel or the loader refuses the file, or maps it wrongly and crashes.",
+		Origin:   "A rewriter or patcher that added a segment, or strip run on such a tool's output.",
+		Remedy:   "Strip before rewriting or patching, and check the file after each step.",
+	})
+	badEntry = Rules.Define(finding.Rule{
+		ID: "elf/entry", Severity: finding.Error,
+		Expected: "The entry point, DT_INIT and DT_FINI lie in an executable segment.",
+		Effect:   "The program crashes as it starts or ends.",
+		Origin:   "A rewriter that moved the code, or a wrong entry symbol.",
+		Remedy:   buildAgain,
+	})
+	badSymbols = Rules.Define(finding.Rule{
+		ID: "elf/symbol", Severity: finding.Error,
+		Expected: "A symbol table holds whole entries, whose names are in its string table and whose sections and versions exist.",
+		Effect:   "Linkers and loaders reject the file or bind the wrong symbol.",
+		Origin:   edited,
+		Remedy:   buildAgain,
+	})
+	symbolOrder = Rules.Define(finding.Rule{
+		ID: "elf/symbol-order", Severity: finding.Warning,
+		Expected: "Local symbols come first, and sh_info counts them.",
+		Effect:   "Linkers warn about the file or reject it as an input.",
+		Origin:   "A tool that changed a symbol's binding or added symbols, or an old linker.",
+		Remedy:   "Nothing, unless the file is to be linked against.",
+	})
+	symbolOutside = Rules.Define(finding.Rule{
+		ID: "elf/symbol-outside-section", Severity: finding.Warning,
+		Expected: "A function or object with a size lies within its section.",
+		Effect:   "Debuggers, profilers and rewriters attribute the wrong bytes to it.",
+		Origin:   "A wrong .size directive, or a tool that moved or shrank the section.",
+		Remedy:   "Correct the directive, or build the file again.",
+	})
+	badDynamic = Rules.Define(finding.Rule{
+		ID: "elf/dynamic", Severity: finding.Error,
+		Expected: "The dynamic table ends with DT_NULL, its strings are in DT_STRTAB, and its addresses are mapped and agree with the sections.",
+		Effect:   "The loader crashes, or looks for the wrong libraries and symbols.",
+		Origin:   "A patcher that moved a table and left its tag, or damage.",
+		Remedy:   buildAgain,
+	})
+	badNote = Rules.Define(finding.Rule{
+		ID: "elf/note", Severity: finding.Warning,
+		Expected: "Each note lies within its section.",
+		Effect:   "It and the notes after it are lost, which may include the build id and the property flags.",
+		Origin:   "Notes of different alignments in one section, or hand-written ones with wrong sizes.",
+		Remedy:   "Correct the sizes, or keep such notes in sections of their own.",
+	})
+)

@@ -1,0 +1,86 @@
+package elfrules
+
+import (
+	"cmp"
+	abi "debug/elf"
+	"errors"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/work"
+)
+
+func isCut(s *elf.Section) bool {
+	if s == nil {
+		return false
+	}
+	_, err := s.Readable()
+	return err != nil
+}
+
+func checkSections(f *elf.File, c *finding.Collector) {
+	var stored, compressed []*elf.Section
+	for i := 1; i < len(f.Sections); i++ {
+		s := &f.Sections[i]
+		if s.Inferred || s.Type == abi.SHT_NULL {
+			continue
+		}
+		checkSectionHeader(f, s, c)
+		if size, err := s.Readable(); err != nil {
+			Report(c, truncated, "", err)
+		} else if size > 0 {
+			if stored = append(stored, s); s.IsCompressed() {
+				compressed = append(compressed, s)
+			}
+		}
+	}
+	c.Each(f.Env, "decompressing", len(compressed), func(_, i int, c *finding.Collector) {
+		_, err := compressed[i].Data()
+		if _, over := errors.AsType[*work.OverBudget](err); over {
+			c.Addf(tooLarge, "", compressed[i].Label, "%v", err)
+		} else {
+			Report(c, badCompression, "", err)
+		}
+	})
+	slices.SortStableFunc(stored, func(a, b *elf.Section) int { return cmp.Compare(a.Offset, b.Offset) })
+	findOverlaps(stored, func(s *elf.Section) uint64 { return s.Offset }, sectionOverlap, "file offsets", c)
+	if !f.IsObject() {
+		findOverlaps(f.Loaded(), func(s *elf.Section) uint64 { return s.Addr }, addressOverlap, "addresses", c)
+	}
+}
+
+func checkSectionHeader(f *elf.File, s *elf.Section, c *finding.Collector) {
+	if s.Align&(s.Align-1) != 0 {
+		c.Addf(badSection, "", s.Label, "its alignment, %#x, is not a power of two", s.Align)
+	}
+	count := f.SectionTable.Count
+	// Solaris gives sh_link special values from 0xff00 under SHF_LINK_ORDER.
+	if uint64(s.Link) >= count && s.Flags&abi.SHF_LINK_ORDER == 0 {
+		c.Addf(badSection, "", s.Label, "its sh_link is %d; the sections are 1 to %d", s.Link, count-1)
+	}
+	if s.Type != abi.SHT_GROUP {
+		return
+	}
+	members := cursor.New(s.Label, s.Bytes(), f.Order)
+	for members.U32(); members.Left() >= 4; { // the first word holds flags
+		if member := members.U32(); member == 0 || uint64(member) >= count {
+			c.Addf(badSection, "", s.Label, "the group holds section %d; the sections are 1 to %d", member, count-1)
+		}
+	}
+}
+
+// findOverlaps takes sections in order of their starts.
+func findOverlaps(sections []*elf.Section, start func(*elf.Section) uint64, rule *finding.Rule, space string, c *finding.Collector) {
+	var furthest *elf.Section
+	end := func(s *elf.Section) uint64 { return start(s) + s.StoredSize }
+	for _, s := range sections {
+		if furthest != nil && start(s) < end(furthest) {
+			c.Addf(rule, "", s.Label, "it has %s %#x to %#x, and %s has %#x to %#x", space, start(s), end(s), furthest.Label, start(furthest), end(furthest))
+		}
+		if furthest == nil || end(s) > end(furthest) {
+			furthest = s
+		}
+	}
+}

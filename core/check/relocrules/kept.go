@@ -1,0 +1,104 @@
+package relocrules
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/reloc"
+)
+
+func (a *auditor) checkKept(r *reloc.Relocation, c *finding.Collector) {
+	if r.Entry.Symbol == 0 {
+		// What the symbol was is lost, so the bytes cannot be judged. In debug sections it marks discarded code.
+		if r.Section.IsLoaded() && r.Type.Operand != reloc.Marker {
+			flag(c, keptWithoutSymbol, "", r, func() string { return fmt.Sprintf("%s has symbol 0 and addend %#x", a.summary(r), r.Addend) })
+		}
+		return
+	}
+	switch verdict := a.set.Verify(r); {
+	case verdict.Outcome == reloc.Agrees || verdict.Outcome == reloc.Rewritten:
+	case verdict.Outcome == reloc.Unverified:
+		flag(c, unverified, verdict.Reason, r, func() string { return a.summary(r) + " was not compared: " + verdict.Reason })
+	case verdict.Outcome == reloc.Truncated:
+		a.flagValue(r, verdict.Value, c)
+	case verdict.Outcome == reloc.Displaced:
+		flag(c, displaced, "", r, func() string {
+			s := r.Symbol.Section
+			return fmt.Sprintf("%s agrees with the bytes only if symbol %d is %#x, the start of %s; it is %#x", a.summary(r), r.Entry.Symbol, s.Base, s.Label, r.Symbol.Value)
+		})
+	case a.sorted(r):
+		flag(c, sortedAfterLinking, r.Section.Label, r, func() string { return a.disagreement(r, verdict) })
+	default:
+		flag(c, disagrees, r.Table.Section.Label, r, func() string { return a.disagreement(r, verdict) })
+	}
+}
+
+func (a *auditor) disagreement(r *reloc.Relocation, verdict reloc.Verdict) string {
+	field := r.Type.Field
+	stored := a.set.Machine.Load(field, r.Stored())
+	switch {
+	case verdict.Reason != "":
+		return fmt.Sprintf("%s is %#x, but %s", a.summary(r), verdict.Value, verdict.Reason)
+	case !verdict.HasValue:
+		return fmt.Sprintf("%s holds %#x, and the file has no GOT slot or TLS block for that symbol", a.summary(r), stored)
+	case field.Size > 0:
+		verdict.Value = field.Extract(field.Insert(0, uint64(verdict.Value)))
+	}
+	return fmt.Sprintf("%s should hold %#x, but holds %#x", a.summary(r), verdict.Value, stored)
+}
+
+// sortedTables recognises the tables that Linux's scripts/sorttable sorts in a linked kernel.
+func sortedTables(f *elf.File) func(*reloc.Relocation) bool {
+	if !f.IsKernel() {
+		return func(*reloc.Relocation) bool { return false }
+	}
+	bounds := sync.OnceValue(func() (bounds [2]uint64) {
+		symbols := f.Symbols()
+		for i := range symbols.Len() {
+			switch s := symbols.At(i); symbols.Name(&s) {
+			case "__start_mcount_loc":
+				bounds[0] = s.Value
+			case "__stop_mcount_loc":
+				bounds[1] = s.Value
+			}
+		}
+		return bounds
+	})
+	return func(r *reloc.Relocation) bool {
+		return r.Section.Name == "__ex_table" || r.Section.Name == ".orc_unwind_ip" || bounds()[0] <= r.Addr() && r.Addr() < bounds()[1]
+	}
+}
+
+// checkKeptAreWhole looks for kept relocations where there must have been some:
+// under each dynamic relocation of the program's own data, and in each FDE.
+func (a *auditor) checkKeptAreWhole(c *finding.Collector) {
+	kept := reloc.NewSequence(a.set.OfKind(reloc.Kept))
+	if len(kept.Tables) == 0 || a.file.IsDebugFile() {
+		return
+	}
+	// A sample tells "mostly" as well as all of them would.
+	const samples = 1000
+	var expected, found int
+	dynamic := reloc.NewSequence(a.set.OfKind(reloc.Dynamic))
+	for row := 0; row < dynamic.Len(); row += dynamic.Len()/samples + 1 {
+		t, index := dynamic.Locate(row)
+		if r := t.At(index); r.Section != nil && r.Section.HasBytes() && !reloc.IsGOT(r.Section) && r.Section.Name != ".plt" && r.Type.Operand.TakesAddend() {
+			expected++
+			for range a.set.Between(r.Section, r.Offset, r.Offset+1) {
+				found++
+				break
+			}
+		}
+	}
+	detail := fmt.Sprintf("%d of %s sampled", found, finding.Count(expected, "relocated data pointer"))
+	if index, frames := a.file.Section(".eh_frame_hdr"), a.file.Section(".eh_frame"); expected == 0 && index != nil && frames != nil {
+		const headerSize, entrySize = 12, 8
+		expected, found = int(max(index.StoredSize, headerSize)-headerSize)/entrySize, reloc.NewSequence(a.set.For(frames)).Len()
+		detail = fmt.Sprintf("%d of %s", found, finding.Count(expected, "FDE"))
+	}
+	if 2*found < expected {
+		c.Addf(keptStripped, "", kept.Tables[0].Section.Label, "%s remain, and only %s have one", finding.Count(kept.Len(), "kept relocation"), detail)
+	}
+}

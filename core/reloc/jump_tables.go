@@ -1,0 +1,104 @@
+package reloc
+
+import (
+	abi "debug/elf"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/elf"
+)
+
+// A PIC jump table holds distances from its own start. No type says that, so the
+// assembler writes a PC-relative relocation and adds the entry's offset in the
+// table to the addend. Symbol plus addend then misses the target by that much.
+
+// span is a range of offsets in a section.
+type span struct{ start, end uint64 }
+
+const distanceSize = 4
+
+func holdsDistances(section *elf.Section) bool { return strings.HasPrefix(section.Name, ".rodata") }
+
+func isDistance(t *Type) bool { return t.Formula == pcRelative && t.Field.Size == distanceSize }
+
+// findDistanceTables returns, by section, each run of distances whose start code refers to without a name.
+func (s *Set) findDistanceTables() map[*elf.Section][]span {
+	starts := map[*elf.Section][]uint64{}
+	for _, t := range s.Tables {
+		if t.Target != nil && t.Target.IsCode() {
+			s.collectAnonymousData(t, starts)
+		}
+	}
+	tables := map[*elf.Section][]span{}
+	for section, offsets := range starts {
+		slices.Sort(offsets)
+		var runs []span
+		for _, t := range s.For(section) {
+			runs = appendRuns(runs, t, offsets)
+		}
+		slices.SortFunc(runs, func(a, b span) int { return int(a.start - b.start) })
+		tables[section] = runs
+	}
+	return tables
+}
+
+func (s *Set) collectAnonymousData(t *Table, starts map[*elf.Section][]uint64) {
+	c := t.read()
+	var r Relocation
+	for index := range c.count {
+		// Most entries are calls, which are passed over without looking at their symbols.
+		if s.Machine.Type(t.entry(c, index).Type, true).Operand != Symbol {
+			continue
+		}
+		t.resolve(c, index, &r)
+		section := r.Symbol.Section
+		if section == nil || r.Symbol.Type() != abi.STT_SECTION || len(s.For(section)) == 0 || !holdsDistances(section) {
+			continue
+		}
+		starts[section] = append(starts[section], uint64(r.Displacement()))
+	}
+}
+
+// appendRuns relies on a table's entries being neighbours, as assemblers write them and linkers keep them.
+func appendRuns(runs []span, t *Table, starts []uint64) []span {
+	c, next := t.read(), 0
+	for index := range c.count {
+		e := t.entry(c, index)
+		if !isDistance(t.set.Machine.Type(e.Type, false)) {
+			continue
+		}
+		offset := e.Offset
+		if t.Kind == Kept {
+			offset -= t.Target.Base
+		}
+		if next > 0 && starts[next-1] >= offset || next < len(starts) && starts[next] < offset {
+			next, _ = slices.BinarySearch(starts, offset)
+		}
+		if next < len(starts) && starts[next] == offset {
+			runs = append(runs, span{offset, offset + distanceSize})
+		} else if last := len(runs) - 1; last >= 0 && runs[last].end == offset {
+			runs[last].end += distanceSize
+		}
+	}
+	return runs
+}
+
+// OffsetInTable returns how far the place is into a table of distances from the table's start, or 0.
+func (r *Relocation) OffsetInTable() uint64 {
+	if r.Table.Kind == Dynamic || r.Section == nil || !isDistance(r.Type) {
+		return 0
+	}
+	if r.runSection != r.Section || r.Offset < r.run.start || r.Offset >= r.run.end {
+		if !holdsDistances(r.Section) {
+			return 0
+		}
+		runs := r.Table.set.distanceTables()[r.Section]
+		at := sort.Search(len(runs), func(i int) bool { return runs[i].end > r.Offset })
+		if at == len(runs) || runs[at].start > r.Offset {
+			return 0
+		}
+		r.run, r.runSection = runs[at], r.Section
+	}
+	return r.Offset - r.run.start
+}
