@@ -10,11 +10,13 @@ import (
 // The TLS block follows two reserved words at the thread pointer.
 func aarch64Linker() *linkerHabits {
 	return &linkerHabits{
-		gotSections:   []string{".got"},
-		threadPointer: func(tls *elf.Segment, wordSize uint64) uint64 { return (tls.Addr - 2*wordSize) &^ (max(tls.Align, 1) - 1) },
-		stubAlign:     4,
-		followStub:    aarch64FollowStub,
-		relaxation:    aarch64Relaxation,
+		gotSections: []string{".got"},
+		threadPointer: func(tls *elf.Segment, wordSize uint64) uint64 {
+			return (tls.Addr - 2*wordSize) &^ (max(tls.Align, 1) - 1)
+		},
+		stubAlign:  4,
+		followStub: aarch64FollowStub,
+		relaxation: aarch64Relaxation,
 	}
 }
 

@@ -5,7 +5,7 @@ package reloc
 func loongarch() definition {
 	return definition{
 		prefix:   "R_LARCH_",
-		pairs: true,
+		pairs:    true,
 		relative: 3,
 		types: []Type{
 			{0, "NONE", marker, nil},

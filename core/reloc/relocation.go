@@ -29,7 +29,7 @@ type Relocation struct {
 	HasAddend bool
 
 	// run is the jump table that an earlier row lay in, as the next one probably does.
-	run span
+	run        span
 	runSection *elf.Section
 }
 

@@ -9,7 +9,7 @@ func riscv() definition {
 	upper := excerpt(4, 0x800, Part{12, 20, 12})
 	return definition{
 		prefix:     "R_RISCV_",
-		pairs: true,
+		pairs:      true,
 		relative:   3,
 		blockBias:  0x800,
 		littleCode: true,

@@ -19,11 +19,11 @@ type Set struct {
 	// Tables is in section order. A table that only the dynamic tags describe comes last.
 	Tables []*Table
 
-	swapsInfo bool
-	patched   map[*elf.Section]*patchedSection
-	dynamic   func() *placeIndex
-	layout    func() *layout
-	linkage func() *linkage
+	swapsInfo      bool
+	patched        map[*elf.Section]*patchedSection
+	dynamic        func() *placeIndex
+	layout         func() *layout
+	linkage        func() *linkage
 	distanceTables func() map[*elf.Section][]span
 }
 

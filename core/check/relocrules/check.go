@@ -207,7 +207,9 @@ func (a *auditor) checkNeighbours(c *finding.Collector) {
 	c.Each(a.file.Env, "", len(groups), func(_, i int, c *finding.Collector) {
 		for first, second := range a.set.Neighbours(groups[i]) {
 			if rule := clash(first, second); rule != nil {
-				flag(c, rule, "", second, func() string { return fmt.Sprintf("%s, and %s is %s", a.summary(second), first.Name(), a.summary(first)) })
+				flag(c, rule, "", second, func() string {
+					return fmt.Sprintf("%s, and %s is %s", a.summary(second), first.Name(), a.summary(first))
+				})
 			}
 		}
 	})
@@ -221,9 +223,14 @@ func clash(first, second *reloc.Relocation) *finding.Rule {
 		return overlap
 	case second.Type.Combine != reloc.Replace || first.Type.Combine == reloc.Subtract:
 		return nil
-	case first.Type == second.Type && first.Entry.Symbol == second.Entry.Symbol && first.Addend == second.Addend &&
-		(second.Table.HasAddends() || !second.Type.Operand.TakesAddend()):
+	case first.Type == second.Type && sameTarget(first, second) && (second.Table.HasAddends() || !second.Type.Operand.TakesAddend()):
 		return duplicate
 	}
 	return conflict
+}
+
+func sameTarget(a, b *reloc.Relocation) bool {
+	first, firstKnown := a.Target()
+	second, secondKnown := b.Target()
+	return firstKnown && secondKnown && first == second || a.Entry.Symbol == b.Entry.Symbol && a.Addend == b.Addend
 }

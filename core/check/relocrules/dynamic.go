@@ -49,7 +49,9 @@ func (a *auditor) checkDynamic(r *reloc.Relocation, c *finding.Collector) {
 		if a.textRelocations {
 			rule = textRelocation
 		}
-		flag(c, rule, table, r, func() string { return fmt.Sprintf("%s is in segment %d, which is not writable", a.summary(r), segment.Index) })
+		flag(c, rule, table, r, func() string {
+			return fmt.Sprintf("%s is in segment %d, which is not writable", a.summary(r), segment.Index)
+		})
 	}
 	if r.IsRelative() && r.HasAddend {
 		a.checkRelativeTarget(r, c)
