@@ -77,6 +77,7 @@ type List struct {
 	base      uint64
 	baseDead  bool
 	locations bool
+	ended     bool
 	err       error
 }
 
@@ -149,7 +150,7 @@ func (l *List) End() ListOffset { return ListOffset(l.c.Pos()) }
 
 // Next moves to the next entry that has a range or a default, and reports whether there is one.
 func (l *List) Next() bool {
-	if l.err != nil {
+	if l.err != nil || l.ended {
 		return false
 	}
 	var more bool
@@ -168,7 +169,8 @@ func (l *List) Next() bool {
 			l.Expression = l.c.Bytes(uint64(l.c.U16()))
 		}
 	}
-	return more && l.Err() == nil
+	l.ended = !more || l.Err() != nil
+	return !l.ended
 }
 
 func (l *List) address() uint64 { return l.c.Uint(int(l.unit.AddressSize)) }

@@ -260,6 +260,9 @@ func (m *dieMaker) appendType(d dwarf.DIE, depth int) {
 	default:
 		m.text = append(m.text, "void"...)
 	}
+	if suffix == " *" && m.text[len(m.text)-1] == '*' {
+		suffix = "*"
+	}
 	m.text = append(m.text, suffix...)
 }
 
@@ -274,7 +277,7 @@ func (m *dieMaker) decodeList(u *dwarf.Unit, v dwarf.Value, a *DIEAttribute) err
 		list = u.CodeRanges(v)
 	}
 	start, first := len(m.text), len(m.entries)
-	m.text = append(append(m.text, list.Section.String()...), '+')
+	m.text = append(append(m.text, u.File.SectionName(list.Section)...), '+')
 	m.appendHex(uint64(list.Start))
 	a.Value = cursor.Borrow(m.text[start:])
 	for len(m.entries)-first < maxListEntries && list.Next() {

@@ -60,6 +60,10 @@ func (in *inspector) checkOperand(attr dwarf.Attr, op *dwarf.Operation, kind dwa
 	case dwarf.OperandUnitDIE16, dwarf.OperandUnitDIE32:
 		_, err = in.resolve(dwarf.Value{Form: dwarf.FormRefUdata, Raw: arg})
 	case dwarf.OperandDIE:
+		if arg == 0 && in.File.Split {
+			in.fault(lostOperand, "%v: %v names offset 0", attr, op.Code)
+			return
+		}
 		_, err = in.resolve(dwarf.Value{Form: dwarf.FormRefAddr, Raw: arg})
 	case dwarf.OperandType:
 		if arg == 0 && op.Code.Operands()[1] == dwarf.OperandNone {

@@ -160,6 +160,13 @@ var (
 		Origin:   originCompiler,
 		Remedy:   remedyCompiler,
 	})
+	lostOperand = Rules.Define(finding.Rule{
+		ID: "dwarf/lost-operand", Severity: finding.Warning,
+		Expected: "An operation that names a DIE by its offset in the section gives that offset, also in a split file.",
+		Effect:   "A debugger cannot follow a pointer that was optimised away.",
+		Origin:   "With -gsplit-dwarf, gcc leaves the offset to a relocation, and a .dwo file has none.",
+		Remedy:   "Build without -gsplit-dwarf where these values matter.",
+	})
 	badList = Rules.Define(finding.Rule{
 		ID: "dwarf/list", Severity: finding.Error,
 		Expected: "A range list or location list starts and ends within its section, and has entries of known kinds.",

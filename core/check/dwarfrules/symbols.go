@@ -3,7 +3,9 @@ package dwarfrules
 import (
 	abi "debug/elf"
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
@@ -68,7 +70,8 @@ func (in *inspector) checkSymbolName(found *elf.Symbol, address uint64) {
 		return
 	}
 	name := in.symbolName()
-	if name == table.Name(found) {
+	// A suffix marks a clone, a part or a wrapper, as in ".constprop.0" and Go's ".abi0".
+	if suffix, ok := strings.CutPrefix(table.Name(found), name); ok && (suffix == "" || suffix[0] == '.') {
 		return
 	}
 	if _, _, external := in.die.Inherited(dwarf.AttrExternal); !external {
@@ -123,7 +126,8 @@ func (in *inspector) checkVariable() {
 
 // mayBeDiscarded reports whether the current variable's address may be a tombstone or a bare addend.
 func (in *inspector) mayBeDiscarded(address uint64) bool {
-	if address < in.File.FirstCode {
+	// mold gives a discarded string the offset 0xffffffff in its section.
+	if s := in.elf.SectionAt(address - math.MaxUint32); address < in.File.FirstCode || s != nil && s.Flags&abi.SHF_MERGE != 0 {
 		return true
 	}
 	_, hasSymbol := in.symbolsByName()[in.symbolName()]
