@@ -87,7 +87,7 @@ func (b *Builder) addDispatchEdges() (starts []uint32) {
 	add(Goto, labels...)
 	add(Goto) // NoDispatch
 	for i := range b.Tables {
-		if t := &b.Tables[i]; b.code.holdsLabels(t) {
+		if t := &b.Tables[i]; t.HoldsLabels {
 			add(Goto, t.Targets...)
 		} else {
 			add(Case, t.Targets...)

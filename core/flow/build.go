@@ -168,7 +168,9 @@ func (b *Builder) linkBranch(i int, isLast bool) {
 	l.stops = !in.Flow.Continues()
 	switch in.Flow {
 	case isa.Call, isa.IndirectCall:
-		if in.Flow == isa.Call && in.Target != b.Function.Entry() && b.holds(in.Target) {
+		if in.Flow == isa.Call && in.Target-in.Address <= uint64(in.Len) && !isLast && i > 0 {
+			return // it reads its own address, or is a linker's call of an undefined weak symbol
+		} else if in.Flow == isa.Call && in.Target != b.Function.Entry() && b.holds(in.Target) {
 			b.enter(in.Target, Entry) // a subroutine or a retpoline, in hand-written code
 		} else if isLast || !b.code.returnsTo(b.code.Callee(in)) {
 			l.stops, l.exit = true, NoReturn

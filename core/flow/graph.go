@@ -172,6 +172,8 @@ type Table struct {
 	EntrySize, Scale uint8
 	Signed           bool
 	SizedBy          Sizing
+	// HoldsLabels tells the array of a computed goto from the table of a switch.
+	HoldsLabels bool
 	// Targets has one address for each entry. Compilers point the entries of
 	// impossible cases at the end of a part, and a table of pointers may have holes of 0.
 	Targets []uint64

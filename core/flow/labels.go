@@ -25,8 +25,7 @@ func (c *Code) findInnerPointers() (found []Label) {
 	return sortLabels(found)
 }
 
-// collectLabels lists the instructions whose address the program can hold. A table's
-// own entries and base do not count while only that table's jumps use them.
+// collectLabels lists the instructions whose address the program can hold. The entries and the base of a switch's table do not count.
 func (s *solver) collectLabels() []Label {
 	labels := s.Labels[:0]
 	escapes := slices.ContainsFunc(s.jumps, func(j jump) bool { return j.toLabels })
@@ -36,9 +35,8 @@ func (s *solver) collectLabels() []Label {
 		if !slices.ContainsFunc(c.Targets, s.isInner) {
 			continue
 		}
-		internal = append(internal, Range{c.Base, c.Base + 1})
-		if isSwitch := c.Scale != 0 || c.Base == c.Address; isSwitch || !escapes && !s.code.holdsLabels(&c.Table) {
-			internal = append(internal, c.Range())
+		if !s.holdsLabels(&c.Table) && (c.Base != 0 || !escapes || s.isBounded(int32(i))) {
+			internal = append(internal, c.Range(), Range{c.Base, c.Base + 1})
 			continue
 		}
 		for k, target := range c.Targets {
@@ -70,6 +68,11 @@ func (s *solver) collectLabels() []Label {
 		}
 	}
 	return sortLabels(slices.DeleteFunc(labels, func(l Label) bool { return !s.isInner(l.Address) }))
+}
+
+// isBounded reports whether a jump goes through a table after a bounds check, as that of a switch does.
+func (s *solver) isBounded(table int32) bool {
+	return slices.ContainsFunc(s.jumps, func(j jump) bool { return j.table == table && j.destination.bound == byCheck })
 }
 
 func (s *solver) labelAddresses() []uint64 {
@@ -130,7 +133,7 @@ func (s *solver) mayBeGoto(j *jump, hasFrame bool) bool {
 	case d.kind == entry && d.bound == fixed:
 		return s.holds(d.origin)
 	case d.kind == computed:
-		return slices.ContainsFunc(s.candidates, func(c candidate) bool { return s.holds(c.Base) && c.Scale == 0 && c.SizedBy != ByBoundsCheck })
+		return slices.ContainsFunc(s.candidates, func(c candidate) bool { return s.holds(c.Base) && s.holdsLabels(&c.Table) })
 	case d.kind == index && d.anchored, d.kind == entry && d.anchored:
 		return false
 	}

@@ -130,6 +130,9 @@ func (m *machine) isAddress(number uint64) bool {
 
 func (m *machine) read(r isa.Register) value {
 	if r == isa.Zero || r == isa.Position {
+		if r == isa.Position && m.current.Target == 0 { // an object's reference to another file, or to the GOT
+			return value{}
+		}
 		return value{kind: constant, anchored: r == isa.Position}
 	}
 	return m.registers[r]
@@ -214,6 +217,9 @@ func (m *machine) pointer(v value) value {
 func (m *machine) load(s *isa.Step) value {
 	at, id := m.address(s)
 	result := value{id: id}
+	if at.kind == index && m.isAddress(s.Constant) {
+		m.formed = s.Constant
+	}
 	switch {
 	case at.kind == frame:
 		result = *m.slot(at.base)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/radix"
 )
 
@@ -27,6 +28,8 @@ type candidate struct {
 	exhausted bool
 	// damagedLength and refusedLength are what isWhole last accepted in spite of some entries, and last refused.
 	damagedLength, refusedLength int
+	// unshared is how many entries are known to be this table's own.
+	unshared int
 	// guess is the length by contents, once it is known; else -1.
 	guess int
 }
@@ -78,6 +81,9 @@ func (s *solver) length(c *candidate, v value) (int, Sizing) {
 		return count, BySymbol
 	}
 	if v.bound == byCheck && s.isWhole(c, bounded) {
+		if count := s.beforeOthers(c, bounded); count < bounded {
+			return count, ByContents
+		}
 		return bounded, ByBoundsCheck
 	}
 	if c.guess < 0 {
@@ -114,6 +120,31 @@ func (s *solver) isWhole(c *candidate, count int) bool {
 	}
 	c.damagedLength = count
 	return true
+}
+
+// beforeOthers cuts a table where something else starts, which a check that is looser than the table can
+// reach. It does not if the rest leads to code that nothing else does.
+func (s *solver) beforeOthers(c *candidate, count int) int {
+	if c.Base == 0 || count <= c.unshared {
+		return count
+	}
+	known, cut := map[uint64]bool{}, count
+	for i := range count {
+		target, _ := s.code.entry(&c.Table, i)
+		// A word of the next function's table, read as one of ours, is short by its distance from our start.
+		mayBeOthers := c.Base != c.Address || !s.holds(target+uint64(i)*uint64(c.EntrySize))
+		if cut == count && i > 0 && mayBeOthers && s.startsOther(&c.Table, i) {
+			cut = i
+		}
+		if at := s.find(target); cut == count {
+			known[target] = true
+		} else if at > 0 && s.links[at-1].stops && !s.links[at].leader && !known[target] && !s.Instructions[at].Marks.Has(isa.Padding) {
+			cut = count
+			break
+		}
+	}
+	c.unshared = max(c.unshared, cut)
+	return cut
 }
 
 // symbolLength returns the length of the array that starts at a table's address, or 0.
@@ -166,8 +197,8 @@ func (s *solver) isOwnTarget(t *Table, target uint64) bool {
 
 // isForeignTarget allows for a cold part that is not known as such. Short entries cannot reach one.
 func (s *solver) isForeignTarget(t *Table, target uint64) bool {
-	f, _ := s.code.At(target)
-	return t.EntrySize >= 4 && f != nil && f != s.Function
+	f, part := s.code.At(target)
+	return t.EntrySize >= 4 && f != nil && f != s.Function && (part.Start == target || s.code.HasFrame(part.Start))
 }
 
 // guessLength takes entries while they lead into the function and no other object seems to start.
@@ -226,9 +257,14 @@ func (c *Code) findAddressed() []uint64 {
 	return found
 }
 
-// holdsLabels reports whether a table is an array in the program's source, and not a compiler's own.
-func (c *Code) holdsLabels(t *Table) bool {
-	return t.SizedBy == BySymbol || t.Base == 0 && c.File.Type == abi.ET_DYN || t.Base != 0 && t.Base != t.Address && t.SizedBy == ByContents && t.Scale == 0
+// holdsLabels reports whether a table is an array in the program's source. A compiler's own has no symbol, holds pointers
+// only at a fixed address, and measures from itself, in whole instructions, or from an instruction that takes its own address.
+func (s *solver) holdsLabels(t *Table) bool {
+	if t.Base == 0 {
+		return s.code.File.Type == abi.ET_DYN || s.code.symbolLength(t) > 0
+	}
+	base := s.find(t.Base)
+	return t.Base != t.Address && t.Scale == 0 && (base == none || s.Instructions[base].Target != t.Base || s.Instructions[base].Use != isa.Address)
 }
 
 // publish gives the graph its tables and labels, and each indirect jump its verdict.
@@ -272,7 +308,7 @@ func (s *solver) publishTables() {
 			}
 		}
 		t.Targets = t.Targets[:count]
-		t.Referrers = s.referrers(&t)
+		t.Referrers, t.HoldsLabels = s.referrers(&t), s.holdsLabels(&t)
 		for n, target := range t.Targets {
 			if s.holds(target) && t.Base != 0 || target != 0 && !s.isOwnTarget(&t, target) && s.code.codeSection(target) == nil {
 				s.lead(t.Address+uint64(n)*uint64(t.EntrySize), target)
