@@ -1,8 +1,6 @@
 package reloc
 
 import (
-	abi "debug/elf"
-
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
 )
@@ -88,8 +86,8 @@ func aarch64FollowStub(s *Set, pc uint64) (stubExit, bool) {
 func aarch64Relaxation(v *site) string {
 	field, w := v.Type.Field, a64At(v.at)
 	switch {
-	case v.Symbol.IsUndefined() && v.Symbol.Binding() == abi.STB_WEAK && aarch64IgnoresWeak(v, w):
-		return "the weak symbol is undefined, so the reference was made harmless"
+	case v.Symbol.IsUndefined() && aarch64IgnoresWeak(v, w):
+		return weakUndefined
 	case !field.Instruction:
 		return ""
 	case v.followsTLSAccess():

@@ -3,6 +3,7 @@ package reloc
 import (
 	abi "debug/elf"
 	"slices"
+	"strings"
 
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
@@ -34,6 +35,7 @@ type layout struct {
 	hasThreadPointer bool
 	got              uint64
 	hasGOT           bool
+	madeByMold       bool
 }
 
 func (s *Set) readLayout() *layout {
@@ -52,6 +54,7 @@ func (s *Set) readLayout() *layout {
 			}
 		}
 	}
+	l.madeByMold = slices.ContainsFunc(f.Producers(), func(name string) bool { return strings.HasPrefix(name, "mold ") })
 	habits := s.Machine.linker
 	if f.IsObject() || habits == nil {
 		return l

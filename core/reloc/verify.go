@@ -15,6 +15,8 @@ const (
 	Rewritten
 	// Displaced means that the bytes are right but for a section symbol that is not at its section's start.
 	Displaced
+	// Unmerged means that the bytes point to one constant of a merged section, and the addend to another.
+	Unmerged
 	// Truncated means that the bytes hold the low bits of a value that does not fit, or is misaligned.
 	Truncated
 	// Disagrees means that nothing explains the bytes.
@@ -122,6 +124,8 @@ func (v *site) judge() (Outcome, string) {
 		return Truncated, ""
 	case v.isDisplaced():
 		return Displaced, ""
+	case v.isUnmerged():
+		return Unmerged, ""
 	case v.Machine.linker == nil && (!v.verdict.HasValue || v.Section.IsLoaded() && v.Symbol.IsUndefined()):
 		return Unverified, "this machine's GOT and PLT are not modelled"
 	}
@@ -140,6 +144,8 @@ func (v *site) judgeDynamic(loader *Relocation) (Outcome, string) {
 		return Rewritten, reason
 	case known && (target == v.File.Word(uint64(v.verdict.Value)) || slices.Contains(v.entriesFor(v.Relocation), target)):
 		return Rewritten, reason
+	case known && v.inMergedSection() && v.Symbol.Section.Contains(target, 0):
+		return Unmerged, ""
 	case known && v.hasDisplacedSymbol() && target == v.Symbol.Section.Addr+uint64(v.Addend):
 		return Displaced, ""
 	}
@@ -158,6 +164,14 @@ func (v *site) rewriting() string {
 	habits := v.Machine.linker
 	if habits == nil {
 		return ""
+	}
+	if v.Type.Operand.IsTLS() && len(v.slotsFor(v.Relocation, v.Type.Operand)) == 0 {
+		// Each linker has its own idea of these symbols' values.
+		if name := bareName(v.Relocation); name == "_TLS_MODULE_BASE_" {
+			return toLocalExec
+		} else if v.Symbol.IsUndefined() && !v.File.Dynamic().Has(abi.DT_NEEDED) {
+			return weakUndefined
+		}
 	}
 	if operand := v.Type.Operand; operand == Symbol || operand == Procedure {
 		if v.finds(of(Procedure, v.Type.Origin), v.Type.Field, 0, v.Addend) {
@@ -256,6 +270,20 @@ func (v *site) isDisplaced() bool {
 	return v.Verify(&mended).Outcome <= Rewritten
 }
 
+// inMergedSection reports whether the symbol is that of a section whose constants mold has merged.
+func (v *site) inMergedSection() bool {
+	return v.Symbol.Type() == abi.STT_SECTION && v.Symbol.Section != nil && v.Symbol.Section.Flags&abi.SHF_MERGE != 0 && v.layout().madeByMold
+}
+
+func (v *site) isUnmerged() bool {
+	if !v.inMergedSection() || !v.verdict.HasValue {
+		return false
+	}
+	field := v.Type.Field
+	shift := v.Machine.Load(field, v.at) - field.Extract(field.Insert(0, uint64(v.verdict.Value)))
+	return field.Parts != nil || uint64(v.Displacement()+shift) < v.Symbol.Section.Size()
+}
+
 // followsTLSAccess reports whether the relocation is the call to __tls_get_addr in a dynamic TLS sequence.
 func (v *site) followsTLSAccess() bool {
 	if v.Index == 0 || bareName(v.Relocation) != "__tls_get_addr" {
@@ -265,8 +293,9 @@ func (v *site) followsTLSAccess() bool {
 	return (access.Type.Operand == IndexSlot || access.Type.Operand == ModuleSlot) && v.Verify(&access).Outcome == Rewritten
 }
 
-// What linkers make of thread-local accesses, on any machine.
+// What linkers do on any machine.
 const (
+	weakUndefined = "the weak symbol is undefined, so the reference was made harmless"
 	toLocalExec   = "relaxed to local exec: the code holds the offset from the thread pointer"
 	toInitialExec = "relaxed to initial exec: the code loads the offset from the thread pointer from the GOT"
 	callRemoved   = "the call to __tls_get_addr was relaxed away"

@@ -1,6 +1,7 @@
 package relocrules
 
 import (
+	abi "debug/elf"
 	"fmt"
 	"sync"
 
@@ -28,6 +29,8 @@ func (a *auditor) checkKept(r *reloc.Relocation, c *finding.Collector) {
 			s := r.Symbol.Section
 			return fmt.Sprintf("%s agrees with the bytes only if symbol %d is %#x, the start of %s; it is %#x", a.summary(r), r.Entry.Symbol, s.Base, s.Label, r.Symbol.Value)
 		})
+	case verdict.Outcome == reloc.Unmerged:
+		flag(c, unmerged, "", r, func() string { return a.disagreement(r, verdict) })
 	case a.sorted(r):
 		flag(c, sortedAfterLinking, r.Section.Label, r, func() string { return a.disagreement(r, verdict) })
 	default:
@@ -71,34 +74,37 @@ func sortedTables(f *elf.File) func(*reloc.Relocation) bool {
 	}
 }
 
-// checkKeptAreWhole looks for kept relocations where there must have been some:
-// under each dynamic relocation of the program's own data, and in each FDE.
+// checkKeptAreWhole looks for kept relocations where there must have been some: under
+// each dynamic relocation of the program's own data, and under its first initialiser and finaliser.
 func (a *auditor) checkKeptAreWhole(c *finding.Collector) {
 	kept := reloc.NewSequence(a.set.OfKind(reloc.Kept))
 	if len(kept.Tables) == 0 || a.file.IsDebugFile() {
 		return
 	}
+	var expected, found int
+	probe := func(s *elf.Section, offset uint64) {
+		expected++
+		for range a.set.Between(s, offset, offset+1) {
+			found++
+			break
+		}
+	}
 	// A sample tells "mostly" as well as all of them would.
 	const samples = 1000
-	var expected, found int
 	dynamic := reloc.NewSequence(a.set.OfKind(reloc.Dynamic))
 	for row := 0; row < dynamic.Len(); row += dynamic.Len()/samples + 1 {
 		t, index := dynamic.Locate(row)
 		if r := t.At(index); r.Section != nil && r.Section.HasBytes() && !reloc.IsGOT(r.Section) && r.Section.Name != ".plt" && r.Type.Operand.TakesAddend() {
-			expected++
-			for range a.set.Between(r.Section, r.Offset, r.Offset+1) {
-				found++
-				break
-			}
+			probe(r.Section, r.Offset)
 		}
 	}
-	detail := fmt.Sprintf("%d of %s sampled", found, finding.Count(expected, "relocated data pointer"))
-	if index, frames := a.file.Section(".eh_frame_hdr"), a.file.Section(".eh_frame"); expected == 0 && index != nil && frames != nil {
-		const headerSize, entrySize = 12, 8
-		expected, found = int(max(index.StoredSize, headerSize)-headerSize)/entrySize, reloc.NewSequence(a.set.For(frames)).Len()
-		detail = fmt.Sprintf("%d of %s", found, finding.Count(expected, "FDE"))
+	for _, kind := range []abi.SectionType{abi.SHT_INIT_ARRAY, abi.SHT_FINI_ARRAY} {
+		if s := a.file.SectionOfType(kind); s != nil && s.StoredSize > 0 && a.file.Type == abi.ET_EXEC {
+			probe(s, 0)
+		}
 	}
 	if 2*found < expected {
-		c.Addf(keptStripped, "", kept.Tables[0].Section.Label, "%s remain, and only %s have one", finding.Count(kept.Len(), "kept relocation"), detail)
+		c.Addf(keptStripped, "", kept.Tables[0].Section.Label, "the file has %s, and they cover %d of the %s sampled",
+			finding.Count(kept.Len(), "kept relocation"), found, finding.Count(expected, "pointer"))
 	}
 }

@@ -165,6 +165,13 @@ var (
 		Origin:   "lld with --emit-relocs and --fix-cortex-a53-843419, which gcc passes by default on AArch64.",
 		Remedy:   "Link with -mno-fix-cortex-a53-843419 or another linker, or use a tool that trusts the bytes.",
 	})
+	unmerged = Rules.Define(finding.Rule{
+		ID: "reloc/merged-addend", Severity: finding.Warning,
+		Expected: "A kept relocation's addend follows its string or constant to where merging put it.",
+		Effect:   "The program runs, but symbol plus addend names another constant, so a tool that trusts it goes wrong.",
+		Origin:   "mold 1.10 with --emit-relocs.",
+		Remedy:   "Use another linker, or a tool that trusts the bytes.",
+	})
 	sortedAfterLinking = Rules.Define(finding.Rule{
 		ID: "reloc/sorted-table", Severity: finding.Note,
 		Expected: "The bytes under a kept relocation hold its value.",
@@ -195,7 +202,7 @@ var (
 	})
 	keptStripped = Rules.Define(finding.Rule{
 		ID: "hazard/kept-stripped", Severity: finding.Warning,
-		Expected: "A file with kept relocations has them for its data pointers and its unwind entries.",
+		Expected: "A file with kept relocations has them for its data pointers and its initialisers.",
 		Effect:   "BOLT takes the few that are left for all, moves functions and leaves references behind.",
 		Origin:   "strip or objcopy, which drop each relocation whose symbol they remove.",
 		Remedy:   "Rewrite the file as it was linked, and strip it afterwards.",
