@@ -150,6 +150,10 @@ func (c *Cursor) Int(size int) int64 {
 
 // ULEB reads an unsigned LEB128 number. Padding is legal; bits past the 64th are dropped.
 func (c *Cursor) ULEB() uint64 {
+	if c.pos < len(c.data) && c.data[c.pos] < 0x80 {
+		c.pos++
+		return uint64(c.data[c.pos-1])
+	}
 	v, _ := c.leb()
 	return v
 }

@@ -135,9 +135,18 @@ func (o *Operations) operand(kind Operand) uint64 {
 	return c.ULEB()
 }
 
-// StandsAlone reports whether an operation is known and has no operands.
-func (op Opcode) StandsAlone() bool {
-	return operations[op].name != "" && operations[op].operands[0] == OperandNone
+// IsTrivial reports whether an expression is empty, or one operation with at most
+// a signed number: a register or a place in the frame, as most locations are.
+func IsTrivial(expression []byte) bool {
+	if len(expression) == 0 {
+		return true
+	}
+	op := &operations[expression[0]]
+	if op.operands[0] == operandSLEB {
+		_, end := uleb(expression, 1)
+		return end == len(expression)
+	}
+	return len(expression) == 1 && op.name != "" && op.operands[0] == OperandNone
 }
 
 // StaticLocation decodes an expression that is nothing but an address, or an offset in the thread's block.

@@ -4,7 +4,6 @@
 package dwarf
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -62,6 +61,12 @@ var sectionNames = [SectionCount]string{
 	".debug_loclists", ".debug_aranges", ".debug_names", ".debug_cu_index", ".debug_tu_index",
 }
 
+var splitSectionNames = [SectionCount]string{
+	".debug_info.dwo", ".debug_types.dwo", ".debug_abbrev.dwo", ".debug_str.dwo", ".debug_line_str.dwo", ".debug_line.dwo",
+	".debug_str_offsets.dwo", ".debug_addr.dwo", ".debug_ranges.dwo", ".debug_rnglists.dwo", ".debug_loc.dwo",
+	".debug_loclists.dwo", ".debug_aranges.dwo", ".debug_names.dwo", ".debug_cu_index", ".debug_tu_index",
+}
+
 func (s Section) String() string { return sectionNames[s] }
 
 // Config is what a container lends to the reader.
@@ -115,8 +120,8 @@ func New(config Config) *File {
 
 // SectionName is the name that a section has in this file.
 func (f *File) SectionName(s Section) string {
-	if f.Split && s != CUIndex && s != TUIndex {
-		return s.String() + ".dwo"
+	if f.Split {
+		return splitSectionNames[s]
 	}
 	return s.String()
 }
@@ -170,15 +175,16 @@ func (f *File) gatherUnits() []*Unit {
 
 // UnitAt returns the unit that covers an offset of Info or Types, or nil.
 func (f *File) UnitAt(s Section, offset DIEOffset) *Unit {
-	units := f.Units()
-	i, _ := slices.BinarySearchFunc(units, offset, func(u *Unit, offset DIEOffset) int {
-		if u.Section != s {
-			return cmp.Compare(u.Section, s)
-		}
-		return cmp.Compare(u.End-1, offset)
-	})
-	if i < len(units) && units[i].Section == s && units[i].Offset <= offset {
-		return units[i]
+	h := f.headers()
+	i, _ := slices.BinarySearch(h.ends[s], offset+1)
+	if i == len(h.ends[s]) {
+		return nil
+	}
+	if s == Types {
+		i += len(h.ends[Info])
+	}
+	if u := h.units[i]; u.Offset <= offset && offset < u.End {
+		return u
 	}
 	return nil
 }

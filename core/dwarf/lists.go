@@ -116,12 +116,13 @@ func (l *List) open(u *Unit, v Value, locations bool) {
 	case v.Form == indexForm && u.Version >= 5:
 		t := &u.Info().tables[l.Section]
 		offset, l.err = u.indexed(l.Section, t, v.Raw)
-		offset += t.entries().base
+		offset += u.entries(l.Section, t).base
 	case !u.IsList(v) || v.Form == FormLoclistx || v.Form == FormRnglistx:
 		l.err = wrongClass(v, "an offset in "+l.Section.String())
 	}
 	if l.err == nil {
-		l.Start, l.c = ListOffset(offset), home.cursorAt(l.Section, offset)
+		l.Start = ListOffset(offset)
+		home.seek(&l.c, l.Section, offset)
 		l.base, l.baseDead = u.baseAddress()
 	}
 }

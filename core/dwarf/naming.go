@@ -3,6 +3,7 @@ package dwarf
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 )
@@ -12,27 +13,25 @@ type namedCode struct {
 	name string
 }
 
-// nameTable is sorted by code. Unlike a map it costs nothing at start-up.
-type nameTable []namedCode
+// nameTable costs nothing at start-up, unlike a map.
+type nameTable struct {
+	// standard is indexed by code, and vendor sorted by it.
+	standard []string
+	vendor   []namedCode
+}
 
-func (t nameTable) lookup(code uint64) (string, bool) {
-	// Standard codes have few gaps, so each is at or shortly before its own index.
-	if code < 0x100 {
-		for i := min(int(code), len(t)-1); i >= 0 && uint64(t[i].code) >= code; i-- {
-			if uint64(t[i].code) == code {
-				return t[i].name, true
-			}
-		}
-		return "", false
+func (t *nameTable) lookup(code uint64) (string, bool) {
+	if code < uint64(len(t.standard)) {
+		return t.standard[code], t.standard[code] != ""
 	}
-	i, ok := slices.BinarySearchFunc(t, code, func(n namedCode, code uint64) int { return cmp.Compare(uint64(n.code), code) })
+	i, ok := slices.BinarySearchFunc(t.vendor, code, func(n namedCode, code uint64) int { return cmp.Compare(uint64(n.code), code) })
 	if !ok {
 		return "", false
 	}
-	return t[i].name, true
+	return t.vendor[i].name, true
 }
 
-func (t nameTable) name(prefix string, code uint16) string {
+func (t *nameTable) name(prefix string, code uint16) string {
 	if name, ok := t.lookup(uint64(code)); ok {
 		return name
 	}
@@ -46,9 +45,9 @@ func (f Form) String() string { return formNames.name("DW_FORM_", uint16(f)) }
 // ParseTag finds a tag by its name, in any case and with or without "DW_TAG_".
 func ParseTag(name string) (Tag, bool) {
 	name = strings.TrimSpace(name)
-	for _, n := range tagNames {
-		if strings.EqualFold(n.name, name) || strings.EqualFold(n.name, "DW_TAG_"+name) {
-			return Tag(n.code), true
+	for code := range uint64(math.MaxUint16) {
+		if known, ok := tagNames.lookup(code); ok && (strings.EqualFold(known, name) || strings.EqualFold(known[len("DW_TAG_"):], name)) {
+			return Tag(code), true
 		}
 	}
 	return 0, false
@@ -56,30 +55,30 @@ func ParseTag(name string) (Tag, bool) {
 
 // ValueName returns the name of a constant, if the attribute is an enumeration that has it.
 func (a Attr) ValueName(value uint64) (string, bool) {
-	var names nameTable
+	var names *nameTable
 	switch a {
 	case AttrLanguage:
-		names = languageNames
+		names = &languageNames
 	case AttrEncoding:
-		names = encodingNames
+		names = &encodingNames
 	case AttrAccessibility:
-		names = accessNames
+		names = &accessNames
 	case AttrVisibility:
-		names = visibilityNames
+		names = &visibilityNames
 	case AttrVirtuality:
-		names = virtualityNames
+		names = &virtualityNames
 	case AttrInline:
-		names = inlineNames
+		names = &inlineNames
 	case AttrCallingConvention:
-		names = conventionNames
+		names = &conventionNames
 	case AttrIdentifierCase:
-		names = caseNames
+		names = &caseNames
 	case AttrOrdering:
-		names = orderingNames
+		names = &orderingNames
 	case AttrEndianity:
-		names = endianityNames
+		names = &endianityNames
 	case AttrDefaulted:
-		names = defaultedNames
+		names = &defaultedNames
 	default:
 		return "", false
 	}

@@ -11,7 +11,7 @@ type table struct {
 	base    uint64
 	hasBase bool
 	// entries is filled on first use, since its section may never be needed.
-	entries func() tableEntries
+	entries lazy[tableEntries]
 }
 
 type tableEntries struct {
@@ -24,9 +24,16 @@ type tableEntries struct {
 // StrOffsets, Addr, RngLists or LocLists, if the unit names one.
 func (u *Unit) TableError(s Section) error {
 	if t := &u.Info().tables[s]; t.hasBase {
-		return t.entries().err
+		return u.entries(s, t).err
 	}
 	return nil
+}
+
+func (u *Unit) entries(s Section, t *table) *tableEntries {
+	if entries := t.entries.value.Load(); entries != nil {
+		return entries
+	}
+	return t.entries.fill(func() *tableEntries { return new(u.readTable(s, t)) })
 }
 
 func (u *Unit) entrySize(s Section) uint64 {
@@ -37,9 +44,16 @@ func (u *Unit) entrySize(s Section) uint64 {
 }
 
 func (u *Unit) indexed(s Section, t *table, index uint64) (uint64, error) {
-	entries, size := t.entries(), u.entrySize(s)
+	entries, size := u.entries(s, t), u.entrySize(s)
 	if index < uint64(len(entries.data)) && (index+1)*size <= uint64(len(entries.data)) {
-		return u.Order.Uint(entries.data[index*size:][:size]), nil
+		switch entry := entries.data[index*size:]; size {
+		case 4:
+			return uint64(u.Order.U32(entry)), nil
+		case 8:
+			return u.Order.U64(entry), nil
+		default:
+			return uint64(u.Order.U16(entry)), nil
+		}
 	}
 	if entries.err != nil {
 		return 0, entries.err

@@ -61,8 +61,8 @@ type Unit struct {
 
 	data    []byte // the section, up to End
 	row     *PackageRow
-	abbrevs func() *AbbrevTable
-	root    func() *RootInfo
+	abbrevs lazy[AbbrevTable]
+	root    lazy[RootInfo]
 	lines   func() lineTableResult
 	splitLink
 }
@@ -86,10 +86,26 @@ type RootInfo struct {
 func (u *Unit) IsTypeUnit() bool { return u.Type == UnitTypes || u.Type == UnitSplitTypes }
 
 // Abbrevs returns the unit's abbreviation table.
-func (u *Unit) Abbrevs() *AbbrevTable { return u.abbrevs() }
+func (u *Unit) Abbrevs() *AbbrevTable {
+	if t := u.abbrevs.value.Load(); t != nil {
+		return t
+	}
+	return u.loadAbbrevs()
+}
+
+//go:noinline
+func (u *Unit) loadAbbrevs() *AbbrevTable { return u.abbrevs.fill(u.sharedAbbrevs) }
 
 // Info returns what the root DIE says. What cannot be read is left empty.
-func (u *Unit) Info() *RootInfo { return u.root() }
+func (u *Unit) Info() *RootInfo {
+	if info := u.root.value.Load(); info != nil {
+		return info
+	}
+	return u.loadRoot()
+}
+
+//go:noinline
+func (u *Unit) loadRoot() *RootInfo { return u.root.fill(u.readRoot) }
 
 // Root returns the unit's first DIE.
 func (u *Unit) Root() (DIE, error) { return u.DIEAt(u.First) }
@@ -113,14 +129,21 @@ func (u *Unit) contribution(s Section) []byte {
 	return data[min(part.Offset, end):end]
 }
 
-func (u *Unit) cursorAt(s Section, offset uint64) cursor.Cursor {
-	c := cursor.New(u.File.SectionName(s), u.contribution(s), u.Order)
+// seek puts a cursor in a section. Lists are many and short, so they spare themselves the copy of cursorAt.
+func (u *Unit) seek(c *cursor.Cursor, s Section, offset uint64) {
+	*c = cursor.New(u.File.SectionName(s), u.contribution(s), u.Order)
 	c.MoveTo(offset)
+}
+
+func (u *Unit) cursorAt(s Section, offset uint64) (c cursor.Cursor) {
+	u.seek(&c, s, offset)
 	return c
 }
 
 type unitHeaders struct {
-	units  []*Unit
+	units []*Unit
+	// ends repeats each unit's End, by section, so that a search stays in the cache.
+	ends   [Types + 1][]DIEOffset
 	damage []error
 }
 
@@ -143,9 +166,9 @@ func (f *File) readHeaders() *unitHeaders {
 			}
 			f.Budget.Need("the list of DWARF units", unitFootprint)
 			u.Index, u.row = len(h.units), rows[packageKey{s, u.Offset}]
-			u.abbrevs, u.root, u.lines = sync.OnceValue(u.sharedAbbrevs), sync.OnceValue(u.readRoot), sync.OnceValue(u.readLineTable)
-			u.split = sync.OnceValue(u.findSplit)
+			u.lines, u.split = sync.OnceValue(u.readLineTable), sync.OnceValue(u.findSplit)
 			h.units = append(h.units, u)
+			h.ends[s] = append(h.ends[s], u.End)
 		}
 	}
 	return h
@@ -189,10 +212,6 @@ func validAddressSize(size uint8) bool { return size == 2 || size == 4 || size =
 
 func (u *Unit) readRoot() *RootInfo {
 	info := &RootInfo{DWOID: u.Signature}
-	for _, s := range []Section{StrOffsets, Addr, RngLists, LocLists} {
-		t := &info.tables[s]
-		t.entries = sync.OnceValue(func() tableEntries { return u.readTable(s, t) })
-	}
 	root, err := u.Root()
 	if err != nil {
 		return info

@@ -19,7 +19,7 @@ import (
 
 // Code returns the file's functions.
 func (p *Program) Code() *flow.Code {
-	return once(p, func() *flow.Code { return flow.New(p.ELF, p.architecture(), p.Relocations(), p.Frames().Tables) })
+	return once(p, func() *flow.Code { return flow.New(p.ELF, p.Architecture(), p.Relocations(), p.Frames().Tables) })
 }
 
 // CanDecode says why the file's instructions cannot be read, or returns nil.
@@ -27,13 +27,14 @@ func (p *Program) CanDecode() error {
 	switch {
 	case p.ELF.IsDebugFile():
 		return errors.New("this is a separate debug file, which holds no code: open the program itself")
-	case p.architecture() == nil:
+	case p.Architecture() == nil:
 		return fmt.Errorf("instructions are decoded for x86-64, AArch64, PPC64, RISC-V and BPF, and this file is for %s", elf.MachineName(p.ELF.Machine))
 	}
 	return nil
 }
 
-func (p *Program) architecture() isa.Architecture {
+// Architecture returns the decoder of the file's instructions, or nil.
+func (p *Program) Architecture() isa.Architecture {
 	var order binary.ByteOrder = binary.BigEndian
 	if p.ELF.Order == cursor.LittleEndian {
 		order = binary.LittleEndian

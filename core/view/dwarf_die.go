@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -111,9 +112,12 @@ func (m *dieMaker) make(row int, w *dwarf.Walker) *DIE {
 		m.row.Header = &UnitHeader{u.Where(u.Offset), u.Type.String(), int(u.Version), int(u.OffsetSize), int(u.AddressSize),
 			uint64(u.End - u.Offset), Hex(u.AbbrevOffset), Hex(u.Info().DWOID)}
 	}
-	for _, v := range w.Values() {
-		m.row.Attributes = append(m.row.Attributes, DIEAttribute{Name: v.Attr.String(), Form: v.Form.String()})
-		a, start := &m.row.Attributes[len(m.row.Attributes)-1], len(m.text)
+	values := w.Values()
+	m.row.Attributes = slices.Grow(m.row.Attributes, len(values))[:len(values)]
+	clear(m.row.Attributes)
+	for i, v := range values {
+		a, start := &m.row.Attributes[i], len(m.text)
+		a.Name, a.Form = v.Attr.String(), v.Form.String()
 		if err := m.decode(w.DIE, v, a); err != nil {
 			a.Problem = err.Error()
 		}

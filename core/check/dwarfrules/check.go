@@ -55,7 +55,7 @@ func (c *checker) state(u *dwarf.Unit) *unit { return &c.files[u.File].units[u.I
 // Check runs the dwarf family.
 func Check(p *program.Program, out *finding.Collector) {
 	d := p.DWARF()
-	c := &checker{debug: d, elf: d.Holder.ELF, env: p.Env, files: map[*dwarf.File]*file{}, memory: p.ELF.Memory, decoder: decoderOf(p)}
+	c := &checker{debug: d, elf: d.Holder.ELF, env: p.Env, files: map[*dwarf.File]*file{}, memory: p.ELF.Memory, decoder: p.Architecture()}
 	c.symbolsByName = sync.OnceValue(c.indexSymbolNames)
 	c.env.Budget = p.Env.Budget.Share()
 	defer c.env.Budget.Close()

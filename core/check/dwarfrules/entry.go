@@ -11,6 +11,7 @@ import (
 type inspector struct {
 	reporter
 	*checker
+	home  *file
 	die   dwarf.DIE
 	facts facts
 
@@ -38,7 +39,8 @@ type facts struct {
 
 func (in *inspector) inspect(p piece, out *finding.Collector) (functions []claim) {
 	in.reporter, in.functions = reporter{p.unit, out}, nil
-	in.strLimit, in.listBudget = in.files[in.File].strLimit, in.files[in.File].listBudget
+	in.home = in.files[in.File]
+	in.strLimit, in.listBudget = in.home.strLimit, in.home.listBudget
 	w := in.WalkFrom(p.start, p.depth)
 	for w.Next() && w.Offset < p.end {
 		in.closeScopes(w.Depth)
@@ -160,6 +162,9 @@ func (in *inspector) resolve(v dwarf.Value) (dwarf.DIE, error) {
 			err = errUnsurveyed
 		}
 		return dwarf.DIE{}, err
+	}
+	if target.File == in.File {
+		return in.home.units[target.Index].entryAt(offset)
 	}
 	return in.state(target).entryAt(offset)
 }

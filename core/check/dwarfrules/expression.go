@@ -24,7 +24,7 @@ func (in *inspector) checkLocations(v dwarf.Value) {
 }
 
 func (in *inspector) checkExpression(attr dwarf.Attr, expression []byte, depth int) {
-	if len(expression) == 1 && dwarf.Opcode(expression[0]).StandsAlone() {
+	if dwarf.IsTrivial(expression) {
 		return
 	}
 	if depth > dwarf.MaxExpressionDepth {

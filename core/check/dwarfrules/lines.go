@@ -1,13 +1,9 @@
 package dwarfrules
 
 import (
-	abi "debug/elf"
-
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/x86"
-	"github.com/elfwright/elfwright/core/program"
 )
 
 // lineTable is what DIEs need of a line table. The names of its files are not kept.
@@ -155,11 +151,4 @@ func (c *rowChecker) checkBoundary(from, to uint64) bool {
 		at = next
 	}
 	return true
-}
-
-func decoderOf(p *program.Program) isa.Architecture {
-	if p.ELF.Machine == abi.EM_X86_64 {
-		return x86.Arch{}
-	}
-	return nil
 }

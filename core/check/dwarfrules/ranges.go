@@ -66,7 +66,12 @@ func eachOverlap(claims []claim, report func(earlier, later claim)) {
 	if disjoint {
 		return
 	}
-	slices.SortStableFunc(claims, func(a, b claim) int { return compareRanges(a.Range, b.Range) })
+	slices.SortFunc(claims, func(a, b claim) int {
+		if a.Low != b.Low {
+			return cmp.Compare(a.Low, b.Low)
+		}
+		return cmp.Or(cmp.Compare(a.High, b.High), cmp.Compare(a.die.Offset, b.die.Offset))
+	})
 	furthest := claims[0]
 	for _, c := range claims[1:] {
 		if c.Low < furthest.High {

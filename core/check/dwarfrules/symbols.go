@@ -104,7 +104,7 @@ func (c *checker) indexSymbolNames() map[string]namedSymbol {
 
 func (in *inspector) checkVariable() {
 	expression := in.Bytes(in.facts.location)
-	if len(expression) < 2 || !in.comparesAddresses || in.parent().dead {
+	if dwarf.IsTrivial(expression) || !in.comparesAddresses || in.parent().dead {
 		return
 	}
 	address, threadLocal, ok := in.StaticLocation(expression)
