@@ -10,6 +10,7 @@ import (
 	"github.com/elfwright/elfwright/core/check/dwarfrules"
 	"github.com/elfwright/elfwright/core/check/elfrules"
 	"github.com/elfwright/elfwright/core/check/relocrules"
+	"github.com/elfwright/elfwright/core/check/unwindrules"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
 )
@@ -26,6 +27,7 @@ func passes() []pass {
 		{relocrules.Rules, relocrules.Check},
 		{coderules.Rules, coderules.Check},
 		{dwarfrules.Rules, dwarfrules.Check},
+		{unwindrules.Rules, unwindrules.Check},
 	}
 }
 

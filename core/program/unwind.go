@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/unwind"
 )
@@ -103,6 +104,11 @@ func (p *Program) unwindTarget() unwind.Target {
 		return unwind.Section{}, false
 	}
 	return target
+}
+
+// FrameEncoding is that of the expressions in call-frame information.
+func (p *Program) FrameEncoding() dwarf.Encoding {
+	return dwarf.Encoding{Order: p.ELF.Order, AddressSize: uint8(p.ELF.WordSize), OffsetSize: 4, Version: 5}
 }
 
 // Registers returns the names of the machine's DWARF registers, and its additions to call-frame information.

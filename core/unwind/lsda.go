@@ -111,7 +111,7 @@ func (t *Table) nextLSDA(address uint64) uint64 {
 
 // Filters appends the chain of actions that starts at a call site's Action.
 // A positive filter catches Type(filter), a negative one lets only the types
-// in Allowed(filter) pass, and 0 runs cleanups.
+// in Types(filter) pass, and 0 runs cleanups.
 func (l *LSDA) Filters(filters []int64, action uint64) ([]int64, error) {
 	if action == 0 {
 		return filters, nil
@@ -152,8 +152,13 @@ func (l *LSDA) Type(index uint64) (Pointer, error) {
 	return d.pointer(l.TypeEncoding), d.Err()
 }
 
-// Allowed appends the type indexes of the exception specification that a negative filter names.
-func (l *LSDA) Allowed(types []uint64, filter int64) ([]uint64, error) {
+// Types appends the indexes of the types that a filter catches or, if it is negative, lets pass.
+func (l *LSDA) Types(types []uint64, filter int64) ([]uint64, error) {
+	if filter > 0 {
+		return append(types, uint64(filter)), nil
+	} else if filter == 0 {
+		return types, nil
+	}
 	d := l.at(l.ActionTable)
 	if l.TypeBase == 0 {
 		d.Failf("an action names exception specification %d, but there is no type table", filter)

@@ -82,7 +82,7 @@ func TestLSDA(t *testing.T) {
 	for _, c := range [][2]string{
 		{fmt.Sprint(l.Filters(nil, 3)), "[1 0] <nil>"},
 		{fmt.Sprint(l.Filters(nil, 5)), "[-1] <nil>"},
-		{fmt.Sprint(l.Allowed(nil, -1)), "[2 1] <nil>"},
+		{fmt.Sprint(l.Types(nil, -1)), "[2 1] <nil>"},
 		{fmt.Sprint(l.Type(1)), fmt.Sprint(Pointer{lsdaAddress + 30, lsdaAddress + 46, true}, nil)},
 		{fmt.Sprint(l.Type(2)), fmt.Sprint(Pointer{Slot: lsdaAddress + 26}, nil)},
 		{fmt.Sprint(l.Type(4)), "{0 0 false} .gcc_except_table+0x13: an action names type 4, but the type table has room for 3"},
@@ -169,7 +169,7 @@ func followActions(f *FDE) {
 		filters, _ := l.Filters(nil, site.Action)
 		for _, filter := range filters {
 			_, _ = l.Type(uint64(filter))
-			_, _ = l.Allowed(nil, filter)
+			_, _ = l.Types(nil, filter)
 		}
 	}
 }
