@@ -25,6 +25,8 @@ type query struct {
 	destination *string
 	// extras holds what only the command line adds to this method, or nothing.
 	extras extras
+	// said keeps a command that answers several times from repeating a message.
+	said map[string]bool
 }
 
 // extras are options that turn a command into another request, or feed it.
@@ -38,6 +40,10 @@ func extrasOf(method string) extras {
 		return &infoExtras{}
 	case "relocs":
 		return &relocsExtras{}
+	case "types":
+		return &typesExtras{}
+	case "addr":
+		return &addrExtras{}
 	}
 	return &noExtras{}
 }
@@ -55,7 +61,7 @@ func newQuery(method api.Method) *query {
 		{Name: "Extras", Type: reflect.TypeOf(extrasOf(method.Name)).Elem(), Tag: `embed:""`},
 	}))
 	field := func(i int) any { return fields.Elem().Field(i).Addr().Interface() }
-	return &query{method, fields.Interface(), field(0).(*input), field(1), field(2).(*string), field(3).(extras)}
+	return &query{method, fields.Interface(), field(0).(*input), field(1), field(2).(*string), field(3).(extras), map[string]bool{}}
 }
 
 func (q *query) run(c *console) error {
@@ -79,7 +85,10 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 		outcome, err = q.method.Run(b, q.request, report.Format(*q.destination), c.out)
 	}
 	for _, message := range outcome.Messages {
-		c.say(b.Name + ": " + message)
+		if !q.said[message] {
+			q.said[message] = true
+			c.say(b.Name + ": " + message)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", b.Name, err)
@@ -110,6 +119,17 @@ type relocsExtras struct {
 func (x *relocsExtras) adapt(q *query, b *program.Bundle, c *console) error {
 	if request := q.request.(*view.RelocsRequest); x.Count {
 		q.method, q.request = *api.Find("relocCounts"), &view.RelocCountsRequest{RelocFilter: request.RelocFilter}
+	}
+	return q.answer(b, c)
+}
+
+type typesExtras struct {
+	Summary bool `help:"Show one line for each type."`
+}
+
+func (x *typesExtras) adapt(q *query, b *program.Bundle, c *console) error {
+	if x.Summary {
+		q.method = *api.Find("typeSummaries")
 	}
 	return q.answer(b, c)
 }

@@ -32,6 +32,11 @@ func Methods() []Method {
 		define("lines", "List the rows of the DWARF line tables.", ofProgram(view.Lines), rows(report.LineRows)...),
 
 		// Types, frames and addresses.
+		define("types", "Show the layouts of structs, classes, unions and Rust enums.", ofProgram(view.Types), rows(report.LayoutRows)...),
+		define("typeSummaries", "", ofProgram(view.TypeSummaries), rows(report.TypeSummaryRows)...),
+		define("unwind", "Show call-frame rows and exception tables.", ofProgram(view.Unwind), rows(report.FDERows)...),
+		define("addr", "Find the function, line and inlined calls at addresses.",
+			ofProgram(view.Addr), as(report.PlainText, report.Addresses), as(report.JSONLines, report.AddressLines)),
 
 		define("check", "Say what is wrong with a file, and why.", view.RunCheck, as(report.PlainText, report.Check)),
 	}

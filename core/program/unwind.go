@@ -47,6 +47,9 @@ func (p *Program) readFrames() *Frames {
 	}
 	for i := range f.Sections {
 		if s := &f.Sections[i]; s.IsDebug() && strings.HasSuffix(s.Name, "debug_frame") && s.HasBytes() {
+			if target.CodeBase = 0; f.IsObject() && !p.IsRelocated(s) && p.CodeSections() == 1 {
+				target.CodeBase = target.CodeStart
+			}
 			add(unwind.ReadDebugFrame, p.unwindSection(s))
 		}
 	}
@@ -87,13 +90,7 @@ func (p *Program) unwindSection(s *elf.Section) unwind.Section {
 
 func (p *Program) unwindTarget() unwind.Target {
 	f := p.ELF
-	target := unwind.Target{Order: f.Order, AddressSize: f.WordSize, Machine: p.Registers()}
-	for _, s := range f.Loaded() {
-		if s.IsCode() {
-			target.CodeStart = s.Addr
-			break
-		}
-	}
+	target := unwind.Target{Order: f.Order, AddressSize: f.WordSize, Machine: p.Registers(), CodeStart: firstCode(f)}
 	if f.Machine == abi.EM_386 {
 		target.DataBase, _ = f.Dynamic().Value(abi.DT_PLTGOT)
 	}
@@ -104,6 +101,16 @@ func (p *Program) unwindTarget() unwind.Target {
 		return unwind.Section{}, false
 	}
 	return target
+}
+
+// CodeSections counts the sections that hold instructions.
+func (p *Program) CodeSections() (count int) {
+	for _, s := range p.ELF.Loaded() {
+		if s.IsCode() && s.Size() > 0 {
+			count++
+		}
+	}
+	return count
 }
 
 // FrameEncoding is that of the expressions in call-frame information.

@@ -40,6 +40,7 @@ func (b *Builder) inherit(r *record) {
 		}
 		if m.record != nil && (m.role == Base || m.role == VirtualBase) {
 			for _, v := range m.record.virtuals {
+				v.indirect = true
 				r.addVirtual(v)
 			}
 		}
@@ -58,6 +59,7 @@ func (b *Builder) inherit(r *record) {
 func (r *record) addVirtual(v virtualBase) {
 	if i := slices.IndexFunc(r.virtuals, func(other virtualBase) bool { return other.key == v.key }); i >= 0 {
 		r.virtuals[i].primary = r.virtuals[i].primary || v.primary
+		r.virtuals[i].indirect = r.virtuals[i].indirect && v.indirect
 	} else if len(r.virtuals) < maxVirtualBases {
 		r.virtuals = append(r.virtuals, v)
 	}

@@ -13,19 +13,43 @@ const maxInlined = 1 << 16
 
 // Measure is what Layout would count, at a fraction of the cost.
 type Measure struct {
+	Kind    Kind
 	Members int
 	Unused
 	// Saving is the number of bytes that the suggested order gains.
 	Saving uint64
 }
 
+// Measures has the measure of each entry.
+func (c *Catalog) Measures() []Measure { return c.measures() }
+
+func (c *Catalog) measureAll() []Measure {
+	const perJob = 256
+	all := make([]Measure, len(c.Entries))
+	c.env.Each("measuring types", (len(all)+perJob-1)/perJob, func(_, job int) {
+		b := c.NewBuilder(1)
+		for i := job * perJob; i < min((job+1)*perJob, len(all)); i++ {
+			all[i] = b.Measure(&c.Entries[i])
+		}
+	})
+	return all
+}
+
+// begin forgets records that a cycle cut short, since those depend on which type was asked for first.
+func (b *Builder) begin(e *Entry) *record {
+	if b.inlined = 0; b.cut {
+		b.records, b.cut = map[dwarf.DIE]*record{}, false
+	}
+	return b.recordOf(e.DIE)
+}
+
 // Measure counts a type's members and gaps.
 func (b *Builder) Measure(e *Entry) Measure {
-	r := b.recordOf(e.DIE)
+	r := b.begin(e)
 	if r == nil {
-		return Measure{}
+		return Measure{Kind: kindOf(e.DIE.Tag)}
 	}
-	m := Measure{Members: r.countMembers(), Unused: sumGaps(r.gaps())}
+	m := Measure{Kind: r.kind(), Members: r.countMembers(), Unused: sumGaps(r.gaps())}
 	if order, size := b.tighten(r, m.Unused); order != nil {
 		m.Saving = r.size - size
 	}
@@ -36,22 +60,21 @@ func (b *Builder) Measure(e *Entry) Measure {
 func (b *Builder) Layout(e *Entry) Layout {
 	l := Layout{
 		Name: e.Name, Kind: kindOf(e.DIE.Tag), Typedef: e.typedef, Language: b.catalog.language(e.DIE),
-		DIE: e.DIE.Where(), Definitions: e.Definitions, Fields: []Field{},
+		DIE: e.DIE.Where(), Definitions: e.Definitions, CacheLine: b.cacheLine, Fields: []Field{},
 	}
 	l.File, l.Line = declaredAt(e.DIE)
-	r := b.recordOf(e.DIE)
+	r := b.begin(e)
 	if r == nil {
 		l.Problems = []string{fmt.Sprintf("the size is not a constant within the limit, %d", uint64(MaxSize))}
 		return l
 	}
-	b.inlined = 0
 	gaps := r.gaps()
 	l.Size, l.Align, l.Packed, l.CacheLines = r.size, r.align, r.packed, alignUp(r.size, b.cacheLine)/b.cacheLine
-	l.Members, l.Unused, l.Problems = r.countMembers(), sumGaps(gaps), r.problems
+	l.Kind, l.Members, l.Unused, l.Problems = r.kind(), r.countMembers(), sumGaps(gaps), r.problems
 	l.Fields = b.fields(r, r.members, gaps, 0)
 	for _, v := range r.variants {
 		members := v.withCommon(r.members)
-		l.Kind, l.Variants = Enum, append(l.Variants, Variant{v.name, v.value, b.fields(r, members, findGaps(members, r.size), 0)})
+		l.Variants = append(l.Variants, Variant{v.name, v.value, b.fields(r, members, findGaps(members, r.size), 0)})
 	}
 	if order, size := b.tighten(r, l.Unused); order != nil {
 		l.Suggestion = &Suggestion{size, b.fields(r, order, findGaps(order, size), 0)}
@@ -70,6 +93,13 @@ func declaredAt(d dwarf.DIE) (path string, line uint64) {
 	}
 	_, v, _ := d.Inherited(dwarf.AttrDeclLine)
 	return path, v.Raw
+}
+
+func (r *record) kind() Kind {
+	if len(r.variants) > 0 {
+		return Enum
+	}
+	return kindOf(r.die.Tag)
 }
 
 func (r *record) countMembers() int {
@@ -180,6 +210,7 @@ func (b *Builder) field(r *record, m *member, origin uint64) Field {
 	}
 	f.Name, f.Type, f.Specifier, f.Declarator = m.name, spelled.String(), spelled.specifier, spelled.left+m.name+spelled.right
 	f.Aligned, f.Flexible, f.Uncertain, f.Inferred = m.aligned, m.flexible, m.uncertain, m.role == VirtualBase && !m.uncertain
+	f.Indirect = m.indirect
 	f.Straddles = f.Size <= b.cacheLine && f.Offset%b.cacheLine+f.Size > b.cacheLine && !m.uncertain
 	if m.record != nil && !m.record.empty {
 		f.TailPadding = min(m.width-m.dataWidth(), m.width) / 8

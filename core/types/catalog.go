@@ -2,11 +2,11 @@ package types
 
 import (
 	"cmp"
-	"errors"
 	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/work"
@@ -40,10 +40,11 @@ type Catalog struct {
 	// Damage says which units could not be read to their end.
 	Damage []error
 
-	env   work.Env
-	abi   ABI
-	list  []*dwarf.Unit
-	units map[*dwarf.Unit]*unitNames
+	env      work.Env
+	abi      ABI
+	list     []*dwarf.Unit
+	units    map[*dwarf.Unit]*unitNames
+	measures func() []Measure
 }
 
 // entryFootprint is the memory that an entry takes with a typical name.
@@ -60,8 +61,9 @@ func Collect(file *dwarf.File, abi ABI, env work.Env) *Catalog {
 		scanners[i].catalog, scanners[i].seed, scanners[i].found = c, seed, map[uint64]*Entry{}
 	}
 	damage := make([]error, len(c.list))
-	env.Each("Finding types", len(c.list), func(worker, i int) { damage[i] = scanners[worker].scan(i) })
-	c.Damage = slices.Concat(file.HeaderErrors(), slices.DeleteFunc(damage, func(err error) bool { return err == nil || errors.Is(err, dwarf.ErrNoCompanion) }))
+	env.Each("finding types", len(c.list), func(worker, i int) { damage[i] = scanners[worker].scan(i) })
+	c.Damage = slices.DeleteFunc(damage, func(err error) bool { return err == nil })
+	c.measures = sync.OnceValue(c.measureAll)
 	c.merge(scanners)
 	return c
 }
@@ -203,7 +205,7 @@ func matchName(name, wanted string) (closeness int, ok bool) {
 func (c *Catalog) findTypedefs(wanted string) (found [2][]int) {
 	bare := bareName(wanted)
 	matches := make([][2][]dwarf.DIE, len(c.list))
-	c.env.Each("Finding typedefs", len(c.list), func(_, i int) {
+	c.env.Each("finding typedefs", len(c.list), func(_, i int) {
 		for w := c.list[i].Walk(); w.Next(); {
 			if w.Tag != dwarf.TagTypedef || bareName(w.Text(dwarf.AttrName)) != bare {
 				continue

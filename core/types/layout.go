@@ -57,7 +57,9 @@ type Layout struct {
 	// Align is inferred from the members, unless the source set it.
 	Align uint64 `json:"align"`
 	// Packed means that some member, or the size, is off its natural alignment.
-	Packed     bool   `json:"packed,omitempty"`
+	Packed bool `json:"packed,omitempty"`
+	// CacheLines counts the lines of CacheLine bytes that an aligned object takes.
+	CacheLine  uint64 `json:"cacheLine"`
 	CacheLines uint64 `json:"cacheLines"`
 	Members    int    `json:"members"`
 	Unused
@@ -113,6 +115,8 @@ type Field struct {
 	Straddles bool `json:"straddles,omitempty"`
 	// Inferred marks a virtual base's offset, which DWARF leaves to run time. It holds for a complete object.
 	Inferred bool `json:"inferred,omitempty"`
+	// Indirect marks a virtual base that the class has only through another base.
+	Indirect bool `json:"indirect,omitempty"`
 	// Uncertain means that Offset and Size only bound the field: see Layout.Problems.
 	Uncertain bool `json:"uncertain,omitempty"`
 

@@ -43,6 +43,8 @@ type member struct {
 	uncertain bool
 	static    bool
 	hidden    bool
+	// indirect marks a virtual base that the class has only through another base.
+	indirect bool
 }
 
 func (m *member) end() uint64 { return m.bit + m.width }
@@ -100,13 +102,19 @@ func (m *member) read(u *dwarf.Unit, values []dwarf.Value) {
 	m.placed = m.placed && max(offset, m.bit/8, m.width/8) <= MaxSize
 }
 
+// unfinished stands for a record while its members are read.
+var unfinished = new(record)
+
 // recordOf returns nil for a type that is only declared, or that contains itself.
 func (b *Builder) recordOf(d dwarf.DIE) *record {
 	r, seen := b.records[d]
-	if seen {
+	if r == unfinished {
+		b.cut = true
+		return nil
+	} else if seen {
 		return r
 	}
-	b.records[d] = nil
+	b.records[d] = unfinished
 	if definition, ok := b.catalog.define(d); ok && definition != d {
 		r = b.recordOf(definition)
 	} else if size, constant := d.Constant(dwarf.AttrByteSize); ok && constant && size <= MaxSize {

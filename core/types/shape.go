@@ -33,6 +33,8 @@ type Builder struct {
 	values    []dwarf.Value
 	// inlined counts the current layout's fields of unnamed types.
 	inlined int
+	// cut means that a cycle or MaxDepth has ended some record early.
+	cut bool
 }
 
 // NewBuilder returns a builder for cache lines of a size, which must not be 0.
@@ -42,6 +44,7 @@ func (c *Catalog) NewBuilder(cacheLine uint64) *Builder {
 
 func (b *Builder) shapeOf(d dwarf.DIE) shape {
 	if !d.Valid() || b.depth >= MaxDepth {
+		b.cut = b.cut || d.Valid()
 		return unknownShape
 	}
 	b.depth++

@@ -11,6 +11,8 @@ type Machine struct {
 	SignsReturns bool
 	// RegisterWindows means that opcode 0x2d saves a register window.
 	RegisterWindows bool
+	// NoUnwinder means that FDEs only mark where functions are.
+	NoUnwinder bool
 
 	banks []bank
 }
@@ -134,4 +136,4 @@ func SPARC() Machine {
 }
 
 // BPF is the kernel's virtual machine.
-func BPF() Machine { return Machine{banks: []bank{numbered(0, "r", 0, 12)}} }
+func BPF() Machine { return Machine{NoUnwinder: true, banks: []bank{numbered(0, "r", 0, 12)}} }

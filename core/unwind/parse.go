@@ -194,6 +194,7 @@ func (t *Table) readFDE(e *entry, c *CIE) {
 	f := FDE{CIE: c, Offset: e.offset, Start: d.direct(c.AddressEncoding)}
 	size := d.wrap(d.number(c.AddressEncoding))
 	if t.Debug {
+		f.Start += t.Target.CodeBase
 		f.Dead = f.Start < t.Target.CodeStart || f.Start >= d.wrap(math.MaxUint64-1)
 	} else {
 		f.Dead = f.Start == 0

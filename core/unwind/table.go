@@ -31,6 +31,8 @@ type Target struct {
 	// CodeStart is the lowest address of code. Linkers leave the .debug_frame
 	// entries of discarded functions at 0 or at a bare addend, which is below it.
 	CodeStart uint64
+	// CodeBase is added to the addresses in .debug_frame, for an object that gives bare offsets in its only code section.
+	CodeBase uint64
 	// SectionAt returns the loaded bytes around an address, for reading LSDAs. It may be called from any thread.
 	SectionAt func(address uint64) (Section, bool)
 }

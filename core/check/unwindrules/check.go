@@ -78,7 +78,7 @@ func (k *checker) checkTable(t *unwind.Table) {
 	if first, _ := t.IndexAt(t.Terminator); first < len(t.FDEs) && !t.Debug {
 		k.Addf(earlyTerminator, "", fmt.Sprintf("%s+%#x", t.Name, t.Terminator), "%d FDEs follow the terminator", len(t.FDEs)-first)
 	}
-	if s, err := k.file.FindSection(t.Name); err == nil && k.file.IsObject() && len(t.FDEs) > 0 && len(t.ByAddress) == 0 && len(k.p.Relocations().For(s)) == 0 {
+	if s, err := k.file.FindSection(t.Name); err == nil && k.file.IsObject() && len(t.FDEs) > 0 && len(t.ByAddress) == 0 && !k.p.IsRelocated(s) {
 		k.Addf(unrelocated, "", t.Name, "it has %d FDEs and no relocations", len(t.FDEs))
 	}
 }
@@ -120,11 +120,11 @@ func (k *checker) checkRange(f *unwind.FDE) bool {
 
 func (k *checker) checkRows(f *unwind.FDE) {
 	clear(k.expressions)
-	rows, lacksCFA := &k.rows, false
+	rows, wantsCFA := &k.rows, !f.Table().Target.Machine.NoUnwinder
 	for rows.Reset(f); rows.Next(); {
 		row := &rows.Row
-		if row.CFA.Kind == unwind.Unspecified && !lacksCFA && row.Rule(uint16(f.CIE.ReturnRegister)).Kind != unwind.Undefined {
-			lacksCFA = true
+		if row.CFA.Kind == unwind.Unspecified && wantsCFA && row.Rule(uint16(f.CIE.ReturnRegister)).Kind != unwind.Undefined {
+			wantsCFA = false
 			k.at(noCFA, f.Table().Name, f, row.Start, func() string { return "the row for " + k.span(row.Start, row.End) + " has no CFA" })
 		}
 		k.checkExpression(f, row.CFA.Expression)
@@ -180,14 +180,14 @@ func (k *checker) checkOverlaps(t *unwind.Table) {
 	}
 }
 
-// alike reports whether two FDEs give the same rows to the same code.
+// alike reports whether two FDEs start together, and give the same rows to the code that they share.
 func (k *checker) alike(a, b *unwind.FDE) bool {
-	if a.Start != b.Start || a.End != b.End {
+	if a.Start != b.Start {
 		return false
 	}
 	k.rows.Reset(a)
 	k.otherRows.Reset(b)
-	for address := a.Start; address < a.End; {
+	for address := a.Start; address < min(a.End, b.End); {
 		x, y := k.rows.At(address), k.otherRows.At(address)
 		if x == nil || y == nil {
 			return true // the damage is reported by itself

@@ -96,7 +96,7 @@ func (k *checker) checkLookups(table *unwind.Table, starts []uint64, fdes []*unw
 		case after == 0 || starts[after-1] < f.Start:
 			k.at(indexDisagrees, "missing", f, f.Start, func() string { return "the index has no entry for its " + k.span(f.Start, f.End) })
 		case fdes[after-1].Start == fdes[after-1].End:
-			k.at(indexDisagrees, "hidden", f, starts[after-1], func() string {
+			k.at(hiddenFDE, "", f, starts[after-1], func() string {
 				return fmt.Sprintf("from %#x on, the index leads to the empty FDE at %#x instead", starts[after-1], fdes[after-1].Offset)
 			})
 		}

@@ -63,7 +63,7 @@ var (
 	})
 	overlap = Rules.Define(finding.Rule{
 		ID: "unwind/overlap", Severity: finding.Error,
-		Expected: "One FDE covers each address. Folded functions may keep several that are alike.",
+		Expected: "One FDE covers each address. Folded or patched functions may keep several that start together and agree.",
 		Effect:   "Which rows apply depends on how an unwinder searches, and one of the functions gets the wrong ones.",
 		Origin:   rewritten, Remedy: relink,
 	})
@@ -85,8 +85,8 @@ var (
 		ID: "unwind/early-terminator", Severity: finding.Warning,
 		Expected: "A zero length word comes only after the last entry of .eh_frame.",
 		Effect:   "An unwinder that walks the section, and not the index, misses every FDE after it.",
-		Origin:   "An object linked after crtend.o, or padding between input sections.",
-		Remedy:   "Put crtend.o and crtn.o last on the link line.",
+		Origin:   "BOLT, which appends the old section to its own; an object linked after crtend.o; or padding.",
+		Remedy:   "None is needed where every unwinder uses the index. Otherwise, put crtend.o last on the link line.",
 	})
 	noIndex = Rules.Define(finding.Rule{
 		ID: "unwind/no-index", Severity: finding.Warning,
@@ -107,6 +107,13 @@ var (
 		Effect:   "Unwinders find no FDE or the wrong one, while tools that read .eh_frame see nothing amiss.",
 		Origin:   "A tool that changed or moved .eh_frame or the code, and kept the old index.",
 		Remedy:   relink,
+	})
+	hiddenFDE = Rules.Define(finding.Rule{
+		ID: "unwind/hidden-fde", Severity: finding.Warning,
+		Expected: "The index leads to a function's FDE, even if an empty function has the same address.",
+		Effect:   "Backtraces stop in these functions, and an exception through one ends the program. Code that never throws is unharmed.",
+		Origin:   "clang gives an FDE to a function of no instructions, such as one that is only unreachable, and the linker indexed that one.",
+		Remedy:   "Compile with -mllvm -trap-unreachable, so that no function is empty.",
 	})
 	badPersonality = Rules.Define(finding.Rule{
 		ID: "unwind/personality", Severity: finding.Error,

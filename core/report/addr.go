@@ -1,0 +1,60 @@
+package report
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/elfwright/elfwright/core/view"
+)
+
+// JSONLines is one JSON value on each line, for a reader that cannot wait for the end.
+const JSONLines Format = "jsonl"
+
+func writeAddresses(out Output, reply *view.Addresses, printRow Printer[view.AddressInfo]) {
+	WriteRows(out, view.ListOf(view.Page{}, reply.Rows).Rows, func() Printer[view.AddressInfo] { return printRow })
+}
+
+// AddressLines writes each answer as a line of JSON.
+func AddressLines(out Output, reply *view.Addresses) {
+	writeAddresses(out, reply, func(b []byte, a *view.AddressInfo) []byte { return append(AppendJSON(b, a), '\n') })
+}
+
+// Addresses writes each answer as a heading, a line for each frame, and an empty line, which a coprocess reads up to.
+func Addresses(out Output, reply *view.Addresses) { writeAddresses(out, reply, appendAddressInfo) }
+
+func appendAddressInfo(b []byte, a *view.AddressInfo) []byte {
+	if a.Error != "" {
+		return Appendf(b, "%s  error: %s\n\n", a.Query, a.Error)
+	}
+	switch b = append(AppendAddress(b, *a.Address), "  "...); {
+	case a.Symbol != "":
+		b = AppendText(b, a.Symbol)
+	case a.Section != "":
+		b = AppendText(append(b, "in "...), a.Section)
+	default:
+		b = append(b, "nothing is loaded here"...)
+	}
+	b = append(b, '\n')
+	for i := range a.Frames {
+		b = appendSourceFrame(b, &a.Frames[i])
+	}
+	return append(b, '\n')
+}
+
+func appendSourceFrame(b []byte, f *view.SourceFrame) []byte {
+	b = AppendText(append(b, "  "...), cmp.Or(f.Function, "??"))
+	if f.File != "" || f.Line != 0 {
+		b = AppendText(append(b, " at "...), cmp.Or(f.File, "??"))
+		b = strconv.AppendUint(append(b, ':'), uint64(f.Line), 10)
+	}
+	if f.Column != 0 {
+		b = strconv.AppendUint(append(b, ':'), uint64(f.Column), 10)
+	}
+	if f.Discriminator != 0 {
+		b = append(strconv.AppendUint(append(b, " (discriminator "...), uint64(f.Discriminator), 10), ')')
+	}
+	if f.Inlined {
+		b = append(b, " (inlined)"...)
+	}
+	return append(b, '\n')
+}

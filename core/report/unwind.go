@@ -1,0 +1,100 @@
+package report
+
+import (
+	"strconv"
+
+	"github.com/elfwright/elfwright/core/view"
+)
+
+// FDERows prints each FDE as a heading, its rows and its call sites.
+func FDERows() Printer[view.FDE] {
+	var table string
+	return func(b []byte, f *view.FDE) []byte {
+		if table != "" && (f.Table != table || len(f.Rows) > 0) {
+			b = append(b, '\n')
+		}
+		if f.Table != table {
+			table = f.Table
+			b = Appendf(b, "%s:\n", table)
+		}
+		b = appendFDEHeading(b, f)
+		for i := range f.Rows {
+			b = appendUnwindRow(b, &f.Rows[i])
+		}
+		if f.Exceptions != nil {
+			b = appendExceptions(b, f)
+		}
+		for _, problem := range f.Problems {
+			b = Appendf(b, "  problem: %s\n", problem)
+		}
+		return b
+	}
+}
+
+func appendFDEHeading(b []byte, f *view.FDE) []byte {
+	b = AppendHex(append(b, "FDE 0x"...), uint64(f.Offset), 0)
+	if f.Dead {
+		return append(b, "  discarded by the linker\n"...)
+	}
+	b = AppendAddress(append(AppendAddress(append(b, "  "...), f.Start), " to "...), f.End)
+	if f.Function != "" {
+		b = AppendText(append(b, "  "...), f.Function)
+	}
+	b = AppendHex(append(b, "  (CIE 0x"...), uint64(f.CIE), 0)
+	b = append(append(b, ", return address in "...), f.ReturnRegister...)
+	if f.Key != "" {
+		b = append(append(b, ", key "...), f.Key...)
+	}
+	if f.Signal {
+		b = append(b, ", signal frame"...)
+	}
+	return append(b, ")\n"...)
+}
+
+func appendUnwindRow(b []byte, row *view.UnwindRow) []byte {
+	b = append(b, "  "...)
+	b = append(Pad(AppendAddress(b, row.Start), len(b), 11), "cfa="...)
+	if len(row.Registers) == 0 && row.ArgsSize == 0 && row.Signing == "" {
+		return append(append(b, row.CFA...), '\n')
+	}
+	b = AppendColumn(b, row.CFA, 9)
+	for _, r := range row.Registers {
+		b = append(append(append(append(b, r.Register...), '='), r.Rule...), ' ')
+	}
+	if row.ArgsSize != 0 {
+		b = append(strconv.AppendUint(append(b, "args_size="...), row.ArgsSize, 10), ' ')
+	}
+	if row.Signing != "" {
+		b = append(append(append(b, '('), row.Signing...), ") "...)
+	}
+	b[len(b)-1] = '\n'
+	return b
+}
+
+func appendExceptions(b []byte, f *view.FDE) []byte {
+	b = AppendAddress(append(b, "  LSDA "...), f.Exceptions.Address)
+	if f.Personality != "" {
+		b = AppendText(append(b, ", personality "...), f.Personality)
+	}
+	if base := f.Exceptions.PadBase; base != nil {
+		b = AppendAddress(append(b, ", landing pads from "...), *base)
+	}
+	if len(f.Exceptions.CallSites) == 0 {
+		b = append(b, ", no call sites"...)
+	}
+	b = append(b, '\n')
+	for _, site := range f.Exceptions.CallSites {
+		b = AppendAddress(append(AppendAddress(append(b, "    "...), site.Start), " to "...), site.End)
+		if site.LandingPad == nil {
+			b = append(b, "  passes through"...)
+		} else {
+			b = AppendAddress(append(b, "  lands at "...), *site.LandingPad)
+		}
+		separator := ": "
+		for _, action := range site.Actions {
+			b, separator = AppendText(append(b, separator...), action), ", "
+		}
+		b = append(b, '\n')
+	}
+	return b
+}

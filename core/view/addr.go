@@ -1,0 +1,186 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/symbolize"
+)
+
+// AddrRequest asks what is at some addresses.
+type AddrRequest struct {
+	Addresses []string `json:"addresses" arg:"" optional:"" name:"address" sep:"none" help:"A hexadecimal address, SECTION+OFFSET or SYMBOL+OFFSET. Without any, they are read from standard input."`
+	Naming
+}
+
+// Addresses has one answer for each address of the request, in its order.
+type Addresses struct {
+	Rows []AddressInfo `json:"rows"`
+	Problems
+}
+
+// Failed reports whether some address could not be understood.
+func (a *Addresses) Failed() bool {
+	for i := range a.Rows {
+		if a.Rows[i].Error != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// AddressInfo is what is at one address.
+type AddressInfo struct {
+	// Query is the address as it was typed, and Error why it means no address.
+	Query string `json:"query"`
+	Error string `json:"error,omitempty"`
+
+	Address *elf.Address `json:"address,omitempty"`
+	// Section is empty where nothing is loaded.
+	Section string `json:"section,omitempty"`
+	// Symbol is the function or object in the symbol table, as in "main+0x10".
+	Symbol string `json:"symbol,omitempty"`
+	// Frames starts with the innermost inlined function. Without DWARF it has the function's symbol alone.
+	Frames []SourceFrame `json:"frames"`
+}
+
+// SourceFrame is a function, and the place in the source that it has reached.
+type SourceFrame struct {
+	Function string `json:"function,omitempty"`
+	symbolize.Position
+	// Inlined means that the function was inlined into that of the next frame.
+	Inlined bool `json:"inlined,omitempty"`
+}
+
+const addressesPerJob = 64
+
+// Addr finds the symbols, lines and inlined calls at addresses.
+func Addr(p *program.Program, request *AddrRequest) (*Addresses, error) {
+	reply := &Addresses{Rows: make([]AddressInfo, len(request.Addresses))}
+	damage := make([]error, len(reply.Rows))
+	locators := make([]locator, p.Env.Workers())
+	for i := range locators {
+		locators[i] = locator{p: p, debug: p.DWARF(), Naming: request.Naming, names: map[dwarf.DIE]string{}}
+	}
+	p.Env.Each("", (len(reply.Rows)+addressesPerJob-1)/addressesPerJob, func(worker, job int) {
+		for i := job * addressesPerJob; i < min((job+1)*addressesPerJob, len(reply.Rows)); i++ {
+			reply.Rows[i], damage[i] = locators[worker].locate(request.Addresses[i])
+		}
+	})
+	noteHeaders(&reply.Problems, p.ELF)
+	noteDebug(&reply.Problems, p.DWARF())
+	reply.Note(damage...)
+	return reply, nil
+}
+
+// locator answers on one thread.
+type locator struct {
+	p     *program.Program
+	debug *program.Debug
+	Naming
+	frames []symbolize.Frame
+	// names remembers the functions that have been inlined, since demangling is slow.
+	names map[dwarf.DIE]string
+}
+
+func (l *locator) locate(query string) (info AddressInfo, damage error) {
+	info = AddressInfo{Query: query, Frames: []SourceFrame{}}
+	address, err := l.parse(query)
+	if err != nil {
+		info.Error = err.Error()
+		return info, nil
+	}
+	file := l.p.ELF
+	info.Address = new(file.Address(address))
+	section := file.SectionAt(address)
+	if section == nil {
+		return info, nil
+	}
+	info.Section = section.Label
+	symbol, offset := l.symbol(address)
+	spelt := l.Spell(symbol)
+	if symbol != "" {
+		info.Symbol = elf.Location{Name: spelt, Offset: offset}.String()
+	}
+	if !section.IsCode() {
+		return info, nil
+	} else if l.debug.Unrelocated && l.p.CodeSections() > 1 && len(l.debug.Units()) > 0 {
+		l.frames, damage = nil, fmt.Errorf("the DWARF has no relocations, so it does not say which of the %d code sections a line is in", l.p.CodeSections())
+	} else {
+		l.frames, damage = l.p.Symbolizer().Frames(l.frames[:0], l.debug.FromFlat(address))
+	}
+	for i, frame := range l.frames {
+		inlined := i < len(l.frames)-1
+		info.Frames = append(info.Frames, SourceFrame{l.name(frame.Function, inlined, symbol, spelt), frame.Position, inlined})
+	}
+	if len(info.Frames) == 0 && symbol != "" {
+		info.Frames = append(info.Frames, SourceFrame{Function: spelt})
+	}
+	return info, damage
+}
+
+// symbol asks the separate debug file first, whose table is the fuller.
+func (l *locator) symbol(address uint64) (name string, offset int64) {
+	for _, f := range [...]*elf.File{l.debug.Holder.ELF, l.p.ELF} {
+		if cover, ok := f.SymbolIndex().Find(address); ok {
+			return f.SymbolIndex().Table.NameAt(cover.Index), int64(address - cover.Addr)
+		}
+	}
+	return "", 0
+}
+
+// name prefers a linkage name, which has the scopes. gcc gives none to a C++
+// function with internal linkage, but its symbol is still mangled.
+func (l *locator) name(function dwarf.DIE, inlined bool, symbol, spelt string) string {
+	if !function.Valid() {
+		return spelt
+	}
+	origin := function
+	if inlined {
+		origin, _ = function.Origin()
+		if name, ok := l.names[origin]; ok && origin.Valid() {
+			return name
+		}
+	}
+	linkage := function.LinkageName()
+	if !inlined && (linkage == symbol && symbol != "" || linkage == "" && strings.HasPrefix(symbol, "_Z")) {
+		return spelt
+	}
+	name := l.Spell(cmp.Or(linkage, function.Name()))
+	if !inlined {
+		return cmp.Or(name, spelt)
+	}
+	l.names[origin] = name
+	return name
+}
+
+// parse reads what ParseAddress does, and also SYMBOL, SYMBOL+OFFSET and the kernel's SYMBOL+OFFSET/SIZE.
+func (l *locator) parse(query string) (uint64, error) {
+	query = strings.TrimSpace(strings.TrimPrefix(query, "\ufeff"))
+	// Backtraces print an address as "[0x401136]" or "[<ffffffff81000000>]".
+	address, err := l.p.ELF.ParseAddress(strings.Trim(query, "[<>]"))
+	if err == nil {
+		return address, nil
+	}
+	name, offset := query, uint64(0)
+	if plus := strings.LastIndexByte(query, '+'); plus > 0 {
+		digits, _, _ := strings.Cut(query[plus+1:], "/")
+		if number, notHex := elf.ParseHex(digits); notHex == nil {
+			name, offset = strings.TrimSpace(query[:plus]), number
+		}
+	}
+	_, notNumber := elf.ParseHex(query)
+	switch found := l.debug.Holder.SymbolAddresses(name); {
+	case len(found) == 1:
+		return found[0] + offset, nil
+	case len(found) > 1:
+		return 0, fmt.Errorf("%d symbols are named %q; the first two are at %v and %v", len(found), name, l.p.ELF.Address(found[0]), l.p.ELF.Address(found[1]))
+	case notNumber == nil || l.p.ELF.Section(name) != nil || strings.HasPrefix(name, "#"):
+		return 0, err
+	}
+	return 0, fmt.Errorf("%q is not a hexadecimal address, a section or a defined symbol", name)
+}

@@ -1,0 +1,164 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/types"
+)
+
+// TypesRequest asks for the layouts, or the summaries, of distinct types.
+type TypesRequest struct {
+	TypeFilter
+	CacheLine uint64 `json:"cacheLine,omitempty" placeholder:"BYTES" help:"The size of a cache line; 64 by default."`
+	Page
+}
+
+// TypeFilter chooses and orders types.
+type TypeFilter struct {
+	Name        string `json:"name,omitempty" arg:"" optional:"" help:"Only the types with this name or typedef. Scopes and template arguments may be left out."`
+	Contains    string `json:"contains,omitempty" placeholder:"TEXT" help:"Only types whose name contains this, in either case."`
+	Sort        string `json:"sort,omitempty" placeholder:"KEY" help:"Order by name (the default) or, largest first, by size, waste, holes or saving."`
+	MinSize     uint64 `json:"minSize,omitempty" placeholder:"BYTES" help:"Only types of at least this size."`
+	MinWaste    uint64 `json:"minWaste,omitempty" placeholder:"BYTES" help:"Only types with at least this much in holes and padding."`
+	Reorderable bool   `json:"reorderable,omitempty" help:"Only types that another order of members makes smaller."`
+	Unnamed     bool   `json:"unnamed,omitempty" help:"Also list the types that have no name, such as those of lambdas."`
+	// DIE picks one of several types that share a name.
+	DIE string `json:"die,omitempty" name:"die" placeholder:"PLACE" help:"Only the type whose first definition is here, as in .debug_info+0x2d."`
+}
+
+// TypeSummary is a row of the list of types.
+type TypeSummary struct {
+	Name string     `json:"name"`
+	Kind types.Kind `json:"kind"`
+	// DIE is the way to ask for this type's layout.
+	DIE         string `json:"die"`
+	Definitions int    `json:"definitions"`
+	Size        uint64 `json:"size"`
+	Members     int    `json:"members"`
+	types.Unused
+	// Saving is what the suggested order of members gains, in bytes.
+	Saving uint64 `json:"saving"`
+}
+
+const defaultCacheLine = 64
+
+// Types lists layouts.
+func Types(p *program.Program, request *TypesRequest) (*List[types.Layout], error) {
+	return listTypes(p, request, (*types.Builder).Layout)
+}
+
+// TypeSummaries lists the same types as Types, without their fields.
+func TypeSummaries(p *program.Program, request *TypesRequest) (*List[TypeSummary], error) {
+	return listTypes(p, request, func(b *types.Builder, e *types.Entry) TypeSummary {
+		m := b.Measure(e)
+		return TypeSummary{e.Name, m.Kind, e.DIE.Where(), e.Definitions, e.Size, m.Members, m.Unused, m.Saving}
+	})
+}
+
+func listTypes[Row any](p *program.Program, request *TypesRequest, describe func(*types.Builder, *types.Entry) Row) (*List[Row], error) {
+	filter, cacheLine := request.TypeFilter, cmp.Or(request.CacheLine, defaultCacheLine)
+	if filter.Sort = cmp.Or(strings.ToLower(strings.TrimSpace(filter.Sort)), "name"); !slices.Contains(typeOrders, filter.Sort) {
+		return nil, fmt.Errorf("types cannot be sorted by %q; the keys are %s", filter.Sort, strings.Join(typeOrders, ", "))
+	} else if cacheLine > types.MaxSize {
+		return nil, fmt.Errorf("a cache line of %d bytes is above the limit, %d", cacheLine, uint64(types.MaxSize))
+	}
+	catalog := p.Types()
+	chosen := program.Remember(p, filter, func() chosenTypes { return chooseTypes(p, &filter) })
+	if chosen.err != nil {
+		return nil, chosen.err
+	}
+	list := NewList(request.Page, len(chosen.entries), func(from, to int, yield func(*Row)) {
+		builder := catalog.NewBuilder(cacheLine)
+		for _, i := range chosen.entries[from:to] {
+			yield(new(describe(builder, &catalog.Entries[i])))
+		}
+	})
+	noteDebug(&list.Problems, p.DWARF())
+	list.Note(catalog.Damage...)
+	if len(catalog.Entries) == 0 && len(p.DWARF().Units()) > 0 {
+		list.Notef("the DWARF describes no struct, class or union; -g1 and -gline-tables-only leave them out")
+	}
+	return list, nil
+}
+
+var typeOrders = []string{"name", "size", "waste", "holes", "saving"}
+
+type chosenTypes struct {
+	entries []int
+	err     error
+}
+
+func chooseTypes(p *program.Program, filter *TypeFilter) chosenTypes {
+	catalog := p.Types()
+	var entries []int
+	if filter.Name == "" {
+		for i := range catalog.Entries {
+			entries = append(entries, i)
+		}
+	} else if entries = catalog.Find(filter.Name); len(entries) == 0 {
+		return chosenTypes{err: noSuchType(p, filter.Name)}
+	}
+	contains := strings.ToLower(filter.Contains)
+	entries = slices.DeleteFunc(entries, func(i int) bool {
+		e := &catalog.Entries[i]
+		if filter.DIE != "" {
+			return e.DIE.Where() != filter.DIE
+		}
+		return e.Name == "" && !filter.Unnamed || e.Size < filter.MinSize || contains != "" && !strings.Contains(strings.ToLower(e.Name), contains)
+	})
+	if filter.DIE != "" && len(entries) == 0 {
+		return chosenTypes{err: fmt.Errorf("no type has its first definition at %q", filter.DIE)}
+	}
+	// A typedef's type is also listed without the name, which sorts first.
+	if filter.DIE != "" && len(entries) > 1 && catalog.Entries[entries[0]].Name == "" {
+		entries = entries[1:]
+	}
+	if filter.MinWaste > 0 || filter.Reorderable {
+		measures := catalog.Measures()
+		entries = slices.DeleteFunc(entries, func(i int) bool {
+			return measures[i].Waste < filter.MinWaste || filter.Reorderable && measures[i].Saving == 0
+		})
+	}
+	if key := typeKey(catalog, filter.Sort); key != nil {
+		slices.SortFunc(entries, func(a, b int) int { return cmp.Or(cmp.Compare(key(b), key(a)), a-b) })
+	}
+	return chosenTypes{entries: entries}
+}
+
+func typeKey(catalog *types.Catalog, order string) func(entry int) uint64 {
+	switch order {
+	case "size":
+		return func(i int) uint64 { return catalog.Entries[i].Size }
+	case "waste":
+		return func(i int) uint64 { return catalog.Measures()[i].Waste }
+	case "holes":
+		return func(i int) uint64 { return uint64(catalog.Measures()[i].Holes) }
+	case "saving":
+		return func(i int) uint64 { return catalog.Measures()[i].Saving }
+	}
+	return nil
+}
+
+func noSuchType(p *program.Program, name string) error {
+	const shown = 8
+	message := fmt.Sprintf("no struct, class or union named %q is defined", name)
+	var problems Problems
+	noteDebug(&problems, p.DWARF())
+	if problems.Note(p.Types().Damage...); len(problems.Problems) > 0 {
+		return fmt.Errorf("%s; %s", message, problems.Problems[0])
+	}
+	var similar []string
+	for _, e := range p.Types().Entries {
+		if len(similar) < shown && strings.Contains(strings.ToLower(e.Name), strings.ToLower(name)) && !slices.Contains(similar, e.Name) {
+			similar = append(similar, e.Name)
+		}
+	}
+	if len(similar) > 0 {
+		return fmt.Errorf("%s; similar names: %s", message, strings.Join(similar, ", "))
+	}
+	return fmt.Errorf("%s; --contains searches for part of a name", message)
+}

@@ -1,0 +1,270 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/unwind"
+)
+
+// UnwindRequest asks for FDEs, in the order of their tables.
+type UnwindRequest struct {
+	Function string `json:"function,omitempty" arg:"" optional:"" help:"Only this function and its split-off parts: a name, or an address in it."`
+	Brief    bool   `json:"brief,omitempty" help:"List the FDEs without their rows and call sites."`
+	Naming
+	Page
+}
+
+// FDE is a range of code, with the way to unwind from each address in it.
+type FDE struct {
+	Table  string `json:"table"`
+	Offset Hex    `json:"offset"`
+	// Function is the symbol at Start, if there is one.
+	Function string      `json:"function,omitempty"`
+	Start    elf.Address `json:"start"`
+	End      elf.Address `json:"end"`
+	// Dead marks what a linker left of a discarded function. It has no addresses and no rows.
+	Dead bool `json:"dead,omitempty"`
+
+	CIE            Hex    `json:"cie"`
+	Augmentation   string `json:"augmentation"`
+	ReturnRegister string `json:"returnRegister"`
+	Signal         bool   `json:"signal,omitempty"`
+	// Key is A or B, if any row has a signed return address or the CIE names key B.
+	Key         string `json:"key,omitempty"`
+	Personality string `json:"personality,omitempty"`
+
+	Rows       []UnwindRow     `json:"rows,omitempty"`
+	Exceptions *ExceptionTable `json:"exceptions,omitempty"`
+	// Problems says what ended the rows or the exception table early.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// UnwindRow holds from Start up to End. Neighbouring rows always differ.
+type UnwindRow struct {
+	Start elf.Address `json:"start"`
+	End   elf.Address `json:"end"`
+	// CFA is the canonical frame address, as in "rsp+16".
+	CFA       string         `json:"cfa"`
+	Registers []RegisterRule `json:"registers,omitempty"`
+	ArgsSize  uint64         `json:"argsSize,omitempty"`
+	// Signing is "signed", "signed with pc" or "computed" where an AArch64 return address is not plain.
+	Signing string `json:"signing,omitempty"`
+}
+
+// RegisterRule says where the caller's value of a register is. Brackets mean a load, as in "[cfa-16]".
+type RegisterRule struct {
+	Register string `json:"register"`
+	Rule     string `json:"rule"`
+}
+
+// Unwind lists FDEs.
+func Unwind(p *program.Program, request *UnwindRequest) (*List[FDE], error) {
+	frames := p.Frames()
+	tables := frames.Tables
+	if holder := p.DWARF().Holder; holder != p && !slices.ContainsFunc(tables, func(t *unwind.Table) bool { return t.Debug }) {
+		tables = slices.Concat(tables, slices.DeleteFunc(slices.Clone(holder.Frames().Tables), func(t *unwind.Table) bool { return !t.Debug }))
+	}
+	total, pick := allFDEs(tables)
+	if request.Function != "" && total > 0 {
+		chosen, err := findFDEs(p, tables, request.Function)
+		if err != nil {
+			return nil, err
+		}
+		total, pick = len(chosen), func(i int) *unwind.FDE { return chosen[i] }
+	}
+	list := NewList(request.Page, total, func(from, to int, yield func(*FDE)) {
+		w := newFrameWriter(p, request)
+		for ; from < to; from++ {
+			yield(w.describe(pick(from)))
+		}
+	})
+	noteHeaders(&list.Problems, p.ELF)
+	list.Note(frames.IndexDamage)
+	for _, t := range tables {
+		list.Note(t.Damage...)
+	}
+	if p.ELF.Section(".ARM.exidx") != nil {
+		list.Notef("32-bit Arm's own unwind table, .ARM.exidx, is not decoded")
+	}
+	if total == 0 && request.Function != "" && len(tables) > 0 {
+		list.Notef("no FDE covers %s", request.Function)
+	} else if total == 0 {
+		list.Notef("the file has no FDEs in .eh_frame or .debug_frame")
+	}
+	return list, nil
+}
+
+func allFDEs(tables []*unwind.Table) (total int, pick func(int) *unwind.FDE) {
+	starts := make([]int, len(tables))
+	for i, t := range tables {
+		starts[i], total = total, total+len(t.FDEs)
+	}
+	return total, func(row int) *unwind.FDE {
+		after, _ := slices.BinarySearch(starts, row+1)
+		return &tables[after-1].FDEs[row-starts[after-1]]
+	}
+}
+
+func findFDEs(p *program.Program, tables []*unwind.Table, text string) (found []*unwind.FDE, err error) {
+	function, err := p.Code().Find(text)
+	address, notAddress := p.ELF.ParseAddress(text)
+	for _, t := range tables {
+		if err != nil {
+			if f := t.Find(address); f != nil && notAddress == nil {
+				found = append(found, f)
+			}
+			continue
+		}
+		for _, part := range function.Parts {
+			for _, i := range t.Within(part.Start, part.End) {
+				if f := &t.FDEs[i]; len(found) == 0 || found[len(found)-1] != f {
+					found = append(found, f)
+				}
+			}
+		}
+	}
+	if len(found) > 0 {
+		return found, nil
+	}
+	return nil, err
+}
+
+// frameWriter describes FDEs on one thread, and reuses its memory for each.
+type frameWriter struct {
+	*UnwindRequest
+	p       *program.Program
+	machine unwind.Machine
+	printer dwarf.Printer
+
+	fde       FDE
+	rows      unwind.Rows
+	previous  unwind.Row
+	registers []RegisterRule
+	lsda      unwind.LSDA
+	// A file has few distinct rules and pointers, so each is spelt once.
+	spelt   map[unwind.Rule]RegisterRule
+	pointed map[uint64]string
+}
+
+func newFrameWriter(p *program.Program, request *UnwindRequest) *frameWriter {
+	w := &frameWriter{UnwindRequest: request, p: p, machine: p.Registers(), spelt: map[unwind.Rule]RegisterRule{}, pointed: map[uint64]string{}}
+	w.printer = dwarf.Printer{Encoding: p.FrameEncoding(), Register: w.machine.RegisterName}
+	return w
+}
+
+func (w *frameWriter) describe(f *unwind.FDE) *FDE {
+	d, cie := &w.fde, f.CIE
+	*d = FDE{
+		Table: f.Table().Name, Offset: Hex(f.Offset), Dead: f.Dead, Rows: d.Rows[:0],
+		CIE: Hex(cie.Offset), Augmentation: cie.Augmentation, Signal: cie.Signal,
+		ReturnRegister: w.spell(unwind.Rule{Register: uint16(cie.ReturnRegister)}).Register,
+	}
+	if f.Dead {
+		return d
+	}
+	d.Start, d.End = w.p.ELF.Address(f.Start), w.p.ELF.Address(f.End)
+	d.Function = symbolAt(w.p.ELF, f.Start, w.Naming)
+	if cie.KeyB {
+		d.Key = "B"
+	}
+	if cie.PersonalityEncoding != unwind.Omitted {
+		d.Personality = w.Spell(w.pointee(cie.Personality))
+	}
+	if !w.Brief {
+		w.addRows(f)
+		w.addExceptions(f)
+	}
+	return d
+}
+
+// symbolAt returns "name" or "name+0x10", or "" where no symbol is.
+func symbolAt(f *elf.File, address uint64, naming Naming) string {
+	index := f.SymbolIndex()
+	cover, ok := index.Find(address)
+	if !ok {
+		return ""
+	}
+	return elf.Location{Name: naming.Spell(index.Table.NameAt(cover.Index)), Offset: int64(address - cover.Addr)}.String()
+}
+
+var signingNames = [...]string{unwind.Signed: "signed", unwind.SignedWithPC: "signed with pc", unwind.SigningComputed: "computed"}
+
+func (w *frameWriter) addRows(f *unwind.FDE) {
+	d, row := &w.fde, &w.rows.Row
+	w.registers = w.registers[:0]
+	end := d.Start
+	for w.rows.Reset(f); w.rows.Next(); {
+		start := end
+		if end = w.p.ELF.Address(row.End); len(d.Rows) > 0 && row.SameRules(&w.previous) {
+			d.Rows[len(d.Rows)-1].End = end
+			continue
+		}
+		w.previous.CopyFrom(row)
+		first := len(w.registers)
+		if first > maxRulesShown {
+			w.problem(fmt.Errorf("the rows from %v on are left out: an FDE may show %d rules", start, maxRulesShown))
+			return
+		}
+		for _, rule := range row.Registers {
+			w.registers = append(w.registers, w.spell(rule))
+		}
+		d.Rows = append(d.Rows, UnwindRow{start, end, w.spell(row.CFA).Rule, w.registers[first:], row.ArgsSize, signingNames[row.Signing]})
+		if row.Signing != unwind.Unsigned && d.Key == "" {
+			d.Key = "A"
+		}
+	}
+	w.problem(w.rows.Err())
+}
+
+// maxRulesShown bounds the memory for one FDE, in which three bytes can make a row of 256 rules.
+const maxRulesShown = 1 << 22
+
+func (w *frameWriter) problem(err error) {
+	if err != nil && len(w.fde.Problems) < maxProblems {
+		w.fde.Problems = append(w.fde.Problems, err.Error())
+	}
+}
+
+func (w *frameWriter) spell(rule unwind.Rule) RegisterRule {
+	spelt, ok := w.spelt[rule]
+	if !ok {
+		spelt = RegisterRule{w.machine.RegisterName(uint64(rule.Register)), w.ruleText(rule)}
+		w.spelt[rule] = spelt
+	}
+	return spelt
+}
+
+func (w *frameWriter) ruleText(rule unwind.Rule) string {
+	offset := ""
+	if rule.Offset > 0 {
+		offset = "+"
+	}
+	if rule.Offset != 0 {
+		offset += strconv.FormatInt(rule.Offset, 10)
+	}
+	switch rule.Kind {
+	case unwind.SameValue:
+		return "same"
+	case unwind.AtOffset:
+		return "[cfa" + offset + "]"
+	case unwind.IsOffset:
+		return "cfa" + offset
+	case unwind.InRegister:
+		return w.machine.RegisterName(uint64(rule.From)) + offset
+	case unwind.AtExpression:
+		return "[" + w.expression(rule) + "]"
+	case unwind.IsExpression:
+		return "(" + w.expression(rule) + ")"
+	}
+	return "undefined"
+}
+
+func (w *frameWriter) expression(rule unwind.Rule) string {
+	return strings.ReplaceAll(string(w.printer.Append(nil, []byte(rule.Expression))), "DW_OP_", "")
+}
