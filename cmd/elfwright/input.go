@@ -25,7 +25,7 @@ func (in *input) open(c *console) (*program.Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	around := program.Surroundings{Follow: follow}
+	around := program.Surroundings{Follow: follow, Numbered: c.numbered}
 	if in.MembersDir != "" {
 		// A Root keeps the archive's paths inside the directory.
 		root, err := os.OpenRoot(in.MembersDir)

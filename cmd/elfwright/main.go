@@ -31,6 +31,8 @@ var errFound = errors.New("the check found an error")
 type console struct {
 	in       io.Reader
 	out, err io.Writer
+	// paths are the further inputs that the command line names.
+	paths []string
 }
 
 func (c *console) say(message any) {
@@ -43,7 +45,7 @@ type command interface {
 }
 
 func main() {
-	os.Exit(run(os.Args[1:], &console{os.Stdin, os.Stdout, os.Stderr}))
+	os.Exit(run(os.Args[1:], &console{in: os.Stdin, out: os.Stdout, err: os.Stderr}))
 }
 
 func run(args []string, c *console) int {
@@ -64,6 +66,7 @@ func run(args []string, c *console) int {
 	parser := kong.Must(&struct{}{}, append(options,
 		kong.Name("elfwright"),
 		kong.Description("Reads an ELF file, and says what is wrong with it and why."),
+		c.furtherInputs(),
 		kong.Writers(c.out, c.err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Exit(func(int) { helped = true }),

@@ -64,6 +64,14 @@ func (s *Session) Add(name string, src source.Source) int {
 // Remove forgets an input. Files opened from it stay open.
 func (s *Session) Remove(input int) { delete(s.inputs, input) }
 
+func (s *Session) numbered(number program.InputNumber) (program.Input, error) {
+	in, ok := s.inputs[int(number)]
+	if !ok {
+		return in, program.NoSuchInput(number)
+	}
+	return in, nil
+}
+
 // Call answers a request. After an error, discard what was written.
 func (s *Session) Call(request []byte, out io.Writer) error {
 	return work.Guard(func() error {
@@ -125,13 +133,13 @@ func (s *Session) open(params []byte, out report.Output) error {
 	}
 	var inputs []program.Input
 	for _, number := range append([]int{request.Input}, request.Companions...) {
-		in, ok := s.inputs[number]
-		if !ok {
-			return fmt.Errorf("no input has the number %d", number)
+		in, err := s.numbered(program.InputNumber(number))
+		if err != nil {
+			return err
 		}
 		inputs = append(inputs, in)
 	}
-	b, err := Open(inputs[0], s.env, program.Surroundings{Given: inputs[1:]}, request.OpenOptions)
+	b, err := Open(inputs[0], s.env, program.Surroundings{Given: inputs[1:], Numbered: s.numbered}, request.OpenOptions)
 	if err != nil {
 		return err
 	}

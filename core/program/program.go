@@ -29,6 +29,8 @@ type Surroundings struct {
 	Follow func(path string) (Input, bool)
 	// ThinMember opens a member of a thin archive, in a directory that the user has named.
 	ThinMember archive.Locator
+	// Numbered finds the inputs that requests name.
+	Numbered func(InputNumber) (Input, error)
 }
 
 // Program is an open ELF file. It is safe for use by several threads.

@@ -1,0 +1,28 @@
+package main
+
+import (
+	"reflect"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/elfwright/elfwright/core/program"
+)
+
+// furtherInputs makes kong take a path for each program.InputNumber in a request.
+func (c *console) furtherInputs() kong.Option {
+	return kong.TypeMapper(reflect.TypeFor[program.InputNumber](), kong.MapperFunc(func(ctx *kong.DecodeContext, field reflect.Value) error {
+		var path string
+		err := ctx.Scan.PopValueInto("path", &path)
+		c.paths = append(c.paths, path)
+		field.SetInt(int64(len(c.paths)))
+		return err
+	}))
+}
+
+// numbered opens the path that furtherInputs gave a number to.
+func (c *console) numbered(number program.InputNumber) (program.Input, error) {
+	if number < 1 || int(number) > len(c.paths) {
+		return program.Input{}, program.NoSuchInput(number)
+	}
+	return readInput(c.paths[number-1], c)
+}

@@ -1,0 +1,36 @@
+package program
+
+import "fmt"
+
+// InputNumber is the type of a request's field that names a further input, such as
+// an original or a profile. In JSON it is the number under which the host added
+// the input, and on the command line it is a path. 0 names none.
+type InputNumber int
+
+// Further returns the input that a request names.
+func (s Surroundings) Further(number InputNumber) (Input, error) {
+	if s.Numbered == nil {
+		return Input{}, NoSuchInput(number)
+	}
+	return s.Numbered(number)
+}
+
+// NoSuchInput is the error for a number that the host has not given out.
+func NoSuchInput(number InputNumber) error { return fmt.Errorf("no input has the number %d", number) }
+
+// OpenFurther opens the ELF file that a request names. It shares p's memory budget.
+func (p *Program) OpenFurther(number InputNumber) (*Program, error) {
+	in, err := p.Further(number)
+	if err != nil {
+		return nil, err
+	}
+	var other *Program
+	b, err := OpenBundle(in, p.Env, Surroundings{Follow: p.Follow}, OpenOptions{})
+	if err == nil {
+		other, err = b.Program()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", in.Name, err)
+	}
+	return other, nil
+}
