@@ -113,12 +113,15 @@ func (*infoExtras) adapt(q *query, b *program.Bundle, c *console) error {
 }
 
 type relocsExtras struct {
-	Count bool `help:"Count the relocations by table and type."`
+	Count bool `xor:"mode" help:"Count the relocations by table and type."`
+	Explain bool `xor:"mode" help:"Work each one out: its formula and values, the bits written, and what the linker changed."`
 }
 
 func (x *relocsExtras) adapt(q *query, b *program.Bundle, c *console) error {
 	if request := q.request.(*view.RelocsRequest); x.Count {
 		q.method, q.request = *api.Find("relocCounts"), &view.RelocCountsRequest{RelocFilter: request.RelocFilter}
+	} else if x.Explain {
+		q.method = *api.Find("relocExplanations")
 	}
 	return q.answer(b, c)
 }

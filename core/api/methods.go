@@ -18,6 +18,8 @@ func Methods() []Method {
 
 		define("relocs", "List relocations with their places and targets.", ofProgram(view.Relocs), rows(report.RelocationRows)...),
 		define("relocCounts", "", ofProgram(view.CountRelocs), as(report.PlainText, report.RelocCounts)),
+		define("relocExplanations", "", ofProgram(view.ExplainRelocs), rows(report.ExplanationRows)...),
+		define("resolve", "Write a copy of an object with its debug relocations applied.", ofProgram(view.Resolve), as(report.Bytes, report.Resolved)),
 
 		// Code.
 		define("functions", "List functions, with their parts, jump tables, callers and callees.", ofProgram(view.Functions), rows(report.FunctionRows)...),

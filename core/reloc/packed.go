@@ -16,7 +16,7 @@ func (t *Table) unpack(data []byte, into *contents) error {
 	c := cursor.New(t.Section.Label, data, t.set.File.Order)
 	switch t.Format {
 	case RELR:
-		into.decoded = t.unpackRELR(&c)
+		into.decoded, into.firstOfWord = t.unpackRELR(&c)
 	case CREL:
 		into.decoded, into.hasAddends = t.unpackCREL(&c)
 	default:
@@ -39,7 +39,7 @@ func (t *Table) room(c *cursor.Cursor, count, limit uint64) []Entry {
 
 // A RELR table lists the words to which the load bias is added. An even entry is
 // an address. An odd one is a bitmap of the words that follow, from bit 1 up.
-func (t *Table) unpackRELR(c *cursor.Cursor) []Entry {
+func (t *Table) unpackRELR(c *cursor.Cursor) (entries []Entry, firstOfWord []uint32) {
 	f := t.set.File
 	word, kind := uint64(f.WordSize), t.set.Machine.relative
 	if t.Section.Type == elf.TypeAuthRELR {
@@ -53,9 +53,10 @@ func (t *Table) unpackRELR(c *cursor.Cursor) []Entry {
 			count += uint64(bits.OnesCount64(entry >> 1))
 		}
 	}
-	entries := t.room(c, count, f.Source.Size())
+	entries = t.room(c, count, f.Source.Size())
 	var next uint64
 	for c.Left() >= f.WordSize {
+		firstOfWord = append(firstOfWord, uint32(len(entries)))
 		entry := c.Uint(f.WordSize)
 		if entry&1 == 0 {
 			entries, next = append(entries, Entry{Offset: entry, Type: kind}), entry+word
@@ -66,7 +67,7 @@ func (t *Table) unpackRELR(c *cursor.Cursor) []Entry {
 		}
 		next += word * (8*word - 1)
 	}
-	return entries
+	return entries, firstOfWord
 }
 
 // A CREL table stores differences from the previous entry. Its header holds the

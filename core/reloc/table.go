@@ -60,6 +60,8 @@ type contents struct {
 	stored     []byte
 	entrySize  int
 	decoded    []Entry
+	// firstOfWord holds, for each word of a RELR table, the index of its first entry.
+	firstOfWord []uint32
 	hasAddends bool
 	symbols    *elf.SymbolTable
 	damage     error

@@ -1,6 +1,12 @@
 package report
 
-import "github.com/elfwright/elfwright/core/view"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/view"
+)
 
 // RelocationRows prints relocations under a heading for each table. The target
 // is left out where it is the symbol itself, which halves the output for C++.
@@ -64,4 +70,49 @@ func RelocCounts(out Output, counts *view.RelocCounts) {
 	b = Appendf(b, "All tables: %d\n", counts.Total)
 	appendTypes(counts.Types)
 	out.Put(b)
+}
+
+// ExplanationRows prints each relocation as a paragraph.
+func ExplanationRows() Printer[view.Explanation] {
+	separator := ""
+	return func(b []byte, x *view.Explanation) []byte {
+		r := &x.Relocation
+		b = Appendf(append(b, separator...), "%s[%d]: %s (%s, %s)\n", r.Table, r.Index, r.Type, string(r.Kind), string(r.Format))
+		separator = "\n"
+		line := func(label, text string) {
+			if text != "" {
+				b = Appendf(b, "  %-8s %s\n", label, text)
+			}
+		}
+		line("Place", withAddress(r.Place, &r.Address))
+		line("There", x.Holder)
+		line("Symbol", r.Symbol+r.Version)
+		line("Target", withAddress(r.Target, r.TargetAddress))
+		line("Formula", x.Formula)
+		for _, t := range x.Terms {
+			line("", strings.TrimSuffix(t.Letter+" = "+t.Value, " = ")+": "+t.Meaning)
+		}
+		line("Value", x.Worked)
+		line("Field", x.Field)
+		line("Stored", fmt.Sprintf("% x", []byte(x.Before)))
+		line("Computed", fmt.Sprintf("% x", []byte(x.After)))
+		for _, remark := range x.Remarks {
+			line("Note", remark)
+		}
+		return b
+	}
+}
+
+func withAddress(name elf.Location, address *elf.Address) string {
+	if address == nil || address.String() == name.String() {
+		return name.String()
+	}
+	return name.String() + ", at " + address.String()
+}
+
+// Resolved writes the copy of an object.
+func Resolved(out Output, copied *view.Resolved) {
+	for _, piece := range copied.Pieces {
+		out.Put(piece)
+	}
 }
