@@ -113,7 +113,7 @@ func (*infoExtras) adapt(q *query, b *program.Bundle, c *console) error {
 }
 
 type relocsExtras struct {
-	Count bool `xor:"mode" help:"Count the relocations by table and type."`
+	Count   bool `xor:"mode" help:"Count the relocations by table and type."`
 	Explain bool `xor:"mode" help:"Work each one out: its formula and values, the bits written, and what the linker changed."`
 }
 

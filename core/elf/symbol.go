@@ -133,12 +133,12 @@ func (t *SymbolTable) At(index int) (s Symbol) {
 	case section >= uint16(abi.SHN_LORESERVE):
 		s.Reserved = true
 		return s
-	case section != 0 && t.Section.Inferred:
-		// The index counts in section headers that are gone.
-		s.Section = t.file.sectionFrom(s.Value)
-		return s
 	}
 	s.Section = t.file.SectionByIndex(s.SectionIndex)
+	// Loaders ignore a dynamic symbol's section, so strip and BOLT leave stale ones, and sstrip leaves no headers.
+	if t.Section.Type == abi.SHT_DYNSYM && section != 0 && s.Type() != abi.STT_TLS && (t.Section.Inferred || s.Section == nil || !s.Section.Contains(s.Value, 0)) {
+		s.Section = t.file.sectionFrom(s.Value)
+	}
 	return s
 }
 

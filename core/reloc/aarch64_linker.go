@@ -128,7 +128,7 @@ func aarch64Changed(v *site, at []byte) string {
 	if operand.IsTLS() && operand.IsSlot() {
 		switch {
 		case w.isNOP(), w.isThreadPointer(), operand == ModuleSlot && w.isAddImmediate():
-			return "relaxed: the shorter TLS sequence does not need this instruction's value"
+			return "the relaxed TLS sequence does not need this instruction's value"
 		case w.isMove() && finds(threadOffset, movk(w.moveGroup())):
 			return toLocalExec
 		case w.isADRP() && finds(of(ThreadOffsetSlot, FromPage), adrp), w.isLoadLiteral() && finds(of(ThreadOffsetSlot, FromPlace), imm19),

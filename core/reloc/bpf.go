@@ -5,8 +5,9 @@ package reloc
 // 2021 had only types 1 and 10, and used them for plain words of data too.
 func bpf() definition {
 	return definition{
-		prefix: "R_BPF_",
-		inData: []Type{{1, "64_64", absolute, word64}, {10, "64_32", absolute, word32}},
+		prefix:         "R_BPF_",
+		oftenUnapplied: true,
+		inData:         []Type{{1, "64_64", absolute, word64}, {10, "64_32", absolute, word32}},
 		types: []Type{
 			{0, "NONE", marker, nil},
 			{1, "64_64", absolute, &Field{Size: 4, Skip: 4}},

@@ -76,7 +76,8 @@ func (s *Set) explainValue(r *Relocation, x *Explanation) {
 	operand.Value, operand.Known = int64(value), known && (r.Entry.Symbol == 0 || !r.Symbol.IsUndefined())
 	if r.Table.Kind == Kept && r.Stored() != nil {
 		verdict := s.Verify(r)
-		operand.Value, operand.Known = int64(verdict.Operand), verdict.HasValue
+		unbound := r.HasSymbol && r.Symbol.IsUndefined() && verdict.Operand == 0 && verdict.Outcome == Rewritten
+		operand.Value, operand.Known = int64(verdict.Operand), verdict.HasValue && !unbound
 		x.Remarks = append(x.Remarks, verdict.remark())
 	}
 	if !operand.Known {
@@ -158,7 +159,7 @@ func (v Verdict) remark() string {
 	case Agrees:
 		return "The bytes agree."
 	case Rewritten:
-		return "The linker's doing: " + v.Reason + "."
+		return "Changed by the linker: " + v.Reason + "."
 	case Displaced:
 		return "The bytes are right, but the section's symbol is not at its start."
 	case Unmerged:

@@ -34,6 +34,8 @@ type definition struct {
 	littleCode bool
 	// composes means that several relocations of one place form a single expression.
 	composes bool
+	// oftenUnapplied means that common readers skip this machine's debug relocations.
+	oftenUnapplied bool
 	// pairs means that a distance is written as two relocations of one place.
 	pairs bool
 	// lead finds Field.Lead where it varies, from the code before the place.
@@ -158,6 +160,9 @@ func (t *Type) IsKnown() bool { return !strings.Contains(t.Name, unknownPrefix) 
 
 // Composes reports whether several relocations of one place may form a single expression.
 func (m *Machine) Composes() bool { return m.composes }
+
+// IsOftenUnapplied reports whether common readers skip this machine's debug relocations.
+func (m *Machine) IsOftenUnapplied() bool { return m.oftenUnapplied }
 
 // ParseTypes reads a list of type names, with or without their prefix, or numbers.
 func (m *Machine) ParseTypes(list string) (numbers []uint32, err error) {

@@ -57,14 +57,14 @@ type Table struct {
 type contents struct {
 	count int
 	// stored holds REL and RELA entries, which are read in place; decoded holds all others.
-	stored     []byte
-	entrySize  int
-	decoded    []Entry
+	stored    []byte
+	entrySize int
+	decoded   []Entry
 	// firstOfWord holds, for each word of a RELR table, the index of its first entry.
 	firstOfWord []uint32
-	hasAddends bool
-	symbols    *elf.SymbolTable
-	damage     error
+	hasAddends  bool
+	symbols     *elf.SymbolTable
+	damage      error
 }
 
 func formatOf(f *elf.File, kind abi.SectionType) Format {

@@ -221,7 +221,8 @@ func (v *site) findsIn(at []byte, formula Formula, field *Field, shift int, adde
 	for _, operand := range v.operands(formula.Operand) {
 		value := v.measure(asked.Type, operand, addend, origin)
 		found := known && v.holds(field, at, value) && field.Fits(value)
-		if found || !v.verdict.HasValue && formula == v.Type.Formula {
+		isOwn := field == v.Type.Field && shift == 0 && (formula == v.Type.Formula || formula.Operand == Procedure && v.Type.Operand == Symbol)
+		if isOwn && (found || !v.verdict.HasValue) {
 			v.verdict.Operand, v.verdict.Value, v.verdict.HasValue = operand, value, known
 		}
 		if found {

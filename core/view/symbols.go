@@ -121,7 +121,7 @@ func (row *Symbol) fill(table *elf.SymbolTable, index int, naming Naming) {
 		Value: table.Address(&s), Size: s.Size, Type: s.TypeName(), Binding: s.BindingName(), Visibility: s.VisibilityName(),
 	}
 	switch {
-	case s.Section != nil:
+	case s.Section != nil && uint32(s.Section.Index) == s.SectionIndex && !s.Section.Inferred:
 		row.Section = s.Section.Label
 	case s.IsUndefined():
 		row.Section = "UNDEF"

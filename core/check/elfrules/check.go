@@ -69,6 +69,8 @@ func checkSymbols(f *elf.File, table *elf.SymbolTable, c *finding.Collector) {
 			continue
 		case s.Reserved && s.SectionIndex == uint32(abi.SHN_XINDEX):
 			flag(badSymbols, "its section index is SHN_XINDEX, but no SHT_SYMTAB_SHNDX entry holds the real one")
+		case table.Section.Type == abi.SHT_DYNSYM && s.Section != nil && uint32(s.Section.Index) != s.SectionIndex && s.Size > 0:
+			flag(symbolOutside, "it is said to be in section %d, but its address, %#x, is in section %d, %s", s.SectionIndex, s.Value, s.Section.Index, s.Section.Label)
 		case s.Section == nil && !s.Reserved && !s.IsUndefined() && len(f.Damage) == 0:
 			flag(badSymbols, "it is in section %d; the sections are 1 to %d", s.SectionIndex, len(f.Sections)-1)
 		case isOutside(f, &s):

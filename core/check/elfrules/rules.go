@@ -99,7 +99,7 @@ var (
 		ID: "elf/symbol-outside-section", Severity: finding.Warning,
 		Expected: "A function or object with a size lies within its section.",
 		Effect:   "Debuggers, profilers and rewriters attribute the wrong bytes to it.",
-		Origin:   "A wrong .size directive, or a tool that moved or shrank the section.",
+		Origin:   "A wrong .size directive, a tool that moved or shrank the section, or strip run on BOLT's output.",
 		Remedy:   "Correct the directive, or build the file again.",
 	})
 	badDynamic = Rules.Define(finding.Rule{

@@ -182,7 +182,8 @@ func (a *auditor) flagValue(r *reloc.Relocation, value int64, c *finding.Collect
 
 // checkNames finds string offsets that are wrong in place, in the kinds of table that common tools skip.
 func (a *auditor) checkNames(r *reloc.Relocation, c *finding.Collector) {
-	if r.Table.Format == reloc.RELA || r.Symbol.Section == nil || r.Symbol.Section.Name != ".debug_str" {
+	oftenSkipped := r.Table.Format == reloc.CREL || a.set.Machine.IsOftenUnapplied()
+	if !oftenSkipped || r.Symbol.Section == nil || r.Symbol.Section.Name != ".debug_str" {
 		return
 	}
 	value, _ := a.set.Value(r, reloc.Shown)

@@ -104,7 +104,7 @@ func (a *auditor) checkInterior(r *reloc.Relocation, target uint64, c *finding.C
 	}
 	if symbol := index.Table.At(cover.Index); symbol.IsFunction() && symbol.Size > 0 {
 		flag(c, relrInterior, "", r, func() string {
-			return fmt.Sprintf("the slot at %s (%s) points to %s", r.Place(), a.file.Describe(r.Addr()), a.file.Describe(target))
+			return fmt.Sprintf("%s points to %s", a.summary(r), a.file.Describe(target))
 		})
 	}
 }
