@@ -105,9 +105,27 @@ func (b *Builder) followBranches(statesFrom func(address uint64) []byte) {
 			} else if in.Use == isa.Memory && target != nil && target[0] == unseen {
 				target[0] = readAsData
 			}
+			if in.Flow == isa.IndirectJump && b.code.Arch.Properties().InlineTables {
+				queue = b.appendInlineCases(queue, in.End(), statesFrom)
+			}
 			return in.Flow.Continues() && (!in.Flow.IsCall() || b.code.returnsTo(b.code.Callee(in)))
 		})
 	}
+}
+
+// appendInlineCases marks the table at an address as data. It ends at the first word that does not lead
+// into the function: an instruction, read as a distance, is far too long.
+func (b *Builder) appendInlineCases(queue []uint64, start uint64, statesFrom func(address uint64) []byte) []uint64 {
+	const size = 4
+	table, states := Table{Address: start, Base: start, EntrySize: size, Signed: true}, statesFrom(start)
+	for i := 0; (i+1)*size <= len(states) && states[i*size] == unseen; i++ {
+		target, ok := b.code.entry(&table, i)
+		if !ok || target == start || target%size != 0 || !b.holds(target) {
+			break
+		}
+		states[i*size], queue = readAsData, append(queue, target)
+	}
+	return queue
 }
 
 // endOfCode returns the end of a gap if it all reads as code, and otherwise the end of its last whole block.

@@ -52,6 +52,9 @@ func (c *Code) symbolSeeds() []seed {
 			file++
 		}
 		start := c.File.CodeAddress(&s)
+		if entry := c.relocations.Entry(s.Section, start); entry != start && s.IsFunction() {
+			start, s.Section = entry, c.codeSection(entry)
+		}
 		if s.Section == nil || !s.Section.IsCode() || !s.Section.IsLoaded() || !s.Section.Contains(start, 1) {
 			continue
 		}

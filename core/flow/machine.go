@@ -77,7 +77,13 @@ func (m *machine) step(s *isa.Step) {
 		if s.Index == s.Base {
 			m.identify(s.Base)
 		}
-		m.note(s, m.sum(s, m.read(s.Base), m.read(s.Index)))
+		a, b := m.read(s.Base), m.read(s.Index)
+		if a.kind == entry && b.kind == entry && a.bound == fixed { // PPC64 reads a table's address from the TOC
+			a = m.pointer(a)
+		} else if a.kind == entry && b.kind == entry && b.bound == fixed {
+			b = m.pointer(b)
+		}
+		m.note(s, m.sum(s, a, b))
 	case isa.Load:
 		m.set(s.Value, m.load(s))
 	case isa.Store:

@@ -110,7 +110,7 @@ func (c *Code) pointer(slot uint64) (p pointer) {
 // isConstant reports whether the program never writes at an address.
 func (c *Code) isConstant(address uint64) bool {
 	s := c.File.SectionAt(address)
-	return s != nil && (s.Flags&abi.SHF_WRITE == 0 || strings.HasPrefix(s.Name, ".got") || strings.HasPrefix(s.Name, ".data.rel.ro"))
+	return s != nil && (s.Flags&abi.SHF_WRITE == 0 || strings.HasPrefix(s.Name, ".got") || s.Name == ".toc" || strings.HasPrefix(s.Name, ".data.rel.ro"))
 }
 
 func (c *Code) constantPointer(slot uint64) (uint64, bool) {

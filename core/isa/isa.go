@@ -17,6 +17,8 @@ type Properties struct {
 	Alignment uint64
 	// LandingPad names the instruction with which an indirect branch's target starts, if there is one.
 	LandingPad string
+	// InlineTables says that a jump table may follow its jump, as words that count from its own start.
+	InlineTables bool
 }
 
 // Instruction is one decoded instruction. It has four fields, and Relative has

@@ -116,7 +116,7 @@ func (s *Set) origin(r *Relocation, p Placement) (uint64, bool) {
 		}
 		return p.of(r.Section) + r.Offset, true
 	case FromGOT, FromGOTPage:
-		return s.layout().got, s.layout().hasGOT
+		return s.layout().got, s.layout().hasGOT || s.Machine.namesGOT && s.File.IsObject() && p == Private && r.Section != nil && r.Section.IsCode()
 	}
 	return 0, true
 }
@@ -176,7 +176,24 @@ func (s *Set) Apply(section *elf.Section, p Placement, skipped func(*Relocation)
 	return data
 }
 
+// applyLowHalf completes the relocation that its symbol marks.
+func (s *Set) applyLowHalf(r *Relocation, field *Field, p Placement, section []byte) bool {
+	if r.Symbol.Section != r.Section || r.Offset >= uint64(len(section)) || uint64(len(section))-r.Offset < uint64(field.Size) {
+		return false
+	}
+	for high := range s.Between(r.Section, r.Symbol.Value, r.Symbol.Value+1) {
+		if value, known := s.Value(high, p); known && high.Type.Origin == FromPlace {
+			s.Machine.Store(field, section[r.Offset:], uint64(value))
+			return true
+		}
+	}
+	return false
+}
+
 func (s *Set) applyOne(r *Relocation, p Placement, section []byte) bool {
+	if r.Type.Operand == Uncomputed && s.Machine.lowHalves[r.Type.Number] != nil {
+		return s.applyLowHalf(r, s.Machine.lowHalves[r.Type.Number], p, section)
+	}
 	value, known := s.Value(r, p)
 	at := r.within(section)
 	if !known || at == nil {

@@ -38,6 +38,10 @@ type definition struct {
 	oftenUnapplied bool
 	// pairs means that a distance is written as two relocations of one place.
 	pairs bool
+	// namesGOT means that an object finds the table through an undefined symbol, which counts as 0.
+	namesGOT bool
+	// lowHalves holds the fields of the types whose symbol marks another relocation, whose value they complete.
+	lowHalves map[uint32]*Field
 	// lead finds Field.Lead where it varies, from the code before the place.
 	lead func(before []byte, r *Relocation) int64
 	// linker is nil where the linkers' changes to code are not known.

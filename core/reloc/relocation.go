@@ -151,6 +151,25 @@ func (r *Relocation) Displacement() int64 {
 // Target returns the flat address that the relocation refers to, directly or
 // through the GOT or the PLT, if that is in this file's memory.
 func (r *Relocation) Target() (uint64, bool) {
+	target, ok := r.named()
+	if ok && r.Type.Operand == Procedure && r.Table.Kind != Dynamic {
+		target = r.Table.set.Entry(r.Symbol.Section, target)
+	}
+	return target, ok
+}
+
+// Entry returns where the code of the function at an address in a section starts. That is the same address,
+// but for PPC64's first ABI, in which a function's symbol names a descriptor in .opd.
+func (s *Set) Entry(section *elf.Section, addr uint64) uint64 {
+	if section != nil && section.Name == ".opd" {
+		if entry, ok := s.Pointer(addr); ok {
+			return entry
+		}
+	}
+	return addr
+}
+
+func (r *Relocation) named() (uint64, bool) {
 	f, s := r.Table.set.File, &r.Symbol
 	switch {
 	case r.IsRelative():

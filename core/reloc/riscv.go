@@ -14,6 +14,7 @@ func riscv() definition {
 		blockBias:  0x800,
 		littleCode: true,
 		other:      riscvCustom,
+		lowHalves:  map[uint32]*Field{24: excerpt(4, 0, Part{0, 12, 20}), 25: excerpt(4, 0, Part{0, 5, 7}, Part{5, 7, 25})},
 		types: []Type{
 			{0, "NONE", marker, nil},
 			{1, "32", absolute, word32},

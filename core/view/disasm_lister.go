@@ -132,7 +132,7 @@ func (l *lister) next(text []byte, at uint64, in isa.Instruction) *Instruction {
 			row.Relocations = append(row.Relocations, Relocation{})
 			described := &row.Relocations[len(row.Relocations)-1]
 			l.describer.fill(described, r)
-			if r.Table.Kind == reloc.Static && r.Type.Operand != reloc.Marker && !relocated && (in.Use == isa.NoField || r.Addr() <= at+uint64(in.Position/8)) {
+			if r.Table.Kind == reloc.Static && !relocated && namesOperand(r, in, at) {
 				l.aimByRelocation(r, described, in, end)
 				relocated = true
 			}
@@ -154,6 +154,15 @@ func (l *lister) next(text []byte, at uint64, in isa.Instruction) *Instruction {
 	}
 	row.Text = unsafe.String(unsafe.SliceData(l.text), len(l.text))
 	return row
+}
+
+// namesOperand reports whether a relocation says what an instruction refers to. One that is known only by
+// name may mark a sequence, or point at the other half of a pair.
+func namesOperand(r *reloc.Relocation, in isa.Instruction, at uint64) bool {
+	if in.Use == isa.NoField {
+		return r.Type.Operand != reloc.Marker && r.Type.Operand != reloc.Uncomputed
+	}
+	return r.Type.Operand != reloc.Marker && r.Addr() <= at+uint64(in.Position/8)
 }
 
 func (l *lister) aim(target uint64) {

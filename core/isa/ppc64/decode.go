@@ -15,7 +15,9 @@ import (
 type Arch struct{ Order binary.ByteOrder }
 
 // Properties implements isa.Architecture.
-func (Arch) Properties() isa.Properties { return isa.Properties{Name: "PPC64", Alignment: 4} }
+func (Arch) Properties() isa.Properties {
+	return isa.Properties{Name: "PPC64", Alignment: 4, InlineTables: true}
+}
 
 const (
 	link     = 1

@@ -38,6 +38,8 @@ func (a Arch) Text(code []byte, in isa.Instruction, _ isa.Syntax) string {
 func fromGaps(w uint32) string {
 	s, a, b, record := w>>21&31, w>>16&31, w>>11&31, [2]string{"", "."}[w&1]
 	switch {
+	case w == 0: // padding, or the start of a traceback table
+		return ".long 0"
 	case w == readPC:
 		return "bcl 20,31,.+4"
 	case w == attention:
