@@ -9,6 +9,7 @@ import (
 	"github.com/edsrzf/mmap-go"
 
 	"github.com/elfwright/elfwright/core/api"
+	"github.com/elfwright/elfwright/core/archive"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/source"
 )
@@ -18,6 +19,7 @@ type input struct {
 	File                string `arg:"" help:"An ELF file, or an archive that holds some; - is standard input."`
 	program.OpenOptions `group:"Input:"`
 	MembersDir          string `group:"Input:" placeholder:"DIR" help:"The directory that holds the members of a thin archive."`
+	SourceDir           string `group:"Input:" placeholder:"DIR" help:"The directory that holds the source files, for disasm --lines."`
 }
 
 func (in *input) open(c *console) (*program.Bundle, error) {
@@ -26,16 +28,22 @@ func (in *input) open(c *console) (*program.Bundle, error) {
 		return nil, err
 	}
 	around := program.Surroundings{Follow: follow, Numbered: c.numbered}
-	if in.MembersDir != "" {
-		// A Root keeps the archive's paths inside the directory.
-		root, err := os.OpenRoot(in.MembersDir)
-		if err != nil {
-			return nil, err
-		}
-		defer root.Close()
-		around.ThinMember = func(path string) (source.Source, error) { return mapRegular(path, root.Stat, root.Open) }
+	if around.ThinMember, err = locatorIn(in.MembersDir); err != nil {
+		return nil, err
+	}
+	if around.SourceFile, err = locatorIn(in.SourceDir); err != nil {
+		return nil, err
 	}
 	return api.Open(main, nativeEnv(), around, in.OpenOptions)
+}
+
+// locatorIn returns nil for no directory. A Root keeps the paths that a file names inside it.
+func locatorIn(directory string) (archive.Locator, error) {
+	if directory == "" {
+		return nil, nil
+	}
+	root, err := os.OpenRoot(directory)
+	return func(path string) (source.Source, error) { return mapRegular(path, root.Stat, root.Open) }, err
 }
 
 // maxStream bounds input that cannot be mapped, such as a pipe.

@@ -138,6 +138,28 @@ func TestReferencesAreNamed(t *testing.T) {
 	}
 }
 
+func TestSourceLinesComeFromTheNamedDirectory(t *testing.T) {
+	f := openCode(t, compileShapes(t, "clang-22 -c -g -ffunction-sections --target=aarch64-linux"), 1)
+	request := view.DisasmRequest{Function: "step", Lines: true}
+	expect := func(want string) {
+		t.Helper()
+		if text := f.disasm(request); !strings.Contains(text, "shapes.c:20"+want+"\n") || strings.Contains(text, "shapes.c:7") {
+			t.Errorf("want line 20 with %q, and none of another section:\n%s", want, text)
+		}
+	}
+	expect("")
+	p, _ := f.bundle.Program()
+	p.SourceFile = func(string) (source.Source, error) { return nil, io.EOF }
+	expect("  (not in the source directory)")
+	p.SourceFile = func(path string) (source.Source, error) {
+		if path != "disasm/shapes.c" {
+			return nil, io.EOF
+		}
+		return source.Bytes(bytes.ReplaceAll(fixture.Read(t, path), []byte("\n"), []byte("\r\n"))), nil
+	}
+	expect("  counters[2] = 7;")
+}
+
 const computedGoto = "cases/goto/x64-gcc-relr.so"
 
 func TestPagesAndThreadsDoNotChangeTheRows(t *testing.T) {
@@ -167,6 +189,15 @@ func rowStarts(listing string) (starts []uint64) {
 		}
 	}
 	return starts
+}
+
+func TestDataInCodeIsShownAsBytes(t *testing.T) {
+	text := openCode(t, compileShapes(t, "powerpc64le-linux-gnu-gcc -c"), 1).disasm(view.DisasmRequest{Function: "choose"})
+	// The table of eight cases follows the jump, and the first case follows the table.
+	_, after, _ := strings.Cut(text, "bctr\n")
+	if lines := strings.Split(after, "\n"); strings.Count(strings.Join(lines[:4], ""), ".byte 0x") != 4 || !strings.Contains(after, "bl <c0>") {
+		t.Errorf("want four rows of data after the jump:\n%s", text)
+	}
 }
 
 func TestEveryInstructionIsListedOnce(t *testing.T) {

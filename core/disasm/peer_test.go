@@ -111,6 +111,7 @@ func (m machine) assemble(t *testing.T, lines []string, syntax isa.Syntax) (text
 		source.WriteString(".intel_syntax noprefix\n")
 	}
 	for i, line := range lines {
+		line = strings.ReplaceAll(line, "data16 ", "") // LLVM neither shows nor takes this padding
 		if strings.HasPrefix(m.triple, "powerpc") {
 			line = powerRegister.ReplaceAllString(line, "$1")
 		}

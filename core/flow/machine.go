@@ -136,7 +136,7 @@ func (m *machine) isAddress(number uint64) bool {
 
 func (m *machine) read(r isa.Register) value {
 	if r == isa.Zero || r == isa.Position {
-		if r == isa.Position && m.current.Target == 0 && m.code.File.IsObject() { // an object's reference to another file, or to the GOT
+		if r == isa.Position && m.current.Target == 0 && m.current.Use != isa.NoField && m.code.File.IsObject() { // an object's reference to another file, or to the GOT
 			return value{}
 		}
 		return value{kind: constant, anchored: r == isa.Position}

@@ -31,6 +31,8 @@ type Surroundings struct {
 	ThinMember archive.Locator
 	// Numbered finds the inputs that requests name.
 	Numbered func(InputNumber) (Input, error)
+	// SourceFile opens a relative path in the directory of sources that the user has named.
+	SourceFile archive.Locator
 }
 
 // Program is an open ELF file. It is safe for use by several threads.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/hex"
+	"strconv"
 
 	"github.com/elfwright/elfwright/core/view"
 )
@@ -22,6 +23,9 @@ func InstructionRows() Printer[view.Instruction] {
 		}
 		if row.Heading != nil {
 			b = appendHeading(b, row.Heading)
+		}
+		if row.Source != nil {
+			b = appendSourceLine(b, row.Source)
 		}
 		start := len(b)
 		b = append(AppendHex(append(b, "  "...), row.Address.Number(), 0), ':')
@@ -48,6 +52,16 @@ func appendHeading(b []byte, h *view.Heading) []byte {
 		b = appendFunctionLinks(appendFunctionLinks(b, "caller", h.Calls.Callers), "callee", h.Calls.Callees)
 	}
 	return b
+}
+
+func appendSourceLine(b []byte, s *view.SourceLine) []byte {
+	b = strconv.AppendUint(append(AppendText(append(b, "; "...), s.File), ':'), uint64(s.Line), 10)
+	if s.Text != "" {
+		b = AppendText(append(b, "  "...), s.Text)
+	} else if s.NotFound {
+		b = append(b, "  (not in the source directory)"...)
+	}
+	return append(b, '\n')
 }
 
 func appendInlineRelocation(b []byte, r *view.Relocation) []byte {

@@ -15,6 +15,7 @@ import (
 // DisasmRequest asks for the instructions of one function, or of the whole file.
 type DisasmRequest struct {
 	Function string `json:"function,omitempty" arg:"" optional:"" help:"A function's name, or an address in it. Without it, all the code."`
+	Lines    bool   `json:"lines,omitempty" short:"l" help:"Show the file and line that instructions come from; with --source-dir, its text too."`
 	Calls    bool   `json:"calls,omitempty" help:"List each function's callers and callees."`
 	Spelling
 	Page
@@ -32,7 +33,9 @@ type Instruction struct {
 	Address elf.Address `json:"address"`
 	// Heading is set where a function, or a part that was split from one, starts.
 	Heading *Heading `json:"heading,omitempty"`
-	Bytes   HexBytes `json:"bytes"`
+	// Source is set, on request, where the file or the line changes.
+	Source *SourceLine `json:"source,omitempty"`
+	Bytes  HexBytes    `json:"bytes"`
 	// Text is ".byte ..." for data, and for an instruction whose text is not known.
 	Text string `json:"text"`
 	// Target is the address that the instruction names, if that is in this file.
@@ -70,6 +73,7 @@ func Disasm(p *program.Program, request *DisasmRequest) (*List[Instruction], err
 	if request.Calls && len(p.Code().Functions) > 0 {
 		p.Code().Callers(&p.Code().Functions[0]) // finds all calls, while all threads are free
 	}
+	var sources *sourceLines
 	// A lister's memory of texts pays off only over many pieces, so listers are passed on.
 	idle := make(chan *lister, p.Env.Workers())
 	list := NewList(request.Page, listing.Rows, func(from, to int, yield func(*Instruction)) {
@@ -79,8 +83,11 @@ func Disasm(p *program.Program, request *DisasmRequest) (*List[Instruction], err
 		default:
 			l = newLister(p, syntax, request.Naming)
 		}
-		l.each(listing, from, to, func(row *Instruction, at, _ uint64) {
+		l.each(listing, from, to, func(row *Instruction, at, previous uint64) {
 			row.Heading = l.heading(at, request.Calls)
+			if sources != nil {
+				row.Source = sources.changeAt(at, previous)
+			}
 			yield(row)
 		})
 		select {
@@ -90,6 +97,9 @@ func Disasm(p *program.Program, request *DisasmRequest) (*List[Instruction], err
 	})
 	noteHeaders(&list.Problems, p.ELF)
 	noteMissingCode(&list.Problems, p.ELF, listing)
+	if request.Lines {
+		sources = newSourceLines(p, &list.Problems)
+	}
 	return list, nil
 }
 

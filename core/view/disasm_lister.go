@@ -118,7 +118,9 @@ func (l *lister) enter(r flow.Range) []byte {
 		}
 	}
 	l.pending = l.buffer
-	return l.section.Bytes()[offset:][:r.Size()]
+	stored := l.section.Bytes()
+	stored = stored[min(offset, uint64(len(stored))):]
+	return stored[:min(r.Size(), uint64(len(stored)))]
 }
 
 // next returns the row of the instruction that text starts with. The row is reused, and its Text too.
