@@ -33,3 +33,12 @@ export function which(program) {
       }
     });
 }
+
+/** The system's browser: we download none. */
+export function browserPath() {
+  return process.env.CHROMIUM ?? ["chromium", "chromium-browser", "google-chrome"].map(which).find(Boolean);
+}
+
+export function launchOptions() {
+  return { executablePath: browserPath(), args: ["--disable-quic"] };
+}

@@ -1,11 +1,11 @@
 // Runs every check, also after one has failed, and ends with what failed and what was skipped.
 import { goTest } from "./go-test.js";
-import { installDebianPackages, installGoLinter, installNodePackages } from "./install.js";
-import { attempt } from "./run.js";
+import { installDebianPackages, installGoLinter } from "./install.js";
+import { attempt, browserPath, run } from "./run.js";
 
 const advice = installDebianPackages();
 if (advice) console.log(advice);
-installNodePackages();
+run("node", ["scripts/build.js"]);
 
 const failed = [];
 const skipped = [];
@@ -16,12 +16,19 @@ async function step(name, check) {
 }
 
 await step("Biome", () => attempt("npx", ["biome", "ci", "--error-on-warnings"]));
-await step("golangci-lint", () => attempt(installGoLinter(), ["run", "--allow-parallel-runners"]));
+await step("TypeScript", () => attempt("npx", ["tsc"]));
+await step("golangci-lint", () => {
+  const lint = (packages, env) => attempt(installGoLinter(), ["run", "--allow-parallel-runners", packages], env);
+  return lint("./...") && lint("./wasm/module", { GOOS: "wasip1", GOARCH: "wasm" });
+});
 await step("Go tests", async () => {
   const result = await goTest();
   for (const [reason, count] of result.skipped) skipped.push(`${reason} (${count})`);
   return result.passed;
 });
+await step("Vitest", () => attempt("npx", ["vitest", "run", "--dir", "jsbridge", ".test.ts"]));
+if (browserPath()) await step("Playwright", () => attempt("npx", ["playwright", "test"]));
+else skipped.push("the browser tests: no chromium is on PATH, and CHROMIUM names none");
 
 console.log();
 for (const what of skipped) console.log(`Skipped: ${what}`);

@@ -61,6 +61,8 @@ func run(args []string, c *console) int {
 			add(method.Name, method.Help, cmd, cmd.grammar)
 		}
 	}
+	server := new(serveCommand)
+	add("serve", "Serve the page, which reads files inside the browser.", server, server)
 
 	helped := false
 	parser := kong.Must(&struct{}{}, append(options,

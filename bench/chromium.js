@@ -1,0 +1,79 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { chromium } from "@playwright/test";
+import { loadBridge } from "../jsbridge/test/harness.js";
+import { launchOptions, root } from "../scripts/run.js";
+
+/** Times jobs in the system's Chromium. Each run has a fresh tab, so the module starts cold, as it does for a visitor. */
+export class Chromium {
+  #browser;
+  #server;
+  #address;
+
+  async time(job, path) {
+    this.#browser ??= await chromium.launch(launchOptions());
+    const page = await this.#browser.newPage();
+    try {
+      const milliseconds = await (job.tab ? this.#timeTab(page, job, path) : timeRequest(page, job, path));
+      return { seconds: milliseconds / 1000, megabytes: await this.#peakOfTab() };
+    } finally {
+      await page.close();
+    }
+  }
+
+  async close() {
+    this.#server?.kill();
+    await this.#browser?.close();
+  }
+
+  async #timeTab(page, { tab }, path) {
+    if (!this.#server) {
+      this.#server = spawn(join(root, "dist/elfwright"), ["serve", "--listen", "0"]);
+      [this.#address] = /http\S+/.exec(await once(this.#server.stderr, "data"));
+    }
+    await page.goto(this.#address, { waitUntil: "networkidle" });
+    await page.evaluate((tab) => {
+      const frame = () => new Promise(requestAnimationFrame);
+      const follow = async () => {
+        const start = performance.now();
+        const find = () => [...document.querySelectorAll("[role=tab]")].find((t) => t.textContent.includes(tab));
+        while (!find()) await frame();
+        find().click();
+        while (!document.querySelector("[role=tabpanel]:not([hidden]) [role=gridcell]")) await frame();
+        return performance.now() - start;
+      };
+      globalThis.timed = new Promise((resolve) => addEventListener("change", () => resolve(follow()), true));
+    }, tab);
+    await page.setInputFiles("input[type=file]", path);
+    await page.getByRole("tabpanel", { name: tab }).getByRole("gridcell").first().waitFor();
+    return page.evaluate(() => globalThis.timed);
+  }
+
+  /** The peak resident size of the largest renderer, which holds the page and its workers. */
+  async #peakOfTab() {
+    const session = await this.#browser.newBrowserCDPSession();
+    const { processInfo } = await session.send("SystemInfo.getProcessInfo");
+    const peak = ({ id }) => /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${id}/status`, "utf8"))?.[1] ?? 0;
+    return (Math.max(...processInfo.filter(({ type }) => type === "renderer").map(peak)) * 1024) / 1e6;
+  }
+}
+
+async function timeRequest(page, { request, after }, path) {
+  await loadBridge(page, [path]);
+  return page.evaluate(
+    async ({ request, after }) => {
+      let start = performance.now();
+      const client = new bridge.Client(wasm);
+      const opened = await client.open(files[0]);
+      if (after) {
+        await client.call(after[0], opened, after[1]);
+        start = performance.now();
+      }
+      await client.call(request[0], opened, request[1]);
+      return performance.now() - start;
+    },
+    { request, after },
+  );
+}

@@ -1,0 +1,101 @@
+// The speed targets. A job runs in its workload's folder (see workloads/README.md).
+//
+// What is timed is one of:
+//   ours       the arguments of dist/elfwright
+//   request    a method and its parameters, sent to the module in Chromium; timed from handing it `file`,
+//              or, with `after`, once that other request has been answered
+//   tab        a tab of the page; timed from handing it `file` until the tab shows rows
+// The targets are:
+//   peer       a command to beat `speedup` times over, and in 1/`memoryDivisor` of its memory
+//   seconds, megabytes
+// And a job may have:
+//   setup      a shell command that prepares its files
+//   input      a file for both sides' standard input
+//   mayFind    to accept exit status 1, by which both sides report an error in the file
+
+const LIBPYTHON = "relr/libpython3.11.so.1.0";
+const PAHOLE = "pahole -F dwarf -j2 vmlinux";
+const BOLT_FLAGS = "-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold -split-eh";
+
+// BOLT's own profile of cc1 takes 22 GB to collect. Timer samples cost nothing, and need no hardware counters.
+const SAMPLE_CC1 = `[ -f sampled.fdata ] || {
+  perf record -q -e cpu-clock -F 10000 -o sampled.perf ./cc1 $(cat flags) train.ii -o /dev/null
+  timeout 600 perf2bolt-22 --basic-events -p sampled.perf -o sampled.fdata cc1
+}`;
+
+// 10,000 addresses, spread evenly over the line table's rows.
+const PICK_ADDRESSES = `[ -s addresses ] || llvm-dwarfdump-22 --debug-line python3.11d |
+  awk '/^0x0/ && !/end_sequence/ { row[n++] = $1 } END { for (i = 0; i < 10000; i++) print row[int(i * n / 10000)] }' >addresses`;
+
+const relocs = (name, workload, file) => ({
+  name: `relocs-${name}`,
+  workload,
+  ours: `relocs ${file}`,
+  peer: `eu-readelf -r ${file}`,
+  speedup: 2,
+});
+
+function verify(name, file) {
+  const both = { workload: "dwarf", peer: `llvm-dwarfdump-22 --verify --quiet ${file}`, mayFind: true };
+  return [
+    { ...both, name: `verify-${name}`, ours: `check --only dwarf ${file}`, speedup: 5 },
+    { ...both, name: `web-verify-${name}`, file, request: ["check", { only: ["dwarf"] }], speedup: 1 },
+  ];
+}
+
+export const jobs = [
+  relocs("cc1", "cc1", "cc1"),
+  relocs("xfs", "kernel", "xfs.ko"),
+  { name: "web-relocs-cc1", workload: "cc1", file: "cc1", tab: "Relocations", seconds: 2 },
+  ...verify("go", "go-compile"),
+  ...verify("templates", "templates.so"),
+  {
+    name: "verify-vmlinux",
+    workload: "kernel",
+    ours: "check --only dwarf vmlinux",
+    peer: PAHOLE,
+    speedup: 3,
+    mayFind: true,
+  },
+  { name: "types-vmlinux", workload: "kernel", ours: "types vmlinux", peer: PAHOLE, speedup: 4, memoryDivisor: 6 },
+  {
+    name: "dwarf-python",
+    workload: "dwarf",
+    ours: "dwarf python3.11d",
+    peer: "eu-readelf -N --debug-dump=info python3.11d",
+    speedup: 2,
+  },
+  {
+    name: "addr-python",
+    workload: "dwarf",
+    setup: PICK_ADDRESSES,
+    input: "addresses",
+    ours: "addr python3.11d",
+    peer: "llvm-symbolizer-22 --obj=python3.11d",
+    speedup: 2,
+  },
+  {
+    name: "disasm-python",
+    workload: "cpython",
+    ours: `disasm ${LIBPYTHON}`,
+    peer: `objdump -d ${LIBPYTHON}`,
+    speedup: 2,
+  },
+  {
+    name: "web-cfg-python",
+    workload: "cpython",
+    file: LIBPYTHON,
+    after: ["functions", { limit: 1 }],
+    request: ["cfg", { function: "_PyEval_EvalFrameDefault" }],
+    seconds: 0.2,
+  },
+  {
+    name: "check-cc1",
+    workload: "cc1",
+    setup: SAMPLE_CC1,
+    ours: "check cc1",
+    peer: `llvm-bolt-22 cc1 -o bolted -data=sampled.fdata ${BOLT_FLAGS}`,
+    speedup: 10,
+    megabytes: 1000,
+  },
+];

@@ -1,0 +1,83 @@
+// Package frontend carries the built page inside the command, and serves it.
+package frontend
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"embed"
+	"errors"
+	"io"
+	"io/fs"
+	"mime"
+	"net/http"
+	"path"
+	"strconv"
+	"strings"
+)
+
+// The build fills this folder with the files of dist/web, each compressed and with
+// ".gz" added to its name. It is empty in the repository, so that the command compiles without Node.
+//
+//go:embed all:site
+var embedded embed.FS
+
+// ErrNotBuilt means that the command was compiled before the page was.
+var ErrNotBuilt = errors.New(`this copy was built without the page: run "npm run build" in the source tree, and use dist/elfwright`)
+
+// Handler serves the page that was built into the command.
+func Handler() (http.Handler, error) { return newSite(embedded) }
+
+type site struct{ files fs.FS }
+
+func newSite(files fs.FS) (http.Handler, error) {
+	if _, err := fs.Stat(files, "site/index.html.gz"); err != nil {
+		return nil, ErrNotBuilt
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /", site{files})
+	return mux, nil
+}
+
+func (s site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	name := cmp.Or(strings.TrimPrefix(r.URL.Path, "/"), "index.html")
+	body, err := fs.ReadFile(s.files, "site/"+name+".gz")
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	header := w.Header()
+	if acceptsGzip(r) {
+		header.Set("Content-Encoding", "gzip")
+	} else if body, err = expand(body); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	header.Set("Content-Type", cmp.Or(mime.TypeByExtension(path.Ext(name)), "application/octet-stream"))
+	header.Set("Content-Length", strconv.Itoa(len(body)))
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Vary", "Accept-Encoding")
+	header.Set("Cache-Control", "no-cache")
+	if strings.HasPrefix(name, "assets/") { // their names hold a hash of their contents
+		header.Set("Cache-Control", "max-age=31536000, immutable")
+	}
+	_, _ = w.Write(body) // a failure means that the client has left
+}
+
+func acceptsGzip(r *http.Request) bool {
+	for offer := range strings.SplitSeq(r.Header.Get("Accept-Encoding"), ",") {
+		if coding, params, _ := mime.ParseMediaType(offer); coding == "gzip" {
+			weight, _ := strconv.ParseFloat(cmp.Or(params["q"], "1"), 64)
+			return weight > 0
+		}
+	}
+	return false
+}
+
+func expand(compressed []byte) ([]byte, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(compressed))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(reader)
+}

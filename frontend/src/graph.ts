@@ -1,0 +1,198 @@
+import "./graph.css";
+import { html, type PropertyValues } from "lit";
+import { customElement, property, state } from "lit/decorators.js";
+import type { CFG, CFGBlock } from "../../jsbridge/src";
+import { Camera, overlap } from "./camera";
+import { PageElement } from "./element";
+import { EDGE_NAMES, Scene } from "./scene";
+import { visible } from "./text";
+
+const KEY_PAN = 80;
+const ZOOM_STEP = 1.3;
+/** A press that moves less than this many pixels is a click. */
+const CLICK_SLOP = 4;
+/** A graph that fits at this scale opens whole; a larger one opens at its entry. */
+const OPENING_SCALE = 0.7;
+const LISTED_EDGES = 12;
+
+/** Addresses are `0x…` or `SECTION+0x…`. */
+function holds(block: CFGBlock, address: string): boolean {
+  const parse = (text: string | null) => /^(.*)(0x[\da-f]+)$/s.exec(text ?? "") ?? [];
+  const [, section, start] = parse(block.address);
+  const [, wantedSection, wanted] = parse(address);
+  if (!start || !wanted || section !== wantedSection) return false;
+  return BigInt(wanted) >= BigInt(start) && BigInt(wanted) < BigInt(start) + BigInt(block.size);
+}
+
+/** A control-flow graph to pan and zoom. */
+@customElement("ew-graph")
+export class Graph extends PageElement {
+  @property({ attribute: false }) cfg!: CFG;
+  /** An address whose block to choose. */
+  @property({ attribute: false }) address: string | undefined;
+
+  @state() private chosen: number | undefined;
+
+  #scene!: Scene;
+  #camera = new Camera();
+  /** Whether the camera has been placed, which waits until the element has a size. */
+  #placed = false;
+  #press: { x: number; y: number; travel: number } | undefined;
+
+  #resizing = new ResizeObserver(([entry]) => {
+    if (!entry?.contentRect.width) return;
+    this.#camera.window = entry.contentRect;
+    this.requestUpdate();
+  });
+
+  override disconnectedCallback() {
+    super.disconnectedCallback();
+    this.#resizing.disconnect();
+  }
+
+  protected override firstUpdated() {
+    this.#resizing.observe(this.querySelector(".stage") ?? this);
+  }
+
+  protected override willUpdate(changed: PropertyValues) {
+    if (changed.has("cfg")) {
+      this.#scene = new Scene(this.cfg);
+      this.#camera.drawing = this.cfg;
+    }
+    if (changed.has("cfg") || changed.has("address")) {
+      const index = this.#scene.blocks.findIndex((block) => this.address && holds(block, this.address));
+      this.chosen = index < 0 ? undefined : index;
+      this.#placed = false;
+    }
+    if (!this.#placed && this.#camera.window.width > 0) this.#place();
+  }
+
+  #place() {
+    this.#placed = true;
+    this.#camera.fit();
+    const block = this.#scene.blocks[this.chosen ?? 0];
+    if (!block || this.#camera.scale >= OPENING_SCALE) return;
+    this.#camera.scale = 0.85;
+    this.#camera.centre(block);
+  }
+
+  #move(change: (camera: Camera) => void) {
+    change(this.#camera);
+    this.requestUpdate();
+  }
+
+  #visit(index: number) {
+    const block = this.#scene.blocks.at(index);
+    if (!block) return;
+    this.chosen = this.#scene.blocks.indexOf(block);
+    this.#camera.scale = Math.max(this.#camera.scale, OPENING_SCALE);
+    this.#move((camera) => camera.centre(block));
+  }
+
+  #onPointerDown(event: PointerEvent) {
+    if (event.button !== 0) return;
+    (event.currentTarget as Element).setPointerCapture(event.pointerId);
+    this.#press = { x: event.clientX, y: event.clientY, travel: 0 };
+  }
+
+  #onPointerMove({ clientX: x, clientY: y, buttons, isPrimary }: PointerEvent) {
+    const press = this.#press;
+    if (!press || buttons === 0 || !isPrimary) return;
+    this.#press = { x, y, travel: press.travel + Math.hypot(x - press.x, y - press.y) };
+    this.#move((camera) => camera.pan(press.x - x, press.y - y));
+  }
+
+  #onPointerUp({ offsetX, offsetY }: PointerEvent) {
+    if (this.#press && this.#press.travel < CLICK_SLOP) {
+      const { x, y, scale } = this.#camera;
+      const point = { x: x + offsetX / scale, y: y + offsetY / scale, width: 0, height: 0 };
+      const index = this.#scene.blocks.findIndex((block) => overlap(block, point));
+      this.chosen = index < 0 ? undefined : index;
+    }
+    this.#press = undefined;
+  }
+
+  /** A pinch on a touchpad arrives as the wheel with Ctrl. */
+  #onWheel(event: WheelEvent) {
+    event.preventDefault();
+    const { deltaX, deltaY, offsetX, offsetY } = event;
+    const factor = Math.max(1 / ZOOM_STEP, Math.min(Math.exp(-deltaY / 100), ZOOM_STEP));
+    if (event.ctrlKey || event.metaKey) this.#move((camera) => camera.zoom(factor, offsetX, offsetY));
+    else if (event.shiftKey) this.#move((camera) => camera.pan(deltaX + deltaY, 0));
+    else this.#move((camera) => camera.pan(deltaX, deltaY));
+  }
+
+  #keys: Record<string, (camera: Camera) => void> = {
+    ArrowLeft: (camera) => camera.pan(-KEY_PAN, 0),
+    ArrowRight: (camera) => camera.pan(KEY_PAN, 0),
+    ArrowUp: (camera) => camera.pan(0, -KEY_PAN),
+    ArrowDown: (camera) => camera.pan(0, KEY_PAN),
+    "+": (camera) => camera.zoom(ZOOM_STEP),
+    "=": (camera) => camera.zoom(ZOOM_STEP),
+    "-": (camera) => camera.zoom(1 / ZOOM_STEP),
+    "0": (camera) => camera.fit(),
+    Home: () => this.#visit(0),
+    n: () => this.#visit((this.chosen ?? -1) + 1),
+    p: () => this.#visit((this.chosen ?? 0) - 1),
+  };
+
+  #onKey(event: KeyboardEvent) {
+    const action = this.#keys[event.key];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    this.#move(action);
+  }
+
+  protected override render() {
+    const { x, y, scale, view } = this.#camera;
+    const control = (key: string, text: string, name = text) =>
+      html`<button aria-label=${name} title="${name} (${key})" @click=${() => this.#move((camera) => this.#keys[key]?.(camera))}>${text}</button>`;
+    return html`
+      <div
+        class="stage"
+        role="application"
+        tabindex="0"
+        aria-label="Control-flow graph. Arrows pan, plus and minus zoom, N and P go to the next and previous block."
+        @keydown=${this.#onKey}
+        @pointerdown=${this.#onPointerDown}
+        @pointermove=${this.#onPointerMove}
+        @pointerup=${this.#onPointerUp}
+        @wheel=${{ handleEvent: (event: WheelEvent) => this.#onWheel(event), passive: false }}
+      >
+        <svg aria-hidden="true">
+          <g transform="scale(${scale}) translate(${-x} ${-y})">${this.#scene.draw(view, scale, this.chosen)}</g>
+        </svg>
+      </div>
+      <div class="controls">
+        ${control("-", "−", "Zoom out")}${control("+", "+", "Zoom in")}${control("0", "Fit")}${control("Home", "Entry")}
+      </div>
+      <div class="caption" role="status">${this.#renderChosen() ?? this.#renderLegend()}</div>
+    `;
+  }
+
+  #renderLegend() {
+    return html`${this.#scene.looks.map((look) => html`<span class="legend ${look}">${EDGE_NAMES[look]}</span>`)}
+      <span class="end">Drag to pan · Ctrl and wheel to zoom</span>`;
+  }
+
+  /** The edges of the chosen block, as links to follow; and its instructions, for a screen reader. */
+  #renderChosen() {
+    const { blocks, wires } = this.#scene;
+    const block = blocks[this.chosen ?? -1];
+    if (!block) return undefined;
+    const links = (title: string, here: "from" | "to", there: "from" | "to") => {
+      const found = wires.filter(({ edge }) => edge[here] === this.chosen);
+      const link = ({ edge, look }: (typeof wires)[number]) =>
+        html`<button
+          class="link mono ${look}"
+          title="${EDGE_NAMES[look]}${edge.entries ? `, entries ${edge.entries}` : ""}"
+          @click=${() => this.#visit(edge[there])}
+        >${visible(blocks[edge[there]]?.address ?? "dispatch")}</button>`;
+      const more = found.length > LISTED_EDGES ? html`<span>and ${found.length - LISTED_EDGES} more</span>` : "";
+      return found.length > 0 ? html`<span>${title}</span>${found.slice(0, LISTED_EDGES).map(link)}${more}` : "";
+    };
+    return html`<strong class="mono">${visible(block.title)}</strong>
+      <span class="unseen">${visible(block.lines?.slice(0, 100).join("; "))}</span>
+      ${links("to", "from", "to")}${links("from", "to", "from")}`;
+  }
+}

@@ -1,0 +1,73 @@
+import "./grid";
+import { Task, TaskStatus } from "@lit/task";
+import { html, type LitElement, nothing } from "lit";
+import type { Column } from "./grid";
+import { failureNotice, problemsNotice } from "./notices";
+import { type Page, Rows } from "./rows";
+import { counted } from "./text";
+
+interface Paging {
+  offset: number;
+  limit: number;
+}
+
+interface Definition<Query, Row> {
+  /** What one row is, as in "relocation". */
+  noun: string;
+  columns: Column<Row>[];
+  /** The list is loaded afresh whenever this changes. */
+  query(): Query;
+  fetch(params: Query & Paging, signal: AbortSignal): Promise<Page<Row>>;
+}
+
+/** A list of the core's, as a grid. While a new query runs, the old rows stay on show. */
+export class Listing<Query, Row> {
+  #task: Task<[string], Rows<Row>>;
+  /** Why rows could not be read after the first page. */
+  #failure: unknown;
+
+  constructor(
+    private readonly host: LitElement,
+    private readonly definition: Definition<Query, Row>,
+  ) {
+    this.#task = new Task(host, {
+      args: () => [JSON.stringify(definition.query())],
+      task: (_, { signal }) => {
+        const query = definition.query();
+        this.#failure = undefined;
+        return Rows.load((offset, limit) => definition.fetch({ ...query, offset, limit }, signal));
+      },
+    });
+  }
+
+  get rows(): Rows<Row> | undefined {
+    return this.#task.status === TaskStatus.ERROR ? undefined : this.#task.value;
+  }
+
+  renderCount() {
+    return html`<span class="quiet end" role="status">${this.rows && counted(this.rows.total, this.definition.noun)}</span>`;
+  }
+
+  /** The grid emits `choose` and `activate`. `initial` is the row to choose in each new list. */
+  render(initial?: number) {
+    const { rows } = this;
+    const { noun, columns } = this.definition;
+    const failure = this.#task.status === TaskStatus.ERROR ? this.#task.error : this.#failure;
+    if (failure) return failureNotice(failure, () => this.#task.run());
+    if (!rows) return nothing;
+    return html`
+      ${problemsNotice(rows.problems)}
+      ${
+        rows.total === 0
+          ? html`<p class="placeholder">No ${noun} to show.</p>`
+          : html`<ew-grid label="List of ${noun}s" .columns=${columns} .rows=${rows} .initial=${initial} @fail=${this.#onFail}></ew-grid>`
+      }
+    `;
+  }
+
+  #onFail = ({ detail }: CustomEvent) => {
+    if (this.#task.status === TaskStatus.PENDING) return;
+    this.#failure = detail;
+    this.host.requestUpdate();
+  };
+}

@@ -1,0 +1,41 @@
+// What any view says when it cannot show everything.
+import { html, nothing } from "lit";
+import { Failure, type FailureKind, type Progress } from "../../jsbridge/src";
+import { sentence, visible } from "./text";
+
+const ADVICE: Partial<Record<FailureKind, string>> = {
+  memory: "A browser gives WebAssembly less than 4 GB. The elfwright command does the same job without that limit.",
+  internal: "This is a fault in Elfwright, not in your file.",
+};
+
+export function failureNotice(error: unknown, retry?: () => void) {
+  const { kind, message } = Failure.from(error);
+  const [summary = "", ...trace] = kind === "internal" ? message.split("\n") : [message];
+  const canRetry = retry && kind !== "input" && kind !== "changed";
+  return html`<div class="banner failure ${kind === "cancelled" ? "" : "error"}" role="alert">
+    <p>
+      ${sentence(summary)} ${ADVICE[kind]}
+      ${canRetry ? html`<button class="link" @click=${retry}>Try again</button>` : nothing}
+    </p>
+    ${trace.length > 0 ? html`<details><summary>Stack</summary><pre>${trace.map(visible).join("\n")}</pre></details>` : nothing}
+  </div>`;
+}
+
+export function problemsNotice(problems: string[] = []) {
+  if (problems.length === 0) return nothing;
+  return html`<div class="banner warning problems" role="status" tabindex="0">
+    ${problems.map((problem) => html`<p>${sentence(problem)}</p>`)}
+  </div>`;
+}
+
+export function progressNotice(label: string, progress: Progress | undefined, cancel: () => void) {
+  return html`<span class="progress">
+    <span>${label}${progress ? `: ${visible(progress.stage)}` : "…"}</span>
+    ${
+      progress
+        ? html`<progress aria-label=${label} max=${progress.total} value=${progress.done}></progress>`
+        : html`<progress aria-label=${label}></progress>`
+    }
+    <button class="link" @click=${cancel}>Cancel</button>
+  </span>`;
+}

@@ -1,0 +1,43 @@
+import { html } from "lit";
+import { customElement, property, state } from "lit/decorators.js";
+import type { Member, MembersRequest } from "../../../jsbridge/src";
+import { PageElement } from "../element";
+import { Listing } from "../listing";
+import { searchBox } from "../search";
+import type { Subject } from "../subject";
+import { byteSize } from "../text";
+
+/** The picker for an archive of several ELF files. Emits `member` with a name. */
+@customElement("ew-members")
+export class Members extends PageElement {
+  @property({ attribute: false }) subject!: Subject;
+
+  @state() private search = "";
+
+  #list = new Listing<MembersRequest, Member>(this, {
+    noun: "member",
+    columns: [
+      { title: "Name", text: (member) => member.name },
+      { title: "Kind", text: (member) => member.kind, look: "quiet" },
+      { title: "Machine", text: (member) => member.machine, width: 16, look: "quiet" },
+      { title: "Size", text: (member) => byteSize(member.size), width: 10, look: "number" },
+    ],
+    query: () => ({ name: this.search.trim() }),
+    fetch: (params, signal) => this.subject.call("members", params, signal),
+  });
+
+  protected override render() {
+    return html`
+      <div class="toolbar">
+        ${searchBox("Member name", "Part of a member's name", this.search, (text) => {
+          this.search = text;
+        })}
+        <span>This archive holds several ELF files. Choose one to open.</span>
+        ${this.#list.renderCount()}
+      </div>
+      <div class="column" @activate=${({ detail }: CustomEvent<Member>) => this.emit("member", detail.name)}>
+        ${this.#list.render()}
+      </div>
+    `;
+  }
+}

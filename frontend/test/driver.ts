@@ -1,0 +1,51 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { test as base, expect, type Page } from "@playwright/test";
+
+export { expect };
+
+/** Every test also holds that the page logs no error, breaks no policy, and only fetches its own files. */
+export const test = base.extend({
+  page: async ({ page }, use) => {
+    const complaints: string[] = [];
+    page.on("pageerror", (error) => complaints.push(error.message));
+    page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
+    page.on("request", (request) => {
+      const ours = /^(blob:)?http:\/\/127\.0\.0\.1:\d+\/[^?]*$/.test(request.url());
+      if (!ours || request.method() !== "GET") complaints.push(`${request.method()} ${request.url()}`);
+    });
+    await page.goto("./");
+    await use(page);
+    expect(complaints).toEqual([]);
+  },
+});
+
+export function fixture(name: string): Buffer {
+  return readFileSync(`testdata/cases/${name}`);
+}
+
+/** Saves files under their names, and returns their paths. */
+export function save(files: Record<string, Buffer | string>): string[] {
+  return Object.entries(files).map(([name, data]) => {
+    const path = test.info().outputPath(name);
+    writeFileSync(path, data);
+    return path;
+  });
+}
+
+/** Drops files from disk through the browser's own input handling. */
+export async function drop(page: Page, files: string[]) {
+  const browser = await page.context().newCDPSession(page);
+  const data = { items: [], files, dragOperationsMask: 1 };
+  for (const type of ["dragEnter", "dragOver", "drop"] as const) {
+    await browser.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
+  }
+}
+
+export async function dropFixture(page: Page, name: string) {
+  await drop(page, save({ [name.replace(/.*\//, "")]: fixture(name) }));
+}
+
+export async function show(page: Page, tab: string) {
+  await page.getByRole("tab", { name: tab }).click();
+  return page.getByRole("tabpanel", { name: tab });
+}

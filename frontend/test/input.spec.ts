@@ -1,0 +1,82 @@
+import { gzipSync } from "node:zlib";
+import { preview } from "vite";
+import { drop, dropFixture, expect, fixture, save, show, test } from "./driver";
+import { composeArchive, composeObject } from "./object";
+
+const LIBRARY = "goto/x64-gcc-relr.so";
+
+test("a chosen file gets an overview and a verdict", async ({ page }) => {
+  await expect(page.getByText("Nothing is uploaded")).toBeVisible();
+  const chooser = page.waitForEvent("filechooser");
+  await page.getByRole("button", { name: "Choose a file" }).click();
+  await (await chooser).setFiles(`testdata/cases/${LIBRARY}`);
+  const summary = page.getByRole("region", { name: "Summary" });
+  await expect(summary).toContainText("No error was found");
+  await expect(summary).toContainText("libvm.so");
+  await expect(page.getByRole("grid", { name: "Sections" })).toContainText(".relr.dyn");
+  await expect(page).toHaveTitle("x64-gcc-relr.so · Elfwright");
+});
+
+for (const [name, data, message] of [
+  ["empty", "", /empty/],
+  ["notes.txt", "Dear diary,\r\ntoday the linker crashed.\r\n", /text/],
+  ["module.bc", Buffer.from("4243c0de35140000", "hex"), /bitcode/],
+  ["macho", Buffer.from("cffaedfe0c00000100000000", "hex"), /Mach-O/],
+  ["stub", fixture(LIBRARY).subarray(0, 30), /30 bytes/],
+] as const) {
+  test(`${name} is refused with the reason, and the next file opens`, async ({ page }) => {
+    await drop(page, save({ [name]: data }));
+    await expect(page.getByRole("alert")).toContainText(message);
+    await dropFixture(page, LIBRARY);
+    await expect(page.getByText("No error was found")).toBeVisible();
+  });
+}
+
+test("a folder is refused as a folder", async ({ page }) => {
+  await drop(page, [`${process.cwd()}/testdata/cases/goto`]);
+  await expect(page.getByRole("alert")).toContainText("goto: it is a folder");
+});
+
+test("a truncated file is a finding, and the rest still shows", async ({ page }) => {
+  await drop(page, save({ "cut.so": fixture(LIBRARY).subarray(0, -600) }));
+  await expect(page.getByText("This file is faulty")).toBeVisible();
+  await expect(await show(page, "Relocations")).toContainText("R_X86_64_RELATIVE");
+});
+
+test("files dropped together are a file and its companions", async ({ page }) => {
+  await drop(page, save({ "vm.debug": composeObject({}), "vm.so": fixture(LIBRARY) }));
+  await expect(page).toHaveTitle(/^vm\.so/);
+  await expect(page.getByRole("region", { name: "Summary" })).toContainText("vm.debug");
+  await page.getByRole("combobox", { name: "File to show" }).selectOption("vm.debug");
+  await expect(page).toHaveTitle(/^vm\.debug/);
+});
+
+test("an archive of several files gets a picker, and findings for them all", async ({ page }) => {
+  const archive = composeArchive({ "good.o": composeObject({}), "bad.o": composeObject({ symbol: 99 }) });
+  await drop(page, save({ "lib.a.gz": gzipSync(archive) }));
+  await expect(page.getByText("2 members", { exact: true })).toBeVisible();
+  await page.getByRole("row", { name: "good.o" }).click();
+  await expect(page.getByText("No error was found")).toBeVisible();
+  await page.getByRole("button", { name: "All members" }).click();
+  await expect(page.getByRole("tab", { name: "Members" })).toBeVisible();
+  await (await show(page, "Findings")).getByRole("button", { name: "bad.o" }).first().click();
+  await expect(page).toHaveTitle(/bad\.o/);
+  await expect(page.getByText("This file is faulty")).toBeVisible();
+});
+
+test("the static site works from a sub-path of a plain server", async ({ page }) => {
+  const server = await preview({
+    configFile: false,
+    base: "/tools/elf/",
+    build: { outDir: "dist/web" },
+    preview: { host: "127.0.0.1", port: 0 },
+  });
+  try {
+    await page.goto(server.resolvedUrls?.local[0] ?? "");
+    await page.getByRole("button", { name: "Three functions" }).click();
+    await expect(page.getByRole("grid")).toContainText("R_PPC64_REL64");
+    expect(page.url()).toContain("/tools/elf/");
+  } finally {
+    await server.close();
+  }
+});

@@ -1,0 +1,54 @@
+import { drop, dropFixture, expect, save, show, test } from "./driver";
+import { composeObject } from "./object";
+
+test("filters narrow the list, and a bad one says why", async ({ page }) => {
+  await dropFixture(page, "goto/x64-gcc-relr.so");
+  const view = await show(page, "Relocations");
+  await view.getByLabel("Relocation table").selectOption(".relr.dyn");
+  await view.getByLabel("Target").fill("vm_run");
+  await expect(view.getByText("7 relocations")).toBeVisible();
+  await expect(view.getByRole("gridcell", { name: /^vm_run\+0x/ })).toHaveCount(7);
+
+  await view.getByLabel("Target").fill("no_such_name");
+  await expect(view.getByRole("alert")).toContainText("no_such_name");
+  await view.getByLabel("Target").fill("");
+  await view.getByLabel("Relocation type").selectOption("R_X86_64_PC32");
+  await expect(view.getByText("No relocation to show")).toBeVisible();
+});
+
+test("millions of rows scroll to the last, by keys, scroll bar and wheel", async ({ page }) => {
+  await drop(page, save({ "large.o": composeObject({ relocations: 3_000_000 }) }));
+  const view = await show(page, "Relocations");
+  const grid = view.getByRole("grid");
+  const row = (index: number) => grid.getByRole("row", { name: `.rela.data[${index}]` });
+  await expect(view.getByText("3,000,000 relocations")).toBeVisible();
+  await expect(row(0)).toBeVisible();
+
+  await grid.hover();
+  await page.mouse.wheel(0, 120);
+  await expect(row(0)).toBeHidden();
+  await expect(row(7)).toBeVisible();
+
+  await grid.evaluate((element) => element.scrollTo(0, element.scrollHeight));
+  await expect(row(2_999_999)).toBeInViewport({ ratio: 0.9 });
+  await expect(row(2_999_999)).toContainText(`.data+0x${(8 * 2_999_999).toString(16)}`);
+
+  for (const [keys, index] of [
+    [["Home"], 0],
+    [["End"], 2_999_999],
+    [Array(40).fill("ArrowUp"), 2_999_959],
+  ] as const) {
+    for (const key of keys) await grid.press(key);
+    await expect(row(index)).toHaveAttribute("aria-selected", "true");
+    await expect(row(index)).toBeInViewport({ ratio: 0.9 });
+  }
+  expect(await grid.getByRole("row").count()).toBeLessThan(50);
+});
+
+test("a finding leads to the relocation at fault", async ({ page }) => {
+  await page.getByRole("button", { name: "A symbol past its table" }).click();
+  await page.getByRole("button", { name: ".rela.text[28]" }).first().click();
+  await expect(page.getByRole("row", { selected: true })).toContainText("bad symbol index");
+  await page.getByRole("button", { name: "Show the whole table" }).click();
+  await expect(page.getByRole("row", { name: ".rela.text[0]" })).toBeVisible();
+});

@@ -1,0 +1,120 @@
+import type { Methods, Opened, OpenRequest, Progress } from "./api.generated";
+import { Failure } from "./failure";
+import type { Answer, Command } from "./protocol";
+import BlobWorker from "./worker?worker&inline";
+
+export type Method = keyof Methods;
+export type Params<M extends Method> = Methods[M]["request"];
+export type Reply<M extends Method> = Methods[M]["reply"];
+export type OpenOptions = Omit<OpenRequest, "input" | "companions">;
+
+export interface CallOptions {
+  /** Withdraws a request that is still waiting its turn. Only `cancel` stops one that is running. */
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => void;
+}
+
+/** The module's memory ends at 3.9 GB, and the collector and passing work need their share. */
+const BUDGET = 2.5 * 2 ** 30;
+
+const cancelled = () => new Failure("cancelled", "cancelled");
+
+/**
+ * Runs the module in a worker, one request at a time, in the order given. A worker that has died or
+ * been cancelled is replaced at the next request, and its files are opened again under the same numbers.
+ * Every method rejects with a `Failure`.
+ */
+export class Client {
+  #module: WebAssembly.Module;
+  #worker: Worker | undefined;
+  /** The commands that made the session what it is. */
+  #journal: Command[] = [];
+  #queue: Promise<unknown> = Promise.resolve();
+  #epoch = new AbortController();
+  #closed = false;
+
+  constructor(module: WebAssembly.Module) {
+    this.#module = module;
+  }
+
+  /** Opens a file or an archive. Companions are files that it may refer to, such as its debug file. */
+  async open(file: File, companions: File[] = [], options: OpenOptions = {}, how: CallOptions = {}): Promise<Opened> {
+    return this.#enqueue(how, async (send) => {
+      const record = async <Value>(command: Command) => {
+        const reply = await send<Value>(command);
+        this.#journal.push(command);
+        return reply;
+      };
+      const inputs = [];
+      for (const add of [file, ...companions]) inputs.push(await record<number>({ add }));
+      const params = { ...options, input: inputs[0], companions: inputs.slice(1) };
+      return record<Opened>({ request: JSON.stringify({ method: "open", params }) });
+    });
+  }
+
+  call<M extends Method>(method: M, { file }: Opened, params: Params<M>, how: CallOptions = {}): Promise<Reply<M>> {
+    return this.#enqueue(how, (send) => send({ request: JSON.stringify({ method, file, params }) }));
+  }
+
+  /** Stops the running request and those that wait. It also frees the module's memory, which never shrinks. */
+  cancel() {
+    this.#epoch.abort();
+    this.#epoch = new AbortController();
+    this.#discardWorker();
+  }
+
+  /** Cancels, and refuses any later request. */
+  close() {
+    this.#closed = true;
+    this.cancel();
+  }
+
+  #discardWorker() {
+    this.#worker?.terminate();
+    this.#worker = undefined;
+  }
+
+  #enqueue<Result>(how: CallOptions, job: (send: <Value>(command: Command) => Promise<Value>) => Promise<Result>) {
+    const epoch = this.#epoch.signal;
+    const send = <Value>(command: Command) => this.#exchange<Value>(command, epoch, how);
+    const result = this.#queue.then(async () => {
+      if (this.#closed || epoch.aborted || how.signal?.aborted) throw cancelled();
+      if (!this.#worker) await this.#startWorker(send);
+      return job(send);
+    });
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
+  async #startWorker(send: (command: Command) => Promise<unknown>) {
+    try {
+      this.#worker = new BlobWorker();
+      for (const command of [{ start: this.#module, budget: BUDGET }, ...this.#journal]) await send(command);
+    } catch (error) {
+      this.#discardWorker();
+      throw Failure.from(error);
+    }
+  }
+
+  #exchange<Value>(command: Command, epoch: AbortSignal, { onProgress }: CallOptions): Promise<Value> {
+    const worker = this.#worker;
+    if (!worker || epoch.aborted) return Promise.reject(cancelled());
+    const settled = new AbortController();
+    return new Promise<string>((resolve, reject) => {
+      const die = (failure: Failure) => {
+        this.#discardWorker();
+        reject(failure);
+      };
+      epoch.addEventListener("abort", () => reject(cancelled()), { signal: settled.signal });
+      worker.onerror = (event) => die(new Failure("internal", event.message || "the worker could not start"));
+      worker.onmessage = ({ data }: MessageEvent<Answer>) => {
+        if ("progress" in data) onProgress?.(data.progress);
+        else if ("reply" in data) resolve(data.reply);
+        else (data.fatal ? die : reject)(new Failure(data.kind, data.message));
+      };
+      worker.postMessage(command);
+    })
+      .then((reply) => JSON.parse(reply))
+      .finally(() => settled.abort());
+  }
+}

@@ -1,0 +1,3 @@
+export type * from "./api.generated";
+export * from "./client";
+export * from "./failure";

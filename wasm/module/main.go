@@ -1,0 +1,122 @@
+//go:build wasip1
+
+// Command module is core/api as a WebAssembly reactor, built with -buildmode=c-shared.
+//
+// A host calls _initialize and start once, and then add and call, one at a time. It never
+// allocates in the module's memory: it gives the length of a name or a request, and the module asks
+// for the bytes through the import "argument". An instance that has trapped must be discarded.
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"unsafe"
+
+	"github.com/elfwright/elfwright/core/api"
+	"github.com/elfwright/elfwright/core/source"
+	"github.com/elfwright/elfwright/core/work"
+)
+
+// hostArgument copies the argument of the running export into memory.
+//
+//go:wasmimport elfwright argument
+func hostArgument(to *byte, length uint32)
+
+// hostRead copies a range of a file into memory, and returns fewer bytes if the file has changed.
+//
+//go:wasmimport elfwright read
+func hostRead(handle uint32, offset int64, to *byte, length uint32) uint32
+
+// hostWrite takes the next part of the reply.
+//
+//go:wasmimport elfwright write
+func hostWrite(from *byte, length uint32)
+
+// hostProgress takes a work.Progress in JSON.
+//
+//go:wasmimport elfwright progress
+func hostProgress(from *byte, length uint32)
+
+// hostFail takes a failure in JSON, which voids whatever the request has written.
+//
+//go:wasmimport elfwright fail
+func hostFail(from *byte, length uint32)
+
+// readLimit bounds the copy that a host makes on the way into our memory.
+const readLimit = 8 << 20
+
+var session *api.Session
+
+func main() {}
+
+// start makes the session, whose open files may keep budget bytes.
+//
+//go:wasmexport start
+func start(budget uint64) {
+	session = api.NewSession(work.Env{
+		Budget:   work.NewBudget(budget),
+		Progress: func(p work.Progress) { hostProgress(inJSON(p)) },
+	})
+}
+
+// add registers the file that the host knows by handle, and returns its number in the session.
+//
+//go:wasmexport add
+func add(handle, nameLength uint32, size uint64) uint32 {
+	return uint32(session.Add(string(argument(nameLength)), source.NewBlocks(hostFile(handle), size)))
+}
+
+// call runs one request.
+//
+//go:wasmexport call
+func call(requestLength uint32) {
+	if err := session.Call(argument(requestLength), reply{}); err != nil {
+		hostFail(inJSON(map[string]string{"kind": kindOf(err), "message": err.Error()}))
+	}
+}
+
+// kindOf names a FailureKind of jsbridge/src/failure.ts.
+func kindOf(err error) string {
+	switch {
+	case errors.Is(err, work.ErrChanged):
+		return "changed"
+	case errors.Is(err, work.ErrInternal):
+		return "internal"
+	case errors.As(err, new(*work.OverBudget)):
+		return "memory"
+	}
+	return "input"
+}
+
+func span(data []byte) (*byte, uint32) { return unsafe.SliceData(data), uint32(len(data)) }
+
+func inJSON(value any) (*byte, uint32) {
+	text, _ := json.Marshal(value) // only strings and integers, which cannot fail
+	return span(text)
+}
+
+func argument(length uint32) []byte {
+	data := make([]byte, length)
+	hostArgument(span(data))
+	return data
+}
+
+type reply struct{}
+
+func (reply) Write(data []byte) (int, error) {
+	hostWrite(span(data))
+	return len(data), nil
+}
+
+type hostFile uint32
+
+func (f hostFile) ReadAt(data []byte, offset int64) (int, error) {
+	for done := 0; done < len(data); done += readLimit {
+		to, length := span(data[done:min(done+readLimit, len(data))])
+		if got := hostRead(uint32(f), offset+int64(done), to, length); got < length {
+			return done + int(got), io.EOF
+		}
+	}
+	return len(data), nil
+}
