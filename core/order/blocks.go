@@ -1,0 +1,141 @@
+package order
+
+// The extended-TSP score of Newell and Pupyrev, "Improved Basic Block Reordering": a fall-through
+// earns its count, and a short jump a tenth of that, less as it gets longer.
+const (
+	forwardReach  = 1024
+	backwardReach = 640
+	// nearScore is a multiple of both reaches, so that no score is rounded.
+	nearScore        = 5120
+	fallThroughScore = 10 * nearScore
+	// jumpSaved is earned on top by a block's only successor: the jump is not just untaken, but gone.
+	jumpSaved = fallThroughScore / 20
+)
+
+const (
+	maxBlockChain = 1024
+	// cutAnywhere is the longest chain that is tried cut at every node. A longer one is cut only where that makes a fall-through.
+	cutAnywhere = 24
+	// cutEffort bounds the edges that are scored to find the best cut of one chain.
+	cutEffort = 4096
+)
+
+// Blocks returns the indexes of a function's blocks in their best order. Block 0 stays first.
+// Blocks with no count, on themselves or on an edge, come last and keep their order.
+func Blocks(nodes []Node, edges []Edge) []int32 {
+	b := &blockJoiner{joiner: newJoiner(nodes, edges, maxBlockChain), exits: make([]int32, len(nodes))}
+	for _, e := range edges {
+		b.exits[e.From]++
+	}
+	b.rate = func(l *link) (best join) {
+		b.tryCuts(&best, l, l.ends[0], l.ends[1])
+		b.tryCuts(&best, l, l.ends[1], l.ends[0])
+		return best
+	}
+	b.run()
+	return b.byDensity(0)
+}
+
+type blockJoiner struct {
+	*joiner
+	exits []int32
+}
+
+func (b *blockJoiner) tryCuts(best *join, l *link, hostIndex, guestIndex int32) {
+	host, guest := &b.chains[hostIndex], &b.chains[guestIndex]
+	effort := 0
+	try := func(cut int, shape shape) {
+		how := join{host: hostIndex, guest: guestIndex, cut: cut, shape: shape}
+		if effort += len(l.edges) + len(host.inner); b.keepsEntry(how) {
+			if how.gain = b.gain(how, l.edges); how.gain > best.gain {
+				*best = how
+			}
+		}
+	}
+	try(len(host.nodes), headGuestTail)
+	if len(host.nodes) <= cutAnywhere {
+		for cut := 1; cut < len(host.nodes) && effort < cutEffort; cut++ {
+			try(cut, headGuestTail)
+			try(cut, guestTailHead)
+			try(cut, tailHeadGuest)
+		}
+		return
+	}
+	for _, e := range l.edges {
+		switch {
+		case effort >= cutEffort:
+			return
+		case e.Indirect:
+		case e.To == guest.nodes[0] && int(b.rank[e.From])+1 < len(host.nodes):
+			try(int(b.rank[e.From])+1, headGuestTail)
+			try(int(b.rank[e.From])+1, tailHeadGuest)
+		case e.From == guest.nodes[len(guest.nodes)-1] && b.rank[e.To] > 0:
+			try(int(b.rank[e.To]), headGuestTail)
+			try(int(b.rank[e.To]), guestTailHead)
+		}
+	}
+}
+
+func (b *blockJoiner) keepsEntry(how join) bool {
+	switch b.chainOf[0] {
+	case how.host:
+		return how.shape == headGuestTail
+	case how.guest:
+		return how.shape == guestTailHead
+	}
+	return true
+}
+
+// gain is what a join adds to the score.
+func (b *blockJoiner) gain(how join, between []Edge) (gain int64) {
+	host, guestSize := &b.chains[how.host], b.chains[how.guest].size
+	headSize, cutEdges := host.size, host.inner[:0]
+	if how.cut < len(host.nodes) {
+		headSize, cutEdges = b.offset[host.nodes[how.cut]], host.inner
+	}
+	tailSize := host.size - headSize
+	var headAt, tailAt, guestAt uint64
+	switch how.shape {
+	case headGuestTail:
+		guestAt, tailAt = headSize, headSize+guestSize
+	case guestTailHead:
+		tailAt, headAt = guestSize, guestSize+tailSize
+	case tailHeadGuest:
+		headAt, guestAt = tailSize, host.size
+	}
+	place := func(node int32) uint64 {
+		if offset := b.offset[node]; b.chainOf[node] != how.host {
+			return guestAt + offset
+		} else if offset < headSize {
+			return headAt + offset
+		}
+		return tailAt + b.offset[node] - headSize
+	}
+	for i := range between {
+		e := &between[i]
+		gain += b.score(e, place(e.From), place(e.To))
+	}
+	for i := range cutEdges {
+		e := &cutEdges[i]
+		if from, to := b.offset[e.From], b.offset[e.To]; from < headSize != (to < headSize) {
+			gain += b.score(e, place(e.From), place(e.To)) - b.score(e, from, to)
+		}
+	}
+	return gain
+}
+
+// score rates an edge whose blocks start at two offsets.
+func (b *blockJoiner) score(e *Edge, from, to uint64) int64 {
+	var each uint64
+	switch end := from + b.nodes[e.From].Size; {
+	case end == to && !e.Indirect && b.exits[e.From] == 1:
+		each = fallThroughScore + jumpSaved
+	case end == to && !e.Indirect:
+		each = fallThroughScore
+	case to-end < forwardReach:
+		each = nearScore - (to-end)*(nearScore/forwardReach)
+	case end-to < backwardReach:
+		each = nearScore - (end-to)*(nearScore/backwardReach)
+	}
+	return int64(each * e.Count)
+}
