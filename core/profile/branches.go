@@ -1,0 +1,182 @@
+package profile
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/order"
+)
+
+// fitting is one profile's counts for one function.
+type fitting struct {
+	FunctionCounts
+	calls              []order.Edge
+	matched, unmatched uint64
+
+	code  *flow.Code
+	graph *flow.Graph
+}
+
+// locate returns the instruction that starts at an address, or nil, and its block. Padding between blocks has block -1.
+func (f *fitting) locate(address uint64) (*flow.Instruction, int32) {
+	g := f.graph
+	i := g.InstructionAt(address)
+	if i < 0 || g.Instructions[i].Address != address {
+		return nil, -1
+	}
+	b := sort.Search(len(g.Blocks), func(b int) bool { return int(g.Blocks[b].Last) >= i })
+	if b == len(g.Blocks) || int(g.Blocks[b].First) > i {
+		b = -1
+	}
+	return &g.Instructions[i], int32(b)
+}
+
+func (f *fitting) account(t transfer, fits bool) {
+	if t.arrives && t.from != 0 {
+		return
+	} else if fits {
+		f.matched = add(f.matched, t.count)
+	} else {
+		f.unmatched = add(f.unmatched, t.count)
+	}
+}
+
+// traffic is what is known to enter and to leave each block.
+type traffic struct{ in, out []uint64 }
+
+func (f *fitting) fitBranches(transfers []transfer, complete bool) {
+	seen := traffic{make([]uint64, len(f.Blocks)), make([]uint64, len(f.Blocks))}
+	// The records of one instruction are neighbours, and together show how often it ran.
+	var site, runs uint64
+	for _, t := range transfers {
+		if t.arrives {
+			f.account(t, f.arrive(t, seen))
+			continue
+		}
+		if t.from != site {
+			site, runs = t.from, 0
+		}
+		in, block := f.locate(t.from)
+		switch {
+		case block < 0:
+			f.account(t, in != nil)
+		case f.follow(t, in, block, seen):
+			f.account(t, true)
+		case f.leave(t, in):
+			f.account(t, true)
+			if runs = add(runs, t.count); !in.Flow.IsCall() {
+				seen.out[block] = add(seen.out[block], t.count)
+			}
+			f.Blocks[block] = max(f.Blocks[block], runs)
+			f.arrive(t, seen) // by recursion, or a return from it
+		default:
+			f.account(t, false)
+		}
+	}
+	for i := range f.Blocks {
+		f.Blocks[i] = max(f.Blocks[i], seen.in[i], seen.out[i])
+		// BOLT ends no block at a call, and so has no record of going on from one.
+		block := &f.graph.Blocks[i]
+		if !complete && seen.out[i] == 0 && f.Blocks[i] > 0 && f.graph.Instructions[block.Last].Flow <= isa.IndirectCall {
+			if edges := f.graph.Edges(block); len(edges) > 0 && edges[0].Kind == flow.FallThrough {
+				f.addEdge(int32(i), edges[0], f.Blocks[i], seen)
+			}
+		}
+	}
+	f.Edges = combineEdges(f.Edges)
+	f.weigh()
+}
+
+func (f *fitting) weigh() {
+	for i, count := range f.Blocks {
+		block := &f.graph.Blocks[i]
+		f.Weight = add(f.Weight, scale(count, uint64(block.Last-block.First+1), 1))
+	}
+}
+
+// arrive takes a transfer by no edge: a call, a return or an exception.
+func (f *fitting) arrive(t transfer, seen traffic) bool {
+	in, block := f.locate(t.to)
+	if block >= 0 && f.graph.Blocks[block].Start == t.to && f.graph.Blocks[block].Roles != 0 {
+		seen.in[block] = add(seen.in[block], t.count)
+	} else if block >= 0 {
+		f.Blocks[block] = max(f.Blocks[block], t.count)
+	}
+	return in != nil
+}
+
+// follow takes a transfer along an edge, or onwards within a block, if it is one.
+func (f *fitting) follow(t transfer, in *flow.Instruction, from int32, seen traffic) bool {
+	block := &f.graph.Blocks[from]
+	target, to := f.locate(t.to)
+	if to < 0 {
+		return target != nil
+	} else if to == from && t.to > t.from {
+		f.Blocks[from] = max(f.Blocks[from], t.count)
+		return f.skipsOnlyPadding(in.End(), t.to)
+	}
+	// BOLT drops no-ops, so that its blocks may end before ours and start after them.
+	if !f.skipsOnlyPadding(in.End(), block.End) || !f.skipsOnlyPadding(f.graph.Blocks[to].Start, t.to) {
+		return false
+	}
+	edges := f.graph.Edges(block)
+	at := -1
+	if block.Dispatch == flow.NoDispatch {
+		at = slices.IndexFunc(edges, func(e flow.Edge) bool { return e.To == to })
+	} else if i, found := slices.BinarySearchFunc(edges, to, func(e flow.Edge, to int32) int { return int(e.To - to) }); found {
+		at = i
+	}
+	if at >= 0 {
+		f.addEdge(from, edges[at], t.count, seen)
+	} else if len(edges) > 0 && edges[0].Kind == flow.FallThrough && to == from+2 && f.skipsOnlyPadding(block.End, t.to) {
+		f.addEdge(from, edges[0], t.count, seen)
+	} else {
+		return false
+	}
+	return true
+}
+
+func (f *fitting) skipsOnlyPadding(start, end uint64) bool {
+	for start < end {
+		i := f.graph.InstructionAt(start)
+		if i < 0 || !f.graph.Instructions[i].Marks.Has(isa.Padding) {
+			return false
+		}
+		start = f.graph.Instructions[i].End()
+	}
+	return true
+}
+
+func (f *fitting) addEdge(from int32, e flow.Edge, count uint64, seen traffic) {
+	f.Edges = append(f.Edges, order.Edge{From: from, To: e.To, Count: count, Indirect: e.Kind > flow.Jump})
+	seen.out[from], seen.in[e.To] = add(seen.out[from], count), add(seen.in[e.To], count)
+}
+
+// leave takes a call, a tail call or a return, if the instruction can make it.
+func (f *fitting) leave(t transfer, in *flow.Instruction) bool {
+	callee, _ := f.code.At(t.to)
+	if in.Use == isa.Destination {
+		direct := f.code.Callee(in).Function
+		named, _ := f.code.At(in.Target)
+		isStub := named != nil && named.Parts[0].Origin == flow.FromPLT
+		if callee != nil && t.to != in.Target && callee != direct && !isStub || named == f.graph.Function && !in.Flow.IsCall() && in.Target != named.Entry() {
+			return false
+		}
+		f.addCall(in, direct, t.count)
+	} else if callee != nil && callee.Entry() == t.to && in.Flow != isa.Next {
+		f.addCall(in, callee, t.count)
+	} else if callee == nil && in.Flow != isa.Next {
+		f.addCall(in, f.code.Callee(in).Function, t.count)
+	}
+	// An interrupt or a system call leaves from any instruction, but for no known place.
+	return in.Flow != isa.Next || t.to == 0
+}
+
+func (f *fitting) addCall(in *flow.Instruction, callee *flow.Function, count uint64) {
+	if caller := f.graph.Function; callee != nil && callee != caller {
+		offset := min(in.Address-caller.Entry(), caller.Parts[0].Size())
+		f.calls = append(f.calls, order.Edge{From: int32(caller.Index), To: int32(callee.Index), Count: count, Offset: offset})
+	}
+}

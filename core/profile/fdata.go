@@ -1,0 +1,198 @@
+package profile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/elf"
+)
+
+// An .fdata file has one record on each line:
+//
+//	PLACE PLACE MISPREDICTED COUNT    a branch, a call or a fall-through
+//	PLACE COUNT                       samples, after a line "no_lbr"
+//
+// A place is KIND NAME OFFSET. Kind 0 has no symbol, 1 and 2 have one, and 3 to 5 are the same for accesses to memory.
+const (
+	sampledMark = "no_lbr"
+	// translatedMark says that a rewritten file was profiled, and its addresses were translated back.
+	translatedMark = "boltedcollection"
+	unknownName    = "[unknown]"
+	branchFields   = 8
+	sampleFields   = 4
+	memoryFields   = 7
+)
+
+type fdataReader struct {
+	*Profile
+	numbers     map[string]int32
+	memoryLines int
+}
+
+func readFdata(p *Profile, data []byte) error {
+	r := fdataReader{Profile: p, numbers: map[string]int32{}}
+	text := strings.TrimPrefix(cursor.Borrow(data), "\uFEFF")
+	separator := "\n"
+	if !strings.Contains(text, separator) {
+		separator = "\r"
+	}
+	var fields []string
+	number := 0
+	for line := range strings.SplitSeq(text, separator) {
+		number++
+		if fields = splitFields(fields[:0], line); len(fields) == 0 {
+			continue
+		}
+		if err := r.line(fields); err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	if r.memoryLines > 0 {
+		p.Notes = append(p.Notes, fmt.Sprintf("%d records of accesses to memory are not used", r.memoryLines))
+	}
+	return nil
+}
+
+// splitFields cuts a line at the blanks that no backslash escapes. It stops once there are too many for any record.
+func splitFields(fields []string, line string) []string {
+	start := 0
+	for i := 0; i <= len(line) && len(fields) <= branchFields; i++ {
+		if i == len(line) || line[i] == ' ' || line[i] == '\t' || line[i] == '\r' {
+			if i > start {
+				fields = append(fields, line[start:i])
+			}
+			start = i + 1
+		} else if line[i] == '\\' && i+1 < len(line) {
+			i++
+		}
+	}
+	return fields
+}
+
+func (r *fdataReader) line(fields []string) error {
+	switch first := strings.TrimPrefix(fields[0], "\uFEFF"); {
+	case first == translatedMark:
+	case first == sampledMark && len(r.Records) > 0 && !r.Sampled:
+		return errors.New("samples (no_lbr) follow branches, and one file cannot mix them")
+	case first == sampledMark:
+		r.Sampled, r.Event = true, strings.Join(fields[1:], " ")
+	case first == "---":
+		return errors.New("this is BOLT's YAML profile, which is not read; have it written as .fdata")
+	case len(fields) == memoryFields && len(first) == 1 && first >= "3" && first <= "5":
+		r.memoryLines++
+	case r.Sampled && len(fields) != sampleFields:
+		return fmt.Errorf("a record of samples has %d fields (kind, name, offset, count), and this is not one: %.60q", sampleFields, strings.Join(fields, " "))
+	case !r.Sampled && len(fields) != branchFields:
+		return fmt.Errorf("a record of .fdata has %d fields, and this is not one: %.60q", branchFields, strings.Join(fields, " "))
+	default:
+		fields[0] = first
+		return r.record(fields)
+	}
+	return nil
+}
+
+func (r *fdataReader) record(fields []string) (err error) {
+	record := Record{To: Nowhere()}
+	if record.From, err = r.place(fields); err != nil {
+		return err
+	}
+	if !r.Sampled {
+		if record.To, err = r.place(fields[3:]); err != nil {
+			return err
+		} else if record.Mispredicted, err = parseCount(fields[6]); err != nil {
+			return err
+		}
+	}
+	if record.Count, err = parseCount(fields[len(fields)-1]); record.Count > 0 {
+		r.Records = append(r.Records, record)
+	}
+	return err
+}
+
+func parseCount(text string) (uint64, error) {
+	count, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("the count %.40q is not a number from 0 to %d", text, uint64(math.MaxUint64))
+	}
+	return count, nil
+}
+
+func (r *fdataReader) place(fields []string) (Place, error) {
+	kind, name := fields[0], fields[1]
+	offset, err := elf.ParseHex(fields[2])
+	switch {
+	case kind != "0" && kind != "1" && kind != "2":
+		return Place{}, fmt.Errorf("the kind %.40q is not 0, 1 or 2", kind)
+	case err != nil:
+		return Place{}, fmt.Errorf("the offset %.40q is not a hexadecimal number", fields[2])
+	case kind == "0":
+		return Nowhere(), nil
+	case offset > math.MaxUint32:
+		return Place{}, fmt.Errorf("the offset %#x is past the limit of %#x", offset, uint32(math.MaxUint32))
+	}
+	number, ok := r.numbers[name]
+	if !ok {
+		number = int32(len(r.Symbols))
+		r.numbers[name], r.Symbols = number, append(r.Symbols, Symbol{Name: unescape(name)})
+	}
+	return Place{number, uint32(offset)}, nil
+}
+
+func unescape(name string) string {
+	if !strings.Contains(name, `\`) {
+		return name
+	}
+	var plain []byte
+	for i := 0; i < len(name); i++ {
+		if name[i] == '\\' && i+1 < len(name) {
+			i++
+		}
+		plain = append(plain, name[i])
+	}
+	return string(plain)
+}
+
+// escape makes a name one field. The format has no way to spell a control character.
+func escape(name string) []byte {
+	var field []byte
+	for _, c := range []byte(cmp.Or(name, "?")) {
+		if c == ' ' || c == '\\' {
+			field = append(field, '\\')
+		} else if c < ' ' || c == 0x7f {
+			c = '?'
+		}
+		field = append(field, c)
+	}
+	return field
+}
+
+// Fdata returns the profile in BOLT's format.
+func (p *Profile) Fdata() []byte {
+	var out []byte
+	if p.Sampled {
+		out = append(bytes.TrimSpace([]byte(sampledMark+" "+strings.Join(strings.Fields(p.Event), " "))), '\n')
+	}
+	prefixes := [][]byte{[]byte("0 " + unknownName + " ")}
+	for _, s := range p.Symbols {
+		prefixes = append(prefixes, fmt.Appendf(nil, "1 %s ", escape(s.Name)))
+	}
+	place := func(at Place) {
+		out = append(strconv.AppendUint(append(out, prefixes[1+at.Symbol]...), uint64(at.Offset), 16), ' ')
+	}
+	// BOLT reads signed numbers.
+	count := func(n uint64, end byte) { out = append(strconv.AppendUint(out, min(n, math.MaxInt64), 10), end) }
+	for _, r := range p.Records {
+		if place(r.From); !p.Sampled {
+			place(r.To)
+			count(r.Mispredicted, ' ')
+		}
+		count(r.Count, '\n')
+	}
+	return out
+}

@@ -1,0 +1,215 @@
+package profile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/order"
+)
+
+// Counts is what profiles say of one binary.
+type Counts struct {
+	// Functions is indexed like flow.Code.Functions. One that never ran is nil.
+	Functions []*FunctionCounts
+	// Calls holds calls and tail calls, between indexes of functions.
+	Calls []order.Edge
+	// Matched is how much of the profiles' Total fits the binary.
+	Matched, Total uint64
+	// Notes say what was not used, and why.
+	Notes []string
+}
+
+// FunctionCounts is what profiles say of one function.
+type FunctionCounts struct {
+	// Weight estimates the instructions that it ran. It is above 0.
+	Weight uint64
+	// Blocks is indexed like flow.Graph.Blocks, and Edges joins those. Each edge appears once, and is one of the graph's.
+	Blocks []uint64
+	Edges  []order.Edge
+}
+
+// transfer is a record as one function sees it. An end that is not known is at address 0.
+type transfer struct {
+	from, to, count uint64
+	// function is the index of the one at from or, if arrives is set, at to.
+	function int32
+	arrives  bool
+}
+
+// Match fits profiles to a binary and adds them up. It refuses one that is of another binary: by
+// the identity that it states or, for .fdata, because less than half of it fits.
+func Match(target *Target, profiles ...*Profile) (*Counts, error) {
+	all := &Counts{Functions: make([]*FunctionCounts, len(target.Code.Functions))}
+	identity := sync.OnceValue(func() *Binary { return Identify(target.Name, target.Code.File) })
+	names := sync.OnceValue(func() *Names { return NewNames(target.Code) })
+	for _, p := range profiles {
+		if p.Binary != nil && !p.Binary.is(identity()) {
+			return nil, fmt.Errorf("%s is a profile of %s, not of %s", p.Name, p.Binary, identity())
+		}
+		m := matcher{code: target.Code, profile: p}
+		for _, s := range p.Symbols {
+			if p.Binary == nil {
+				s.Address = names().find(s.Name)
+			}
+			m.starts = append(m.starts, s.Address)
+		}
+		m.fit(all, m.locate())
+		if m.matched < m.total-m.total/2 {
+			return nil, fmt.Errorf("%s is not a profile of %s: %s", p.Name, target.Name, m.shortfall())
+		}
+		all.Matched, all.Total = add(all.Matched, m.matched), add(all.Total, m.total)
+		for _, note := range p.Notes {
+			all.Notes = append(all.Notes, p.Name+": "+note)
+		}
+		if m.total == 0 {
+			all.Notes = append(all.Notes, p.Name+" holds no counts")
+		} else if m.matched < m.total {
+			all.Notes = append(all.Notes, p.Name+": "+m.shortfall())
+		}
+	}
+	all.Calls = combineEdges(all.Calls)
+	return all, nil
+}
+
+// matcher fits one profile.
+type matcher struct {
+	code    *flow.Code
+	profile *Profile
+	// starts has the address of each of the profile's symbols, or 0.
+	starts         []uint64
+	matched, total uint64
+	// worst is the function that loses most, and lost is how much.
+	worst string
+	lost  uint64
+}
+
+func (m *matcher) lose(count uint64, function, reason string) {
+	if count > m.lost {
+		m.lost, m.worst = count, fmt.Sprintf("%q %s", function, reason)
+	}
+}
+
+func (m *matcher) shortfall() string {
+	const whole = 10000
+	share := scale(m.matched, whole, m.total)
+	return fmt.Sprintf("%d.%02d%% of its %s match; for example, %s", share/100, share%100, m.profile.Kind(), m.worst)
+}
+
+const differs = "has other code"
+
+// locate turns the records into transfers, sorted by function and then by source.
+func (m *matcher) locate() []transfer {
+	transfers := make([]transfer, 0, len(m.profile.Records)*5/4)
+	for _, r := range m.profile.Records {
+		owner := r.From
+		if owner.Symbol == unknown {
+			owner = r.To
+		}
+		if owner.Symbol == unknown {
+			continue
+		}
+		m.total = add(m.total, r.Count)
+		from, source := m.place(r.From)
+		to, destination := m.place(r.To)
+		if source != nil {
+			transfers = append(transfers, transfer{from, to, r.Count, int32(source.Index), false})
+		}
+		if destination != nil && destination != source {
+			if r.From.Symbol != unknown {
+				from = max(from, 1) // the record is accounted for at its source
+			}
+			transfers = append(transfers, transfer{from, to, r.Count, int32(destination.Index), true})
+		}
+		if _, f := m.place(owner); f == nil && m.starts[owner.Symbol] == 0 {
+			m.lose(r.Count, m.profile.Symbols[owner.Symbol].Name, "is not in it")
+		} else if f == nil {
+			m.lose(r.Count, m.profile.Symbols[owner.Symbol].Name, differs)
+		}
+	}
+	slices.SortFunc(transfers, func(a, b transfer) int {
+		if a.function != b.function {
+			return int(a.function - b.function)
+		}
+		return cmp.Compare(a.from, b.from)
+	})
+	return transfers
+}
+
+// place returns the address of a place and its function, if it lies within its symbol's.
+func (m *matcher) place(at Place) (uint64, *flow.Function) {
+	if at.Symbol == unknown {
+		return 0, nil
+	}
+	start := m.starts[at.Symbol]
+	if f, part := m.code.At(start); f != nil && part.Contains(start+uint64(at.Offset)) {
+		return start + uint64(at.Offset), f
+	}
+	return 0, nil
+}
+
+func (m *matcher) fit(all *Counts, transfers []transfer) {
+	var groups [][]transfer
+	for start, end := 0, 0; start < len(transfers); start = end {
+		for end < len(transfers) && transfers[end].function == transfers[start].function {
+			end++
+		}
+		groups = append(groups, transfers[start:end])
+	}
+	env := m.code.File.Env
+	builders := make([]*flow.Builder, env.Workers())
+	fits := make([]fitting, len(groups))
+	env.Each("matching the profile", len(groups), func(worker, i int) {
+		if builders[worker] == nil {
+			builders[worker] = m.code.NewBuilder()
+		}
+		f := &fits[i]
+		f.code, f.graph = m.code, builders[worker].Build(&m.code.Functions[groups[i][0].function])
+		f.Blocks = make([]uint64, len(f.graph.Blocks))
+		if m.profile.Sampled {
+			f.fitSamples(groups[i])
+		} else {
+			f.fitBranches(groups[i], m.profile.Complete)
+		}
+	})
+	for i := range fits {
+		f, index := &fits[i], groups[i][0].function
+		// A function that has changed still fits here and there, by chance. Those counts would mislead.
+		if f.unmatched > f.matched/4 {
+			f.unmatched = add(f.unmatched, f.matched)
+		} else if m.matched = add(m.matched, f.matched); f.Weight > 0 {
+			all.Functions[index] = f.FunctionCounts.plus(all.Functions[index])
+			all.Calls = append(all.Calls, f.calls...)
+		}
+		m.lose(f.unmatched, m.code.Name(&m.code.Functions[index]), differs)
+	}
+}
+
+func (f FunctionCounts) plus(other *FunctionCounts) *FunctionCounts {
+	if other != nil {
+		f.Weight, f.Edges = add(f.Weight, other.Weight), combineEdges(append(f.Edges, other.Edges...))
+		for i, count := range other.Blocks {
+			f.Blocks[i] = add(f.Blocks[i], count)
+		}
+	}
+	return &f
+}
+
+// combineEdges sorts edges, and makes one of those that are the same but for their counts.
+func combineEdges(edges []order.Edge) []order.Edge {
+	compare := func(a, b order.Edge) int {
+		return cmp.Or(int(a.From-b.From), int(a.To-b.To), cmp.Compare(a.Offset, b.Offset))
+	}
+	slices.SortFunc(edges, compare)
+	combined := edges[:0]
+	for _, e := range edges {
+		if last := len(combined) - 1; last >= 0 && compare(combined[last], e) == 0 {
+			combined[last].Count = add(combined[last].Count, e.Count)
+		} else {
+			combined = append(combined, e)
+		}
+	}
+	return combined
+}

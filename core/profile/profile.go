@@ -1,0 +1,188 @@
+// Package profile reads what a program did (counter files, BOLT's .fdata and perf.data)
+// into one model, and matches that to the program's functions, blocks, edges and calls.
+package profile
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/hex"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"math/bits"
+	"path"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/elf"
+)
+
+// Profile is counts of transfers of control, or of samples.
+type Profile struct {
+	// Name is that of the file from which it was read.
+	Name string
+	// Binary is what was profiled. An .fdata file does not say.
+	Binary *Binary
+	// Sampled means that each record is a number of samples at its From.
+	Sampled bool
+	// Event is what was sampled, if that is known.
+	Event string
+	// Complete means that an edge without a record was never taken.
+	Complete bool
+	Symbols  []Symbol
+	Records  []Record
+	// Notes say what in the file was not used.
+	Notes []string
+}
+
+// Symbol is a function, or a part that was split from one.
+type Symbol struct {
+	// Name is spelled as in .fdata: "name", "name/1" for a local one, "name@PLT".
+	Name string
+	// Address is known if the profile's Binary is.
+	Address uint64
+}
+
+// Place is an instruction.
+type Place struct {
+	// Symbol is an index in Profile.Symbols.
+	Symbol int32
+	Offset uint32
+}
+
+// unknown is the Symbol of a place outside the binary, or of one that was not recorded.
+const unknown = -1
+
+// Nowhere returns the place that is not known.
+func Nowhere() Place { return Place{Symbol: unknown} }
+
+// Record is a branch, a call, a fall-through or a sample.
+type Record struct {
+	From, To            Place
+	Count, Mispredicted uint64
+}
+
+// Binary identifies a file's code. Stripping a file does not change it.
+type Binary struct {
+	Name    string
+	BuildID []byte
+	// Checksum is the CRC-32 of the sections of code, for files whose build id is missing or fixed.
+	Checksum uint32
+}
+
+// Identify returns the identity of a file.
+func Identify(name string, file *elf.File) *Binary {
+	b := &Binary{Name: path.Base(name), BuildID: file.BuildID()}
+	for _, s := range file.Loaded() {
+		if s.IsCode() {
+			b.Checksum = crc32.Update(b.Checksum, crc32.IEEETable, s.Bytes())
+		}
+	}
+	return b
+}
+
+func (b *Binary) is(other *Binary) bool {
+	return b.Checksum == other.Checksum && bytes.Equal(b.BuildID, other.BuildID)
+}
+
+func (b *Binary) String() string {
+	return fmt.Sprintf("%s (build id %s, code checksum %08x)", b.Name, cmp.Or(hex.EncodeToString(b.BuildID), "none"), b.Checksum)
+}
+
+// Total is the sum of the counts.
+func (p *Profile) Total() (total uint64) {
+	for i := range p.Records {
+		total = add(total, p.Records[i].Count)
+	}
+	return total
+}
+
+// add saturates, since a profile may hold any numbers.
+func add(a, b uint64) uint64 {
+	if sum := a + b; sum >= a {
+		return sum
+	}
+	return math.MaxUint64
+}
+
+// scale is a*b/c, saturating.
+func scale(a, b, c uint64) uint64 {
+	high, low := bits.Mul64(a, b)
+	if high >= c {
+		return math.MaxUint64
+	}
+	quotient, _ := bits.Div64(high, low, c)
+	return quotient
+}
+
+// excess is a-b, or 0.
+func excess(a, b uint64) uint64 { return a - min(a, b) }
+
+// Merge adds profiles up. Its records are sorted by name, whatever the order of the inputs.
+func Merge(profiles []*Profile) (*Profile, error) {
+	merged := &Profile{}
+	var identified, filled *Profile
+	for _, p := range profiles {
+		if p.Binary != nil {
+			if identified = cmp.Or(identified, p); !p.Binary.is(identified.Binary) {
+				return nil, fmt.Errorf("%s is a profile of %s, but %s is one of %s", p.Name, p.Binary, identified.Name, identified.Binary)
+			}
+		}
+		if len(p.Records) == 0 {
+			continue
+		}
+		if filled = cmp.Or(filled, p); p.Sampled != filled.Sampled {
+			return nil, fmt.Errorf("%s holds %s and %s holds %s, which one file cannot mix; optimize takes both", p.Name, p.Kind(), filled.Name, filled.Kind())
+		}
+		merged.Sampled, merged.Event = p.Sampled, cmp.Or(merged.Event, p.Event)
+		for _, s := range p.Symbols {
+			merged.Symbols = append(merged.Symbols, Symbol{Name: s.Name})
+		}
+	}
+	byName := func(a, b Symbol) int { return cmp.Compare(a.Name, b.Name) }
+	slices.SortFunc(merged.Symbols, byName)
+	merged.Symbols = slices.Compact(merged.Symbols)
+	for _, p := range profiles {
+		renumbered := make([]int32, 1+len(p.Symbols))
+		renumbered[0] = unknown
+		for i, s := range p.Symbols {
+			at, _ := slices.BinarySearchFunc(merged.Symbols, s, byName)
+			renumbered[1+i] = int32(at)
+		}
+		for _, r := range p.Records {
+			r.From.Symbol, r.To.Symbol = renumbered[1+r.From.Symbol], renumbered[1+r.To.Symbol]
+			merged.Records = append(merged.Records, r)
+		}
+	}
+	merged.Records = combine(merged.Records)
+	return merged, nil
+}
+
+// Kind names what the records count.
+func (p *Profile) Kind() string {
+	if p.Sampled {
+		return "samples"
+	}
+	return "branches"
+}
+
+func (p Place) key() uint64 { return uint64(p.Symbol+1)<<32 | uint64(p.Offset) }
+
+// combine sorts records, and makes one of those with the same ends.
+func combine(records []Record) []Record {
+	slices.SortFunc(records, func(a, b Record) int {
+		if a.From != b.From {
+			return cmp.Compare(a.From.key(), b.From.key())
+		}
+		return cmp.Compare(a.To.key(), b.To.key())
+	})
+	combined := records[:0]
+	for _, r := range records {
+		if last := len(combined) - 1; last >= 0 && combined[last].From == r.From && combined[last].To == r.To {
+			combined[last].Count = add(combined[last].Count, r.Count)
+			combined[last].Mispredicted = add(combined[last].Mispredicted, r.Mispredicted)
+		} else {
+			combined = append(combined, r)
+		}
+	}
+	return combined
+}
