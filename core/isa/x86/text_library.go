@@ -114,7 +114,7 @@ func repeatName(p x86asm.Prefix, op x86asm.Op) string {
 // isString is true of the operations whose operands are always rsi and rdi.
 func isString(op x86asm.Op) bool {
 	name := op.String()
-	return op == x86asm.XLATB || strings.Contains("BWDQ", name[len(name)-1:]) &&
+	return op == x86asm.XLATB || strings.ContainsAny(name[len(name)-1:], "BWDQ") &&
 		slices.Contains([]string{"MOVS", "CMPS", "STOS", "LODS", "SCAS", "INS", "OUTS"}, name[:len(name)-1])
 }
 
