@@ -124,6 +124,9 @@ func Graph(p *program.Program, request *CFGRequest) (*CFG, error) {
 func (l *lister) block(g *flow.Graph, b *flow.Block) CFGBlock {
 	address := l.code.File.Address(b.Start)
 	block := CFGBlock{Address: &address, Size: b.Size(), Title: address.String(), Roles: []string{}, Exit: b.Exit.String()}
+	if address.Section != nil && address.Section == l.code.File.SectionAt(g.Function.Entry()) && b.Start != g.Function.Entry() {
+		block.Title = Hex(address.Number()).String() // a section's name may be as long as its function's
+	}
 	for i, role := range []string{"entry", "landing pad", "label", "unreachable"} {
 		if b.Roles.Has(1 << i) {
 			block.Roles = append(block.Roles, role)
@@ -135,10 +138,11 @@ func (l *lister) block(g *flow.Graph, b *flow.Block) CFGBlock {
 	if len(block.Roles) > 0 {
 		block.Title += " " + strings.Join(block.Roles, ", ")
 	}
+	digits := len(strconv.FormatUint(address.Number()+b.Size()-1, 16))
 	for text, at := l.enter(b.Range), b.Start; len(text) > 0; {
 		in := l.code.Arch.Decode(text, at)
 		row := l.next(text, at, in)
-		block.WholeLines = append(block.WholeLines, strconv.FormatUint(row.Address.Number(), 16)+"  "+row.Text)
+		block.WholeLines = append(block.WholeLines, fmt.Sprintf("%*x  %s", digits, row.Address.Number(), row.Text))
 		text, at = text[in.Len:], at+uint64(in.Len)
 	}
 	return block
