@@ -37,7 +37,7 @@ const (
 	// FromEntry is the entry point, an initialiser or a finaliser.
 	FromEntry
 	FromCall
-	// FromReference is a jump or a pointer that leads to what reads as code.
+	// FromReference is a jump, a pointer or a local label that leads to what reads as code.
 	FromReference
 )
 

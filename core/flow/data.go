@@ -132,8 +132,7 @@ func (b *Builder) appendInlineCases(queue []uint64, start uint64, statesFrom fun
 func (b *Builder) endOfCode(gap Range, states []byte) uint64 {
 	end, isWhole := gap.Start, true
 	b.code.scan(gap, func(in *Instruction) bool {
-		stray := in.Use == isa.Destination && in.Target != 0 && b.code.codeSection(in.Target) == nil && b.code.codeSection(in.Target-1) == nil
-		isWhole = in.Flow != isa.Invalid && !stray && !slices.Contains(states[in.Address-gap.Start:][:in.Len], readAsData)
+		isWhole = in.Flow != isa.Invalid && !b.code.leadsNowhere(in) && !slices.Contains(states[in.Address-gap.Start:][:in.Len], readAsData)
 		if isWhole && !in.Flow.Continues() {
 			end = in.End()
 		}

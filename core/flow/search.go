@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/radix"
 )
 
 // maxFiller is the longest gap between parts that is taken for alignment without being read.
@@ -19,7 +20,7 @@ type crossing struct {
 // searchCode gives each part without a size its end, and adds the functions that
 // no table lists. It decodes the whole file only if the symbols leave code unnamed.
 func (c *Code) searchCode(parts, labels []seed) ([]seed, []crossing) {
-	parts = c.measureAll(parts, labels)
+	parts = c.measureAll(parts, labels, nil)
 	if c.Arch == nil || c.File.IsDebugFile() || c.symbolsSuffice(parts) {
 		return parts, nil
 	}
@@ -29,28 +30,49 @@ func (c *Code) searchCode(parts, labels []seed) ([]seed, []crossing) {
 			parts[i].End = parts[i].Start
 		}
 	}
-	known := parts
-	for _, x := range crossings {
-		if i := seedAtOrBefore(known, x.to); i >= 0 && (x.to < known[i].End || x.to == known[i].Start) {
-			continue
+	var called, jumpedTo, pointedAt []uint64
+	note := func(list *[]uint64, target uint64) {
+		if i := seedAtOrBefore(parts, target); i < 0 || target >= parts[i].End && target != parts[i].Start {
+			*list = append(*list, target)
 		}
-		if x.flow == isa.Call {
-			parts = append(parts, seed{Part: Part{Range: Range{x.to, x.to}, Origin: FromCall}})
-		} else {
-			labels = append(labels, seed{Part: Part{Range: Range{x.to, x.to}, Origin: FromReference}})
+	}
+	for _, x := range crossings {
+		switch x.flow {
+		case isa.Call:
+			note(&called, x.to)
+		case isa.Next:
+			note(&pointedAt, x.to)
+		default:
+			note(&jumpedTo, x.to)
 		}
 	}
 	c.EachPointer(func(_, target uint64) {
 		if c.codeSection(target) != nil {
-			labels = append(labels, seed{Part: Part{Range: Range{target, target}, Origin: FromReference}})
+			note(&pointedAt, target)
 		}
 	})
-	return c.measureAll(sortSeeds(parts), sortSeeds(labels)), crossings
+	pointedAt = sortedSet(pointedAt)
+	labels = withSeeds(labels, sortedSet(append(jumpedTo, pointedAt...)), FromReference)
+	return c.measureAll(withSeeds(parts, sortedSet(called), FromCall), labels, pointedAt), crossings
 }
 
-func sortSeeds(seeds []seed) []seed {
-	slices.SortStableFunc(seeds, func(a, b seed) int { return cmp.Compare(a.Start, b.Start) })
-	return slices.CompactFunc(seeds, func(a, b seed) bool { return a.Start == b.Start })
+func sortedSet(addresses []uint64) []uint64 {
+	radix.Sort(addresses, make([]uint32, len(addresses)))
+	return slices.Compact(addresses)
+}
+
+// withSeeds adds a seed for each sorted address that has none.
+func withSeeds(seeds []seed, addresses []uint64, origin Origin) []seed {
+	all := make([]seed, 0, len(seeds)+len(addresses))
+	for _, address := range addresses {
+		for ; len(seeds) > 0 && seeds[0].Start <= address; seeds = seeds[1:] {
+			all = append(all, seeds[0])
+		}
+		if len(all) == 0 || all[len(all)-1].Start != address {
+			all = append(all, seed{Part: Part{Range: Range{address, address}, Origin: origin}})
+		}
+	}
+	return append(all, seeds...)
 }
 
 func seedAtOrBefore(sorted []seed, address uint64) int {
@@ -125,7 +147,7 @@ func (c *Code) sweep(parts []seed) []crossing {
 				r.Start = c.skipZeros(r)
 			}
 			c.scan(r, func(in *Instruction) bool {
-				leaves := isGap[i] || in.Flow == isa.Call && in.Target != in.End() || !r.Contains(in.Target)
+				leaves := isGap[i] && in.Flow != isa.Branch || in.Flow == isa.Call && in.Target != in.End() || !r.Contains(in.Target)
 				if (in.Use == isa.Destination || in.Use == isa.Address) && leaves && c.codeSection(in.Target) != nil {
 					found[job] = append(found[job], crossing{in.Address, in.Target, in.Flow})
 				}
@@ -157,7 +179,7 @@ func (c *Code) skipZeros(r Range) uint64 {
 }
 
 // measureAll ends the parts that have no size, and makes a part of each label that then lies in a gap and reads as code.
-func (c *Code) measureAll(parts, labels []seed) []seed {
+func (c *Code) measureAll(parts, labels []seed, pointedAt []uint64) []seed {
 	all := make([]seed, 0, len(parts)+len(labels))
 	var covered uint64
 	for len(parts)+len(labels) > 0 {
@@ -176,23 +198,31 @@ func (c *Code) measureAll(parts, labels []seed) []seed {
 			if len(parts) > 0 {
 				limit = min(limit, parts[0].Start)
 			}
-			end, isCode := c.measure(Range{s.Start, limit})
+			end, isCode := c.measure(Range{s.Start, limit}, pointedAt)
 			if s.End, s.Measured = end, true; !isCode && s.Origin >= FromCall || end == s.Start {
 				covered = end // or each label in a table would be tried over the rest of it
 				continue
 			}
 		}
-		if s.Name != "" && s.Origin > FromSymbol {
-			s.Origin = FromSymbol
+		if s.Name == "" || s.Origin > FromSymbol {
+			for _, n := range c.namesIn(Range{s.Start, s.Start + 1}) {
+				if s.Name = cmp.Or(s.Name, n.text); n.callable {
+					s.Origin = FromSymbol
+				}
+			}
 		}
 		all, covered = append(all, s), s.End
 	}
 	return all
 }
 
-// measure finds where the code at the start of a range ends: at the first instruction
-// that does not continue and that no branch passes. It also reports whether all of that was valid.
-func (c *Code) measure(r Range) (end uint64, isCode bool) {
+// functionAlignment is what compilers align most functions to.
+const functionAlignment = 16
+
+// measure finds where the code at the start of a range ends, and reports whether all of it is valid. That is after an
+// instruction that does not continue and that no branch passes. A jump may be a tail call, and the cases of a switch
+// reach an unknown distance, so those give way where a function seems to start: after filler, or where a pointer leads.
+func (c *Code) measure(r Range, pointedAt []uint64) (end uint64, isCode bool) {
 	if c.Arch == nil || c.File.IsDebugFile() {
 		return r.End, true
 	}
@@ -200,33 +230,47 @@ func (c *Code) measure(r Range) (end uint64, isCode bool) {
 		return r.Start, false
 	}
 	end, isCode = r.Start, true
-	furthest, mayHaveCases := r.Start, false
+	var branchesTo, jumpsTo, slotRead uint64
+	last, afterFiller := isa.Next, false
 	c.scan(r, func(in *Instruction) bool {
-		if in.Flow == isa.Invalid {
-			isCode = mayHaveCases
+		mayHaveEnded := (!last.Continues() || last.IsCall()) && in.Address > branchesTo
+		if in.Marks.Has(isa.Padding) && (in.Flow != isa.Trap || last != isa.Next || in.Address == r.Start) {
+			afterFiller = in.Flow == isa.Trap
+			return true
+		}
+		if mayHaveEnded && !last.IsCall() && in.Address > jumpsTo {
 			return false
+		} else if mayHaveEnded && in.Address%functionAlignment == 0 {
+			if _, isPointedAt := slices.BinarySearch(pointedAt, in.Address); isPointedAt || afterFiller {
+				return false
+			}
 		}
-		if !in.Marks.Has(isa.Padding) || in.Flow == isa.Trap && end == in.Address {
-			end = in.End()
+		switch {
+		case in.Flow == isa.Invalid || c.leadsNowhere(in):
+			isCode = mayHaveEnded
+			return false
+		case in.Flow == isa.Branch && r.Contains(in.Target):
+			branchesTo = max(branchesTo, in.Target)
+		case in.Flow == isa.Jump && r.Contains(in.Target) && in.Address > r.Start+maxThunk:
+			jumpsTo = max(jumpsTo, in.Target)
+		case in.Use == isa.Memory:
+			slotRead = in.Address
+		case in.Flow == isa.IndirectJump && !in.Marks.Has(isa.LikeCall) && in.Address-slotRead > maxSlotUse:
+			jumpsTo = r.End
 		}
-		if (in.Flow == isa.Branch || in.Flow == isa.Jump && in.Address > r.Start+maxThunk) && r.Contains(in.Target) {
-			furthest = max(furthest, in.Target)
-		}
-		// The cases of a switch follow its jump, and no branch shows how far they reach.
-		mayHaveCases = mayHaveCases || in.Flow == isa.IndirectJump && in.Use == isa.NoField && in.End() <= furthest && c.skipsCode(in, furthest)
-		return in.Flow.Continues() || in.End() <= furthest || mayHaveCases
+		end, last, afterFiller = in.End(), in.Flow, false
+		return true
 	})
 	return end, isCode && end > r.Start
 }
 
+// leadsNowhere reports whether an instruction branches out of all code, as data that is decoded soon does.
+func (c *Code) leadsNowhere(in *Instruction) bool {
+	return in.Use == isa.Destination && in.Flow != isa.Call && in.Target != 0 && c.codeSection(in.Target) == nil && c.codeSection(in.Target-1) == nil
+}
+
+// maxSlotUse is how soon after the reading of a global pointer an indirect jump is taken for a tail call through it.
+const maxSlotUse = 16
+
 // maxThunk is how far into a function an unconditional jump is taken for a tail call: past a landing pad.
 const maxThunk = 4
-
-// skipsCode reports whether something other than padding lies between a jump and the furthest branch target.
-func (c *Code) skipsCode(jump *Instruction, furthest uint64) (found bool) {
-	c.scan(Range{jump.End(), furthest}, func(in *Instruction) bool {
-		found = !in.Marks.Has(isa.Padding)
-		return !found
-	})
-	return found
-}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/radix"
 )
 
 // shape is how a table is read.
@@ -251,8 +250,7 @@ func (c *Code) findAddressed() []uint64 {
 	for _, part := range c.parts {
 		c.evaluator.Addresses(c.Bytes(part.Range), part.Start, func(target uint64) { found = append(found, target) })
 	}
-	radix.Sort(found, make([]uint32, len(found)))
-	found = slices.Clone(slices.Compact(found))
+	found = slices.Clone(sortedSet(found))
 	c.File.Env.Budget.Need("listing the addresses that code forms", 8*uint64(len(found)))
 	return found
 }
