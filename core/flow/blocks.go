@@ -105,24 +105,23 @@ func (b *Builder) markUnreachable() {
 		}
 	}
 	for i := range b.Blocks {
-		if b.Blocks[i].Roles.Has(Entry | Labelled) {
+		if b.Blocks[i].Roles.Has(Entry) {
 			reach(int32(i))
 		}
 	}
-	followed := make([]bool, len(b.Tables))
+	followed := cleared(b.followed, len(b.Tables)-AnyLabel)
 	for len(pending) > 0 {
 		block := &b.Blocks[pending[len(pending)-1]]
 		pending = pending[:len(pending)-1]
-		if block.Dispatch == AnyLabel || block.Dispatch >= 0 && followed[block.Dispatch] {
+		if followed[block.Dispatch-AnyLabel] {
 			continue
-		} else if block.Dispatch >= 0 {
-			followed[block.Dispatch] = true
 		}
+		followed[block.Dispatch-AnyLabel] = block.Dispatch != NoDispatch
 		for _, edge := range b.Edges(block) {
 			reach(edge.To)
 		}
 	}
-	b.pending = pending
+	b.pending, b.followed = pending, followed
 }
 
 // doubtExits records what is wrong with the ends of blocks. Nothing is wrong with code that never runs.

@@ -36,10 +36,12 @@ type Builder struct {
 	// indexAt maps an offset in the first part to an instruction. It is never cleared, so a hit must be verified.
 	indexAt []int32
 	// text is the bytes of the first part.
-	text    []byte
-	lsda    unwind.LSDA
-	solver  solver
-	pending []int32
+	text   []byte
+	lsda   unwind.LSDA
+	solver solver
+	// pending and followed are the memory of markUnreachable.
+	pending  []int32
+	followed []bool
 }
 
 // NewBuilder returns a builder. The code must have an Arch.

@@ -180,9 +180,14 @@ func (c *Code) Describe(address uint64) string {
 type name struct {
 	address uint64
 	text    string
+	// symbol is its index, and file numbers its source file, or is 0 for a global symbol.
+	symbol, file uint32
 	// callable means that the symbol is a function or is global, and so not a mere label.
 	callable bool
 }
+
+// IsNamed reports whether a symbol marks an address in code.
+func (c *Code) IsNamed(address uint64) bool { return len(c.namesIn(Range{address, address + 1})) > 0 }
 
 // Aliases returns the other names of a function's entry.
 func (c *Code) Aliases(f *Function) (aliases []string) {

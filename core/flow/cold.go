@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/isa"
@@ -15,6 +17,11 @@ func (c *Code) parents(parts []seed, crossings []crossing) []int {
 	c.joinByName(parts, parents)
 	if len(crossings) > 0 && len(c.frames) > 0 {
 		c.joinByFrames(parts, parents, crossings)
+	}
+	for i, parent := range parents {
+		if parents[parent] != parent { // the names and the frames disagree
+			parents[i] = i
+		}
 	}
 	return parents
 }
@@ -33,42 +40,50 @@ func splitFrom(name string) string {
 	return ""
 }
 
-// joinByName gives a part to the function of its name in the same source file, or else to the only or the global one.
+// joinByName gives each split-off part to the function of its name.
 func (c *Code) joinByName(parts []seed, parents []int) {
-	type key struct {
-		name string
-		file uint32
-	}
-	const anyFile = ^uint32(0)
-	wanted := map[string]bool{}
-	var split []int
-	for i := range parts {
-		if parent := splitFrom(parts[i].Name); parent != "" {
-			wanted[parent], split = true, append(split, i)
+	namesakes := map[string][]name{}
+	var split []name
+	for _, n := range c.names {
+		if parent := splitFrom(n.text); parent != "" {
+			namesakes[parent], split = nil, append(split, n)
 		}
 	}
 	if len(split) == 0 {
 		return
 	}
-	found := map[key]int{}
 	for _, n := range c.names {
-		if !wanted[n.text] {
+		if others, wanted := namesakes[n.text]; wanted {
+			namesakes[n.text] = append(others, n)
+		}
+	}
+	for _, names := range namesakes {
+		slices.SortFunc(names, func(a, b name) int { return cmp.Compare(a.symbol, b.symbol) })
+	}
+	for _, n := range split {
+		i, candidates := seedAtOrBefore(parts, n.address), namesakes[splitFrom(n.text)]
+		if i < 0 || parts[i].Start != n.address || parents[i] != i || len(candidates) == 0 {
 			continue
 		}
-		if i := seedAtOrBefore(parts, n.address); i >= 0 && splitFrom(parts[i].Name) == "" {
-			found[key{n.text, parts[i].file}], found[key{n.text, anyFile}] = i, i
+		parent := seedAtOrBefore(parts, likeliestParent(n, candidates).address)
+		if parent >= 0 && splitFrom(parts[parent].Name) == "" && splitFrom(parts[i].Name) != "" && !c.isOutlined(&parts[i].Part, parts[parent].Range) {
+			parents[i] = parent
 		}
 	}
-	for _, i := range split {
-		for _, file := range [...]uint32{parts[i].file, 0, anyFile} {
-			if parent, ok := found[key{splitFrom(parts[i].Name), file}]; ok {
-				if !c.isOutlined(&parts[i].Part, parts[parent].Range) {
-					parents[i] = parent
-				}
-				break
-			}
-		}
+}
+
+// likeliestParent chooses among functions of one name, in the order of their symbols: the nearest
+// from the part's source file, or else the last, since global symbols follow all local ones.
+func likeliestParent(part name, candidates []name) name {
+	after, _ := slices.BinarySearchFunc(candidates, part.symbol, func(n name, symbol uint32) int { return cmp.Compare(n.symbol, symbol) })
+	before, next := candidates[max(after-1, 0)], candidates[min(after, len(candidates)-1)]
+	switch {
+	case next.file == part.file && (before.file != part.file || next.symbol-part.symbol <= part.symbol-before.symbol):
+		return next
+	case before.file == part.file:
+		return before
 	}
+	return candidates[len(candidates)-1]
 }
 
 // isOutlined reports whether a part is called. LLVM names the functions that it outlines NAME.cold.N, as others name parts.

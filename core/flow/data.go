@@ -88,6 +88,7 @@ func (b *Builder) followBranches(statesFrom func(address uint64) []byte) {
 		}
 	}
 	b.eachCallSite(func(site *unwind.CallSite) { queue = append(queue, site.LandingPad) })
+	mayJumpToLabels := slices.ContainsFunc(b.Instructions, func(in Instruction) bool { return in.Flow == isa.IndirectJump })
 	for next := 0; next < len(queue); next++ {
 		start, states := queue[next], statesFrom(queue[next])
 		expected := start
@@ -102,7 +103,7 @@ func (b *Builder) followBranches(statesFrom func(address uint64) []byte) {
 			own[0], expected = opensInstruction, in.End()
 			if target := statesFrom(in.Target); in.Use == isa.Destination && target != nil {
 				queue = append(queue, in.Target)
-			} else if in.Use == isa.Memory && target != nil && target[0] == unseen {
+			} else if (in.Use == isa.Memory || in.Use == isa.Address && !mayJumpToLabels) && target != nil && target[0] == unseen {
 				target[0] = readAsData
 			}
 			if in.Flow == isa.IndirectJump && b.code.Arch.Properties().InlineTables {

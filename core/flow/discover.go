@@ -19,8 +19,8 @@ type seed struct {
 	Part
 	// rank orders the aliases of one address: the highest gives the name.
 	rank uint8
-	// file numbers the source file of a local symbol. It is 0 for a global one.
-	file uint32
+	// symbol and file are those of a name.
+	symbol, file uint32
 }
 
 func (c *Code) discover() {
@@ -29,7 +29,7 @@ func (c *Code) discover() {
 		count += len(table.ByAddress)
 	}
 	c.File.Env.Budget.Need("finding the functions", uint64(count)*bytesPerSeed)
-	seeds := c.symbolSeeds()
+	seeds := c.appendSymbolSeeds(make([]seed, 0, count))
 	seeds = c.appendFrameSeeds(seeds)
 	seeds = append(seeds, c.entrySeeds()...)
 	seeds = append(seeds, c.stubSeeds()...)
@@ -37,13 +37,12 @@ func (c *Code) discover() {
 	c.group(parts, c.parents(parts, crossings))
 }
 
-// symbolSeeds reads the symbols in code, and notes their names and the data that they mark.
-func (c *Code) symbolSeeds() []seed {
+// appendSymbolSeeds reads the symbols in code, and notes their names and the data that they mark.
+func (c *Code) appendSymbolSeeds(seeds []seed) []seed {
 	table := c.File.Symbols()
 	if table.Len() == 0 {
 		table = c.File.DynamicSymbols()
 	}
-	var seeds []seed
 	var marks []mapping
 	file := uint32(1)
 	for i := range table.Len() {
@@ -67,21 +66,21 @@ func (c *Code) symbolSeeds() []seed {
 				marks = append(marks, mapping{Range{start, s.Section.End()}, strings.HasPrefix(text, "$d")})
 			}
 		case s.IsFunction() || s.Type() == abi.STT_NOTYPE && text != "":
-			seeds = append(seeds, symbolSeed(&s, Part{Range: whole, Name: text, Origin: FromSymbol}, file))
+			seeds = append(seeds, symbolSeed(&s, Part{Range: whole, Name: text, Origin: FromSymbol}, uint32(i), file))
 		}
 	}
 	c.markData(marks)
 	return seeds
 }
 
-func symbolSeed(s *elf.Symbol, part Part, file uint32) seed {
+func symbolSeed(s *elf.Symbol, part Part, symbol, file uint32) seed {
 	if s.Binding() != abi.STB_LOCAL {
 		file = 0
 	}
 	if !s.IsFunction() && s.Size == 0 {
 		part.Origin = FromReference
 	}
-	found := seed{Part: part, file: file}
+	found := seed{Part: part, symbol: symbol, file: file}
 	isPublic := !strings.HasPrefix(part.Name, "__")
 	for _, preferred := range [...]bool{s.Size > 0, s.IsFunction(), file == 0, isPublic, s.Binding() == abi.STB_GLOBAL} {
 		if found.rank <<= 1; preferred {
@@ -128,7 +127,6 @@ func union(ranges []Range) []Range {
 
 func (c *Code) appendFrameSeeds(seeds []seed) []seed {
 	for _, table := range c.frames {
-		seeds = slices.Grow(seeds, len(table.ByAddress))
 		for _, i := range table.ByAddress {
 			fde := &table.FDEs[i]
 			start := fde.Start
@@ -188,12 +186,13 @@ func (c *Code) settle(seeds []seed) (parts, labels []seed) {
 		starts[i], order[i] = seeds[i].Start, uint32(i)
 	}
 	radix.Sort(starts, order)
+	parts, c.names = make([]seed, 0, len(seeds)/2), make([]name, 0, len(seeds)/2)
 	for i := 0; i < len(order); {
 		best := seeds[order[i]]
 		for ; i < len(order) && starts[i] == best.Start; i++ {
 			s := &seeds[order[i]]
 			if s.Name != "" {
-				c.names = append(c.names, name{s.Start, s.Name, s.Origin != FromReference || s.file == 0})
+				c.names = append(c.names, name{s.Start, s.Name, s.symbol, s.file, s.Origin != FromReference || s.file == 0})
 			}
 			best.absorb(s)
 		}
@@ -209,7 +208,7 @@ func (c *Code) settle(seeds []seed) (parts, labels []seed) {
 // absorb combines the evidence for one address.
 func (s *seed) absorb(other *seed) {
 	if other.Name != "" && (s.Name == "" || other.rank > s.rank) {
-		s.Name, s.rank, s.file = other.Name, other.rank, other.file
+		s.Name, s.rank = other.Name, other.rank
 	}
 	switch {
 	case other.Size() == 0:

@@ -129,7 +129,7 @@ const (
 	LandingPad
 	// Labelled is one of Graph.Labels.
 	Labelled
-	// Unreachable means that no known path leads here from an entry or a label.
+	// Unreachable means that no known path leads here from an entry.
 	Unreachable
 )
 
@@ -177,7 +177,7 @@ type Table struct {
 	// Targets has one address for each entry. Compilers point the entries of
 	// impossible cases at the end of a part, and a table of pointers may have holes of 0.
 	Targets []uint64
-	// Referrers are the addresses of the instructions that form Address or Base, or read an entry at a fixed place.
+	// Referrers are the addresses of the instructions that form Address or Base, and those that read an entry.
 	Referrers []uint64
 }
 

@@ -87,14 +87,13 @@ func (s *solver) labelAddresses() []uint64 {
 // function has labels, and may then go to any of them. It reports whether there is more to analyse.
 func (s *solver) sendToLabels() (more bool) {
 	var open []*jump
-	hasFrame := false
 	for i := range s.jumps {
 		j := &s.jumps[i]
-		if hasFrame = hasFrame || j.reached && j.stack.base != 0; j.reached && j.table == none {
+		if s.labelsHaveFrame = s.labelsHaveFrame || j.stack.base != 0; j.reached && j.table == none {
 			open = append(open, j)
 		}
 	}
-	open = slices.DeleteFunc(open, func(j *jump) bool { return !j.toLabels && !s.mayBeGoto(j, hasFrame) })
+	open = slices.DeleteFunc(open, func(j *jump) bool { return !j.toLabels && !s.mayBeGoto(j) })
 	if len(open) == 0 {
 		return false
 	}
@@ -124,12 +123,12 @@ func (s *solver) sendToLabels() (more bool) {
 }
 
 // mayBeGoto rules out the jumps that cannot be to a label, and those that have left a frame which others have.
-func (s *solver) mayBeGoto(j *jump, hasFrame bool) bool {
+func (s *solver) mayBeGoto(j *jump) bool {
 	switch d := &j.destination; {
 	case d.kind == constant:
 		return s.isInner(d.base)
 	case d.kind == entry && d.bound == fixed && !d.anchored:
-		return s.isInner(s.code.pointer(d.base).Address) || !s.code.isConstant(d.base) && (j.stack.base != 0 || !hasFrame)
+		return s.isInner(s.code.pointer(d.base).Address) || !s.code.isConstant(d.base) && (j.stack.base != 0 || !s.labelsHaveFrame)
 	case d.kind == entry && d.bound == fixed:
 		return s.holds(d.origin)
 	case d.kind == computed:
@@ -137,7 +136,7 @@ func (s *solver) mayBeGoto(j *jump, hasFrame bool) bool {
 	case d.kind == index && d.anchored, d.kind == entry && d.anchored:
 		return false
 	}
-	return j.stack.base != 0 || !hasFrame
+	return j.stack.base != 0 || !s.labelsHaveFrame
 }
 
 // findPointerTables looks for arrays of labels among the addresses that the function forms.

@@ -22,6 +22,8 @@ type facts struct {
 	// compared is the value that the flags describe, and limit the constant that it was compared with.
 	compared uint32
 	limit    uint64
+	// mirrored means that the limit was on the left.
+	mirrored bool
 	// checked is the value that was last found to be at most checkedMax. It may be read from memory again.
 	checked, checkedMax uint32
 	// epoch changes at each call, after which memory may read differently.
@@ -74,7 +76,7 @@ func (m *machine) run(code []byte, in *Instruction) {
 func (m *machine) step(s *isa.Step) {
 	switch s.Operation {
 	case isa.Sum:
-		if s.Index == s.Base {
+		if s.Index == s.Base || s.Index == isa.Zero && s.Base != isa.Stack { // so that equal sums get equal ids
 			m.identify(s.Base)
 		}
 		a, b := m.read(s.Base), m.read(s.Index)
@@ -92,22 +94,27 @@ func (m *machine) step(s *isa.Step) {
 		m.identify(s.Base)
 		m.set(s.Value, m.read(s.Base).extended(s.Size, s.Signed))
 	case isa.Subtract:
-		if b := m.read(s.Index); b.kind == constant {
-			m.set(s.Value, m.read(s.Base).plus(-b.base, false))
+		if a, b := m.read(s.Base), m.read(s.Index); b.kind == constant {
+			m.set(s.Value, a.plus(-b.base, false))
 		} else {
-			m.set(s.Value, value{kind: computed})
+			m.set(s.Value, value{kind: computed, anchored: a.anchored || b.anchored})
 		}
 	case isa.Mask:
 		m.set(s.Value, m.read(s.Base).masked(s.Constant))
+	case isa.Unshift:
+		v := m.read(s.Base)
+		if v.kind != index || v.anchored || v.shift < s.Shift {
+			v = value{}
+		} else {
+			v.base, v.shift, v.id = v.base>>s.Shift, v.shift-s.Shift, 0
+		}
+		m.set(s.Value, v)
 	case isa.Insert:
 		m.insert(s)
 	case isa.Choose:
-		m.set(s.Value, join(m.assuming(m.read(s.Base), m.effects.Condition), m.assuming(m.read(s.Index), m.effects.Condition.Not())))
+		m.set(s.Value, join(m.assuming(m.read(s.Base), m.condition()), m.assuming(m.read(s.Index), m.condition().Not())))
 	case isa.Compare:
-		m.compared = 0
-		if limit := m.read(s.Index); limit.kind == constant {
-			m.compared, m.limit = m.identify(s.Base), (limit.base+s.Constant)&widthMask(s.Size)
-		}
+		m.compare(s)
 	case isa.Transfer:
 		m.destination = m.read(s.Base)
 	}
@@ -115,6 +122,9 @@ func (m *machine) step(s *isa.Step) {
 
 // note stores a sum, and tells the solver of the addresses and tables that it reveals.
 func (m *machine) note(s *isa.Step, v value) {
+	if v.kind == constant && !v.anchored && (s.Operation == isa.Insert || s.Index == isa.Zero) { // an address may be built in pieces
+		v.anchored = m.isAddress(v.base)
+	}
 	if v.kind == constant && v.anchored {
 		m.formed = v.base
 	} else if v.kind == entry && v.anchored {
@@ -131,7 +141,7 @@ func (m *machine) isAddress(number uint64) bool {
 		return true
 	}
 	_, relocated := m.code.relocationOf(m.current)
-	return relocated
+	return relocated && m.current.Use == isa.NoField
 }
 
 func (m *machine) read(r isa.Register) value {
@@ -149,7 +159,7 @@ func (m *machine) set(r isa.Register, v value) {
 		return
 	}
 	if r == isa.Stack && v.kind != frame {
-		v = m.otherFrame(uint64(m.newID()))
+		v = otherFrame(uint64(m.newID()))
 	}
 	if m.registers[r], m.used = v, m.used|1<<r; v.kind == unknown && v.id == 0 {
 		m.used &^= 1 << r
@@ -157,7 +167,7 @@ func (m *machine) set(r isa.Register, v value) {
 }
 
 // otherFrame stands for a stack pointer that has been aligned or moved by an unknown amount. Its slots are far from all others.
-func (m *machine) otherFrame(number uint64) value {
+func otherFrame(number uint64) value {
 	return value{kind: frame, base: (number + 1) << 32}
 }
 
@@ -176,7 +186,7 @@ func (m *machine) identify(r isa.Register) uint32 {
 }
 
 func (m *machine) sum(s *isa.Step, base, scaled value) value {
-	isAddress := m.isAddress(s.Constant)
+	isAddress := s.Base != isa.Position && m.isAddress(s.Constant)
 	if s.Shift > 0 && scaled.kind == constant && s.Index != isa.Zero {
 		scaled = value{kind: index, bound: byConstants}
 	}
@@ -186,7 +196,7 @@ func (m *machine) sum(s *isa.Step, base, scaled value) value {
 	case s.Base == isa.Zero && !isAddress:
 		return scaled.shifted(s.Shift).plus(s.Constant, false)
 	case isAddress && base.kind != constant && s.Shift == 0:
-		return value{kind: computed}
+		return value{kind: computed, anchored: true}
 	}
 	return sum(base.plus(s.Constant, isAddress), scaled.shifted(s.Shift))
 }
@@ -223,8 +233,8 @@ func (m *machine) pointer(v value) value {
 func (m *machine) load(s *isa.Step) value {
 	at, id := m.address(s)
 	result := value{id: id}
-	if at.kind == index && m.isAddress(s.Constant) {
-		m.formed = s.Constant
+	if at.anchored && m.code.codeSection(at.base) == nil { // or it would pass for a label
+		m.formed = at.base
 	}
 	switch {
 	case at.kind == frame:
@@ -232,9 +242,6 @@ func (m *machine) load(s *isa.Step) value {
 	case id == m.checked:
 		result = value{kind: index, bound: byCheck, max: m.checkedMax, id: id}
 	case at.kind == constant && at.anchored:
-		if m.code.codeSection(at.base) == nil { // or it would pass for a label
-			m.formed = at.base
-		}
 		return value{kind: entry, base: at.base, bound: fixed, size: s.Size, signed: s.Signed, id: id}
 	case at.kind == index && at.anchored && (1<<at.shift == s.Size || at.shift == 0 && at.bound <= byConstants):
 		return value{kind: entry, base: at.base, bound: at.bound, max: at.max, size: s.Size, signed: s.Signed, id: id}
@@ -276,6 +283,23 @@ func (m *machine) store(s *isa.Step) {
 	}
 }
 
+func (m *machine) compare(s *isa.Step) {
+	m.compared = 0
+	if limit := m.read(s.Index); limit.kind == constant && (s.Index == isa.Zero || m.read(s.Base).kind != constant) {
+		m.compared, m.limit, m.mirrored = m.identify(s.Base), (limit.base+s.Constant)&widthMask(s.Size), false
+	} else if limit := m.read(s.Base); limit.kind == constant && m.read(s.Index).kind != constant {
+		m.compared, m.limit, m.mirrored = m.identify(s.Index), limit.base&widthMask(s.Size), true
+	}
+}
+
+// condition is that of the last instruction, as a relation of the compared value to its limit.
+func (m *machine) condition() isa.Condition {
+	if m.mirrored {
+		return m.effects.Condition.Mirrored()
+	}
+	return m.effects.Condition
+}
+
 func (m *machine) insert(s *isa.Step) {
 	v := m.read(s.Base)
 	if v.kind != constant {
@@ -286,7 +310,7 @@ func (m *machine) insert(s *isa.Step) {
 		v.base &^= 0xffff << s.Shift
 	}
 	v.base |= s.Constant
-	m.note(s, value{kind: constant, base: v.base, anchored: m.isAddress(v.base)})
+	m.note(s, value{kind: constant, base: v.base})
 }
 
 // assuming returns v as it is when a condition holds.

@@ -25,7 +25,7 @@ func (c *Code) stubSeeds() (seeds []seed) {
 				start = in.End()
 				return true
 			}
-			m.run(c.Bytes(Range{in.Address, s.End()}), in)
+			m.run(c.bytesFrom(in.Address), in)
 			switch {
 			case in.Flow == isa.IndirectJump:
 				if p := c.pointer(m.destination.base); p.Name != "" && p.Address != 0 {

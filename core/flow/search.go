@@ -230,7 +230,9 @@ func (c *Code) measure(r Range, pointedAt []uint64) (end uint64, isCode bool) {
 		return r.Start, false
 	}
 	end, isCode = r.Start, true
-	var branchesTo, jumpsTo, slotRead uint64
+	var branchesTo, jumpsTo uint64
+	var recent [6]uint64
+	count := 0
 	last, afterFiller := isa.Next, false
 	c.scan(r, func(in *Instruction) bool {
 		mayHaveEnded := (!last.Continues() || last.IsCall()) && in.Address > branchesTo
@@ -253,12 +255,12 @@ func (c *Code) measure(r Range, pointedAt []uint64) (end uint64, isCode bool) {
 			branchesTo = max(branchesTo, in.Target)
 		case in.Flow == isa.Jump && r.Contains(in.Target) && in.Address > r.Start+maxThunk:
 			jumpsTo = max(jumpsTo, in.Target)
-		case in.Use == isa.Memory:
-			slotRead = in.Address
-		case in.Flow == isa.IndirectJump && !in.Marks.Has(isa.LikeCall) && in.Address-slotRead > maxSlotUse:
+		case in.Flow == isa.IndirectJump && !c.jumpsToGlobal(Range{max(r.Start, recent[count%len(recent)]), in.End()}):
 			jumpsTo = r.End
 		}
 		end, last, afterFiller = in.End(), in.Flow, false
+		recent[count%len(recent)] = in.Address
+		count++
 		return true
 	})
 	return end, isCode && end > r.Start
@@ -269,8 +271,18 @@ func (c *Code) leadsNowhere(in *Instruction) bool {
 	return in.Use == isa.Destination && in.Flow != isa.Call && in.Target != 0 && c.codeSection(in.Target) == nil && c.codeSection(in.Target-1) == nil
 }
 
-// maxSlotUse is how soon after the reading of a global pointer an indirect jump is taken for a tail call through it.
-const maxSlotUse = 16
+// jumpsToGlobal reports whether a few instructions end in a jump to a constant, or through a global pointer.
+func (c *Code) jumpsToGlobal(r Range) bool {
+	if c.evaluator == nil {
+		return false
+	}
+	m := machine{code: c}
+	c.scan(r, func(in *Instruction) bool {
+		m.run(c.bytesFrom(in.Address), in)
+		return true
+	})
+	return m.destination.kind == constant || m.destination.bound == fixed
+}
 
 // maxThunk is how far into a function an unconditional jump is taken for a tail call: past a landing pad.
 const maxThunk = 4

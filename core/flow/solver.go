@@ -22,9 +22,9 @@ type solver struct {
 	arena   []cell
 	// matters marks the instructions from which an indirect jump can be reached.
 	matters []bool
-	// queued has a bit for each instruction whose state has changed. None is set in the words before firstQueued.
-	queued      []uint64
-	firstQueued int
+	// queued has a bit for each instruction whose state has changed. The search for the next starts at nextWord.
+	queued   []uint64
+	nextWord int
 	// afterCalls holds back the paths from a call into a block that others lead to: the call may not return.
 	afterCalls []heldPath
 	// trustsCalls is cleared to leave those paths out.
@@ -34,8 +34,12 @@ type solver struct {
 	candidates []candidate
 	byShape    map[shape]int32
 	anyLabel   state
+	// beforeBranch keeps the values for one edge of a branch while the other is followed.
+	beforeBranch state
 	// formed lists the addresses that instructions compute or read.
 	formed []Label
+	// labelsHaveFrame means that the stack is in use where labels are taken or jumped to.
+	labelsHaveFrame bool
 	// stray caches hasStrayCode: the first such block, or -1 for none.
 	stray int
 }
@@ -71,16 +75,14 @@ func (s *solver) resolve(b *Builder) {
 	if s.Function.Parts[0].Origin == FromPLT {
 		for _, j := range s.jumps {
 			s.links[j.at].exit = IndirectTailCall
-			s.enter(s.Instructions[j.at].End(), Labelled) // where the slot points until it is bound
+			s.enter(s.Instructions[j.at].End(), Entry) // where the slot points until it is bound
 		}
 		return
 	}
 	if needsValues && s.code.evaluator != nil {
 		s.markWhatMatters()
-		if s.analyse(true); slices.ContainsFunc(s.jumps, s.isLost) {
-			if s.analyse(false); slices.ContainsFunc(s.jumps, s.isLost) {
-				s.analyse(true)
-			}
+		if lost := s.analyse(true); lost > 0 && s.analyse(false) >= lost {
+			s.analyse(true)
 		}
 	}
 	s.publish()
@@ -88,7 +90,7 @@ func (s *solver) resolve(b *Builder) {
 
 // isLost reports whether a jump has come to no table though it has the look of a switch.
 func (s *solver) isLost(j jump) bool {
-	return j.table == none && !s.isTailCall(&j) && (!j.toLabels || j.destination.kind == computed)
+	return j.table == none && (j.destination.kind == computed || !j.toLabels && !s.isTailCall(&j))
 }
 
 // markWhatMatters works backwards from the jumps. If loops keep that from settling at once, everything matters.
@@ -113,12 +115,14 @@ func cleared[T any](s []T, n int) []T {
 	return s
 }
 
-func (s *solver) analyse(trustsCalls bool) {
+// analyse starts afresh, and returns how many jumps are lost.
+func (s *solver) analyse(trustsCalls bool) (lost int) {
 	n := len(s.links)
 	s.stateOf, s.queued = cleared(s.stateOf, n), cleared(s.queued, (n+63)/64)
-	s.states, s.arena, s.afterCalls, s.anyLabel = s.states[:0], s.arena[:0], s.afterCalls[:0], state{}
+	s.states, s.arena, s.afterCalls = s.states[:0], s.arena[:0], s.afterCalls[:0]
+	s.anyLabel, s.beforeBranch, s.labelsHaveFrame = state{}, state{}, false
 	s.candidates, s.formed, s.Labels = s.candidates[:0], s.formed[:0], s.Labels[:0]
-	s.trustsCalls, s.fuel, s.byShape = trustsCalls, stepsPerInstruction*n, nil
+	s.trustsCalls, s.fuel, s.byShape, s.nextWord = trustsCalls, stepsPerInstruction*n+maxEntries/8, nil, 0
 	for i := range s.jumps {
 		s.jumps[i] = jump{at: s.jumps[i].at, table: none}
 	}
@@ -130,11 +134,14 @@ func (s *solver) analyse(trustsCalls bool) {
 	}
 	s.settle()
 	s.enterStrayCode()
-	if s.fuel < 0 {
-		for i := range s.jumps {
-			s.jumps[i] = jump{at: s.jumps[i].at, table: none, destination: value{kind: computed}}
+	for i := range s.jumps {
+		if s.fuel < 0 {
+			s.jumps[i] = jump{at: s.jumps[i].at, table: none}
+		} else if s.isLost(s.jumps[i]) {
+			lost++
 		}
 	}
+	return lost
 }
 
 // settle runs until no state changes.
@@ -150,7 +157,7 @@ func (s *solver) settle() {
 				}
 			}
 			s.afterCalls = held[:0]
-		} else if !s.sendToLabels() {
+		} else if s.fuel -= (len(s.queued) + len(s.jumps)) / 16; !s.sendToLabels() {
 			return
 		}
 	}
@@ -162,7 +169,7 @@ func (s *solver) enterStrayCode() {
 	if !slices.ContainsFunc(s.jumps, func(j jump) bool { return !j.reached }) {
 		return
 	}
-	reached, frozen := false, slices.Clone(s.matters)
+	reached, mattered := false, slices.Clone(s.matters)
 	for i := range s.links {
 		if s.links[i].leader || i == 0 || s.links[i-1].stops {
 			reached = s.stateOf[i] != 0
@@ -177,7 +184,7 @@ func (s *solver) enterStrayCode() {
 			s.settle()
 		}
 	}
-	s.matters = frozen
+	s.matters = mattered
 }
 
 func (s *solver) enqueue(i int32) {
@@ -187,17 +194,17 @@ func (s *solver) enqueue(i int32) {
 // dequeue takes instructions in address order, round and round, so that a loop's body settles before it is run again.
 func (s *solver) dequeue() int32 {
 	for range s.queued {
-		if s.firstQueued >= len(s.queued) {
-			s.firstQueued = 0
+		if s.nextWord >= len(s.queued) {
+			s.nextWord = 0
 		}
-		if word := &s.queued[s.firstQueued]; *word != 0 {
+		if word := &s.queued[s.nextWord]; *word != 0 {
 			bit := bits.TrailingZeros64(*word)
 			*word &= *word - 1
-			return int32(64*s.firstQueued + bit)
+			return int32(64*s.nextWord + bit)
 		}
-		s.firstQueued++
+		s.nextWord++
 	}
-	s.firstQueued = 0
+	s.nextWord = 0
 	return none
 }
 
@@ -236,6 +243,7 @@ func (s *solver) walk(i int32) {
 		m.run(s.bytesOf(in), in)
 		if m.formed != 0 && in.Use != isa.Page {
 			s.formed = append(s.formed, Label{m.formed, in.Address})
+			s.labelsHaveFrame = s.labelsHaveFrame || m.registers[isa.Stack].base != 0 && s.isInner(m.formed)
 		}
 		if m.added.kind == entry && s.holds(m.added.origin) {
 			s.candidateFor(m.added)
@@ -249,7 +257,7 @@ func (s *solver) walk(i int32) {
 		case l.to != none:
 			s.branch(i, l.to)
 		case in.Flow == isa.Branch:
-			m.assume(m.effects.Condition.Not())
+			m.assume(m.condition().Not())
 		}
 		if l.stops || !s.matters[i+1] {
 			return
@@ -271,17 +279,16 @@ func (s *solver) bytesOf(in *Instruction) []byte {
 // branch follows the taken edge, and leaves the machine as it is on the other.
 func (s *solver) branch(from, to int32) {
 	m := &s.machine
-	condition := m.effects.Condition
+	condition := m.condition()
 	if bounds := condition == isa.Below || condition == isa.BelowOrEqual; !bounds || !s.matters[to] {
 		s.flow(from, to)
 		m.assume(condition.Not())
 		return
 	}
-	var before state
-	m.save(&before, &s.arena)
+	m.save(&s.beforeBranch, &s.arena)
 	m.assume(condition)
 	s.flow(from, to)
-	m.restore(&before, from)
+	m.restore(&s.beforeBranch, from)
 }
 
 func (s *solver) fallInto(from int32) {
@@ -352,10 +359,10 @@ func (s *solver) isTailCall(j *jump) bool {
 	switch d := &j.destination; {
 	case s.Instructions[j.at].Use != isa.NoField:
 		return true
-	case !j.reached, d.kind == computed, d.kind == index && d.anchored, d.kind == entry && d.anchored, d.kind == constant && s.isInner(d.base):
+	case !j.reached, d.kind != constant && d.anchored, d.kind == constant && s.isInner(d.base):
 		return false
 	}
-	return j.stack.base == 0 || int64(j.stack.base) >= 1<<31
+	return j.stack.leftFrame()
 }
 
 // mayBeSwitch reports whether a jump that looks like a tail call could be a switch whose table was missed.

@@ -49,7 +49,7 @@ func (m *machine) restore(s *state, number int32) {
 	for ; m.used != 0; m.used &= m.used - 1 {
 		m.registers[bits.TrailingZeros64(m.used)] = value{}
 	}
-	m.set(isa.Stack, m.otherFrame(1<<31+uint64(number)))
+	m.set(isa.Stack, otherFrame(1<<31+uint64(number)))
 	for i := range s.cells[:s.registers] {
 		m.set(isa.Register(s.cells[i].place), s.cells[i].value)
 	}

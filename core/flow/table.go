@@ -35,7 +35,7 @@ type candidate struct {
 
 // candidateFor returns the table that a value comes from, with enough of its targets read; or none.
 func (s *solver) candidateFor(v value) int32 {
-	isPointer := !v.anchored && v.origin == 0 && v.shift == 0 && int(v.size) == s.code.File.WordSize
+	isPointer := !v.anchored && v.origin == 0 && v.shift == 0 && (int(v.size) == s.code.File.WordSize || v.size == 4 && s.code.absolute.Size() > 0)
 	if v.kind != entry || !isPointer && !v.anchored {
 		return none
 	}
@@ -106,7 +106,7 @@ func (s *solver) isWhole(c *candidate, count int) bool {
 		return false
 	}
 	astray := 0
-	for i := first; i < count; i++ {
+	for i := range count {
 		target, ok := s.code.entry(&c.Table, i)
 		if !s.isOwnTarget(&c.Table, target) {
 			astray++
@@ -167,7 +167,7 @@ func (c *Code) entry(t *Table, i int) (target uint64, ok bool) {
 	if len(stored) < int(t.EntrySize) {
 		return 0, false
 	}
-	if t.Base == 0 {
+	if t.Base == 0 && int(t.EntrySize) == c.File.WordSize {
 		p := c.pointer(at)
 		return p.Address, p.Address != 0 || p.Name == ""
 	}
@@ -301,7 +301,7 @@ func (s *solver) publishTables() {
 	for k, i := range order {
 		t, count := s.candidates[i].Table, counts[i]
 		if k+1 < len(order) && t.SizedBy != BySymbol {
-			if room := (s.candidates[order[k+1]].Address - t.Address) / uint64(t.EntrySize); room > 0 && room < uint64(count) && t.SizedBy < ByBoundsCheck {
+			if room := (s.candidates[order[k+1]].Address - t.Address) / uint64(t.EntrySize); room > 0 && room < uint64(count) {
 				count, t.SizedBy = int(room), ByContents
 			}
 		}

@@ -23,7 +23,7 @@ var (
 // toolchain makes and assembles code for one machine.
 type toolchain struct{ target, gcc string }
 
-var toolchains = []toolchain{{"x86_64-linux-gnu", "gcc"}, {"aarch64-linux-gnu", "aarch64-linux-gnu-gcc"}}
+var toolchains = []toolchain{{"x86_64-linux-gnu", "gcc"}, {"aarch64-linux-gnu", "aarch64-linux-gnu-gcc"}, {"riscv64-linux-gnu", "riscv64-linux-gnu-gcc"}}
 
 // The compiler's assembly output says what each table holds, and we see only the bytes.
 func TestTablesMatchTheCompilersAssembly(t *testing.T) {
@@ -33,7 +33,7 @@ func TestTablesMatchTheCompilersAssembly(t *testing.T) {
 				t.Run(strings.Join(compiler, " ")+" "+options, func(t *testing.T) {
 					t.Parallel()
 					assembly := filepath.Join(t.TempDir(), "switches.s")
-					fixture.Run(t, compiler[0], slices.Concat(compiler[1:], strings.Fields(options), []string{"-S", "-o", assembly, fixture.Path("flow/switches.c")})...)
+					fixture.Run(t, compiler[0], slices.Concat(compiler[1:], strings.Fields(options), []string{"-fasynchronous-unwind-tables", "-S", "-o", assembly, fixture.Path("flow/switches.c")})...)
 					compareWithAssembly(t, assembly, compiler, strings.Contains(options, "-fPIC"), 3)
 				})
 			}
@@ -137,7 +137,7 @@ func allTables(t *testing.T, code *flow.Code, kind string) map[uint64]flow.Table
 
 var (
 	labelLine = regexp.MustCompile(`^([\w.$]+):`)
-	entryLine = regexp.MustCompile(`^\s+\.(?:byte|2byte|hword|word|long|quad|xword)\s+\(?(\.L(?:BB\d+_|taken)?\d+)\b`)
+	entryLine = regexp.MustCompile(`^\s+\.(?:byte|2byte|hword|word|long|quad|xword|dword)\s+\(?(\.L(?:BB\d+_|taken)?\d+)\b`)
 )
 
 // tablesIn returns the labels that each table of an assembly file lists.

@@ -34,7 +34,7 @@ const (
 	frame
 	// entry is origin + table[i]<<shift, for a table at base.
 	entry
-	// computed is an unknown result of arithmetic, and so no function pointer.
+	// computed is an unknown result of arithmetic. It is anchored if an address in the file went into it.
 	computed
 )
 
@@ -66,6 +66,9 @@ func upTo(limit uint64, how bound) value {
 
 func widthMask(size uint8) uint64 { return math.MaxUint64 >> (64 - 8*min(size, 8)) }
 
+// leftFrame reports whether a stack pointer is as it was on entry, or is not known.
+func (v *value) leftFrame() bool { return v.base == 0 || (v.base+1<<31)>>32 != 0 }
+
 // isPlain reports whether v is a bare index.
 func (v *value) isPlain() bool { return v.kind == index && v.base == 0 && v.shift == 0 }
 
@@ -89,7 +92,7 @@ func (v value) shifted(by uint8) value {
 		return v
 	case v.kind == constant && !v.anchored:
 		return value{kind: constant, base: v.base << by}
-	case v.kind == entry && v.origin == 0, v.kind == index && !v.anchored && v.shift+by < 64:
+	case v.kind == entry && v.origin == 0 && v.shift+by < 8, v.kind == index && !v.anchored && v.shift+by < 64:
 		v.shift, v.id = v.shift+by, 0
 		if v.kind == index {
 			v.base <<= by
@@ -139,7 +142,7 @@ func sum(a, b value) value {
 	case a.id == b.id && a.id != 0:
 		return a.shifted(1)
 	}
-	return value{kind: computed}
+	return value{kind: computed, anchored: a.anchored || b.anchored}
 }
 
 // extended keeps the low bytes of v. A bound is believed at any width: the compiler knows the upper bits where we may not.

@@ -45,11 +45,13 @@ const (
 	Subtract
 	// Mask sets Value to Base & Constant.
 	Mask
+	// Unshift sets Value to Base >> Shift.
+	Unshift
 	// Insert sets Value to Base | Constant, or to Constant in the 16 bits at Shift if Size is 2.
 	Insert
 	// Choose sets Value to Base if the instruction's Condition holds, and to Index if not.
 	Choose
-	// Compare sets the flags from the low Size bytes of Base and of Index + Constant.
+	// Compare sets the flags from the low Size bytes of Base and of Index + Constant. Either may be the constant one.
 	Compare
 	// Transfer jumps to Base.
 	Transfer
@@ -80,6 +82,11 @@ const (
 // Not returns the condition that holds when c does not.
 func (c Condition) Not() Condition {
 	return [...]Condition{Unrelated, BelowOrEqual, Below, AboveOrEqual, Above}[c]
+}
+
+// Mirrored returns the condition for the same relation with its sides exchanged.
+func (c Condition) Mirrored() Condition {
+	return [...]Condition{Unrelated, Below, BelowOrEqual, Above, AboveOrEqual}[c]
 }
 
 // Effects is what one instruction does, as far as finding a jump's targets needs it.

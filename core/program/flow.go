@@ -54,8 +54,14 @@ func (p *Program) Architecture() isa.Architecture {
 	return nil
 }
 
-// ClaimsLandingPads reports whether the file's property note turns on IBT or BTI.
+// ClaimsLandingPads reports whether the file's property note turns on IBT or BTI. A linker that does
+// not know these notes keeps one from each object, and loaders believe none of them.
 func (p *Program) ClaimsLandingPads() bool {
 	property, ok := map[abi.Machine]uint32{abi.EM_X86_64: elf.PropertyX86Features, abi.EM_AARCH64: elf.PropertyAArch64Features}[p.ELF.Machine]
-	return ok && p.ELF.Property(property)&1 != 0
+	notes, _ := p.ELF.Notes()
+	count := 0
+	for _, note := range notes {
+		count += min(len(p.ELF.Properties(note)), 1)
+	}
+	return ok && count == 1 && p.ELF.Property(property)&1 != 0
 }

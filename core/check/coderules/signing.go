@@ -45,8 +45,14 @@ func (s states) after(in *flow.Instruction) states {
 type signing struct {
 	// before holds the states at the start of each block, and dispatched those that each dispatch has passed on.
 	before, dispatched []states
-	rows               unwind.Rows
-	fde                *unwind.FDE
+	// own reads the function's CFI from end to end, and foreign that of the places where it leads.
+	own, foreign claims
+}
+
+// claims reads what the CFI says of the return address.
+type claims struct {
+	rows unwind.Rows
+	fde  *unwind.FDE
 }
 
 // negateState holds the two opcodes that toggle the state. An FDE with neither byte need not be evaluated.
@@ -93,17 +99,16 @@ func (k *checker) checkSigning() {
 // at its word, and checkHandover holds that against the branches that lead to it.
 func (k *checker) stateOnEntry() states {
 	entry := k.graph.Function.Entry()
-	if claimed := k.claimedAt(entry); claimed != 0 && (k.code.HasFrame(entry) || k.graph.Function.Parts[0].Name == "") && !k.graph.Instructions[0].Marks.Has(isa.Signs) {
+	if claimed := k.signing.foreign.at(k.code, entry); claimed != 0 && (k.code.HasFrame(entry) || k.graph.Function.Parts[0].Name == "") && !k.graph.Instructions[0].Marks.Has(isa.Signs) {
 		return claimed
 	}
 	return unsigned
 }
 
-// claimedAt returns the state that the CFI gives for an address, or 0 if it gives none.
-func (k *checker) claimedAt(address uint64) states {
-	s := &k.signing
+// at returns the state that the CFI gives for an address, or 0 if it gives none.
+func (s *claims) at(code *flow.Code, address uint64) states {
 	if s.fde == nil || address < s.fde.Start || address >= s.fde.End {
-		if s.fde = k.code.FDE(address); s.fde == nil {
+		if s.fde = code.FDE(address); s.fde == nil {
 			return 0
 		}
 		s.rows.Reset(s.fde)
@@ -167,11 +172,11 @@ type mismatch struct {
 }
 
 func (k *checker) compareWithCFI(in *flow.Instruction, actual states, run *mismatch, wrongKey map[*unwind.FDE]bool) {
-	claimed := k.claimedAt(in.Address)
+	claimed := k.signing.own.at(k.code, in.Address)
 	switch {
 	case claimed == 0 || claimed&actual != 0:
 	case claimed != unsigned && actual != unsigned:
-		if fde := k.signing.fde; !wrongKey[fde] {
+		if fde := k.signing.own.fde; !wrongKey[fde] {
 			wrongKey[fde] = true
 			k.report(wrongSigningKey, "", in.Address, func() string {
 				return fmt.Sprintf("the return address is %s, but the CIE at offset %#x, with augmentation %q, says that it is %s", (actual &^ unsigned).lowest(), fde.CIE.Offset, fde.CIE.Augmentation, claimed)
@@ -205,7 +210,7 @@ func (k *checker) reportMismatch(run *mismatch) {
 
 // checkHandover compares the state at a jump out of the function with the CFI where it leads.
 func (k *checker) checkHandover(jump *flow.Instruction, actual states) {
-	if claimed := k.claimedAt(jump.Target); claimed != 0 && claimed&actual == 0 && k.code.HasFrame(jump.Target) {
+	if claimed := k.signing.foreign.at(k.code, jump.Target); claimed != 0 && claimed&actual == 0 && k.code.HasFrame(jump.Target) {
 		k.report(wrongSigningState, "", jump.Target, func() string {
 			return fmt.Sprintf("the branch at %s comes here with the return address %s, but the CFI says that it is %s", k.describe(jump.Address), actual.lowest(), claimed)
 		})
@@ -216,7 +221,7 @@ func (k *checker) checkHandover(jump *flow.Instruction, actual states) {
 
 // isWholeFunction reports whether a function is surely not a part of another, and so expects an unsigned return address.
 func (k *checker) isWholeFunction(f *flow.Function) bool {
-	return f.Parts[0].Origin == flow.FromPLT || f.Parts[0].Name != "" && k.claimedAt(f.Entry()) == unsigned
+	return f.Parts[0].Origin == flow.FromPLT || f.Parts[0].Name != "" && k.signing.foreign.at(k.code, f.Entry()) == unsigned
 }
 
 func (s states) lowest() states { return s & -s }

@@ -21,7 +21,7 @@ func (k *checker) checkDoubts() {
 	for _, d := range k.graph.Doubts {
 		switch trusted := !isGuessed(k.graph.Function); {
 		case d.Reason == flow.OverPrefix:
-		case d.Reason == flow.IntoInstruction && trusted:
+		case d.Reason == flow.IntoInstruction && trusted && !k.code.IsNamed(d.Target):
 			k.reportInside(arrival{Label: flow.Label{Address: d.Target, From: d.At}})
 		case d.Reason == flow.IntoData && trusted && k.isData(d.Target):
 			k.reportData(d.At, d.Target)
@@ -115,18 +115,22 @@ func (k *checker) checkArrivals() {
 	slices.SortFunc(k.arrivals, func(a, b arrival) int {
 		return cmp.Or(owner(a).Index-owner(b).Index, cmp.Compare(a.From, b.From), cmp.Compare(a.Address, b.Address))
 	})
+	jumpsIndirectly := false
 	for _, a := range k.arrivals {
 		if f := owner(a); isGuessed(f) {
 			continue
 		} else if k.graph == nil || k.graph.Function != f {
 			k.graph = k.builder.Build(f)
+			// A wrong pointer may be the very reason why its code is not reached.
+			jumpsIndirectly = slices.ContainsFunc(k.graph.Instructions, func(in flow.Instruction) bool { return in.Flow == isa.IndirectJump })
 		}
 		i := k.graph.InstructionAt(a.Address)
 		switch {
 		case i < 0 && !a.isPointer && k.isData(a.Address):
 			k.reportData(a.From, a.Address)
 		case i < 0 || k.graph.Instructions[i].Address == a.Address || k.code.SkipsPrefix(&k.graph.Instructions[i], a.Address):
-		case k.graph.IsReached(i):
+		case k.code.IsNamed(a.Address): // instructions that overlap by design, as in the kernel's return thunks
+		case k.graph.IsReached(i) || a.isPointer && jumpsIndirectly:
 			k.reportInside(a)
 		}
 	}
