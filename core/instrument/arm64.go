@@ -1,0 +1,176 @@
+package instrument
+
+import (
+	"encoding/binary"
+
+	"github.com/elfwright/elfwright/core/rewrite"
+)
+
+// On AArch64 a counter touches no flags but needs two registers, which it saves on the stack; there is no red zone.
+// Its ADRP is followed by an ADD, since a load there could meet erratum 843419 of the Cortex-A53.
+// The atomic form is a loop, as the LSE instructions are missing from the first processors.
+func newARM64(atomic bool) *machine {
+	s := &rewrite.Sequence{}
+	m := &machine{
+		count: s, countKeepingFlags: s, callAdded: &rewrite.Sequence{},
+		exclusive: arm64Exclusive, encoder: arm64{}, noFollow: 0x8000, statMode: 16, statOwner: 24,
+		entersKernel: func(in []byte) bool { return len(in) == 4 && binary.LittleEndian.Uint32(in)&0xffe0001f == arm64SVC },
+		calls: [systemCalls]int{
+			sysClose: 57, sysFallocate: 47, sysFcntl: 25, sysFstat: 80, sysFstatat: 79, sysGetegid: 177, sysGeteuid: 175, sysGetgid: 176,
+			sysGetpid: 172, sysGetrandom: 278, sysGetuid: 174, sysLinkat: 37, sysMmap: 222, sysMunmap: 215, sysOpenat: 56, sysPrctl: 167,
+			sysPread: 67, sysPwrite: 68, sysRead: 63, sysRenameat2: 276, sysSigprocmask: 135, sysSigtimedwait: 137, sysUnlinkat: 35, sysWrite: 64,
+		},
+	}
+	step := func(depth, word uint32) {
+		words(s, word)
+		deepen(s, depth)
+	}
+	step(16, 0xa9bf47f0) // stp x16, x17, [sp, #-16]!
+	arm64Address(s, 16, address{base: rewrite.OwnData})
+	if atomic {
+		step(32, 0xf81f0fef) // str x15, [sp, #-16]!
+		words(s,
+			0xc85f7e11, // 1: ldxr x17, [x16]
+			0x91000631, // add x17, x17, #1
+			0xc80f7e11, // stxr w15, x17, [x16]
+			0x35ffffaf) // cbnz w15, 1b
+		step(16, 0xf84107ef) // ldr x15, [sp], #16
+	} else {
+		words(s,
+			0xf9400211, // ldr x17, [x16]
+			0x91000631, // add x17, x17, #1
+			0xf9000211) // str x17, [x16]
+	}
+	step(0, 0xa8c147f0) // ldp x16, x17, [sp], #16
+
+	fix(m.callAdded, rewrite.Relative, address{base: rewrite.AddedCode})
+	words(m.callAdded, arm64BL)
+	return m
+}
+
+const (
+	arm64B   = 0x14000000
+	arm64BL  = 0x94000000
+	arm64ADD = 0x91000000 // with an immediate, as is SUB
+	arm64SUB = 0xd1000000
+	arm64LDR = 0xf9400000
+	arm64STR = 0xf9000000
+	arm64SVC = 0xd4000001
+	arm64SP  = 31
+	// arm64Number holds the number of a system call.
+	arm64Number = 8
+)
+
+// arm64Exclusive knows LDXR, STXR and their kin. A store between the two may make the second fail for ever.
+func arm64Exclusive(in []byte) (opens, closes bool) {
+	if len(in) < 4 {
+		return false, false
+	}
+	word := binary.LittleEndian.Uint32(in)
+	isPairSwap := word&0x80200000 == 0x00200000 // CASP shares the group
+	inGroup, loads := word&0x3f800000 == 0x08000000 && !isPairSwap, word&0x00400000 != 0
+	return inGroup && loads, inGroup && !loads
+}
+
+func words(s *rewrite.Sequence, all ...uint32) {
+	for _, word := range all {
+		s.Code = binary.LittleEndian.AppendUint32(s.Code, word)
+	}
+}
+
+func arm64Address(s *rewrite.Sequence, to uint32, a address) {
+	fix(s, rewrite.Relative, a)
+	words(s, 0x90000000|to) // adrp
+	fix(s, rewrite.Low, a)
+	words(s, arm64ADD|to<<5|to)
+}
+
+type arm64 struct{}
+
+// arm64Registers gives the first argument a register of its own, since the result arrives in x0.
+var arm64Registers = [registerCount]uint32{0, 9, 6, 1, 2, 3, 4, 5, 10, 11, 12, 13, 14}
+
+// arm64Saved is the bytes that the routine's registers and x8 take.
+const arm64Saved = 8 * uint32(registerCount+1)
+
+func (arm64) open(s *rewrite.Sequence) {
+	words(s,
+		0xd50324df, // bti jc
+		0xf81f0ffe, // str x30, [sp, #-16]!
+		arm64BL|3,  // past the jump
+		0xf84107fe) // ldr x30, [sp], #16
+	fix(s, rewrite.Relative, address{base: rewrite.Resume})
+	words(s, arm64B)
+}
+
+func (a arm64) enter(s *rewrite.Sequence, frame int) {
+	words(s, arm64SUB|(uint32(frame)+arm64Saved)<<10|arm64SP<<5|arm64SP)
+	a.transfer(s, arm64STR, frame)
+}
+
+func (a arm64) leave(s *rewrite.Sequence, frame int) {
+	a.transfer(s, arm64LDR, frame)
+	words(s, arm64ADD|(uint32(frame)+arm64Saved)<<10|arm64SP<<5|arm64SP, 0xd65f03c0) // ret
+}
+
+func (arm64) transfer(s *rewrite.Sequence, opcode uint32, frame int) {
+	for i, r := range append([]uint32{arm64Number}, arm64Registers[:]...) {
+		words(s, opcode|uint32(frame/8+i)<<10|arm64SP<<5|r)
+	}
+}
+
+func (arm64) operate(s *rewrite.Sequence, opcode uint32, to, first, second register) {
+	words(s, opcode|arm64Registers[second]<<16|arm64Registers[first]<<5|arm64Registers[to])
+}
+
+func (a arm64) move(s *rewrite.Sequence, to, from register) { a.operate(s, 0xaa000000, to, from, from) }
+func (a arm64) add(s *rewrite.Sequence, to, from register)  { a.operate(s, 0x8b000000, to, to, from) }
+func (a arm64) and(s *rewrite.Sequence, to, from register)  { a.operate(s, 0x8a000000, to, to, from) }
+
+func (arm64) constant(s *rewrite.Sequence, to register, value uint64) {
+	words(s, 0xd2800000|uint32(uint16(value))<<5|arm64Registers[to]) // movz
+	for part := uint32(1); part < 4; part++ {
+		if piece := uint32(uint16(value >> (16 * part))); piece != 0 {
+			words(s, 0xf2800000|part<<21|piece<<5|arm64Registers[to]) // movk
+		}
+	}
+}
+
+func (arm64) local(s *rewrite.Sequence, to register, offset int) {
+	words(s, arm64ADD|uint32(offset)<<10|arm64SP<<5|arm64Registers[to])
+}
+
+func (arm64) address(s *rewrite.Sequence, to register, a address) {
+	arm64Address(s, arm64Registers[to], a)
+}
+
+func (arm64) load(s *rewrite.Sequence, to, at register) {
+	words(s, arm64LDR|arm64Registers[at]<<5|arm64Registers[to])
+}
+
+func (arm64) store(s *rewrite.Sequence, at, from register) {
+	words(s, arm64STR|arm64Registers[at]<<5|arm64Registers[from])
+}
+
+func (arm64) branch(s *rewrite.Sequence, a register, when relation, b register) {
+	if when == always {
+		words(s, arm64B)
+		return
+	}
+	words(s,
+		0xeb00001f|arm64Registers[b]<<16|arm64Registers[a]<<5,                     // cmp
+		0x54000000|[...]uint32{equal: 0, unequal: 1, below: 3, notBelow: 2}[when]) // b.cond
+}
+
+func (arm64) aim(s *rewrite.Sequence, end, target int) {
+	jump, distance := binary.LittleEndian.Uint32(s.Code[end-4:]), uint32(target-end+4)>>2
+	if jump != arm64B {
+		distance = distance & 0x7ffff << 5
+	}
+	binary.LittleEndian.PutUint32(s.Code[end-4:], jump|distance&0x3ffffff)
+}
+
+func (a arm64) systemCall(s *rewrite.Sequence, number int) {
+	a.move(s, result, argument)
+	words(s, 0xd2800000|uint32(number)<<5|arm64Number, arm64SVC)
+}

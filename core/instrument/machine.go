@@ -1,0 +1,81 @@
+package instrument
+
+import (
+	abi "debug/elf"
+	"fmt"
+
+	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/isa/x86"
+	"github.com/elfwright/elfwright/core/rewrite"
+)
+
+// machine is what instrumentation needs to know of an instruction set and of Linux on it.
+type machine struct {
+	// count adds 1 to a counter, and may change the flags; countKeepingFlags changes nothing else.
+	count, countKeepingFlags *rewrite.Sequence
+	// callAdded calls a place in the added code. It may only follow a call.
+	callAdded *rewrite.Sequence
+	// flags is nil if count keeps them too.
+	flags func(code []byte) x86.FlagUse
+	// entersKernel reports whether an instruction is a system call.
+	entersKernel func(instruction []byte) bool
+	// exclusive, if there are such instructions, reports whether one opens or closes an exclusive access.
+	exclusive func(instruction []byte) (opens, closes bool)
+
+	encoder encoder
+	calls   [systemCalls]int
+	// noFollow is O_NOFOLLOW. statMode and statOwner are offsets in struct stat.
+	noFollow, statMode, statOwner int
+}
+
+func machineFor(file *elf.File, atomic bool) (*machine, error) {
+	build := map[abi.Machine]func(atomic bool) *machine{abi.EM_X86_64: newX64, abi.EM_AARCH64: newARM64}[file.Machine]
+	if build == nil || file.WordSize != 8 || file.Order != cursor.LittleEndian {
+		return nil, fmt.Errorf("counters are made for 64-bit little-endian x86-64 and AArch64, and this is a %d-bit file for %s", 8*file.WordSize, elf.MachineName(file.Machine))
+	}
+	if file.OSABI != abi.ELFOSABI_NONE && file.OSABI != abi.ELFOSABI_LINUX {
+		return nil, fmt.Errorf("counters are saved by Linux's system calls, and this file is for %s", file.OSABIName())
+	}
+	return build(atomic), nil
+}
+
+type systemCall uint8
+
+const (
+	sysClose systemCall = iota
+	sysFallocate
+	sysFcntl
+	sysFstat
+	sysFstatat
+	sysGetegid
+	sysGeteuid
+	sysGetgid
+	sysGetpid
+	sysGetrandom
+	sysGetuid
+	sysLinkat
+	sysMmap
+	sysMunmap
+	sysOpenat
+	sysPrctl
+	sysPread
+	sysPwrite
+	sysRead
+	sysRenameat2
+	sysSigprocmask
+	sysSigtimedwait
+	sysUnlinkat
+	sysWrite
+	systemCalls
+)
+
+// fix notes that the next instruction of a sequence is to be aimed at an address.
+func fix(s *rewrite.Sequence, field rewrite.Field, a address) {
+	s.Fixups = append(s.Fixups, rewrite.Fixup{Offset: uint32(len(s.Code)), Field: field, Base: a.base, Addend: a.offset})
+}
+
+// deepen notes how far below its first value the last instruction of a sequence has left the stack pointer.
+func deepen(s *rewrite.Sequence, depth uint32) {
+	s.Stack = append(s.Stack, rewrite.StackStep{Offset: uint32(len(s.Code)), Depth: depth})
+}

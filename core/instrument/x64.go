@@ -1,0 +1,153 @@
+package instrument
+
+import (
+	"encoding/binary"
+
+	"github.com/elfwright/elfwright/core/isa/x86"
+	"github.com/elfwright/elfwright/core/rewrite"
+)
+
+// On x86-64 a counter is one instruction wherever the flags are dead. Elsewhere it needs the stack,
+// and must first step over the red zone: the 128 bytes below %rsp, where a leaf function keeps data.
+const redZone = 128
+
+func newX64(atomic bool) *machine {
+	m := &machine{
+		count: &rewrite.Sequence{}, countKeepingFlags: &rewrite.Sequence{}, callAdded: &rewrite.Sequence{},
+		flags: x86.Flags, encoder: x64{}, noFollow: 0x20000, statMode: 24, statOwner: 28,
+		entersKernel: func(in []byte) bool { return string(in) == "\x0f\x05" || string(in) == "\xcd\x80" },
+		calls: [systemCalls]int{
+			sysClose: 3, sysFallocate: 285, sysFcntl: 72, sysFstat: 5, sysFstatat: 262, sysGetegid: 108, sysGeteuid: 107, sysGetgid: 104,
+			sysGetpid: 39, sysGetrandom: 318, sysGetuid: 102, sysLinkat: 265, sysMmap: 9, sysMunmap: 11, sysOpenat: 257, sysPrctl: 157,
+			sysPread: 17, sysPwrite: 18, sysRead: 0, sysRenameat2: 316, sysSigprocmask: 14, sysSigtimedwait: 128, sysUnlinkat: 263, sysWrite: 1,
+		},
+	}
+	counter := address{base: rewrite.OwnData}
+	increment := []byte{0x48, 0xff, 0x05} // incq counter(%rip)
+	if atomic {
+		increment = []byte{0xf0, 0x48, 0xff, 0x05} // lock incq counter(%rip)
+	}
+	x64Relative(m.count, counter, increment...)
+
+	s := m.countKeepingFlags
+	step := func(depth uint32, code ...byte) {
+		s.Code = append(s.Code, code...)
+		deepen(s, depth)
+	}
+	step(redZone, 0x48, 0x8d, 0x64, 0x24, 0x80) // lea -128(%rsp), %rsp
+	if atomic {
+		step(redZone+8, 0x9c) // pushf
+		x64Relative(s, counter, increment...)
+		step(redZone, 0x9d) // popf
+	} else { // popf takes some twenty cycles
+		step(redZone+8, 0x50)                           // push %rax
+		x64Relative(s, counter, 0x48, 0x8b, 0x05)       // mov counter(%rip), %rax
+		s.Code = append(s.Code, 0x48, 0x8d, 0x40, 0x01) // lea 1(%rax), %rax
+		x64Relative(s, counter, 0x48, 0x89, 0x05)       // mov %rax, counter(%rip)
+		step(redZone, 0x58)                             // pop %rax
+	}
+	step(0, 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0) // lea 128(%rsp), %rsp
+
+	x64Relative(m.callAdded, address{base: rewrite.AddedCode}, 0xe8) // call
+	return m
+}
+
+// x64Relative appends an instruction that ends in a 32-bit distance.
+func x64Relative(s *rewrite.Sequence, to address, opcode ...byte) {
+	fix(s, rewrite.Relative, to)
+	s.Code = append(append(s.Code, opcode...), 0, 0, 0, 0)
+}
+
+type x64 struct{}
+
+// x64Registers is rax and r11; rdi, rsi, rdx, r10, r8 and r9; rbx, rbp, r14, r15 and r12.
+var x64Registers = [registerCount]byte{0, 11, 7, 6, 2, 10, 8, 9, 3, 5, 14, 15, 12}
+
+const (
+	x64RCX = 1
+	x64RSP = 4
+)
+
+// operate appends a 64-bit instruction whose ModRM has a mode and two registers.
+func (x64) operate(s *rewrite.Sequence, opcode, mode, reg, rm byte) {
+	s.Code = append(s.Code, 0x48|reg>>3<<2|rm>>3, opcode, mode<<6|reg&7<<3|rm&7)
+}
+
+func (x x64) between(s *rewrite.Sequence, opcode byte, to, from register) {
+	x.operate(s, opcode, 3, x64Registers[from], x64Registers[to])
+}
+
+// memory appends an instruction whose operand is at offset(base).
+func (x x64) memory(s *rewrite.Sequence, opcode, reg, base byte, offset int) {
+	if x.operate(s, opcode, 2, reg, base); base&7 == x64RSP {
+		s.Code = append(s.Code, 0x24) // SIB with no index
+	}
+	s.Code = binary.LittleEndian.AppendUint32(s.Code, uint32(offset))
+}
+
+func (x64) open(s *rewrite.Sequence) {
+	s.Code = append(s.Code, 0xf3, 0x0f, 0x1e, 0xfa, 0xe8, 5, 0, 0, 0) // endbr64; call past the jump
+	x64Relative(s, address{base: rewrite.Resume}, 0xe9)
+}
+
+func (x x64) enter(s *rewrite.Sequence, frame int) {
+	x.memory(s, 0x8d, x64RSP, x64RSP, -(frame + 8*int(registerCount+1)))
+	x.transfer(s, 0x89, frame)
+}
+
+func (x x64) leave(s *rewrite.Sequence, frame int) {
+	x.transfer(s, 0x8b, frame)
+	x.memory(s, 0x8d, x64RSP, x64RSP, frame+8*int(registerCount+1))
+	s.Code = append(s.Code, 0xc3) // ret
+}
+
+// transfer stores or loads the routine's registers, and rcx, which a system call overwrites.
+func (x x64) transfer(s *rewrite.Sequence, opcode byte, frame int) {
+	for i, r := range append([]byte{x64RCX}, x64Registers[:]...) {
+		x.memory(s, opcode, r, x64RSP, frame+8*i)
+	}
+}
+
+func (x x64) move(s *rewrite.Sequence, to, from register) { x.between(s, 0x89, to, from) }
+func (x x64) add(s *rewrite.Sequence, to, from register)  { x.between(s, 0x01, to, from) }
+func (x x64) and(s *rewrite.Sequence, to, from register)  { x.between(s, 0x21, to, from) }
+
+func (x64) constant(s *rewrite.Sequence, to register, value uint64) {
+	r := x64Registers[to]
+	s.Code = binary.LittleEndian.AppendUint64(append(s.Code, 0x48|r>>3, 0xb8|r&7), value) // movabs
+}
+
+func (x x64) local(s *rewrite.Sequence, to register, offset int) {
+	x.memory(s, 0x8d, x64Registers[to], x64RSP, offset)
+}
+
+func (x64) address(s *rewrite.Sequence, to register, a address) {
+	r := x64Registers[to]
+	x64Relative(s, a, 0x48|r>>3<<2, 0x8d, r&7<<3|5) // lea a(%rip)
+}
+
+func (x x64) load(s *rewrite.Sequence, to, at register) {
+	x.memory(s, 0x8b, x64Registers[to], x64Registers[at], 0)
+}
+
+func (x x64) store(s *rewrite.Sequence, at, from register) {
+	x.memory(s, 0x89, x64Registers[from], x64Registers[at], 0)
+}
+
+func (x x64) branch(s *rewrite.Sequence, a register, when relation, b register) {
+	if when == always {
+		s.Code = append(s.Code, 0xe9, 0, 0, 0, 0)
+		return
+	}
+	x.between(s, 0x39, a, b) // cmp
+	s.Code = append(s.Code, 0x0f, [...]byte{equal: 0x84, unequal: 0x85, below: 0x82, notBelow: 0x83}[when], 0, 0, 0, 0)
+}
+
+func (x64) aim(s *rewrite.Sequence, end, target int) {
+	binary.LittleEndian.PutUint32(s.Code[end-4:], uint32(target-end))
+}
+
+func (x x64) systemCall(s *rewrite.Sequence, number int) {
+	x.constant(s, result, uint64(number))
+	s.Code = append(s.Code, 0x0f, 0x05)
+}

@@ -1,0 +1,45 @@
+package x86
+
+// FlagUse says what an instruction does with the status flags that it finds.
+type FlagUse uint8
+
+const (
+	// PassesFlags reads none of them, and may leave some as they were.
+	PassesFlags FlagUse = iota
+	// ReadsFlags may depend on some.
+	ReadsFlags
+	// SetsFlags gives all six a value that does not depend on the old one.
+	SetsFlags
+)
+
+// Flags classifies the instruction at the start of code, which is not empty. It errs towards ReadsFlags.
+func Flags(code []byte) FlagUse {
+	var spare window
+	w := windowOn(code, &spare)
+	var e encoding
+	if !e.parse(w, len(code)) {
+		return ReadsFlags
+	}
+	const adc, sbb, rcl, rcr, negate = 2, 3, 2, 3, 3
+	operation := e.extension(w)
+	switch op := e.opcode; {
+	case op < 0x40:
+		operation = byte(op >> 3)
+		fallthrough
+	case op >= 0x80 && op <= 0x83:
+		if operation == adc || operation == sbb {
+			return ReadsFlags
+		}
+		return SetsFlags
+	case op == 0x84, op == 0x85, op == 0xa8, op == 0xa9, op&^1 == 0xf6 && (operation == 0 || operation == negate), // TEST, NEG
+		op&^vector&^1 == map0F|0x2e: // UCOMISS, COMISS
+		return SetsFlags
+	case op&^0xf == 0x70, op&^0x1f == map0F|0x80, op&^0xf == map0F|0x40, // Jcc, SETcc, CMOVcc
+		(op&^1 == 0xc0 || op&^3 == 0xd0) && (operation == rcl || operation == rcr),
+		op == 0x9c, op == 0x9f, op == 0xf5, op&^1 == 0xe0, // PUSHF, LAHF, CMC, LOOPcc
+		op&^1 == 0xda && w[e.modRM&31]&0xe0 == 0xc0,   // FCMOVcc
+		op == map0F38|0xf6, op&^0xff == vector|mapAPX: // ADCX, ADOX; APX's conditional forms
+		return ReadsFlags
+	}
+	return PassesFlags
+}
