@@ -65,6 +65,13 @@ func (s *Set) readLayout() *layout {
 	if at := slices.IndexFunc(habits.gotSections, func(name string) bool { return f.Section(name) != nil }); at >= 0 {
 		l.got, l.hasGOT = f.Section(habits.gotSections[at]).Addr, true
 	}
+	// gold moves the base into a large table, so that signed offsets reach more of it.
+	symbols := f.Symbols()
+	for i := range symbols.Len() {
+		if s := symbols.At(i); s.Section != nil && IsGOT(s.Section) && symbols.Name(&s) == "_GLOBAL_OFFSET_TABLE_" {
+			l.got, l.hasGOT = s.Value, true
+		}
+	}
 	return l
 }
 

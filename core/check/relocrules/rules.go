@@ -155,7 +155,7 @@ var (
 		ID: "reloc/bytes-disagree", Severity: finding.Error,
 		Expected: "The bytes under a kept relocation hold its value, or one of the linker's known rewrites of it.",
 		Effect:   "If the bytes are wrong, the program is. If the relocation is, a rewriter that trusts it breaks the program.",
-		Origin:   "A patch after linking, or a linker that changed the code and kept the old relocation.",
+		Origin:   "A patch after linking, or a linker's bug: gold on AArch64 misplaces the relocations of each section that precedes a stub table.",
 		Remedy:   "See both values with `relocs --explain`, and compare with the file as it was linked.",
 	})
 	displaced = Rules.Define(finding.Rule{

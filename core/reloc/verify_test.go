@@ -1,0 +1,181 @@
+package reloc_test
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/elfwright/elfwright/core/reloc"
+	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
+)
+
+// verifyAll requires that every kept relocation is explained, and returns the linker's rewrites.
+// For a sample of them it also damages the field, and requires that to be seen.
+func verifyAll(t *testing.T, path string) (reasons map[string]bool) {
+	t.Helper()
+	reasons = map[string]bool{}
+	patient := specimen.Copy(t, path)
+	set := specimen.OpenBytes(t, patient.Data).Relocations()
+	kept := reloc.NewSequence(set.OfKind(reloc.Kept))
+	if kept.Len() == 0 {
+		t.Fatal("no kept relocations")
+	}
+	for _, r := range kept.Rows(0, kept.Len()) {
+		if r.Entry.Symbol == 0 {
+			continue
+		}
+		verdict := set.Verify(r)
+		if reasons[verdict.Reason] = true; verdict.Outcome > reloc.Unmerged {
+			t.Errorf("%s %s against %s: %+v", r.Name(), r.Type.Name, r.SymbolName(), verdict)
+		}
+		if field := r.Type.Field; verdict.Outcome == reloc.Agrees && field != nil && !r.Symbol.IsUndefined() && r.Section.IsLoaded() {
+			stored := set.Machine.Load(field, r.Stored())
+			word := append([]byte{}, r.Stored()[:field.Size]...)
+			set.Machine.Store(field, r.Stored(), uint64(stored)^0x4040404040404040)
+			if set.Verify(r).Outcome <= reloc.Rewritten {
+				t.Errorf("%s %s against %s: damage went unseen", r.Name(), r.Type.Name, r.SymbolName())
+			}
+			copy(r.Stored(), word)
+		}
+	}
+	return reasons
+}
+
+func linker(t *testing.T, name string) string {
+	if name == "bfd" || name == "gold" {
+		return "-fuse-ld=" + name
+	}
+	return "--ld-path=" + fixture.Installed(t, map[string]string{"lld": "ld.lld-22", "mold": "mold"}[name])
+}
+
+func TestKeptRelocationsOfEveryLinker(t *testing.T) {
+	var seen sync.Map
+	t.Cleanup(func() {
+		for _, want := range []string{"through the PLT", "local exec: the code holds", "local exec: the code reads", "initial exec", "__tls_get_addr", "became lea",
+			"a direct one", "ADR and NOP", "left to the loader", "weak symbol"} {
+			found := false
+			seen.Range(func(reason, _ any) bool { found = found || strings.Contains(reason.(string), want); return true })
+			if !found && !t.Skipped() {
+				t.Errorf("no linker did this: %s", want)
+			}
+		}
+	})
+	fixture.Installed(t, "clang-22")
+	for _, build := range []struct{ target, compiler, flags string }{
+		{"x86_64", "gcc", "-fPIC"}, {"x86_64", "gcc", "-fPIC -fno-plt -mtls-dialect=gnu2"}, {"x86_64", "gcc", "-fPIC -mcmodel=large"},
+		{"x86_64", "clang-22", "-fPIC -fno-plt"}, {"aarch64", "aarch64-linux-gnu-gcc", "-fPIC"}, {"aarch64", "aarch64-linux-gnu-gcc", "-fpic -mtls-dialect=trad"},
+	} {
+		t.Run(build.compiler+" "+build.flags, func(t *testing.T) {
+			t.Parallel()
+			driver, flags := "--target="+build.target+"-linux-gnu -Wl,--emit-relocs ", "-O2 -g -ffunction-sections "+build.flags
+			main := specimen.Make(t, build.compiler, "-c "+flags, fixture.Path("reloc/src/linked.c"))
+			library := specimen.Make(t, build.compiler, "-shared "+flags, fixture.Path("reloc/src/other.c"))
+			object := specimen.Make(t, build.compiler, "-c "+flags, fixture.Path("reloc/src/other.c"))
+			for _, ld := range []string{"bfd", "gold", "lld", "mold"} {
+				for kind, other := range map[string]string{"-pie": library, "-no-pie": object, "-shared": object, "-static": object} {
+					if !canLink(build.target, build.flags, ld, kind) {
+						continue
+					}
+					if ld != "gold" { // which cannot both keep relocations and drop sections
+						kind += " -Wl,--gc-sections"
+					}
+					for reason := range verifyAll(t, specimen.Make(t, "clang-22", driver+linker(t, ld)+" "+kind, main, other)) {
+						seen.Store(reason, true)
+					}
+				}
+			}
+		})
+	}
+}
+
+// canLink leaves out what the linkers themselves refuse or crash on.
+func canLink(target, flags, ld, kind string) bool {
+	switch {
+	case ld == "gold" && target == "aarch64":
+		return false // see TestGoldMisplacesRelocations
+	case kind == "-static":
+		return flags == "-fPIC"
+	case strings.Contains(flags, "large"):
+		return ld == "mold"
+	}
+	return ld != "lld" || !strings.Contains(flags, "trad")
+}
+
+func TestEveryFieldAgainstLinkers(t *testing.T) {
+	const flags = "--emit-relocs --defsym=far=0x123456789abcdef0 --defsym=small=0x1234 --defsym=negative=-0x1234"
+	for _, c := range []struct{ triple, name, bfd string }{{"aarch64", "a64", "aarch64-linux-gnu-ld"}, {"x86_64", "x64", "ld"}} {
+		object := specimen.Assemble(t, c.triple, string(fixture.Read(t, "reloc/src/fields-"+c.name+".s")))
+		verifyAll(t, specimen.Make(t, "ld.lld-22", flags, object))
+		verifyAll(t, specimen.Make(t, c.bfd, flags, object))
+	}
+}
+
+func TestTargetsAllowForImmediates(t *testing.T) {
+	p := specimen.Open(t, specimen.Assemble(t, "x86_64", string(fixture.Read(t, "reloc/src/fields-x64.s"))))
+	table := p.Relocations().For(p.ELF.Section(".text.immediates"))[0]
+	for r := range table.All() {
+		if target, _ := r.Target(); p.ELF.Describe(target) != "private" {
+			t.Errorf("%s points to %s", r.Name(), p.ELF.Describe(target))
+		}
+	}
+	if table.Len() != 21 {
+		t.Errorf("%d relocations", table.Len())
+	}
+}
+
+func TestVeneers(t *testing.T) {
+	// .far is writable so that it gets a segment of its own, and the file has no gap.
+	object := specimen.Assemble(t, "aarch64", `.globl _start, far
+		.type _start,%function
+		_start: bl far
+		.section .far,"awx"
+		.type far,%function
+		far: b _start`)
+	for _, c := range []struct{ ld, flags string }{
+		{"ld.lld-22", "0x20000000"}, {"ld.lld-22", "0x20000000 --pic-veneer"}, {"ld.lld-22", "0x2000000000"},
+		{"aarch64-linux-gnu-ld", "0x20000000"}, {"aarch64-linux-gnu-ld", "0x2000000000"},
+	} {
+		if got := verifyAll(t, specimen.Make(t, c.ld, "--emit-relocs -Ttext=0x400000 --section-start=.far="+c.flags, object)); !got["goes through a veneer"] {
+			t.Errorf("%v: %v", c, got)
+		}
+	}
+}
+
+func TestErratum843419(t *testing.T) {
+	// The ADRP ends a page, and the second load after it uses its register.
+	object := specimen.Assemble(t, "aarch64", `.globl _start, datum
+		.balign 4096
+		_start: .fill 1022, 4, 0xd503201f
+		adrp x0, datum
+		ldr x1, [x1]
+		ldr x0, [x0, :lo12:datum]
+		ret
+		.data
+		.xword 0
+		datum: .xword 0`)
+	for _, c := range []struct{ ld, data, want string }{
+		{"ld.lld-22", "0x900000", "moved to a patch"}, {"aarch64-linux-gnu-ld", "0x900000", "moved to a patch"}, {"aarch64-linux-gnu-ld", "0x480000", "ADR of the page"},
+	} {
+		if got := fmt.Sprint(verifyAll(t, specimen.Make(t, c.ld, "--emit-relocs --fix-cortex-a53-843419 -Ttext=0x400000 -Tdata="+c.data, object))); !strings.Contains(got, c.want) {
+			t.Errorf("%v: %s", c, got)
+		}
+	}
+}
+
+// gold measures the places in the last input section of a group from the start of the output section.
+func TestGoldMisplacesRelocations(t *testing.T) {
+	p := specimen.Open(t, specimen.Make(t, "aarch64-linux-gnu-gcc", "-O2 -fPIC -pie -fuse-ld=gold -Wl,--emit-relocs", fixture.Path("reloc/src/linked.c"), fixture.Path("reloc/src/other.c")))
+	misplaced := 0
+	for r := range p.Relocations().For(p.ELF.Section(".text"))[0].All() {
+		if p.Relocations().Verify(r).Outcome > reloc.Rewritten {
+			if misplaced++; r.SymbolName() != "other_tls" || strings.HasPrefix(p.ELF.Describe(r.Addr()), "other_function") {
+				t.Errorf("%s against %s disagrees", r.Name(), r.SymbolName())
+			}
+		}
+	}
+	if misplaced == 0 {
+		t.Error("nothing was found")
+	}
+}
