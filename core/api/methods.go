@@ -40,7 +40,8 @@ func Methods() []Method {
 		define("addr", "Find the function, line and inlined calls at addresses.",
 			ofProgram(view.Addr), as(report.PlainText, report.Addresses), as(report.JSONLines, report.AddressLines)),
 
-		define("check", "Say what is wrong with a file, and why.", view.RunCheck, as(report.PlainText, report.Check)),
+		define("check", "Say what is wrong with a file, and why.", view.RunCheck,
+			as(report.PlainText, report.Check), as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF)),
 	}
 }
 

@@ -115,6 +115,10 @@ func Read(src source.Source, budget *work.Budget, locate Locator) (*Contents, er
 
 func exceed(format string, args ...any) { work.Abort(&Limit{fmt.Errorf(format, args...)}) }
 
+func exceedExpansion(name string) {
+	exceed("%s expands to more than %d bytes, which is the limit", label(name), uint64(MaxExpansion))
+}
+
 func label(name string) string {
 	if name == "" {
 		return "the archive"
@@ -214,6 +218,10 @@ func (w *walker) readTar(name string, stream io.Reader, depth int) {
 			}
 			return
 		}
+		// Even an entry that is passed over must be decompressed, so its size is judged first.
+		if w.expanded > 0 && uint64(header.Size) > MaxExpansion-w.expanded {
+			exceedExpansion(name)
+		}
 		if child := w.child(name, header.Name); header.Typeflag == tar.TypeReg || header.Typeflag == tar.TypeGNUSparse {
 			w.visitStream(child, entries, depth)
 		}
@@ -258,7 +266,7 @@ type expansion struct {
 func (e *expansion) Read(p []byte) (int, error) {
 	n, err := e.plain.Read(p)
 	if e.walker.expanded += uint64(n); e.walker.expanded > MaxExpansion {
-		exceed("%s expands to more than %d bytes, which is the limit", label(e.name), uint64(MaxExpansion))
+		exceedExpansion(e.name)
 	}
 	return n, err
 }

@@ -40,17 +40,17 @@ func TestContainersMadeByTheirOwnTools(t *testing.T) {
 	}
 	const both = "a-name-longer-than-sixteen.txt a.o"
 	for script, want := range map[string]string{
-		"ar rc out notes.o a-* a.o":                           both,
-		"llvm-ar-22 --format=bsd rc out notes.o a-* a.o":      both,
-		"ar qc out a.o a.o":                                   "a.o a.o#2",
-		"zip -q x.zip a-* a.o notes.o; mv x.zip out":          both,
-		"zip -q0 x.zip a-* a.o; mv x.zip out":                 both,
-		"zip -q - a.o | cat >out":                             "a.o",
-		"ln -s a.o link; tar cf out ./a-* link a.o notes.o":   both,
-		"tar czf out --format=pax a-* a.o":                    both,
-		"tar cJf out a-* a.o":                                 both,
-		"gzip <a.o >out":                                      "",
-		"xz <a.o | zstd -q >out":                              "",
+		"ar rc out notes.o a-* a.o":                            both,
+		"llvm-ar-22 --format=bsd rc out notes.o a-* a.o":       both,
+		"ar qc out a.o a.o":                                    "a.o a.o#2",
+		"zip -q x.zip a-* a.o notes.o; mv x.zip out":           both,
+		"zip -q0 x.zip a-* a.o; mv x.zip out":                  both,
+		"zip -q - a.o | cat >out":                              "a.o",
+		"ln -s a.o link; tar cf out ./a-* link a.o notes.o":    both,
+		"tar czf out --format=pax a-* a.o":                     both,
+		"tar cJf out a-* a.o":                                  both,
+		"gzip <a.o >out":                                       "",
+		"xz <a.o | zstd -q >out":                               "",
 		"ar rc l.a a.o; tar --zstd -cf t l.a; zip -q - t >out": "t/l.a/a.o",
 	} {
 		contents, err := Read(source.Bytes(pack(t, script)), nil, nil)
@@ -68,11 +68,11 @@ func TestContainersMadeByTheirOwnTools(t *testing.T) {
 
 func TestDamageIsNamedAndTheRestIsRead(t *testing.T) {
 	for script, want := range map[string]string{
-		"ar rc x a.o a-*; head -c -100 x >out":                    "only",
-		"tar cf x a.o a-*; head -c 5000 x | gzip >out":            "cut short",
-		"zip -q x.zip a.o; zip -qP word x.zip a-*; mv x.zip out":  "encrypted",
-		"ar rcT thin a.o; tar cf out a.o thin":                    "--members-dir",
-		"gzip <a.o >x; { head -c -8 x; printf 12345678; } >out": "checksum",
+		"ar rc x a.o a-*; head -c -100 x >out":                   "only",
+		"tar cf x a.o a-*; head -c 5000 x | gzip >out":           "cut short",
+		"zip -q x.zip a.o; zip -qP word x.zip a-*; mv x.zip out": "encrypted",
+		"ar rcT thin a.o; tar cf out a.o thin":                   "--members-dir",
+		"gzip <a.o >x; { head -c -8 x; printf 12345678; } >out":  "checksum",
 	} {
 		contents, err := Read(source.Bytes(pack(t, script)), nil, nil)
 		if err != nil || len(contents.Members) == 0 || !strings.Contains(fmt.Sprint(contents.Damage), want) {

@@ -12,6 +12,7 @@ import (
 // is left out where it is the symbol itself, which halves the output for C++.
 func RelocationRows() Printer[view.Relocation] {
 	var table string
+	var addressWidth int
 	var place escapedName
 	return func(b []byte, row *view.Relocation) []byte {
 		if row.Table != table {
@@ -19,10 +20,12 @@ func RelocationRows() Printer[view.Relocation] {
 				b = append(b, '\n')
 			}
 			table = row.Table
-			b = Appendf(b, "%s (%s, %s):\nAddress     Type                      Place                       Symbol+addend -> target\n",
-				table, string(row.Kind), string(row.Format))
+			if addressWidth = 12; row.Address.Section != nil {
+				addressWidth = min(len(row.Address.Section.Label)+12, 48)
+			}
+			b = Appendf(b, "%s (%s, %s):\n%-*s%-26s%-28sSymbol+addend -> target\n", table, string(row.Kind), string(row.Format), addressWidth, "Address", "Type", "Place")
 		}
-		b = Pad(AppendAddress(b, row.Address), len(b), 12)
+		b = Pad(AppendAddress(b, row.Address), len(b), addressWidth)
 		b = Pad(append(b, row.Type...), len(b), 26)
 		start := len(b)
 		if b = append(b, place.of(row.Place.Name)...); row.Place.Offset != 0 {

@@ -32,7 +32,7 @@ type builder struct {
 }
 
 // Object applies the relocations of the debug sections, with every section at 0
-// or at its load address. Their tables are left empty, so that a reader that
+// or at its load address, and decompresses them. Their tables are left empty, so that a reader that
 // does apply relocations does not do so twice, and no section's number changes.
 func Object(set *reloc.Set) (*Copy, error) {
 	f := set.File
@@ -47,7 +47,7 @@ func Object(set *reloc.Set) (*Copy, error) {
 	}
 	copied := &Copy{}
 	for i := range f.Sections {
-		if s := &f.Sections[i]; s.IsDebug() && len(set.For(s)) > 0 {
+		if s := &f.Sections[i]; s.IsDebug() && (len(set.For(s)) > 0 || s.IsCompressed()) {
 			if err := b.apply(set, s); err != nil {
 				return nil, err
 			}

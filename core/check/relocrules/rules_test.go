@@ -72,7 +72,10 @@ func TestDamage(t *testing.T) {
 		}
 	}
 	move := func(to uint64) func(*sp.Patient) {
-		return func(p *sp.Patient) { p.SetSection(".rela.text", sp.ShSize, 7*24); p.SetEntry(".rela.dyn", bound, sp.ROffset, to) }
+		return func(p *sp.Patient) {
+			p.SetSection(".rela.text", sp.ShSize, 7*24)
+			p.SetEntry(".rela.dyn", bound, sp.ROffset, to)
+		}
 	}
 	const interior = "hazard/relr-inside-function "
 	for _, c := range []struct {

@@ -1,0 +1,75 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/view"
+)
+
+const (
+	// MaxMarkdown fits the smallest comment limit of the common trackers, Jira's 32,767 characters.
+	MaxMarkdown = 30000
+	// maxMarkdownLine keeps one template-laden name from using up the report.
+	maxMarkdownLine = 400
+)
+
+// CheckAsMarkdown writes a report for an issue tracker. All text from the file is
+// inside code fences, where it cannot become markup, a link or a mention.
+func CheckAsMarkdown(out Output, check *view.Check) {
+	var coverage []string
+	for _, family := range check.Families {
+		coverage = append(coverage, family.Family+": "+examined(family))
+	}
+	head := appendFenced(fmt.Appendf(nil, "### Elfwright: %s\n\n", verdict(check)), append([]string{check.File}, coverage...))
+	const roomForEnding = 200
+	b := head
+	for i := range check.Findings {
+		longer := appendMarkdownFinding(b, &check.Findings[i])
+		if len(longer) > MaxMarkdown-roomForEnding {
+			b = fmt.Appendf(b, "\n%s did not fit: run `elfwright check` on the file to see all.\n", finding.Count(len(check.Findings)-i, "more finding"))
+			break
+		}
+		b = longer
+	}
+	out.Put(b)
+}
+
+func appendMarkdownFinding(b []byte, f *finding.Finding) []byte {
+	b = fmt.Appendf(b, "\n#### %s: `%s` (%d)\n\n", f.Severity, f.ID, f.Count)
+	var lines []string
+	if f.Cause != "" {
+		lines = append(lines, f.Cause+":")
+	}
+	for _, place := range f.Places {
+		lines = append(lines, place.Where+": "+place.Detail)
+	}
+	b = append(appendFenced(b, lines), '\n')
+	for _, part := range advice(f) {
+		b = fmt.Appendf(b, "- **%s:** %s\n", part.label, escapeProse(part.text))
+	}
+	return b
+}
+
+// escapeProse keeps names such as __tls_get_addr in a rule's own text from turning into emphasis. Its code spans stay.
+func escapeProse(text string) string {
+	escaper := strings.NewReplacer("_", `\_`, "*", `\*`, "<", `\<`, "[", `\[`, "$", `\$`)
+	pieces := strings.Split(text, "`")
+	for i := 0; i < len(pieces); i += 2 {
+		pieces[i] = escaper.Replace(pieces[i])
+	}
+	return strings.Join(pieces, "`")
+}
+
+// appendFenced adds a code block. Lines lose their newlines to escaping, and none can start with a fence.
+func appendFenced(b []byte, lines []string) []byte {
+	b = append(b, "```text\n"...)
+	for _, line := range lines {
+		if len(line) > maxMarkdownLine {
+			line = strings.ToValidUTF8(line[:maxMarkdownLine], "") + "..."
+		}
+		b = append(append(b, strings.ReplaceAll(Text(line), "`", `\x60`)...), '\n')
+	}
+	return append(b, "```\n"...)
+}
