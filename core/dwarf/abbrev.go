@@ -40,6 +40,8 @@ type AbbrevTable struct {
 	List []Abbrev
 	// Err is the damage that ended the table early.
 	Err error
+	// Terminated is false if the table runs to the end of the section without a null code.
+	Terminated bool
 	// byCode is needed only where codes do not count up from 1.
 	byCode map[uint64]*Abbrev
 }
@@ -75,7 +77,7 @@ func (u *Unit) readAbbrevs() *AbbrevTable {
 	specs := make([]Spec, 0, specCount)
 	for c.Left() > 0 {
 		a := Abbrev{Code: c.ULEB(), Index: int32(len(t.List))}
-		if a.Code == 0 {
+		if t.Terminated = a.Code == 0; t.Terminated {
 			break
 		}
 		specs = a.read(&c, u.Encoding, specs[len(specs):])

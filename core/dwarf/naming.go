@@ -42,6 +42,13 @@ func (t Tag) String() string  { return tagNames.name("DW_TAG_", uint16(t)) }
 func (a Attr) String() string { return attrNames.name("DW_AT_", uint16(a)) }
 func (f Form) String() string { return formNames.name("DW_FORM_", uint16(f)) }
 
+// IsReserved reports whether a tag is neither standard nor a vendor's.
+func (t Tag) IsReserved() bool {
+	const firstOfVendors = 0x4080
+	_, known := tagNames.lookup(uint64(t))
+	return !known && t < firstOfVendors
+}
+
 // ParseTag finds a tag by its name, in any case and with or without "DW_TAG_".
 func ParseTag(name string) (Tag, bool) {
 	name = strings.TrimSpace(name)

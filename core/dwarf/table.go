@@ -1,6 +1,7 @@
 package dwarf
 
 import (
+	"iter"
 	"sort"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -27,6 +28,26 @@ func (u *Unit) TableError(s Section) error {
 		return u.entries(s, t).err
 	}
 	return nil
+}
+
+// StringOffsets yields the entries of the unit's part of .debug_str_offsets, each after its own offset.
+// Only from version 5 does a part have an end, so before that it yields none.
+func (u *Unit) StringOffsets() iter.Seq2[uint64, StringOffset] {
+	return func(yield func(uint64, StringOffset) bool) {
+		if u.Version < 5 {
+			return
+		}
+		t, size := u.entries(StrOffsets, &u.Info().tables[StrOffsets]), int(u.OffsetSize)
+		start := t.base
+		if u.row != nil {
+			start += u.row.Parts[StrOffsets].Offset
+		}
+		for at := 0; at+size <= len(t.data); at += size {
+			if !yield(start+uint64(at), StringOffset(u.Order.Uint(t.data[at:at+size]))) {
+				return
+			}
+		}
+	}
 }
 
 func (u *Unit) entries(s Section, t *table) *tableEntries {

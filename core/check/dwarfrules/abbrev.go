@@ -7,11 +7,16 @@ func (r reporter) checkAbbreviations() {
 	table, at := r.Abbrevs(), uint64(r.AbbrevOffset)
 	if table.Err != nil {
 		r.at(badAbbreviation, r.Offset, "the unit's abbreviations: %v", table.Err)
+	} else if !table.Terminated {
+		r.inSection(treeShape, dwarf.Abbrevs, at, "the table runs to the end of the section without a null code")
 	}
 	for i := range table.List {
 		a := &table.List[i]
 		if table.Lookup(a.Code) != a {
 			r.inSection(badAbbreviation, dwarf.Abbrevs, at, "the table defines code %d twice", a.Code)
+		}
+		if a.Tag.IsReserved() {
+			r.inSection(reservedTag, dwarf.Abbrevs, at, "abbreviation %d has the tag %#x", a.Code, uint16(a.Tag))
 		}
 		if attr, ok := repeatedAttribute(a); ok {
 			r.inSection(badAbbreviation, dwarf.Abbrevs, at, "abbreviation %d (%v) has %v twice", a.Code, a.Tag, attr)

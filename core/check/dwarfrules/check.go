@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -131,30 +130,51 @@ func (c *checker) mapCode(out *finding.Collector) {
 func (c *checker) checkUnits(out *finding.Collector) (lineTables int) {
 	c.env.Each("reading units", len(c.units), func(_, i int) { c.units[i].summarise() })
 	tables := c.assignLineTables(out)
-	firstUser := map[*dwarf.AbbrevTable]*unit{}
-	for _, u := range slices.Backward(c.units) {
-		firstUser[u.Abbrevs()] = u
-	}
+	c.findFirstUsers()
 	out.Each(c.env, "checking units and lines", 1+len(c.units)+len(tables), func(_, job int, out *finding.Collector) {
 		switch job--; {
 		case job < 0:
 			c.elf.SymbolIndex()
 		case job < len(c.units):
-			r := reporter{c.units[job], out}
-			if firstUser[r.Abbrevs()] == r.unit {
-				r.checkAbbreviations()
-			}
-			if size := int(r.AddressSize); size != c.elf.WordSize && size != 2 {
-				r.at(unitHeader, r.Offset, "the unit's address size is %d, and the ELF file's %d", size, c.elf.WordSize)
-			}
-			r.starts = r.newBitset(c.env.Budget)
-			r.survey()
-			r.checkRoot()
+			c.checkUnit(reporter{c.units[job], out})
 		default:
 			c.checkLineTable(tables[job-len(c.units)], out)
 		}
 	})
 	return len(tables)
+}
+
+// findFirstUsers chooses who checks each table that several units may share.
+func (c *checker) findFirstUsers() {
+	type stringTable struct {
+		file  *dwarf.File
+		start uint64
+	}
+	seenAbbrevs, seenStrings := map[*dwarf.AbbrevTable]bool{}, map[stringTable]bool{}
+	for _, u := range c.units {
+		u.checksAbbrevs, seenAbbrevs[u.Abbrevs()] = !seenAbbrevs[u.Abbrevs()], true
+		for start := range u.StringOffsets() {
+			key := stringTable{u.File, start}
+			u.checksStrings, seenStrings[key] = !seenStrings[key], true
+			break
+		}
+	}
+}
+
+func (c *checker) checkUnit(r reporter) {
+	if r.checksAbbrevs {
+		r.checkAbbreviations()
+	}
+	if r.checksStrings {
+		r.checkStringOffsets(c.files[r.File].strLimit)
+	}
+	// Small machines such as AVR have 16-bit addresses in 32-bit files.
+	if size := int(r.AddressSize); size != c.elf.WordSize && size != 2 {
+		r.at(unitHeader, r.Offset, "the unit's address size is %d, and the ELF file's %d", size, c.elf.WordSize)
+	}
+	r.starts = r.newBitset(c.env.Budget)
+	r.survey()
+	r.checkRoot()
 }
 
 // checkEntries is the second pass.

@@ -76,6 +76,13 @@ var (
 		Origin:   originDamage,
 		Remedy:   remedyRebuild,
 	})
+	reservedTag = Rules.Define(finding.Rule{
+		ID: "dwarf/reserved-tag", Severity: finding.Warning,
+		Expected: "A tag is one of DWARF 5, or in the range that is left to vendors.",
+		Effect:   "Readers ignore the entries that have it.",
+		Origin:   originDamage,
+		Remedy:   remedyRebuild,
+	})
 	attributeForm = Rules.Define(finding.Rule{
 		ID: "dwarf/attribute-form", Severity: finding.Error,
 		Expected: "An attribute has a form of a class that the standard allows it.",
@@ -99,8 +106,8 @@ var (
 	})
 	treeShape = Rules.Define(finding.Rule{
 		ID: "dwarf/tree-shape", Severity: finding.Warning,
-		Expected: "Each list of children ends with a null entry, and nothing follows the root's.",
-		Effect:   "Readers disagree about where the unit ends.",
+		Expected: "Each list of children, and each table of abbreviations, ends with a null entry.",
+		Effect:   "Strict readers refuse the unit.",
 		Origin:   originCompiler,
 		Remedy:   remedyCompiler,
 	})
@@ -162,9 +169,9 @@ var (
 	})
 	lostOperand = Rules.Define(finding.Rule{
 		ID: "dwarf/lost-operand", Severity: finding.Warning,
-		Expected: "An operation that names a DIE by its offset in the section gives that offset, also in a split file.",
-		Effect:   "A debugger cannot follow a pointer that was optimised away.",
-		Origin:   "With -gsplit-dwarf, gcc leaves the offset to a relocation, and a .dwo file has none.",
+		Expected: "In split DWARF too, an operation gives the offset of the DIE that it names, or of the variable in the thread's block.",
+		Effect:   "A debugger cannot follow a pointer that was optimised away, or read a thread-local variable.",
+		Origin:   "With -gsplit-dwarf, gcc writes 0 for such a DIE, and an address for such a variable.",
 		Remedy:   "Build without -gsplit-dwarf where these values matter.",
 	})
 	badList = Rules.Define(finding.Rule{
@@ -231,6 +238,13 @@ var (
 		ID: "dwarf/outside-section", Severity: finding.Error,
 		Expected: "Code lies within a code section, and a variable within a section that is loaded.",
 		Effect:   "A debugger sets breakpoints or reads values at the wrong place.",
+		Origin:   originRewriter,
+		Remedy:   remedyRewriter,
+	})
+	belowCode = Rules.Define(finding.Rule{
+		ID: "dwarf/below-code", Severity: finding.Warning,
+		Expected: "An address below all code is a linker's mark for discarded code, and then its unit has a range at 0, 1, -1 or -2.",
+		Effect:   "Readers take the code to be discarded, and lose it.",
 		Origin:   originRewriter,
 		Remedy:   remedyRewriter,
 	})

@@ -92,6 +92,9 @@ func (in *inspector) checkCode(s *scope) {
 	dead := false
 	for i := range ranges {
 		r := &ranges[i]
+		if in.isBelowCode(*r) && !in.hasTombstone && in.comparesAddresses {
+			in.fault(belowCode, "its range is %v, and code starts at %v", in.span(*r), in.elf.Address(in.File.FirstCode))
+		}
 		// A bare addend can be as high as live code, but then it lies in a dead range of the unit.
 		r.Dead = r.Dead || r.Low < in.deadEnd && !in.code.covers(*r)
 		if dead = dead || r.Dead; !r.Dead && r.High < r.Low {

@@ -54,6 +54,9 @@ func (r reporter) survey() {
 	}
 }
 
+// isBelowCode holds for a dead range that starts at no usual tombstone.
+func (u *unit) isBelowCode(r dwarf.Range) bool { return r.Low > 1 && r.Low < u.File.FirstCode }
+
 func (u *unit) hasBadAbbreviations() bool { return u.Abbrevs().Err != nil }
 
 // cutPiece walks one piece from the current DIE, and reports whether another follows.
@@ -133,6 +136,16 @@ func (r reporter) checkRoot() {
 	}
 }
 
+// checkStringOffsets covers the entries that no attribute uses, once for each table.
+func (r reporter) checkStringOffsets(limit uint64) {
+	for at, offset := range r.StringOffsets() {
+		if uint64(offset) >= limit {
+			_, err := r.File.StringAt(dwarf.Str, offset)
+			r.inSection(badString, dwarf.StrOffsets, at, "%v", err)
+		}
+	}
+}
+
 // summarise notes what the root says, and its ranges or its skeleton's. Their faults are found with those of other DIEs.
 func (u *unit) summarise() {
 	const mipsAssembler, assembly = 0x8001, 0x31
@@ -146,6 +159,7 @@ func (u *unit) summarise() {
 	ranges, err := root.Ranges(nil)
 	u.hasCode = err == nil && len(ranges) > 0
 	for _, r := range ranges {
+		u.hasTombstone = u.hasTombstone || r.Dead && !u.isBelowCode(r)
 		if r.Dead && r.Low < u.File.FirstCode {
 			u.deadEnd = max(u.deadEnd, r.High)
 		}

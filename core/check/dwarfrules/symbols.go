@@ -112,7 +112,11 @@ func (in *inspector) checkVariable() {
 	case !ok || address >= in.MaxAddress()-1:
 	case threadLocal:
 		if block := in.elf.Segment(abi.PT_TLS); block != nil && address > block.MemorySize && !in.mayBeDiscarded(address) {
-			in.fault(outsideSection, "its offset is %#x, and the thread's block has %#x bytes", address, block.MemorySize)
+			rule := outsideSection
+			if in.File.Split {
+				rule = lostOperand
+			}
+			in.fault(rule, "its offset is %#x, and the thread's block has %#x bytes", address, block.MemorySize)
 		}
 	case in.elf.SectionAt(address) != nil:
 		in.compareVariable(address)

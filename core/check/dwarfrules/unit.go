@@ -22,13 +22,15 @@ type unit struct {
 	dies     int
 	pieces   []piece
 	// code holds the root's live ranges, if hasCode. Dead ones reach up to deadEnd.
-	code        rangeSet
-	hasCode     bool
-	deadEnd     uint64
-	lines       *lineTable
-	layout      layoutRule
-	hasBadTable bool
-	assembly    bool
+	code                         rangeSet
+	hasCode                      bool
+	hasTombstone                 bool
+	deadEnd                      uint64
+	lines                        *lineTable
+	layout                       layoutRule
+	checksAbbrevs, checksStrings bool
+	hasBadTable                  bool
+	assembly                     bool
 	// named marks the DIEs that .debug_names lists: at their offset by name, and at the next by linkage name.
 	named bitset
 }

@@ -1,0 +1,4 @@
+// The runtime alone brings plenty of DWARF.
+package main
+
+func main() {}
