@@ -18,8 +18,9 @@ import (
 type input struct {
 	File                string `arg:"" help:"An ELF file, or an archive that holds some; - is standard input."`
 	program.OpenOptions `group:"Input:"`
-	MembersDir          string `group:"Input:" placeholder:"DIR" help:"The directory that holds the members of a thin archive."`
-	SourceDir           string `group:"Input:" placeholder:"DIR" help:"The directory that holds the source files, for disasm --lines."`
+	With                []string `group:"Input:" sep:"none" placeholder:"FILE" help:"A companion that is not where the file says: a debug file, a dwz file, a .dwo or a .dwp."`
+	MembersDir          string   `group:"Input:" placeholder:"DIR" help:"The directory that holds the members of a thin archive."`
+	SourceDir           string   `group:"Input:" placeholder:"DIR" help:"The directory that holds the source files, for disasm --lines."`
 }
 
 func (in *input) open(c *console) (*program.Bundle, error) {
@@ -28,6 +29,13 @@ func (in *input) open(c *console) (*program.Bundle, error) {
 		return nil, err
 	}
 	around := program.Surroundings{Follow: follow, Numbered: c.numbered}
+	for _, path := range in.With {
+		companion, err := readInput(path, c)
+		if err != nil {
+			return nil, err
+		}
+		around.Given = append(around.Given, companion)
+	}
 	if around.ThinMember, err = locatorIn(in.MembersDir); err != nil {
 		return nil, err
 	}

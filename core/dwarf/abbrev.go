@@ -2,6 +2,7 @@ package dwarf
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -59,18 +60,29 @@ type abbrevKey struct {
 	Encoding
 }
 
-func (u *Unit) sharedAbbrevs() *AbbrevTable {
-	key := abbrevKey{u.AbbrevOffset, u.Encoding}
+// abbrevsInSection is AbbrevOffset, counted from the start of the section even in a package.
+func (u *Unit) abbrevsInSection() AbbrevOffset {
 	if u.row != nil {
-		key.offset += AbbrevOffset(u.row.Parts[Abbrevs].Offset)
+		return u.AbbrevOffset + AbbrevOffset(u.row.Parts[Abbrevs].Offset)
 	}
-	table, _ := u.File.abbrevs.LoadOrStore(key, sync.OnceValue(u.readAbbrevs))
+	return u.AbbrevOffset
+}
+
+func (u *Unit) sharedAbbrevs() *AbbrevTable {
+	table, _ := u.File.abbrevs.LoadOrStore(abbrevKey{u.abbrevsInSection(), u.Encoding}, sync.OnceValue(u.readAbbrevs))
 	return table.(func() *AbbrevTable)()
 }
 
+// maxSharedTails is how many other tables may start within one. Producers
+// start none, and without a limit each unit could cost the whole section.
+const maxSharedTails = 8
+
 // readAbbrevs follows DWARF 5, section 7.5.3. It counts first, so that a table is two allocations.
 func (u *Unit) readAbbrevs() *AbbrevTable {
-	c := u.cursorAt(Abbrevs, uint64(u.AbbrevOffset))
+	c, starts := u.cursorAt(Abbrevs, uint64(u.AbbrevOffset)), u.File.headers().abbrevStarts
+	if i, _ := slices.BinarySearch(starts, u.abbrevsInSection()); i+maxSharedTails+1 < len(starts) {
+		c = c.Sub(min(uint64(starts[i+maxSharedTails+1]-starts[i]), uint64(c.Left())))
+	}
 	abbrevCount, specCount := countAbbrevs(c)
 	u.File.Budget.Need("DWARF abbreviations", uint64(abbrevCount)*uint64(unsafe.Sizeof(Abbrev{}))+uint64(specCount)*uint64(unsafe.Sizeof(Spec{})))
 	t := &AbbrevTable{List: make([]Abbrev, 0, abbrevCount)}

@@ -216,3 +216,20 @@ func readEverything(u *Unit) {
 		}
 	}
 }
+
+func TestUnitsThatStartWithinOneTableCostLinearTime(t *testing.T) {
+	const units = 1000
+	b := builder{everyEncoding[0]}
+	var info, abbrevs []byte
+	for range units {
+		info = append(info, b.counted(b.Version, uint8(UnitCompile), b.AddressSize, offset(len(abbrevs)), 1)...)
+		abbrevs = append(abbrevs, b.bytes(1, TagCompileUnit, 0, 0, 0)...)
+	}
+	read := 0
+	for _, u := range b.open(map[Section][]byte{Info: info, Abbrevs: abbrevs}).Units() {
+		read += len(u.Abbrevs().List)
+	}
+	if read < units || read > units*(maxSharedTails+1) {
+		t.Errorf("%d units read %d abbreviations", units, read)
+	}
+}

@@ -1,6 +1,7 @@
 package dwarf
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -143,8 +144,10 @@ func (u *Unit) cursorAt(s Section, offset uint64) (c cursor.Cursor) {
 type unitHeaders struct {
 	units []*Unit
 	// ends repeats each unit's End, by section, so that a search stays in the cache.
-	ends   [Types + 1][]DIEOffset
-	damage []error
+	ends [Types + 1][]DIEOffset
+	// abbrevStarts has the offset of each table once, in order.
+	abbrevStarts []AbbrevOffset
+	damage       []error
 }
 
 // maxHeaderErrors ends the reading of a section that is not DWARF at all.
@@ -168,9 +171,11 @@ func (f *File) readHeaders() *unitHeaders {
 			u.Index, u.row = len(h.units), rows[packageKey{s, u.Offset}]
 			u.lines, u.split = sync.OnceValue(u.readLineTable), sync.OnceValue(u.findSplit)
 			h.units = append(h.units, u)
-			h.ends[s] = append(h.ends[s], u.End)
+			h.ends[s], h.abbrevStarts = append(h.ends[s], u.End), append(h.abbrevStarts, u.abbrevsInSection())
 		}
 	}
+	slices.Sort(h.abbrevStarts)
+	h.abbrevStarts = slices.Compact(h.abbrevStarts)
 	return h
 }
 

@@ -55,7 +55,7 @@ func TestToolchainsMakeHealthyDWARF(t *testing.T) {
 			builds = append(builds, []string{"clang-22 -Wl,--gc-sections -gdwarf-aranges -gdwarf-" + version + " -fuse-ld=" + linker + cSources})
 		}
 	}
-	for _, target := range []string{"powerpc64-linux", "s390x-linux", "mips-linux", "mips64el-linux", "armv7-linux", "thumbv7m-none-eabi", "riscv32-linux", "i386-linux", "aarch64_be-linux"} {
+	for _, target := range []string{"powerpc64-linux", "s390x-linux", "mips-linux", "mips64el-linux", "armv7-linux", "thumbv7m-none-eabi", "riscv32-linux", "i386-linux", "aarch64_be-linux", "msp430", "avr"} {
 		builds = append(builds, []string{"clang-22 -gpubnames --target=" + target + oneC})
 	}
 	for _, commands := range builds {

@@ -1,6 +1,9 @@
 package dwarfrules
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/isa"
@@ -12,6 +15,8 @@ type lineTable struct {
 	owner            *unit
 	readable         bool
 	firstFile, files uint64
+	// next is where the following table of the main file starts, or 0.
+	next dwarf.LineOffset
 }
 
 // assignLineTables gives each unit its table, and returns each table once.
@@ -40,6 +45,11 @@ func (c *checker) assignLineTables(out *finding.Collector) (tables []*lineTable)
 		}
 		u.lines = t
 	}
+	own := slices.DeleteFunc(slices.Clone(tables), func(t *lineTable) bool { return t.owner.File != c.debug.File || t.owner.File.Split })
+	slices.SortFunc(own, func(a, b *lineTable) int { return cmp.Compare(a.owner.Info().Lines, b.owner.Info().Lines) })
+	for i := 1; i < len(own); i++ {
+		own[i-1].next = own[i].owner.Info().Lines
+	}
 	return tables
 }
 
@@ -67,6 +77,10 @@ func (c *checker) checkLineTable(facts *lineTable, out *finding.Collector) {
 			r.inSection(fileIndex, dwarf.Line, uint64(t.Offset), "file %d, %q, is in directory %d, and the last is %d",
 				uint64(i)+t.FirstFile(), file.Name, file.Directory, len(t.Directories)-1)
 		}
+	}
+	if facts.next != 0 && t.End > facts.next {
+		r.inSection(badLineTable, dwarf.Line, uint64(t.Offset), "the table ends at %#x, and another unit's starts at %#x", t.End, facts.next)
+		return
 	}
 	rows := rowChecker{reporter: r, checker: c, table: t, rows: t.Rows()}
 	for rows.checkSequence() {

@@ -127,6 +127,7 @@ func TestAddressRules(t *testing.T) {
 		{badAranges, "set's version", func(v *victim) { v.put(".debug_aranges", 4, 2, 3) }},
 		{badLineTable, "table's version", func(v *victim) { v.put(".debug_line", 4, 2, 9) }},
 		{badLineTable, "table past the end", func(v *victim) { v.set(v.die(TagCompileUnit, ""), AttrStmtList, 1<<20) }},
+		{badLineTable, "table runs into the next", func(v *victim) { v.add(".debug_line", 0, 4, 1) }},
 		{lineShape, "table shared", func(v *victim) { v.set(v.die(TagCompileUnit, "second.c"), AttrStmtList, 0) }},
 		{lineInInstruction, "rows two bytes late", func(v *victim) { v.add(".debug_line", v.firstAddress(), 8, 2) }},
 		{outsideSection, "rows in data", func(v *victim) { v.put(".debug_line", v.firstAddress(), 8, v.p.ELF.Section(".data").Addr) }},

@@ -37,7 +37,7 @@ func isAggregate(tag dwarf.Tag) bool {
 
 // shape is what the member rules need of a type.
 type shape struct {
-	// bits is 0 if the size is unknown.
+	// bits is the least size that the type can have, and 0 if that is unknown.
 	bits uint64
 	// aggregate is the struct or union that the type is, or is an array of.
 	aggregate dwarf.DIE
@@ -69,7 +69,7 @@ func shapeOf(d dwarf.DIE) shape {
 		link := dwarf.AttrType
 		switch {
 		case d.Tag == dwarf.TagPointerType || d.Tag == dwarf.TagReferenceType || d.Tag == dwarf.TagRvalueReferenceType:
-			return shape{bits: product(count, uint64(d.Unit.AddressSize))}
+			return shape{bits: product(count, leastPointerSize(d.Unit))}
 		case d.Tag == dwarf.TagArrayType:
 			count = product(count, elementCount(d))
 		case d.Has(dwarf.AttrSignature):
@@ -83,6 +83,14 @@ func shapeOf(d dwarf.DIE) shape {
 		}
 	}
 	return shape{}
+}
+
+// leastPointerSize is for a pointer that states no size. clang gives MSP430 4-byte addresses and 2-byte pointers.
+func leastPointerSize(u *dwarf.Unit) uint64 {
+	if u.AddressSize <= 4 {
+		return 2
+	}
+	return 8
 }
 
 // product is 0, which stands for unknown, on overflow.
