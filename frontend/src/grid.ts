@@ -20,11 +20,18 @@ export interface Column<Row> {
   look?: "number" | "quiet";
 }
 
+export interface Choice<Row> {
+  row: Row;
+  /** Its place in `rows`. */
+  index: number;
+  rows: Rows<Row>;
+}
+
 let grids = 0;
 
 /**
  * A table of millions of rows, with one chosen. It adds to regular-table what that lacks: roles, keys,
- * and scrolling by rows where the scroll bar is scaled. Emits `choose` with a row, then `activate`
+ * and scrolling by rows where the scroll bar is scaled. Emits `choose` with a `Choice`, then `activate`
  * if it was clicked or entered; and `fail` with an error.
  */
 @customElement("ew-grid")
@@ -82,6 +89,7 @@ export class Grid<Row> extends PageElement {
     this.table.resetAutoSize();
     this.table.restoreColumnSizes({ ...fixed.map((width) => width ?? share) });
     await this.table.draw();
+    if (this.#chosen !== undefined) this.#reveal(this.#chosen);
   }
 
   /** Never rejects, since regular-table would not draw again. */
@@ -146,19 +154,23 @@ export class Grid<Row> extends PageElement {
     return travel > 0 ? travel / (this.rows.total - this.#rowsInView) : ROW_HEIGHT;
   }
 
+  #reveal(index: number) {
+    const earliest = Math.ceil((index + 1 - this.#rowsInView) * this.#pixelsPerRow);
+    const latest = Math.floor(index * this.#pixelsPerRow);
+    this.table.scrollTop = Math.max(earliest, Math.min(this.table.scrollTop, latest));
+  }
+
   async #choose(wanted: number, activate = false) {
-    const { rows, table } = this;
+    const { rows } = this;
     if (rows.total === 0) return;
     const index = Math.max(0, Math.min(wanted, rows.total - 1));
     this.#chosen = index;
-    const earliest = Math.ceil((index + 1 - this.#rowsInView) * this.#pixelsPerRow);
-    const latest = Math.floor(index * this.#pixelsPerRow);
-    table.scrollTop = Math.max(earliest, Math.min(table.scrollTop, latest));
+    this.#reveal(index);
     this.#decorate();
     const [row] = await this.#slice(index, index + 1);
     if (!row || rows !== this.rows || index !== this.#chosen) return;
-    this.emit("choose", row);
-    if (activate) this.emit("activate", row);
+    this.emit("choose", { row, index, rows });
+    if (activate) this.emit("activate", { row, index, rows });
   }
 
   #onClick(event: MouseEvent) {

@@ -22,7 +22,7 @@ interface Definition<Query, Row> {
 
 /** A list of the core's, as a grid. While a new query runs, the old rows stay on show. */
 export class Listing<Query, Row> {
-  #task: Task<[string], Rows<Row>>;
+  #task: Task<[string], { query: Query; rows: Rows<Row> }>;
   /** Why rows could not be read after the first page. */
   #failure: unknown;
 
@@ -32,16 +32,24 @@ export class Listing<Query, Row> {
   ) {
     this.#task = new Task(host, {
       args: () => [JSON.stringify(definition.query())],
-      task: (_, { signal }) => {
+      task: async (_, { signal }) => {
         const query = definition.query();
         this.#failure = undefined;
-        return Rows.load((offset, limit) => definition.fetch({ ...query, offset, limit }, signal));
+        return {
+          query,
+          rows: await Rows.load((offset, limit) => definition.fetch({ ...query, offset, limit }, signal)),
+        };
       },
     });
   }
 
   get rows(): Rows<Row> | undefined {
-    return this.#task.status === TaskStatus.ERROR ? undefined : this.#task.value;
+    return this.#task.status === TaskStatus.ERROR ? undefined : this.#task.value?.rows;
+  }
+
+  /** The query that `rows` answers. */
+  get query(): Query | undefined {
+    return this.#task.value?.query;
   }
 
   renderCount() {

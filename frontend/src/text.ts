@@ -22,9 +22,10 @@ export function byteSize(bytes: number): string {
   return power === 0 ? counted(bytes, "byte") : `${(bytes / 1000 ** power).toFixed(1)} ${" kMG"[power]}B`;
 }
 
-/** Turns the core's messages, which start in lower case as a command's do, into sentences. */
+/** Ends one of the core's messages with a full stop. It gets a capital too, unless it may begin with a name. */
 export function sentence(message: string): string {
+  const capitalise = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
   return visible(message)
-    .replace(/^[a-z]+(?= )/, (word) => word.charAt(0).toUpperCase() + word.slice(1))
+    .replace(/^(an?|the|no|it|this|there|part|cancelled|internal)( |$)/, capitalise)
     .replace(/[^.]$/, "$&.");
 }

@@ -29,6 +29,6 @@ export function verdictNotice(subject: Subject, verdict: Verdict) {
       ? ["error", "This file is faulty."]
       : [check.warnings > 0 ? "warning" : "good", "No error was found."];
   return html`<p class="banner verdict ${tone}" role="status">
-    <strong>${headline}</strong> ${counts.length > 0 ? `It has ${new Intl.ListFormat("en-GB").format(counts)}.` : nothing}
+    <strong>${headline}</strong> ${counts.length > 0 ? `${new Intl.ListFormat("en-GB").format(counts)}.` : nothing}
   </p>`;
 }

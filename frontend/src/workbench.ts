@@ -47,6 +47,10 @@ export class Workbench extends PageElement {
     this.#go(this.initial ?? { view: this.#views[0] });
   }
 
+  protected override firstUpdated() {
+    this.#focusTab();
+  }
+
   #go(destination: Destination) {
     this.current = destination.view;
     this.visited = { ...this.visited, [destination.view]: destination };

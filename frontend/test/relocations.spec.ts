@@ -52,3 +52,15 @@ test("a finding leads to the relocation at fault", async ({ page }) => {
   await page.getByRole("button", { name: "Show the whole table" }).click();
   await expect(page.getByRole("row", { name: ".rela.text[0]" })).toBeVisible();
 });
+
+test("the chosen row is worked out", async ({ page }) => {
+  await page.getByRole("button", { name: "Three functions" }).click();
+  await page.getByLabel("Relocation table").selectOption(".rela.eh_frame");
+  await expect(page.getByText("3 relocations")).toBeVisible();
+  await page.getByRole("row", { name: ".rela.eh_frame[1]" }).click();
+  const detail = page.getByRole("region", { name: "The chosen relocation" });
+  await expect(detail).toContainText(".eh_frame+0x38");
+  await expect(detail).toContainText("S + A - P");
+  await page.getByLabel("Relocation table").selectOption("");
+  await expect(detail).toBeHidden();
+});

@@ -25,6 +25,8 @@ interface Exports {
   call(requestLength: number): void;
 }
 
+const PAGE_BYTES = 65536;
+
 /** One instance of the module, with one session in it. Its methods block. */
 export class Engine {
   /** Set once the instance has trapped or exited, after which it must be discarded. */
@@ -43,6 +45,9 @@ export class Engine {
     const imports = { wasi_snapshot_preview1: engine.#wasi.imports, elfwright: engine.#imports };
     const exports = (await WebAssembly.instantiate(module, imports)).exports as unknown as Exports;
     engine.#exports = exports;
+    // Go grows the memory in small steps, and each makes V8 collect garbage. It uses whatever is there when
+    // it starts, and pages cost nothing until they are touched.
+    exports.memory.grow(Math.floor(budget / 4 / PAGE_BYTES));
     exports._initialize();
     exports.start(BigInt(budget));
     return engine;

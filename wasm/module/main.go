@@ -11,6 +11,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"runtime"
+	"runtime/debug"
 	"unsafe"
 
 	"github.com/elfwright/elfwright/core/api"
@@ -48,12 +50,20 @@ const readLimit = 8 << 20
 
 var session *api.Session
 
+// ballast spares a small heap its many early collections, which here have no other thread to run on.
+// It is never touched, so it takes address space and no memory.
+var ballast []byte
+
 func main() {}
 
 // start makes the session, whose open files may keep budget bytes.
 //
 //go:wasmexport start
 func start(budget uint64) {
+	ballast = make([]byte, budget/32)
+	runtime.KeepAlive(ballast)
+	// Otherwise a full budget's worth of live data would be allowed as much garbage again.
+	debug.SetMemoryLimit(int64(budget + budget/4))
 	session = api.NewSession(work.Env{
 		Budget:   work.NewBudget(budget),
 		Progress: func(p work.Progress) { hostProgress(inJSON(p)) },

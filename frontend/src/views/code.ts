@@ -5,6 +5,7 @@ import { customElement, property, state } from "lit/decorators.js";
 import type { CFG, Function as FunctionRow, FunctionsRequest } from "../../../jsbridge/src";
 import type { CodePlace } from "../destination";
 import { PageElement } from "../element";
+import type { Choice } from "../grid";
 import { Listing } from "../listing";
 import { failureNotice, problemsNotice } from "../notices";
 import { searchBox } from "../search";
@@ -43,8 +44,8 @@ export class Code extends PageElement {
   }
 
   /** Names need not be unique, so a function is asked for by its address. */
-  #onChoose({ detail }: CustomEvent<FunctionRow>) {
-    this.place = { function: detail.address };
+  #onChoose({ detail }: CustomEvent<Choice<FunctionRow>>) {
+    this.place = { function: detail.row.address };
   }
 
   #onSort(event: Event) {

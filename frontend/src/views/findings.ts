@@ -71,14 +71,15 @@ export class Findings extends PageElement {
         <dt>What to do</dt><dd>${finding.remedy}</dd>
         <dt>Where</dt>
         <dd>
-          <ul>${places?.map(this.#renderPlace)}</ul>
+          <ul>${places?.map((place) => this.#renderPlace(place, count > 1))}</ul>
           ${unlisted > 0 ? html`<p class="quiet">and ${grouped(unlisted)} more</p>` : nothing}
         </dd>
       </dl>
     </details>`;
   };
 
-  #renderPlace = ({ where, detail, link }: Place) => {
+  /** The message already has the detail of a finding's only place. */
+  #renderPlace({ where, detail, link }: Place, withDetail: boolean) {
     const destination = this.#destinationOf(link);
     const follow = link?.member
       ? () => this.emit("member", link.member)
@@ -86,6 +87,6 @@ export class Findings extends PageElement {
     const name = follow
       ? html`<button class="link mono" @click=${follow}>${visible(where)}</button>`
       : html`<code>${visible(where)}</code>`;
-    return html`<li>${name} <span class="quiet">${visible(detail)}</span></li>`;
-  };
+    return html`<li>${name} <span class="quiet">${withDetail ? visible(detail) : nothing}</span></li>`;
+  }
 }

@@ -2,6 +2,7 @@ import { html } from "lit";
 import { customElement, property, state } from "lit/decorators.js";
 import type { Member, MembersRequest } from "../../../jsbridge/src";
 import { PageElement } from "../element";
+import type { Choice } from "../grid";
 import { Listing } from "../listing";
 import { searchBox } from "../search";
 import type { Subject } from "../subject";
@@ -35,7 +36,7 @@ export class Members extends PageElement {
         <span>This archive holds several ELF files. Choose one to open.</span>
         ${this.#list.renderCount()}
       </div>
-      <div class="column" @activate=${({ detail }: CustomEvent<Member>) => this.emit("member", detail.name)}>
+      <div class="column" @activate=${({ detail }: CustomEvent<Choice<Member>>) => this.emit("member", detail.row.name)}>
         ${this.#list.render()}
       </div>
     `;

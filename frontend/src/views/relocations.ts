@@ -1,13 +1,16 @@
-import { Task } from "@lit/task";
+import { Task, TaskStatus } from "@lit/task";
 import { html, nothing, type PropertyValues } from "lit";
 import { customElement, property, state } from "lit/decorators.js";
 import type { Relocation, RelocsRequest } from "../../../jsbridge/src";
 import type { RelocFilter } from "../destination";
 import { PageElement } from "../element";
+import type { Choice } from "../grid";
 import { Listing } from "../listing";
+import { failureNotice } from "../notices";
 import { searchBox } from "../search";
 import type { Subject } from "../subject";
 import { grouped, visible } from "../text";
+import { renderExplanation } from "./explanation";
 
 const REGION = "A function, object or section; an address; or START..END";
 
@@ -18,27 +21,34 @@ export class Relocations extends PageElement {
   @property({ attribute: false }) destination: { filter?: RelocFilter } = {};
 
   @state() private filter: RelocFilter = {};
-  @state() private chosen: Relocation | undefined;
+  @state() private chosen: Choice<Relocation> | undefined;
 
   #list = new Listing<RelocsRequest, Relocation>(this, {
     noun: "relocation",
     columns: [
-      { title: "Table", text: (r) => `${r.table}[${r.index}]`, width: 25, look: "quiet" },
-      { title: "Address", text: (r) => r.address, width: 19 },
+      { title: "Table", text: (r) => `${r.table}[${r.index}]`, width: 23, look: "quiet" },
+      { title: "Address", text: (r) => r.address, width: 18 },
       { title: "Place", text: (r) => r.place },
       { title: "Type", text: (r) => r.type, width: 26, look: "quiet" },
-      { title: "Target", text: (r) => r.target + (r.version ?? "") },
+      { title: "Symbol", text: (r) => r.symbol + (r.version ?? ""), look: "quiet" },
+      { title: "Target", text: (r) => r.target },
     ],
     query: () => ({ ...this.filter, demangle: this.demangle }),
     fetch: (params, signal) => this.subject.call("relocs", params, signal),
   });
 
-  /** Asked for after the first rows, which it would delay. */
+  /** Declared after the list, and so asked for after the first rows, which it would delay. */
   #census = new Task(this, { args: () => [], task: () => this.subject.call("relocCounts", {}) });
+
+  #explanation = new Task(this, {
+    args: () => [this.chosen] as const,
+    task: ([chosen], { signal }) =>
+      chosen && this.subject.call("relocExplanations", { ...this.#list.query, offset: chosen.index, limit: 1 }, signal),
+  });
 
   protected override willUpdate(changed: PropertyValues) {
     if (changed.has("destination")) this.filter = this.destination.filter ?? {};
-    if (changed.has("filter")) this.chosen = undefined;
+    if (this.chosen?.rows !== this.#list.rows) this.chosen = undefined;
   }
 
   #narrow(part: RelocFilter) {
@@ -46,7 +56,7 @@ export class Relocations extends PageElement {
     if (JSON.stringify(filter) !== JSON.stringify(this.filter)) this.filter = filter;
   }
 
-  #onChoose({ detail }: CustomEvent<Relocation>) {
+  #onChoose({ detail }: CustomEvent<Choice<Relocation>>) {
     this.chosen = detail;
   }
 
@@ -72,7 +82,7 @@ export class Relocations extends PageElement {
         ${this.#list.renderCount()}
       </div>
       <div class="column" @choose=${this.#onChoose}>${this.#list.render(this.#list.rows?.total === 1 ? 0 : undefined)}</div>
-      ${this.chosen ? this.#renderDetail(this.chosen) : nothing}
+      ${this.chosen ? this.#renderDetail(this.chosen.row) : nothing}
     `;
   }
 
@@ -85,18 +95,11 @@ export class Relocations extends PageElement {
     </select>`;
   }
 
-  #renderDetail(r: Relocation) {
-    const fact = (title: string, value: string | null) =>
-      value ? html`<dt>${title}</dt><dd class="mono">${visible(value)}</dd>` : nothing;
+  #renderDetail(row: Relocation) {
+    const { status, value, error } = this.#explanation;
     return html`<section class="detail" aria-label="The chosen relocation" tabindex="0">
-      <dl class="facts">
-        ${fact("Entry", `${r.table}[${r.index}], ${r.kind} ${r.format}`)}
-        ${fact("Place", `${r.place} (${r.address})`)}
-        ${fact("Type", r.type)}
-        ${fact("Symbol", r.symbol + (r.version ?? ""))}
-        ${fact("Addend", r.addend)}
-        ${fact("Target", r.targetAddress ? `${r.target} (${r.targetAddress})` : r.target)}
-      </dl>
+      ${renderExplanation(row, status === TaskStatus.COMPLETE ? value?.rows[0] : undefined)}
+      ${status === TaskStatus.ERROR ? failureNotice(error, () => this.#explanation.run()) : nothing}
     </section>`;
   }
 }
