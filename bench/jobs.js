@@ -57,6 +57,7 @@ export const jobs = [
     speedup: 3,
     mayFind: true,
   },
+  { name: "web-verify-vmlinux", workload: "kernel", file: "vmlinux", request: ["check", { only: ["dwarf"] }] },
   { name: "types-vmlinux", workload: "kernel", ours: "types vmlinux", peer: PAHOLE, speedup: 4, memoryDivisor: 6 },
   {
     name: "dwarf-python",

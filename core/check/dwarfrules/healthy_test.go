@@ -56,7 +56,7 @@ func TestToolchainsMakeHealthyDWARF(t *testing.T) {
 		}
 	}
 	for _, target := range []string{"powerpc64-linux", "s390x-linux", "mips-linux", "mips64el-linux", "armv7-linux", "thumbv7m-none-eabi", "riscv32-linux", "i386-linux", "aarch64_be-linux", "msp430", "avr"} {
-		builds = append(builds, []string{"clang-22 -gpubnames --target=" + target + oneC})
+		builds = append(builds, []string{"clang-22 -gpubnames --target=" + target + " -O2 -g -c second.c -o out"})
 	}
 	for _, commands := range builds {
 		t.Run(strings.TrimSuffix(commands[0], cSources), func(t *testing.T) {
