@@ -1,8 +1,11 @@
 package profile
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
+	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/source"
 )
@@ -16,7 +19,16 @@ type Target struct {
 // Read tells a profile's format by its content. The target may be nil, unless the profile is perf.data.
 func Read(name string, src source.Source, target *Target) (*Profile, error) {
 	p := &Profile{Name: name}
-	if err := readFdata(p, src.Slice(0, src.Size())); err != nil {
+	var err error
+	switch head := string(source.Head(src, 8)); {
+	case head == countersMagic:
+		err = readCounters(p, src)
+	case strings.HasPrefix(head, elf.Magic):
+		err = errors.New("this is an ELF file, not a profile")
+	default:
+		err = readFdata(p, src.Slice(0, src.Size()))
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return p, nil

@@ -1,0 +1,142 @@
+package instrument
+
+import (
+	"slices"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/profile"
+	"github.com/elfwright/elfwright/core/rewrite"
+)
+
+// planner describes each edge and call of a function, and so asks for the counters that they need.
+type planner struct {
+	placer
+	// symbols has the index in Code.Parts, which is that of its symbol, of each function's first part.
+	symbols []int32
+	// known has the counts of the edges into each open block.
+	known map[int32][]profile.Value
+	// sources has the jumps of each dispatch, from flow.AnyLabel up.
+	sources [][]profile.Source
+}
+
+func (p *planner) planFunction(g *flow.Graph, plan *rewrite.Plan) profile.Described {
+	p.start(g, plan)
+	p.describer.Reset(p.symbols[g.Function.Index])
+	p.known, p.sources = nil, reuse(p.sources, len(p.jumps), nil)
+	if p.entry != none {
+		p.describer.Arrival(p.placeOf(g.Function.Entry()), p.valueOf(p.entry))
+	}
+	for a := range p.firstArc[len(g.Blocks)] {
+		switch block := &g.Blocks[p.arcs[a].block]; p.arcs[a].place {
+		case rewrite.Before:
+			p.describeStretch(a, block)
+		case rewrite.OnExit:
+			p.describeCall(&g.Instructions[block.Last], a)
+		default:
+			p.describeEdge(a, block)
+		}
+	}
+	p.describeArrivals()
+	return p.describer.Finish()
+}
+
+func (p *planner) placeOf(address uint64) profile.Place {
+	f, part := p.graph.Function, &p.graph.Function.Parts[0]
+	if !part.Contains(address) {
+		if f, part = p.code.At(address); f == nil {
+			return profile.Nowhere()
+		}
+	}
+	symbol := p.symbols[f.Index]
+	if part != &f.Parts[0] {
+		symbol = symbolOf(p.code, part)
+	}
+	return profile.Place{Symbol: symbol, Offset: uint32(address - part.Start)}
+}
+
+func symbolOf(code *flow.Code, part *flow.Part) int32 {
+	at, _ := slices.BinarySearchFunc(code.Parts(), part.Start, func(p *flow.Part, start uint64) int { return int(int64(p.Start - start)) })
+	return int32(at)
+}
+
+func (p *planner) describeStretch(a int32, block *flow.Block) {
+	stretch := p.arcs[a]
+	if stretch.index > block.First && p.graph.Instructions[stretch.index-1].Flow.IsCall() {
+		p.afterCall(&stretch, block)
+	}
+	for i := stretch.index; i <= stretch.last; i++ {
+		switch in := &p.graph.Instructions[i]; {
+		case in.Flow.IsCall(), i == block.Last && in.Flow != isa.Branch && (block.Exit == flow.TailCall || block.Exit == flow.IndirectTailCall):
+			p.describeCall(in, a)
+		case i == block.Last && p.isPooled(block):
+			jumps := &p.sources[block.Dispatch-flow.AnyLabel]
+			*jumps = append(*jumps, profile.Source{Place: p.placeOf(in.Address), Value: p.valueOf(a)})
+		}
+	}
+}
+
+// afterCall has the child of a fork take a lane of its own, before it counts anything.
+func (p *planner) afterCall(stretch *arc, block *flow.Block) {
+	if !p.forks(&p.graph.Instructions[stretch.index-1]) {
+		return
+	}
+	insert := rewrite.Insert{Place: rewrite.Before, Block: stretch.block, Index: stretch.index, Sequence: p.machine.callAdded, Addend: p.machine.routineOffset()}
+	if stretch.index > block.Last {
+		if edges := p.graph.Edges(block); len(edges) == 0 || edges[0].Kind != flow.FallThrough {
+			return
+		}
+		insert.Place, insert.Index = rewrite.OnEdge, 0
+	}
+	p.plan.Inserts = slices.Insert(p.plan.Inserts, 0, insert)
+}
+
+func (p *planner) describeCall(in *flow.Instruction, a int32) {
+	to := profile.Nowhere()
+	if in.Use == isa.Destination {
+		to = p.placeOf(in.Target)
+	}
+	p.describer.Call(p.placeOf(in.Address), to, p.valueOf(a))
+}
+
+func (p *planner) describeEdge(a int32, block *flow.Block) {
+	to, value := p.target(&p.arcs[a]), p.valueOf(a)
+	p.describer.Edge(p.placeOf(p.graph.Instructions[block.Last].Address), p.placeOf(p.graph.Blocks[to].Start), value)
+	if p.open[to] {
+		if p.known == nil {
+			p.known = map[int32][]profile.Value{}
+		}
+		p.known[to] = append(p.known[to], value)
+	}
+}
+
+// describeArrivals accounts for what enters blocks by no edge that has a count. For an
+// open block that takes the one subtraction, and the block's own count does not depend on it.
+func (p *planner) describeArrivals() {
+	g := p.graph
+	arrivalOf := map[int32]int32{}
+	for b := range int32(len(g.Blocks)) {
+		if p.open[b] {
+			rest := p.describer.Sum([]profile.Value{p.valueOf(p.firstArc[b])}, p.known[b])
+			arrivalOf[b] = p.describer.Arrival(p.placeOf(g.Blocks[b].Start), rest)
+		}
+	}
+	shared := p.shared
+	for b := range g.Blocks {
+		block := &g.Blocks[b]
+		jumps := &p.sources[block.Dispatch-flow.AnyLabel]
+		if len(*jumps) == 0 {
+			continue
+		}
+		var targets []int32
+		for _, e := range g.Edges(block) {
+			if p.open[e.To] {
+				targets = append(targets, arrivalOf[e.To])
+			} else {
+				targets, shared = append(targets, p.describer.Arrival(p.placeOf(g.Blocks[e.To].Start), p.valueOf(shared[0]))), shared[1:]
+			}
+		}
+		p.describer.Dispatch(*jumps, targets)
+		*jumps = nil
+	}
+}

@@ -1,0 +1,106 @@
+// Package instrument makes a program count its edges and calls into a file.
+package instrument
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/profile"
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/rewrite"
+)
+
+// Options say how a program counts.
+type Options struct {
+	// Profile is the absolute path of the counter file, on the machine that will run the program.
+	Profile string
+	// Atomic makes the counts of threads exact.
+	Atomic bool
+	// Skip, if not nil, picks the functions that get no counters.
+	Skip func(*flow.Function) bool
+	rewrite.Options
+}
+
+// Result is an instrumented file.
+type Result struct {
+	*rewrite.Result
+	// Counters is how many there are in the functions that were moved.
+	Counters int
+}
+
+// maxPath is Linux's limit, with the final NUL.
+const maxPath = 4096
+
+func checkPath(profile string) error {
+	switch {
+	case !path.IsAbs(profile):
+		return fmt.Errorf("the profile's path, %q, must be absolute, since the program may run in any directory", profile)
+	case strings.HasSuffix(profile, "/") || strings.Contains(profile, "\x00"):
+		return fmt.Errorf("the profile's path, %q, cannot name a file", profile)
+	case len(profile) >= maxPath:
+		return fmt.Errorf("the profile's path has %d bytes, and the limit is %d", len(profile), maxPath-1)
+	}
+	return nil
+}
+
+// Instrument returns a copy of a program that counts.
+func Instrument(p *program.Program, options Options) (*Result, error) {
+	if err := checkPath(options.Profile); err != nil {
+		return nil, err
+	}
+	rewriter, err := rewrite.New(p, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	m, err := machineFor(p.ELF, options.Atomic)
+	if err != nil {
+		return nil, err
+	}
+	code := p.Code()
+	described := planAll(rewriter, surveyCallees(code, m), options.Skip)
+
+	names, symbols := profile.NewNames(code), make([]profile.Symbol, len(code.Parts()))
+	for i, part := range code.Parts() {
+		symbols[i] = names.Of(part)
+	}
+	const messages = 12 // the routine's constants hold the path about so many times
+	file := profile.NewCounterFile(profile.Identify(p.Name, p.ELF), symbols, described, messages*(len(options.Profile)+128))
+	layout := &rewrite.Layout{Additions: newStartup(m, file, options.Profile)}
+	layout.DataOf = make([]uint64, len(described)+1)
+	layout.DataOf[0] = countersAt
+	for i, d := range described {
+		layout.DataOf[i+1] = layout.DataOf[i] + uint64(d.Counters)*profile.CounterSize
+	}
+
+	written, err := rewriter.Write(layout)
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{Result: written}
+	for _, moved := range written.Moved {
+		result.Counters += int(layout.DataOf[moved.Function+1]-layout.DataOf[moved.Function]) / profile.CounterSize
+	}
+	return result, nil
+}
+
+func planAll(rewriter *rewrite.Rewriter, c *callees, skip func(*flow.Function) bool) []profile.Described {
+	var functions []int
+	symbols := make([]int32, len(c.code.Functions))
+	for i := range c.code.Functions {
+		f := &c.code.Functions[i]
+		if symbols[i] = symbolOf(c.code, &f.Parts[0]); f.Parts[0].Origin != flow.FromPLT && (skip == nil || !skip(f)) {
+			functions = append(functions, i)
+		}
+	}
+	planners := make([]planner, c.code.File.Env.Workers())
+	for i := range planners {
+		planners[i].callees, planners[i].symbols = c, symbols
+	}
+	described := make([]profile.Described, len(c.code.Functions))
+	rewriter.Plan(functions, func(worker int, g *flow.Graph, plan *rewrite.Plan) {
+		described[g.Function.Index] = planners[worker].planFunction(g, plan)
+	})
+	return described
+}

@@ -1,0 +1,194 @@
+package profile
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/source"
+)
+
+func readCounters(p *Profile, src source.Source) error {
+	header := cursor.New("the header", source.Head(src, HeaderSize), cursor.LittleEndian)
+	header.Bytes(uint64(len(countersMagic)))
+	if version := header.U32(); header.Err() == nil && version != countersVersion {
+		return fmt.Errorf("the counter file has version %d, and this release reads version %d", version, countersVersion)
+	}
+	checksum, described, count, lanesAt, laneSize := header.U32(), header.U64(), header.U64(), header.U64(), header.U64()
+	switch size := src.Size(); {
+	case header.Err() != nil:
+		return header.Err()
+	case lanesAt < HeaderSize || described > lanesAt-HeaderSize || laneSize == 0 || count > laneSize/CounterSize:
+		return fmt.Errorf("the header is damaged: %d bytes of description before %#x, and %d counters in %d bytes", described, lanesAt, count, laneSize)
+	case !source.Holds(src, lanesAt, laneSize) || (size-lanesAt)%laneSize != 0:
+		return fmt.Errorf("the file is cut short: it has %d bytes, and should have %d and then whole lanes of %d", size, lanesAt, laneSize)
+	}
+	description := src.Slice(HeaderSize, described)
+	if actual := crc32.ChecksumIEEE(description); actual != checksum {
+		return fmt.Errorf("the description is damaged: its checksum is %08x, and the header says %08x", actual, checksum)
+	}
+	counters := make([]uint64, count)
+	for at := lanesAt; at < src.Size(); at += laneSize {
+		lane := src.Slice(at, count*CounterSize)
+		for i := range counters {
+			counters[i] = add(counters[i], binary.LittleEndian.Uint64(lane[i*CounterSize:]))
+		}
+	}
+	p.Complete = true
+	r := counterReader{Profile: p, called: map[Place]uint64{}}
+	return r.read(cursor.New("the description", description, cursor.LittleEndian), counters)
+}
+
+// counterReader turns counters into records.
+type counterReader struct {
+	*Profile
+	// arrivals holds what no dispatch has explained, and called what calls explain.
+	arrivals []Record
+	called   map[Place]uint64
+
+	// These are of the function at hand.
+	symbol       int32
+	values       []uint64
+	firstArrival int
+}
+
+func (r *counterReader) read(c cursor.Cursor, counters []uint64) error {
+	r.Binary = &Binary{Name: string(c.Bytes(c.ULEB())), BuildID: c.Bytes(c.ULEB()), Checksum: uint32(c.ULEB())}
+	var address uint64
+	for n := c.ULEB(); n > 0 && c.Err() == nil; n-- {
+		name := cursor.Borrow(c.Bytes(c.ULEB()))
+		address += c.ULEB()
+		r.Symbols = append(r.Symbols, Symbol{name, address})
+	}
+	for c.Left() > 0 {
+		r.symbol = int32(index(&c, c.ULEB(), "symbol", len(r.Symbols)))
+		own := counters[:index(&c, c.ULEB(), "number of counters", len(counters)+1)]
+		counters = counters[len(own):]
+		if body := c.Sub(c.ULEB()); slices.ContainsFunc(own, func(n uint64) bool { return n > 0 }) {
+			if r.function(&body, own); body.Err() != nil {
+				return body.Err()
+			}
+		}
+	}
+	for _, arrival := range combine(r.arrivals) {
+		r.record(arrival.From, arrival.To, excess(arrival.Count, r.called[arrival.To]))
+	}
+	if c.Err() == nil {
+		r.dropUnusedSymbols()
+	}
+	return c.Err()
+}
+
+// index checks a number against its limit, and gives 0 for one that is past it.
+func index(c *cursor.Cursor, n uint64, what string, limit int) int {
+	if n >= uint64(limit) {
+		c.Failf("the %s is %d, and must be below %d", what, n, limit)
+		return 0
+	}
+	return int(n)
+}
+
+func (r *counterReader) function(c *cursor.Cursor, counters []uint64) {
+	r.values, r.firstArrival = r.values[:0], len(r.arrivals)
+	for c.Left() > 0 {
+		switch op := c.ULEB(); {
+		case op == opCounter && len(counters) == 0:
+			c.Failf("a function uses more counters than it has")
+		case op == opCounter:
+			r.values, counters = append(r.values, counters[0]), counters[1:]
+		case op == opSum:
+			r.values = append(r.values, excess(r.sum(c), r.sum(c)))
+		case op == opEdge:
+			r.record(r.place(c), r.place(c), r.value(c))
+		case op == opCall:
+			from, to, count := r.place(c), r.place(c), r.value(c)
+			if r.record(from, to, count); count > 0 {
+				r.called[to] = add(r.called[to], count)
+			}
+		case op == opArrival:
+			r.arrivals = append(r.arrivals, Record{From: Nowhere(), To: r.place(c), Count: r.value(c)})
+		case op == opDispatch:
+			r.dispatch(c)
+		default:
+			c.Failf("the operation is %d, and must be at most %d", op, opDispatch)
+		}
+	}
+}
+
+func (r *counterReader) record(from, to Place, count uint64) {
+	if count > 0 {
+		r.Records = append(r.Records, Record{From: from, To: to, Count: count})
+	}
+}
+
+func (r *counterReader) value(c *cursor.Cursor) uint64 {
+	if back := index(c, c.ULEB(), "distance to a value", len(r.values)); c.Err() == nil {
+		return r.values[len(r.values)-1-back]
+	}
+	return 0
+}
+
+func (r *counterReader) sum(c *cursor.Cursor) (sum uint64) {
+	for n := c.ULEB(); n > 0 && c.Err() == nil; n-- {
+		sum = add(sum, r.value(c))
+	}
+	return sum
+}
+
+func (r *counterReader) place(c *cursor.Cursor) Place {
+	symbol := r.symbol
+	if spelled := index(c, c.ULEB(), "symbol", firstSymbol+len(r.Symbols)); spelled == noSymbol {
+		return Nowhere()
+	} else if spelled != ownSymbol {
+		symbol = int32(spelled - firstSymbol)
+	}
+	return Place{symbol, uint32(index(c, c.ULEB(), "offset", math.MaxInt32))}
+}
+
+// dispatch pairs indirect jumps with targets, the hottest first. Which went where was not counted, but each total is kept.
+func (r *counterReader) dispatch(c *cursor.Cursor) {
+	var sources []Record
+	for n := c.ULEB(); n > 0 && c.Err() == nil; n-- {
+		sources = append(sources, Record{From: r.place(c), Count: r.value(c)})
+	}
+	var targets []*Record
+	own := r.arrivals[r.firstArrival:]
+	for n := c.ULEB(); n > 0 && c.Err() == nil; n-- {
+		if i := index(c, c.ULEB(), "arrival", len(own)); c.Err() == nil {
+			targets = append(targets, &own[i])
+		}
+	}
+	slices.SortStableFunc(sources, func(a, b Record) int { return cmp.Compare(b.Count, a.Count) })
+	slices.SortStableFunc(targets, func(a, b *Record) int { return cmp.Compare(b.Count, a.Count) })
+	for _, s := range sources {
+		for s.Count > 0 && len(targets) > 0 {
+			share := min(s.Count, targets[0].Count)
+			r.record(s.From, targets[0].To, share)
+			if s.Count, targets[0].Count = s.Count-share, targets[0].Count-share; targets[0].Count == 0 {
+				targets = targets[1:]
+			}
+		}
+		r.record(s.From, Nowhere(), s.Count)
+	}
+}
+
+// dropUnusedSymbols spares merging and matching the functions that never ran.
+func (p *Profile) dropUnusedSymbols() {
+	all, numbers := p.Symbols, make([]int32, len(p.Symbols))
+	p.Symbols = nil
+	for i := range p.Records {
+		for _, at := range [...]*Place{&p.Records[i].From, &p.Records[i].To} {
+			if at.Symbol == unknown {
+				continue
+			} else if numbers[at.Symbol] == 0 {
+				p.Symbols = append(p.Symbols, all[at.Symbol])
+				numbers[at.Symbol] = int32(len(p.Symbols))
+			}
+			at.Symbol = numbers[at.Symbol] - 1
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package profile
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/elfwright/elfwright/core/elf"
+)
+
+// The counter file is a header, a description and lanes of counters: see docs/profile-format.md.
+const (
+	countersMagic   = "\x89EWCOUNT"
+	countersVersion = 1
+	// HeaderSize is the part of a counter file that identifies the rest.
+	HeaderSize = 48
+	// LaneAlignment is the largest page size of either machine.
+	LaneAlignment = 64 << 10
+	// CounterSize is in bytes.
+	CounterSize = 8
+)
+
+// The operations that describe a function.
+const (
+	opCounter = iota
+	opSum
+	opEdge
+	opCall
+	opArrival
+	opDispatch
+)
+
+// A place's symbol is spelled as one of these, or as firstSymbol plus its index.
+const (
+	noSymbol = iota
+	ownSymbol
+	firstSymbol
+)
+
+// Value is a count in a function's description: a counter, or a sum of earlier values.
+type Value int32
+
+// Source is an indirect jump, with how often it ran.
+type Source struct {
+	Place Place
+	Value Value
+}
+
+// Describer writes how one function's counts follow from its counters.
+type Describer struct {
+	body     []byte
+	symbol   int32
+	values   Value
+	counters int
+	arrivals int32
+}
+
+// Reset starts the description of the function with a symbol.
+func (d *Describer) Reset(symbol int32) { *d = Describer{body: d.body[:0], symbol: symbol} }
+
+func (d *Describer) number(n int) { d.body = binary.AppendUvarint(d.body, uint64(n)) }
+
+func (d *Describer) value(v Value) { d.number(int(d.values - 1 - v)) }
+
+func (d *Describer) place(p Place) {
+	switch p.Symbol {
+	case unknown:
+		d.number(noSymbol)
+		return
+	case d.symbol:
+		d.number(ownSymbol)
+	default:
+		d.number(firstSymbol + int(p.Symbol))
+	}
+	d.number(int(p.Offset))
+}
+
+// Counter returns the function's next counter, and its offset in bytes from the first.
+func (d *Describer) Counter() (v Value, offset uint64) {
+	d.number(opCounter)
+	d.values, d.counters = d.values+1, d.counters+1
+	return d.values - 1, uint64(d.counters-1) * CounterSize
+}
+
+// Sum returns the sum of some values less that of others, or 0 if that is negative.
+func (d *Describer) Sum(plus, minus []Value) Value {
+	if len(plus) == 1 && len(minus) == 0 {
+		return plus[0]
+	}
+	d.number(opSum)
+	for _, terms := range [...][]Value{plus, minus} {
+		d.number(len(terms))
+		for _, v := range terms {
+			d.value(v)
+		}
+	}
+	d.values++
+	return d.values - 1
+}
+
+// Edge records a branch or a fall-through within the function.
+func (d *Describer) Edge(from, to Place, v Value) { d.transfer(opEdge, from, to, v) }
+
+// Call records a call or a tail call.
+func (d *Describer) Call(from, to Place, v Value) { d.transfer(opCall, from, to, v) }
+
+func (d *Describer) transfer(op int, from, to Place, v Value) {
+	d.number(op)
+	d.place(from)
+	d.place(to)
+	d.value(v)
+}
+
+// Arrival records how often a place is reached other than by an Edge, and returns a number for Dispatch.
+func (d *Describer) Arrival(at Place, v Value) int32 {
+	d.number(opArrival)
+	d.place(at)
+	d.value(v)
+	d.arrivals++
+	return d.arrivals - 1
+}
+
+// Dispatch records that some indirect jumps account for some arrivals.
+func (d *Describer) Dispatch(sources []Source, arrivals []int32) {
+	d.number(opDispatch)
+	d.number(len(sources))
+	for _, s := range sources {
+		d.place(s.Place)
+		d.value(s.Value)
+	}
+	d.number(len(arrivals))
+	for _, a := range arrivals {
+		d.number(int(a))
+	}
+}
+
+// Described is a finished description of a function.
+type Described struct {
+	// Counters is how many it has. They follow those of the function before it.
+	Counters int
+	symbol   int32
+	body     []byte
+}
+
+// Finish returns the description.
+func (d *Describer) Finish() Described {
+	return Described{d.counters, d.symbol, append([]byte(nil), d.body...)}
+}
+
+// CounterFile is the shape of a binary's counter file.
+type CounterFile struct {
+	// Start is the header and the description, with which the file starts.
+	Start []byte
+	// LanesAt is the offset of the first lane. Both it and LaneSize are multiples of LaneAlignment.
+	LanesAt, LaneSize uint64
+}
+
+// NewCounterFile describes a binary. Functions with no counters are left out. The capacity of Start has some bytes to spare.
+func NewCounterFile(of *Binary, symbols []Symbol, functions []Described, spare int) *CounterFile {
+	const numbers = 2 * binary.MaxVarintLen32
+	size := HeaderSize + spare + len(of.Name) + len(of.BuildID) + 2*numbers
+	for _, s := range symbols {
+		size += len(s.Name) + numbers
+	}
+	for _, f := range functions {
+		size += len(f.body) + numbers
+	}
+	out := make([]byte, HeaderSize, size)
+	number := func(n uint64) { out = binary.AppendUvarint(out, n) }
+	text := func(s string) {
+		number(uint64(len(s)))
+		out = append(out, s...)
+	}
+	text(of.Name)
+	text(string(of.BuildID))
+	number(uint64(of.Checksum))
+	number(uint64(len(symbols)))
+	var address, counters uint64
+	for _, s := range symbols {
+		text(s.Name)
+		number(s.Address - address)
+		address = s.Address
+	}
+	for _, f := range functions {
+		if f.Counters > 0 {
+			number(uint64(f.symbol))
+			number(uint64(f.Counters))
+			number(uint64(len(f.body)))
+			out, counters = append(out, f.body...), counters+uint64(f.Counters)
+		}
+	}
+	file := &CounterFile{out, elf.AlignUp(uint64(len(out)), LaneAlignment), elf.AlignUp(max(counters, 1)*CounterSize, LaneAlignment)}
+	header := binary.LittleEndian.AppendUint32(append(out[:0], countersMagic...), countersVersion)
+	header = binary.LittleEndian.AppendUint32(header, crc32.ChecksumIEEE(out[HeaderSize:]))
+	for _, field := range [...]uint64{uint64(len(out) - HeaderSize), counters, file.LanesAt, file.LaneSize} {
+		header = binary.LittleEndian.AppendUint64(header, field)
+	}
+	return file
+}
