@@ -3,6 +3,7 @@ package elf
 import (
 	abi "debug/elf"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -115,6 +116,12 @@ func (t *SymbolTable) Len() int {
 
 // At returns a symbol. The index must be below Len.
 func (t *SymbolTable) At(index int) (s Symbol) {
+	t.Read(index, &s)
+	return s
+}
+
+// Read is At without the copy, which stalls on the narrow stores before it.
+func (t *SymbolTable) Read(index int, s *Symbol) {
 	order := t.file.Order
 	var section uint16
 	if t.file.WordSize == 8 {
@@ -126,20 +133,19 @@ func (t *SymbolTable) At(index int) (s Symbol) {
 		s.NameOffset, s.Value, s.Size = order.U32(b), uint64(order.U32(b[4:])), uint64(order.U32(b[8:]))
 		s.Info, s.Other, section = b[12], b[13], order.U16(b[14:])
 	}
-	s.SectionIndex = uint32(section)
+	s.SectionIndex, s.Reserved = uint32(section), false
 	switch {
 	case section == uint16(abi.SHN_XINDEX) && 4*index+4 <= len(t.extended):
 		s.SectionIndex = order.U32(t.extended[4*index:])
 	case section >= uint16(abi.SHN_LORESERVE):
-		s.Reserved = true
-		return s
+		s.Section, s.Reserved = nil, true
+		return
 	}
 	s.Section = t.file.SectionByIndex(s.SectionIndex)
 	// Loaders ignore a dynamic symbol's section, so strip and BOLT leave stale ones, and sstrip leaves no headers.
 	if t.Section.Type == abi.SHT_DYNSYM && section != 0 && s.Type() != abi.STT_TLS && (t.Section.Inferred || s.Section == nil || !s.Section.Contains(s.Value, 0)) {
 		s.Section = t.file.sectionFrom(s.Value)
 	}
-	return s
 }
 
 // Name returns a symbol's name; a section symbol has its section's. A name
@@ -160,8 +166,25 @@ func (t *SymbolTable) Name(s *Symbol) string {
 
 // NameAt returns the name of the symbol with an index below Len.
 func (t *SymbolTable) NameAt(index int) string {
-	s := t.At(index)
+	var s Symbol
+	t.Read(index, &s)
 	return t.Name(&s)
+}
+
+// Prefetch brings some symbols and their names into the processor's cache. Its
+// loads do not wait for one another, unlike those of a loop that formats each row.
+func (t *SymbolTable) Prefetch(indexes []uint32) {
+	const cacheLine = 64
+	var sum byte
+	size := t.file.SymbolSize()
+	for _, index := range indexes {
+		if int(index) < t.count {
+			if name := int(t.file.Order.U32(t.entries[int(index)*size:])); name+cacheLine < len(t.names) {
+				sum += t.names[name] + t.names[name+cacheLine] + t.entries[int(index)*size+size-1]
+			}
+		}
+	}
+	runtime.KeepAlive(sum)
 }
 
 // Address returns a symbol's value as it is shown.

@@ -78,8 +78,9 @@ func (f *File) indexSymbols() *SymbolIndex {
 		order      = make([]uint32, 0, x.Table.Len())
 		candidates = make([]candidate, 0, x.Table.Len())
 	)
+	var s Symbol
 	for i := range x.Table.Len() {
-		if s := x.Table.At(i); x.names(&s) {
+		if x.Table.Read(i, &s); x.names(&s) {
 			starts, order = append(starts, f.CodeAddress(&s)), append(order, uint32(len(candidates)))
 			candidates = append(candidates, newCandidate(&s, i))
 		}

@@ -84,6 +84,12 @@ func appendRuns(runs []span, t *Table, starts []uint64) []span {
 	return runs
 }
 
+// Prepare makes, side by side, the indexes that naming every target will need.
+func (s *Set) Prepare() {
+	jobs := []func(){func() { s.File.SymbolIndex() }, func() { s.distanceTables() }}
+	s.File.Env.Each("", len(jobs), func(_, i int) { jobs[i]() })
+}
+
 // OffsetInTable returns how far the place is into a table of distances from the table's start, or 0.
 func (r *Relocation) OffsetInTable() uint64 {
 	if r.Table.Kind == Dynamic || r.Section == nil || !isDistance(r.Type) {

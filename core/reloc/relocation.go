@@ -39,11 +39,28 @@ func (t *Table) Rows(from, to int) iter.Seq[*Relocation] {
 		var r Relocation
 		c := t.read()
 		for index := from; index < to; index++ {
+			if (index-from)%prefetchRows == 0 && c.symbols.Len() > cachedSymbols {
+				t.prefetch(c, index, min(index+prefetchRows, to))
+			}
 			if t.resolve(c, index, &r); !yield(&r) {
 				return
 			}
 		}
 	}
+}
+
+const (
+	prefetchRows = 128
+	// cachedSymbols is about how many symbols stay in the processor's cache by themselves.
+	cachedSymbols = 1 << 15
+)
+
+func (t *Table) prefetch(c *contents, from, to int) {
+	var symbols [prefetchRows]uint32
+	for index := from; index < to; index++ {
+		symbols[index-from] = t.entry(c, index).Symbol
+	}
+	c.symbols.Prefetch(symbols[:to-from])
 }
 
 // All yields every relocation of the table. The value is reused.
@@ -57,7 +74,9 @@ func (t *Table) At(index int) (r Relocation) {
 
 func (t *Table) resolve(c *contents, index int, r *Relocation) {
 	e := t.entry(c, index)
-	r.Table, r.Index, r.Entry, r.Offset = t, index, e, e.Offset
+	sameSymbol := r.Table == t && r.Entry.Symbol == e.Symbol
+	r.Table, r.Index, r.Offset = t, index, e.Offset
+	r.Entry.Offset, r.Entry.Addend, r.Entry.Symbol, r.Entry.Type = e.Offset, e.Addend, e.Symbol, e.Type
 	if t.Kind != Dynamic {
 		r.Section = t.Target
 	} else if r.Section == nil || !r.Section.Contains(e.Offset, 1) {
@@ -67,9 +86,9 @@ func (t *Table) resolve(c *contents, index int, r *Relocation) {
 		r.Offset -= r.Section.Base
 	}
 	r.Type = t.set.Machine.Type(e.Type, r.Section != nil && r.Section.IsCode())
-	if r.HasSymbol = e.Symbol != 0 && int(e.Symbol) < c.symbols.Len(); r.HasSymbol {
-		r.Symbol = c.symbols.At(int(e.Symbol))
-	} else {
+	if r.HasSymbol = e.Symbol != 0 && int(e.Symbol) < c.symbols.Len(); r.HasSymbol && !sameSymbol {
+		c.symbols.Read(int(e.Symbol), &r.Symbol)
+	} else if !r.HasSymbol {
 		r.Symbol = elf.Symbol{}
 	}
 	r.Addend, r.HasAddend = e.Addend, c.hasAddends

@@ -2,10 +2,12 @@ package reloc
 
 import (
 	abi "debug/elf"
+	"encoding/binary"
 	"fmt"
 	"math/bits"
 	"sync"
 
+	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
 )
 
@@ -63,6 +65,8 @@ type contents struct {
 	// firstOfWord holds, for each word of a RELR table, the index of its first entry.
 	firstOfWord []uint32
 	hasAddends  bool
+	// isPlainRELA marks the layout of nearly all large tables: 64 bits, little-endian, not MIPS.
+	isPlainRELA bool
 	symbols     *elf.SymbolTable
 	damage      error
 }
@@ -122,6 +126,7 @@ func (t *Table) readContents() *contents {
 	}
 	if t.Format == REL || t.Format == RELA {
 		c.stored, c.count, c.hasAddends = data, len(data)/c.entrySize, t.Format == RELA
+		c.isPlainRELA = c.entrySize == 24 && t.set.File.Order == cursor.LittleEndian && !t.set.swapsInfo
 		return c
 	}
 	if err := t.unpack(data, c); c.damage == nil {
@@ -152,6 +157,11 @@ func (t *Table) Name(index int) string { return fmt.Sprintf("%s[%d]", t.Section.
 func (t *Table) entry(c *contents, index int) (e Entry) {
 	if c.stored == nil {
 		return c.decoded[index]
+	}
+	if c.isPlainRELA {
+		b := (*[24]byte)(c.stored[index*24:])
+		little := binary.LittleEndian
+		return Entry{little.Uint64(b[:]), int64(little.Uint64(b[16:])), little.Uint32(b[12:]), little.Uint32(b[8:])}
 	}
 	f, b := t.set.File, c.stored[index*c.entrySize:]
 	var info uint64

@@ -12,9 +12,13 @@ import (
 
 const spaces = "                                                                "
 
-// Pad ends the column that began at start: at a width of at most 64, or after one space if it is wider.
+// Pad ends the column that began at start: at a width, or after one space if it is wider.
 func Pad(b []byte, start, width int) []byte {
-	return append(b, spaces[:max(start+width-len(b), 1)]...)
+	end := max(start+width, len(b)+1)
+	for len(b) < end {
+		b = append(b, "                "...) // a constant is stored without a call
+	}
+	return b[:end]
 }
 
 // AppendColumn adds text from a file as a left-aligned column.
@@ -29,12 +33,14 @@ func AppendNumber(b []byte, n uint64, width int) []byte {
 	return append(append(append(b, spaces[:max(width-len(digits), 0)]...), digits...), ' ')
 }
 
-// AppendHex adds at least width hexadecimal digits, without a prefix.
+// AppendHex adds at least width hexadecimal digits, of at most 16, without a prefix.
 func AppendHex(b []byte, n uint64, width int) []byte {
-	var digits [16]byte
-	binary.BigEndian.PutUint64(digits[:], hexDigits(uint32(n>>32)))
-	binary.BigEndian.PutUint64(digits[8:], hexDigits(uint32(n)))
-	return append(b, digits[16-max(width, (bits.Len64(n)+3)/4, 1):]...)
+	width = max(width, int(uint(bits.Len64(n|1)+3)/4))
+	if width > 8 {
+		b, width = AppendHex(b, n>>32, width-8), 8
+	}
+	// All eight bytes are stored and the surplus is cut off, which spares a call to copy.
+	return binary.BigEndian.AppendUint64(b, hexDigits(uint32(n))<<(uint(64-8*width)&63))[:len(b)+width]
 }
 
 // hexDigits spells all eight digits at once, in a third of the time that strconv takes.

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"strings"
+	"unsafe"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/view"
@@ -13,7 +14,7 @@ import (
 func RelocationRows() Printer[view.Relocation] {
 	var table string
 	var addressWidth int
-	var place escapedName
+	var place, symbol, target escapedName
 	return func(b []byte, row *view.Relocation) []byte {
 		if row.Table != table {
 			if table != "" {
@@ -27,16 +28,15 @@ func RelocationRows() Printer[view.Relocation] {
 		}
 		b = Pad(AppendAddress(b, row.Address), len(b), addressWidth)
 		b = Pad(append(b, row.Type...), len(b), 26)
-		start := len(b)
-		if b = append(b, place.of(row.Place.Name)...); row.Place.Offset != 0 {
-			b = AppendOffset(b, row.Place.Offset)
+		b = Pad(place.append(b, &row.Place), len(b), 28)
+		if b = append(b, symbol.of(row.Symbol)...); row.Version != "" {
+			b = AppendText(b, row.Version)
 		}
-		b = AppendText(AppendText(Pad(b, start, 28), row.Symbol), row.Version)
 		if row.Addend != nil && (*row.Addend != 0 || row.Symbol == "") {
 			b = AppendOffset(b, int64(*row.Addend))
 		}
-		if target := row.Target; target.Name != "" && (target.Name != row.Symbol || !isAddend(target.Offset, row.Addend)) {
-			b = AppendLocation(append(b, " -> "...), target)
+		if to := &row.Target; to.Name != "" && (to.Name != row.Symbol || !isAddend(to.Offset, row.Addend)) {
+			b = target.append(append(b, " -> "...), to)
 		}
 		return append(b, '\n')
 	}
@@ -51,10 +51,18 @@ func isAddend(offset int64, addend *view.SignedHex) bool {
 type escapedName struct{ name, escaped string }
 
 func (e *escapedName) of(name string) string {
-	if name != e.name {
+	// Names borrow the file's bytes, so comparing addresses finds a repeat.
+	if len(name) != len(e.name) || unsafe.StringData(name) != unsafe.StringData(e.name) {
 		e.name, e.escaped = name, Text(name)
 	}
 	return e.escaped
+}
+
+func (e *escapedName) append(b []byte, l *elf.Location) []byte {
+	if b = append(b, e.of(l.Name)...); l.Offset != 0 {
+		return AppendOffset(b, l.Offset)
+	}
+	return b
 }
 
 // RelocCounts prints the census of relocations.

@@ -46,6 +46,9 @@ func Relocs(p *program.Program, request *RelocsRequest) (*List[Relocation], erro
 	if err != nil {
 		return nil, err
 	}
+	if request.Limit == 0 && !chosen.filtered {
+		p.Relocations().Prepare()
+	}
 	list := NewList(request.Page, chosen.len(), func(from, to int, yield func(*Relocation)) {
 		describer := newRelocDescriber(p, request.Naming)
 		var row Relocation
@@ -77,22 +80,25 @@ type relocDescriber struct {
 	file          *elf.File
 	naming        Naming
 	place, target namer
+
+	// The last symbol, which runs of rows share.
+	table         *reloc.Table
+	symbol        uint32
+	name, version string
 }
 
 func newRelocDescriber(p *program.Program, naming Naming) *relocDescriber {
 	n := namer{file: p.ELF, index: p.ELF.SymbolIndex(), naming: naming}
-	return &relocDescriber{p.ELF, naming, n, n}
+	return &relocDescriber{file: p.ELF, naming: naming, place: n, target: n}
 }
 
 func (d *relocDescriber) fill(row *Relocation, r *reloc.Relocation) {
 	row.Table, row.Format, row.Kind, row.Index = r.Table.Section.Label, r.Table.Format, r.Table.Kind, r.Index
 	row.Address, row.Place, row.Type = r.Place(), d.placeOf(r), r.Type.Name
-	row.Symbol, row.Version = d.naming.Spell(r.SymbolName()), ""
-	if r.BadSymbol() {
-		row.Symbol = fmt.Sprintf("<bad symbol index %d>", r.Entry.Symbol)
-	} else if r.HasSymbol && r.Table.Kind == reloc.Dynamic {
-		row.Version = r.Table.Symbols().Versions().Suffix(int(r.Entry.Symbol))
+	if r.Table != d.table || r.Entry.Symbol != d.symbol {
+		d.nameSymbol(r)
 	}
+	row.Symbol, row.Version = d.name, d.version
 	if row.Addend = nil; r.HasAddend {
 		row.addend, row.Addend = SignedHex(r.Addend), &row.addend
 	}
@@ -108,6 +114,15 @@ func (d *relocDescriber) fill(row *Relocation, r *reloc.Relocation) {
 		row.Target = d.target.at(addr)
 	case r.HasSymbol && r.Type.Operand != reloc.Marker:
 		row.Target = elf.Location{Name: row.Symbol, Offset: distance}
+	}
+}
+
+func (d *relocDescriber) nameSymbol(r *reloc.Relocation) {
+	d.table, d.symbol, d.name, d.version = r.Table, r.Entry.Symbol, d.naming.Spell(r.SymbolName()), ""
+	if r.BadSymbol() {
+		d.name = fmt.Sprintf("<bad symbol index %d>", r.Entry.Symbol)
+	} else if r.HasSymbol && r.Table.Kind == reloc.Dynamic {
+		d.version = r.Table.Symbols().Versions().Suffix(int(r.Entry.Symbol))
 	}
 }
 
