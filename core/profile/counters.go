@@ -13,7 +13,7 @@ import (
 )
 
 func readCounters(p *Profile, src source.Source) error {
-	header := cursor.New("the header", source.Head(src, HeaderSize), cursor.LittleEndian)
+	header := le("the header", source.Head(src, HeaderSize))
 	header.Bytes(uint64(len(countersMagic)))
 	if version := header.U32(); header.Err() == nil && version != countersVersion {
 		return fmt.Errorf("the counter file has version %d, and this release reads version %d", version, countersVersion)
@@ -40,7 +40,7 @@ func readCounters(p *Profile, src source.Source) error {
 	}
 	p.Complete = true
 	r := counterReader{Profile: p, called: map[Place]uint64{}}
-	return r.read(cursor.New("the description", description, cursor.LittleEndian), counters)
+	return r.read(le("the description", description), counters)
 }
 
 // counterReader turns counters into records.

@@ -23,6 +23,10 @@ func Read(name string, src source.Source, target *Target) (*Profile, error) {
 	switch head := string(source.Head(src, 8)); {
 	case head == countersMagic:
 		err = readCounters(p, src)
+	case head == perfMagic:
+		err = readPerf(p, src, target)
+	case head == perfMagicSwapped:
+		err = errors.New("this perf.data is from a big-endian machine, and only little-endian ones are read")
 	case strings.HasPrefix(head, elf.Magic):
 		err = errors.New("this is an ELF file, not a profile")
 	default:
