@@ -53,15 +53,24 @@ func (c *Code) Graph(f *Function) *Graph { return c.NewBuilder().Build(f) }
 // Build returns a function's graph, which is valid until the next call.
 func (b *Builder) Build(f *Function) *Graph {
 	if b.read(f) {
-		b.linkBranches()
-		b.linkLandingPads()
-		b.solver.resolve(b)
+		if b.link(); b.solver.markTablesAsData() {
+			b.decode()
+			b.link()
+		}
 		b.formBlocks()
 	}
 	return &b.Graph
 }
 
-// DataOf returns the Data of a function's graph, without the cost of the rest. It is valid until the next call.
+// link finds where each instruction leads.
+func (b *Builder) link() {
+	b.Tables, b.Labels, b.Doubts = b.Tables[:0], b.Labels[:0], b.Doubts[:0]
+	b.linkBranches()
+	b.linkLandingPads()
+	b.solver.resolve(b)
+}
+
+// DataOf returns the data in a function, as far as that is known without following its jumps. It is valid until the next call.
 func (b *Builder) DataOf(f *Function) []Range {
 	b.read(f)
 	return b.Data

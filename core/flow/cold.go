@@ -62,11 +62,12 @@ func (c *Code) joinByName(parts []seed, parents []int) {
 	}
 	for _, n := range split {
 		i, candidates := seedAtOrBefore(parts, n.address), namesakes[splitFrom(n.text)]
-		if i < 0 || parts[i].Start != n.address || parents[i] != i || len(candidates) == 0 {
+		// An empty part has the address of the next, which has its own name.
+		if i < 0 || parts[i].Start != n.address || parts[i].Name != n.text || len(candidates) == 0 {
 			continue
 		}
 		parent := seedAtOrBefore(parts, likeliestParent(n, candidates).address)
-		if parent >= 0 && splitFrom(parts[parent].Name) == "" && splitFrom(parts[i].Name) != "" && !c.isOutlined(&parts[i].Part, parts[parent].Range) {
+		if parent >= 0 && splitFrom(parts[parent].Name) == "" && !c.isOutlined(&parts[i].Part, parts[parent].Range) {
 			parents[i] = parent
 		}
 	}
@@ -109,7 +110,7 @@ func (c *Code) joinByFrames(parts []seed, parents []int, crossings []crossing) {
 	fdes := c.frames[0].FDEs
 	for k := 1; k < len(fdes); k++ {
 		cold, hot := seedAtOrBefore(parts, fdes[k].Start), seedAtOrBefore(parts, fdes[k-1].Start)
-		if cold < 0 || hot < 0 || cold == hot || parts[cold].Name != "" || parts[cold].Start != fdes[k].Start || parts[cold].Origin != FromFDE {
+		if cold < 0 || hot < 0 || cold == hot || fdes[k].End != parts[cold].End || parts[cold].Name != "" || parts[cold].Start != fdes[k].Start || parts[cold].Origin != FromFDE {
 			continue
 		}
 		// A part that starts with a landing pad has a no-op before its first row.

@@ -144,3 +144,21 @@ func (b *Builder) endOfCode(gap Range, states []byte) uint64 {
 	}
 	return end
 }
+
+// markTablesAsData adds to Data the tables that were decoded as instructions, and reports whether there were any.
+func (s *solver) markTablesAsData() (found bool) {
+	for _, j := range s.jumps {
+		table := &j.destination
+		if table.kind != entry || table.bound == fixed || !s.holds(table.base) || s.InstructionAt(table.base) < 0 {
+			continue
+		}
+		count := uint64(table.max) + 1
+		if table.bound != byCheck && j.table == none {
+			continue
+		} else if table.bound != byCheck {
+			count = uint64(len(s.candidates[j.table].Targets))
+		}
+		s.Data, found = append(s.Data, Range{table.base, table.base + count*uint64(table.size)}), true
+	}
+	return found
+}

@@ -61,8 +61,8 @@ func (c *Code) appendSymbolSeeds(seeds []seed) []seed {
 		switch text := table.Name(&s); {
 		case s.Type() == abi.STT_OBJECT && s.Size > 0:
 			c.data = append(c.data, whole)
-		case elf.IsMarker(text) && (s.Type() == abi.STT_NOTYPE || text[0] == '$'): // BOLT makes functions of some
-			if text[0] == '$' && s.Type() == abi.STT_NOTYPE {
+		case elf.IsMarker(text) && (s.Type() == abi.STT_NOTYPE || strings.HasPrefix(text, "$")): // BOLT makes functions of some
+			if strings.HasPrefix(text, "$") && s.Type() == abi.STT_NOTYPE {
 				marks = append(marks, mapping{Range{start, s.Section.End()}, strings.HasPrefix(text, "$d")})
 			}
 		case s.IsFunction() || s.Type() == abi.STT_NOTYPE && text != "":

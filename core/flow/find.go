@@ -66,17 +66,19 @@ func (c *Code) matching(test func(name string) bool) (found []*Function) {
 
 // matchingSource tries the spellings of the source: the whole signature, then the qualified name, then the end of that.
 func (c *Code) matchingSource(text string) []*Function {
-	wanted := strings.ReplaceAll(text, " ", "")
+	wanted := withoutSpaces(text)
 	word := mangledWord(text)
 	var tiers [3][]string
 	for _, n := range c.names {
 		if !strings.HasPrefix(n.text, "_") || !strings.Contains(n.text, word) {
 			continue
 		}
-		full := strings.ReplaceAll(elf.Demangle(withoutVersion(n.text)), " ", "")
-		qualified := full[:parametersAt(full)]
-		bare, _, _ := strings.Cut(qualified, "<")
-		for tier, matches := range [...]bool{full == wanted, qualified == wanted, bare == wanted || strings.HasSuffix(qualified, "::"+wanted) || strings.HasSuffix(bare, "::"+wanted)} {
+		full := elf.Demangle(withoutVersion(n.text))
+		signature := withoutSpaces(full[nameAt(full[:parametersAt(full)]):])
+		qualified := signature[:parametersAt(signature)]
+		endsSo := func(name string) bool { return name == wanted || strings.HasSuffix(name, "::"+wanted) }
+		isWhole := signature == wanted || withoutSpaces(full) == wanted
+		for tier, matches := range [...]bool{isWhole, qualified == wanted, endsSo(signature) || endsSo(qualified) || endsSo(withoutArguments(qualified))} {
 			if matches {
 				tiers[tier] = append(tiers[tier], n.text)
 			}
@@ -88,6 +90,40 @@ func (c *Code) matchingSource(text string) []*Function {
 		}
 	}
 	return nil
+}
+
+func withoutSpaces(text string) string { return strings.ReplaceAll(text, " ", "") }
+
+// nameAt returns where the name starts in a signature without parameters: after the return type that a template has.
+func nameAt(signature string) (start int) {
+	signature, _, _ = strings.Cut(signature, "operator")
+	depth := 0
+	for i, r := range signature {
+		switch {
+		case r == '<' || r == '(':
+			depth++
+		case r == '>' || r == ')':
+			depth--
+		case r == ' ' && depth == 0:
+			start = i + 1
+		}
+	}
+	return start
+}
+
+// withoutArguments drops the arguments of templates from a name.
+func withoutArguments(name string) string {
+	depth := 0
+	return strings.Map(func(r rune) rune {
+		if r == '<' {
+			depth++
+		} else if r == '>' {
+			depth--
+		} else if depth == 0 {
+			return r
+		}
+		return -1
+	}, name)
 }
 
 // mangledWord returns a word that any mangling of a source name must contain, so that few names need demangling.

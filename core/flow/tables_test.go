@@ -73,13 +73,13 @@ func compareWithAssembly(t *testing.T, assembly string, compiler []string, pic b
 	if len(tables) < atLeast {
 		t.Fatalf("the assembly has %d tables", len(tables))
 	}
-	object, linked, stripped := assembly+".o", assembly+".linked", assembly+".stripped"
+	object, stripped := assembly+".o", assembly+".stripped"
 	fixture.Run(t, compiler[0], append(slices.Clip(compiler[1:]), "-c", "-Wa,-L", "-o", object, assembly)...)
-	link := []string{"--discard-none", "--eh-frame-hdr", "--unresolved-symbols=ignore-all", "-o", linked, object, "-e0"}
+	link := []string{"--discard-none", "--unresolved-symbols=ignore-all", "-e0"}
 	if pic {
 		link = append(link, "-shared")
 	}
-	fixture.Run(t, "ld.lld-22", link...)
+	linked := fixture.Link(t, object, link...)
 	fixture.Run(t, "llvm-strip-22", "-o", stripped, linked)
 	for path, labelled := range map[string]string{object: object, linked: linked, stripped: linked} {
 		addresses := map[string]uint64{}
@@ -88,7 +88,7 @@ func compareWithAssembly(t *testing.T, assembly string, compiler []string, pic b
 			s := symbols.At(i)
 			addresses[symbols.Name(&s)] = s.Addr()
 		}
-		code, kind := load(t, path), filepath.Ext(path)
+		code, kind := load(t, path), filepath.Base(path)
 		found := allTables(t, code, kind)
 		for name, labels := range tables {
 			var want []uint64

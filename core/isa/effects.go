@@ -3,7 +3,7 @@ package isa
 // Evaluator is an Architecture that can say what an instruction does to the
 // integer registers. Indirect jumps are resolved only for those that can.
 type Evaluator interface {
-	// Effects describes the instruction at the start of code, which Decode found valid.
+	// Effects describes the instruction at the start of code. An invalid one has none.
 	Effects(code []byte, address uint64, into *Effects)
 	// Addresses yields the addresses that code forms from its own position. It
 	// searches for patterns and does not decode, so that it is quick over a whole file.

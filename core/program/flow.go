@@ -55,7 +55,7 @@ func (p *Program) Architecture() isa.Architecture {
 }
 
 // ClaimsLandingPads reports whether the file's property note turns on IBT or BTI. A linker that does
-// not know these notes keeps one from each object, and loaders believe none of them.
+// not know these notes keeps one from each object, and those claim nothing for the whole.
 func (p *Program) ClaimsLandingPads() bool {
 	property, ok := map[abi.Machine]uint32{abi.EM_X86_64: elf.PropertyX86Features, abi.EM_AARCH64: elf.PropertyAArch64Features}[p.ELF.Machine]
 	notes, _ := p.ELF.Notes()

@@ -32,7 +32,9 @@ func (w word) size() uint8 { return 4 << (w >> 31) }
 
 // Effects implements isa.Evaluator.
 func (a Arch) Effects(code []byte, address uint64, e *isa.Effects) {
-	e.Reset()
+	if e.Reset(); len(code) < 4 {
+		return
+	}
 	w := word(binary.LittleEndian.Uint32(code))
 	switch {
 	case w&0x1f000000 == 0x10000000: // ADR, ADRP

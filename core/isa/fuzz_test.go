@@ -1,0 +1,51 @@
+package isa_test
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/isa/arm64"
+	"github.com/elfwright/elfwright/core/isa/riscv"
+	"github.com/elfwright/elfwright/core/isa/x86"
+)
+
+func checkAnyBytes(t *testing.T, code []byte) {
+	if len(code) == 0 {
+		return
+	}
+	for _, arch := range []interface {
+		isa.Architecture
+		isa.Evaluator
+	}{x86.Arch{}, arm64.Arch{}, riscv.Arch{}} {
+		in := arch.Decode(code, 0x10000)
+		if in.Len == 0 || int(in.Len) > len(code) || in.Position >= 8*in.Len {
+			t.Fatalf("%s: % x gives %+v", arch.Properties().Name, code, in)
+		}
+		if alone := arch.Decode(code[:in.Len], 0x10000); in.Flow != isa.Invalid && alone != in {
+			t.Fatalf("%s: % x gives %+v, but %+v without what follows", arch.Properties().Name, code, in, alone)
+		}
+		var effects isa.Effects
+		arch.Effects(code, 0x10000, &effects)
+		for _, step := range effects.Steps() {
+			if max(step.Value, step.Base, step.Index) >= isa.Registers {
+				t.Fatalf("%s: % x has the step %+v", arch.Properties().Name, code, step)
+			}
+		}
+		arch.Addresses(code, 0x10000, func(uint64) {})
+	}
+}
+
+func TestAnyBytesDecode(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 500_000 {
+		code := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, random.Uint64()), random.Uint64())
+		checkAnyBytes(t, code[:1+random.IntN(len(code))])
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add([]byte("\x62\xf4\xf4\x10\x81\x05\x08\x00\x00\x00\x2c\x01\x00\x00"))
+	f.Fuzz(checkAnyBytes)
+}
