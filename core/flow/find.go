@@ -151,9 +151,10 @@ func identifiers(text string) []string {
 func parametersAt(signature string) int {
 	depth := 0
 	for i := strings.LastIndexByte(signature, ')'); i >= 0; i-- {
-		if signature[i] == ')' {
+		switch signature[i] {
+		case ')':
 			depth++
-		} else if signature[i] == '(' {
+		case '(':
 			if depth--; depth == 0 && !strings.Contains(signature[i:], ")::") {
 				return i
 			}
