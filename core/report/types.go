@@ -251,7 +251,10 @@ func (d *declaration) place(f *types.Field) {
 }
 
 func (d *declaration) summary() {
-	d.b = Appendf(d.b, "    /* size: %d, align: %d, members: %d, cache lines: %d", d.Size, d.Align, d.Members, d.CacheLines)
+	if d.b = Appendf(d.b, "    /* size: %d, ", d.Size); d.Align != 0 {
+		d.b = Appendf(d.b, "align: %d, ", d.Align)
+	}
+	d.b = Appendf(d.b, "members: %d, cache lines: %d", d.Members, d.CacheLines)
 	if d.Packed {
 		d.put(", packed")
 	}

@@ -86,9 +86,17 @@ func (b *Builder) placeVirtualBases(r *record) {
 	var end uint64
 	r.baseAlign = 1
 	for i := range r.members {
-		end, r.baseAlign = max(end, (r.members[i].end()+7)/8), max(r.baseAlign, r.members[i].align)
+		m := &r.members[i]
+		if r.baseAlign = max(r.baseAlign, m.align); m.width == 0 && m.record != nil {
+			r.baseSize = max(r.baseSize, m.bit/8+m.size)
+		} else {
+			end = max(end, (m.end()+7)/8)
+		}
 	}
-	if r.baseSize = end; !r.complex {
+	r.empty = end == 0 && len(r.variants) == 0 && !r.dynamic
+	if r.baseSize = max(r.baseSize, end); r.empty {
+		r.baseSize = 0
+	} else if !r.complex {
 		r.baseSize = r.size
 	}
 	if len(r.virtuals) == 0 {
@@ -96,7 +104,7 @@ func (b *Builder) placeVirtualBases(r *record) {
 		return
 	}
 	r.baseAlign = min(r.baseAlign, r.align)
-	if placed, ok := r.packVirtualBases(end); ok {
+	if placed, ok := b.packVirtualBases(r, end); ok {
 		r.members = r.settle(append(r.members, placed...))
 		return
 	}
@@ -109,19 +117,68 @@ func (b *Builder) placeVirtualBases(r *record) {
 	}
 }
 
-func (r *record) packVirtualBases(end uint64) (placed []member, ok bool) {
+// packVirtualBases tries an empty base at offset 0, and otherwise puts each after the data so far.
+func (b *Builder) packVirtualBases(r *record, end uint64) (placed []member, ok bool) {
+	taken := emptyParts{catalog: b.catalog, at: map[emptyPart]bool{}}
+	for i := range r.members {
+		taken.claim(&r.members[i])
+	}
+	size := r.baseSize
 	for i := range r.virtuals {
-		switch v := &r.virtuals[i]; {
-		case v.record == nil:
+		v := &r.virtuals[i]
+		if v.record == nil {
 			return nil, false
-		case v.primary:
-		case v.record.empty:
-			placed = append(placed, v.at(0))
-		default:
-			offset := alignUp(end, v.record.baseAlign)
-			placed, end = append(placed, v.at(offset)), offset+v.record.baseSize
-			r.align = max(r.align, v.record.baseAlign)
+		} else if v.primary {
+			continue
+		}
+		m := v.at(0)
+		if !v.record.empty || taken.clashes(&m) {
+			for m = v.at(alignUp(end, v.align)); taken.clashes(&m); {
+				m.bit += 8 * v.align
+			}
+		}
+		if taken.claim(&m); v.record.empty {
+			size = max(size, m.bit/8+v.size)
+		} else {
+			end = m.end() / 8
+		}
+		placed, r.align = append(placed, m), max(r.align, v.align)
+	}
+	return placed, taken.steps <= maxEmptySteps && alignUp(max(size, end), r.align) == r.size
+}
+
+// emptyParts tracks the empty subobjects of a class: two of one type may not share an address.
+type emptyParts struct {
+	catalog *Catalog
+	at      map[emptyPart]bool
+	steps   int
+}
+
+type emptyPart struct {
+	class string
+	bit   uint64
+}
+
+// maxEmptySteps bounds the subobjects visited for one class, whose number can double at each level.
+const maxEmptySteps = 1 << 16
+
+func (e *emptyParts) visit(m *member, origin uint64, each func(emptyPart)) {
+	if e.steps++; m.record == nil || e.steps > maxEmptySteps {
+		return
+	}
+	if origin += m.bit; m.record.empty {
+		each(emptyPart{e.catalog.qualified(m.record.die), origin})
+	}
+	for i := range m.record.members {
+		if inner := &m.record.members[i]; m.role == Member || inner.role != VirtualBase || inner.width > 0 && inner.bit == 0 {
+			e.visit(inner, origin, each)
 		}
 	}
-	return placed, alignUp(end, r.align) == r.size
+}
+
+func (e *emptyParts) claim(m *member) { e.visit(m, 0, func(p emptyPart) { e.at[p] = true }) }
+
+func (e *emptyParts) clashes(m *member) (clash bool) {
+	e.visit(m, 0, func(p emptyPart) { clash = clash || e.at[p] })
+	return clash
 }

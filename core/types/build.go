@@ -71,7 +71,9 @@ func (b *Builder) Layout(e *Entry) Layout {
 	gaps := r.gaps()
 	l.Size, l.Align, l.Packed, l.CacheLines = r.size, r.align, r.packed, alignUp(r.size, b.cacheLine)/b.cacheLine
 	l.Kind, l.Members, l.Unused, l.Problems = r.kind(), r.countMembers(), sumGaps(gaps), r.problems
-	l.Fields = b.fields(r, r.members, gaps, 0)
+	if l.Fields = b.fields(r, r.members, gaps, 0); r.vague {
+		l.Align = 0
+	}
 	for _, v := range r.variants {
 		members := v.withCommon(r.members)
 		l.Variants = append(l.Variants, Variant{v.name, v.value, b.fields(r, members, findGaps(members, r.size), 0)})
@@ -212,7 +214,7 @@ func (b *Builder) field(r *record, m *member, origin uint64) Field {
 	f.Aligned, f.Flexible, f.Uncertain, f.Inferred = m.aligned, m.flexible, m.uncertain, m.role == VirtualBase && !m.uncertain
 	f.Indirect = m.indirect
 	f.Straddles = f.Size <= b.cacheLine && f.Offset%b.cacheLine+f.Size > b.cacheLine && !m.uncertain
-	if m.record != nil && !m.record.empty {
+	if m.record != nil && m.record.dataSize > 0 {
 		f.TailPadding = min(m.width-m.dataWidth(), m.width) / 8
 	}
 	if held := element(m.typ); !isUnnamedRecord(held) {

@@ -54,7 +54,7 @@ type Layout struct {
 	Line        uint64 `json:"line,omitempty"`
 
 	Size uint64 `json:"size"`
-	// Align is inferred from the members, unless the source set it.
+	// Align is inferred from the members, unless the source set it. It is 0 if some member's type is unknown.
 	Align uint64 `json:"align"`
 	// Packed means that some member, or the size, is off its natural alignment.
 	Packed bool `json:"packed,omitempty"`

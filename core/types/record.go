@@ -15,12 +15,12 @@ type record struct {
 	die         dwarf.DIE
 	size, align uint64
 	// members is in order of offset.
-	members  []member
-	variants []variant
-	packed   bool
+	members       []member
+	variants      []variant
+	packed, vague bool
 	// complex is what the Itanium C++ ABI calls "not a POD for the purpose of layout".
 	complex bool
-	// empty means that no byte holds data.
+	// empty means that no member takes up a byte, so that as a base it needs none.
 	empty bool
 	// dataSize is the end of the last byte that holds data.
 	dataSize uint64
@@ -137,7 +137,7 @@ func (b *Builder) readRecord(r *record) {
 				r.members = append(r.members, m)
 			}
 		case dwarf.TagSubprogram:
-			r.complex = r.complex || isUserConstructor(child, class)
+			r.complex = r.complex || isRealConstructor(child, class)
 		case dwarf.TagVariantPart:
 			b.readVariants(r, child)
 		}
@@ -152,10 +152,10 @@ func (b *Builder) readRecord(r *record) {
 	r.measureData()
 }
 
-func isUserConstructor(function dwarf.DIE, class string) bool {
+// isRealConstructor also accepts a destructor. Compilers describe an implicit one only if it has work to do.
+func isRealConstructor(function dwarf.DIE, class string) bool {
 	name := strings.TrimPrefix(function.Text(dwarf.AttrName), "~")
-	return strings.HasPrefix(name, class) && bareName(name) == class &&
-		!function.Has(dwarf.AttrArtificial) && !function.Has(dwarf.AttrDefaulted) && !function.Has(dwarf.AttrDeleted)
+	return strings.HasPrefix(name, class) && bareName(name) == class && !function.Has(dwarf.AttrDefaulted) && !function.Has(dwarf.AttrDeleted)
 }
 
 func (b *Builder) readMember(d dwarf.DIE) member {
@@ -178,7 +178,7 @@ func (b *Builder) readMember(d dwarf.DIE) member {
 	} else {
 		m.aligned = 0
 	}
-	if m.role == Base && m.record != nil {
+	if (m.role == Base || m.role == VirtualBase) && m.record != nil {
 		m.width, m.align = 8*m.record.baseSize, m.record.baseAlign
 	}
 	return m
@@ -188,7 +188,7 @@ func (b *Builder) readMember(d dwarf.DIE) member {
 func (r *record) inferAlignment() uint64 {
 	align := uint64(1)
 	for i := range r.members {
-		align = max(align, r.members[i].align)
+		align, r.vague = max(align, r.members[i].align), r.vague || r.members[i].vague
 	}
 	natural := align
 	if r.size != 0 {
@@ -202,6 +202,7 @@ func (r *record) inferAlignment() uint64 {
 	}
 	r.packed = align < natural
 	if stated, ok := r.die.Constant(dwarf.AttrAlignment); ok && isAlignment(stated) {
+		r.vague = false
 		return stated
 	}
 	return align
@@ -280,8 +281,5 @@ func (r *record) measureData() {
 	note(r.members)
 	for _, v := range r.variants {
 		note(v.members)
-	}
-	if r.empty = r.dataSize == 0; r.empty {
-		r.baseSize = 0
 	}
 }

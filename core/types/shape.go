@@ -14,7 +14,9 @@ const MaxSize = 1 << 50
 type shape struct {
 	size, align uint64
 	// known is false if the size is not in the file.
-	known    bool
+	known bool
+	// vague means that align is only a lower bound, since some part is not known.
+	vague    bool
 	flexible bool
 	// complex means that C++ constructs or destroys such a value, so that its order among the members matters.
 	complex bool
@@ -22,7 +24,7 @@ type shape struct {
 	record *record
 }
 
-var unknownShape = shape{align: 1}
+var unknownShape = shape{align: 1, vague: true}
 
 // Builder makes layouts. It remembers the types of their members, so use one for a batch; it is for one thread.
 type Builder struct {
@@ -51,7 +53,7 @@ func (b *Builder) shapeOf(d dwarf.DIE) shape {
 	s := b.naturalShape(d)
 	b.depth--
 	if align, ok := d.Constant(dwarf.AttrAlignment); ok && isAlignment(align) {
-		s.align = align
+		s.align, s.vague = align, false
 	}
 	if s.size > MaxSize {
 		return unknownShape
@@ -65,7 +67,7 @@ func (b *Builder) naturalShape(d dwarf.DIE) shape {
 	switch {
 	case isRecord(d.Tag):
 		if r := b.recordOf(d); r != nil {
-			return shape{size: r.size, align: r.align, known: true, complex: r.complex, record: r}
+			return shape{size: r.size, align: r.align, known: true, vague: r.vague, complex: r.complex, record: r}
 		}
 		return unknownShape
 	case d.Tag == dwarf.TagArrayType:

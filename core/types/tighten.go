@@ -66,7 +66,7 @@ func (b *Builder) tighten(r *record, unused Unused) ([]member, uint64) {
 }
 
 func (r *record) mayReorder() bool {
-	if r.die.Tag == dwarf.TagUnionType || r.packed || len(r.variants)+len(r.virtuals)+len(r.problems) > 0 || len(r.members) > maxReordered {
+	if r.die.Tag == dwarf.TagUnionType || r.packed || r.vague || len(r.variants)+len(r.virtuals)+len(r.problems) > 0 || len(r.members) > maxReordered {
 		return false
 	}
 	for i := range r.members {

@@ -102,11 +102,21 @@ func (w *frameWriter) pointee(pointer unwind.Pointer) string {
 			target, _ = w.p.Relocations().Pointer(slot)
 		}
 		if target != 0 {
-			name = w.p.ELF.Describe(target)
+			name = w.describeTarget(target)
 		}
 	}
+	name, _, _ = strings.Cut(name, "@")
 	w.pointed[slot] = name
 	return name
+}
+
+// describeTarget knows the PLT entry that stands for a personality routine in a program with fixed addresses.
+func (w *frameWriter) describeTarget(address uint64) string {
+	f := w.p.ELF
+	if s := f.SectionAt(address); s != nil && strings.HasPrefix(s.Name, ".plt") {
+		return w.p.Code().Describe(address)
+	}
+	return f.Describe(address)
 }
 
 func (w *frameWriter) isFilled(slot uint64) bool {

@@ -1,0 +1,206 @@
+package types_test
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"math/rand/v2"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/report"
+	"github.com/elfwright/elfwright/core/types"
+	"github.com/elfwright/elfwright/core/view"
+	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/fixture/opened"
+)
+
+func layouts(t *testing.T, p *program.Program, filter view.TypeFilter) (all []types.Layout) {
+	t.Helper()
+	opened.Each(t, view.Types, p, view.TypesRequest{TypeFilter: filter}, func(l *types.Layout) { all = append(all, *l) })
+	return all
+}
+
+func layoutOf(t *testing.T, p *program.Program, name string) types.Layout {
+	t.Helper()
+	all := layouts(t, p, view.TypeFilter{Name: name})
+	if len(all) != 1 {
+		t.Fatalf("%d types are named %s:\n%s", len(all), name, textOf(all...))
+	}
+	return all[0]
+}
+
+func textOf(all ...types.Layout) (text []byte) {
+	printRow := report.LayoutRows()
+	for i := range all {
+		text = printRow(text, &all[i])
+	}
+	return text
+}
+
+func TestDeclarations(t *testing.T) {
+	for _, name := range []string{"types/records.o", "types/classes.o", "types/enums.o", "cases/dwarf/bases.o"} {
+		fixture.Golden(t, "types-"+strings.TrimSuffix(path.Base(name), ".o")+".txt", textOf(layouts(t, opened.File(t, name), view.TypeFilter{})...))
+	}
+}
+
+func brief(l types.Layout) string {
+	text := fmt.Sprint(l.Size)
+	for _, f := range l.Fields {
+		text += fmt.Sprintf(" %s@%d+%d", cmp.Or(f.Name, string(f.Role)), f.Offset, f.Size)
+	}
+	return text
+}
+
+func TestBasesLeaveOnlyRealHoles(t *testing.T) {
+	p := opened.File(t, "cases/dwarf/bases.o")
+	for name, want := range map[string]string{
+		"InTail":   "16 base@0+9 packed@9+1 hole@10+2 last@12+4",
+		"Virtual":  "16 _vptr.Virtual@0+8 own@8+4 virtualBase@12+4",
+		"Overlaid": "4 nothing@0+0 only@0+4",
+	} {
+		if got := brief(layoutOf(t, p, name)); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestNamesComeThroughRelocations(t *testing.T) {
+	for _, name := range append(fixture.Glob(t, "cases/bpf/*.o"), "cases/dwarf/crel.o") {
+		if strings.HasSuffix(name, "symrel-norel.o") {
+			list, err := view.Types(opened.File(t, name), &view.TypesRequest{})
+			if err != nil || !strings.Contains(fmt.Sprint(list.Messages()), "relocations") {
+				t.Errorf("%s: nothing says that its names are lost: %v, %v", name, list.Messages(), err)
+			}
+		} else if got := brief(layoutOf(t, opened.File(t, name), "sample")); got != "16 kind@0+1 hole@1+3 count@4+4 total@8+8" {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+}
+
+func names(all []types.Layout) (text string) {
+	for _, l := range all {
+		text += l.Name + ";"
+	}
+	return text
+}
+
+func TestChoosingTypes(t *testing.T) {
+	c, cpp := opened.File(t, "types/records.o"), opened.File(t, "types/classes.o")
+	for _, test := range []struct {
+		p      *program.Program
+		filter view.TypeFilter
+		want   string
+	}{
+		{c, view.TypeFilter{Name: " struct wire\r"}, "wire;"},
+		{c, view.TypeFilter{Name: "flags"}, "flags;"},
+		{c, view.TypeFilter{Contains: "HEAD"}, "header;keeps_header;"},
+		{c, view.TypeFilter{MinSize: 41, Sort: "Size"}, "spelled;apart;"},
+		{c, view.TypeFilter{MinWaste: 21, Sort: "waste"}, "apart;reserved;keeps_header;"},
+		{c, view.TypeFilter{Reorderable: true, Sort: "saving"}, "keeps_header;loose;"},
+		{c, view.TypeFilter{Unnamed: true, MinSize: 60}, ";apart;spelled;"},
+		{c, view.TypeFilter{DIE: layoutOf(t, c, "flags").DIE}, "flags;"},
+		{cpp, view.TypeFilter{Name: "outer::Box<char,2>"}, "outer::Box<char, 2>;"},
+		{cpp, view.TypeFilter{Name: "Box"}, "outer::Box<char, 2>;"},
+		{cpp, view.TypeFilter{Name: "Pair"}, "outer::Box<char, 2>;"},
+		{cpp, view.TypeFilter{Name: "Item"}, "outer::Box<char, 2>::Item;"},
+	} {
+		if got := names(layouts(t, test.p, test.filter)); got != test.want {
+			t.Errorf("%+v: got %s, want %s", test.filter, got, test.want)
+		}
+	}
+	for want, filter := range map[string]view.TypeFilter{"similar names: header, keeps_header": {Name: "head"}, "the keys are": {Sort: "age"}} {
+		if _, err := view.Types(c, &view.TypesRequest{TypeFilter: filter}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v, want %s", filter, err, want)
+		}
+	}
+}
+
+// Every way of storing the same types gives the same layouts.
+func TestEachFormOfDWARF(t *testing.T) {
+	other := writeSource(t, "struct Elsewhere { virtual void key(); long data; }; void Elsewhere::key() {}\n"+
+		"namespace outer { template <class T, int N> struct Box { struct Item { T value; }; Item items[N]; }; } outer::Box<char, 2> again;")
+	for _, command := range []string{
+		"g++ -g", "g++ -g dwz", "g++ -g -flto", "g++ -g -gsplit-dwarf", "g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section", "g++ -g -fdebug-types-section -gz",
+		"clang++-22 -g -gsimple-template-names", "clang++-22 -g -fdebug-types-section", "clang++-22 -g -flto -fuse-ld=lld", "aarch64-linux-gnu-g++ -gdwarf-3",
+	} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			command, dwz := strings.CutSuffix(command, " dwz")
+			words := append(strings.Fields(command), "-shared", "-fPIC", fixture.Path("types/classes.cc"), other)
+			file := opened.Compile(t, words[0], words[1:]...)
+			if dwz {
+				twin := opened.Compile(t, words[0], words[1:]...)
+				fixture.Run(t, "dwz", "-m", file+".alt", file, twin)
+			}
+			p := opened.File(t, file)
+			for name, want := range map[string]string{
+				"Holder":                    "24 held@0+16 after@16+1 padding@17+7",
+				"outer::Box<char, 2>":       "2 items@0+2",
+				"outer::Box<char, 2>::Item": "1 value@0+1",
+				"Widget":                    "56 virtualBase@0+8 reference@8+8 field@16+8 method@24+16 nothing@40+8 pair@48+2 padding@50+6",
+			} {
+				if l := layoutOf(t, p, name); brief(l) != want || l.Name != name || len(l.Problems) > 0 {
+					t.Errorf("want %s, got\n%s", want, textOf(l))
+				}
+			}
+		})
+	}
+}
+
+func TestBitFieldsAndAlignmentOnOtherMachines(t *testing.T) {
+	for flags, want := range map[string]string{
+		"--target=powerpc64-linux-gnu -gdwarf-2": "16 a@0+1 hole@0+1 b@0+2 hole@1+1 c@2+1 hole@3+5 d@8+6 padding@13+1 padding@14+2",
+		"--target=powerpc64-linux-gnu -glldb":    "16 a@0+1 hole@0+1 b@0+2 hole@1+1 c@2+1 hole@3+5 d@8+6 padding@13+1 padding@14+2",
+		"--target=i386-linux-gnu -gdwarf-2":      "12 a@0+1 hole@0+1 b@0+2 hole@1+1 c@2+1 hole@3+1 d@4+6 padding@9+1 padding@10+2",
+	} {
+		p := opened.File(t, opened.Compile(t, "clang-22", append(strings.Fields(flags), "-c", fixture.Path("types/records.c"))...))
+		if got := brief(layoutOf(t, p, "flags")); got != want {
+			t.Errorf("%s: got %s, want %s", flags, got, want)
+		}
+		if wire, loose := layoutOf(t, p, "wire"), layoutOf(t, p, "loose"); wire.Fields[3].Bit != 7 || wire.Fields[3].Offset != 12 || loose.Packed || loose.Suggestion.Size != 24 {
+			t.Errorf("%s:\n%s", flags, textOf(wire, loose))
+		}
+	}
+}
+
+// FuzzTypes damages the entries of real objects. No gap may overlap a member, and nothing may panic or hang.
+func FuzzTypes(f *testing.F) {
+	objects := [][]byte{fixture.Read(f, "types/records.o"), fixture.Read(f, "types/classes.o"), fixture.Read(f, "types/enums.o"), fixture.Read(f, "cases/dwarf/bases.o")}
+	random := rand.New(rand.NewPCG(4, 4))
+	for i := range 1000 {
+		f.Add(uint8(i), binary.LittleEndian.AppendUint64(nil, random.Uint64()))
+	}
+	f.Fuzz(func(t *testing.T, object uint8, edits []byte) {
+		data := slices.Clone(objects[int(object)%len(objects)])
+		info := opened.Bytes(t, data).ELF.Section(".debug_info")
+		for ; len(edits) >= 3; edits = edits[3:] {
+			data[info.Offset+uint64(binary.LittleEndian.Uint16(edits))%info.StoredSize] = edits[2]
+		}
+		for _, l := range layouts(t, opened.Bytes(t, data), view.TypeFilter{Unnamed: true, Sort: "saving"}) {
+			if text := textOf(l); l.Waste > l.Size || gapOverlapsMember(l.Fields) {
+				t.Fatalf("%s", text)
+			}
+		}
+	})
+}
+
+func gapOverlapsMember(fields []types.Field) bool {
+	return slices.ContainsFunc(fields, func(gap types.Field) bool {
+		return gap.IsGap() && gap.Bits == 0 && slices.ContainsFunc(fields, func(f types.Field) bool {
+			return !f.IsGap() && f.Size > 0 && f.Offset < gap.Offset+gap.Size && gap.Offset < f.Offset+f.Size
+		})
+	})
+}
+
+func BenchmarkLayouts(b *testing.B) {
+	data := fixture.Read(b, fixture.Installed(b, append(opened.Extra(), "/usr/bin/python3.11d")[0]))
+	for b.Loop() {
+		var text []byte
+		printRow := report.LayoutRows()
+		opened.Each(b, view.Types, opened.Bytes(b, data), view.TypesRequest{}, func(l *types.Layout) { text = printRow(text[:0], l) })
+	}
+}
