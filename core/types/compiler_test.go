@@ -129,7 +129,7 @@ func (g *generator) member(name string) (declaration, fill string) {
 }
 
 func writeSource(t *testing.T, text string) string {
-	path := filepath.Join(t.TempDir(), "classes.cc")
+	path := filepath.Join(t.TempDir(), "made.cc")
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}

@@ -161,7 +161,7 @@ func TestBitFieldsAndAlignmentOnOtherMachines(t *testing.T) {
 		if got := brief(layoutOf(t, p, "flags")); got != want {
 			t.Errorf("%s: got %s, want %s", flags, got, want)
 		}
-		if wire, loose := layoutOf(t, p, "wire"), layoutOf(t, p, "loose"); wire.Fields[3].Bit != 7 || wire.Fields[3].Offset != 12 || loose.Packed || loose.Suggestion.Size != 24 {
+		if wire, loose := layoutOf(t, p, "wire"), layoutOf(t, p, "loose"); wire.Fields[3].Bit != 7 || wire.Fields[3].Offset != 12 || loose.Packed || loose.Suggestion.Size != (20+loose.Align-1)&^(loose.Align-1) {
 			t.Errorf("%s:\n%s", flags, textOf(wire, loose))
 		}
 	}

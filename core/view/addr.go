@@ -1,13 +1,14 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/radix"
 	"github.com/elfwright/elfwright/core/symbolize"
 )
 
@@ -56,19 +57,29 @@ type SourceFrame struct {
 	Inlined bool `json:"inlined,omitempty"`
 }
 
-const addressesPerJob = 64
+// addressesPerJob is large enough that two threads seldom wait for the same unit.
+const addressesPerJob = 256
 
-// Addr finds the symbols, lines and inlined calls at addresses.
+// Addr finds the symbols, lines and inlined calls at addresses. It visits them
+// in rising order, so that each unit is searched while it is in the processor's cache.
 func Addr(p *program.Program, request *AddrRequest) (*Addresses, error) {
 	reply := &Addresses{Rows: make([]AddressInfo, len(request.Addresses))}
-	damage := make([]error, len(reply.Rows))
-	locators := make([]locator, p.Env.Workers())
-	for i := range locators {
-		locators[i] = locator{p: p, debug: p.DWARF(), Naming: request.Naming, names: map[dwarf.DIE]string{}}
+	addresses, order := make([]uint64, 0, len(reply.Rows)), make([]uint32, 0, len(reply.Rows))
+	for i, query := range request.Addresses {
+		reply.Rows[i] = AddressInfo{Query: query, Frames: []SourceFrame{}}
+		if address, err := parseQuery(p, query); err != nil {
+			reply.Rows[i].Error = err.Error()
+		} else {
+			addresses, order = append(addresses, address), append(order, uint32(i))
+		}
 	}
-	p.Env.Each("", (len(reply.Rows)+addressesPerJob-1)/addressesPerJob, func(worker, job int) {
-		for i := job * addressesPerJob; i < min((job+1)*addressesPerJob, len(reply.Rows)); i++ {
-			reply.Rows[i], damage[i] = locators[worker].locate(request.Addresses[i])
+	radix.Sort(addresses, order)
+	damage := make([]error, len(order))
+	var demangled sync.Map
+	p.Env.Each("", (len(order)+addressesPerJob-1)/addressesPerJob, func(_, job int) {
+		l := locator{p: p, debug: p.DWARF(), symbolizer: p.Symbolizer(), Naming: request.Naming, demangled: &demangled}
+		for i := job * addressesPerJob; i < min((job+1)*addressesPerJob, len(order)); i++ {
+			damage[i] = l.locate(&reply.Rows[order[i]], addresses[i])
 		}
 	})
 	noteHeaders(&reply.Problems, p.ELF)
@@ -79,48 +90,55 @@ func Addr(p *program.Program, request *AddrRequest) (*Addresses, error) {
 
 // locator answers on one thread.
 type locator struct {
-	p     *program.Program
-	debug *program.Debug
+	p          *program.Program
+	debug      *program.Debug
+	symbolizer *symbolize.Index
 	Naming
 	frames []symbolize.Frame
-	// names remembers the functions that have been inlined, since demangling is slow.
-	names map[dwarf.DIE]string
+	// demangled is shared: one name takes as long as ten addresses, and inlined functions recur in every unit.
+	demangled *sync.Map
 }
 
-func (l *locator) locate(query string) (info AddressInfo, damage error) {
-	info = AddressInfo{Query: query, Frames: []SourceFrame{}}
-	address, err := l.parse(query)
-	if err != nil {
-		info.Error = err.Error()
-		return info, nil
+func (l *locator) spell(name string) string {
+	if !l.Demangle || !strings.HasPrefix(name, "_") {
+		return name
 	}
+	spelt, ok := l.demangled.Load(name)
+	if !ok {
+		spelt, _ = l.demangled.LoadOrStore(name, elf.Demangle(name))
+	}
+	return spelt.(string)
+}
+
+func (l *locator) locate(info *AddressInfo, address uint64) (damage error) {
 	file := l.p.ELF
 	info.Address = new(file.Address(address))
 	section := file.SectionAt(address)
 	if section == nil {
-		return info, nil
+		return nil
 	}
 	info.Section = section.Label
 	symbol, offset := l.symbol(address)
-	spelt := l.Spell(symbol)
+	spelt := l.spell(symbol)
 	if symbol != "" {
 		info.Symbol = elf.Location{Name: spelt, Offset: offset}.String()
 	}
 	if !section.IsCode() {
-		return info, nil
+		return nil
 	} else if l.debug.Unrelocated && l.p.CodeSections() > 1 && len(l.debug.Units()) > 0 {
 		l.frames, damage = nil, fmt.Errorf("the DWARF has no relocations, so it does not say which of the %d code sections a line is in", l.p.CodeSections())
 	} else {
-		l.frames, damage = l.p.Symbolizer().Frames(l.frames[:0], l.debug.FromFlat(address))
+		l.frames, damage = l.symbolizer.Frames(l.frames[:0], l.debug.FromFlat(address))
 	}
+	info.Frames = make([]SourceFrame, 0, max(len(l.frames), 1))
 	for i, frame := range l.frames {
 		inlined := i < len(l.frames)-1
-		info.Frames = append(info.Frames, SourceFrame{l.name(frame.Function, inlined, symbol, spelt), frame.Position, inlined})
+		info.Frames = append(info.Frames, SourceFrame{l.name(frame.Function, inlined, symbol), frame.Position, inlined})
 	}
 	if len(info.Frames) == 0 && symbol != "" {
 		info.Frames = append(info.Frames, SourceFrame{Function: spelt})
 	}
-	return info, damage
+	return damage
 }
 
 // symbol asks the separate debug file first, whose table is the fuller.
@@ -135,34 +153,22 @@ func (l *locator) symbol(address uint64) (name string, offset int64) {
 
 // name prefers a linkage name, which has the scopes. gcc gives none to a C++
 // function with internal linkage, but its symbol is still mangled.
-func (l *locator) name(function dwarf.DIE, inlined bool, symbol, spelt string) string {
+func (l *locator) name(function dwarf.DIE, inlined bool, symbol string) string {
 	if !function.Valid() {
-		return spelt
+		return l.spell(symbol)
+	} else if linkage := function.LinkageName(); linkage != "" {
+		return l.spell(linkage)
+	} else if name := function.Name(); inlined || name != "" && !strings.HasPrefix(symbol, "_Z") {
+		return name
 	}
-	origin := function
-	if inlined {
-		origin, _ = function.Origin()
-		if name, ok := l.names[origin]; ok && origin.Valid() {
-			return name
-		}
-	}
-	linkage := function.LinkageName()
-	if !inlined && (linkage == symbol && symbol != "" || linkage == "" && strings.HasPrefix(symbol, "_Z")) {
-		return spelt
-	}
-	name := l.Spell(cmp.Or(linkage, function.Name()))
-	if !inlined {
-		return cmp.Or(name, spelt)
-	}
-	l.names[origin] = name
-	return name
+	return l.spell(symbol)
 }
 
-// parse reads what ParseAddress does, and also SYMBOL, SYMBOL+OFFSET and the kernel's SYMBOL+OFFSET/SIZE.
-func (l *locator) parse(query string) (uint64, error) {
+// parseQuery reads what ParseAddress does, and also SYMBOL, SYMBOL+OFFSET and the kernel's SYMBOL+OFFSET/SIZE.
+func parseQuery(p *program.Program, query string) (uint64, error) {
 	query = strings.TrimSpace(strings.TrimPrefix(query, "\ufeff"))
 	// Backtraces print an address as "[0x401136]" or "[<ffffffff81000000>]".
-	address, err := l.p.ELF.ParseAddress(strings.Trim(query, "[<>]"))
+	address, err := p.ELF.ParseAddress(strings.Trim(query, "[<>]"))
 	if err == nil {
 		return address, nil
 	}
@@ -174,12 +180,12 @@ func (l *locator) parse(query string) (uint64, error) {
 		}
 	}
 	_, notNumber := elf.ParseHex(query)
-	switch found := l.debug.Holder.SymbolAddresses(name); {
+	switch found := p.DWARF().Holder.SymbolAddresses(name); {
 	case len(found) == 1:
 		return found[0] + offset, nil
 	case len(found) > 1:
-		return 0, fmt.Errorf("%d symbols are named %q; the first two are at %v and %v", len(found), name, l.p.ELF.Address(found[0]), l.p.ELF.Address(found[1]))
-	case notNumber == nil || l.p.ELF.Section(name) != nil || strings.HasPrefix(name, "#"):
+		return 0, fmt.Errorf("%d symbols are named %q; the first two are at %v and %v", len(found), name, p.ELF.Address(found[0]), p.ELF.Address(found[1]))
+	case notNumber == nil || p.ELF.Section(name) != nil || strings.HasPrefix(name, "#"):
 		return 0, err
 	}
 	return 0, fmt.Errorf("%q is not a hexadecimal address, a section or a defined symbol", name)
