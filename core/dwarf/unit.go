@@ -266,3 +266,30 @@ func (info *RootInfo) noteNumber(v Value) {
 		setBase(Ranges)
 	}
 }
+
+// CollapsedName returns a named DIE, if the producer and the first names of a unit all have one offset.
+func (u *Unit) CollapsedName() (named DIE) {
+	count := 0
+	const enoughStrings, enoughDIEs = 3, 64
+	var common StringOffset
+	w := u.Walk()
+	for seen := 0; seen < enoughDIEs && w.Next(); seen++ {
+		for _, v := range w.Values() {
+			if v.Attr != AttrName && v.Attr != AttrProducer && v.Attr != AttrCompDir || v.Form == FormString {
+				continue
+			}
+			_, _, offset, err := u.StringPlace(v)
+			if err != nil || count > 0 && offset != common {
+				return DIE{}
+			}
+			if common, count = offset, count+1; v.Attr == AttrName && (!named.Valid() || named.Offset == u.First) {
+				named = w.DIE
+			}
+		}
+	}
+	// A partial unit may hold nothing but overloads of one name.
+	if root, _ := u.Root(); count < enoughStrings || !named.Valid() || !root.Has(AttrProducer) {
+		return DIE{}
+	}
+	return named
+}

@@ -207,7 +207,7 @@ func (d *declaration) member(f *types.Field, depth int) {
 			d.put(" ")
 		}
 	default:
-		d.text(f.Specifier)
+		d.text(strings.TrimPrefix(f.Specifier, d.Name+"::"))
 		d.tab(nameColumn)
 	}
 	if d.text(f.Declarator); f.Bits != 0 {

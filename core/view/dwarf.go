@@ -70,6 +70,9 @@ func noteDebug(problems *Problems, d *program.Debug) {
 		}
 	}
 	problems.Note(d.HeaderErrors()...)
+	if units := d.Units(); len(units) > 0 && units[0].CollapsedName().Valid() {
+		problems.Notef("every name is the same string, because the debug relocations were lost: `check` says more")
+	}
 	if len(d.Units()) == 0 && len(problems.Problems) == 0 {
 		problems.Notef("the file has no DWARF")
 	}

@@ -57,7 +57,7 @@ func (c *checker) checkSections(f *dwarf.File, out *finding.Collector) {
 func (c *checker) checkRelocations(out *finding.Collector) (lost bool) {
 	collapsed, first := 0, dwarf.DIE{}
 	for _, u := range c.units {
-		if d := collapsedName(u.Unit); d.Valid() {
+		if d := u.CollapsedName(); d.Valid() {
 			if collapsed++; !first.Valid() {
 				first = d
 			}
@@ -98,31 +98,4 @@ func hasAddresses(u *dwarf.Unit, kind dwarf.Section) bool {
 		}
 	}
 	return false
-}
-
-// collapsedName returns a named DIE, if the producer and the first names of a unit all have one offset.
-func collapsedName(u *dwarf.Unit) (named dwarf.DIE) {
-	count := 0
-	const enoughStrings, enoughDIEs = 3, 64
-	var common dwarf.StringOffset
-	w := u.Walk()
-	for seen := 0; seen < enoughDIEs && w.Next(); seen++ {
-		for _, v := range w.Values() {
-			if v.Attr != dwarf.AttrName && v.Attr != dwarf.AttrProducer && v.Attr != dwarf.AttrCompDir || v.Form == dwarf.FormString {
-				continue
-			}
-			_, _, offset, err := u.StringPlace(v)
-			if err != nil || count > 0 && offset != common {
-				return dwarf.DIE{}
-			}
-			if common, count = offset, count+1; v.Attr == dwarf.AttrName && (!named.Valid() || named.Offset == u.First) {
-				named = w.DIE
-			}
-		}
-	}
-	// A partial unit may hold nothing but overloads of one name.
-	if root, _ := u.Root(); count < enoughStrings || !named.Valid() || !root.Has(dwarf.AttrProducer) {
-		return dwarf.DIE{}
-	}
-	return named
 }
