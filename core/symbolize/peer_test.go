@@ -12,7 +12,7 @@ import (
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/view"
 	"github.com/elfwright/elfwright/internal/fixture"
-	"github.com/elfwright/elfwright/internal/fixture/opened"
+	"github.com/elfwright/elfwright/internal/specimen"
 )
 
 // sampleCode returns seeded addresses that are spread evenly over the bytes of code.
@@ -52,7 +52,7 @@ type peerFrame struct {
 // compareWithPeer leaves out what llvm-symbolizer takes from the symbol table: the outermost
 // function's name, which may be an alias or have a suffix, and the file of code without lines.
 func compareWithPeer(t *testing.T, path string, count int) (inlined int) {
-	p := opened.File(t, path)
+	p := specimen.OpenWithCompanions(t, path)
 	addresses := sampleCode(p.ELF, count)
 	peer := fixture.Command(t, "llvm-symbolizer-22", "--no-demangle", "--no-debuginfod", "--output-style=JSON", "--obj", path)
 	peer.Stdin = strings.NewReader(strings.Join(addresses, "\n"))
@@ -96,7 +96,7 @@ func agree(p *program.Program, ours *view.AddressInfo, theirs []peerFrame) bool 
 }
 
 func TestAgreesWithLLVMOnInstalledFiles(t *testing.T) {
-	for _, path := range append(opened.Extra(), "/usr/bin/python3.11d", "/usr/lib/x86_64-linux-gnu/debug/libstdc++.so.6.0.30") {
+	for _, path := range specimen.PeerFiles("/usr/bin/python3.11d", "/usr/lib/x86_64-linux-gnu/debug/libstdc++.so.6.0.30") {
 		t.Run(filepath.Base(path), func(t *testing.T) { compareWithPeer(t, fixture.Installed(t, path), 10_000) })
 	}
 }
@@ -108,8 +108,9 @@ func TestAgreesWithLLVMOnEachProducer(t *testing.T) {
 	} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
-			words := append(strings.Fields(command), "-O2", "-ffunction-sections", "-Wl,--gc-sections", fixture.Path("addr/inlined.cc"))
-			if compareWithPeer(t, opened.Compile(t, words[0], words[1:]...), 1000) == 0 {
+			tool, flags, _ := strings.Cut(command, " ")
+			rest := []string{"-O2", "-ffunction-sections", "-Wl,--gc-sections", fixture.Path("addr/inlined.cc")}
+			if compareWithPeer(t, specimen.Make(t, tool, flags, rest...), 1000) == 0 {
 				t.Error("no inlined frame was compared")
 			}
 		})
@@ -117,10 +118,10 @@ func TestAgreesWithLLVMOnEachProducer(t *testing.T) {
 }
 
 func BenchmarkAddresses(b *testing.B) {
-	path := fixture.Installed(b, append(opened.Extra(), "/usr/bin/python3.11d")[0])
+	path := fixture.Installed(b, specimen.PeerFiles("/usr/bin/python3.11d")[0])
 	data := fixture.Read(b, path)
-	addresses := sampleCode(opened.Bytes(b, data).ELF, 10_000)
+	addresses := sampleCode(specimen.OpenBytes(b, data).ELF, 10_000)
 	for b.Loop() {
-		answers(b, opened.Bytes(b, data), addresses...)
+		answers(b, specimen.OpenBytes(b, data), addresses...)
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +11,8 @@ import (
 	"github.com/elfwright/elfwright/core/types"
 	"github.com/elfwright/elfwright/core/view"
 	"github.com/elfwright/elfwright/internal/fixture"
-	"github.com/elfwright/elfwright/internal/fixture/opened"
+	"github.com/elfwright/elfwright/internal/listing"
+	"github.com/elfwright/elfwright/internal/specimen"
 )
 
 // These tests make random classes, and a program that asks the compiler where everything is.
@@ -128,13 +127,7 @@ func (g *generator) member(name string) (declaration, fill string) {
 	return fmt.Sprintf("%s %s;", scalars[g.IntN(len(scalars))], name), fill
 }
 
-func writeSource(t *testing.T, text string) string {
-	path := filepath.Join(t.TempDir(), "made.cc")
-	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
+func writeSource(t *testing.T, text string) string { return specimen.Save(t, "made.cc", []byte(text)) }
 
 func TestAgreesWithTheCompiler(t *testing.T) {
 	for seed, command := range []string{
@@ -147,14 +140,15 @@ func TestAgreesWithTheCompiler(t *testing.T) {
 			for range 150 {
 				g.addClass()
 			}
-			words := append(strings.Fields(command), "-w", "-std=c++20")
-			path := opened.Compile(t, words[0], append(words[1:], writeSource(t, prelude+g.source.String()+"int main() {\n"+g.main.String()+"}\n"))...)
+			tool, flags, _ := strings.Cut(command, " ")
+			rest := []string{"-w", "-std=c++20"}
+			path := specimen.Make(t, tool, flags, append(rest, writeSource(t, prelude+g.source.String()+"int main() {\n"+g.main.String()+"}\n"))...)
 			truth := map[string]string{}
 			for line := range strings.Lines(fixture.Run(t, path)) {
 				parts := strings.Fields(line)
 				truth[parts[0]+" "+parts[1]] = parts[2]
 			}
-			p := opened.File(t, path)
+			p := specimen.OpenWithCompanions(t, path)
 			var reordered strings.Builder
 			for _, c := range g.classes {
 				l := layoutOf(t, p, c.name)
@@ -168,7 +162,7 @@ func TestAgreesWithTheCompiler(t *testing.T) {
 			if strings.Count(reordered.String(), "static_assert") < 3 {
 				t.Error("too few suggestions to test")
 			}
-			fixture.Run(t, words[0], "-w", "-std=c++20", "-fsyntax-only", writeSource(t, prelude+g.source.String()+reordered.String()))
+			fixture.Run(t, tool, "-w", "-std=c++20", "-fsyntax-only", writeSource(t, prelude+g.source.String()+reordered.String()))
 		})
 	}
 }
@@ -210,11 +204,11 @@ func TestEachTypeIsListedOnce(t *testing.T) {
 	source := func(text string) string {
 		return writeSource(t, "struct same { int a; union { char b; long c; }; }; typedef struct { char d; } named;\n"+text)
 	}
-	path := opened.Compile(t, "gcc", "-g", "-shared", "-x", "c",
+	path := specimen.Make(t, "gcc", "-g -shared -x c",
 		source("struct own { int x; }; struct opaque; struct user { struct opaque *p; }; struct own a; struct same b; named c; struct user u;"),
 		source("struct own { float x; }; struct opaque { int o; }; struct user { struct opaque *p; }; struct own d; struct same e; named f; struct user v;"))
 	var got []string
-	opened.Each(t, view.TypeSummaries, opened.File(t, path), view.TypesRequest{}, func(s *view.TypeSummary) {
+	listing.Each(t, view.TypeSummaries, specimen.OpenWithCompanions(t, path), view.TypesRequest{}, func(s *view.TypeSummary) {
 		got = append(got, fmt.Sprint(s.Name, "*", s.Definitions))
 	})
 	if want := "[named*2 opaque*1 own*1 own*1 same*2 user*2]"; fmt.Sprint(got) != want {

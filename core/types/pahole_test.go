@@ -12,7 +12,8 @@ import (
 	"github.com/elfwright/elfwright/core/types"
 	"github.com/elfwright/elfwright/core/view"
 	"github.com/elfwright/elfwright/internal/fixture"
-	"github.com/elfwright/elfwright/internal/fixture/opened"
+	"github.com/elfwright/elfwright/internal/listing"
+	"github.com/elfwright/elfwright/internal/specimen"
 )
 
 var (
@@ -81,11 +82,11 @@ func placesOf(places []string, fields []types.Field) []string {
 }
 
 func TestAgreesWithPahole(t *testing.T) {
-	for _, path := range append(opened.Extra(), "/usr/bin/python3.11d") {
+	for _, path := range specimen.PeerFiles("/usr/bin/python3.11d") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			ours := map[string]bool{}
 			byName := map[string]string{}
-			opened.Each(t, view.Types, opened.File(t, fixture.Installed(t, path)), view.TypesRequest{}, func(l *types.Layout) {
+			listing.Each(t, view.Types, specimen.OpenWithCompanions(t, fixture.Installed(t, path)), view.TypesRequest{}, func(l *types.Layout) {
 				text := outline(string(l.Kind)+" "+l.Name, placesOf(nil, l.Fields), l.Size, l.HoleBytes, l.Padding)
 				ours[text], byName[l.Name] = true, text
 			})

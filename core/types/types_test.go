@@ -15,12 +15,13 @@ import (
 	"github.com/elfwright/elfwright/core/types"
 	"github.com/elfwright/elfwright/core/view"
 	"github.com/elfwright/elfwright/internal/fixture"
-	"github.com/elfwright/elfwright/internal/fixture/opened"
+	"github.com/elfwright/elfwright/internal/listing"
+	"github.com/elfwright/elfwright/internal/specimen"
 )
 
 func layouts(t *testing.T, p *program.Program, filter view.TypeFilter) (all []types.Layout) {
 	t.Helper()
-	opened.Each(t, view.Types, p, view.TypesRequest{TypeFilter: filter}, func(l *types.Layout) { all = append(all, *l) })
+	listing.Each(t, view.Types, p, view.TypesRequest{TypeFilter: filter}, func(l *types.Layout) { all = append(all, *l) })
 	return all
 }
 
@@ -43,7 +44,7 @@ func textOf(all ...types.Layout) (text []byte) {
 
 func TestDeclarations(t *testing.T) {
 	for _, name := range []string{"types/records.o", "types/classes.o", "types/enums.o", "cases/dwarf/bases.o"} {
-		fixture.Golden(t, "types-"+strings.TrimSuffix(path.Base(name), ".o")+".txt", textOf(layouts(t, opened.File(t, name), view.TypeFilter{})...))
+		fixture.Golden(t, "types-"+strings.TrimSuffix(path.Base(name), ".o")+".txt", textOf(layouts(t, specimen.Open(t, name), view.TypeFilter{})...))
 	}
 }
 
@@ -56,7 +57,7 @@ func brief(l types.Layout) string {
 }
 
 func TestBasesLeaveOnlyRealHoles(t *testing.T) {
-	p := opened.File(t, "cases/dwarf/bases.o")
+	p := specimen.Open(t, "cases/dwarf/bases.o")
 	for name, want := range map[string]string{
 		"InTail":   "16 base@0+9 packed@9+1 hole@10+2 last@12+4",
 		"Virtual":  "16 _vptr.Virtual@0+8 own@8+4 virtualBase@12+4",
@@ -71,11 +72,11 @@ func TestBasesLeaveOnlyRealHoles(t *testing.T) {
 func TestNamesComeThroughRelocations(t *testing.T) {
 	for _, name := range append(fixture.Glob(t, "cases/bpf/*.o"), "cases/dwarf/crel.o") {
 		if strings.HasSuffix(name, "symrel-norel.o") {
-			list, err := view.Types(opened.File(t, name), &view.TypesRequest{})
+			list, err := view.Types(specimen.Open(t, name), &view.TypesRequest{})
 			if err != nil || !strings.Contains(fmt.Sprint(list.Messages()), "relocations") {
 				t.Errorf("%s: nothing says that its names are lost: %v, %v", name, list.Messages(), err)
 			}
-		} else if got := brief(layoutOf(t, opened.File(t, name), "sample")); got != "16 kind@0+1 hole@1+3 count@4+4 total@8+8" {
+		} else if got := brief(layoutOf(t, specimen.Open(t, name), "sample")); got != "16 kind@0+1 hole@1+3 count@4+4 total@8+8" {
 			t.Errorf("%s: %s", name, got)
 		}
 	}
@@ -89,7 +90,7 @@ func names(all []types.Layout) (text string) {
 }
 
 func TestChoosingTypes(t *testing.T) {
-	c, cpp := opened.File(t, "types/records.o"), opened.File(t, "types/classes.o")
+	c, cpp := specimen.Open(t, "types/records.o"), specimen.Open(t, "types/classes.o")
 	for _, test := range []struct {
 		p      *program.Program
 		filter view.TypeFilter
@@ -130,13 +131,14 @@ func TestEachFormOfDWARF(t *testing.T) {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
 			command, dwz := strings.CutSuffix(command, " dwz")
-			words := append(strings.Fields(command), "-shared", "-fPIC", fixture.Path("types/classes.cc"), other)
-			file := opened.Compile(t, words[0], words[1:]...)
+			tool, flags, _ := strings.Cut(command, " ")
+			rest := []string{"-shared", "-fPIC", fixture.Path("types/classes.cc"), other}
+			file := specimen.Make(t, tool, flags, rest...)
 			if dwz {
-				twin := opened.Compile(t, words[0], words[1:]...)
+				twin := specimen.Make(t, tool, flags, rest...)
 				fixture.Run(t, "dwz", "-m", file+".alt", file, twin)
 			}
-			p := opened.File(t, file)
+			p := specimen.OpenWithCompanions(t, file)
 			for name, want := range map[string]string{
 				"Holder":                    "24 held@0+16 after@16+1 padding@17+7",
 				"outer::Box<char, 2>":       "2 items@0+2",
@@ -157,7 +159,7 @@ func TestBitFieldsAndAlignmentOnOtherMachines(t *testing.T) {
 		"--target=powerpc64-linux-gnu -glldb":    "16 a@0+1 hole@0+1 b@0+2 hole@1+1 c@2+1 hole@3+5 d@8+6 padding@13+1 padding@14+2",
 		"--target=i386-linux-gnu -gdwarf-2":      "12 a@0+1 hole@0+1 b@0+2 hole@1+1 c@2+1 hole@3+1 d@4+6 padding@9+1 padding@10+2",
 	} {
-		p := opened.File(t, opened.Compile(t, "clang-22", append(strings.Fields(flags), "-c", fixture.Path("types/records.c"))...))
+		p := specimen.OpenWithCompanions(t, specimen.Make(t, "clang-22", flags+" -c", fixture.Path("types/records.c")))
 		if got := brief(layoutOf(t, p, "flags")); got != want {
 			t.Errorf("%s: got %s, want %s", flags, got, want)
 		}
@@ -176,11 +178,11 @@ func FuzzTypes(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, object uint8, edits []byte) {
 		data := slices.Clone(objects[int(object)%len(objects)])
-		info := opened.Bytes(t, data).ELF.Section(".debug_info")
+		info := specimen.OpenBytes(t, data).ELF.Section(".debug_info")
 		for ; len(edits) >= 3; edits = edits[3:] {
 			data[info.Offset+uint64(binary.LittleEndian.Uint16(edits))%info.StoredSize] = edits[2]
 		}
-		for _, l := range layouts(t, opened.Bytes(t, data), view.TypeFilter{Unnamed: true, Sort: "saving"}) {
+		for _, l := range layouts(t, specimen.OpenBytes(t, data), view.TypeFilter{Unnamed: true, Sort: "saving"}) {
 			if text := textOf(l); l.Waste > l.Size || gapOverlapsMember(l.Fields) {
 				t.Fatalf("%s", text)
 			}
@@ -197,10 +199,10 @@ func gapOverlapsMember(fields []types.Field) bool {
 }
 
 func BenchmarkLayouts(b *testing.B) {
-	data := fixture.Read(b, fixture.Installed(b, append(opened.Extra(), "/usr/bin/python3.11d")[0]))
+	data := fixture.Read(b, fixture.Installed(b, specimen.PeerFiles("/usr/bin/python3.11d")[0]))
 	for b.Loop() {
 		var text []byte
 		printRow := report.LayoutRows()
-		opened.Each(b, view.Types, opened.Bytes(b, data), view.TypesRequest{}, func(l *types.Layout) { text = printRow(text[:0], l) })
+		listing.Each(b, view.Types, specimen.OpenBytes(b, data), view.TypesRequest{}, func(l *types.Layout) { text = printRow(text[:0], l) })
 	}
 }

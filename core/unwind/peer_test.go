@@ -12,7 +12,8 @@ import (
 	"github.com/elfwright/elfwright/core/unwind"
 	"github.com/elfwright/elfwright/core/view"
 	"github.com/elfwright/elfwright/internal/fixture"
-	"github.com/elfwright/elfwright/internal/fixture/opened"
+	"github.com/elfwright/elfwright/internal/listing"
+	"github.com/elfwright/elfwright/internal/specimen"
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -44,9 +45,9 @@ func asReadelf(machine *unwind.Machine, row *unwind.Row) []string {
 }
 
 func TestRowsAgreeWithReadelf(t *testing.T) {
-	for _, path := range append(opened.Extra(), "/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/aarch64-linux-gnu/lib/libstdc++.so.6", "/usr/riscv64-linux-gnu/lib/libc.so.6") {
+	for _, path := range specimen.PeerFiles("/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/aarch64-linux-gnu/lib/libstdc++.so.6", "/usr/riscv64-linux-gnu/lib/libc.so.6") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			table := opened.File(t, fixture.Installed(t, path)).Frames().Tables[0]
+			table := specimen.OpenWithCompanions(t, fixture.Installed(t, path)).Frames().Tables[0]
 			var rows unwind.Rows
 			var f *unwind.FDE
 			fdes := 0
@@ -92,7 +93,7 @@ func TestRangesInObjectsKeepTheirSections(t *testing.T) {
 		for i, function := range []string{"first", "second", "third"} {
 			want = append(want, fmt.Sprintf(".text.%s+%#x .text.%[1]s+%#[3]x", function, ranges[i][0], ranges[i][1]))
 		}
-		opened.Each(t, view.Unwind, opened.File(t, "cases/pcrel/"+name), view.UnwindRequest{}, func(f *view.FDE) { got = append(got, fmt.Sprint(f.Start, f.End)) })
+		listing.Each(t, view.Unwind, specimen.Open(t, "cases/pcrel/"+name), view.UnwindRequest{}, func(f *view.FDE) { got = append(got, fmt.Sprint(f.Start, f.End)) })
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
@@ -108,7 +109,7 @@ func TestRangesFromRelocationPairsAndBareOffsets(t *testing.T) {
 	} {
 		for _, name := range fixture.Glob(t, pattern) {
 			got := ""
-			opened.Each(t, view.Unwind, opened.File(t, name), view.UnwindRequest{}, func(f *view.FDE) { got += fmt.Sprint(f.Start, f.End) + ";" })
+			listing.Each(t, view.Unwind, specimen.Open(t, name), view.UnwindRequest{}, func(f *view.FDE) { got += fmt.Sprint(f.Start, f.End) + ";" })
 			if got != want {
 				t.Errorf("%s: got %s, want %s", name, got, want)
 			}
@@ -118,7 +119,7 @@ func TestRangesFromRelocationPairsAndBareOffsets(t *testing.T) {
 
 func TestTablesAreFoundWithoutSectionHeaders(t *testing.T) {
 	describe := func(data []byte) (all []string) {
-		opened.Each(t, view.Unwind, opened.Bytes(t, data), view.UnwindRequest{}, func(f *view.FDE) {
+		listing.Each(t, view.Unwind, specimen.OpenBytes(t, data), view.UnwindRequest{}, func(f *view.FDE) {
 			if all = append(all, fmt.Sprint(f.Start, f.End, f.Rows, f.Personality, f.Problems)); f.Exceptions != nil {
 				all = append(all, fmt.Sprint(len(f.Exceptions.CallSites)))
 			}
@@ -144,11 +145,12 @@ func TestHandlersAreNamedInEveryKindOfFile(t *testing.T) {
 	} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
-			words := append(strings.Fields(command), "-std=c++14", "-O1", fixture.Path("unwind/handlers.cc"))
-			p := opened.File(t, opened.Compile(t, words[0], words[1:]...))
+			tool, flags, _ := strings.Cut(command, " ")
+			rest := []string{"-std=c++14", "-O1", fixture.Path("unwind/handlers.cc")}
+			p := specimen.OpenWithCompanions(t, specimen.Make(t, tool, flags, rest...))
 			for function, want := range map[string]string{"catches": "catch (int) catch (Local) catch (...)", "promises": "throw(int)"} {
 				var got []string
-				opened.Each(t, view.Unwind, p, view.UnwindRequest{Function: function}, func(f *view.FDE) {
+				listing.Each(t, view.Unwind, p, view.UnwindRequest{Function: function}, func(f *view.FDE) {
 					if f.Exceptions == nil || f.Personality != "__gxx_personality_v0" || len(f.Problems) > 0 {
 						t.Fatalf("%+v", f)
 					}
@@ -165,7 +167,7 @@ func TestHandlersAreNamedInEveryKindOfFile(t *testing.T) {
 }
 
 func BenchmarkRows(b *testing.B) {
-	table := opened.File(b, fixture.Installed(b, append(opened.Extra(), "/usr/lib/x86_64-linux-gnu/libc.so.6")[0])).Frames().Tables[0]
+	table := specimen.OpenWithCompanions(b, fixture.Installed(b, specimen.PeerFiles("/usr/lib/x86_64-linux-gnu/libc.so.6")[0])).Frames().Tables[0]
 	b.SetBytes(int64(len(table.Data)))
 	var rows unwind.Rows
 	for b.Loop() {
