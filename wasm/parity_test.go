@@ -52,13 +52,17 @@ func (w *twins) call(request params) []byte {
 	return want.Bytes()
 }
 
-func (w *twins) open(name string) bool {
+func (w *twins) add(name string) int {
 	data := fixture.Read(w.t, name)
 	input := w.native.Add(name, source.Bytes(data))
 	if got, err := w.module.Add(w.t.Context(), name, bytes.NewReader(data), uint64(len(data))); err != nil || got != input {
 		w.t.Fatalf("the module added input %d (%v), want %d", got, err, input)
 	}
-	return json.Unmarshal(w.call(params{"method": "open", "params": params{"input": input}}), &w.opened) == nil
+	return input
+}
+
+func (w *twins) open(name string) bool {
+	return json.Unmarshal(w.call(params{"method": "open", "params": params{"input": w.add(name)}}), &w.opened) == nil
 }
 
 // firstRow returns the first row of a list, or nil.
@@ -80,6 +84,7 @@ func (w *twins) arguments() params {
 		"table":     relocation["table"],
 		"row":       relocation["index"],
 		"demangle":  true,
+		"profiles":  []int{w.add("cases/src/vm.fdata")},
 	}
 }
 

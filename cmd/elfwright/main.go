@@ -56,7 +56,10 @@ func run(args []string, c *console) int {
 		options = append(options, kong.DynamicCommand(name, help, "", grammar))
 	}
 	for _, method := range api.Methods() {
-		if method.Help != "" {
+		if method.Name == "profile" {
+			cmd := new(profileCommand)
+			add(method.Name, method.Help, cmd, cmd)
+		} else if method.Help != "" {
 			cmd := newQuery(method)
 			add(method.Name, method.Help, cmd, cmd.grammar)
 		}

@@ -11,16 +11,20 @@ import (
 )
 
 // writeWhole makes a file appear whole, with the input's permissions, or not at all.
-func writeWhole(path, inputPath string, write func(io.Writer) error) error {
+func (c *console) writeWhole(path, inputPath string, write func(io.Writer) error) error {
 	mode := os.FileMode(0o644)
 	input, _ := os.Stat(inputPath)
 	if input != nil && input.Mode().IsRegular() {
 		mode = input.Mode().Perm() | 0o200
 	}
-	if existing, err := os.Stat(path); err == nil && os.SameFile(existing, input) {
-		return fmt.Errorf("the output, %s, is the input; choose another path", path)
-	} else if err == nil && !existing.Mode().IsRegular() {
+	existing, err := os.Stat(path)
+	if err == nil && !existing.Mode().IsRegular() {
 		return fmt.Errorf("the output, %s, is not a regular file", path)
+	}
+	for _, named := range append([]string{inputPath}, c.paths...) {
+		if info, _ := os.Stat(named); os.SameFile(existing, info) {
+			return fmt.Errorf("the output, %s, is the input; choose another path", path)
+		}
 	}
 	draft, err := os.CreateTemp(filepath.Dir(path), ".elfwright-*")
 	if err != nil {

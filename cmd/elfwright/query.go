@@ -77,7 +77,7 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 	var outcome api.Outcome
 	var err error
 	if q.method.Formats[0] == report.Bytes {
-		err = writeWhole(*q.destination, q.input.File, func(w io.Writer) (err error) {
+		err = c.writeWhole(*q.destination, q.input.File, func(w io.Writer) (err error) {
 			outcome, err = q.method.Run(b, q.request, report.Bytes, w)
 			return err
 		})

@@ -22,6 +22,8 @@ type Method struct {
 	Formats []report.Format
 	// Request and Reply are the struct types of the parameters and of the JSON reply.
 	Request, Reply reflect.Type
+	// NeedsNoFile means that the request names all its inputs. Run it on program.NoFile.
+	NeedsNoFile bool
 
 	run func(b *program.Bundle, request any, format report.Format, out report.Output) (Outcome, error)
 }
@@ -79,6 +81,11 @@ func define[Request, Reply any](name, help string, answer func(*program.Bundle, 
 		}
 		return outcome, nil
 	}
+	return m
+}
+
+func withoutFile(m Method) Method {
+	m.NeedsNoFile = true
 	return m
 }
 

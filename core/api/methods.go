@@ -42,6 +42,9 @@ func Methods() []Method {
 
 		define("check", "Say what is wrong with a file, and why.", view.RunCheck,
 			as(report.PlainText, report.Check), as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF)),
+
+		// Profiles.
+		withoutFile(define("profile", "Convert and merge profiles into BOLT's .fdata.", view.MergeProfiles, as(report.Bytes, report.MergedProfile))),
 	}
 }
 

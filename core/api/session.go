@@ -25,7 +25,7 @@ type Session struct {
 // Call is a request: "open", "close", or one of Methods.
 type Call struct {
 	Method string `json:"method"`
-	// File is the number that "open" returned.
+	// File is the number that "open" returned. A method that NeedsNoFile takes none.
 	File int `json:"file,omitempty"`
 	// Format defaults to JSON.
 	Format report.Format   `json:"format,omitempty"`
@@ -83,6 +83,11 @@ func (s *Session) Call(request []byte, out io.Writer) error {
 			return s.open(call.Params, report.Output{Writer: out})
 		}
 		b := s.files[call.File]
+		if method := Find(call.Method); b == nil && method != nil && method.NeedsNoFile {
+			b = program.NoFile(s.env, program.Surroundings{Numbered: s.numbered})
+			b.Env.Budget = b.Env.Budget.Share()
+			defer b.Env.Budget.Close()
+		}
 		if b == nil {
 			return fmt.Errorf("no file is open under the number %d", call.File)
 		}

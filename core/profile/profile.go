@@ -117,46 +117,6 @@ func scale(a, b, c uint64) uint64 {
 // excess is a-b, or 0.
 func excess(a, b uint64) uint64 { return a - min(a, b) }
 
-// Merge adds profiles up. Its records are sorted by name, whatever the order of the inputs.
-func Merge(profiles []*Profile) (*Profile, error) {
-	merged := &Profile{}
-	var identified, filled *Profile
-	for _, p := range profiles {
-		if p.Binary != nil {
-			if identified = cmp.Or(identified, p); !p.Binary.is(identified.Binary) {
-				return nil, fmt.Errorf("%s is a profile of %s, but %s is one of %s", p.Name, p.Binary, identified.Name, identified.Binary)
-			}
-		}
-		if len(p.Records) == 0 {
-			continue
-		}
-		if filled = cmp.Or(filled, p); p.Sampled != filled.Sampled {
-			return nil, fmt.Errorf("%s holds %s and %s holds %s, which one file cannot mix; optimize takes both", p.Name, p.Kind(), filled.Name, filled.Kind())
-		}
-		merged.Sampled, merged.Event = p.Sampled, cmp.Or(merged.Event, p.Event)
-		for _, s := range p.Symbols {
-			merged.Symbols = append(merged.Symbols, Symbol{Name: s.Name})
-		}
-	}
-	byName := func(a, b Symbol) int { return cmp.Compare(a.Name, b.Name) }
-	slices.SortFunc(merged.Symbols, byName)
-	merged.Symbols = slices.Compact(merged.Symbols)
-	for _, p := range profiles {
-		renumbered := make([]int32, 1+len(p.Symbols))
-		renumbered[0] = unknown
-		for i, s := range p.Symbols {
-			at, _ := slices.BinarySearchFunc(merged.Symbols, s, byName)
-			renumbered[1+i] = int32(at)
-		}
-		for _, r := range p.Records {
-			r.From.Symbol, r.To.Symbol = renumbered[1+r.From.Symbol], renumbered[1+r.To.Symbol]
-			merged.Records = append(merged.Records, r)
-		}
-	}
-	merged.Records = combine(merged.Records)
-	return merged, nil
-}
-
 // Kind names what the records count.
 func (p *Profile) Kind() string {
 	if p.Sampled {

@@ -1,6 +1,10 @@
 package program
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/elfwright/elfwright/core/work"
+)
 
 // InputNumber is the type of a request's field that names a further input, such as
 // an original or a profile. In JSON it is the number under which the host added
@@ -20,12 +24,17 @@ func NoSuchInput(number InputNumber) error { return fmt.Errorf("no input has the
 
 // OpenFurther opens the ELF file that a request names. It shares p's memory budget.
 func (p *Program) OpenFurther(number InputNumber) (*Program, error) {
-	in, err := p.Further(number)
+	return p.OpenNumbered(number, p.Env)
+}
+
+// OpenNumbered opens the ELF file that a request names.
+func (s Surroundings) OpenNumbered(number InputNumber, env work.Env) (*Program, error) {
+	in, err := s.Further(number)
 	if err != nil {
 		return nil, err
 	}
 	var other *Program
-	b, err := OpenBundle(in, p.Env, Surroundings{Follow: p.Follow}, OpenOptions{})
+	b, err := OpenBundle(in, env, Surroundings{Follow: s.Follow}, OpenOptions{})
 	if err == nil {
 		other, err = b.Program()
 	}
@@ -34,3 +43,9 @@ func (p *Program) OpenFurther(number InputNumber) (*Program, error) {
 	}
 	return other, nil
 }
+
+// NoFile returns the bundle for a request that names all its inputs itself.
+func NoFile(env work.Env, around Surroundings) *Bundle { return &Bundle{Env: env, around: around} }
+
+// Surroundings returns what the bundle was opened with.
+func (b *Bundle) Surroundings() Surroundings { return b.around }

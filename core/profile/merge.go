@@ -1,0 +1,74 @@
+package profile
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Merger adds profiles up, in memory that grows with their sum and not with their number.
+type Merger struct {
+	sum     Profile
+	numbers map[string]int32
+	// combined is how many records there were when equal ones were last made one.
+	combined int
+	// identified and filled name the first profile that had a Binary, and the first that had records.
+	identified, filled string
+}
+
+// Add refuses a profile of another binary than the earlier ones, or of another kind.
+func (m *Merger) Add(p *Profile) error {
+	switch {
+	case p.Binary == nil:
+	case m.sum.Binary == nil:
+		m.sum.Binary, m.identified = p.Binary, p.Name
+	case !p.Binary.is(m.sum.Binary):
+		return fmt.Errorf("%s is a profile of %s, but %s is one of %s", p.Name, p.Binary, m.identified, m.sum.Binary)
+	}
+	switch {
+	case len(p.Records) == 0:
+		return nil
+	case m.numbers == nil:
+		m.numbers, m.filled, m.sum.Sampled = map[string]int32{}, p.Name, p.Sampled
+	case p.Sampled != m.sum.Sampled:
+		return fmt.Errorf("%s holds %s and %s holds %s, which one file cannot mix; optimize takes both", p.Name, p.Kind(), m.filled, m.sum.Kind())
+	}
+	m.sum.Event = cmp.Or(m.sum.Event, p.Event)
+	numbers := make([]int32, len(p.Symbols))
+	for i, s := range p.Symbols {
+		if _, known := m.numbers[s.Name]; !known {
+			m.numbers[strings.Clone(s.Name)] = int32(len(m.numbers))
+		}
+		numbers[i] = m.numbers[s.Name]
+	}
+	m.sum.Records = append(m.sum.Records, p.Records...)
+	if renumber(m.sum.Records[len(m.sum.Records)-len(p.Records):], numbers); len(m.sum.Records) > 4*max(m.combined, len(p.Records)) {
+		m.sum.Records = combine(m.sum.Records)
+		m.combined = len(m.sum.Records)
+	}
+	return nil
+}
+
+// Finish returns the sum. Its records are sorted by name, whatever the order of the inputs.
+func (m *Merger) Finish() *Profile {
+	sum := &Profile{Sampled: m.sum.Sampled, Event: m.sum.Event}
+	numbers := make([]int32, len(m.numbers))
+	for i, name := range slices.Sorted(maps.Keys(m.numbers)) {
+		numbers[m.numbers[name]], sum.Symbols = int32(i), append(sum.Symbols, Symbol{Name: name})
+	}
+	renumber(m.sum.Records, numbers)
+	sum.Records = combine(m.sum.Records)
+	return sum
+}
+
+func renumber(records []Record, numbers []int32) {
+	for i := range records {
+		for _, at := range [...]*Place{&records[i].From, &records[i].To} {
+			if at.Symbol != unknown {
+				at.Symbol = numbers[at.Symbol]
+			}
+		}
+	}
+}

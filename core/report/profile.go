@@ -1,0 +1,6 @@
+package report
+
+import "github.com/elfwright/elfwright/core/view"
+
+// MergedProfile writes the .fdata file.
+func MergedProfile(out Output, merged *view.MergedProfile) { out.Put(merged.Fdata) }
