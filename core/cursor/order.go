@@ -81,3 +81,18 @@ func (o Order) shift(index, size int) int {
 func SignExtend(v uint64, width int) int64 {
 	return int64(v<<(64-width)) >> (64 - width)
 }
+
+// Append adds the low size bytes of v to b. The size is at most eight.
+func (o Order) Append(b []byte, size int, v uint64) []byte {
+	b = append(b, make([]byte, size)...)
+	o.Put(b[len(b)-size:], v)
+	return b
+}
+
+// AppendSLEB adds a signed LEB128 number to b. The unsigned kind is binary.AppendUvarint.
+func AppendSLEB(b []byte, v int64) []byte {
+	for ; v < -0x40 || v >= 0x40; v >>= 7 {
+		b = append(b, byte(v)|0x80)
+	}
+	return append(b, byte(v)&0x7f)
+}

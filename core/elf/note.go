@@ -23,11 +23,14 @@ type Note struct {
 	Owner string
 	Type  uint32
 	Data  []byte
+	// Offset is that of Data in Section, which is nil for a note that only a segment holds.
+	Section *Section
+	Offset  uint64
 }
 
 // Notes returns every readable note, and the damage that ended any list of them.
 func (f *File) Notes() (notes []Note, damage []error) {
-	read := func(where string, data []byte, align uint64) {
+	read := func(in *Section, where string, data []byte, align uint64) {
 		if align != 8 {
 			align = 4
 		}
@@ -39,7 +42,9 @@ func (f *File) Notes() (notes []Note, damage []error) {
 		}
 		for c.Left() > 0 {
 			nameSize, dataSize, kind := c.U32(), c.U32(), c.U32()
-			note := Note{where, strings.TrimRight(cursor.Borrow(padded(nameSize)), "\x00"), kind, padded(dataSize)}
+			note := Note{Where: where, Owner: strings.TrimRight(cursor.Borrow(padded(nameSize)), "\x00"), Type: kind, Section: in}
+			note.Offset = c.Pos()
+			note.Data = padded(dataSize)
 			if c.Err() != nil {
 				damage = append(damage, c.Err())
 			} else if nameSize != 0 || dataSize != 0 || kind != 0 {
@@ -49,13 +54,13 @@ func (f *File) Notes() (notes []Note, damage []error) {
 	}
 	for i := range f.Sections {
 		if s := &f.Sections[i]; s.Type == abi.SHT_NOTE {
-			read(s.Label, s.Bytes(), s.Align)
+			read(s, s.Label, s.Bytes(), s.Align)
 		}
 	}
 	if f.SectionOfType(abi.SHT_NOTE) == nil {
 		for _, s := range f.Segments {
 			if s.Type == abi.PT_NOTE {
-				read(fmt.Sprintf("segment %d", s.Index), f.clipped(s.Offset, s.FileSize), s.Align)
+				read(nil, fmt.Sprintf("segment %d", s.Index), f.clipped(s.Offset, s.FileSize), s.Align)
 			}
 		}
 	}

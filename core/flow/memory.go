@@ -135,7 +135,7 @@ func absoluteRange(file *elf.File) Range {
 // EachPointer yields the words of the program's data that a relocation points into this file.
 func (c *Code) EachPointer(yield func(slot, target uint64)) {
 	for _, t := range c.relocations.Tables {
-		if t.Kind != reloc.Dynamic && (!holdsProgramData(t.Target) || c.File.Type == abi.ET_DYN) {
+		if t.Kind != reloc.Dynamic && (!HoldsProgramData(t.Target) || c.File.Type == abi.ET_DYN) {
 			continue
 		}
 		for r := range t.All() {
@@ -143,7 +143,7 @@ func (c *Code) EachPointer(yield func(slot, target uint64)) {
 			if r.Type.Origin != reloc.Absolute || r.Type.Combine != reloc.Replace || field == nil || int(field.Size) != c.File.WordSize {
 				continue
 			}
-			if target, ok := r.Target(); ok && holdsProgramData(r.Section) && !r.Type.Operand.IsTLS() {
+			if target, ok := r.Target(); ok && HoldsProgramData(r.Section) && !r.Type.Operand.IsTLS() {
 				if t.Kind == reloc.Kept { // the stored word is right even where symbol plus addend is not
 					target, _ = c.relocations.Pointer(r.Addr())
 				}
@@ -153,8 +153,8 @@ func (c *Code) EachPointer(yield func(slot, target uint64)) {
 	}
 }
 
-// holdsProgramData tells variables from the lists of places that tracers, sanitizers and kernels keep, which nothing jumps through.
-func holdsProgramData(s *elf.Section) bool {
+// HoldsProgramData tells variables from the lists of places that tracers, sanitizers and kernels keep, which nothing jumps through.
+func HoldsProgramData(s *elf.Section) bool {
 	if s == nil || !s.IsLoaded() {
 		return false
 	}

@@ -3,39 +3,119 @@
 //	r, err := rewrite.New(p, rewrite.Options{})
 //	r.Plan(functions, func(worker int, g *flow.Graph, plan *rewrite.Plan) { ... })
 //	result, err := r.Write(&rewrite.Layout{...})
+//
+// Plan surveys what refers to the functions, and makes each a body: its bytes, copied, with a list of fix-ups.
+// Write links the bodies into new segments at the end of the file, patches what refers to them, and checks the result.
+// All that the input loads keeps its address, and each old entry jumps to the new one.
 package rewrite
 
 import (
-	"errors"
+	abi "debug/elf"
+	"slices"
 
+	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/reloc"
+	"github.com/elfwright/elfwright/core/unwind"
 )
 
 // Options are the choices that hold for a whole rewrite.
 type Options struct {
+	// KeepsMap records where each instruction goes, which a DebugUpdater needs.
+	KeepsMap bool
 	// TrapOldCode fills what moved code leaves behind with traps, so that a missed reference shows at once.
 	TrapOldCode bool
 }
 
 // Rewriter is one rewrite of one file.
-type Rewriter struct{ program *program.Program }
+type Rewriter struct {
+	program     *program.Program
+	options     Options
+	file        *elf.File
+	code        *flow.Code
+	relocations *reloc.Set
+	// frames is .eh_frame, or nil.
+	frames *unwind.Table
+
+	encoder   isa.Encoder
+	idioms    isa.Idioms
+	jumpForms isa.Forms
+	// isFixed means that the file is loaded at its own addresses, so that code and data hold them as plain numbers.
+	isFixed bool
+	// claimsPads means that indirect branches must land on pads.
+	claimsPads bool
+
+	survey
+	// bodies is indexed like Code.Functions, and is nil for a function that stays.
+	bodies []*body
+}
 
 // New returns a rewriter, or the reason for which the file cannot be rewritten.
-func New(p *program.Program, _ Options) (*Rewriter, error) { return &Rewriter{p}, p.CanDecode() }
+func New(p *program.Program, options Options) (*Rewriter, error) {
+	r := &Rewriter{program: p, options: options, file: p.ELF, isFixed: p.ELF.Type == abi.ET_EXEC}
+	if err := r.admit(); err != nil {
+		return nil, err
+	}
+	r.code, r.idioms, r.jumpForms, r.claimsPads = p.Code(), r.encoder.Idioms(), r.encoder.Forms(nil), p.ClaimsLandingPads()
+	r.bodies = make([]*body, len(r.code.Functions))
+	r.standings = make([]standing, len(r.code.Functions))
+	return r, nil
+}
 
 // HooksEntry reports whether the start-up hook replaces the entry point, as in an executable, where the
 // stack pointer then points to argc. Otherwise it replaces DT_INIT, and is called as a function.
-func (r *Rewriter) HooksEntry() bool { return r.program.ELF.Interpreter() != "" }
+func (r *Rewriter) HooksEntry() bool {
+	dynamic := r.file.Dynamic()
+	return r.isFixed || dynamic.HasFlag(abi.DT_FLAGS_1, uint64(abi.DF_1_PIE)) || r.file.Interpreter() != "" && !dynamic.Has(abi.DT_SONAME)
+}
 
-// Plan asks for the plan of each of some functions, given by rising index in Code.Functions, that can be moved.
+// functionsPerJob keeps the jobs of a pass over functions short, but worth starting.
+const functionsPerJob = 32
+
+// eachRun cuts n things into runs, and works on them in parallel.
+func (r *Rewriter) eachRun(stage string, n int, job func(worker, from, to int)) {
+	r.file.Env.Each(stage, (n+functionsPerJob-1)/functionsPerJob, func(worker, run int) {
+		job(worker, run*functionsPerJob, min((run+1)*functionsPerJob, n))
+	})
+}
+
+// Plan asks for the plan of each of some functions, given by index in Code.Functions, that can be moved.
 // It is called once. It asks from several threads, numbered as by Env.Each, and in no fixed order.
 func (r *Rewriter) Plan(functions []int, ask func(worker int, g *flow.Graph, plan *Plan)) {
-	code := r.program.Code()
+	var size uint64
 	for _, f := range functions {
-		if g := code.Graph(&code.Functions[f]); g.Understood() {
-			ask(0, g, &Plan{})
+		r.standings[f].isWanted = true
+		size += r.code.Functions[f].Size()
+	}
+	r.file.Env.Budget.Need("the new code", bodyFootprint*size)
+	r.surveyFile()
+	builders := make([]builder, r.file.Env.Workers())
+	r.eachRun("moving functions", len(functions), func(worker, from, to int) {
+		b := &builders[worker]
+		if b.Rewriter == nil {
+			b.Rewriter, b.graphs = r, r.code.NewBuilder()
 		}
+		for _, f := range functions[from:to] {
+			if r.standings[f].reason != "" {
+				continue
+			}
+			var err error
+			if r.bodies[f], err = b.build(&r.code.Functions[f], func(g *flow.Graph, plan *Plan) { ask(worker, g, plan) }); err != nil {
+				r.leave(f, err.Error())
+			}
+		}
+	})
+}
+
+// bodyFootprint is the memory that bodies take for each byte of the old code, with fix-ups, frames and inserts.
+const bodyFootprint = 4
+
+// leave keeps a function where it is. The first reason stands.
+func (r *Rewriter) leave(function int, reason string) {
+	if s := &r.standings[function]; s.reason == "" {
+		s.reason, r.bodies[function] = reason, nil
 	}
 }
 
@@ -54,6 +134,8 @@ type Result struct {
 type Moved struct {
 	Function  int
 	Hot, Cold flow.Range
+	// KeepsAddress means that pointers to the function still hold its old entry, which jumps to Hot.
+	KeepsAddress bool
 }
 
 // Left is a function that was not moved.
@@ -62,8 +144,37 @@ type Left struct {
 	Reason   string
 }
 
-// AddressMap leads from the input's addresses to the output's.
-type AddressMap struct{}
+// Write lays the file out, and checks it against the input. A function that cannot be linked or
+// verified is left where it was, and the rest are linked again. Each round leaves at least one.
+func (r *Rewriter) Write(layout *Layout) (*Result, error) {
+	for {
+		l := &link{Rewriter: r, layout: layout}
+		if err := l.run(); err != nil {
+			return nil, err
+		}
+		if len(l.blamed) == 0 {
+			if err := l.verify(); err != nil {
+				return nil, err
+			}
+		}
+		if len(l.blamed) == 0 {
+			return l.result(), nil
+		}
+		r.file.Env.Budget.Release(uint64(len(l.bytes)))
+		for _, left := range l.blamed {
+			r.leave(left.Function, left.Reason)
+		}
+	}
+}
 
-// Write lays the file out, and checks it against the input.
-func (r *Rewriter) Write(*Layout) (*Result, error) { return nil, errors.New("the writer is missing") }
+func (l *link) result() *Result {
+	result := &Result{File: l.bytes, Notes: slices.Concat(l.survey.notes, l.notes)}
+	for f, b := range l.bodies {
+		if b != nil {
+			result.Moved = append(result.Moved, b.moved())
+		} else if l.standings[f].isWanted {
+			result.Left = append(result.Left, Left{f, l.standings[f].reason})
+		}
+	}
+	return result
+}

@@ -1,0 +1,258 @@
+package rewrite
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/unwind"
+)
+
+// The two fragments of a body.
+const (
+	hot = iota
+	cold
+)
+
+// body is a function's new code, complete but for its fix-ups. It does not depend on where
+// anything is put, nor on which other functions move. A position is an offset in code.
+type body struct {
+	function *flow.Function
+	// code is the hot fragment and then the cold one, which starts at split.
+	code      []byte
+	split     uint32
+	alignment uint32
+	fixups    []Fixup
+
+	// cie is nil for a function without call-frame information. frames are the fragments' programs.
+	cie        *unwind.CIE
+	frames     [2][]byte
+	exceptions *exceptions
+	tables     []table
+	// slots are the words of data that point to labels.
+	slots []slot
+	// spans is empty unless something in the file describes the inside of the function.
+	spans []span
+
+	old oldBody
+	placement
+}
+
+// oldBody is what must be known to overwrite the code that a function leaves behind.
+type oldBody struct {
+	// firstTarget is the offset of the first place after the entry that control is led to, and steady
+	// that of the first at which the call-frame information or the exception table says something new.
+	firstTarget, steady uint32
+	// data is what must stay.
+	data []flow.Range
+	// mustNotRun means that the old code has lost its tables, or would miss inserted code.
+	mustNotRun bool
+}
+
+type slot struct {
+	address  uint64
+	position uint32
+}
+
+// extent returns the positions at which a fragment starts and ends.
+func (b *body) extent(fragment int) (start, end uint32) {
+	if fragment == hot {
+		return 0, b.split
+	}
+	return b.split, uint32(len(b.code))
+}
+
+func (b *body) fragment(fragment int) []byte {
+	start, end := b.extent(fragment)
+	return b.code[start:end]
+}
+
+// builder makes bodies, and reuses its memory for each. It is for one thread.
+type builder struct {
+	*Rewriter
+	graphs *flow.Builder
+	g      *flow.Graph
+	plan   Plan
+	body   *body
+	// parts holds the bytes of the function's parts.
+	parts [][]byte
+
+	// redirects is in the order of the instructions.
+	redirects []redirect
+	boards    []board
+	// nodes numbers the places that can be aimed at. The first are the blocks.
+	nodes []node
+	emitter
+	framer
+}
+
+// node is a place in the new code.
+type node struct {
+	// item is the first one there.
+	item     int32
+	fragment uint8
+	// via is the last stub that was made for plain branches to a block, or 0.
+	via int32
+}
+
+func (b *builder) newNode() int32 {
+	b.nodes = append(b.nodes, node{})
+	return int32(len(b.nodes) - 1)
+}
+
+// build makes a function's body, or says why it has to stay where it is.
+func (b *builder) build(f *flow.Function, ask func(*flow.Graph, *Plan)) (*body, error) {
+	b.g, b.body, b.parts = b.graphs.Build(f), &body{function: f}, b.parts[:0]
+	for _, part := range f.Parts {
+		b.parts = append(b.parts, b.code.Bytes(part.Range))
+	}
+	b.nodes = append(b.nodes[:0], make([]node, len(b.g.Blocks))...)
+	for _, step := range [...]func() error{b.vet, b.readFrames, b.findRedirects} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	b.plan = Plan{Order: b.plan.Order[:0], Counts: b.plan.Counts[:0], Inserts: b.plan.Inserts[:0]}
+	ask(b.g, &b.plan)
+	for _, step := range [...]func() error{b.acceptPlan, b.arrange, b.writeFrames} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	b.assemble()
+	b.describeOldBody()
+	return b.body, nil
+}
+
+var errBadOrder = errors.New("its plan does not list each block once, with the entry first and hot")
+
+func (b *builder) acceptPlan() error {
+	plan, blocks := &b.plan, len(b.g.Blocks)
+	if plan.Leave != "" {
+		return errors.New(plan.Leave)
+	}
+	if len(plan.Order) == 0 {
+		for i := range blocks {
+			plan.Order = append(plan.Order, int32(i))
+		}
+	}
+	if len(plan.Order) != blocks || plan.Order[0] != 0 || uint(plan.Cold) >= uint(blocks) {
+		return errBadOrder
+	}
+	for i, block := range plan.Order {
+		if uint(block) >= uint(blocks) || b.nodes[block].item != 0 {
+			return errBadOrder
+		}
+		if b.nodes[block].item = 1; i >= blocks-plan.Cold {
+			b.nodes[block].fragment = cold
+		}
+	}
+	return b.sortInserts()
+}
+
+// vet rules out the functions whose graph does not tell all that moving them needs.
+func (b *builder) vet() error {
+	g := b.g
+	if !g.Understood() {
+		return fmt.Errorf("%v, at %s", g.Doubts[0].Reason, b.code.Describe(g.Doubts[0].At))
+	} else if len(g.Blocks) == 0 || g.Blocks[0].Start != g.Function.Entry() {
+		return errors.New("it starts with data")
+	}
+	for i := range g.Blocks {
+		if block := &g.Blocks[i]; i > 0 && block.Roles.Has(flow.Entry) {
+			return fmt.Errorf("it has a second entry, at %s", b.code.Describe(block.Start))
+		}
+	}
+	for i := range g.Instructions {
+		if in := &g.Instructions[i]; in.Use != isa.NoField || in.Flow == isa.Invalid {
+			if fault := b.faultOf(in); fault != "" {
+				return fmt.Errorf("%s, at %s", fault, b.code.Describe(in.Address))
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) faultOf(in *flow.Instruction) string {
+	switch inside := in.Use != isa.Page && b.holdsCode(in.Target); {
+	case in.Flow == isa.Invalid:
+		return "an instruction is invalid"
+	case in.Use != isa.Destination && in.Marks.Has(isa.Authenticates):
+		return "its return address is signed with its own address"
+	case inside && in.Use == isa.Memory:
+		return "it reads its own code"
+	case inside && in.Flow == isa.Call && in.Target != b.g.Function.Entry() && in.Target != in.Address:
+		return "it calls a place inside itself"
+	case inside && in.Flow != isa.Call && in.Use == isa.Destination && b.blockAt(in.Target) < 0:
+		return "control goes to the middle of an instruction"
+	}
+	return ""
+}
+
+func (b *builder) holds(address uint64) bool {
+	for i := range b.g.Function.Parts {
+		if b.g.Function.Parts[i].Contains(address) {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *builder) holdsCode(address uint64) bool {
+	return b.holds(address) && (len(b.g.Data) == 0 || b.g.InstructionAt(address) >= 0)
+}
+
+// bytesAt returns the function's bytes from an address, which is in it, to the end of the part.
+func (b *builder) bytesAt(address uint64) []byte {
+	for i := 0; ; i++ {
+		if part := &b.g.Function.Parts[i]; part.Contains(address) {
+			return b.parts[i][address-part.Start:]
+		}
+	}
+}
+
+// blockAt returns the block that starts at an address, or -1.
+func (b *builder) blockAt(address uint64) int32 {
+	blocks, main := b.g.Blocks, b.g.Function.Parts[0].Range
+	inMain := main.Contains(address)
+	low, high := 0, len(blocks)
+	for low < high {
+		middle := (low + high) / 2
+		if start := blocks[middle].Start; main.Contains(start) == inMain && start < address || main.Contains(start) && !inMain {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	if low < len(blocks) && blocks[low].Start == address {
+		return int32(low)
+	}
+	return -1
+}
+
+func (b *builder) describeOldBody() {
+	g, old := b.g, &b.body.old
+	old.firstTarget, old.data = ^uint32(0), slices.Clone(g.Data)
+	note := func(address uint64) {
+		if main := g.Function.Parts[0].Range; main.Contains(address) && address != main.Start {
+			old.firstTarget = min(old.firstTarget, uint32(address-main.Start))
+		}
+	}
+	for i := range g.Blocks {
+		block := &g.Blocks[i]
+		if last := &g.Instructions[block.Last]; last.Use == isa.Destination {
+			note(last.Target)
+		}
+		if block.Roles.Has(flow.LandingPad | flow.Labelled) {
+			note(block.Start)
+		}
+	}
+	for i := range g.Tables {
+		for _, target := range g.Tables[i].Targets {
+			note(target)
+		}
+	}
+	old.mustNotRun = len(b.plan.Inserts) > 0 || slices.ContainsFunc(b.body.tables, func(t table) bool { return !t.isCopy })
+}

@@ -1,0 +1,448 @@
+package rewrite
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+)
+
+// emitter is the state of listing a function's items in their new order.
+type emitter struct {
+	items []item
+	// text holds the bytes of the items, and of a branch its old form.
+	text []byte
+	// pending are fix-ups whose offsets are those in text.
+	pending []pendingFixup
+	stubs   []stub
+	// current is the fragment that is being listed, and firstCold the first item of the cold one.
+	current   uint8
+	firstCold int
+	// insertsFrom[i] is the index in the sorted Plan.Inserts of the first for block i or a later one.
+	insertsFrom []int32
+}
+
+type itemKind uint8
+
+const (
+	// copied is a run of the input's instructions, byte for byte but for fix-ups.
+	copied itemKind = iota
+	// made is any other fixed bytes.
+	made
+	branch
+	// padding aligns the next item.
+	padding
+)
+
+// item is a piece of new code.
+type item struct {
+	// old is the address in the input whose unwinding state the item has. oldSize bytes from there
+	// are what it stands for: none, if it was added.
+	old     uint64
+	oldSize uint32
+	// from and to bound its bytes in text.
+	from, to uint32
+	// position, size and gap, the no-ops before it, are set by relax.
+	position, size uint32
+	gap            uint8
+	kind           itemKind
+	inverted, long bool
+	forms          isa.Forms
+	target         destination
+	sequence       *Sequence
+}
+
+// destination is a node, or else an address outside the function.
+type destination struct {
+	node    int32
+	address uint64
+}
+
+const (
+	outside = -1
+	// nowhere is the place after the end of a function's code, which compilers use for what cannot happen.
+	nowhere = -2
+)
+
+type pendingFixup struct {
+	Fixup
+	item int32
+}
+
+// path is one way out of a block.
+type path struct {
+	destination
+	// old is an address in the input that has the unwinding state of the way.
+	old uint64
+	// block, place and index select the inserts.
+	block, index int32
+	place        Place
+}
+
+// stub is a path that is laid out at the end of a fragment.
+type stub struct {
+	node int32
+	path
+	// isPad means that an indirect jump leads to it.
+	isPad bool
+}
+
+func (b *builder) sortInserts() error {
+	inserts := b.plan.Inserts
+	byPlace := func(x, y Insert) int {
+		return cmp.Or(cmp.Compare(x.Block, y.Block), cmp.Compare(x.Place, y.Place), cmp.Compare(x.Index, y.Index))
+	}
+	for i := range inserts {
+		switch in := &inserts[i]; in.Place {
+		case OnEntry:
+			in.Block, in.Index = 0, 0
+		case AtStart, OnExit:
+			in.Index = 0
+		case OnEdge:
+			if kind := b.g.Edges(&b.g.Blocks[in.Block])[in.Index].Kind; kind == flow.Goto || kind == flow.Exception {
+				return errors.New("its plan inserts code on a " + kind.String() + " edge")
+			} else if kind == flow.Case {
+				in.Block = b.body.tables[b.g.Blocks[in.Block].Dispatch].dispatcher
+			}
+		}
+	}
+	slices.SortStableFunc(inserts, byPlace)
+	b.insertsFrom = b.insertsFrom[:0]
+	for i := 0; len(b.insertsFrom) <= len(b.g.Blocks); {
+		for i < len(inserts) && int(inserts[i].Block) < len(b.insertsFrom) {
+			i++
+		}
+		b.insertsFrom = append(b.insertsFrom, int32(i))
+	}
+	return nil
+}
+
+func (b *builder) insertsAt(block int32, place Place, index int32) []Insert {
+	own := b.plan.Inserts[b.insertsFrom[block]:b.insertsFrom[block+1]]
+	if len(own) == 0 {
+		return nil
+	}
+	first, _ := slices.BinarySearchFunc(own, index, func(in Insert, index int32) int {
+		return cmp.Or(cmp.Compare(in.Place, place), cmp.Compare(in.Index, index))
+	})
+	end := first
+	for end < len(own) && own[end].Place == place && own[end].Index == index {
+		end++
+	}
+	return own[first:end]
+}
+
+// emit lists the items of both fragments.
+func (b *builder) emit() {
+	b.items, b.text, b.pending = b.items[:0], b.text[:0], b.pending[:0]
+	for i := range b.nodes {
+		b.nodes[i].via = 0
+	}
+	order := b.plan.Order
+	for fragment, blocks := range [...][]int32{order[:len(order)-b.plan.Cold], order[len(order)-b.plan.Cold:]} {
+		b.current, b.firstCold, b.stubs = uint8(fragment), len(b.items), b.stubs[:0]
+		for i, block := range blocks {
+			next := int32(outside)
+			if i+1 < len(blocks) {
+				next = blocks[i+1]
+			}
+			if i > 0 && b.isWorthAligning(block, blocks[i-1]) {
+				b.add(item{kind: padding, old: b.g.Blocks[block].Start}, nil)
+			}
+			b.emitBlock(block, next)
+		}
+		for _, s := range b.stubs {
+			b.emitStub(s)
+		}
+	}
+}
+
+// isWorthAligning picks the blocks that run often, and that the code before them hardly ever runs into.
+func (b *builder) isWorthAligning(block, previous int32) bool {
+	const rarely, often = 32, 64
+	counts := b.plan.Counts
+	return len(counts) > 0 && b.current == hot && counts[block]/rarely > counts[previous] && counts[block]/often > counts[0]
+}
+
+func (b *builder) mark(node int32) {
+	b.nodes[node].item, b.nodes[node].fragment = int32(len(b.items)), b.current
+}
+
+func (b *builder) add(it item, code []byte) {
+	it.from = uint32(len(b.text))
+	b.text = append(b.text, code...)
+	it.to = uint32(len(b.text))
+	b.items = append(b.items, it)
+}
+
+func (b *builder) addIdiom(code string, old uint64) { b.add(item{kind: made, old: old}, []byte(code)) }
+
+// fix adds a fix-up, whose offset is that in the last item.
+func (b *builder) fix(f Fixup) {
+	b.pending = append(b.pending, pendingFixup{f, int32(len(b.items) - 1)})
+}
+
+func (b *builder) emitInserts(inserts []Insert, old uint64) {
+	for _, in := range inserts {
+		b.add(item{kind: made, old: old, sequence: in.Sequence}, in.Sequence.Code)
+		for _, f := range in.Sequence.Fixups {
+			f.Addend += in.Addend
+			b.fix(f)
+		}
+	}
+}
+
+func (b *builder) emitBlock(index, next int32) {
+	block := &b.g.Blocks[index]
+	first, end, last := block.First, block.Last+1, &b.g.Instructions[block.Last]
+	hasPad := b.g.Instructions[first].Marks.Has(isa.CallPad | isa.JumpPad)
+	if entry := b.insertsAt(index, OnEntry, 0); len(entry) > 0 {
+		if hasPad {
+			b.addIdiom(b.idioms.CallPad, block.Start)
+		}
+		b.emitInserts(entry, block.Start)
+	}
+	b.mark(index)
+	if atStart := b.insertsAt(index, AtStart, 0); len(atStart) > 0 {
+		old := block.Start
+		if hasPad {
+			b.emitInstructions(index, first, first+1)
+			if first++; b.holds(b.g.Instructions[first-1].End()) {
+				old = b.g.Instructions[first-1].End()
+			}
+		}
+		b.emitInserts(atStart, old)
+	}
+	if last.Flow != isa.Jump && last.Flow != isa.Branch {
+		b.emitInstructions(index, first, end)
+		if last.Flow.Continues() || last.Marks.Has(isa.Resumes) && block.Exit != flow.Traps {
+			b.follow(b.continuation(index), next)
+		} else if block.Dispatch >= 0 {
+			b.emitDispatch(index)
+		}
+		return
+	}
+	b.emitInstructions(index, first, block.Last)
+	b.emitInserts(b.insertsAt(index, Before, block.Last), last.Address)
+	if last.Flow == isa.Branch {
+		b.emitBranch(index, next)
+		return
+	}
+	items := len(b.items)
+	if b.follow(b.taken(index), next); len(b.items) > items {
+		b.items[len(b.items)-1].old, b.items[len(b.items)-1].oldSize = last.Address, uint32(last.Len)
+	}
+}
+
+// emitInstructions copies instructions of a block, in as few items as their changes allow.
+func (b *builder) emitInstructions(block, first, end int32) {
+	instructions, hasInserts := b.g.Instructions, b.insertsFrom[block] != b.insertsFrom[block+1]
+	kept := end
+	for kept > first && end > b.g.Blocks[block].Last && b.isAlignment(&instructions[kept-1]) {
+		kept--
+	}
+	redirects, isOpen := b.redirectsFrom(first), false
+	for i := first; i < end; i++ {
+		in := &instructions[i]
+		if hasInserts {
+			if inserts := b.insertsAt(block, Before, i); len(inserts) > 0 {
+				b.emitInserts(inserts, in.Address)
+				isOpen = false
+			}
+		}
+		if i >= kept {
+			continue
+		}
+		own := 0
+		for own < len(redirects) && redirects[own].instruction == i {
+			own++
+		}
+		if own == 0 && in.Use == isa.NoField {
+			b.copyInstruction(in, isOpen)
+			isOpen = true
+		} else {
+			isOpen = b.emitAimed(in, redirects[:own], isOpen)
+		}
+		redirects = redirects[own:]
+	}
+}
+
+// isAlignment reports whether an instruction at the end of a block is a no-op that nothing needs.
+func (b *builder) isAlignment(in *flow.Instruction) bool {
+	if in.Flow != isa.Next || !in.Marks.Has(isa.Padding) {
+		return false
+	}
+	_, isProbe := slices.BinarySearch(b.probes, in.Address)
+	return !isProbe
+}
+
+// copyInstruction extends the last item, if that is open, and returns the instruction's offset in it.
+func (b *builder) copyInstruction(in *flow.Instruction, isOpen bool) uint32 {
+	if !isOpen {
+		b.add(item{kind: copied, old: in.Address}, nil)
+	}
+	it := &b.items[len(b.items)-1]
+	b.text = append(b.text, b.bytesAt(in.Address)[:in.Len]...)
+	it.to, it.oldSize = it.to+uint32(in.Len), it.oldSize+uint32(in.Len)
+	return it.oldSize - uint32(in.Len)
+}
+
+// emitAimed emits an instruction that names an address, and reports whether it leaves a copied item open.
+func (b *builder) emitAimed(in *flow.Instruction, redirects []redirect, isOpen bool) bool {
+	aim, isNear := Fixup{Base: Input, Addend: in.Target}, false
+	if in.Use == isa.Destination {
+		aim.Base = callee
+	} else if in.Use == isa.Address {
+		aim.Base = pointer
+	}
+	for _, r := range redirects {
+		if r.Field == Relative {
+			if r.namesItself {
+				b.mark(int32(r.Addend))
+				isOpen = false
+			}
+			aim, isNear = r.Fixup, r.Base == ownCode && b.isNear(int32(r.Addend))
+		}
+	}
+	if (in.Use == isa.Address || in.Use == isa.Memory) && !isNear {
+		var pair [8]byte
+		if code, ok := b.encoder.AppendPaged(pair[:0], b.bytesAt(in.Address), in.Target); ok {
+			b.add(item{kind: made, old: in.Address, oldSize: uint32(in.Len)}, code)
+			b.fix(aim)
+			aim.Offset, aim.Field = uint32(len(code)/2), Low
+			b.fix(aim)
+			return false
+		}
+	}
+	offset := b.copyInstruction(in, isOpen)
+	if aim.Offset = offset; in.Use != isa.NoField && !(in.Flow == isa.Call && in.Target == in.Address) {
+		b.fix(aim)
+	}
+	for _, r := range redirects {
+		if r.Offset += offset; r.Field != Relative {
+			b.fix(r.Fixup)
+		}
+	}
+	return true
+}
+
+// isNear reports whether a node is surely within the megabyte that the shortest address field spans.
+func (b *builder) isNear(node int32) bool {
+	const smallFunction, fewInserts = 128 << 10, 8 << 10
+	return b.nodes[node].fragment == b.current && b.g.Function.Size() < smallFunction && len(b.plan.Inserts) < fewInserts
+}
+
+// pathBy returns the way along a block's edge of one of some kinds.
+func (b *builder) pathBy(block int32, kind, other flow.EdgeKind) (path, bool) {
+	for i, edge := range b.g.Edges(&b.g.Blocks[block]) {
+		if edge.Kind == kind || edge.Kind == other {
+			return b.pathTo(edge.To, block, int32(i)), true
+		}
+	}
+	return path{}, false
+}
+
+func (b *builder) pathTo(to, block, edge int32) path {
+	return path{destination{node: to}, b.g.Blocks[to].Start, block, edge, OnEdge}
+}
+
+// taken returns the way of the jump or branch that ends a block.
+func (b *builder) taken(block int32) path {
+	if p, ok := b.pathBy(block, flow.Taken, flow.Jump); ok {
+		return p
+	}
+	last := &b.g.Instructions[b.g.Blocks[block].Last]
+	p := path{destination{outside, last.Target}, last.Address, block, 0, OnExit}
+	if f, _ := b.code.At(last.Target); f == nil && b.holds(last.Target-1) {
+		p.node = nowhere
+	}
+	return p
+}
+
+// continuation returns the way past a block's last instruction. A call that is believed not to
+// return still leads to what followed it, unless the unwinding state there shows that it cannot.
+func (b *builder) continuation(index int32) path {
+	if p, ok := b.pathBy(index, flow.FallThrough, flow.FallThrough); ok {
+		return p
+	}
+	block := &b.g.Blocks[index]
+	p := path{destination{nowhere, block.End}, b.g.Instructions[block.Last].Address, index, none, OnEdge}
+	if block.Exit != flow.NoReturn {
+		if f, _ := b.code.At(block.End); f != nil && f != b.g.Function {
+			p.node = outside
+		}
+	} else if int(index)+1 < len(b.g.Blocks) && b.holds(block.End) {
+		if after := &b.g.Blocks[index+1]; after.Start == block.End && after.Roles == flow.Unreachable && b.sameFrame(p.old, after.Start) {
+			p.node = index + 1
+		}
+	}
+	return p
+}
+
+// none is an index that selects nothing.
+const none = -1
+
+// follow emits a path in line.
+func (b *builder) follow(p path, next int32) {
+	b.emitInserts(b.insertsAt(p.block, p.place, p.index), p.old)
+	if p.node == nowhere {
+		b.addIdiom(b.idioms.Trap, p.old)
+	} else if p.node == outside || p.node != next {
+		b.add(item{kind: branch, old: p.old, forms: b.jumpForms, target: p.destination}, nil)
+	}
+}
+
+func (b *builder) emitBranch(block, next int32) {
+	last := &b.g.Instructions[b.g.Blocks[block].Last]
+	code := b.bytesAt(last.Address)[:last.Len]
+	it := item{kind: branch, old: last.Address, oldSize: uint32(last.Len), forms: b.encoder.Forms(code)}
+	taken, other := b.taken(block), b.continuation(block)
+	if it.inverted = it.forms.Invertible && b.isBetterInLine(taken.node, other.node, next); it.inverted {
+		taken, other = other, taken
+	}
+	it.target = b.reach(taken, it.forms)
+	b.add(it, code)
+	b.follow(other, next)
+}
+
+// isBetterInLine reports whether a branch's target should follow it, and its other successor become its target.
+func (b *builder) isBetterInLine(taken, other, next int32) bool {
+	switch counts := b.plan.Counts; {
+	case taken < 0 || other < 0 || other == next:
+		return false
+	case taken == next:
+		return true
+	default:
+		return len(counts) > 0 && counts[other] > counts[taken]
+	}
+}
+
+// reach returns what a conditional branch aims at to take a path. Where the long form would make the
+// path that stays in line a taken one, a branch to the other fragment goes through a stub.
+func (b *builder) reach(p path, forms isa.Forms) destination {
+	if p.node == nowhere || len(b.insertsAt(p.block, p.place, p.index)) > 0 {
+		return destination{node: b.addStub(p, false)}
+	}
+	if p.node < 0 || forms.Aim == 0 || b.nodes[p.node].fragment == b.current {
+		return p.destination
+	}
+	if b.nodes[p.node].via == 0 {
+		via := b.addStub(p, false)
+		b.nodes[p.node].via = via
+	}
+	return destination{node: b.nodes[p.node].via}
+}
+
+func (b *builder) addStub(p path, isPad bool) int32 {
+	b.stubs = append(b.stubs, stub{b.newNode(), p, isPad})
+	return b.stubs[len(b.stubs)-1].node
+}
+
+func (b *builder) emitStub(s stub) {
+	if b.mark(s.node); s.isPad {
+		b.addIdiom(b.idioms.JumpPad, s.old)
+	}
+	b.follow(s.path, outside)
+}

@@ -1,0 +1,301 @@
+package rewrite
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/unwind"
+)
+
+// framer is the state of carrying a function's call-frame information and exception table over to its new body.
+type framer struct {
+	// rows and sites are those of the input, in address order. The actions of sites are the new ones.
+	rows      []unwind.Row
+	rules     []unwind.Rule
+	sites     []unwind.CallSite
+	evaluator unwind.Rows
+	lsda      unwind.LSDA
+	cfi       unwind.Program
+}
+
+// exceptions is a body's exception table. The addresses in its call sites are positions, and 1 more for a landing pad.
+type exceptions struct {
+	unwind.Handlers
+	sites [2][]unwind.CallSite
+}
+
+func (b *builder) readFrames() error {
+	b.rows, b.rules, b.sites = b.rows[:0], b.rules[:0], b.sites[:0]
+	b.body.old.steady = ^uint32(0)
+	if b.frames == nil {
+		return nil
+	}
+	for _, part := range b.g.Function.Parts {
+		for _, index := range b.frames.Within(part.Start, part.End) {
+			fde := &b.frames.FDEs[index]
+			if len(b.rows) > 0 && b.rows[len(b.rows)-1].End == fde.End {
+				continue // folded functions may each have kept their FDE
+			}
+			if err := b.readFDE(fde, part.Range); err != nil {
+				return err
+			}
+		}
+	}
+	if len(b.g.Function.Parts) > 1 {
+		slices.SortFunc(b.rows, func(x, y unwind.Row) int { return cmp.Compare(x.Start, y.Start) })
+	}
+	slices.SortStableFunc(b.sites, func(x, y unwind.CallSite) int { return cmp.Compare(x.Start, y.Start) })
+	return nil
+}
+
+func (b *builder) readFDE(fde *unwind.FDE, part flow.Range) error {
+	cie, known := fde.CIE, cmp.Or(b.body.cie, fde.CIE)
+	switch {
+	case cie.Signal:
+		return fault("it is a signal trampoline, which unwinders know by its bytes")
+	case fde.Start < part.Start || fde.End > part.End && b.holdsOther(flow.Range{Start: part.End, End: fde.End}):
+		return fault("it shares an FDE with other code")
+	case cie.KeyB != known.KeyB || cie.TaggedStack != known.TaggedStack || cie.ReturnRegister != known.ReturnRegister ||
+		cie.Personality.Address != known.Personality.Address && cie.Personality.Address != 0 && known.Personality.Address != 0:
+		return fault("its parts have CIEs that do not agree")
+	}
+	if b.body.cie = known; known.Personality.Address == 0 && cie.Personality.Address != 0 || fde.LSDA != 0 {
+		b.body.cie = cie
+	}
+	for b.evaluator.Reset(fde); b.evaluator.Next(); {
+		row, first := b.evaluator.Row, len(b.rules)
+		if usesRegister(&row, b.idioms.PositionRegister) {
+			return fault("its call-frame information computes with the program counter")
+		}
+		b.rules = append(b.rules, row.Registers...)
+		row.Registers = b.rules[first:]
+		b.rows = append(b.rows, row)
+		b.unsettle(row.Start)
+	}
+	if err := b.evaluator.Err(); err != nil {
+		return fmt.Errorf("its call-frame information is damaged: %w", err)
+	}
+	return b.readLSDA(fde)
+}
+
+func (b *builder) holdsOther(r flow.Range) bool {
+	parts := b.code.Parts()
+	next := sort.Search(len(parts), func(i int) bool { return parts[i].Start >= r.Start })
+	return next < len(parts) && parts[next].Start < r.End
+}
+
+// unsettle notes an address at which the description of the old body changes.
+func (b *builder) unsettle(address uint64) {
+	if main := b.g.Function.Parts[0].Range; address != main.Start && main.Contains(address) {
+		b.body.old.steady = min(b.body.old.steady, uint32(address-main.Start))
+	}
+}
+
+// usesRegister reports whether an expression of a row may read a register: whether it has the byte of its DW_OP_breg
+// at its start, or else with an offset of 0. Expressions that describe frames put the stack pointer first.
+func usesRegister(row *unwind.Row, register uint16) bool {
+	const breg0 = 0x70
+	uses := func(rule unwind.Rule) bool {
+		text := rule.Expression
+		return text != "" && register < 32 && (text[0] == byte(breg0+register) || strings.Contains(text, string([]byte{byte(breg0 + register), 0})))
+	}
+	return uses(row.CFA) || slices.ContainsFunc(row.Registers, uses)
+}
+
+func (b *builder) readLSDA(fde *unwind.FDE) error {
+	if fde.LSDA == 0 { // every exception passes, which the table of another part has to say
+		b.sites = append(b.sites, unwind.CallSite{Start: fde.Start, End: fde.End})
+		return nil
+	}
+	if b.body.exceptions == nil {
+		b.body.exceptions = &exceptions{}
+	}
+	err := b.lsda.Read(fde)
+	handlers, covered := &b.body.exceptions.Handlers, fde.Start
+	for _, site := range b.lsda.CallSites {
+		if site.Start < covered || site.LandingPad != 0 && b.blockAt(site.LandingPad) <= 0 {
+			return b.failAt("its exception table is out of order, or has a landing pad that is no block", site.Start)
+		}
+		if covered = site.End; err == nil {
+			site.Action, err = handlers.Adopt(&b.lsda, site.Action)
+		}
+		b.sites = append(b.sites, site)
+		b.unsettle(site.Start)
+		b.unsettle(site.End)
+	}
+	if err != nil {
+		return fmt.Errorf("its exception table cannot be moved: %w", err)
+	}
+	if b.isFilledByLoader(b.lsda.PadBaseSlot) && b.lsda.PadBase == 0 || slices.ContainsFunc(handlers.Types, func(p unwind.Pointer) bool { return b.isFilledByLoader(p.Slot) }) {
+		return fault("the loader fills in a part of its exception table")
+	}
+	return nil
+}
+
+func (b *builder) isFilledByLoader(slot uint64) bool {
+	if slot == 0 || !b.relocatesTables {
+		return false
+	}
+	_, ok := b.relocations.DynamicAt(slot)
+	return ok
+}
+
+// rowAt returns the index of the input's row for an address, or none.
+func (b *builder) rowAt(address uint64) int {
+	low, high := 0, len(b.rows)
+	for low < high {
+		if middle := (low + high) / 2; b.rows[middle].End <= address {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	if low == len(b.rows) || b.rows[low].Start > address {
+		return none
+	}
+	return low
+}
+
+func (b *builder) sameFrame(x, y uint64) bool {
+	i, k := b.rowAt(x), b.rowAt(y)
+	return i == k || i != none && k != none && b.rows[i].CFA == b.rows[k].CFA && b.rows[i].Signing == b.rows[k].Signing
+}
+
+// writeFrames gives each item the rows and the call sites of what it came from.
+func (b *builder) writeFrames() error {
+	if b.body.cie == nil {
+		return nil
+	}
+	for fragment, items := range [...][]item{b.items[:b.firstCold], b.items[b.firstCold:]} {
+		start, current := uint32(fragment)*b.body.split, none
+		b.cfi.Reset(b.body.cie)
+		for i := range items {
+			if err := b.writeRows(&items[i], uint64(items[i].position-start), &current); err != nil {
+				return err
+			}
+		}
+		if b.cfi.Failed() {
+			return fault("its call-frame information cannot be written again")
+		}
+		if b.body.frames[fragment] = slices.Clone(b.cfi.Bytes); b.body.exceptions != nil {
+			b.body.exceptions.sites[fragment] = b.callSites(items)
+		}
+	}
+	return nil
+}
+
+// writeRows describes one item. current is the row that the program has come to, or none.
+func (b *builder) writeRows(it *item, offset uint64, current *int) error {
+	if it.kind == padding {
+		return nil
+	}
+	if *current == none || it.old < b.rows[*current].Start || it.old >= b.rows[*current].End {
+		if *current = b.rowAt(it.old); *current == none {
+			return b.failAt("its call-frame information does not cover it all", it.old)
+		}
+		b.cfi.Set(offset-uint64(it.gap), &b.rows[*current])
+	}
+	for it.kind == copied && b.rows[*current].End < it.old+uint64(it.oldSize) {
+		end := b.rows[*current].End
+		if *current++; *current == len(b.rows) || b.rows[*current].Start != end {
+			return b.failAt("its call-frame information does not cover it all", end)
+		}
+		b.cfi.Set(offset+end-it.old, &b.rows[*current])
+	}
+	if it.sequence == nil || len(it.sequence.Stack) == 0 {
+		return nil
+	}
+	row := b.rows[*current]
+	if usesRegister(&row, b.idioms.StackRegister) {
+		return b.failAt("inserted code moves the stack pointer, with which its call-frame information computes", it.old)
+	} else if row.CFA.Kind == unwind.InRegister && row.CFA.From == b.idioms.StackRegister {
+		for _, step := range it.sequence.Stack {
+			row.CFA.Offset = b.rows[*current].CFA.Offset + int64(step.Depth)
+			b.cfi.Set(offset+uint64(step.Offset), &row)
+		}
+	}
+	return nil
+}
+
+// callSites cuts the input's call sites along the items, and joins neighbours that agree. Added code throws nothing, so it parts none.
+func (b *builder) callSites(items []item) (sites []unwind.CallSite) {
+	isOpen := false
+	for i := range items {
+		it := &items[i]
+		if it.oldSize == 0 {
+			continue
+		}
+		at, end := it.old, it.old+uint64(it.oldSize)
+		for k := sort.Search(len(b.sites), func(k int) bool { return b.sites[k].End > at }); k < len(b.sites) && b.sites[k].Start < end; k++ {
+			old := &b.sites[k]
+			site := unwind.CallSite{Start: uint64(it.position), End: uint64(it.position + it.size), Action: old.Action}
+			if it.kind == copied {
+				site.Start, site.End = site.Start+max(old.Start, it.old)-it.old, site.Start+min(old.End, end)-it.old
+			}
+			if old.LandingPad != 0 {
+				site.LandingPad = uint64(b.positionOf(b.blockAt(old.LandingPad))) + 1
+			}
+			if last := len(sites) - 1; isOpen && old.Start <= at && sites[last].LandingPad == site.LandingPad && sites[last].Action == site.Action {
+				sites[last].End = site.End
+			} else if site.End > site.Start {
+				sites = append(sites, site)
+			}
+			at, isOpen = old.End, len(sites) > 0
+		}
+		isOpen = isOpen && at >= end
+	}
+	return sites
+}
+
+// writeUnwinding makes the new exception tables, at an address, and after them the whole of .eh_frame and its index.
+func (l *link) writeUnwinding(address uint64) (lsdas, frames, index unwind.Section, err error) {
+	lsdas = unwind.Section{Name: exceptionsName, Address: address}
+	room := 0
+	for _, b := range l.placed {
+		for fragment := range b.frames {
+			room += len(b.frames[fragment]) + 24
+			if b.exceptions != nil && len(b.fragment(fragment)) > 0 {
+				l.blame(b, l.appendLSDA(&lsdas, b, fragment))
+			}
+		}
+	}
+	w := unwind.NewWriter(l.frames, (address+uint64(len(lsdas.Data))+7)&^7, room)
+	for _, b := range l.placed {
+		for fragment, program := range b.frames {
+			if r := b.fragmentRange(fragment); b.cie != nil && r.Size() > 0 {
+				w.Add(b.cie, r.Start, r.End, b.lsdas[fragment], program)
+			}
+		}
+		for _, part := range b.function.Parts {
+			for _, i := range l.frames.Within(part.Start, part.End) {
+				if b.fate == retired {
+					w.Blank(&l.frames.FDEs[i])
+				}
+			}
+		}
+	}
+	frames, index, err = w.Finish()
+	return lsdas, frames, index, err
+}
+
+// appendLSDA measures landing pads from the fragment's start if they all lie above it, and otherwise from the function's.
+// The base is never 0, which libc++abi takes for an absent one.
+func (l *link) appendLSDA(s *unwind.Section, b *body, fragment int) error {
+	start, _ := b.extent(fragment)
+	padBase, sites := b.at[fragment], slices.Clone(b.exceptions.sites[fragment])
+	for i := range sites {
+		site := &sites[i]
+		site.Start, site.End = site.Start-uint64(start)+b.at[fragment], site.End-uint64(start)+b.at[fragment]
+		if site.LandingPad != 0 {
+			if site.LandingPad = b.address(uint32(site.LandingPad - 1)); site.LandingPad <= b.at[fragment] {
+				padBase = b.at[hot]
+			}
+		}
+	}
+	b.lsdas[fragment] = s.Address + uint64(len(s.Data))
+	return b.exceptions.AppendLSDA(s, b.cie, b.at[fragment], padBase, sites)
+}

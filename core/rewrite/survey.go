@@ -1,0 +1,222 @@
+package rewrite
+
+import (
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+)
+
+// survey is what refers to the functions that are to move. Kept relocations are not complete, since an
+// assembler resolves what lies in one section, so references from code are found by decoding all of it.
+type survey struct {
+	// standings is indexed like Code.Functions.
+	standings []standing
+	// trustsRelocations means that the file has kept relocations, and that they seem whole.
+	trustsRelocations bool
+	// relocatesTables means that the loader writes into exception tables.
+	relocatesTables bool
+	// fields are the instructions that call, jump to or take the address of a function.
+	fields [][]field
+	// numbers are the words that hold a function's address, by rising place.
+	numbers []number
+	// inner lists the words that point into a function, by rising target.
+	inner []flow.Label
+	// probes are the addresses of the no-ops that tracers replace, in order.
+	probes []uint64
+	// frozen is code whose bytes must not change.
+	frozen []flow.Range
+	notes  []string
+}
+
+// standing is what the rest of the file allows for one function.
+type standing struct {
+	// reason, if not "", is why it stays where it is.
+	reason   string
+	isWanted bool
+	// keepsAddress means that something which cannot be changed may hold its address, or run into it.
+	keepsAddress bool
+}
+
+// field is an instruction whose PC-relative field names a function's entry.
+type field struct {
+	from      uint64
+	function  int32
+	isPointer bool
+}
+
+// number is a word at an address that holds another.
+type number struct {
+	from, to uint64
+	field    Field
+}
+
+// findings are what one job of the survey found.
+type findings struct {
+	fields  []field
+	numbers []number
+	inner   []flow.Label
+	// pinned lists the functions that keep their addresses, and left those that keep their places.
+	pinned []int
+	left   []Left
+	// dataReferences counts the instructions for which a linker needed a relocation.
+	dataReferences int
+}
+
+// eachJob runs jobs in parallel, and takes in their findings in order.
+func (r *Rewriter) eachJob(stage string, n int, job func(index int, found *findings)) (dataReferences int) {
+	all := make([]findings, n)
+	r.file.Env.Each(stage, n, func(_, index int) { job(index, &all[index]) })
+	for i := range all {
+		r.accept(&all[i])
+		dataReferences += all[i].dataReferences
+	}
+	return dataReferences
+}
+
+func (r *Rewriter) accept(found *findings) {
+	if len(found.fields) > 0 {
+		r.fields = append(r.fields, found.fields)
+	}
+	r.numbers, r.inner = append(r.numbers, found.numbers...), append(r.inner, found.inner...)
+	for _, f := range found.pinned {
+		r.standings[f].keepsAddress = true
+	}
+	for _, left := range found.left {
+		r.leave(left.Function, left.Reason)
+	}
+}
+
+func (r *Rewriter) surveyFile() {
+	r.surveySpecialCode()
+	stretches := r.code.Stretches()
+	const stretchesPerJob = 256
+	dataReferences := r.eachJob("finding references", (len(stretches)+stretchesPerJob-1)/stretchesPerJob, func(job int, found *findings) {
+		for _, stretch := range stretches[job*stretchesPerJob : min((job+1)*stretchesPerJob, len(stretches))] {
+			r.surveyCode(stretch, found)
+		}
+	})
+	r.surveyData(dataReferences)
+}
+
+// wantedAt returns the function that holds an address, if it is one to move.
+func (r *Rewriter) wantedAt(address uint64) *flow.Function {
+	if f, _ := r.code.At(address); f != nil && r.standings[f.Index].isWanted {
+		return f
+	}
+	return nil
+}
+
+// pin keeps the address of the function that starts at an address, if there is one.
+func (r *Rewriter) pin(address uint64, found *findings) {
+	if f := r.wantedAt(address); f != nil && f.Entry() == address {
+		found.pinned = append(found.pinned, f.Index)
+	}
+}
+
+// surveyCode decodes a part, or a gap between parts. Nothing is patched in what may not be code.
+func (r *Rewriter) surveyCode(stretch flow.Range, found *findings) {
+	owner, _ := r.code.At(stretch.Start)
+	fields, isSure, runsOn := len(found.fields), true, false
+	var pages []uint64
+	data := r.code.DataIn(stretch)
+	for text, address := r.code.Bytes(stretch), stretch.Start; len(text) > 0; {
+		if len(data) > 0 && address >= data[0].Start {
+			skipped := min(max(data[0].End, address)-address, uint64(len(text)))
+			text, address, data, runsOn = text[skipped:], address+skipped, data[1:], true
+			continue
+		}
+		in := r.encoder.Decode(text, address)
+		if in.Use == isa.Page {
+			if found.dataReferences++; !slices.Contains(pages, in.Target) && r.pageHoldsCode(in.Target) {
+				pages = append(pages, in.Target)
+			}
+		} else if in.Use != isa.NoField && (in.Use != isa.Destination || !stretch.Contains(in.Target)) {
+			r.surveyField(owner, flow.Instruction{Address: address, Instruction: in}, found)
+		}
+		if !in.Marks.Has(isa.Padding) {
+			isSure = isSure && owner != nil && in.Flow != isa.Invalid
+			runsOn = in.Flow.Continues() && !in.Flow.IsCall() || !isSure
+		}
+		text, address = text[in.Len:], address+uint64(in.Len)
+	}
+	r.pinPaged(stretch, pages, found)
+	if runsOn && (owner != nil || slices.ContainsFunc(r.code.Bytes(stretch), func(b byte) bool { return b != 0 })) {
+		r.pin(r.nextPart(stretch.End), found) // code runs into it, or data such as a type's hash lies just before it
+	}
+	if !isSure || slices.ContainsFunc(r.frozen, func(f flow.Range) bool { return f.Start < stretch.End && stretch.Start < f.End }) {
+		for _, f := range found.fields[fields:] {
+			found.pinned = append(found.pinned, int(f.function))
+		}
+		found.fields = found.fields[:fields]
+	}
+	if !isSure {
+		r.pinUndecoded(stretch, found)
+	}
+}
+
+// nextPart returns the start of the first part at or after an address.
+func (r *Rewriter) nextPart(address uint64) uint64 {
+	parts := r.code.Parts()
+	if i := sort.Search(len(parts), func(i int) bool { return parts[i].Start >= address }); i < len(parts) {
+		return parts[i].Start
+	}
+	return addressLimit
+}
+
+func (r *Rewriter) surveyField(owner *flow.Function, in flow.Instruction, found *findings) {
+	f, _ := r.code.At(in.Target)
+	if f == nil && in.Use != isa.Destination && owner != nil && owner.Parts[0].Origin != flow.FromPLT {
+		if s := r.file.SectionAt(in.Target); s != nil && !s.IsCode() {
+			found.dataReferences++
+		}
+	}
+	switch {
+	case f == nil || !r.standings[f.Index].isWanted:
+	case in.Target == f.Entry() && in.Use == isa.Address && in.Width < 32, in.Target == f.Entry() && in.Width < 26:
+		found.pinned = append(found.pinned, f.Index) // the field would not reach the new code
+	case in.Target == f.Entry() && in.Use != isa.Memory:
+		found.fields = append(found.fields, field{in.Address, int32(f.Index), in.Use == isa.Address})
+	case f == owner || len(r.code.DataIn(flow.Range{Start: in.Target, End: in.Target + 1})) > 0:
+	case in.Use == isa.Memory:
+		found.left = append(found.left, Left{f.Index, "its bytes are read by " + r.code.Describe(in.Address)})
+	default:
+		found.left = append(found.left, Left{f.Index, "a place inside it is used by " + r.code.Describe(in.Address)})
+	}
+}
+
+func (r *Rewriter) pageHoldsCode(page uint64) bool {
+	f, _ := r.code.At(page)
+	return f != nil || r.nextPart(page) < page+pageSize
+}
+
+// pinPaged keeps the address of every function that any of some pages and any instruction of a stretch may form
+// together. Which instruction completes which Page is not worth finding out: the price of a wrong guess is one jump.
+func (r *Rewriter) pinPaged(stretch flow.Range, pages []uint64, found *findings) {
+	if len(pages) == 0 {
+		return
+	}
+	var effects isa.Effects
+	for text := r.code.Bytes(stretch); len(text) > 0; text = text[r.encoder.Decode(text, 0).Len:] {
+		if _, low, isRead, ok := completion(r.encoder, text, &effects); ok && !isRead {
+			for _, page := range pages {
+				r.pin(page+low, found)
+			}
+		}
+	}
+}
+
+// pinUndecoded takes every four bytes of a stretch for a distance to a function.
+func (r *Rewriter) pinUndecoded(stretch flow.Range, found *findings) {
+	text := r.code.Bytes(stretch)
+	for i := 0; i+4 <= len(text); i++ {
+		r.pin(stretch.Start+uint64(i+4)+uint64(int32(r.file.Order.U32(text[i:]))), found)
+	}
+}
+
+// isText reports whether a section is one for ordinary functions. The bounds of others have names, by which code may know its place.
+func isText(name string) bool {
+	return strings.HasPrefix(name, ".text") || strings.HasPrefix(name, ".ltext")
+}

@@ -1,0 +1,96 @@
+package rewrite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/flow"
+)
+
+const (
+	checksummedStart = "BORINGSSL_bcm_text_start"
+	sframeName       = ".sframe"
+)
+
+// surveySpecialCode leaves the functions whose place something in the program knows.
+func (r *Rewriter) surveySpecialCode() {
+	for _, bounds := range [...][2]string{{checksummedStart, "BORINGSSL_bcm_text_end"}, {"FIPS_text_start", "FIPS_text_end"}} {
+		if start, ok := r.symbolAddress(bounds[0]); ok {
+			end, _ := r.symbolAddress(bounds[1])
+			r.freeze(flow.Range{Start: start, End: max(start, end) + 1}, "it is under a FIPS checksum")
+		}
+	}
+	if r.defines("v8_Default_embedded_blob_code_") || r.defines("_ZN2v87Isolate10GetCurrentEv") {
+		r.freezeBuiltins()
+	}
+	for i := range r.code.Functions {
+		for _, part := range r.code.Functions[i].Parts {
+			if s := r.file.SectionAt(part.Start); r.standings[i].isWanted && (s == nil || !isText(s.Name)) {
+				r.leave(i, "it is in "+r.file.SectionLocation(part.Start).Name+", and only functions in .text are moved")
+			}
+		}
+	}
+	r.surveyPatchSites()
+	r.eachProbe(func(_ elf.Note, address uint64) { r.probes = append(r.probes, address) })
+	slices.Sort(r.probes)
+}
+
+func (r *Rewriter) freeze(code flow.Range, reason string) {
+	r.frozen = append(r.frozen, code)
+	for at := code.Start; at < code.End; at = r.nextPart(at + 1) {
+		if f, _ := r.code.At(at); f != nil {
+			r.leave(f.Index, reason)
+		}
+	}
+}
+
+// freezeBuiltins protects V8's embedded code, which is one run that the engine indexes by offset, checksums and may copy.
+// Without symbols it is known by having no call-frame information.
+func (r *Rewriter) freezeBuiltins() {
+	var run flow.Range
+	isNamed := r.file.Symbols().Len() > 0
+	for _, part := range r.code.Parts() {
+		if isBuiltin := strings.HasPrefix(part.Name, "Builtins_") || !isNamed && r.code.FDE(part.Start) == nil; isBuiltin && run.End == 0 {
+			run = part.Range
+		} else if isBuiltin {
+			run.End = part.End
+		} else if run.End != 0 {
+			r.freeze(run, builtinReason)
+			run = flow.Range{}
+		}
+	}
+	r.freeze(run, builtinReason)
+}
+
+const builtinReason = "it is among V8's builtins, which the engine finds by offset"
+
+// surveyPatchSites leaves the functions that a tracer patches while they run, at or just before their entries.
+func (r *Rewriter) surveyPatchSites() {
+	for _, s := range r.file.Loaded() {
+		if s.Name != "__patchable_function_entries" && s.Name != "__mcount_loc" {
+			continue
+		}
+		for slot := s.Addr; slot+8 <= s.Addr+uint64(len(s.Bytes())); slot += 8 {
+			site, ok := r.relocations.Pointer(slot)
+			f, _ := r.code.At(site)
+			if f == nil {
+				f, _ = r.code.At(r.nextPart(site))
+			}
+			if ok && site != 0 && f != nil {
+				r.leave(f.Index, s.Name+" lists a place in it for patching")
+			}
+		}
+	}
+}
+
+// eachProbe yields the notes of SystemTap's probes. Each starts with the address of its no-op.
+func (r *Rewriter) eachProbe(yield func(note elf.Note, address uint64)) {
+	const probeType = 3
+	notes, _ := r.file.Notes()
+	for _, n := range notes {
+		if n.Owner == "stapsdt" && n.Type == probeType && len(n.Data) >= 8 {
+			yield(n, r.file.Order.U64(n.Data))
+		}
+	}
+}

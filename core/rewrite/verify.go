@@ -1,0 +1,3 @@
+package rewrite
+
+func (l *link) verify() error { return nil }

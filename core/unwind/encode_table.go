@@ -1,0 +1,137 @@
+package unwind
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/radix"
+)
+
+// encoder is the counterpart of decoder: bytes that know where they will be loaded. It keeps its first error.
+type encoder struct {
+	Section
+	target *Target
+	err    error
+}
+
+func (e *encoder) here() uint64 { return e.Address + uint64(len(e.Data)) }
+
+func (e *encoder) failf(format string, args ...any) {
+	if e.err == nil {
+		e.err = fmt.Errorf("%s: %s", e.Name, fmt.Sprintf(format, args...))
+	}
+}
+
+// number appends a value in a format of fixed size.
+func (e *encoder) number(encoding Encoding, value uint64) {
+	size := encoding.Size(e.target.AddressSize)
+	stored := value & (math.MaxUint64 >> (64 - 8*size))
+	if encoding&signed != 0 {
+		stored = uint64(cursor.SignExtend(value, 8*size))
+	}
+	if size == 0 || stored != value {
+		e.failf("%#x cannot be written in encoding %v", value, encoding)
+	}
+	e.Data = e.target.Order.Append(e.Data, size, value)
+}
+
+func (e *encoder) pointer(encoding Encoding, address uint64) {
+	if encoding.Base() != Absolute && encoding.Base() != PCRelative {
+		e.failf("addresses in encoding %v cannot be written", encoding)
+	} else if address != 0 && encoding.Base() == PCRelative {
+		address -= e.here()
+	}
+	e.number(encoding, address)
+}
+
+// repoint writes a pointer over the one at an offset, and returns the offset after it.
+func (e *encoder) repoint(offset uint64, encoding Encoding, address uint64) uint64 {
+	whole := e.Data
+	e.Data = whole[:offset]
+	e.pointer(encoding, address)
+	offset, e.Data = uint64(len(e.Data)), whole
+	return offset
+}
+
+// Writer makes an .eh_frame that starts as a copy of another, and its index.
+type Writer struct {
+	encoder
+	// starts and offsets locate the code and the entry of each FDE that covers any.
+	starts  []uint64
+	offsets []uint32
+}
+
+// NewWriter copies an undamaged .eh_frame to an address, with room for more bytes.
+// Entries keep their offsets, so new FDEs can use the old CIEs.
+func NewWriter(t *Table, address uint64, room int) *Writer {
+	end := uint64(0)
+	_ = t.walk(func(e *entry) { end = e.body.Pos() + uint64(e.body.Left()) }) // Damage has its error
+	data := append(make([]byte, 0, int(end)+room), t.Data[:end]...)
+	w := &Writer{encoder: encoder{Section: Section{t.Name, data, address}, target: &t.Target}}
+	for _, cie := range t.CIEs {
+		if cie.PersonalityEncoding != Omitted {
+			w.repoint(cie.Personality.Slot-t.Address, cie.PersonalityEncoding, cie.Personality.Address)
+		}
+	}
+	for i := range t.FDEs {
+		w.repointFDE(&t.FDEs[i], t.FDEs[i].LSDA)
+	}
+	for _, i := range t.ByAddress {
+		w.starts, w.offsets = append(w.starts, t.FDEs[i].Start), append(w.offsets, uint32(t.FDEs[i].Offset))
+	}
+	return w
+}
+
+func (w *Writer) repointFDE(f *FDE, lsda uint64) {
+	start := f.Offset + 8
+	if w.target.Order.U32(w.Data[f.Offset:]) == math.MaxUint32 {
+		start += 8
+	}
+	size := w.repoint(start, f.CIE.AddressEncoding, f.Start) - start
+	if f.LSDA != 0 {
+		_, length := binary.Uvarint(w.Data[start+2*size:])
+		w.repoint(start+2*size+uint64(length), f.CIE.LSDAEncoding, lsda)
+	}
+}
+
+// Blank takes the rows and the LSDA from one of the copied FDEs, which leaves its code in the state of a function's entry.
+func (w *Writer) Blank(f *FDE) {
+	w.repointFDE(f, 0)
+	clear(w.Data[f.program:f.limit])
+}
+
+// Add appends an FDE for the code from start up to end.
+func (w *Writer) Add(cie *CIE, start, end, lsda uint64, program []byte) {
+	offset := uint64(len(w.Data))
+	w.starts, w.offsets = append(w.starts, start), append(w.offsets, uint32(offset))
+	w.number(UData4, 0)
+	w.number(UData4, offset+4-cie.Offset)
+	w.pointer(cie.AddressEncoding, start)
+	w.number(cie.AddressEncoding, end-start)
+	if cie.LSDAEncoding != Omitted {
+		w.Data = append(w.Data, byte(cie.LSDAEncoding.Size(cie.addressSize)))
+		w.pointer(cie.LSDAEncoding, lsda)
+	} else if cie.sized {
+		w.Data = append(w.Data, 0)
+	}
+	w.Data = append(w.Data, program...)
+	w.Data = append(w.Data, make([]byte, -len(w.Data)&3)...)
+	w.target.Order.Put(w.Data[offset:offset+4], uint64(len(w.Data))-offset-4)
+}
+
+// Finish returns the .eh_frame, and an .eh_frame_hdr that is to lie right after it.
+func (w *Writer) Finish() (frames, index Section, err error) {
+	w.Data = append(w.Data, make([]byte, 4+-len(w.Data)&3)...)
+	radix.Sort(w.starts, w.offsets)
+	x := encoder{Section: Section{".eh_frame_hdr", make([]byte, 0, 12+8*len(w.starts)), w.here()}, target: w.target, err: w.err}
+	x.Data = append(x.Data, 1, byte(PCRelative|SData4), byte(UData4), byte(DataRelative|SData4))
+	x.pointer(PCRelative|SData4, w.Address)
+	x.number(UData4, uint64(len(w.starts)))
+	for i, start := range w.starts {
+		x.number(SData4, start-x.Address)
+		x.number(SData4, w.Address+uint64(w.offsets[i])-x.Address)
+	}
+	return w.Section, x.Section, x.err
+}
