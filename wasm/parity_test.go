@@ -83,6 +83,7 @@ func (w *twins) arguments() params {
 		"addresses": []any{function["address"]},
 		"table":     relocation["table"],
 		"row":       relocation["index"],
+		"die":       w.firstRow("dwarf")["id"],
 		"demangle":  true,
 		"profiles":  []int{w.add("cases/src/vm.fdata")},
 	}

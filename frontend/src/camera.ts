@@ -26,7 +26,8 @@ export class Camera {
 
   /** The scale at which the whole drawing shows, at no more than its natural size. */
   get fittingScale(): number {
-    return Math.min(this.window.width / this.drawing.width, this.window.height / this.drawing.height, 1);
+    const fill = Math.min(this.window.width / this.drawing.width, this.window.height / this.drawing.height);
+    return Math.min(0.97 * fill, 1);
   }
 
   /** Moves by window pixels, but never so far that the drawing leaves the view. */

@@ -1,11 +1,12 @@
 import "./graph.css";
-import { html, type PropertyValues } from "lit";
-import { customElement, property, state } from "lit/decorators.js";
+import { html, nothing, type PropertyValues } from "lit";
+import { customElement, property, query, state } from "lit/decorators.js";
+import { guard } from "lit/directives/guard.js";
 import type { CFG, CFGBlock } from "../../jsbridge/src";
 import { Camera, overlap } from "./camera";
 import { PageElement } from "./element";
-import { EDGE_NAMES, Scene } from "./scene";
-import { visible } from "./text";
+import { EDGE_NAMES, Scene, type Wire } from "./scene";
+import { counted, visible } from "./text";
 
 const KEY_PAN = 80;
 const ZOOM_STEP = 1.3;
@@ -13,7 +14,9 @@ const ZOOM_STEP = 1.3;
 const CLICK_SLOP = 4;
 /** A graph that fits at this scale opens whole; a larger one opens at its entry. */
 const OPENING_SCALE = 0.7;
-const LISTED_EDGES = 12;
+/** More edges than this go in a menu. */
+const LISTED_EDGES = 4;
+const SPOKEN_LINES = 100;
 
 /** Addresses are `0x…` or `SECTION+0x…`. */
 function holds(block: CFGBlock, address: string): boolean {
@@ -33,6 +36,8 @@ export class Graph extends PageElement {
 
   @state() private chosen: number | undefined;
 
+  @query(".stage") private stage!: HTMLElement;
+
   #scene!: Scene;
   #camera = new Camera();
   /** Whether the camera has been placed, which waits until the element has a size. */
@@ -51,7 +56,7 @@ export class Graph extends PageElement {
   }
 
   protected override firstUpdated() {
-    this.#resizing.observe(this.querySelector(".stage") ?? this);
+    this.#resizing.observe(this.stage);
   }
 
   protected override willUpdate(changed: PropertyValues) {
@@ -177,22 +182,36 @@ export class Graph extends PageElement {
 
   /** The edges of the chosen block, as links to follow; and its instructions, for a screen reader. */
   #renderChosen() {
-    const { blocks, wires } = this.#scene;
-    const block = blocks[this.chosen ?? -1];
+    const block = this.#scene.blocks[this.chosen ?? -1];
     if (!block) return undefined;
-    const links = (title: string, here: "from" | "to", there: "from" | "to") => {
-      const found = wires.filter(({ edge }) => edge[here] === this.chosen);
-      const link = ({ edge, look }: (typeof wires)[number]) =>
-        html`<button
-          class="link mono ${look}"
-          title="${EDGE_NAMES[look]}${edge.entries ? `, entries ${edge.entries}` : ""}"
-          @click=${() => this.#visit(edge[there])}
-        >${visible(blocks[edge[there]]?.address ?? "dispatch")}</button>`;
-      const more = found.length > LISTED_EDGES ? html`<span>and ${found.length - LISTED_EDGES} more</span>` : "";
-      return found.length > 0 ? html`<span>${title}</span>${found.slice(0, LISTED_EDGES).map(link)}${more}` : "";
-    };
     return html`<strong class="mono">${visible(block.title)}</strong>
-      <span class="unseen">${visible(block.lines?.slice(0, 100).join("; "))}</span>
-      ${links("to", "from", "to")}${links("from", "to", "from")}`;
+      <span class="unseen">${visible(block.lines?.slice(0, SPOKEN_LINES).join("; "))}</span>
+      ${this.#renderNeighbours("to")}${this.#renderNeighbours("from")}`;
+  }
+
+  #renderNeighbours(end: "from" | "to") {
+    const { blocks, wires } = this.#scene;
+    const found = wires.filter(({ edge }) => edge[end === "to" ? "from" : "to"] === this.chosen);
+    if (found.length === 0) return nothing;
+    const follow = (wire: Wire | undefined) => {
+      if (wire) this.#visit(wire.edge[end]);
+      this.stage.focus();
+    };
+    const name = ({ edge }: Wire) => visible(blocks[edge[end]]?.address ?? "dispatch");
+    const kind = ({ edge, look }: Wire) => EDGE_NAMES[look] + (edge.entries ? `, entries ${edge.entries}` : "");
+    const link = (wire: Wire) =>
+      html`<button class="link mono ${wire.look}" title=${kind(wire)} @click=${() => follow(wire)}>${name(wire)}</button>`;
+    if (found.length <= LISTED_EDGES) return html`<span>${end}</span>${found.map(link)}`;
+    const choose = (event: Event) => {
+      const menu = event.target as HTMLSelectElement;
+      follow(found[menu.selectedIndex - 1]);
+      menu.selectedIndex = 0;
+    };
+    const menu = () => html`<span>${end}</span>
+      <select aria-label="Edges ${end}" @change=${choose}>
+        <option>${counted(found.length, "block")}</option>
+        ${found.map((wire) => html`<option>${name(wire)}: ${kind(wire)}</option>`)}
+      </select>`;
+    return guard([this.cfg, this.chosen], menu);
   }
 }

@@ -4,7 +4,7 @@ import { customElement, property, query } from "lit/decorators.js";
 import type { RegularTableElement } from "regular-table";
 import { PageElement } from "./element";
 import type { Rows } from "./rows";
-import { visible } from "./text";
+import { keepingSuffix, visible } from "./text";
 
 // In pixels, as in grid.css. Monospaced fonts are at most 0.61 of their size wide.
 const ROW_HEIGHT = 24;
@@ -104,13 +104,17 @@ export class Grid<Row> extends PageElement {
     const columns = this.columns.slice(left, right);
     const rows = await this.#slice(top, bottom);
     if (bottom > top) this.#firstShown = top;
+    const widths = this.table.saveColumnSizes();
+    const room = (x: number) => Math.floor(((widths[left + x] ?? 0) - CELL_PADDING) / CHARACTER_WIDTH);
+    const texts = columns.map((column) => rows.map((row) => visible(column.text(row))));
     return {
       num_rows: this.rows.total,
       num_columns: this.columns.length,
       num_column_headers: 1,
       row_height: ROW_HEIGHT,
       column_headers: columns.map((column) => [column.title]),
-      data: columns.map((column) => rows.map((row) => visible(column.text(row)))),
+      data: texts.map((column, x) => column.map((text) => keepingSuffix(text, room(x)))),
+      metadata: texts,
     };
   }
 
@@ -125,10 +129,11 @@ export class Grid<Row> extends PageElement {
       line.ariaRowIndex = `${isHeader ? 1 : this.#indexOf(line) + 2}`;
       if (!isHeader) this.#mark(line);
       for (const cell of line.cells) {
-        const column = this.columns[this.table.getMeta(cell)?.size_key ?? 0];
+        const meta = this.table.getMeta(cell);
+        const column = this.columns[meta?.size_key ?? 0];
         cell.role = isHeader ? "columnheader" : "gridcell";
         cell.dataset.look = column?.look ?? "";
-        cell.title = isHeader ? "" : cell.textContent;
+        if (!isHeader) cell.title = `${meta?.user ?? ""}`;
       }
     }
   }

@@ -64,7 +64,7 @@ export class Listing<Query, Row> {
     if (failure) return failureNotice(failure, () => this.#task.run());
     if (!rows) return nothing;
     return html`
-      ${problemsNotice(rows.problems)}
+      ${problemsNotice(rows.firstPage.problems)}
       ${
         rows.total === 0
           ? html`<p class="placeholder">No ${noun} to show.</p>`

@@ -16,13 +16,13 @@ export class Rows<Row> {
 
   private constructor(
     readonly total: number,
-    readonly problems: string[] | undefined,
+    readonly firstPage: Page<Row>,
     private readonly fetch: Fetch<Row>,
   ) {}
 
   static async load<Row>(fetch: Fetch<Row>): Promise<Rows<Row>> {
     const first = await fetch(0, PAGE_ROWS);
-    const rows = new Rows(first.total, first.problems, fetch);
+    const rows = new Rows(first.total, first, fetch);
     rows.#pages.set(0, Promise.resolve(first));
     return rows;
   }
@@ -30,7 +30,8 @@ export class Rows<Row> {
   /** Rows that have already arrived whole. */
   static of<Row>(all: Row[]): Rows<Row> {
     const total = all.length;
-    return new Rows(total, undefined, async (offset, limit) => ({ total, rows: all.slice(offset, offset + limit) }));
+    const page = (offset: number, limit: number) => ({ total, rows: all.slice(offset, offset + limit) });
+    return new Rows(total, page(0, PAGE_ROWS), async (offset, limit) => page(offset, limit));
   }
 
   async slice(start: number, end: number): Promise<Row[]> {

@@ -20,7 +20,7 @@ export const EDGE_NAMES = {
 
 export type Look = keyof typeof EDGE_NAMES;
 
-interface Wire {
+export interface Wire {
   edge: CFGEdge;
   look: Look;
   box: Box;
@@ -63,9 +63,11 @@ export class Scene {
     const chosenBlock = this.blocks[chosen ?? -1];
     const readable = scale >= READABLE_SCALE;
     return svg`
-      <g stroke-width=${Math.max(1.2, 0.6 / scale)}>${this.#drawWires(wires)}</g>
-      <g stroke-width=${Math.max(2.6, 1.5 / scale)}>${this.#drawWires(near)}</g>
-      <path class=${readable ? "blocks" : "blocks distant"} d=${blocks.map(outline).join("")} />
+      <g class=${readable ? nothing : "distant"}>
+        <g stroke-width=${Math.max(1.2, 0.5 / scale)}>${this.#drawWires(wires)}</g>
+        <g stroke-width=${Math.max(2.6, 1.5 / scale)}>${this.#drawWires(near)}</g>
+        <path class="blocks" d=${blocks.map(outline).join("")} />
+      </g>
       <g font-size=${this.#metrics.fontSize}>
         ${repeat(
           readable ? blocks : [],

@@ -9,6 +9,13 @@ export function visible(text = ""): string {
   });
 }
 
+/** Shortens a name from its end, but keeps a final offset or index: that is what tells neighbouring rows apart. */
+export function keepingSuffix(text: string, width: number): string {
+  const suffix = /([+-]0x[\da-f]+|\[\d+\])$/.exec(text)?.[0];
+  if (!suffix || text.length <= width || suffix.length >= width) return text;
+  return `${text.slice(0, width - suffix.length - 1)}…${suffix}`;
+}
+
 export function grouped(count: number): string {
   return count.toLocaleString("en");
 }

@@ -9,9 +9,9 @@ test("a function is found, and its computed goto reaches all seven labels", asyn
   const graph = view.getByRole("application");
   await graph.press("p");
   await expect(view.locator("ew-graph").getByRole("status")).toContainText("dispatch");
-  const labels = view.getByTitle(/^computed goto, entries/);
-  await expect(labels).toHaveCount(7);
-  await labels.first().click();
+  const targets = view.getByLabel("Edges to");
+  await expect(targets.getByRole("option", { name: "computed goto, entries" })).toHaveCount(7);
+  await targets.selectOption({ index: 1 });
   await expect(view.locator("ew-graph strong")).toContainText("label");
 });
 

@@ -53,6 +53,13 @@ test("a finding leads to the relocation at fault", async ({ page }) => {
   await expect(page.getByRole("row", { name: ".rela.text[0]" })).toBeVisible();
 });
 
+test("a long name is shortened, but not its offset", async ({ page }) => {
+  await drop(page, save({ "long.o": composeObject({ sectionName: `.data.${"long".repeat(50)}`, relocations: 2 }) }));
+  const row = (await show(page, "Relocations")).getByRole("row").last();
+  await expect(row).toContainText(/…\[1\].*…\+0x8/);
+  await expect(row.getByTitle(`.rela.data.${"long".repeat(50)}[1]`)).toBeVisible();
+});
+
 test("the chosen row is worked out", async ({ page }) => {
   await page.getByRole("button", { name: "Three functions" }).click();
   await page.getByLabel("Relocation table").selectOption(".rela.eh_frame");

@@ -52,8 +52,14 @@ export class Code extends PageElement {
     this.sort = (event.target as HTMLSelectElement).value;
   }
 
+  /** The only function in the list, or the one whose whole name was typed. */
+  #evidentRow(): number | undefined {
+    const { rows, query } = this.#list;
+    const index = rows?.firstPage.rows.findIndex(({ name }) => rows.total === 1 || name === query?.name);
+    return index === -1 ? undefined : index;
+  }
+
   protected override render() {
-    const onlyMatch = this.#list.rows?.total === 1 ? 0 : undefined;
     return html`
       <section class="column functions" aria-label="Functions" @choose=${this.#onChoose}>
         <div class="toolbar">
@@ -64,7 +70,7 @@ export class Code extends PageElement {
             ${["address", "name", "size"].map((key) => html`<option value=${key}>By ${key}</option>`)}
           </select>
         </div>
-        <div class="column">${this.#list.render(onlyMatch)}</div>
+        <div class="column">${this.#list.render(this.#evidentRow())}</div>
         <div class="caption">${this.#list.renderCount()}</div>
       </section>
       <section class="column" aria-label="Control flow">${this.#renderGraph()}</section>

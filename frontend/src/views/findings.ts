@@ -57,7 +57,7 @@ export class Findings extends PageElement {
   #renderFinding = (finding: Finding, index: number) => {
     const { severity, rule, count, places } = finding;
     const unlisted = count - (places?.length ?? 0);
-    return html`<details class="finding" ?open=${index < OPEN_AT_FIRST && severity !== "note"}>
+    return html`<details class="finding" ?open=${index < OPEN_AT_FIRST}>
       <summary>
         <span class="badge ${severity}">${severity}</span>
         <strong class="mono">${rule}</strong>
