@@ -88,6 +88,9 @@ func run(args []string, c *console) int {
 		return statusDone
 	case errors.Is(err, errFound):
 		return statusFound
+	case errors.Is(err, api.ErrFailedCheck):
+		c.say(err)
+		return statusFound
 	default:
 		c.say(err)
 		return statusUnusable

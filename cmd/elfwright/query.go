@@ -44,6 +44,8 @@ func extrasOf(method string) extras {
 		return &typesExtras{}
 	case "addr":
 		return &addrExtras{}
+	case "optimize", "instrument":
+		return &rewriteExtras{}
 	}
 	return &noExtras{}
 }
@@ -79,6 +81,9 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 	if q.method.Formats[0] == report.Bytes {
 		err = c.writeWhole(*q.destination, q.input.File, func(w io.Writer) (err error) {
 			outcome, err = q.method.Run(b, q.request, report.Bytes, w)
+			if x, ok := q.extras.(*rewriteExtras); ok && err == nil {
+				err = x.writeReport(q, outcome, c)
+			}
 			return err
 		})
 	} else {
@@ -110,6 +115,28 @@ func (*infoExtras) adapt(q *query, b *program.Bundle, c *console) error {
 		q.method, q.request = *api.Find("members"), &view.MembersRequest{}
 	}
 	return q.answer(b, c)
+}
+
+type rewriteExtras struct {
+	noExtras
+	Report string `placeholder:"PATH" help:"Write the whole report there, as JSON; - is standard output."`
+}
+
+func (x *rewriteExtras) writeReport(q *query, outcome api.Outcome, c *console) error {
+	write := func(w io.Writer) error {
+		_, err := w.Write(outcome.Report())
+		return err
+	}
+	switch x.Report {
+	case "":
+		return nil
+	case "-":
+		return write(c.out)
+	case *q.destination:
+		return errors.New("the report and the output need two paths")
+	}
+	c.paths = append(c.paths, q.input.File)
+	return c.writeWhole(x.Report, "", write)
 }
 
 type relocsExtras struct {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/report"
+	"github.com/elfwright/elfwright/core/rewrite"
 	"github.com/elfwright/elfwright/core/view"
 	"github.com/elfwright/elfwright/core/work"
 )
@@ -34,7 +35,12 @@ type Outcome struct {
 	Messages []string
 	// Failed means that a check found an error.
 	Failed bool
+	// Report is, for a reply that is a file, the JSON of all the rest of it.
+	Report func() []byte
 }
+
+// ErrFailedCheck is wrapped by the error of a rewrite whose output did not pass its own check.
+var ErrFailedCheck = rewrite.ErrFailedCheck
 
 // Run answers a request, which is a pointer to a value of type Request.
 func (m *Method) Run(b *program.Bundle, request any, format report.Format, w io.Writer) (outcome Outcome, err error) {
@@ -73,6 +79,9 @@ func define[Request, Reply any](name, help string, answer func(*program.Bundle, 
 			return outcome, err
 		}
 		renderers[slices.Index(m.Formats, format)].write(out, reply)
+		if format == report.Bytes {
+			outcome.Report = func() []byte { return append(report.AppendJSON(nil, reply), '\n') }
+		}
 		if r, ok := any(reply).(interface{ Messages() []string }); ok {
 			outcome.Messages = r.Messages()
 		}

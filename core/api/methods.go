@@ -44,6 +44,7 @@ func Methods() []Method {
 			as(report.PlainText, report.Check), as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF)),
 
 		// Profiles.
+		define("optimize", "Write a copy whose code is laid out by a profile.", ofProgram(view.Optimize), as(report.Bytes, report.Optimized)),
 		withoutFile(define("profile", "Convert and merge profiles into BOLT's .fdata.", view.MergeProfiles, as(report.Bytes, report.MergedProfile))),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"reflect"
@@ -20,9 +21,12 @@ type Session struct {
 	last   int
 	inputs map[int]program.Input
 	files  map[int]*program.Bundle
+	// report belongs to the last reply that was a file.
+	report []byte
 }
 
-// Call is a request: "open", "close", or one of Methods.
+// Call is a request: "open", "close", "report", or one of Methods. After a reply that is a file,
+// which is asked for in the format "bytes", "report" returns the method's Reply in JSON.
 type Call struct {
 	Method string `json:"method"`
 	// File is the number that "open" returned. A method that NeedsNoFile takes none.
@@ -82,6 +86,9 @@ func (s *Session) Call(request []byte, out io.Writer) error {
 		if call.Method == "open" {
 			return s.open(call.Params, report.Output{Writer: out})
 		}
+		if call.Method == "report" {
+			return s.writeReport(report.Output{Writer: out})
+		}
 		b := s.files[call.File]
 		if method := Find(call.Method); b == nil && method != nil && method.NeedsNoFile {
 			b = program.NoFile(s.env, program.Surroundings{Numbered: s.numbered})
@@ -97,7 +104,7 @@ func (s *Session) Call(request []byte, out io.Writer) error {
 			report.WriteJSON(report.Output{Writer: out}, struct{}{})
 			return nil
 		}
-		return answer(b, &call, out)
+		return s.answer(b, &call, out)
 	})
 }
 
@@ -113,7 +120,15 @@ func decode(data []byte, into any) error {
 	return nil
 }
 
-func answer(b *program.Bundle, call *Call, out io.Writer) error {
+func (s *Session) writeReport(out report.Output) error {
+	if s.report == nil {
+		return errors.New("there is no report: the last request for a file failed, or none was made")
+	}
+	out.Put(s.report)
+	return nil
+}
+
+func (s *Session) answer(b *program.Bundle, call *Call, out io.Writer) error {
 	method := Find(call.Method)
 	if method == nil {
 		return fmt.Errorf("no method is named %q", call.Method)
@@ -123,6 +138,11 @@ func answer(b *program.Bundle, call *Call, out io.Writer) error {
 		return err
 	}
 	outcome, err := method.Run(b, request, cmp.Or(call.Format, report.JSON), out)
+	if outcome.Report != nil {
+		s.report = outcome.Report()
+	} else if call.Format == report.Bytes {
+		s.report = nil
+	}
 	if call.Format == report.PlainText {
 		for _, message := range outcome.Messages {
 			report.Output{Writer: out}.Put(report.Appendf(nil, "note: %s\n", message))

@@ -1,0 +1,6 @@
+package report
+
+import "github.com/elfwright/elfwright/core/view"
+
+// Optimized writes the optimised file.
+func Optimized(out Output, o *view.Optimized) { out.Put(o.File) }
