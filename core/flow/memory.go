@@ -94,10 +94,11 @@ type pointer struct {
 }
 
 func (c *Code) pointer(slot uint64) (p pointer) {
-	if target, ok := c.relocations.Pointer(slot); ok {
+	r, isDynamic := c.relocations.DynamicAt(slot)
+	if target, ok := c.relocations.Pointer(slot); ok && (isDynamic || c.File.Type == abi.ET_EXEC || c.isRelocated(slot)) {
 		p.Address = target
 	}
-	if r, ok := c.relocations.DynamicAt(slot); ok {
+	if isDynamic {
 		if p.Name = r.SymbolName(); r.Type.Operand == reloc.Resolver {
 			p.Resolver, _ = r.Target()
 		} else if r.HasSymbol && r.Symbol.Type() == abi.STT_GNU_IFUNC {
@@ -105,6 +106,15 @@ func (c *Code) pointer(slot uint64) (p pointer) {
 		}
 	}
 	return p
+}
+
+// isRelocated reports whether an object has a relocation at an address. Without one, a word there is only a number.
+func (c *Code) isRelocated(address uint64) bool {
+	if !c.File.IsObject() {
+		return false
+	}
+	_, ok := c.relocationOf(&Instruction{Address: address, Instruction: isa.Instruction{Len: 1}})
+	return ok
 }
 
 // isConstant reports whether the program never writes at an address.

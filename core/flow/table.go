@@ -170,7 +170,7 @@ func (c *Code) entry(t *Table, i int) (target uint64, ok bool) {
 	}
 	if t.Base == 0 && int(t.EntrySize) == c.File.WordSize {
 		p := c.pointer(at)
-		return p.Address, p.Address != 0 || p.Name == ""
+		return p.Address, p.Address != 0 || p.Name == "" && c.File.Order.Uint(stored) == 0
 	}
 	reader := cursor.New("", stored, c.File.Order)
 	distance := reader.Uint(len(stored))

@@ -150,11 +150,12 @@ func (t *Table) sortByAddress() {
 	starts := make([]uint64, 0, len(t.FDEs))
 	t.ByAddress = make([]uint32, 0, len(t.FDEs))
 	for i := range t.FDEs {
-		if f := &t.FDEs[i]; !f.Dead && f.Start < f.End {
+		f := &t.FDEs[i]
+		if !f.Dead && f.Start < f.End {
 			starts, t.ByAddress = append(starts, f.Start), append(t.ByAddress, uint32(i))
-			if f.LSDA != 0 {
-				t.lsdas = append(t.lsdas, f.LSDA)
-			}
+		}
+		if !f.Dead && f.LSDA != 0 { // that of an empty part still ends the one before
+			t.lsdas = append(t.lsdas, f.LSDA)
 		}
 	}
 	radix.Sort(starts, t.ByAddress)
