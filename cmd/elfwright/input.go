@@ -42,7 +42,7 @@ func (in *input) open(c *console) (*program.Bundle, error) {
 	if around.SourceFile, err = locatorIn(in.SourceDir); err != nil {
 		return nil, err
 	}
-	return api.Open(main, nativeEnv(), around, in.OpenOptions)
+	return api.Open(main, c.env(), around, in.OpenOptions)
 }
 
 // locatorIn returns nil for no directory. A Root keeps the paths that a file names inside it.

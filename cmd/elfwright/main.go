@@ -6,8 +6,10 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"strconv"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 
 	"github.com/elfwright/elfwright/core/api"
 	"github.com/elfwright/elfwright/core/report"
@@ -24,13 +26,22 @@ const (
 // small file that claims to expand without end.
 const memoryLimit = 16 << 30
 
-// errFound ends a command whose output has already shown an error in the file.
-var errFound = errors.New("the check found an error")
+// exitStatus ends a command that has already said what went wrong.
+type exitStatus int
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+const errFound = exitStatus(statusFound)
+
+type globalFlags struct {
+	Version kong.VersionFlag `help:"Show the version."`
+}
 
 // console is the process's streams, which tests replace.
 type console struct {
 	in       io.Reader
 	out, err io.Writer
+	progress func(work.Progress)
 	// paths are the further inputs that the command line names.
 	paths []string
 }
@@ -45,7 +56,10 @@ type command interface {
 }
 
 func main() {
-	os.Exit(run(os.Args[1:], &console{in: os.Stdin, out: os.Stdout, err: os.Stderr}))
+	c := processConsole()
+	status := run(os.Args[1:], c)
+	_, _ = c.err.Write(nil) // erases any progress bar
+	os.Exit(status)
 }
 
 func run(args []string, c *console) int {
@@ -68,14 +82,23 @@ func run(args []string, c *console) int {
 	add("serve", "Serve the page, which reads files inside the browser.", server, server)
 
 	helped := false
-	parser := kong.Must(&struct{}{}, append(options,
+	parser := kong.Must(&globalFlags{}, append(options,
 		kong.Name("elfwright"),
 		kong.Description("Reads an ELF file, and says what is wrong with it and why."),
 		c.furtherInputs(),
 		kong.Writers(c.out, c.err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Help(printHelp),
+		kong.Vars{"version": "elfwright " + api.Version},
 		kong.Exit(func(int) { helped = true }),
 	)...)
+	if kongplete.Complete(parser); helped {
+		return statusDone
+	}
+	if len(args) == 0 {
+		_, _ = parser.Parse([]string{"--help"})
+		return statusUnusable
+	}
 	parsed, err := parser.Parse(args)
 	if helped {
 		return statusDone
@@ -83,11 +106,16 @@ func run(args []string, c *console) int {
 		c.say(err.Error() + "; see elfwright --help")
 		return statusUnusable
 	}
-	switch err := commands[parsed.Selected().Name].run(c); {
+	return c.conclude(commands[parsed.Selected().Name].run(c))
+}
+
+// conclude prints an error, unless the output has already shown it, and returns the exit status.
+func (c *console) conclude(err error) int {
+	switch status, reported := errors.AsType[exitStatus](err); {
+	case reported:
+		return int(status)
 	case err == nil:
 		return statusDone
-	case errors.Is(err, errFound):
-		return statusFound
 	case errors.Is(err, api.ErrFailedCheck):
 		c.say(err)
 		return statusFound
@@ -97,6 +125,6 @@ func run(args []string, c *console) int {
 	}
 }
 
-func nativeEnv() work.Env {
-	return work.Env{Threads: runtime.GOMAXPROCS(0), Budget: work.NewBudget(memoryLimit)}
+func (c *console) env() work.Env {
+	return work.Env{Threads: runtime.GOMAXPROCS(0), Budget: work.NewBudget(memoryLimit), Progress: c.progress}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/api"
@@ -25,6 +26,8 @@ type query struct {
 	destination *string
 	// extras holds what only the command line adds to this method, or nothing.
 	extras extras
+	// more holds the files after the first, for a command that takes several.
+	more *[]string
 	// said keeps a command that answers several times from repeating a message.
 	said map[string]bool
 }
@@ -56,21 +59,47 @@ func newQuery(method api.Method) *query {
 	if method.Formats[0] == report.Bytes {
 		destination = `name:"output" short:"o" required:"" placeholder:"OUT" help:"The file to write."`
 	}
+	more := `arg:"" optional:"" help:"Further files, each answered in turn."`
+	hasArguments := slices.ContainsFunc(reflect.VisibleFields(method.Request), func(f reflect.StructField) bool { _, is := f.Tag.Lookup("arg"); return is })
+	if hasArguments || method.Formats[0] == report.Bytes {
+		more = `kong:"-"`
+	}
 	fields := reflect.New(reflect.StructOf([]reflect.StructField{
 		{Name: "Input", Type: reflect.TypeFor[input](), Tag: `embed:""`},
 		{Name: "Request", Type: method.Request, Tag: `embed:""`},
 		{Name: "Destination", Type: reflect.TypeFor[string](), Tag: reflect.StructTag(destination)},
 		{Name: "Extras", Type: reflect.TypeOf(extrasOf(method.Name)).Elem(), Tag: `embed:""`},
+		{Name: "More", Type: reflect.TypeFor[[]string](), Tag: reflect.StructTag(more)},
 	}))
 	field := func(i int) any { return fields.Elem().Field(i).Addr().Interface() }
-	return &query{method, fields.Interface(), field(0).(*input), field(1), field(2).(*string), field(3).(extras), map[string]bool{}}
+	return &query{method, fields.Interface(), field(0).(*input), field(1), field(2).(*string), field(3).(extras), field(4).(*[]string), map[string]bool{}}
 }
 
+// run answers for each file, even after one has failed, and ends with the worst status.
 func (q *query) run(c *console) error {
+	if len(*q.more) == 0 {
+		return q.runOne(c)
+	} else if report.Format(*q.destination) == report.SARIF {
+		return errors.New("a SARIF log is for one file: put several in an archive, and check that")
+	}
+	worst := statusDone
+	for _, file := range append([]string{q.input.File}, *q.more...) {
+		if report.Format(*q.destination) == report.PlainText {
+			_, _ = c.out.Write(report.Appendf(nil, "\nFile: %s\n", file)) // the reply's own writes report a failure
+		}
+		each := *q
+		each.input.File, each.said = file, map[string]bool{}
+		worst = max(worst, c.conclude(each.runOne(c)))
+	}
+	return exitStatus(worst)
+}
+
+func (q *query) runOne(c *console) error {
 	b, err := q.input.open(c)
 	if err != nil {
 		return err
 	}
+	defer b.Env.Budget.Close()
 	return q.extras.adapt(q, b, c)
 }
 

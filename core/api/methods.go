@@ -7,6 +7,9 @@ import (
 	"github.com/elfwright/elfwright/core/view"
 )
 
+// Version is the release. package.json has the same.
+const Version = "0.1.0"
+
 // Methods lists every request about an open file. The commands appear in this order.
 func Methods() []Method {
 	return []Method{

@@ -13,7 +13,7 @@ func Check(out Output, check *view.Check) {
 	var b []byte
 	for i := range check.Findings {
 		f := &check.Findings[i]
-		b = Appendf(b, "%s: %s\n", string(f.Severity), title(f))
+		b = append(out.paint(b, severityColour(f.Severity), Appendf(nil, "%s: %s", string(f.Severity), title(f))), '\n')
 		for _, place := range f.Places {
 			b = Appendf(b, "  %s: %s\n", place.Where, place.Detail)
 		}
@@ -21,7 +21,7 @@ func Check(out Output, check *view.Check) {
 			b = Appendf(b, "  (%d in all)\n", f.Count)
 		}
 		for _, part := range advice(f) {
-			b = Appendf(b, "  %-9s %s\n", part.label+":", part.text)
+			b = Appendf(out.paint(b, faint, Appendf(nil, "  %-9s ", part.label+":")), "%s\n", part.text)
 		}
 		b = append(b, '\n')
 	}
@@ -29,6 +29,12 @@ func Check(out Output, check *view.Check) {
 		b = Appendf(b, "%-7s %s\n", family.Family+":", examined(family))
 	}
 	out.Put(Appendf(b, "%s: %s\n", check.File, verdict(check)))
+}
+
+const faint = "2"
+
+func severityColour(severity finding.Severity) string {
+	return map[finding.Severity]string{finding.Error: "1;31", finding.Warning: "1;35", finding.Note: "1;36"}[severity] // as compilers have them
 }
 
 func title(f *finding.Finding) string {

@@ -31,6 +31,17 @@ type Output struct {
 	Env    work.Env
 }
 
+// Coloured is a writer that shows a terminal's colours.
+type Coloured struct{ io.Writer }
+
+// paint wraps our own text in a select-graphic-rendition code, if the output shows colours.
+func (o Output) paint(b []byte, code string, text []byte) []byte {
+	if _, ok := o.Writer.(Coloured); ok {
+		return fmt.Appendf(b, "\x1b[%sm%s\x1b[0m", code, text)
+	}
+	return append(b, text...)
+}
+
 // Put writes bytes as they are.
 func (o Output) Put(b []byte) {
 	if _, err := o.Writer.Write(b); err != nil {
