@@ -23,6 +23,8 @@ type Relocation struct {
 	Format reloc.Format `json:"format"`
 	Kind   reloc.Kind   `json:"kind"`
 	Index  int          `json:"index"`
+	// Offset is r_offset, as the table stores it.
+	Offset Hex `json:"offset"`
 	// Address is the place; Place names it by the function, object or section around it.
 	Address elf.Address  `json:"address"`
 	Place   elf.Location `json:"place"`
@@ -94,7 +96,7 @@ func newRelocDescriber(p *program.Program, naming Naming) *relocDescriber {
 
 func (d *relocDescriber) fill(row *Relocation, r *reloc.Relocation) {
 	row.Table, row.Format, row.Kind, row.Index = r.Table.Section.Label, r.Table.Format, r.Table.Kind, r.Index
-	row.Address, row.Place, row.Type = r.Place(), d.placeOf(r), r.Type.Name
+	row.Offset, row.Address, row.Place, row.Type = Hex(r.Entry.Offset), r.Place(), d.placeOf(r), r.Type.Name
 	if r.Table != d.table || r.Entry.Symbol != d.symbol {
 		d.nameSymbol(r)
 	}
