@@ -85,6 +85,7 @@ func (w *twins) arguments() params {
 		"row":       relocation["index"],
 		"die":       w.firstRow("dwarf")["id"],
 		"demangle":  true,
+		"profile":   "/tmp/counts",
 		"profiles":  []int{w.add("cases/src/vm.fdata")},
 	}
 }

@@ -1,7 +1,11 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 
 	"github.com/elfwright/elfwright/core/api"
 	"github.com/elfwright/elfwright/core/program"
@@ -28,4 +32,26 @@ func (p *profileCommand) run(c *console) error {
 		return write(c.out)
 	}
 	return c.writeWhole(p.Output, "", write)
+}
+
+// instrumentExtras makes the profile's path absolute, since the program may run in any directory.
+type instrumentExtras struct{ rewriteExtras }
+
+func (*instrumentExtras) adapt(q *query, b *program.Bundle, c *console) (err error) {
+	request := q.request.(*view.InstrumentRequest)
+	if info, _ := os.Stat(request.Profile); request.Profile == "" || os.IsPathSeparator(request.Profile[len(request.Profile)-1]) || info != nil && info.IsDir() {
+		return fmt.Errorf("the profile, %q, must name a file, not a directory", request.Profile)
+	}
+	if request.Profile, err = filepath.Abs(request.Profile); err != nil {
+		return err
+	}
+	for _, path := range []string{q.input.File, *q.destination} {
+		if path, _ = filepath.Abs(path); path == request.Profile {
+			return fmt.Errorf("the profile, %s, is the input or the output; choose another path", path)
+		}
+	}
+	if _, err := os.Stat(filepath.Dir(request.Profile)); errors.Is(err, os.ErrNotExist) {
+		c.say("the profile's directory, " + filepath.Dir(request.Profile) + ", must exist when the program runs")
+	}
+	return q.answer(b, c)
 }

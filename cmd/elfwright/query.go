@@ -45,9 +45,11 @@ func extrasOf(method string) extras {
 		return &relocsExtras{}
 	case "types":
 		return &typesExtras{}
+	case "instrument":
+		return &instrumentExtras{}
 	case "addr":
 		return &addrExtras{}
-	case "optimize", "instrument":
+	case "optimize":
 		return &rewriteExtras{}
 	}
 	return &noExtras{}
@@ -110,7 +112,7 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 	if q.method.Formats[0] == report.Bytes {
 		err = c.writeWhole(*q.destination, q.input.File, func(w io.Writer) (err error) {
 			outcome, err = q.method.Run(b, q.request, report.Bytes, w)
-			if x, ok := q.extras.(*rewriteExtras); ok && err == nil {
+			if x, ok := q.extras.(reporter); ok && err == nil {
 				err = x.writeReport(q, outcome, c)
 			}
 			return err
@@ -144,6 +146,11 @@ func (*infoExtras) adapt(q *query, b *program.Bundle, c *console) error {
 		q.method, q.request = *api.Find("members"), &view.MembersRequest{}
 	}
 	return q.answer(b, c)
+}
+
+// reporter is the extras of a command whose output has a report.
+type reporter interface {
+	writeReport(q *query, outcome api.Outcome, c *console) error
 }
 
 type rewriteExtras struct {

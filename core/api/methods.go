@@ -47,6 +47,7 @@ func Methods() []Method {
 			as(report.PlainText, report.Check), as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF)),
 
 		// Profiles.
+		define("instrument", "Write a copy that counts its edges and calls into a profile.", ofProgram(view.Instrument), as(report.Bytes, report.Instrumented)),
 		define("optimize", "Write a copy whose code is laid out by a profile.", ofProgram(view.Optimize), as(report.Bytes, report.Optimized)),
 		withoutFile(define("profile", "Convert and merge profiles into BOLT's .fdata.", view.MergeProfiles, as(report.Bytes, report.MergedProfile))),
 	}

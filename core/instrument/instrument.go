@@ -4,6 +4,7 @@ package instrument
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/flow"
@@ -18,8 +19,8 @@ type Options struct {
 	Profile string
 	// Atomic makes the counts of threads exact.
 	Atomic bool
-	// Skip, if not nil, picks the functions that get no counters.
-	Skip func(*flow.Function) bool
+	// Skip leaves the functions with a name that it matches.
+	Skip *regexp.Regexp
 	rewrite.Options
 }
 
@@ -85,12 +86,12 @@ func Instrument(p *program.Program, options Options) (*Result, error) {
 	return result, nil
 }
 
-func planAll(rewriter *rewrite.Rewriter, c *callees, skip func(*flow.Function) bool) []profile.Described {
+func planAll(rewriter *rewrite.Rewriter, c *callees, skip *regexp.Regexp) []profile.Described {
 	var functions []int
 	symbols := make([]int32, len(c.code.Functions))
 	for i := range c.code.Functions {
 		f := &c.code.Functions[i]
-		if symbols[i] = symbolOf(c.code, &f.Parts[0]); f.Parts[0].Origin != flow.FromPLT && (skip == nil || !skip(f)) {
+		if symbols[i] = symbolOf(c.code, &f.Parts[0]); f.Parts[0].Origin != flow.FromPLT {
 			functions = append(functions, i)
 		}
 	}
@@ -100,7 +101,9 @@ func planAll(rewriter *rewrite.Rewriter, c *callees, skip func(*flow.Function) b
 	}
 	described := make([]profile.Described, len(c.code.Functions))
 	rewriter.Plan(functions, func(worker int, g *flow.Graph, plan *rewrite.Plan) {
-		described[g.Function.Index] = planners[worker].planFunction(g, plan)
+		if !plan.Skips(c.code, g.Function, skip) {
+			described[g.Function.Index] = planners[worker].planFunction(g, plan)
+		}
 	})
 	return described
 }

@@ -82,8 +82,7 @@ type outcome struct {
 }
 
 func (o *optimizer) plan(_ int, g *flow.Graph, plan *rewrite.Plan) {
-	if o.Skip != nil && slices.ContainsFunc(append(o.code.Aliases(g.Function), o.code.Name(g.Function)), o.Skip.MatchString) {
-		plan.Leave = "it was skipped by name"
+	if plan.Skips(o.code, g.Function, o.Skip) {
 		return
 	}
 	counts, out := o.counts.Functions[g.Function.Index], &o.plans[g.Function.Index]

@@ -1,0 +1,146 @@
+package instrument_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/instrument"
+	"github.com/elfwright/elfwright/core/profile"
+	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
+)
+
+// trace is what an emulator saw the original do, one instruction at a time.
+type trace struct {
+	runs  map[uint64]uint64
+	steps map[[2]uint64]uint64
+}
+
+func (m target) trace(t *testing.T, code *flow.Code, tr *trace, line ...string) string {
+	log, parts := filepath.Join(t.TempDir(), "trace"), code.Parts()
+	filter := fmt.Sprintf("%#x..%#x", parts[0].Start, parts[len(parts)-1].End)
+	cmd := fixture.Command(t, m.emulator[0], slices.Concat(m.emulator[1:], []string{"-d", "exec,nochain", "-dfilter", filter, "-D", log}, line)...)
+	cmd.Env = append(os.Environ(), "QEMU_SINGLESTEP=1", "QEMU_ONE_INSN_PER_TB=1")
+	out, _ := outputs(cmd)
+	var previous uint64
+	for row := range strings.Lines(string(fixture.Read(t, log))) {
+		if fields := strings.Split(row, "/"); strings.HasPrefix(row, "Trace") {
+			address, _ := strconv.ParseUint(fields[1], 16, 64)
+			tr.runs[address]++
+			tr.steps[[2]uint64{previous, address}]++
+			previous = address
+		}
+	}
+	return out
+}
+
+func TestCountsAreThoseOfATrace(t *testing.T) {
+	for _, m := range targets {
+		own := map[bool]string{true: " -fcf-protection", false: " -mbranch-protection=standard -mno-outline-atomics"}[m.native]
+		clang := "-fuse-ld=lld --target=" + m.triple
+		for _, build := range [][2]string{{m.cxx, "-O2 -Wl,-q"}, {m.cxx, "-O0 -Wl,-q"}, {m.cxx, "-O3 -Wl,-q" + own}, {"clang++-22", clang + " -Os -Wl,-q"}, {"clang++-22", clang + " -O2 -fno-pic -Wl,-q" + own}} {
+			t.Run(m.name+" "+build[0]+" "+build[1], func(t *testing.T) {
+				t.Parallel()
+				original := specimen.Make(t, build[0], "-no-pie "+build[1], fixture.Path("counters/paths.cc"))
+				s := instrumented(t, original, instrument.Options{Atomic: strings.Contains(build[1], "-O3")})
+				tr := &trace{map[uint64]uint64{}, map[[2]uint64]uint64{}}
+				for _, how := range []string{"exit", "_exit"} {
+					want := m.trace(t, s.original.Code(), tr, original, how)
+					if got, messages := outputs(m.command(t, s.path, how)); got != want || want == "" || messages != "" {
+						t.Fatalf("printed %q and %q, want %q", got, messages, want)
+					}
+				}
+				s.compare(t, tr)
+			})
+		}
+	}
+}
+
+func (s *subject) compare(t *testing.T, tr *trace) {
+	code, counts := s.original.Code(), s.counts(t)
+	for _, left := range s.Left {
+		if name := code.Name(&code.Functions[left.Function]); !strings.HasPrefix(name, "_") && !strings.Contains(name, "_tm_") && name != "frame_dummy" && name != "call_weak_fn" {
+			t.Errorf("%s was left: %s", name, left.Reason)
+		}
+	}
+	moved := map[*flow.Function]bool{}
+	for _, m := range s.Moved {
+		g := code.Graph(&code.Functions[m.Function])
+		moved[g.Function] = true
+		got := counts.Functions[m.Function]
+		if got == nil {
+			got = &profile.FunctionCounts{Blocks: make([]uint64, len(g.Blocks))}
+		}
+		compareGraph(t, code, g, got, tr)
+	}
+	// A call's record has the count of its instruction.
+	p := s.read(t)
+	calls := map[uint64]uint64{}
+	for _, r := range p.Records {
+		if r.From != profile.Nowhere() && (r.To.Symbol != r.From.Symbol || r.To.Offset == 0) {
+			calls[p.Symbols[r.From.Symbol].Address+uint64(r.From.Offset)] += r.Count
+		}
+	}
+	for f := range moved {
+		for _, in := range code.Graph(f).Instructions {
+			if in.Flow.IsCall() && calls[in.Address] != tr.runs[in.Address] {
+				t.Errorf("the call at %s has count %d, want %d", code.Describe(in.Address), calls[in.Address], tr.runs[in.Address])
+			}
+		}
+	}
+}
+
+func compareGraph(t *testing.T, code *flow.Code, g *flow.Graph, got *profile.FunctionCounts, tr *trace) {
+	edges := map[[2]int32]uint64{}
+	for _, e := range got.Edges {
+		edges[[2]int32{e.From, e.To}] = e.Count
+	}
+	for b := range g.Blocks {
+		block := &g.Blocks[b]
+		// What setjmp returns to runs more often than the start of its block.
+		var most uint64
+		for _, in := range g.InstructionsOf(block) {
+			most = max(most, tr.runs[in.Address])
+		}
+		if got.Blocks[b] != tr.runs[block.Start] && got.Blocks[b] != most {
+			t.Errorf("the block at %s has count %d, want %d", code.Describe(block.Start), got.Blocks[b], tr.runs[block.Start])
+		}
+		last := g.Instructions[block.Last]
+		for _, e := range g.Edges(block) {
+			want := tr.steps[[2]uint64{last.Address, g.Blocks[e.To].Start}]
+			if count := edges[[2]int32{int32(b), e.To}]; count != want && e.Kind < flow.Goto && !last.Flow.IsCall() {
+				t.Errorf("the edge from %s to %s has count %d, want %d", code.Describe(last.Address), code.Describe(g.Blocks[e.To].Start), count, want)
+			}
+		}
+	}
+}
+
+func TestFlagsAndRedZoneSurvive(t *testing.T) {
+	original := specimen.Make(t, "gcc", "-Wl,-q", fixture.Path("counters/state.s"))
+	for _, atomic := range []bool{false, true} {
+		s := instrumented(t, original, instrument.Options{Atomic: atomic})
+		fixture.Run(t, s.path)
+		for name, want := range map[string]uint64{"across_blocks": 3, "across_loop": 1, "is_five": 1, "was_zero": 1} {
+			s.expectCalls(t, name, want)
+		}
+	}
+}
+
+func TestCasesRunInstrumented(t *testing.T) {
+	for pattern, want := range map[string]string{"goto/*.pie": "checksum 763e9b2c\n", "pauth/*.pie": "sum 7949 caught 14 cleanups 100\n"} {
+		for _, name := range fixture.Glob(t, "cases/"+pattern) {
+			m := map[bool]target{true: x64, false: arm64}[strings.Contains(name, "x64")]
+			s := instrumented(t, name, instrument.Options{})
+			if got, messages := outputs(m.command(t, s.path)); got != want || messages != "" {
+				t.Errorf("%s printed %q and %q", name, got, messages)
+			}
+			s.expectCalls(t, "main", 1)
+		}
+	}
+}

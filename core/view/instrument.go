@@ -1,0 +1,38 @@
+package view
+
+import (
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/instrument"
+	"github.com/elfwright/elfwright/core/program"
+)
+
+// InstrumentRequest asks for a copy of a program that counts its edges and calls.
+type InstrumentRequest struct {
+	Profile string   `json:"profile" required:"" placeholder:"PATH" help:"The file to which each run of the copy adds its counts."`
+	Atomic  bool     `json:"atomic,omitempty" help:"Count exactly when threads race. It is several times slower."`
+	Skip    []string `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Leave the functions whose whole name, as the file spells it, matches."`
+}
+
+// Instrumented is that copy, and the report on it.
+type Instrumented struct {
+	Rewritten
+	Counters int `json:"counters"`
+}
+
+// Instrument makes the copy.
+func Instrument(p *program.Program, request *InstrumentRequest) (*Instrumented, error) {
+	skip, err := wholeNames(request.Skip)
+	if err != nil {
+		return nil, err
+	}
+	result, err := instrument.Instrument(p, instrument.Options{Profile: request.Profile, Atomic: request.Atomic, Skip: skip})
+	if err != nil {
+		return nil, err
+	}
+	reply := &Instrumented{describeRewrite(p, result.Result, nil), result.Counters}
+	reply.Notef("%s in %d of %s; each run adds to %s", finding.Count(result.Counters, "counter"),
+		len(reply.Moved), finding.Count(len(reply.Moved)+len(reply.Left), "function"), request.Profile)
+	reply.noteAll(result.Notes)
+	reply.noteLeft()
+	return reply, nil
+}

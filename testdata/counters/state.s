@@ -1,0 +1,84 @@
+# x86-64 code that keeps the flags and the red zone live where a counter has to go. It exits with 0 if both survive.
+	.macro function name
+	.type \name, @function
+\name:	.cfi_startproc
+	.endm
+	.macro end name
+	.cfi_endproc
+	.size \name, . - \name
+	.endm
+
+	.text
+# Returns 1, 2 or 3 for an argument below, at or above 5, plus 100 from each end of the red zone.
+	function across_blocks
+	movq $100, -8(%rsp)
+	movq $100, -128(%rsp)
+	mov $1, %eax
+	cmp $5, %edi
+	jl 1f
+	mov $2, %eax
+	je 1f
+	mov $3, %eax
+1:	setg %cl
+	sete %dl
+	movzbl %cl, %ecx
+	movzbl %dl, %edx
+	lea 1(%rdx,%rcx,2), %ecx
+	cmp %eax, %ecx
+	cmovne %edi, %eax
+	add -8(%rsp), %rax
+	add -128(%rsp), %rax
+	ret
+	end across_blocks
+
+# Adds 0 and a carry, over a loop that keeps the carry and the overflow flag. Returns 2.
+	function across_loop
+	mov $3, %ecx
+	mov $0x80000000, %eax
+	add %eax, %eax
+1:	lea -1(%rcx), %rcx
+	jrcxz 2f
+	jmp 1b
+2:	seto %al
+	adc $0, %eax
+	ret
+	end across_loop
+
+# Against the ABI, one returns its answer in the zero flag and the other takes it there.
+	function is_five
+	cmp $5, %edi
+	jb 1f
+	mov %edi, %eax
+1:	ret
+	end is_five
+
+	function was_zero
+	mov $0, %eax
+	sete %al
+	ret
+	end was_zero
+
+	.macro expect callee, argument, answer
+	mov $\argument, %edi
+	call \callee
+	cmp $\answer, %eax
+	jne 9f
+	.endm
+
+	.globl main
+	function main
+	expect across_blocks, 4, 201
+	expect across_blocks, 5, 202
+	expect across_blocks, 6, 203
+	expect across_loop, 0, 2
+	mov $5, %edi
+	call is_five
+	jne 9f
+	xor %eax, %eax
+	call was_zero
+	xor $1, %eax
+	ret
+9:	mov $9, %eax
+	ret
+	end main
+	.section .note.GNU-stack, "", @progbits
