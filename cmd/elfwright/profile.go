@@ -21,7 +21,7 @@ type profileCommand struct {
 
 func (p *profileCommand) run(c *console) error {
 	write := func(w io.Writer) error {
-		b := program.NoFile(nativeEnv(), program.Surroundings{Numbered: c.numbered})
+		b := program.NoFile(c.env(), program.Surroundings{Numbered: c.numbered})
 		outcome, err := api.Find("profile").Run(b, &p.ProfileRequest, report.Bytes, w)
 		for _, message := range outcome.Messages {
 			c.say(message)
