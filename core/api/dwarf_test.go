@@ -2,14 +2,18 @@ package api_test
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/elfwright/elfwright/core/api"
+	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/report"
+	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/core/view"
+	"github.com/elfwright/elfwright/core/work"
 	"github.com/elfwright/elfwright/internal/fixture"
 )
 
@@ -155,4 +159,25 @@ func TestNamesInDIEsStayText(t *testing.T) {
 	if text := f.ask("dwarf", &view.DwarfRequest{}, report.PlainText); strings.Contains(text, "\x1b") || !strings.Contains(text, `\x1b[2J\x0aa *`) {
 		t.Errorf("got\n%s", text)
 	}
+}
+
+func FuzzDwarfRequests(f *testing.F) {
+	for _, name := range []string{"cases/dwarf/dead-bfd", "cases/dwarf/bases.o", "cases/riscv/clang-dwarf5.o"} {
+		f.Add(fixture.Read(f, name))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		b, err := api.Open(program.Input{Source: source.Bytes(data)}, work.Env{Budget: work.NewBudget(1 << 26)}, program.Surroundings{}, program.OpenOptions{})
+		if err != nil {
+			return
+		}
+		ask := func(method string, request any) {
+			if _, err := api.Find(method).Run(b, request, api.Find(method).Formats[0], io.Discard); errors.Is(err, work.ErrInternal) {
+				t.Fatal(err)
+			}
+		}
+		ask("dwarf", &view.DwarfRequest{})
+		ask("dwarf", &view.DwarfRequest{DIEFilter: view.DIEFilter{Search: "a", Follow: true, Parents: true, Levels: 2}})
+		ask("diePath", &view.DIEPathRequest{DIE: "60"})
+		ask("lines", &view.LinesRequest{})
+	})
 }

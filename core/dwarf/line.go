@@ -23,7 +23,7 @@ type LineTable struct {
 	lineBase                    int8
 	lineRange, opcodeBase       uint8
 	operandCounts               []byte
-	program                     cursor.Cursor
+	program                     int
 }
 
 // SourceFile is one entry of a line table's list of files.
@@ -68,7 +68,7 @@ func (u *Unit) LineTableAt(offset LineOffset) (*LineTable, error) {
 		}
 	}
 	header := c.Sub(c.Uint(int(offsetSize)))
-	t.program = c
+	t.program = int(c.Pos())
 	t.readParameters(&header)
 	if t.Version == 5 {
 		t.readDescribedFiles(&header)

@@ -154,6 +154,9 @@ func (l *List) Next() bool {
 	if l.err != nil || l.ended {
 		return false
 	}
+	if l.unit.Version >= 5 && l.nextShortPair() {
+		return true
+	}
 	var more bool
 	switch {
 	case l.unit.Version >= 5:
@@ -207,6 +210,30 @@ const (
 	entryStartLength
 	entryGNUViewPair
 )
+
+// nextShortPair reads an offset pair, which most entries are, without the cursor's calls.
+// It leaves anything else, and any damage, to nextTagged.
+func (l *List) nextShortPair() bool {
+	data := l.c.Rest()
+	if len(data) == 0 || data[0] != entryOffsetPair {
+		return false
+	}
+	low, pos := uleb(data, 1)
+	if pos == unreadable {
+		return false
+	}
+	high, pos := uleb(data, pos)
+	var length uint64
+	if l.locations && pos != unreadable {
+		length, pos = uleb(data, pos)
+	}
+	if pos == unreadable || length > uint64(len(data)-pos) {
+		return false
+	}
+	l.Expression, l.Default = l.c.Bytes(uint64(pos) + length)[pos:], false
+	l.setOffsets(low, high)
+	return true
+}
 
 // nextTagged follows DWARF 5, sections 2.6.2 and 2.17.3.
 func (l *List) nextTagged() bool {

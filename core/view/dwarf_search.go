@@ -112,7 +112,8 @@ func (s *dieSearch) isWithin(row int, d dwarf.DIE, scope string) bool {
 	if owner, _, ok := d.Inherited(dwarf.AttrName); ok && owner != d {
 		row, _ = s.outline.Row(owner.Unit, owner.Offset)
 	}
-	for ok := true; scope != ""; {
+	for scope != "" {
+		var ok bool
 		if scope, ok = strings.CutSuffix(scope, "::"); !ok {
 			return false
 		}

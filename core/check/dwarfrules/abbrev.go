@@ -50,15 +50,11 @@ func (u *unit) allowsForm(attr dwarf.Attr, form dwarf.Form) bool {
 
 // allowedClasses follows table 7.5 of DWARF 5, for the attributes that readers depend on.
 func allowedClasses(attr dwarf.Attr) dwarf.Class {
-	if attr.HoldsLocation() {
-		if attr == dwarf.AttrDataMemberLocation {
-			return dwarf.ClassBlock | dwarf.ClassOffset | dwarf.ClassConstant
-		} else if attr == dwarf.AttrStringLength {
-			return dwarf.ClassBlock | dwarf.ClassOffset | dwarf.ClassReference
-		}
-		return dwarf.ClassBlock | dwarf.ClassOffset
-	}
 	switch attr {
+	case dwarf.AttrDataMemberLocation:
+		return dwarf.ClassBlock | dwarf.ClassOffset | dwarf.ClassConstant
+	case dwarf.AttrStringLength:
+		return dwarf.ClassBlock | dwarf.ClassOffset | dwarf.ClassReference
 	case dwarf.AttrName, dwarf.AttrLinkageName, dwarf.AttrMIPSLinkageName, dwarf.AttrCompDir, dwarf.AttrProducer, dwarf.AttrDwoName, dwarf.AttrGNUDwoName:
 		return dwarf.ClassString
 	case dwarf.AttrSibling, dwarf.AttrType, dwarf.AttrSpecification, dwarf.AttrAbstractOrigin, dwarf.AttrImport,
@@ -77,6 +73,9 @@ func allowedClasses(attr dwarf.Attr) dwarf.Class {
 		return dwarf.ClassConstant | dwarf.ClassBlock | dwarf.ClassReference
 	case dwarf.AttrDeclaration, dwarf.AttrExternal, dwarf.AttrArtificial, dwarf.AttrPrototyped:
 		return dwarf.ClassFlag
+	}
+	if attr.HoldsLocation() {
+		return dwarf.ClassBlock | dwarf.ClassOffset
 	}
 	return ^dwarf.Class(0)
 }

@@ -11,9 +11,11 @@ import (
 type inspector struct {
 	reporter
 	*checker
-	home  *file
-	die   dwarf.DIE
-	facts facts
+	// recent is the last other unit of the same file that a reference reached.
+	recent *unit
+	home   *file
+	die    dwarf.DIE
+	facts  facts
 
 	scopes []scope
 	// ranges and claims are stacks, of which each open scope owns a part.
@@ -25,7 +27,7 @@ type inspector struct {
 	listBudget int64
 	strLimit   uint64
 	shapes     shapeCache
-	branches   []int
+	boundaries []int
 }
 
 // facts are the values of the current DIE that rules need together. An absent one has no form.
@@ -34,21 +36,20 @@ type facts struct {
 	byteSize, bitSize, bitOffset dwarf.Value
 	memberOffset, dataBitOffset  dwarf.Value
 	valueType                    dwarf.DIE
-	isDeclaration, hasOrigin     bool
+	isDeclaration                bool
 }
 
 func (in *inspector) inspect(p piece, out *finding.Collector) (functions []claim) {
 	in.reporter, in.functions = reporter{p.unit, out}, nil
-	in.home = in.files[in.File]
+	in.home, in.recent = in.files[in.File], nil
 	in.strLimit, in.listBudget = in.home.strLimit, in.home.listBudget
 	w := in.WalkFrom(p.start, p.depth)
 	for w.Next() && w.Offset < p.end {
-		in.closeScopes(w.Depth)
-		in.die, in.facts = w.DIE, facts{}
-		values := w.Values()
-		for i := range values {
-			in.checkValue(values[i])
+		if in.parent().depth >= w.Depth {
+			in.closeScopes(w.Depth)
 		}
+		in.die, in.facts = w.DIE, facts{}
+		in.checkValues(w.Values())
 		in.checkEntry(w.Depth)
 	}
 	in.closeScopes(0)
@@ -59,61 +60,68 @@ func (in *inspector) fault(rule *finding.Rule, format string, args ...any) {
 	in.about(rule, in.die, format, args...)
 }
 
-func (in *inspector) checkValue(v dwarf.Value) {
-	switch v.Form {
-	case dwarf.FormData1, dwarf.FormData2, dwarf.FormImplicitConst, dwarf.FormFlagPresent, dwarf.FormString:
-	case dwarf.FormStrp:
-		if v.Raw >= in.strLimit {
-			in.checkString(v)
-		}
-	default:
-		switch v.Form.Class() {
-		case dwarf.ClassReference:
+// checkValues deals with the commonest forms itself: calls are most of the cost in WebAssembly.
+func (in *inspector) checkValues(values []dwarf.Value) {
+	f := &in.facts
+	for _, v := range values {
+		switch v.Form {
+		case dwarf.FormData1, dwarf.FormData2, dwarf.FormUdata, dwarf.FormImplicitConst, dwarf.FormFlag, dwarf.FormFlagPresent, dwarf.FormString:
+		case dwarf.FormRef4, dwarf.FormRefAddr:
 			in.checkReference(v)
-			return
-		case dwarf.ClassString:
-			in.checkString(v)
-		case dwarf.ClassAddress:
-			if _, err := in.Address(v); isDamage(err) {
-				in.faultInTable(badTable, v.Attr, err)
-			}
-		case dwarf.ClassBlock:
-			if v.IsExpression() {
-				in.checkExpression(v.Attr, in.Bytes(v), 0)
+		case dwarf.FormStrp:
+			if v.Raw >= in.strLimit {
+				in.checkString(v)
 			}
 		default:
-			if v.Attr.HoldsLocation() && in.IsList(v) {
-				in.checkLocations(v)
+			in.checkByClass(v)
+		}
+		switch v.Attr {
+		case dwarf.AttrDeclFile, dwarf.AttrCallFile:
+			if t := in.lines; t == nil || v.Raw-t.firstFile >= t.files {
+				in.reportFileNumber(v)
 			}
+		case dwarf.AttrLowPC:
+			f.low = v
+		case dwarf.AttrHighPC:
+			f.high = v
+		case dwarf.AttrRanges:
+			f.ranges = v
+		case dwarf.AttrLocation:
+			f.location = v
+		case dwarf.AttrByteSize:
+			f.byteSize = v
+		case dwarf.AttrBitSize:
+			f.bitSize = v
+		case dwarf.AttrBitOffset:
+			f.bitOffset = v
+		case dwarf.AttrDataMemberLocation:
+			f.memberOffset = v
+		case dwarf.AttrDataBitOffset:
+			f.dataBitOffset = v
+		case dwarf.AttrDeclaration:
+			f.isDeclaration = v.Raw != 0
 		}
 	}
-	in.note(v)
 }
 
-func (in *inspector) note(v dwarf.Value) {
-	switch f := &in.facts; v.Attr {
-	case dwarf.AttrDeclFile, dwarf.AttrCallFile:
-		in.checkFileNumber(v)
-	case dwarf.AttrLowPC:
-		f.low = v
-	case dwarf.AttrHighPC:
-		f.high = v
-	case dwarf.AttrRanges:
-		f.ranges = v
-	case dwarf.AttrLocation:
-		f.location = v
-	case dwarf.AttrByteSize:
-		f.byteSize = v
-	case dwarf.AttrBitSize:
-		f.bitSize = v
-	case dwarf.AttrBitOffset:
-		f.bitOffset = v
-	case dwarf.AttrDataMemberLocation:
-		f.memberOffset = v
-	case dwarf.AttrDataBitOffset:
-		f.dataBitOffset = v
-	case dwarf.AttrDeclaration:
-		f.isDeclaration = v.Raw != 0
+func (in *inspector) checkByClass(v dwarf.Value) {
+	switch v.Form.Class() {
+	case dwarf.ClassReference:
+		in.checkReference(v)
+	case dwarf.ClassString:
+		in.checkString(v)
+	case dwarf.ClassAddress:
+		if _, err := in.Address(v); err != nil && isDamage(err) {
+			in.faultInTable(badTable, v.Attr, err)
+		}
+	case dwarf.ClassBlock:
+		if v.IsExpression() {
+			in.checkExpression(v.Attr, in.Bytes(v), 0)
+		}
+	default:
+		if v.Attr.HoldsLocation() && in.IsList(v) {
+			in.checkLocations(v)
+		}
 	}
 }
 
@@ -134,15 +142,16 @@ func (in *inspector) checkString(v dwarf.Value) {
 	if err == nil && (file != in.File || s != dwarf.Str || uint64(offset) >= in.strLimit) {
 		_, err = file.StringAt(s, offset)
 	}
-	if in.isDamage(err) {
+	if err != nil && in.isDamage(err) {
 		in.faultInTable(badString, v.Attr, err)
 	}
 }
 
-func (in *inspector) checkFileNumber(v dwarf.Value) {
+// reportFileNumber is for a number that the line table lacks. Before version 5, 0 means no file.
+func (in *inspector) reportFileNumber(v dwarf.Value) {
 	t := in.lines
 	switch {
-	case t != nil && (v.Raw-t.firstFile < t.files || v.Raw < t.firstFile || !t.readable):
+	case t != nil && (v.Raw < t.firstFile || !t.readable):
 	case v.Form.Class() != dwarf.ClassConstant:
 	case t != nil:
 		in.fault(fileIndex, "%v is %d, and the line table has %d files, numbered from %d", v.Attr, v.Raw, t.files, t.firstFile)
@@ -156,6 +165,10 @@ func (in *inspector) resolve(v dwarf.Value) (dwarf.DIE, error) {
 	if offset, ok := in.LocalReference(v); ok {
 		return in.entryAt(offset)
 	}
+	// A compiler that uses DW_FORM_ref_addr throughout, as Go does, names a few units again and again.
+	if offset := dwarf.DIEOffset(v.Raw); v.Form == dwarf.FormRefAddr && in.recent != nil && offset >= in.recent.First && offset < in.recent.End {
+		return in.recent.entryAt(offset)
+	}
 	target, offset, err := in.ReferencePlace(v)
 	if err != nil {
 		if in.hasLostUnits {
@@ -164,6 +177,9 @@ func (in *inspector) resolve(v dwarf.Value) (dwarf.DIE, error) {
 		return dwarf.DIE{}, err
 	}
 	if target.File == in.File {
+		if target != in.Unit && target.Section == dwarf.Info && !in.File.Split {
+			in.recent = &in.home.units[target.Index]
+		}
 		return in.home.units[target.Index].entryAt(offset)
 	}
 	return in.state(target).entryAt(offset)
@@ -185,7 +201,7 @@ func (in *inspector) checkReference(v dwarf.Value) {
 	case dwarf.AttrType:
 		fits, in.facts.valueType = isType(target.Tag), target
 	case dwarf.AttrAbstractOrigin, dwarf.AttrSpecification:
-		fits, in.facts.hasOrigin = mayComplete(in.die.Tag, target.Tag), true
+		fits = mayComplete(in.die.Tag, target.Tag)
 		in.checkOriginCycle(target)
 	case dwarf.AttrContainingType, dwarf.AttrSignature:
 		fits = isType(target.Tag)

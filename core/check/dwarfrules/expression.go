@@ -80,17 +80,17 @@ func (in *inspector) checkOperand(attr dwarf.Attr, op *dwarf.Operation, kind dwa
 }
 
 func (in *inspector) checkBranches(attr dwarf.Attr, expression []byte) {
-	starts := in.branches[:0]
+	in.boundaries = in.boundaries[:0]
 	for ops := in.Operations(expression); ops.Next(); {
-		starts = append(starts, ops.Offset)
+		in.boundaries = append(in.boundaries, ops.Offset)
 	}
-	in.branches = append(starts, len(expression))
+	in.boundaries = append(in.boundaries, len(expression))
 	for ops := in.Operations(expression); ops.Next(); {
 		if ops.Code.Operands()[0] != dwarf.OperandBranch {
 			continue
 		}
 		target := ops.End + int(int16(ops.Args[0]))
-		if _, ok := slices.BinarySearch(in.branches, target); !ok {
+		if _, ok := slices.BinarySearch(in.boundaries, target); !ok {
 			in.fault(badExpression, "%v: %v at byte %d goes to byte %d of %d, where no operation starts", attr, ops.Code, ops.Offset, target, len(expression))
 		}
 	}

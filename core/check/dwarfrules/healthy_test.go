@@ -47,6 +47,9 @@ func TestToolchainsMakeHealthyDWARF(t *testing.T) {
 		cxx("g++ -O2 -fdebug-types-section", ""), cxx("g++ -O0 -gdwarf-4", "-fuse-ld=gold -Wl,--gc-sections"),
 		cxx("clang++-22 -O2 -gpubnames -fdebug-types-section", "-fuse-ld=lld"),
 		append(cxx("clang++-22 -O2 -gpubnames -gsplit-dwarf -fdebug-types-section", ""), "llvm-dwp-22 a.dwo b.dwo -o out.dwp"),
+		// Firmware: discarded code and real code both start at 0.
+		{"clang-22 --target=thumbv7m-linux -gdwarf-aranges -nostdlib -static -fuse-ld=lld -Wl,--gc-sections,-ereport,--image-base=0,-Ttext=0" + cSources},
+		{"gcc -nostdlib -static -Wl,--gc-sections,-ereport,-Ttext=0" + cSources},
 		{"rustc -g -O --crate-type=lib --emit=obj choices.rs -o out"},
 		{"go build -o out empty.go"},
 	}

@@ -2,8 +2,8 @@ package dwarfrules
 
 import (
 	"cmp"
+	"math"
 	"slices"
-	"sort"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 )
@@ -47,7 +47,14 @@ func merged(sorted []dwarf.Range) rangeSet {
 }
 
 func (s rangeSet) covers(r dwarf.Range) bool {
-	i := sort.Search(len(s), func(i int) bool { return s[i].High > r.Low })
+	i, end := 0, len(s)
+	for i < end {
+		if middle := (i + end) / 2; s[middle].High > r.Low {
+			end = middle
+		} else {
+			i = middle + 1
+		}
+	}
 	return i < len(s) && s[i].Low <= r.Low && r.High <= s[i].High
 }
 
@@ -57,13 +64,32 @@ type claim struct {
 	die dwarf.DIE
 }
 
+// areDisjoint is a quick proof for the usual case, which sorts plain integers if anything. False may mean that it cannot tell.
+func areDisjoint(claims []claim) bool {
+	inOrder, low, high := true, ^uint64(0), uint64(0)
+	for i := range claims {
+		inOrder = inOrder && claims[i].Low >= high
+		low, high = min(low, claims[i].Low), max(high, claims[i].High)
+	}
+	if inOrder || high-low > math.MaxUint32 {
+		return inOrder
+	}
+	packed := slices.Grow(make([]uint64, 0, 128), len(claims))
+	for i := range claims {
+		packed = append(packed, (claims[i].Low-low)<<32|(claims[i].High-low))
+	}
+	slices.Sort(packed)
+	for i := 1; i < len(packed); i++ {
+		if packed[i]>>32 < packed[i-1]&math.MaxUint32 {
+			return false
+		}
+	}
+	return true
+}
+
 // eachOverlap sorts claims, and reports each that starts within an earlier one.
 func eachOverlap(claims []claim, report func(earlier, later claim)) {
-	disjoint := true
-	for i := 1; i < len(claims) && disjoint; i++ {
-		disjoint = claims[i-1].High <= claims[i].Low
-	}
-	if disjoint {
+	if areDisjoint(claims) {
 		return
 	}
 	slices.SortFunc(claims, func(a, b claim) int {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/elfwright/elfwright/core/dwarf" //nolint:revive,staticcheck // the cases are made of its constants
+	. "github.com/elfwright/elfwright/core/dwarf" //nolint:revive // the cases are made of its constants
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/source"
