@@ -36,7 +36,7 @@ func (c *checker) checkAranges(out *finding.Collector) {
 		}
 		set := merged(sortLive(listed[i]))
 		for _, code := range r.code {
-			if !set.covers(code) {
+			if !set.covers(code) && !c.mayBeDead(code.Low) {
 				r.at(badAranges, u.Offset, ".debug_aranges lacks some of the unit's range %v", c.span(code))
 			}
 		}
@@ -47,7 +47,7 @@ func (c *checker) checkArangeSet(r reporter, offset uint64, ranges []dwarf.Range
 	for _, listed := range ranges {
 		// clang lists variables too.
 		s := c.elf.SectionAt(listed.Low)
-		if c.comparesAddresses && r.hasCode && s != nil && s.IsCode() && listed.Low >= r.deadEnd && !r.code.covers(listed) {
+		if c.comparesAddresses && r.hasCode && s != nil && s.IsCode() && listed.Low >= r.deadEnd && !c.mayBeDead(listed.Low) && !r.code.covers(listed) {
 			r.inSection(badAranges, dwarf.Aranges, offset, "the range %v is not within those of the unit at %#x", c.span(listed), r.Offset)
 		}
 	}

@@ -112,7 +112,7 @@ func (c *rowChecker) checkSequence() bool {
 	}
 	first, previous := rows.Address, rows.Address
 	live := !rows.Dead && first >= c.deadEnd || c.code.covers(dwarf.Range{Low: first, High: first + 1})
-	decodes := live && c.comparesAddresses && c.decoder != nil && !c.assembly && !(c.codeAtZero && first <= 1)
+	decodes := live && c.comparesAddresses && c.decoder != nil && !c.assembly && !c.mayBeDead(first)
 	for {
 		if !c.table.HasFile(uint64(rows.File)) && !rows.EndSequence {
 			c.fault(fileIndex, "the row for %v has file %d, and the table has %d, numbered from %d", c.elf.Address(rows.Address), rows.File, len(c.table.Files), c.table.FirstFile())
@@ -133,7 +133,7 @@ func (c *rowChecker) checkSequence() bool {
 			return false
 		}
 	}
-	if r := (dwarf.Range{Low: first, High: previous}); live && c.comparesAddresses && r.Low < r.High && !c.executable.covers(r) && !(c.codeAtZero && first <= 1) {
+	if r := (dwarf.Range{Low: first, High: previous}); live && c.comparesAddresses && r.Low < r.High && !c.executable.covers(r) && !c.mayBeDead(first) {
 		c.fault(outsideSection, "the sequence of rows for %v is not within a code section", c.span(r))
 	}
 	return true

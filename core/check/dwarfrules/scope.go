@@ -113,11 +113,11 @@ func (in *inspector) checkCode(s *scope) {
 
 func (in *inspector) compareRanges(ranges []dwarf.Range, s *scope) {
 	for i, r := range ranges {
-		if i > 0 && r.Low < ranges[i-1].High && r != ranges[i-1] && !in.mayBeDead(r) {
+		if i > 0 && r.Low < ranges[i-1].High && r != ranges[i-1] && !in.mayBeDead(ranges[i-1].Low) {
 			in.fault(selfOverlap, "its ranges %v and %v overlap", in.span(ranges[i-1]), in.span(r))
 		}
 		switch {
-		case in.mayBeDead(r):
+		case in.mayBeDead(r.Low):
 		case s.depth == 0:
 			if !in.executable.covers(r) {
 				in.fault(outsideSection, "its range %v is not within a code section", in.span(r))
@@ -133,7 +133,7 @@ func (in *inspector) compareRanges(ranges []dwarf.Range, s *scope) {
 }
 
 // mayBeDead covers firmware, in which discarded code and real code both start at 0.
-func (in *inspector) mayBeDead(r dwarf.Range) bool { return in.codeAtZero && r.Low <= 1 }
+func (c *checker) mayBeDead(address uint64) bool { return c.codeAtZero && address <= 1 }
 
 // mayReadList bounds the work that DIEs can cause by all naming one long list.
 func (in *inspector) mayReadList() bool {
