@@ -18,6 +18,8 @@ export interface Column<Row> {
   /** In characters. Columns without one share what is left. */
   width?: number;
   look?: "number" | "quiet";
+  /** Left out of a table too narrow for every column. */
+  optional?: boolean;
 }
 
 export interface Choice<Row> {
@@ -25,6 +27,13 @@ export interface Choice<Row> {
   /** Its place in `rows`. */
   index: number;
   rows: Rows<Row>;
+}
+
+function widthsOf(columns: { width?: number }[], room: number): number[] {
+  const fixed = columns.map(({ width }) => width && Math.ceil(width * CHARACTER_WIDTH) + CELL_PADDING);
+  const spare = fixed.reduce((left: number, width = 0) => left - width, room);
+  const share = Math.max(Math.floor(spare / fixed.filter((width) => !width).length), NARROWEST_SHARE);
+  return fixed.map((width) => width ?? share);
 }
 
 let grids = 0;
@@ -46,6 +55,7 @@ export class Grid<Row> extends PageElement {
 
   #chosen: number | undefined;
   #firstShown = 0;
+  #columnsShown: Column<Row>[] = [];
   #chosenId = `chosen-row-${++grids}`;
   #resizing = new ResizeObserver(() => this.#draw());
 
@@ -83,12 +93,13 @@ export class Grid<Row> extends PageElement {
 
   async #draw() {
     if (this.clientHeight === 0) return;
-    const fixed = this.columns.map(({ width }) => width && Math.ceil(width * CHARACTER_WIDTH) + CELL_PADDING);
-    const spare = fixed.reduce((left: number, width = 0) => left - width, this.table.clientWidth);
-    const share = Math.max(Math.floor(spare / fixed.filter((width) => !width).length), NARROWEST_SHARE);
+    const room = this.table.clientWidth;
+    const fits = widthsOf(this.columns, room).reduce((sum, width) => sum + width) <= room;
+    this.#columnsShown = this.columns.filter((column) => fits || !column.optional);
     this.table.resetAutoSize();
-    this.table.restoreColumnSizes({ ...fixed.map((width) => width ?? share) });
+    this.table.restoreColumnSizes({ ...widthsOf(this.#columnsShown, room) });
     await this.table.draw();
+    await this.table.draw(); // sizes the scroll bar by the columns that the first has measured
     if (this.#chosen !== undefined) this.#reveal(this.#chosen);
   }
 
@@ -101,7 +112,7 @@ export class Grid<Row> extends PageElement {
   }
 
   async #cells(left: number, top: number, right: number, bottom: number) {
-    const columns = this.columns.slice(left, right);
+    const columns = this.#columnsShown.slice(left, right);
     const rows = await this.#slice(top, bottom);
     if (bottom > top) this.#firstShown = top;
     const widths = this.table.saveColumnSizes();
@@ -109,7 +120,7 @@ export class Grid<Row> extends PageElement {
     const texts = columns.map((column) => rows.map((row) => visible(column.text(row))));
     return {
       num_rows: this.rows.total,
-      num_columns: this.columns.length,
+      num_columns: this.#columnsShown.length,
       num_column_headers: 1,
       row_height: ROW_HEIGHT,
       column_headers: columns.map((column) => [column.title]),
@@ -130,7 +141,7 @@ export class Grid<Row> extends PageElement {
       if (!isHeader) this.#mark(line);
       for (const cell of line.cells) {
         const meta = this.table.getMeta(cell);
-        const column = this.columns[meta?.size_key ?? 0];
+        const column = this.#columnsShown[meta?.size_key ?? 0];
         cell.role = isHeader ? "columnheader" : "gridcell";
         cell.dataset.look = column?.look ?? "";
         if (!isHeader) cell.title = `${meta?.user ?? ""}`;

@@ -60,6 +60,14 @@ test("a long name is shortened, but not its offset", async ({ page }) => {
   await expect(row.getByTitle(`.rela.data.${"long".repeat(50)}[1]`)).toBeVisible();
 });
 
+test("a narrow window keeps the target in view", async ({ page }) => {
+  await page.getByRole("button", { name: "Three functions" }).click();
+  await expect(page.getByRole("columnheader")).toHaveCount(6);
+  await page.setViewportSize({ width: 800, height: 600 });
+  await expect(page.getByRole("columnheader")).toHaveText(["Table", "Place", "Type", "Target"]);
+  await expect(page.getByRole("columnheader", { name: "Target" })).toBeInViewport({ ratio: 1 });
+});
+
 test("the chosen row is worked out", async ({ page }) => {
   await page.getByRole("button", { name: "Three functions" }).click();
   await page.getByLabel("Relocation table").selectOption(".rela.eh_frame");

@@ -27,10 +27,10 @@ export class Relocations extends PageElement {
     noun: "relocation",
     columns: [
       { title: "Table", text: (r) => `${r.table}[${r.index}]`, width: 23, look: "quiet" },
-      { title: "Address", text: (r) => r.address, width: 18 },
+      { title: "Address", text: (r) => r.address, width: 18, optional: true },
       { title: "Place", text: (r) => r.place },
       { title: "Type", text: (r) => r.type, width: 26, look: "quiet" },
-      { title: "Symbol", text: (r) => r.symbol + (r.version ?? ""), look: "quiet" },
+      { title: "Symbol", text: (r) => r.symbol + (r.version ?? ""), look: "quiet", optional: true },
       { title: "Target", text: (r) => r.target },
     ],
     query: () => ({ ...this.filter, demangle: this.demangle }),
