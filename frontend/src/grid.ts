@@ -11,6 +11,7 @@ const ROW_HEIGHT = 24;
 const CELL_PADDING = 16;
 const CHARACTER_WIDTH = 12 * 0.61;
 const NARROWEST_SHARE = 130;
+const WIDE_TABLE = 1000;
 
 export interface Column<Row> {
   title: string;
@@ -18,7 +19,7 @@ export interface Column<Row> {
   /** In characters. Columns without one share what is left. */
   width?: number;
   look?: "number" | "quiet";
-  /** Left out of a table too narrow for every column. */
+  /** Left out of a narrow table. */
   optional?: boolean;
 }
 
@@ -29,11 +30,14 @@ export interface Choice<Row> {
   rows: Rows<Row>;
 }
 
+/** Returns widths in pixels that together fill the room. */
 function widthsOf(columns: { width?: number }[], room: number): number[] {
   const fixed = columns.map(({ width }) => width && Math.ceil(width * CHARACTER_WIDTH) + CELL_PADDING);
   const spare = fixed.reduce((left: number, width = 0) => left - width, room);
-  const share = Math.max(Math.floor(spare / fixed.filter((width) => !width).length), NARROWEST_SHARE);
-  return fixed.map((width) => width ?? share);
+  const share = Math.max(spare / fixed.filter((width) => !width).length, NARROWEST_SHARE);
+  const wanted = fixed.map((width) => width ?? share);
+  const squeeze = Math.min(room / wanted.reduce((sum, width) => sum + width), 1);
+  return wanted.map((width) => Math.floor(width * squeeze));
 }
 
 let grids = 0;
@@ -94,12 +98,10 @@ export class Grid<Row> extends PageElement {
   async #draw() {
     if (this.clientHeight === 0) return;
     const room = this.table.clientWidth;
-    const fits = widthsOf(this.columns, room).reduce((sum, width) => sum + width) <= room;
-    this.#columnsShown = this.columns.filter((column) => fits || !column.optional);
+    this.#columnsShown = this.columns.filter((column) => room >= WIDE_TABLE || !column.optional);
     this.table.resetAutoSize();
     this.table.restoreColumnSizes({ ...widthsOf(this.#columnsShown, room) });
     await this.table.draw();
-    await this.table.draw(); // sizes the scroll bar by the columns that the first has measured
     if (this.#chosen !== undefined) this.#reveal(this.#chosen);
   }
 
