@@ -109,8 +109,10 @@ func (l *lister) enter(r flow.Range) []byte {
 	l.pages.Forget()
 	l.buffer = l.buffer[:0]
 	offset := r.Start - l.section.Addr
-	for relocation := range relocations.Between(l.section, offset, offset+r.Size()) {
-		l.buffer = append(l.buffer, *relocation)
+	if !l.brief || file.IsObject() { // a graph shows none, and indexing the kept ones would double its cost
+		for relocation := range relocations.Between(l.section, offset, offset+r.Size()) {
+			l.buffer = append(l.buffer, *relocation)
+		}
 	}
 	if d := file.Dynamic(); len(l.buffer) == 0 && (d.Has(abi.DT_TEXTREL) || d.HasFlag(abi.DT_FLAGS, uint64(abi.DF_TEXTREL))) {
 		for relocation := range relocations.DynamicBetween(r.Start, r.End) {

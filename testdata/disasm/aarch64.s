@@ -121,3 +121,19 @@
 	fmla v1.8h, v2.8h, v3.8h
 	fdiv v1.4h, v2.4h, v3.4h
 	fmul v1.8h, v2.8h, v3.h[7]
+	cntw x1, all, mul #3
+	incd x2
+	decb x3, all, mul #2
+	inch z1.h
+	ptrue p2.b, vl16
+	scvtf v1.8h, v2.8h
+	fcvtzu v1.4h, v2.4h
+	fsqrt v1.8h, v2.8h
+	fneg v1.8h, v2.8h
+	fcmle v1.4h, v2.4h, #0.0
+	ucvtf h1, h2
+	fcvtzs h1, h2
+	faddp h1, v2.2h
+	fmaxv h1, v2.8h
+	uqdecd x1
+	uqincw w1, vl4

@@ -42,6 +42,14 @@ const (
 	twoLanes = " " + vd + lanes + ", " + vn + lanes
 	complexV = " " + vd + floats + ", " + vn + floats + ", " + vm + floats
 
+	element = "<c23-22|b|h|w|d>"
+	// patterns are choices. The last, "all", goes without saying unless a multiplier follows.
+	patterns  = "|, pow2|, vl1|, vl2|, vl3|, vl4|, vl5|, vl6|, vl7|, vl8|, vl16|, vl32|, vl64|, vl128|, vl256|!|!|!|!|!|!|!|!|!|!|!|!|!|!|!|, mul4|, mul3|"
+	countedBy = "<c9-5" + patterns + ", all>, mul #<c19-16|1|2|3|4|5|6|7|8|9|10|11|12|13|14|15|16>"
+
+	halfRounding = "<c29,23,14-12|frintn|frintm|fcvtns|fcvtms|fcvtas|scvtf|!|!|frintp|frintz|fcvtps|fcvtzs|!|frecpe|!|!|" +
+		"frinta|frintx|fcvtnu|fcvtmu|fcvtau|ucvtf|!|!|!|frinti|fcvtpu|fcvtzu|!|frsqrte|!|fsqrt>"
+
 	condition = "<c3-0|eq|ne|cs|cc|mi|pl|vs|vc|hi|ls|ge|lt|gt|le|al|nv>"
 )
 
@@ -130,9 +138,14 @@ var gaps = [...]gap{
 	{0xbfc0d400, 0x2f40d000, "sqrdml<c13|a|s>h" + twoLanes + ", v<n19-16>.h[<n11,21-20>]"},
 	{0xbfc0d400, 0x2f80d000, "sqrdml<c13|a|s>h" + twoLanes + ", " + vm + ".s[<n11,21>]"},
 
-	// SVE, with the pattern "all" left out.
-	{0xff3fffe0, 0x0420e3e0, "cnt<c23-22|b|h|w|d> " + xd},
-	{0xff3efff0, 0x2518e3e0, "ptrue<c16||s> p<n3-0>.<c23-22|b|h|s|d>"},
+	// SVE's counts of elements.
+	{0xff3fffe0, 0x0420e3e0, "cnt" + element + " " + xd},
+	{0xff3ffbe0, 0x0430e3e0, "<c10|inc|dec>" + element + " " + xd},
+	{0xff30fc00, 0x0420e000, "cnt" + element + " " + xd + countedBy},
+	{0xff30f800, 0x0430e000, "<c10|inc|dec>" + element + " " + xd + countedBy},
+	{0xff30f800, 0x0430c000, "<c10|inc|dec>" + element + " z<n4-0>.<c23-22|!|h|s|d>" + countedBy},
+	{0xff20f000, 0x0420f000, "<c11-10|sqinc|uqinc|sqdec|uqdec>" + element + " <c20,10|!|w|x|x><g4-0>" + countedBy},
+	{0xff3efc10, 0x2518e000, "ptrue<c16||s> p<n3-0>.<c23-22|b|h|s|d><c9-5" + patterns + ">"},
 
 	// Floating point.
 	{0xff20fc0f, 0x1e202008, "fcmp<c4||e> <c23-22|s|d|!|h><n9-5>, #0.0"},
@@ -148,6 +161,13 @@ var gaps = [...]gap{
 	{0xffe0fc00, 0x6e40ec00, "bfmmla " + vd + ".4s, " + vn + ".8h, " + vm + ".8h"},
 	{0x9f60c400, 0x0e400400, "<c29,23,13-11|fmaxnm|fmla|fadd|fmulx|fcmeq|!|fmax|frecps|fminnm|fmls|fsub|!|!|!|fmin|frsqrts|" +
 		"fmaxnmp|!|faddp|fmul|fcmge|facge|fmaxp|fdiv|fminnmp|!|fabd|!|fcmgt|facgt|fminp>" + twoHalf + ", " + vm + halves},
+	{0x9f7f8c00, 0x0e798800, halfRounding + twoHalf},
+	{0x9ffffc00, 0x0ef8f800, "<c29|fabs|fneg>" + twoHalf},
+	{0x9fffcc00, 0x0ef8c800, "<c29,13-12|fcmgt|fcmeq|fcmlt|!|fcmge|fcmle>" + twoHalf + ", #0.0"},
+	{0xdffffc00, 0x5e79d800, "<c29|s|u>cvtf h<n4-0>, h<n9-5>"},
+	{0xdffffc00, 0x5ef9b800, "fcvtz<c29|s|u> h<n4-0>, h<n9-5>"},
+	{0xff7fcc00, 0x5e30c800, "<c23,13-12|fmaxnmp|faddp|!|fmaxp|fminnmp|!|!|fminp> h<n4-0>, " + vn + ".2h"},
+	{0xbf7fcc00, 0x0e30c800, "<c23,13-12|fmaxnmv|!|!|fmaxv|fminnmv|!|!|fminv> h<n4-0>, " + vn + halves},
 	{0x9fc03400, 0x0f001000, "<c29,15-14|fmla|fmls|fmul|!|!|!|fmulx>" + twoHalf + ", v<n19-16>.h[<n11,21-20>]"},
 }
 
