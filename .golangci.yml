@@ -57,7 +57,7 @@ linters:
           deny: *upwards
           allow: [*work, *cursor, *source, *finding, github.com/elfwright/elfwright/core/dwarf]
         code:
-          files: ["**/core/{graph,flow,isa}/**", "!$test"]
+          files: ["**/core/{graph,disasm,flow,isa}/**", "!$test"]
           deny:
             - { pkg: github.com/elfwright/elfwright/core/program, desc: it is a higher layer }
             - &check { pkg: github.com/elfwright/elfwright/core/check, desc: it is a higher layer }
