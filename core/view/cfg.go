@@ -108,7 +108,8 @@ func Graph(p *program.Program, request *CFGRequest) (*CFG, error) {
 	l := newLister(p, syntax, request.Naming)
 	l.brief = true
 	c := &CFG{
-		Function: l.spell(code.Name(f)), Address: p.ELF.Address(f.Entry()), Flow: summariseFlow(p.ELF, g), Blocks: []CFGBlock{}, Edges: []CFGEdge{},
+		Function: l.spell(code.Name(f)), Address: p.ELF.Address(f.Entry()), Flow: summariseFlow(p.ELF, g),
+		Blocks: make([]CFGBlock, 0, len(g.Blocks)+len(g.Tables)+1), Edges: make([]CFGEdge, 0, 2*len(g.Blocks)),
 		// Monospaced fonts are at most 0.61 of their size wide.
 		Metrics: CFGMetrics{FontSize: 13, CharWidth: 8, LineHeight: 16, Padding: 6, Columns: 64},
 	}
@@ -138,11 +139,17 @@ func (l *lister) block(g *flow.Graph, b *flow.Block) CFGBlock {
 	if len(block.Roles) > 0 {
 		block.Title += " " + strings.Join(block.Roles, ", ")
 	}
-	digits := len(strconv.FormatUint(address.Number()+b.Size()-1, 16))
+	var buf [128]byte
+	digits := len(strconv.AppendUint(buf[:0], address.Number()+b.Size()-1, 16))
+	block.WholeLines = make([]string, 0, b.Last-b.First+1)
 	for text, at := l.enter(b.Range), b.Start; len(text) > 0; {
 		in := l.code.Arch.Decode(text, at)
 		row := l.next(text, at, in)
-		block.WholeLines = append(block.WholeLines, fmt.Sprintf("%*x  %s", digits, row.Address.Number(), row.Text))
+		line := strconv.AppendUint(buf[:0], row.Address.Number(), 16)
+		for len(line) < digits {
+			line = slices.Insert(line, 0, ' ')
+		}
+		block.WholeLines = append(block.WholeLines, string(append(append(line, "  "...), row.Text...)))
 		text, at = text[in.Len:], at+uint64(in.Len)
 	}
 	return block
