@@ -27,6 +27,8 @@ linters:
       rules:
         pure-core:
           files: ["**/core/**", "!$test"]
+          list-mode: lax
+          allow: [net/url]
           deny:
             - { pkg: os, desc: the core has no file system }
             - { pkg: syscall, desc: the core has no file system }
@@ -46,16 +48,17 @@ linters:
             - &cursor github.com/elfwright/elfwright/core/cursor
             - &source github.com/elfwright/elfwright/core/source
             - &finding github.com/elfwright/elfwright/core/finding
+            - &radix github.com/elfwright/elfwright/core/radix
         containers:
           files: ["**/core/{elf,archive,reloc}/**", "!$test"]
           list-mode: lax
           deny: *upwards
-          allow: [*work, *cursor, *source, *finding, github.com/elfwright/elfwright/core/elf]
+          allow: [*work, *cursor, *source, *finding, *radix, github.com/elfwright/elfwright/core/elf]
         debug-formats:
           files: ["**/core/{types,dwarf,unwind}/**", "!$test"]
           list-mode: lax
           deny: *upwards
-          allow: [*work, *cursor, *source, *finding, github.com/elfwright/elfwright/core/dwarf]
+          allow: [*work, *cursor, *source, *finding, *radix, github.com/elfwright/elfwright/core/dwarf]
         code:
           files: ["**/core/{graph,disasm,flow,isa}/**", "!$test"]
           deny:

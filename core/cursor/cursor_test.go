@@ -2,6 +2,7 @@ package cursor
 
 import (
 	"encoding/binary"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -12,7 +13,7 @@ func TestNumbersComeBack(t *testing.T) {
 		order, size, v := Order(rapid.Bool().Draw(t, "big")), rapid.IntRange(1, 8).Draw(t, "size"), rapid.Uint64().Draw(t, "v")
 		data := make([]byte, size)
 		order.Put(data, v)
-		c := New("x", binary.AppendUvarint(append(data, data...), v), order)
+		c := New("x", binary.AppendUvarint(slices.Concat(data, data), v), order)
 		signed := SignExtend(v, 8*size)
 		if c.Int(size) != signed || c.Uint(size) != v<<(64-8*size)>>(64-8*size) || c.ULEB() != v || c.Left() != 0 || c.Err() != nil {
 			t.Fatal(c.Err())

@@ -3,6 +3,7 @@ package elf
 import (
 	"bytes"
 	abi "debug/elf"
+	"errors"
 	"io"
 	"strings"
 
@@ -94,7 +95,7 @@ func (s *Section) decompress(stored []byte) ([]byte, error) {
 	// Reading on makes the decoder verify its checksum.
 	if extra, err := io.CopyN(io.Discard, stream, 1); extra > 0 {
 		return data, Damagef(s.Label, "it expands to more than the %d bytes that its header claims", header.Size)
-	} else if err != io.EOF {
+	} else if !errors.Is(err, io.EOF) {
 		return data, Damagef(s.Label, "it cannot be decompressed: %v", err)
 	}
 	return data, nil

@@ -129,7 +129,7 @@ func TestOtherFilesAreNamed(t *testing.T) {
 func TestAddressesOfAnObject(t *testing.T) {
 	f := specimen.Open(t, "cases/pcrel/a64-prel32.o").ELF
 	for typed, want := range map[string]string{
-		".text.second+0x8": ".text.second+0x8", " .text.second + 0X8\r": ".text.second+0x8", ".text.third+1c": ".text.third+0x1c",
+		".text.second+0x8": ".text.second+0x8", ".text.second + 0X8\r\n": ".text.second+0x8", ".text.third+1c": ".text.third+0x1c",
 		"0x40": ".text.third+0x40", ".text.first+8": ".text.first+0x8",
 		"4": "3 sections", ".text.first+9": "past the end", ".none+0": "no section is named", "xyz": "not a hexadecimal", ".debug_info+0": "not loaded",
 	} {
