@@ -37,7 +37,7 @@ func (c *Code) Callee(in *Instruction) Callee {
 		}
 	}
 	f, part := c.At(target)
-	if f != nil && part.Origin == FromPLT {
+	if f != nil && part.Origin == FromPLT && c.stubTargets[part.Start] != 0 {
 		if defined, _ := c.At(c.stubTargets[part.Start]); defined != nil {
 			f = defined
 		}

@@ -135,7 +135,8 @@ func mangledWord(text string) string {
 	if at := slices.Index(words, "operator"); at >= 0 {
 		words = words[:at]
 	}
-	if len(words) == 0 || slices.Contains(words, "std") { // the standard library's names have abbreviations
+	abbreviated := []string{"std", "allocator", "string", "basic_string", "istream", "basic_istream", "ostream", "basic_ostream", "iostream", "basic_iostream"}
+	if len(words) == 0 || slices.Contains(abbreviated, words[len(words)-1]) {
 		return ""
 	}
 	return words[len(words)-1]
@@ -185,12 +186,30 @@ func (c *Code) notFound(text string) error {
 // nearest returns the functions whose names contain a text or are a slip of the hand from it, shortest first.
 func (c *Code) nearest(text string) []*Function {
 	word := strings.ToLower(cmp.Or(mangledWord(text), text))
-	near := c.matching(func(name string) bool { return isSlip(strings.ToLower(name), word) })
+	near := c.matching(func(name string) bool { return hasSlip(strings.ToLower(name), word) })
 	if len(near) == 0 {
 		near = c.matching(func(name string) bool { return strings.Contains(strings.ToLower(name), word) })
 	}
 	slices.SortStableFunc(near, func(a, b *Function) int { return len(a.Parts[0].Name) - len(b.Parts[0].Name) })
 	return near[:min(len(near), maxSuggestions)]
+}
+
+// hasSlip reports whether a name is a slip from a word, or is mangled and has an identifier that is.
+func hasSlip(name, word string) bool {
+	if !strings.HasPrefix(name, "_z") && !strings.HasPrefix(name, "_r") {
+		return isSlip(name, word)
+	}
+	for at, length := 0, 0; at < len(name); at++ {
+		if digit := name[at] - '0'; digit < 10 {
+			length = min(10*length+int(digit), len(name))
+		} else if length > 0 {
+			if isSlip(name[at:min(at+length, len(name))], word) {
+				return true
+			}
+			at, length = at+length-1, 0
+		}
+	}
+	return false
 }
 
 // isSlip reports whether two words differ in one place only, by at most two letters.
@@ -202,7 +221,7 @@ func isSlip(a, b string) bool {
 	for ; a != "" && b != "" && a[len(a)-1] == b[len(b)-1]; shared++ {
 		a, b = a[:len(a)-1], b[:len(b)-1]
 	}
-	return max(len(a), len(b)) <= min(2, shared)
+	return max(len(a), len(b)) <= min(2, shared/2)
 }
 
 func (c *Code) list(functions []*Function) string {

@@ -124,6 +124,7 @@ func TestFind(t *testing.T) {
 		"math::twice":         `names 2 functions; give the address of one: "math::twice(int)" at .text+0x6, "math::twice(double)" at .text+0xc`,
 		"addd":                `the nearest are "add" at .text+0x0`,
 		"Twice":               `the nearest are "math::twice(int)"`,
+		"math::twise":         `the nearest are "math::twice(int)"`,
 		"missing":             "is not defined in this file",
 		"variable":            "is a symbol, but not a function",
 		"0x999":               "no section of this object holds address 0x999",
@@ -133,6 +134,17 @@ func TestFind(t *testing.T) {
 			t.Errorf("%q finds %s, want %s", typed, code.Name(f), want)
 		} else if err != nil && (!strings.Contains(err.Error(), want) || !strings.Contains(want, " ")) {
 			t.Errorf("%q: %v; want %s", typed, err, want)
+		}
+	}
+}
+
+func TestPLTWithoutSectionHeaders(t *testing.T) {
+	for name, callee := range map[string]string{"/lib/x86_64-linux-gnu/libm.so.6": "fputs@plt", "cases/pauth/gcc-standard.pie": "printf@plt"} {
+		bare := filepath.Join(t.TempDir(), "bare")
+		fixture.Run(t, "llvm-objcopy-22", "--strip-sections", fixture.Path(name), bare)
+		want := graphOf(t, load(t, name), callee).Function.Parts[0].Range
+		if f, part := load(t, bare).At(want.Start); f == nil || part.Name != callee || part.Range != want {
+			t.Errorf("%s: got %v, want %s at %v", name, part, callee, want)
 		}
 	}
 }

@@ -211,6 +211,9 @@ func (c *Code) measureAll(parts, labels []seed, pointedAt []uint64) []seed {
 				}
 			}
 		}
+		if s.Origin >= FromCall && s.Size() <= maxStubSize && c.lacksSections() {
+			c.nameStub(&s.Part)
+		}
 		all, covered = append(all, s), s.End
 	}
 	return all
@@ -273,15 +276,8 @@ func (c *Code) leadsNowhere(in *Instruction) bool {
 
 // jumpsToGlobal reports whether a few instructions end in a jump to a constant, or through a global pointer.
 func (c *Code) jumpsToGlobal(r Range) bool {
-	if c.evaluator == nil {
-		return false
-	}
-	m := machine{code: c}
-	c.scan(r, func(in *Instruction) bool {
-		m.run(c.bytesFrom(in.Address), in)
-		return true
-	})
-	return m.destination.kind == constant || m.destination.bound == fixed
+	destination := c.destinationOf(r)
+	return destination.kind == constant || destination.bound == fixed
 }
 
 // maxThunk is how far into a function an unconditional jump is taken for a tail call: past a landing pad.
