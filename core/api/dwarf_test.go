@@ -53,7 +53,7 @@ func TestRangesOfFunctionsInObjects(t *testing.T) {
 			for _, d := range openCode(t, fixture.Read(t, name), 1).dies("dwarf", &view.DwarfRequest{DIEFilter: view.DIEFilter{Tag: "subprogram", Levels: 1}}) {
 				for _, a := range d.Attributes {
 					if a.Name == "DW_AT_low_pc" || a.Name == "DW_AT_high_pc" {
-						d.Name += " " + strings.Fields(a.Value[strings.Index(a.Value, "0x"):])[0]
+						d.Name += " " + strings.Fields(strings.TrimPrefix(a.Value, ".text+"))[0]
 					}
 				}
 				got = append(got, d.Name)

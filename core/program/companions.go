@@ -179,7 +179,8 @@ func (d *Debug) findAlternate() *dwarf.File {
 			return nil
 		}
 	}
-	if want.Name == "" {
+	// Stripping leaves the link behind.
+	if want.Name == "" || len(d.Units()) == 0 {
 		return nil
 	}
 	directory := path.Dir(d.Holder.Name)

@@ -30,12 +30,13 @@ func TestCompanionsAreUsedOnlyIfTheyMatch(t *testing.T) {
 		compile, companion string
 		then               []string
 	}{
-		"build id":  {"gcc -Wl,--build-id", "companion", separate},
-		"CRC":       {"gcc -Wl,--build-id=none", "companion", separate},
-		"dwz":       {"gcc", "companion", []string{"cp out twin", "dwz -m companion out twin"}},
-		"debug_sup": {"gcc", "companion", []string{"cp out twin", "dwz -5 -m companion out twin"}},
-		"dwo":       {"clang-22 -gsplit-dwarf -c", "out.dwo", nil},
-		"dwp":       {"clang-22 -gsplit-dwarf -gdwarf-4 -c", "out.dwp", []string{"llvm-dwp-22 out.dwo -o out.dwp", "rm out.dwo"}},
+		"build id":           {"gcc -Wl,--build-id", "companion", separate},
+		"CRC":                {"gcc -Wl,--build-id=none", "companion", separate},
+		"stripped after dwz": {"gcc", "companion", slices.Concat([]string{"cp out twin", "dwz -m shared out twin"}, separate)},
+		"dwz":                {"gcc", "companion", []string{"cp out twin", "dwz -m companion out twin"}},
+		"debug_sup":          {"gcc", "companion", []string{"cp out twin", "dwz -5 -m companion out twin"}},
+		"dwo":                {"clang-22 -gsplit-dwarf -c", "out.dwo", nil},
+		"dwp":                {"clang-22 -gsplit-dwarf -gdwarf-4 -c", "out.dwp", []string{"llvm-dwp-22 out.dwo -o out.dwp", "rm out.dwo"}},
 	} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
@@ -58,6 +59,9 @@ func TestCompanionsAreUsedOnlyIfTheyMatch(t *testing.T) {
 			expect("in a browser, alone", program.Surroundings{}, "was not found, so ")
 			right, wrong := source.Bytes(fixture.Read(t, companion)), fixture.Read(t, filepath.Join(other, c.companion))
 			given := []program.Input{{Name: "notes.txt", Source: source.Bytes("text")}, {Name: "wrong", Source: source.Bytes(wrong)}, {Name: "renamed", Source: right}}
+			if shared, ok := follow(filepath.Join(directory, "shared")); ok {
+				given = append(given, shared)
+			}
 			expect("given", program.Surroundings{Given: given}, "")
 			if err := os.WriteFile(companion, wrong, 0o644); err != nil {
 				t.Fatal(err)
