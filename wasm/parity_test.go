@@ -85,6 +85,7 @@ func (w *twins) arguments() params {
 		"row":       relocation["index"],
 		"die":       w.firstRow("dwarf")["id"],
 		"demangle":  true,
+		"against":   w.add(w.opened.Name),
 		"profile":   "/tmp/counts",
 		"profiles":  []int{w.add("cases/src/vm.fdata")},
 	}

@@ -45,6 +45,8 @@ func Methods() []Method {
 
 		define("check", "Say what is wrong with a file, and why.", view.RunCheck,
 			as(report.PlainText, report.Check), as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF)),
+		define("changedFunctions", "", ofProgram(view.ChangedFunctions), rows[view.ChangedFunction](nil)...),
+		define("counterparts", "", ofProgram(view.FindCounterparts)),
 
 		// Profiles.
 		define("instrument", "Write a copy that counts its edges and calls into a profile.", ofProgram(view.Instrument), as(report.Bytes, report.Instrumented)),

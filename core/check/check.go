@@ -11,6 +11,7 @@ import (
 	"github.com/elfwright/elfwright/core/check/elfrules"
 	"github.com/elfwright/elfwright/core/check/relocrules"
 	"github.com/elfwright/elfwright/core/check/unwindrules"
+	"github.com/elfwright/elfwright/core/compare"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
 )
@@ -32,7 +33,7 @@ func passes() []pass {
 }
 
 // Families lists the families of rules, in the order of a report.
-func Families() []string { return []string{"elf", "reloc", "dwarf", "unwind", "code", "hazard"} }
+func Families() []string { return []string{"elf", "reloc", "dwarf", "unwind", "code", "hazard", compare.Family} }
 
 // ParseFamilies checks the families that a user has named. None means all.
 func ParseFamilies(typed []string) ([]string, error) {
@@ -50,10 +51,11 @@ func Rules() (all finding.Catalog) {
 	for _, pass := range passes() {
 		all = append(all, pass.rules...)
 	}
-	return all
+	return append(all, compare.Rules...)
 }
 
 // Run collects what the rules of some families find, and perhaps findings of others that share a pass.
+// The rewrite family needs two files: see compare.Programs.
 func Run(p *program.Program, families []string, c *finding.Collector) {
 	for _, pass := range passes() {
 		if slices.ContainsFunc(pass.rules, func(r *finding.Rule) bool { return slices.Contains(families, r.Family()) }) {

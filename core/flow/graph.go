@@ -61,8 +61,17 @@ func (g *Graph) InstructionAt(address uint64) int {
 
 // IsReached reports whether a known path leads to the instruction with an index.
 func (g *Graph) IsReached(instruction int) bool {
+	b := g.BlockOf(instruction)
+	return b >= 0 && !g.Blocks[b].Roles.Has(Unreachable)
+}
+
+// BlockOf returns the index of the block that holds the instruction with an index, or -1.
+func (g *Graph) BlockOf(instruction int) int {
 	b := sort.Search(len(g.Blocks), func(b int) bool { return int(g.Blocks[b].Last) >= instruction })
-	return b < len(g.Blocks) && int(g.Blocks[b].First) <= instruction && !g.Blocks[b].Roles.Has(Unreachable)
+	if b == len(g.Blocks) || int(g.Blocks[b].First) > instruction {
+		return -1
+	}
+	return b
 }
 
 // EndsInCall reports whether at most no-ops follow a call at the end of a block.

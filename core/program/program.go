@@ -42,7 +42,7 @@ type Program struct {
 	Env  work.Env
 	Surroundings
 
-	analyses sync.Map // reflect.Type to a func that returns a value of that type
+	analyses sync.Map // a key of Keep to the func that returns its value
 
 	mu     sync.Mutex
 	recent []remembered
@@ -59,10 +59,13 @@ func Open(in Input, env work.Env, around Surroundings) (*Program, error) {
 
 // once makes the program's one analysis of type T. Keying by type keeps each
 // analysis, from its accessor to its construction, in a file of its own.
-func once[T any](p *Program, build func() T) T {
-	get, ok := p.analyses.Load(reflect.TypeFor[T]())
+func once[T any](p *Program, build func() T) T { return Keep(p, reflect.TypeFor[T](), build) }
+
+// Keep makes an analysis at most once for a key, and holds it for as long as the program is open.
+func Keep[K comparable, T any](p *Program, key K, build func() T) T {
+	get, ok := p.analyses.Load(key)
 	if !ok {
-		get, _ = p.analyses.LoadOrStore(reflect.TypeFor[T](), sync.OnceValue(build))
+		get, _ = p.analyses.LoadOrStore(key, sync.OnceValue(build))
 	}
 	return get.(func() T)()
 }

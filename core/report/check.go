@@ -26,7 +26,7 @@ func Check(out Output, check *view.Check) {
 		b = append(b, '\n')
 	}
 	for _, family := range check.Families {
-		b = Appendf(b, "%-7s %s\n", family.Family+":", examined(family))
+		b = Appendf(b, "%-8s %s\n", family.Family+":", examined(family))
 	}
 	out.Put(Appendf(b, "%s: %s\n", check.File, verdict(check)))
 }

@@ -2,11 +2,13 @@ package view
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/check"
 	"github.com/elfwright/elfwright/core/check/elfrules"
+	"github.com/elfwright/elfwright/core/compare"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/work"
@@ -14,7 +16,8 @@ import (
 
 // CheckRequest asks what is wrong with a file.
 type CheckRequest struct {
-	Only []string `json:"only,omitempty" placeholder:"FAMILY" help:"Only these families of rules: elf, reloc, dwarf, unwind, code, hazard."`
+	Only []string `json:"only,omitempty" placeholder:"FAMILY" help:"Only these families of rules: elf, reloc, dwarf, unwind, code, hazard, rewrite."`
+	Original
 }
 
 // Check is the verdict on a file, or on every ELF file in an archive.
@@ -46,7 +49,21 @@ func RunCheck(b *program.Bundle, request *CheckRequest) (*Check, error) {
 	var c finding.Collector
 	elfrules.CheckContainer(&b.Contents, &c)
 	p, several := b.Program()
+	if compares := slices.Contains(families, compare.Family); request.Against == 0 && compares && len(families) < len(check.Families()) {
+		return nil, errors.New("the rewrite family compares two files: name the original with --against")
+	} else if request.Against != 0 && !compares {
+		return nil, errors.New("--against is for the rewrite family, which --only leaves out")
+	} else if request.Against != 0 && several != nil {
+		return nil, several
+	}
 	if several == nil {
+		if request.Against != 0 {
+			compared, err := request.compare(p)
+			if err != nil {
+				return nil, err
+			}
+			c.Merge(&compared.Findings)
+		}
 		check.Run(p, families, &c)
 		return newCheck(p.Name, families, &c), nil
 	}

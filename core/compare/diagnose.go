@@ -1,0 +1,266 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/disasm"
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+)
+
+// A miss is an error only if the code that its edge should lead to is found elsewhere in the output,
+// and the place that it does lead to is something else. Otherwise the code has changed.
+
+// overrides are guesses at the fault, under which a function is walked again.
+type overrides struct {
+	// banned edges are taken to be wrong, though the code there starts as it should.
+	banned []link
+	// forgiven pairs are taken to match, though a constant or a condition differs.
+	forgiven []pair
+}
+
+func (o *overrides) forgives(p pair) bool { return slices.Contains(o.forgiven, p) }
+
+// newFunction returns the graph of the output's function at an address, or nil.
+func (w *walker) newFunction(address uint64) *flow.Graph {
+	code := w.new.Code()
+	f, _ := code.At(address)
+	if f == nil {
+		return nil
+	} else if w.newBuilder == nil {
+		w.newBuilder = code.NewBuilder()
+	}
+	if w.newBuilder.Function != f {
+		w.newBuilder.Build(f)
+	}
+	return &w.newBuilder.Graph
+}
+
+// candidates lists the instructions in and around the code that has been paired, the unpaired ones first.
+func (w *walker) candidates() []uint64 {
+	paired, functions := map[uint64]bool{}, []uint64{w.entry}
+	for _, p := range w.pairs {
+		paired[p.new] = true
+	}
+	for i := range w.edges {
+		if f, _ := w.new.Code().At(w.edges[i].new); f != nil && paired[w.edges[i].new] && !slices.Contains(functions, f.Entry()) {
+			functions = append(functions, f.Entry())
+		}
+	}
+	var free, taken []uint64
+	for i, address := range functions {
+		g := w.newFunction(address)
+		if g == nil || i > 0 && g.Function.Parts[0].Contains(w.entry) {
+			continue
+		}
+		for k := range g.Instructions {
+			switch in := &g.Instructions[k]; {
+			case in.Flow == isa.Jump || isIdle(&in.Instruction):
+			case paired[in.Address]:
+				taken = append(taken, in.Address)
+			default:
+				free = append(free, in.Address)
+			}
+		}
+		w.fuel -= len(g.Instructions)
+	}
+	return append(free, taken...)
+}
+
+// repair looks for the code that wrong and stale edges should have led to, and walks on from there.
+func (w *walker) repair() {
+	for missed, stale := 0, 0; w.fuel > 0 && (missed < len(w.misses) || stale < len(w.stale)); {
+		var e edge
+		if missed < len(w.misses) {
+			e, missed = w.edges[w.misses[missed].edge], missed+1
+		} else {
+			e, stale = w.edges[w.stale[stale]], stale+1
+		}
+		if !e.guessed && e.via != viaSymbol && w.holds(e.old) && w.counterpart(e.old) == unknown && !w.search(e.old) && e.new != e.old {
+			return // the code has changed, and looking for the rest would be in vain
+		}
+	}
+}
+
+// search pairs an address with the candidate from which the walk goes best.
+func (w *walker) search(old uint64) bool {
+	before, further := w.mark(), len(w.further)
+	try := func(new uint64) (cost int, fits bool) {
+		w.addEdge(link{old: old, new: new, at: new, via: viaSymbol}, none)
+		if w.drain(); len(w.misses) > before.misses && int(w.misses[before.misses].edge) == before.edges {
+			return 0, false
+		}
+		w.close()
+		return len(w.misses) - before.misses + len(w.faults) - before.faults + min(len(w.further)-further, 1), w.counterpart(old) != unknown
+	}
+	best, least := unknown, 0
+	for _, new := range w.candidates() {
+		cost, fits := try(new)
+		if fits && cost == 0 {
+			return true
+		} else if w.undo(before); fits && (best == unknown || cost < least) {
+			best, least = new, cost
+		}
+	}
+	if best != unknown {
+		try(best)
+	}
+	return best != unknown
+}
+
+// isConclusive reports whether a miss is shown to be a wrong edge.
+func (w *walker) isConclusive(m miss) bool {
+	e := &w.edges[m.edge]
+	if e.guessed || e.via == viaSymbol || w.counterpart(e.old) == unknown {
+		return false
+	}
+	landing := w.settle(w.new, e.new)
+	if e.size != 0 || w.isVoid(w.new, landing) || slices.ContainsFunc(w.pairs, func(p pair) bool { return p.new == landing }) ||
+		slices.ContainsFunc(w.inserted, func(s insertion) bool { return s.Contains(landing) }) {
+		return true
+	}
+	from, _ := w.new.Code().At(e.at)
+	g := w.newFunction(landing)
+	if g == nil || g.Function != from && !w.isPart(g.Function) {
+		return true
+	}
+	i := g.InstructionAt(landing)
+	return i < 0 || g.Instructions[i].Address != landing
+}
+
+// isPart reports whether a function of the output holds any paired instruction.
+func (w *walker) isPart(f *flow.Function) bool {
+	return slices.ContainsFunc(w.pairs, func(p pair) bool { return f.Parts[0].Contains(p.new) })
+}
+
+// score orders explanations: the fewer faults that one needs, the likelier it is.
+func (w *walker) score() [3]int {
+	inconclusive := slices.ContainsFunc(w.misses, func(m miss) bool { return !w.isConclusive(m) })
+	score := [3]int{0, len(w.misses) + len(w.forgiven) + len(w.faults), len(w.further)}
+	if inconclusive {
+		score[0] = 1
+	}
+	return score
+}
+
+// How far the search for a better explanation goes.
+const maxGuesses, maxSuspects, maxAncestors = 2, 3, 8
+
+// diagnose looks for the edge or the instruction that is really at fault. A wrong
+// edge may lead to code that starts as the right code does, and differs only further on.
+func (w *walker) diagnose() {
+	best, kept := w.score(), overrides{}
+	for range maxGuesses {
+		if len(w.misses) == 0 || best[0] == 0 && best[1] == 1 && best[2] == 0 {
+			return
+		}
+		improved := false
+		for _, guess := range w.guesses() {
+			if w.overrides = guess; w.fuel < w.reserve {
+				break
+			}
+			w.attempt(true)
+			if score := w.score(); score[0] == 0 && slices.Compare(score[:], best[:]) < 0 {
+				best, kept, improved = score, guess, true
+			}
+		}
+		w.overrides, w.fuel = kept, max(w.fuel, w.reserve)
+		if w.attempt(true); !improved {
+			return
+		}
+	}
+}
+
+func (w *walker) guesses() (all []overrides) {
+	var suspects []link
+	for _, m := range w.misses[:min(len(w.misses), maxSuspects)] {
+		if i := w.indexOf(m.old); i != none && w.mayForgive(pair{i, m.new}) {
+			all = append(all, overrides{w.banned, append(slices.Clip(w.forgiven), pair{i, m.new})})
+		}
+		if old := w.edges[m.edge].old; w.holds(old) && w.counterpart(old) == unknown {
+			continue
+		}
+		for up, e := 0, w.edges[m.edge].parent; e != none && up < maxAncestors; up, e = up+1, w.edges[e].parent {
+			if l := w.edges[e].link; l.via > viaFallThrough && !slices.Contains(suspects, l) {
+				suspects, all = append(suspects, l), append(all, overrides{append(slices.Clip(w.banned), l), w.forgiven})
+			}
+		}
+	}
+	return all
+}
+
+// mayForgive reports whether two instructions differ in no more than a condition, or a constant that is not part of an address.
+func (w *walker) mayForgive(p pair) bool {
+	code := w.new.code(p.new)
+	if len(code) == 0 {
+		return false
+	}
+	was, is := &w.g.Instructions[p.index], w.machine.Decode(code, p.new)
+	if was.Flow != is.Flow || was.Flow == isa.Branch {
+		return was.Flow == is.Flow
+	}
+	s := w.old.ELF.SectionAt(was.Address)
+	for range w.old.Relocations().Between(s, was.Address-s.Addr, was.End()-s.Addr) {
+		if was.Use == isa.NoField {
+			return false
+		}
+	}
+	return w.machine.Match(w.oldBytes(p.index), code[:is.Len]) == isa.OtherNumbers
+}
+
+// explainMisses turns the misses into faults, or returns why the function is not verified.
+func (w *walker) explainMisses() *fault {
+	c := w.comparison
+	if w.fuel < 0 && len(w.misses) == 0 {
+		return w.unverified("it is too intricate", w.entry, func() string { return "the limit on the work for one function was reached" })
+	} else if len(w.misses) > 0 && w.mustBeRigid() && w.entry != w.f.Entry() {
+		return w.notUnderstood()
+	}
+	for _, m := range w.misses {
+		if l := w.edges[m.edge].link; l.guessed {
+			return new(w.doubted(l, mayBeTable))
+		} else if !w.isConclusive(m) {
+			return w.unverified("its instructions have changed", m.new, func() string { return c.contrast(m.old, m.new) })
+		}
+	}
+	if t := w.unreadTable(); t != nil {
+		address := t.Address
+		return w.unverified("a jump table could not be followed", w.entry, func() string { return fmt.Sprintf("the base of the table at %#x was not found", address) })
+	}
+	missed := slices.Clone(w.misses)
+	slices.SortStableFunc(missed, func(a, b miss) int { return cmp.Compare(w.edges[a.edge].at, w.edges[b.edge].at) })
+	for _, m := range missed {
+		l, rule := w.edges[m.edge].link, wrongTarget
+		if l.via == viaLandingPad {
+			rule = changedHandler
+		} else if l.new == l.old && w.holds(l.old) && w.isVoid(w.new, l.new) {
+			rule = goneTarget
+		}
+		w.faults = append(w.faults, w.misled(rule, l, w.counterpart(l.old)))
+	}
+	for _, p := range w.forgiven {
+		old := w.g.Instructions[p.index].Address
+		w.faults = append(w.faults, fault{changedInstruction, "", func() finding.Place { return c.place(p.new, "%s", c.contrast(old, p.new)) }})
+	}
+	return nil
+}
+
+// contrast spells the instructions that differ.
+func (c *comparison) contrast(old, new uint64) string {
+	return fmt.Sprintf("has `%s`, where the original has `%s` at %s", c.spell(c.new, new), c.spell(c.old, old), c.old.name(old))
+}
+
+func (c *comparison) spell(m *image, address uint64) string {
+	code := m.code(address)
+	if len(code) == 0 {
+		return "no code"
+	}
+	in := c.machine.Decode(code, address)
+	text := disasm.NewSpeller(c.machine.(isa.Printer), isa.ATT).Append(nil, code, in, int64(in.Target-address-uint64(in.Len)),
+		func(b []byte) []byte { return fmt.Appendf(b, "%#x", in.Target) })
+	return strings.Join(strings.Fields(string(text)), " ")
+}

@@ -1,0 +1,323 @@
+package compare
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+)
+
+// examine compares a function with the code at an address of the output.
+func (w *walker) examine(f *flow.Function, entry uint64) outcome {
+	w.undo(mark{})
+	w.f, w.g, w.entry = f, nil, entry
+	if entry == f.Entry() && entry == w.homes[f.Index].entry && w.sweep() {
+		return w.outcome(nil)
+	}
+	return w.walk(f, entry)
+}
+
+// walk is examine without the short cut.
+func (w *walker) walk(f *flow.Function, entry uint64) outcome {
+	w.undo(mark{})
+	w.f, w.g, w.entry = f, nil, entry
+	h := &w.homes[f.Index]
+	switch {
+	case w.machine == nil:
+		return w.outcome(w.unverified("its machine's instructions cannot be compared", entry, func() string { return "it has changed" }))
+	case entry == h.entry && h.gone:
+		return w.outcome(w.unverified("it was not found", entry, func() string { return "there is no code here, and nothing leads to another copy" }))
+	}
+	w.prepare(f, entry)
+	if len(w.g.Blocks) == 0 {
+		return w.outcome(w.unverified("it has no instructions to compare", entry, func() string { return "it has changed or moved" }))
+	}
+	mayDiagnose := entry == h.entry || !h.named
+	if w.attempt(mayDiagnose); mayDiagnose && (len(w.misses) > 0 || len(w.stale) > 0) {
+		w.diagnose()
+	}
+	why := cmp.Or(w.explainMisses(), w.checkRigid(), w.checkPages(), w.checkLoaderWrites())
+	if why == nil {
+		w.checkFrames()
+	}
+	return w.outcome(why)
+}
+
+// attempt walks the function from its entry and from all that points into it.
+func (w *walker) attempt(mayRepair bool) {
+	w.undo(mark{})
+	w.inOldCopy = false
+	w.addEdge(link{old: w.f.Entry(), new: w.entry, at: w.entry, via: viaSymbol}, none)
+	w.close()
+	if len(w.pairs) == 0 && len(w.misses) > 0 {
+		return
+	}
+	w.followUnboundTables()
+	if w.entry == w.homes[w.f.Index].entry {
+		w.eachArrival(func(l link) {
+			if l.size == 0 || w.tableAt(l.at) == none {
+				w.addEdge(l, none)
+			}
+		})
+	}
+	if w.close(); w.mustBeRigid() {
+		w.seedEveryBlock()
+	}
+	if mayRepair {
+		w.repair()
+	}
+	w.followStale()
+}
+
+// close runs edges until no table or completed address gives any more.
+func (w *walker) close() {
+	for more := true; more; more = w.next < len(w.edges) {
+		w.drain()
+		w.completePages()
+		w.followTables()
+	}
+}
+
+// eachArrival yields the references from elsewhere into the function, apart from its entry.
+func (w *walker) eachArrival(yield func(link)) {
+	for _, part := range w.f.Parts {
+		i, _ := slices.BinarySearchFunc(w.pointers, part.Start, func(l link, address uint64) int { return cmp.Compare(l.old, address) })
+		for ; i < len(w.pointers) && w.pointers[i].old < part.End; i++ {
+			if l := w.pointers[i]; l.old != w.f.Entry() && w.isToCode(&l) {
+				yield(l)
+			}
+		}
+	}
+	for _, l := range w.arrivals[w.f.Index] {
+		if w.isToCode(&l) {
+			yield(l)
+		}
+	}
+}
+
+// isToCode rules out a number that happens to lie in the middle of an instruction, and deals with a pointer to data among code.
+func (w *walker) isToCode(l *link) bool {
+	switch {
+	case w.g == nil:
+		return true
+	case l.guessed && l.new == l.old:
+		i := w.indexOf(l.old)
+		return i != none && (l.base != 0 || w.startsBlock(i))
+	case w.g.InstructionAt(l.old) < 0:
+		w.constant(*l, w.f)
+		return false
+	}
+	return true
+}
+
+func (w *walker) blockOf(i int32) (*flow.Block, bool) {
+	if b := w.g.BlockOf(int(i)); b >= 0 {
+		return &w.g.Blocks[b], true
+	}
+	return nil, false
+}
+
+func (w *walker) startsBlock(i int32) bool {
+	b, ok := w.blockOf(i)
+	return ok && b.First == i
+}
+
+// followStale walks on in the old copy, to see whether that still works.
+func (w *walker) followStale() {
+	w.inOldCopy = true
+	for _, index := range w.stale {
+		before, l := w.mark(), w.edges[index].link
+		right := w.counterpart(l.old)
+		w.addEdge(l, none)
+		w.drain()
+		works := len(w.misses) == before.misses && len(w.faults) == before.faults
+		if !works {
+			w.undo(before)
+		}
+		switch forwards := right != unknown && w.meets(l.new, right); {
+		case works && (l.guessed || forwards):
+		case works && l.via == viaProbe:
+			w.faults = append(w.faults, w.misled(lostExtra, l, right))
+		case works:
+			w.faults = append(w.faults, w.misled(staleTarget, l, right))
+		case l.guessed:
+			w.faults = append(w.faults, w.doubted(l, mayBeTable))
+		default:
+			w.faults = append(w.faults, w.misled(goneTarget, l, right))
+		}
+	}
+}
+
+const mayBeTable = "words that may be one of its tables were not updated"
+
+// counterpart returns where the output has what is at an address of the original, or unknown.
+func (w *walker) counterpart(old uint64) uint64 {
+	for range maxHops {
+		if !w.holds(old) {
+			if f, _ := w.code.At(old); f != nil && f.Entry() == old && !w.homes[f.Index].gone {
+				return w.homes[f.Index].entry
+			}
+			break
+		}
+		i := w.indexOf(old)
+		if i == none {
+			break
+		} else if new := w.newOf[i]; new != unknown && !w.isOldCopy(new) {
+			return w.withPreamble(new)
+		}
+		next, _, ok := w.hop(w.old, old)
+		if !ok {
+			break
+		}
+		old = next
+	}
+	return unknown
+}
+
+// withPreamble returns the start of the inserted sequences and the pad that directly precede an instruction.
+func (w *walker) withPreamble(new uint64) uint64 {
+	for i := len(w.inserted) - 1; i >= 0; i-- {
+		if w.inserted[i].End == new {
+			new = w.inserted[i].Start
+		}
+	}
+	const padSize = 4
+	if code := w.new.code(new - padSize); len(code) > 0 && !slices.ContainsFunc(w.pairs, func(p pair) bool { return new-p.new-1 < padSize }) {
+		if in := w.machine.Decode(code, 0); in.Len == padSize && isIdle(&in) && in.Marks.Has(isa.CallPad|isa.JumpPad) {
+			return new - padSize
+		}
+	}
+	return new
+}
+
+// mustBeRigid reports whether control may go to places that the graph does not know.
+func (w *walker) mustBeRigid() bool {
+	return slices.ContainsFunc(w.g.Doubts, hidesTargets)
+}
+
+func hidesTargets(d flow.Doubt) bool {
+	return d.Reason != flow.OverPrefix && d.Reason != flow.RunsOffEnd && d.Reason != flow.ForeignLandingPad
+}
+
+// shifts returns how far each part has moved, going by the first pair in it.
+func (w *walker) shifts() map[*flow.Part]uint64 {
+	shifts := map[*flow.Part]uint64{&w.f.Parts[0]: w.entry - w.f.Entry()}
+	if w.holds(w.entry) {
+		for i := range w.f.Parts {
+			shifts[&w.f.Parts[i]] = 0
+		}
+	}
+	for _, p := range w.pairs {
+		old := w.g.Instructions[p.index].Address
+		if _, part := w.code.At(old); len(shifts) < len(w.f.Parts) {
+			if _, known := shifts[part]; !known {
+				shifts[part] = p.new - old
+			}
+		}
+	}
+	return shifts
+}
+
+// seedEveryBlock expects each block, reachable or not, at its old distance from the start of its part.
+func (w *walker) seedEveryBlock() {
+	shifts := w.shifts()
+	for i := range w.g.Blocks {
+		start := w.g.Blocks[i].Start
+		if _, part := w.code.At(start); w.newOf[w.g.Blocks[i].First] == unknown {
+			if shift, known := shifts[part]; known {
+				w.addEdge(link{old: start, new: start + shift, at: start + shift, via: viaSymbol}, none)
+			}
+		}
+	}
+	w.close()
+}
+
+// checkRigid requires a function that is not fully understood to keep its inner layout.
+func (w *walker) checkRigid() *fault {
+	if !w.mustBeRigid() {
+		return nil
+	}
+	shifts := w.shifts()
+	isRigid := len(shifts) == len(w.f.Parts) && !slices.ContainsFunc(w.pairs, func(p pair) bool {
+		old := w.g.Instructions[p.index].Address
+		_, part := w.code.At(old)
+		return p.new-old != shifts[part]
+	})
+	for _, data := range w.g.Data {
+		_, part := w.code.At(data.Start)
+		isRigid = isRigid && bytes.Equal(w.old.bytes(data), w.new.bytes(span(data.Start+shifts[part], data.Size())))
+	}
+	if isRigid {
+		return nil
+	}
+	return w.notUnderstood()
+}
+
+func (w *walker) notUnderstood() *fault {
+	d, old := w.g.Doubts[slices.IndexFunc(w.g.Doubts, hidesTargets)], w.old
+	return w.unverified("its layout has changed, and not all its paths are known", w.entry, func() string {
+		return fmt.Sprintf("in the original, %v at %s", d.Reason, old.name(d.At))
+	})
+}
+
+// checkLoaderWrites rules out moved code that the loader patches.
+func (w *walker) checkLoaderWrites() *fault {
+	if !w.patchesCode || w.entry == w.f.Entry() {
+		return nil
+	}
+	for _, part := range w.f.Parts {
+		for r := range w.old.Relocations().DynamicBetween(part.Start, part.End) {
+			if name := r.Name(); w.g.InstructionAt(r.Addr()) >= 0 {
+				return w.unverified("the loader patches its code", w.entry, func() string { return name + " of the original applies to it" })
+			}
+		}
+	}
+	return nil
+}
+
+// unverified makes the reason for which the function is not verified. detail must not use the walker, which moves on.
+func (w *walker) unverified(cause string, at uint64, detail func() string) *fault {
+	c, f := w.comparison, w.f
+	return &fault{notVerified, cause, func() finding.Place {
+		place := c.place(at, "%s", detail())
+		place.Where = c.code.Name(f) + ", at " + place.Where
+		return place
+	}}
+}
+
+// outcome copies out what the walk has found.
+func (w *walker) outcome(why *fault) outcome {
+	o := outcome{status: Verified}
+	if w.entry == w.f.Entry() && w.homes[w.f.Index].intact {
+		o.status = Unchanged
+	}
+	d := details{why: why}
+	if i := slices.IndexFunc(w.faults, func(f fault) bool { return f.rule == notVerified }); i >= 0 && why == nil {
+		d.why = new(w.faults[i])
+	}
+	for _, f := range w.faults {
+		// What was paired in a function that could not be followed may have been paired wrongly.
+		if f.rule != notVerified && (d.why == nil || f.rule == goneTarget && w.entry == w.homes[w.f.Index].entry) {
+			if d.faults = append(d.faults, f); f.rule.Severity == finding.Error {
+				o.status = Wrong
+			}
+		}
+	}
+	if d.why != nil {
+		o.status = NotVerified
+	}
+	if w.g != nil {
+		w.countTables(&d, o.status)
+	} else if why == nil {
+		w.eachArrival(func(l link) { d.slots += min(int(l.size), 1) })
+	}
+	if d.why != nil || len(d.faults)+len(w.open)+len(d.explained)+d.slots+d.tables > 0 {
+		d.open = slices.Clone(w.open)
+		o.details = new(d)
+	}
+	return o
+}

@@ -1,0 +1,315 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/unwind"
+)
+
+// frame is an FDE, decoded as far as it has been needed.
+type frame struct {
+	*unwind.FDE
+	hasRows, hasLSDA bool
+	rows             []unwind.Row
+	rules            []unwind.Rule
+	lsda             unwind.LSDA
+	damage           error
+}
+
+// frameCache holds the frames of one function in one file, and reuses their memory for the next.
+type frameCache struct {
+	*image
+	all       []*frame
+	used      int
+	last      *frame
+	evaluator unwind.Rows
+}
+
+func (c *frameCache) reset() { c.used, c.last = 0, nil }
+
+// frameAt returns the frame that the unwinder finds for an address, or nil.
+func (c *frameCache) frameAt(address uint64) *frame {
+	if f := c.last; f != nil && f.Start <= address && address < f.End {
+		return f
+	}
+	const remembered = 64 // parts beyond these are decoded again when they are needed again
+	for _, f := range c.all[max(c.used-remembered, 0):c.used] {
+		if f.Start <= address && address < f.End {
+			c.last = f
+			return f
+		}
+	}
+	fde := c.fde(address)
+	if fde == nil {
+		return nil
+	}
+	if c.used == len(c.all) {
+		c.all = append(c.all, &frame{})
+	}
+	c.last, c.used = c.all[c.used], c.used+1
+	c.last.FDE, c.last.hasRows, c.last.hasLSDA, c.last.damage = fde, false, false, nil
+	return c.last
+}
+
+// maxRules bounds the rules of all the rows of one FDE.
+const maxRules = 1 << 22
+
+// row returns the row for an address, or nil. A rule that only says the default is left out.
+func (c *frameCache) row(f *frame, address uint64) *unwind.Row {
+	if !f.hasRows {
+		f.hasRows, f.rows, f.rules = true, f.rows[:0], f.rules[:0]
+		for c.evaluator.Reset(f.FDE); c.evaluator.Next() && len(f.rules) < maxRules; {
+			row, first := c.evaluator.Row, len(f.rules)
+			for _, rule := range row.Registers {
+				if rule.Kind != unwind.SameValue {
+					f.rules = append(f.rules, rule)
+				}
+			}
+			row.Registers = f.rules[first:]
+			f.rows = append(f.rows, row)
+		}
+	}
+	if i := sort.Search(len(f.rows), func(i int) bool { return f.rows[i].End > address }); i < len(f.rows) {
+		return &f.rows[i]
+	}
+	return nil
+}
+
+// framePair remembers the last rows that were compared, which serve a whole stretch of instructions.
+type framePair struct{ was, is *unwind.Row }
+
+func (w *walker) checkFrames() {
+	var last framePair
+	reported := false
+	for _, p := range w.pairs {
+		in := &w.g.Instructions[p.index]
+		if last.is != nil && !in.Flow.IsCall() && within(last.was, in.Address) && within(last.is, p.new) {
+			continue
+		}
+		was := w.before.frameAt(in.Address)
+		if was == nil {
+			continue
+		}
+		rows, is := framePair{was: w.before.row(was, in.Address)}, w.after.frameAt(p.new)
+		if rows.was == nil {
+			continue
+		} else if is != nil {
+			rows.is = w.after.row(is, p.new)
+		}
+		cause := ""
+		switch {
+		case rows.is == nil:
+			cause = "no unwind rules"
+		case rows != last:
+			cause = w.rowDifference(was, is, rows, 0)
+		}
+		if cause == "" && in.Flow.IsCall() && rows.was.ArgsSize != rows.is.ArgsSize && w.before.handler(was, in.End()-1).pad != 0 {
+			cause = "the size of pushed arguments"
+		}
+		if cause != "" && (rows.is != nil || !reported) {
+			w.unwindFault(cause, in.Address, p.new, rows)
+			reported = reported || rows.is == nil
+		}
+		last = rows
+	}
+	w.checkInsertedFrames()
+}
+
+func within(row *unwind.Row, address uint64) bool { return row.Start <= address && address < row.End }
+
+// rowDifference names what differs between two rows, when the output's stack pointer is lower by depth.
+func (w *walker) rowDifference(was, is *frame, rows framePair, depth int64) string {
+	cfa := rows.was.CFA
+	if cfa.Kind == unwind.InRegister && cfa.From == was.CIE.Initial.CFA.From {
+		cfa.Offset += depth
+	}
+	switch {
+	case cfa != rows.is.CFA:
+		return "the CFA"
+	case rows.was.Signing != rows.is.Signing:
+		return "the signing state"
+	case rows.was.Signing != unwind.Unsigned && was.CIE.KeyB != is.CIE.KeyB:
+		return "the signing key"
+	case !slices.Equal(rows.was.Registers, rows.is.Registers):
+		return "saved registers"
+	}
+	return w.cieDifference(was.CIE, is.CIE, was.LSDA != 0 && is.LSDA != 0)
+}
+
+func (c *comparison) cieDifference(was, is *unwind.CIE, withPersonality bool) string {
+	switch {
+	case was.ReturnRegister != is.ReturnRegister || was.Signal != is.Signal || was.TaggedStack != is.TaggedStack:
+		return "the kind of frame"
+	case withPersonality && !c.samePointer(was.Personality, is.Personality):
+		return "the personality routine"
+	}
+	return ""
+}
+
+// samePointer compares two pointers of the unwind tables: to a personality routine, or to a type.
+func (c *comparison) samePointer(was, is unwind.Pointer) bool {
+	if was.Indirect != is.Indirect {
+		return false
+	} else if was.Address != is.Address {
+		return !was.Indirect && c.reaches(was.Address, is.Address)
+	} else if was.Address != 0 || was.Slot == 0 || is.Slot == 0 {
+		return true
+	}
+	before, wasFilled := c.old.Relocations().DynamicAt(was.Slot)
+	after, isFilled := c.new.Relocations().DynamicAt(is.Slot)
+	return wasFilled == isFilled && before.SymbolName() == after.SymbolName() && before.Addend == after.Addend
+}
+
+// checkInsertedFrames follows the stack pointer through inserted sequences, where a signal or a profiler may unwind too.
+func (w *walker) checkInsertedFrames() {
+	for _, s := range w.inserted {
+		is := w.after.frameAt(s.Start)
+		old := w.g.Instructions[s.before].Address
+		was := w.before.frameAt(old)
+		if s.moves == nil || was == nil || is == nil {
+			continue
+		}
+		// The sequence may have the rules of the instruction before it or of the one after, so only their changes are checked.
+		first := w.after.row(is, s.Start)
+		for _, move := range s.moves {
+			rows := framePair{first, w.after.row(is, s.Start+uint64(move.offset))}
+			if rows.was != nil && rows.is != nil && move.depth != 0 && w.rowDifference(is, is, rows, int64(move.depth)) != "" {
+				w.unwindFault("inserted code", old, s.Start+uint64(move.offset), rows)
+				break
+			}
+		}
+	}
+}
+
+func (w *walker) unwindFault(cause string, old, new uint64, rows framePair) {
+	c := w.comparison
+	var was, is unwind.Row
+	if was.CopyFrom(rows.was); rows.is != nil {
+		is.CopyFrom(rows.is)
+	}
+	w.faults = append(w.faults, fault{changedUnwinding, cause, func() finding.Place {
+		if rows.is == nil {
+			return c.place(new, "the unwinder finds no rules, and has some for %s in the original", c.old.name(old))
+		}
+		return c.place(new, "has %s; the original has %s at %s", c.new.spellRow(&is, new), c.old.spellRow(&was, old), c.old.name(old))
+	}})
+}
+
+func (m *image) spellRow(row *unwind.Row, address uint64) string {
+	names := m.Registers()
+	spell := func(r unwind.Rule) string {
+		switch r.Kind {
+		case unwind.AtOffset:
+			return fmt.Sprintf("[CFA%+d]", r.Offset)
+		case unwind.IsOffset:
+			return fmt.Sprintf("CFA%+d", r.Offset)
+		case unwind.InRegister:
+			return fmt.Sprintf("%s%+d", names.RegisterName(uint64(r.From)), r.Offset)
+		case unwind.AtExpression, unwind.IsExpression:
+			return fmt.Sprintf("expression %x", r.Expression)
+		}
+		return "undefined"
+	}
+	text := "CFA=" + spell(row.CFA)
+	for _, rule := range row.Registers {
+		text += " " + names.RegisterName(uint64(rule.Register)) + "=" + spell(rule)
+	}
+	switch fde := m.fde(address); {
+	case row.Signing != unwind.Unsigned && fde != nil && fde.CIE.KeyB:
+		text += ", signed with key B"
+	case row.Signing != unwind.Unsigned:
+		text += ", signed with key A"
+	case names.SignsReturns:
+		text += ", unsigned"
+	}
+	return text
+}
+
+// handler is what the personality routine does with an exception at one address.
+type handler struct {
+	// terminates means that the exception table does not cover the address.
+	terminates  bool
+	pad, action uint64
+}
+
+func (c *frameCache) handler(f *frame, address uint64) handler {
+	if f == nil || f.LSDA == 0 {
+		return handler{}
+	}
+	if !f.hasLSDA {
+		f.hasLSDA, f.damage = true, f.lsda.Read(f.FDE)
+		// The routine reads the sites in order and stops at the first that starts later, so one out of order hides those behind it.
+		for i := 1; i < len(f.lsda.CallSites); i++ {
+			site := &f.lsda.CallSites[i]
+			site.Start = max(site.Start, f.lsda.CallSites[i-1].End)
+			site.End = max(site.Start, site.End)
+		}
+	}
+	sites := f.lsda.CallSites
+	if i := sort.Search(len(sites), func(i int) bool { return sites[i].End > address }); i < len(sites) && sites[i].Start <= address {
+		return handler{pad: sites[i].LandingPad, action: sites[i].Action}
+	}
+	return handler{terminates: true}
+}
+
+// matchHandlers compares what becomes of an exception at two addresses.
+func (r *run) matchHandlers(old, new uint64, isCall bool) {
+	wasIn := r.before.frameAt(old)
+	if wasIn == nil {
+		return
+	}
+	isIn := r.after.frameAt(new)
+	was, is := r.before.handler(wasIn, old), r.after.handler(isIn, new)
+	var found, wanted string
+	switch {
+	case isIn == nil || wasIn.damage != nil: // the first is a fault of the unwind rules
+		return
+	case was.pad == 0 && is.pad == 0:
+		// A compiler also leaves out the calls that cannot throw, so that letting their exceptions pass changes nothing.
+		if was.terminates || !is.terminates || !isCall {
+			return
+		}
+		found, wanted = "ends the program", "passes through"
+	case is.pad == 0:
+		found, wanted = "has no landing pad", fmt.Sprintf("lands at %#x", was.pad)
+	case was.pad == 0:
+		found, wanted = fmt.Sprintf("lands at %#x", is.pad), "has no landing pad"
+	default:
+		r.addEdge(link{old: was.pad, new: is.pad, at: r.at, via: viaLandingPad}, r.edge)
+		if r.sameActions(&wasIn.lsda, &isIn.lsda, was.action, is.action) {
+			return
+		}
+		found, wanted = "is caught by other types or in another order", "has other actions"
+	}
+	c, at, from := r.comparison, r.at, r.was
+	r.faults = append(r.faults, fault{changedHandler, "actions", func() finding.Place {
+		return c.place(at, "an exception here %s; at %s in the original it %s", found, c.old.name(from), wanted)
+	}})
+}
+
+// sameActions compares two chains. The filters must be equal as numbers, since the landing pad switches on them.
+func (w *walker) sameActions(was, is *unwind.LSDA, old, new uint64) bool {
+	if old == 0 && new == 0 {
+		return true
+	}
+	var first, second [8]int64
+	before, wasDamaged := was.Filters(first[:0], old)
+	after, isDamaged := is.Filters(second[:0], new)
+	if wasDamaged != nil || isDamaged != nil || !slices.Equal(before, after) {
+		isCleanup := func(filters []int64) bool { return !slices.ContainsFunc(filters, func(f int64) bool { return f != 0 }) }
+		return wasDamaged != nil || isDamaged == nil && isCleanup(before) && isCleanup(after)
+	}
+	sameType := func(a, b uint64) bool {
+		x, wasDamaged := was.Type(a)
+		y, isDamaged := is.Type(b)
+		return wasDamaged != nil || isDamaged == nil && w.samePointer(x, y)
+	}
+	return !slices.ContainsFunc(before, func(filter int64) bool {
+		x, wasDamaged := was.Types(nil, filter)
+		y, isDamaged := is.Types(nil, filter)
+		return wasDamaged == nil && (isDamaged != nil || !slices.EqualFunc(x, y, sameType))
+	})
+}

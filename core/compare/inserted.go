@@ -1,0 +1,133 @@
+package compare
+
+import (
+	abi "debug/elf"
+	"math/bits"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+)
+
+// insertion is a sequence that only the output has.
+type insertion struct {
+	flow.Range
+	// before is the original's instruction that follows it.
+	before int32
+	moves  []stackMove
+}
+
+// hasOwnMemory reports whether the output has writable memory beyond the original's.
+func (c *comparison) hasOwnMemory() bool {
+	return slices.ContainsFunc(c.new.loads, func(l load) bool { return l.Flags&abi.PF_W != 0 && c.old.loadAt(l.Addr+l.MemorySize-1) == nil })
+}
+
+// isOwnMemory reports whether an address is writable in the output, and no part of the original.
+func (c *comparison) isOwnMemory(address uint64) bool {
+	if c.old.loadAt(address) != nil {
+		return false
+	}
+	l := c.new.loadAt(address)
+	return l != nil && l.Flags&abi.PF_W != 0
+}
+
+// skipInsertion passes over a harmless sequence. It may have begun a few instructions ago, if it starts as the original goes on.
+func (r *run) skipInsertion() step {
+	if r.fuel < 0 || !r.holds(r.was) || r.i == none {
+		return differs
+	}
+	for back := 0; back <= min(r.paired-r.settled, maxLookalikes); back++ {
+		from := resumption{pair{r.i, r.at}, r.mark()}
+		if back > 0 {
+			from = r.recent[(r.paired-back)%maxLookalikes]
+		}
+		if s, ok := r.sequences.read(from.new); ok && r.suits(&s, from.pair) {
+			r.undo(from.mark)
+			r.inserted = append(r.inserted, insertion{flow.Range{Start: from.new, End: s.end}, from.index, s.moves})
+			r.i, r.was, r.at, r.text = from.index, r.g.Instructions[from.index].Address, s.end, r.new.code(s.end)
+			r.settled = r.paired
+			if r.afterCall == from.new {
+				r.afterCall = s.end
+			}
+			return goesOn
+		}
+	}
+	return differs
+}
+
+// suits reports whether what a sequence changes is dead where it stands.
+func (r *run) suits(s *sequence, p pair) bool {
+	e := &r.edges[r.edge]
+	switch {
+	case p.new == r.afterCall:
+		return s.clobbered&^(1<<isa.StatusFlags|s.links) == 0
+	case r.paired == r.settled && e.old == r.f.Entry() && r.isCalled(r.edge) && s.suitsEntry():
+		return true
+	case s.usesRedZone:
+		return false
+	}
+	for rest := s.clobbered; rest != 0; rest &= rest - 1 {
+		if !r.isDead(isa.Register(bits.TrailingZeros64(rest)), p.index) {
+			return false
+		}
+	}
+	return true
+}
+
+// isCalled reports whether nothing but jumps lies between the function's caller and an edge.
+func (r *run) isCalled(index int32) bool {
+	for ; r.edges[index].hops > 0; index = r.edges[index].parent {
+	}
+	return r.paired == 0 && r.edges[index].via == viaSymbol
+}
+
+// suitsEntry reports whether a sequence changes only what the ABI leaves undefined at a call.
+func (s *sequence) suitsEntry() bool { return s.clobbered&^(1<<isa.StatusFlags) == 0 }
+
+// liveness is the scratch space of isDead.
+type liveness struct {
+	seen    []uint32
+	search  uint32
+	pending []int32
+}
+
+// isDead reports whether no path from an instruction reads a register before it is overwritten.
+// It is only asked of what the ABI lets any call change: the flags, and the registers of veneers.
+func (w *walker) isDead(register isa.Register, from int32) bool {
+	l := &w.lived
+	if l.search++; len(l.seen) < len(w.g.Instructions) || l.search == 0 {
+		l.seen, l.search = make([]uint32, 2*len(w.g.Instructions)), 1
+	}
+	for l.pending = append(l.pending[:0], from); len(l.pending) > 0; {
+		i := l.pending[len(l.pending)-1]
+		l.pending = l.pending[:len(l.pending)-1]
+		block, ok := w.blockOf(i)
+		if !ok {
+			return false
+		}
+		need := isa.Ignores
+		for ; i <= block.Last && need == isa.Ignores; i++ {
+			if need = w.machine.Needs(w.oldBytes(i), register); need == isa.Ignores && w.g.Instructions[i].Flow.IsCall() {
+				need = isa.Overwrites
+			}
+			w.fuel--
+		}
+		if need == isa.Reads || w.fuel < 0 || need == isa.Ignores && !w.leavesForGood(block) {
+			return false
+		} else if need == isa.Overwrites {
+			continue
+		}
+		for _, edge := range w.g.Edges(block) {
+			if first := w.g.Blocks[edge.To].First; l.seen[first] != l.search {
+				l.seen[first], l.pending = l.search, append(l.pending, first)
+			}
+		}
+	}
+	return true
+}
+
+// leavesForGood reports whether a block leaves the function, if at all, in a way that the ABI covers.
+func (w *walker) leavesForGood(b *flow.Block) bool {
+	return b.Exit != flow.Unresolved && !(b.Exit == flow.RunsOn && w.runsOn(b.Last)) &&
+		(b.Exit != flow.TailCall || w.isEntry(w.g.Instructions[b.Last].Target))
+}

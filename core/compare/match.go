@@ -1,0 +1,286 @@
+package compare
+
+import (
+	"bytes"
+	abi "debug/elf"
+	"math/bits"
+	"slices"
+	"sort"
+
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+)
+
+// match pairs two instructions if they do the same, and follows what they refer to.
+func (r *run) match(was *flow.Instruction, is *isa.Instruction) step {
+	if was.Flow != is.Flow || was.Use != is.Use {
+		return differs
+	}
+	before, after, p := r.oldBytes(r.i), r.text[:is.Len], pair{r.i, r.at}
+	if was.Flow == isa.Branch {
+		return r.matchBranch(was, is, before, after)
+	}
+	likeness := isa.Same
+	if !bytes.Equal(before, after) {
+		likeness = r.machine.Match(before, after)
+	}
+	if likeness == isa.Different || (likeness == isa.OtherNumbers || r.hasAbsolutes()) && !r.matchNumbers(p, before, after) {
+		return differs
+	}
+	switch l := (link{old: was.Target, new: is.Target, at: r.at, via: viaOperand}); was.Use {
+	case isa.Destination:
+		r.call(was, is)
+	case isa.Page:
+		r.pages = append(r.pages, p)
+	case isa.Address, isa.Memory:
+		r.operand(l, was.Address, was.Use, r.edge)
+	}
+	r.addPair(p)
+	if was.Flow.IsCall() {
+		r.afterCall = r.at + uint64(is.Len)
+		r.matchHandlers(was.End()-1, r.afterCall-1, true)
+	} else if r.faulting {
+		r.matchHandlers(was.Address, r.at, false)
+	}
+	if !was.Flow.Continues() && (was.Flow != isa.Trap || r.stops[r.i]) {
+		return ends
+	}
+	r.skipNew(is.Len)
+	return r.advance()
+}
+
+func (r *run) matchBranch(was *flow.Instruction, is *isa.Instruction, before, after []byte) step {
+	oldTest, oldNegated := r.machine.Test(before)
+	newTest, newNegated := r.machine.Test(after)
+	p := pair{r.i, r.at}
+	if oldTest != newTest && !r.forgives(p) {
+		return differs
+	}
+	taken := link{old: was.Target, new: is.Target, at: r.at, via: viaBranch}
+	passed := link{old: was.End(), new: r.at + uint64(is.Len), at: r.at, via: viaFallThrough}
+	if oldNegated != newNegated {
+		taken.old, passed.old = passed.old, taken.old
+	}
+	r.addPair(p)
+	for _, l := range [...]link{passed, taken} {
+		if !r.isNowhere(l.old) && (l.old != was.End() || !r.stops[r.i] || r.runsOn(r.i)) {
+			r.addEdge(l, r.edge)
+		}
+	}
+	return ends
+}
+
+func (r *run) call(was *flow.Instruction, is *isa.Instruction) {
+	l := link{old: was.Target, new: is.Target, at: r.at, via: viaCall}
+	switch {
+	case was.Target-was.Address <= uint64(was.Len) && is.Target-r.at == was.Target-was.Address: // a linker's call of an undefined weak symbol
+	case was.Target != r.f.Entry() && r.holds(was.Target):
+		r.addEdge(l, r.edge)
+	case !r.reaches(l.old, l.new):
+		r.refer(l)
+	}
+}
+
+// refer leaves a reference to other code for the judge.
+func (w *walker) refer(l link) {
+	if f, _ := w.code.At(l.old); f != nil || l.new != l.old {
+		w.open = append(w.open, l)
+	}
+}
+
+// hasAbsolutes reports whether a plain number in an instruction may be an address.
+func (c *comparison) hasAbsolutes() bool { return c.old.ELF.Type == abi.ET_EXEC }
+
+// matchNumbers accepts constants that are the same, or are corresponding addresses or parts of them.
+func (r *run) matchNumbers(p pair, before, after []byte) bool {
+	was, is := r.machine.Numbers(before), r.machine.Numbers(after)
+	if _, mayBeLow := r.machine.LowPart(before); mayBeLow && was != is && r.completesPage(p.index) {
+		return true // the whole address is checked once its page is paired too
+	}
+	for k := range was {
+		if l, ok := r.absolute(&r.g.Instructions[p.index], was[k], is[k]); ok {
+			l.at = p.new
+			r.operand(l, r.was, isa.Address, r.edge)
+		} else if was[k] != is[k] && !r.forgives(p) {
+			return false
+		}
+	}
+	return true
+}
+
+// absolute makes a link of a number that is the address of code or of a table.
+func (w *walker) absolute(in *flow.Instruction, old, new uint64) (link, bool) {
+	l := link{old: old, new: new, via: viaOperand}
+	if !w.hasAbsolutes() || w.old.loadAt(old) == nil {
+		return l, false
+	}
+	f, _ := w.code.At(old)
+	if f == nil {
+		return l, w.g != nil && w.tableAt(old) != none
+	}
+	s, relocations := w.old.ELF.SectionAt(in.Address), w.old.Relocations()
+	if len(relocations.For(s)) == 0 {
+		l.guessed = true
+		return l, old != new || old == f.Entry() || f == w.f && w.g != nil && w.isLabel(old, in.Address)
+	}
+	for r := range relocations.Between(s, in.Address-s.Addr, in.End()-s.Addr) {
+		if target, ok := r.Target(); ok && target == old {
+			return l, true
+		}
+	}
+	return l, old != new
+}
+
+func (w *walker) isLabel(address, from uint64) bool {
+	return slices.Contains(w.g.Labels, flow.Label{Address: address, From: from})
+}
+
+// operand follows an address that the instruction at from, in the original, forms or reads.
+func (w *walker) operand(l link, from uint64, use isa.Use, parent int32) {
+	if w.bind(l) && !w.isLabel(l.old, from) {
+		return
+	}
+	f, _ := w.code.At(l.old)
+	switch {
+	case f == nil && l.new == l.old && !w.isInCode(l.old):
+		if use == isa.Address {
+			w.suspectTable(l)
+		}
+	case f == nil || use == isa.Memory || w.isDataOf(f, l.old):
+		w.constant(l, f)
+	case f == w.f && l.old != f.Entry():
+		w.addEdge(l, parent)
+	default:
+		w.refer(l)
+	}
+}
+
+func (c *comparison) isInCode(address uint64) bool {
+	i := sort.Search(len(c.codeSections), func(i int) bool { return c.codeSections[i].End() > address })
+	return i < len(c.codeSections) && c.codeSections[i].Addr <= address
+}
+
+func (w *walker) isDataOf(f *flow.Function, address uint64) bool {
+	if f == w.f {
+		return w.g.InstructionAt(address) < 0
+	}
+	return len(w.code.DataIn(span(address, 1))) > 0
+}
+
+// widestRead is what is compared of a constant whose size nothing gives.
+const widestRead = 64
+
+// constant checks a reference to data that has moved, or that lies among code.
+func (w *walker) constant(l link, f *flow.Function) {
+	extent := span(l.old, widestRead)
+	data := w.code.DataIn(span(l.old, 1))
+	if f == w.f {
+		data = w.g.Data
+	}
+	if i := slices.IndexFunc(data, func(r flow.Range) bool { return r.Contains(l.old) }); i >= 0 {
+		extent.End = data[i].End
+	} else if f == nil {
+		for extent.End = l.old + 1; extent.Size() < widestRead && w.isInCode(extent.End); extent.End++ {
+			if next, _ := w.code.At(extent.End); next != nil {
+				break
+			}
+		}
+	} else {
+		extent.End = l.old + 1
+	}
+	switch isSame := w.sameConstant(extent, l.new); {
+	case w.isInCode(l.old) && isSame, w.movedWithSection(l.old) == l.new && !w.isInCode(l.old):
+	case l.new == l.old:
+		w.faults = append(w.faults, w.misled(goneTarget, l, unknown))
+	case w.old.loadAt(l.new) == nil && w.new.loadAt(l.new) != nil && !w.isInCode(l.old):
+		w.faults = append(w.faults, w.doubted(l, "data that it uses has moved"))
+	case w.isInCode(l.old):
+		w.faults = append(w.faults, w.misled(wrongTarget, l, unknown))
+	default:
+		w.faults = append(w.faults, w.misled(wrongTarget, l, l.old))
+	}
+}
+
+// sameConstant compares data among code with its copy. The words that point to code are left to the judge.
+func (w *walker) sameConstant(extent flow.Range, new uint64) bool {
+	before := w.old.bytes(extent)
+	after := w.new.bytes(span(new, uint64(len(before))))
+	if len(after) < len(before) {
+		return false
+	}
+	size := w.old.ELF.WordSize
+	for at := 0; at < len(before); at++ {
+		if slot := extent.Start + uint64(at); slot%uint64(size) == 0 && at+size <= len(before) {
+			was, isPointer := w.old.pointer(slot)
+			if is, ok := w.new.pointer(new + uint64(at)); isPointer && w.isEntry(was) && ok {
+				w.refer(link{old: was, new: is, at: new + uint64(at), size: uint8(size), via: viaSlot, guessed: w.hasAbsolutes()})
+				at += size - 1
+				continue
+			} else if isPointer && (!ok || is != was) {
+				return false
+			}
+		}
+		if before[at] != after[at] {
+			return false
+		}
+	}
+	return true
+}
+
+// reconcile tries the everyday rewrites that do not go instruction for instruction.
+func (r *run) reconcile(was *flow.Instruction, is *isa.Instruction) step {
+	if was.Flow == isa.Branch { // it may have been dropped, if it decides nothing
+		if r.holds(was.Target-1) && !r.holds(was.Target) && r.code.HasFrame(was.Address) || r.isNowhere(was.Target) {
+			return r.advance()
+		} else if r.settle(r.old, was.Target) == r.settle(r.old, was.End()) || r.stops[r.i] && !r.runsOn(r.i) {
+			return r.moveTo(was.Target)
+		}
+	}
+	theirs := r.machine.Idiom(r.text, r.at)
+	if theirs.Use == isa.Destination && r.isDead(isa.Register(bits.TrailingZeros64(theirs.Scratch)), r.i) {
+		return r.newJump(theirs.Target)
+	}
+	ours := r.machine.Idiom(r.old.code(r.was), r.was)
+	switch {
+	case ours.Use == isa.Destination:
+		return r.moveTo(ours.Target)
+	case ours.Use == isa.NoField || ours.Use != theirs.Use || ours.Action != theirs.Action:
+		return differs
+	}
+	r.addPair(pair{r.i, r.at})
+	r.skipNew(theirs.Len)
+	from, end := r.was, r.was+uint64(ours.Len)
+	for r.g.Instructions[r.i].End() < end && !r.stops[r.i] {
+		if r.i++; r.isReferrer(r.g.Instructions[r.i].Address) {
+			from = r.g.Instructions[r.i].Address
+		}
+	}
+	r.operand(link{old: ours.Target, new: theirs.Target, at: r.at - uint64(theirs.Len), via: viaOperand}, from, ours.Use, r.edge)
+	r.paired++
+	return r.advance()
+}
+
+func (w *walker) isReferrer(address uint64) bool {
+	return slices.ContainsFunc(w.g.Labels, func(l flow.Label) bool { return l.From == address })
+}
+
+// losesPad reports whether an indirect branch may arrive at the original's target and not at the output's.
+func (c *comparison) losesPad(l *link) bool {
+	if !c.checksPads || !l.via.isIndirect() {
+		return false
+	}
+	pads := func(m *image, address uint64) isa.Marks {
+		if code := m.code(address); len(code) > 0 {
+			return c.machine.Decode(code, address).Marks & (isa.CallPad | isa.JumpPad)
+		}
+		return 0
+	}
+	return pads(c.old, l.old)&^pads(c.new, l.new) != 0
+}
+
+func (c *comparison) lostPad(l link) fault {
+	return fault{lostPad, l.via.String(), func() finding.Place {
+		return c.placeOf(l, "leads to %s, which does not start with the %s that %s has in the original", c.new.name(l.new), c.machine.Properties().LandingPad, c.old.name(l.old))
+	}}
+}

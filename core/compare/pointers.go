@@ -1,0 +1,290 @@
+package compare
+
+import (
+	"bytes"
+	abi "debug/elf"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/radix"
+	"github.com/elfwright/elfwright/core/reloc"
+)
+
+// collectPointers lists all that points into code from outside it, without the help of any graph.
+// On the way it compares what else the loader acts on.
+func (c *comparison) collectPointers(out *finding.Collector) {
+	c.collectEntryPoints(out)
+	c.collectExports(out)
+	c.collectSlots(out)
+	c.collectKept()
+	c.collectWords()
+	c.collectProbes(out)
+	targets, order := make([]uint64, len(c.pointers)), make([]uint32, len(c.pointers))
+	for i := range c.pointers {
+		targets[i], order[i] = c.pointers[i].old, uint32(i)
+	}
+	radix.Sort(targets, order)
+	sorted := make([]link, len(order))
+	for i, from := range order {
+		sorted[i] = c.pointers[from]
+	}
+	c.pointers = sorted
+}
+
+func (c *comparison) collectEntryPoints(out *finding.Collector) {
+	before, after := c.old.ELF, c.new.ELF
+	if c.isInCode(before.Entry) {
+		c.pointers = append(c.pointers, link{old: before.Entry, new: after.Entry, via: viaEntryPoint})
+	}
+	for _, tag := range []abi.DynTag{abi.DT_INIT, abi.DT_FINI} {
+		was, had := before.Dynamic().Value(tag)
+		is, has := after.Dynamic().Value(tag)
+		name := elf.TagName(before.Machine, tag)
+		switch {
+		case had && has:
+			row := slices.IndexFunc(after.Dynamic().Entries, func(e elf.DynamicEntry) bool { return e.Tag == tag })
+			slot := after.Segment(abi.PT_DYNAMIC).Addr + uint64((2*row+1)*after.WordSize)
+			c.pointers = append(c.pointers, link{old: was, new: is, at: slot, size: uint8(after.WordSize), via: viaLoader})
+		case had:
+			out.Addf(changedLinkage, "initialisers", name, "is missing; the original's is %s", c.old.name(was))
+		case has && !c.onlyInserts(is):
+			out.Addf(notVerified, "it is new", name, "runs %s, and the original has none", c.new.name(is))
+		}
+	}
+}
+
+// onlyInserts reports whether the function at an address is a harmless sequence and a return.
+func (c *comparison) onlyInserts(address uint64) bool {
+	if c.machine == nil {
+		return false
+	}
+	reader := sequenceReader{comparison: c}
+	s, ok := reader.read(c.settle(c.new, address))
+	end := c.settle(c.new, s.end)
+	return ok && s.suitsEntry() && len(c.new.code(end)) > 0 && c.machine.Decode(c.new.code(end), end).Flow == isa.Return
+}
+
+func (c *comparison) collectExports(out *finding.Collector) {
+	before, after := c.old.ELF.DynamicSymbols(), c.new.ELF.DynamicSymbols()
+	var byName map[string]int
+	for i := 1; i < before.Len(); i++ {
+		was, k := before.At(i), i
+		if was.Binding() == abi.STB_LOCAL {
+			continue
+		}
+		name := versioned(before, i)
+		if i >= after.Len() || name != versioned(after, i) {
+			if byName == nil {
+				byName = map[string]int{}
+				for k := 1; k < after.Len(); k++ {
+					byName[versioned(after, k)] = k
+				}
+			}
+			k = byName[name]
+		}
+		if k == 0 {
+			out.Addf(changedLinkage, "dynamic symbols", name, "is missing")
+			continue
+		}
+		is := after.At(k)
+		switch isCode := was.Type() != abi.STT_TLS && !was.IsAbsolute() && c.isInCode(was.Value) && was.Value != 0; {
+		case was.Info != is.Info || was.Other != is.Other || was.IsUndefined() != is.IsUndefined():
+			out.Addf(changedLinkage, "dynamic symbols", name, "is %s %s %s in section %d, and was %s %s %s in section %d",
+				is.BindingName(), is.VisibilityName(), is.TypeName(), is.SectionIndex, was.BindingName(), was.VisibilityName(), was.TypeName(), was.SectionIndex)
+		case isCode && was.Type() == abi.STT_GNU_IFUNC:
+			c.pointers = append(c.pointers, link{old: was.Value, new: is.Value, at: uint64(k), via: viaResolver})
+		case isCode:
+			c.pointers = append(c.pointers, link{old: was.Value, new: is.Value, at: uint64(k), via: viaExport})
+		case was.Value != is.Value && is.Value != c.movedWithSection(was.Value) && !isLimit(&was) || was.Type() == abi.STT_OBJECT && was.Size != is.Size:
+			out.Addf(changedLinkage, "dynamic symbols", name, "has %d bytes at %#x, and had %d at %#x", is.Size, is.Value, was.Size, was.Value)
+		}
+	}
+}
+
+// isLimit reports whether a symbol is one of the linker's marks, such as _end, which follow the layout.
+func isLimit(s *elf.Symbol) bool { return s.Type() == abi.STT_NOTYPE && s.Size == 0 }
+
+func versioned(symbols *elf.SymbolTable, index int) string {
+	return symbols.NameAt(index) + symbols.Versions().Suffix(index)
+}
+
+// collectSlots pairs the dynamic relocations by their places.
+func (c *comparison) collectSlots(out *finding.Collector) {
+	before, after := c.old.Relocations(), c.new.Relocations()
+	unpaired := 0
+	for _, table := range after.OfKind(reloc.Dynamic) {
+		unpaired += table.Len()
+	}
+	for _, table := range before.OfKind(reloc.Dynamic) {
+		c.pointers = slices.Grow(c.pointers, table.Len())
+		for was := range table.All() {
+			if was.Type.Operand == reloc.Marker {
+				continue
+			}
+			isInCode := c.isInCode(was.Addr())
+			c.patchesCode = c.patchesCode || isInCode
+			if is, ok := after.DynamicAt(was.Addr()); ok {
+				c.compareSlot(was, &is, out)
+				unpaired--
+			} else if !isInCode && !holdsUnwinding(was.Section) {
+				out.Addf(changedLinkage, "relocations", "slot "+c.old.name(was.Addr()), "the loader no longer fills it; the original has %s, of type %s", was.Name(), was.Type.Name)
+			}
+		}
+	}
+	for _, table := range after.OfKind(reloc.Dynamic) {
+		if unpaired == 0 {
+			break
+		}
+		for is := range table.All() {
+			if _, had := before.DynamicAt(is.Addr()); !had && is.Type.Operand != reloc.Marker && isProgramData(c.old.ELF.SectionAt(is.Addr())) {
+				out.Addf(changedLinkage, "relocations", is.Name(), "fills %s, which the original leaves alone", c.new.name(is.Addr()))
+			}
+		}
+	}
+}
+
+func (c *comparison) compareSlot(was, is *reloc.Relocation, out *finding.Collector) {
+	slot, size := was.Addr(), uint8(c.old.ELF.WordSize)
+	if was.IsRelative() && is.IsRelative() && was.Type.Operand == is.Type.Operand {
+		l := link{old: c.old.ELF.Word(uint64(was.Addend)), new: c.new.ELF.Word(uint64(is.Addend)), at: slot, size: size, via: viaSlot}
+		if was.Type.Operand == reloc.Resolver || isCalledByLoader(was.Section) {
+			l.via = viaLoader
+		}
+		if c.isInCode(l.old) {
+			c.pointers = append(c.pointers, l)
+		} else if l.new != l.old && l.new != c.movedWithSection(l.old) && !c.endsCode(l.old) {
+			f := c.misled(wrongTarget, l, l.old)
+			out.Add(f.rule, f.cause, f.describe)
+		}
+		return
+	}
+	differs := was.Entry.Type != is.Entry.Type || was.Addend != is.Addend || was.HasSymbol != is.HasSymbol
+	if !differs && was.HasSymbol {
+		differs = was.SymbolName() != is.SymbolName() ||
+			was.Table.Symbols().Versions().Suffix(int(was.Entry.Symbol)) != is.Table.Symbols().Versions().Suffix(int(is.Entry.Symbol))
+	}
+	spell := func(r *reloc.Relocation) string {
+		return fmt.Sprintf("%s %s%+#x", r.Type.Name, r.SymbolName(), r.Addend)
+	}
+	l := link{at: slot, size: size, via: viaSlot}
+	if differs {
+		found, wanted := spell(is), spell(was)
+		out.Add(changedLinkage, "relocations", func() finding.Place { return c.placeOf(l, "is filled by %s, and in the original by %s", found, wanted) })
+		return
+	}
+	// Until a function is bound, its slot leads back into the PLT.
+	l.old, _ = c.old.number(slot, size, false)
+	if l.new, _ = c.new.number(slot, size, false); l.new != l.old && was.Table.Overlaps(c.lazyTable()) && c.isInCode(l.old) {
+		f := c.misled(wrongTarget, l, l.old)
+		out.Add(f.rule, f.cause, f.describe)
+	}
+}
+
+func (c *comparison) lazyTable() (table elf.DynamicTable) {
+	table.Addr, _ = c.old.ELF.Dynamic().Value(abi.DT_JMPREL)
+	table.Size, _ = c.old.ELF.Dynamic().Value(abi.DT_PLTRELSZ)
+	return table
+}
+
+// endsCode reports whether an address is just past a section of code, as that of etext is.
+func (c *comparison) endsCode(address uint64) bool { return c.isInCode(address - 1) }
+
+func isCalledByLoader(s *elf.Section) bool {
+	return s != nil && (s.Type == abi.SHT_INIT_ARRAY || s.Type == abi.SHT_FINI_ARRAY || s.Type == abi.SHT_PREINIT_ARRAY || s.Name == ".ctors" || s.Name == ".dtors")
+}
+
+func holdsUnwinding(s *elf.Section) bool {
+	return s != nil && (strings.HasPrefix(s.Name, ".eh_frame") || strings.HasPrefix(s.Name, ".gcc_except_table") || s.Name == ".sframe")
+}
+
+// collectKept goes by the relocations that the linker has left in the original. The stored words are believed, not their symbols.
+func (c *comparison) collectKept() {
+	for _, table := range c.old.Relocations().OfKind(reloc.Kept) {
+		if !isProgramData(table.Target) {
+			continue
+		}
+		isDistanceOnly := !c.hasAbsolutes()
+		for i := range table.Len() {
+			kind := c.old.Relocations().Machine.Type(table.Entry(i).Type, false)
+			if field := kind.Field; field == nil || field.Size < distanceSize || len(field.Parts) > 0 || kind.Operand.IsTLS() || kind.Operand.IsSlot() ||
+				kind.Origin != reloc.FromPlace && (kind.Origin != reloc.Absolute || isDistanceOnly) {
+				continue
+			}
+			r := table.At(i)
+			c.collectKeptWord(&r)
+		}
+	}
+}
+
+func (c *comparison) collectKeptWord(r *reloc.Relocation) {
+	l := link{at: r.Addr(), size: r.Type.Field.Size, via: viaSlot}
+	isDistance := r.Type.Origin == reloc.FromPlace
+	if isDistance { // what the distance is measured from is not recorded, and may be misjudged
+		l.base, l.via, l.guessed = l.at-r.OffsetInTable(), viaTable, true
+	} else if _, isFilled := c.old.Relocations().DynamicAt(l.at); isFilled {
+		return
+	} else if isCalledByLoader(r.Section) {
+		l.via = viaLoader
+	}
+	was, _ := c.old.number(l.at, l.size, isDistance)
+	is, _ := c.new.number(l.at, l.size, isDistance)
+	if l.old, l.new = l.base+was, l.base+is; !c.isInCode(l.old) {
+		return
+	}
+	if before, _ := c.code.At(l.old - 1); isDistance && before != nil && l.new == l.old && c.isEntry(l.old) && l.base != l.at {
+		return // an impossible case of a switch
+	}
+	c.pointers = append(c.pointers, l)
+}
+
+// collectWords finds the pointers that no relocation gives away, in a file that is loaded at a fixed address.
+func (c *comparison) collectWords() {
+	if !c.hasAbsolutes() {
+		return
+	}
+	size := uint64(c.old.ELF.WordSize)
+	for _, s := range c.old.ELF.Loaded() {
+		if !isProgramData(s) || len(c.old.Relocations().For(s)) > 0 {
+			continue
+		}
+		for slot := elf.AlignUp(s.Addr, size); slot+size <= s.End() && s.HasBytes(); slot += size {
+			was, _ := c.old.number(slot, uint8(size), false)
+			if !c.isInCode(was) {
+				continue
+			} else if _, isFilled := c.old.Relocations().DynamicAt(slot); isFilled {
+				continue
+			}
+			l := link{old: was, at: slot, size: uint8(size), via: viaSlot}
+			if l.new, _ = c.new.number(slot, l.size, false); isCalledByLoader(s) {
+				l.via = viaLoader
+			} else {
+				l.guessed = l.new == l.old && !reloc.IsGOT(s)
+			}
+			c.pointers = append(c.pointers, l)
+		}
+	}
+}
+
+// collectProbes pairs SystemTap's notes in their order. Each starts with the address of a no-op, the file's base and a semaphore.
+func (c *comparison) collectProbes(out *finding.Collector) {
+	size := c.old.ELF.WordSize
+	probes := func(f *elf.File) []elf.Note {
+		notes, _ := f.Notes()
+		return slices.DeleteFunc(slices.Clone(notes), func(n elf.Note) bool { return n.Owner != "stapsdt" || n.Type != 3 || len(n.Data) < 3*size })
+	}
+	before, after := probes(c.old.ELF), probes(c.new.ELF)
+	if !slices.EqualFunc(before, after, func(a, b elf.Note) bool { return bytes.Equal(a.Data[size:], b.Data[size:]) }) {
+		out.Addf(lostExtra, "probes", ".note.stapsdt", "has %s, which are not the original's %d", finding.Count(len(after), "probe"), len(before))
+		return
+	}
+	for i := range before {
+		l := link{old: c.old.ELF.Order.Uint(before[i].Data[:size]), new: c.new.ELF.Order.Uint(after[i].Data[:size]), via: viaProbe}
+		if l.at = l.new; c.isInCode(l.old) {
+			c.pointers = append(c.pointers, l)
+		}
+	}
+}

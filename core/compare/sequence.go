@@ -1,0 +1,360 @@
+package compare
+
+import (
+	"slices"
+
+	"github.com/elfwright/elfwright/core/isa"
+)
+
+// sequence is inserted code that has been shown to write only to memory of its own, and to put the stack pointer back.
+type sequence struct {
+	// end is where the program goes on.
+	end uint64
+	// clobbered has a bit for each register, and for isa.StatusFlags, that it may leave changed.
+	clobbered uint64
+	// links are those of them in which a call has put its return address.
+	links       uint64
+	usesRedZone bool
+	// moves follow the stack pointer up to the first branch or call.
+	moves []stackMove
+}
+
+// stackMove says how far down the stack pointer is from an offset in a sequence on.
+type stackMove struct{ offset, depth int32 }
+
+// value is what is known of a register or a word of the stack.
+type value struct {
+	kind valueKind
+	n    uint64
+}
+
+type valueKind uint8
+
+const (
+	anything valueKind = iota
+	// original is what register n held at the start.
+	original
+	// onStack is the first stack pointer plus n.
+	onStack
+	number
+	// inFile is address n of the output.
+	inFile
+	// private is the result of a system call or an address that the original lacks, plus anything.
+	// It is taken to stay within the memory that it started in.
+	private
+)
+
+// maxCallDepth and maxSteps bound what is read as one sequence.
+const maxCallDepth, maxSteps = 4, 1 << 16
+
+// context is a place in a sequence, with the return addresses of the calls that lead there.
+type context struct {
+	address uint64
+	returns [maxCallDepth]uint64
+	depth   int
+}
+
+type savedWord struct {
+	offset int64
+	value
+}
+
+// machineState is what is known at one place.
+type machineState struct {
+	context
+	// changed has a bit for each register whose entry in registers counts. The others are original.
+	changed   uint64
+	registers [isa.StatusFlags + 1]value
+	stack     []savedWord
+	// hasWritten means that memory of the output's own has been written or the kernel entered, which no code of the original does.
+	hasWritten bool
+}
+
+func (s *machineState) get(r isa.Register) value {
+	switch {
+	case r == isa.Zero:
+		return value{kind: number}
+	case r == isa.Position:
+		return value{kind: inFile}
+	case r == isa.Unknown:
+		return value{}
+	case s.changed>>r&1 != 0:
+		return s.registers[r]
+	case r == isa.Stack:
+		return value{kind: onStack}
+	}
+	return value{original, uint64(r)}
+}
+
+func (s *machineState) set(r isa.Register, v value) {
+	if s.changed &^= 1 << r; r != isa.Zero && v != s.get(r) {
+		s.changed, s.registers[r] = s.changed|1<<r, v
+	}
+}
+
+// sequenceReader runs inserted code on symbolic values. It is for one thread.
+type sequenceReader struct {
+	*comparison
+	state   machineState
+	effects isa.Effects
+	found   sequence
+	// joined has the state at each target of a branch.
+	joined  map[context]*machineState
+	pending []context
+	// shapes holds each list of stack moves once.
+	shapes [][]stackMove
+}
+
+// read reports whether the code at an address is a sequence. One ends where it has first written and has the stack back as it was.
+func (q *sequenceReader) read(start uint64) (sequence, bool) {
+	if !q.mayInsert {
+		return sequence{}, false
+	}
+	q.state.context, q.state.changed, q.state.stack, q.state.hasWritten = context{address: start}, 0, q.state.stack[:0], false
+	q.found, q.pending = sequence{end: unknown, moves: q.found.moves[:0]}, q.pending[:0]
+	if len(q.joined) > 0 {
+		clear(q.joined)
+	}
+	for range maxSteps {
+		goesOn, ok := q.step(start)
+		if !ok {
+			break
+		} else if goesOn {
+			continue
+		} else if len(q.pending) == 0 {
+			return q.result(), q.found.end != unknown
+		}
+		known := q.joined[q.pending[len(q.pending)-1]]
+		stack := append(q.state.stack[:0], known.stack...)
+		q.state, q.pending = *known, q.pending[:len(q.pending)-1]
+		q.state.stack = stack
+	}
+	return sequence{}, false
+}
+
+func (q *sequenceReader) result() sequence {
+	s := q.found
+	if s.moves = nil; len(q.found.moves) > 0 {
+		i := slices.IndexFunc(q.shapes, func(shape []stackMove) bool { return slices.Equal(shape, q.found.moves) })
+		if i < 0 {
+			const kept = 16
+			q.shapes = append(q.shapes[max(len(q.shapes)-kept, 0):], slices.Clone(q.found.moves))
+			i = len(q.shapes) - 1
+		}
+		s.moves = q.shapes[i]
+	}
+	return s
+}
+
+// step runs one instruction, and reports whether this path goes on, and whether all is well.
+func (q *sequenceReader) step(start uint64) (goesOn, ok bool) {
+	s := &q.state
+	const temporaries = 1<<isa.Scratch | 1<<isa.Scratch2
+	if s.hasWritten && s.depth == 0 && s.changed>>isa.Stack&1 == 0 {
+		ok = q.found.end == unknown || q.found.end == s.address
+		q.found.end, q.found.clobbered = s.address, q.found.clobbered|s.changed&^temporaries
+		return false, ok
+	}
+	code := q.new.code(s.address)
+	if len(code) == 0 {
+		return false, false
+	}
+	in := q.machine.Decode(code, s.address)
+	next, before := s.address+uint64(in.Len), s.get(isa.Stack)
+	switch in.Flow {
+	case isa.Next:
+		ok = isIdle(&in) || q.run(code)
+	case isa.Jump, isa.Branch:
+		return q.branch(&in, next)
+	case isa.Call:
+		next, ok = in.Target, q.call(next)
+	case isa.Return:
+		if ok = s.depth > 0 && in.Marks == 0 && (in.Len == 1 || in.Len == 4) && q.takeReturnAddress(); ok {
+			s.depth--
+			next, s.returns[s.depth] = s.returns[s.depth], 0
+		}
+	}
+	if after := s.get(isa.Stack); after.kind != onStack || int64(after.n) > 0 {
+		return false, false
+	} else if after != before && s.depth == 0 && in.Flow == isa.Next && next-start < 1<<10 {
+		q.found.moves = append(q.found.moves, stackMove{int32(next - start), -int32(after.n)})
+	}
+	s.address = next
+	return true, ok
+}
+
+// branch passes the state to the successors. A sequence has no decision to make before it has made room or written.
+func (q *sequenceReader) branch(in *isa.Instruction, next uint64) (goesOn, ok bool) {
+	if s := &q.state; s.depth == 0 && s.changed>>isa.Stack&1 == 0 {
+		return false, false
+	}
+	if test, _ := q.machine.Test(q.new.code(q.state.address)[:in.Len]); in.Flow == isa.Branch && q.machine.RedZone() > 0 && test > 0xf {
+		return false, false // LOOP and XBEGIN change registers
+	}
+	if q.join(in.Target); in.Flow == isa.Branch {
+		q.join(next)
+	}
+	return false, true
+}
+
+func (q *sequenceReader) join(address uint64) {
+	s := &q.state
+	s.address = address
+	known := q.joined[s.context]
+	if known == nil {
+		if q.joined == nil {
+			q.joined = map[context]*machineState{}
+		}
+		known = new(*s)
+		known.stack = slices.Clone(s.stack)
+		q.joined[s.context], q.pending = known, append(q.pending, s.context)
+		return
+	}
+	words := len(known.stack)
+	known.stack = slices.DeleteFunc(known.stack, func(w savedWord) bool { return !slices.Contains(s.stack, w) })
+	changed := len(known.stack) != words || s.hasWritten && !known.hasWritten
+	known.hasWritten = known.hasWritten || s.hasWritten
+	for r := range isa.StatusFlags + 1 {
+		if was, is := known.get(r), s.get(r); was != is {
+			either := value{}
+			if q.isPrivate(was) && q.isPrivate(is) && r != isa.Stack {
+				either.kind = private
+			}
+			known.set(r, either)
+			changed = changed || either != was
+		}
+	}
+	if changed {
+		q.pending = append(q.pending, s.context)
+	}
+}
+
+func (q *sequenceReader) isPrivate(v value) bool {
+	return v.kind == private || v.kind == inFile && q.old.loadAt(v.n) == nil && q.new.loadAt(v.n) != nil
+}
+
+// linkRegister holds the return address on a machine that does not push it, which is one with no red zone.
+const linkRegister = 30
+
+func (q *sequenceReader) call(returnAddress uint64) bool {
+	s := &q.state
+	if s.depth == maxCallDepth {
+		return false
+	}
+	s.returns[s.depth], s.depth = returnAddress, s.depth+1
+	if q.machine.RedZone() == 0 {
+		q.found.links = 1 << linkRegister
+		s.set(linkRegister, value{inFile, returnAddress})
+		return true
+	}
+	s.set(isa.Stack, value{onStack, s.get(isa.Stack).n - 8})
+	return q.store(s.get(isa.Stack), 8, value{inFile, returnAddress})
+}
+
+func (q *sequenceReader) takeReturnAddress() bool {
+	s := &q.state
+	address := s.get(linkRegister)
+	if q.machine.RedZone() > 0 {
+		address = q.load(s.get(isa.Stack), 8)
+		s.set(isa.Stack, value{onStack, s.get(isa.Stack).n + 8})
+	}
+	return address == value{inFile, s.returns[s.depth-1]}
+}
+
+// run applies an instruction that goes on to the next.
+func (q *sequenceReader) run(code []byte) bool {
+	s, e := &q.state, &q.effects
+	switch q.machine.Exactly(code, s.address, e) {
+	case isa.Inexact:
+		return false
+	case isa.EntersKernel:
+		for r := range isa.Stack {
+			if v := s.get(r); v.kind == inFile && q.old.loadAt(v.n) != nil && r != linkRegister {
+				return false // the kernel might write there
+			}
+		}
+		s.set(0, value{kind: private})
+		s.hasWritten = true
+	}
+	for i := range e.Steps() {
+		if !q.apply(&e.Steps()[i]) {
+			return false
+		}
+	}
+	for r := isa.Register(0); e.Clobbers>>r != 0; r++ {
+		if e.Clobbers>>r&1 != 0 {
+			s.set(r, value{})
+		}
+	}
+	if e.ChangesFlags {
+		s.set(isa.StatusFlags, value{})
+	}
+	if len(s.stack) > 0 { // a signal handler may overwrite what lies below the red zone
+		safe := int64(s.get(isa.Stack).n) - q.machine.RedZone()
+		s.stack = slices.DeleteFunc(s.stack, func(w savedWord) bool { return w.offset < safe })
+	}
+	return true
+}
+
+func (q *sequenceReader) apply(step *isa.Step) bool {
+	s := &q.state
+	switch step.Operation {
+	case isa.Sum:
+		s.set(step.Value, q.sum(step))
+	case isa.Load:
+		s.set(step.Value, q.load(q.sum(step), step.Size))
+	case isa.Store:
+		return q.store(q.sum(step), step.Size, s.get(step.Value))
+	case isa.Compare:
+		s.set(isa.StatusFlags, value{})
+	case isa.Extend:
+		if step.Size == 8 {
+			s.set(step.Value, s.get(step.Base))
+			break
+		}
+		fallthrough
+	default:
+		s.set(step.Value, value{})
+	}
+	return true
+}
+
+func (q *sequenceReader) sum(step *isa.Step) value {
+	base, index := q.state.get(step.Base), q.state.get(step.Index)
+	switch {
+	case index == value{kind: number} && step.Constant == 0:
+		return base
+	case index.kind == number && (base.kind == onStack || base.kind == number || base.kind == inFile):
+		return value{base.kind, base.n + index.n<<step.Shift + step.Constant}
+	case q.isPrivate(base):
+		return value{kind: private}
+	}
+	return value{}
+}
+
+func (q *sequenceReader) load(address value, size uint8) value {
+	if address.kind == onStack && size == 8 {
+		for _, w := range q.state.stack {
+			if w.offset == int64(address.n) {
+				return w.value
+			}
+		}
+	}
+	return value{}
+}
+
+func (q *sequenceReader) store(address value, size uint8, v value) bool {
+	s := &q.state
+	if address.kind != onStack {
+		s.hasWritten = true
+		return address.kind == private || address.kind == inFile && q.isOwnMemory(address.n) && q.isOwnMemory(address.n+uint64(size)-1)
+	}
+	start := int64(address.n)
+	end := start + int64(size)
+	s.stack = slices.DeleteFunc(s.stack, func(w savedWord) bool { return w.offset < end && start < w.offset+8 })
+	if size == 8 && v.kind != anything {
+		s.stack = append(s.stack, savedWord{start, v})
+	}
+	q.found.usesRedZone = q.found.usesRedZone || end > -q.machine.RedZone()
+	return end <= 0
+}

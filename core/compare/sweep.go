@@ -1,0 +1,105 @@
+package compare
+
+import (
+	"bytes"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/unwind"
+)
+
+// sweep settles a function that has stayed in place, and in which at most the distances to
+// other functions have changed. That is most of a large program, and it needs no graph.
+// It reports false for anything else, right or wrong, and leaves that to a walk.
+func (w *walker) sweep() bool {
+	settled := true
+	w.eachArrival(func(l link) { settled = settled && l.new == l.old })
+	for i := 0; i < len(w.f.Parts) && settled; i++ {
+		part := w.f.Parts[i].Range
+		settled = w.sameFrames(part) && (w.sameCode || w.machine == nil && w.homes[w.f.Index].intact || w.machine != nil && w.sweepPart(part))
+	}
+	return settled
+}
+
+func (w *walker) sweepPart(part flow.Range) bool {
+	before, after := w.old.bytes(part), w.new.bytes(part)
+	if len(before) != len(after) || len(w.code.DataIn(part)) > 0 {
+		return false
+	}
+	intact, absolutes := w.homes[w.f.Index].intact, w.hasAbsolutes()
+	for address := part.Start; len(before) > 0; {
+		was := flow.Instruction{Address: address, Instruction: w.machine.Decode(before, address)}
+		old, new := before[:was.Len], after[:was.Len]
+		target := was.Target
+		if !intact && !bytes.Equal(old, new) {
+			is := w.machine.Decode(after, address)
+			if is.Len != was.Len || is.Flow != was.Flow || is.Use != was.Use || is.Use == isa.NoField || w.machine.Match(old, new) != isa.Same {
+				return false
+			}
+			target = is.Target
+		}
+		if was.Use != isa.NoField && !(target == was.Target && part.Contains(target) && was.Use == isa.Destination) && !w.sweepField(&was, target) {
+			return false
+		}
+		if absolutes && was.Len > 4 && was.Use != isa.Destination && !w.sweepNumbers(&was, old) {
+			return false
+		}
+		before, after, address = before[was.Len:], after[was.Len:], was.End()
+	}
+	return true
+}
+
+func (w *walker) sweepField(was *flow.Instruction, target uint64) bool {
+	if was.Use == isa.Page {
+		return target == was.Target && !w.pageHasCode(target)
+	}
+	f, _ := w.code.At(was.Target)
+	switch {
+	case f == nil:
+		return target == was.Target && (!w.isInCode(target) || bytes.Equal(w.old.bytes(span(target, 8)), w.new.bytes(span(target, 8))))
+	case f.Entry() != was.Target || was.Use == isa.Memory:
+		return f == w.f && target == was.Target
+	case was.Use == isa.Address:
+		w.open = append(w.open, link{old: was.Target, new: target, at: was.Address, via: viaOperand})
+		return w.isHome(f, target)
+	}
+	return w.isHome(f, target) || w.reaches(was.Target, target)
+}
+
+func (w *walker) sweepNumbers(was *flow.Instruction, code []byte) bool {
+	for _, number := range w.machine.Numbers(code) {
+		l, ok := w.absolute(was, number, number)
+		if !ok {
+			continue
+		}
+		l.at = was.Address
+		if f, _ := w.code.At(number); f.Entry() == number && w.isHome(f, number) {
+			w.open = append(w.open, l)
+		} else if f != w.f {
+			return false
+		}
+	}
+	return true
+}
+
+// sameFrames reports whether the output has a range's frame descriptions byte for byte.
+func (w *walker) sameFrames(part flow.Range) bool {
+	for address := part.Start; address < part.End; {
+		was := w.old.fde(address)
+		if was == nil {
+			return true
+		}
+		is := w.new.fde(address)
+		if is == nil || was.Start != is.Start || was.End != is.End || was.LSDA != is.LSDA || was.LSDA != 0 && !w.sameLSDAs ||
+			!bytes.Equal(bytes.TrimRight(was.Instructions(), "\x00"), bytes.TrimRight(is.Instructions(), "\x00")) || !w.sameCIE(was.CIE, is.CIE) {
+			return false
+		}
+		address = was.End
+	}
+	return true
+}
+
+func (w *walker) sameCIE(was, is *unwind.CIE) bool {
+	return was.CodeAlignment == is.CodeAlignment && was.DataAlignment == is.DataAlignment && was.KeyB == is.KeyB &&
+		was.Initial.SameRules(&is.Initial) && w.cieDifference(was, is, true) == ""
+}
