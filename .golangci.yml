@@ -86,9 +86,9 @@ linters:
         - { name: var-naming, disabled: true }
         - { name: exported, disabled: true }
     staticcheck:
-      checks: [all, -ST1003, -ST1020, -ST1021, -ST1022, -QF1001, -QF1008]
+      checks: [all, -ST1003, -ST1020, -ST1021, -ST1022, -QF1001, -QF1003, -QF1008]
     gocritic:
-      disabled-checks: [ifElseChain]
+      disabled-checks: [appendAssign, ifElseChain, mapKey]
   exclusions:
     presets: [std-error-handling]
 
