@@ -23,7 +23,38 @@ func (c *Code) parents(parts []seed, crossings []crossing) []int {
 			parents[i] = i
 		}
 	}
+	c.joinPatches(parts, parents)
 	return parents
+}
+
+// joinPatches gives each of a linker's patches to the function that it was taken from.
+func (c *Code) joinPatches(parts []seed, parents []int) {
+	for i := range parts {
+		if site, ok := c.PatchSite(parts[i].Range); ok && parents[i] == i {
+			if from := seedAtOrBefore(parts, site); from >= 0 && from != i && parts[from].Contains(site) && parts[from].Size() > patchSize {
+				parents[i] = parents[from]
+			}
+		}
+	}
+}
+
+// patchSize is that of an instruction and a jump back, on a machine whose instructions are words.
+const patchSize = 8
+
+// PatchSite reports whether a range is an instruction that a linker has moved, to work round an erratum
+// such as the Cortex-A53's 843419, and returns the address of the jump that has taken its place.
+func (c *Code) PatchSite(r Range) (site uint64, ok bool) {
+	const word = patchSize / 2
+	if r.Size() != patchSize || c.Arch == nil || c.Arch.Properties().Alignment != word || len(c.Bytes(r)) != patchSize {
+		return 0, false
+	}
+	moved, back := c.Arch.Decode(c.Bytes(r), r.Start), c.Arch.Decode(c.Bytes(r)[word:], r.Start+word)
+	site = back.Target - word
+	if moved.Flow != isa.Next || back.Flow != isa.Jump || len(c.Bytes(Range{site, back.Target})) != word {
+		return 0, false
+	}
+	out := c.Arch.Decode(c.Bytes(Range{site, back.Target}), site)
+	return site, out.Flow == isa.Jump && out.Target == r.Start
 }
 
 // splitFrom returns the name of the function that gcc, BOLT or -fbasic-block-sections split a part from, or "".

@@ -79,6 +79,12 @@ func (s *solver) resolve(b *Builder) {
 		}
 		return
 	}
+	if s.isBypassed() {
+		for _, j := range s.jumps {
+			s.links[j.at].exit = IndirectTailCall
+		}
+		return
+	}
 	if needsValues && s.code.evaluator != nil {
 		s.markWhatMatters()
 		if lost := s.analyse(true); lost > 0 && s.analyse(false) >= lost {
@@ -91,6 +97,20 @@ func (s *solver) resolve(b *Builder) {
 // isLost reports whether a jump has come to no table though it has the look of a switch.
 func (s *solver) isLost(j jump) bool {
 	return j.table == none && (j.destination.kind == computed || !j.toLabels && !s.isTailCall(&j))
+}
+
+// isBypassed reports whether the entry jumps straight to a rewriter's new body, so that the rest never runs.
+func (s *solver) isBypassed() bool {
+	i := 0
+	if len(s.Instructions) > 1 && s.Instructions[0].Marks.Has(isa.CallPad) {
+		i++
+	}
+	if len(s.jumps) == 0 || s.Instructions[i].Flow != isa.Jump || s.links[i].exit != TailCall || s.code.File.IsObject() {
+		return false
+	}
+	to := s.code.codeSection(s.Instructions[i].Target)
+	return to != nil && to != s.code.codeSection(s.Function.Entry()) && !slices.Contains(stubSections, to.Name) &&
+		!slices.ContainsFunc(s.links[1:], func(l link) bool { return l.roles.Has(Entry) })
 }
 
 // markWhatMatters works backwards from the jumps. If loops keep that from settling at once, everything matters.

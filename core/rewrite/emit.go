@@ -354,11 +354,17 @@ func (b *builder) taken(block int32) path {
 		return p
 	}
 	last := &b.g.Instructions[b.g.Blocks[block].Last]
-	p := path{destination{outside, last.Target}, last.Address, block, 0, OnExit}
-	if f, _ := b.code.At(last.Target); f == nil && b.holds(last.Target-1) {
-		p.node = nowhere
+	return path{b.beyond(last.Target), last.Address, block, 0, OnExit}
+}
+
+// beyond returns the destination for an address that is not in the function.
+func (b *builder) beyond(address uint64) destination {
+	if b.holds(address - 1) {
+		if f, _ := b.code.At(address); f == nil {
+			return destination{node: nowhere}
+		}
 	}
-	return p
+	return destination{outside, address}
 }
 
 // continuation returns the way past a block's last instruction. A call that is believed not to

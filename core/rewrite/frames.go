@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/unwind"
 )
 
@@ -46,10 +47,35 @@ func (b *builder) readFrames() error {
 		}
 	}
 	if len(b.g.Function.Parts) > 1 {
-		slices.SortFunc(b.rows, func(x, y unwind.Row) int { return cmp.Compare(x.Start, y.Start) })
+		b.sortRows()
+		b.describePatches()
 	}
 	slices.SortStableFunc(b.sites, func(x, y unwind.CallSite) int { return cmp.Compare(x.Start, y.Start) })
+	first := 0
+	for first+1 < len(b.g.Instructions) && b.g.Instructions[first].Marks.Has(isa.Padding) {
+		first++
+	}
+	if row := b.rowAt(b.g.Instructions[first].Address); row != none && b.rows[row].CFA != b.body.cie.Initial.CFA {
+		return fault("it starts inside a frame, so it is a part of a function that is not known")
+	}
 	return nil
+}
+
+func (b *builder) sortRows() {
+	slices.SortFunc(b.rows, func(x, y unwind.Row) int { return cmp.Compare(x.Start, y.Start) })
+}
+
+// describePatches gives an instruction that a linker has moved out to a patch, for an erratum, the row of the place that it came from.
+func (b *builder) describePatches() {
+	for _, part := range b.g.Function.Parts[1:] {
+		site, isPatch := b.code.PatchSite(part.Range)
+		if at := b.rowAt(site); isPatch && at != none && b.rowAt(part.Start) == none {
+			row := b.rows[at]
+			row.Start, row.End = part.Start, part.End
+			b.rows = append(b.rows, row)
+			b.sortRows()
+		}
+	}
 }
 
 func (b *builder) readFDE(fde *unwind.FDE, part flow.Range) error {
@@ -270,16 +296,28 @@ func (l *link) writeUnwinding(address uint64) (lsdas, frames, index unwind.Secti
 				w.Add(b.cie, r.Start, r.End, b.lsdas[fragment], program)
 			}
 		}
-		for _, part := range b.function.Parts {
-			for _, i := range l.frames.Within(part.Start, part.End) {
-				if b.fate == retired {
-					w.Blank(&l.frames.FDEs[i])
-				}
-			}
-		}
+		l.amendOldFDEs(w, b)
 	}
 	frames, index, err = w.Finish()
 	return lsdas, frames, index, err
+}
+
+// amendOldFDEs keeps the description of an old body true: its entry's jump may run on into the padding, and traps have no rows.
+func (l *link) amendOldFDEs(w *unwind.Writer, b *body) {
+	for _, part := range b.function.Parts {
+		if b.fate != retired && b.jumpEnd <= part.End {
+			continue
+		}
+		for _, i := range l.frames.Within(part.Start, part.End) {
+			fde := &l.frames.FDEs[i]
+			if fde.Start == b.function.Entry() && fde.End == part.End && fde.End < b.jumpEnd {
+				w.Extend(fde, b.jumpEnd)
+			}
+			if b.fate == retired && (fde.Start == b.function.Entry() || l.options.TrapOldCode) {
+				w.Blank(fde)
+			}
+		}
+	}
 }
 
 // appendLSDA measures landing pads from the fragment's start if they all lie above it, and otherwise from the function's.

@@ -90,7 +90,7 @@ func (l *link) isTagged(s *elf.Section) bool {
 }
 
 // growDownwards puts new headers below the old, for a static executable, whose code knows where its first tables are.
-// The old ones become a section, so that __ehdr_start still leads to headers once the file is stripped.
+// Its C library may look for them by __ehdr_start, so the old file header stays, as a section, and leads back to them.
 func (l *link) growDownwards(first *elf.Segment) {
 	for i := range l.segments {
 		switch s := &l.segments[i]; {
@@ -100,8 +100,8 @@ func (l *link) growDownwards(first *elf.Segment) {
 			s.Offset += l.shift
 		}
 	}
-	headers := newSection(oldPrefix+".headers", abi.SHF_ALLOC, 8, nil)
-	headers.Addr, headers.Size = first.Addr, l.file.SegmentTable.Offset+l.file.SegmentTable.Count*l.file.SegmentHeaderSize()
+	headers := newSection(oldPrefix+".header", abi.SHF_ALLOC, 8, nil)
+	headers.Addr, headers.Size = first.Addr, uint64(l.file.HeaderSize())
 	l.loaded, l.size = slices.Insert(l.loaded, 0, headers), l.size+l.shift
 	for _, s := range l.loaded {
 		s.Offset += l.shift
@@ -133,7 +133,7 @@ func (l *link) put(b []byte, sizesAndValues ...uint64) []byte {
 }
 
 func (l *link) writeHeaders() error {
-	const entryOffset = 24
+	const entryOffset, segmentTableOffset = 24, 32
 	f, sections := l.file, slices.Concat(l.loaded, l.unloaded)
 	sectionTable, entry := l.size-uint64(1+len(sections))*f.SectionHeaderSize(), l.pointerTo(f.Entry)
 	if l.layout.Hooks && l.HooksEntry() {
@@ -142,6 +142,10 @@ func (l *link) writeHeaders() error {
 	b := l.put(append(l.bytes[:0], f.Source.Slice(0, entryOffset)...),
 		8, entry, 8, f.SegmentTable.Offset, 8, sectionTable, 4, uint64(f.Flags), 2, uint64(f.HeaderSize()),
 		2, f.SegmentHeaderSize(), 2, uint64(len(l.segments)), 2, f.SectionHeaderSize(), 2, uint64(1+len(sections)), 2, uint64(l.names.index))
+	if l.shift != 0 {
+		copy(l.bytes[l.shift:], b)
+		f.Order.Put(l.bytes[l.shift+segmentTableOffset:][:8], f.SegmentTable.Offset-l.shift)
+	}
 	for _, s := range l.segments {
 		if s.Type == abi.PT_PHDR {
 			s.Offset, s.Addr, s.FileSize = f.SegmentTable.Offset, s.Addr-l.shift, uint64(len(l.segments))*f.SegmentHeaderSize()

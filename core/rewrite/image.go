@@ -95,7 +95,9 @@ func (l *link) keepSections() error {
 		}}
 		switch {
 		case old.IsLoaded():
-			l.loaded = append(l.loaded, s)
+			if l.loaded = append(l.loaded, s); old.Linked() != nil && !old.Linked().IsLoaded() {
+				s.Link = 0 // GNU ld links a static program's .rela.plt to .symtab, which llvm-strip refuses
+			}
 		case isStale(old) || l.isKeptRelocations(old):
 			continue
 		default:

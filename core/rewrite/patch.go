@@ -22,7 +22,7 @@ const (
 	bypassed fate = iota
 	// live code has no room for that jump. Direct calls go to the new body, and the others still run it.
 	live
-	// retired code is filled with traps, since the jump has made its branches or its description false.
+	// retired code is bypassed by a jump that has made its call-frame information false, which is therefore blanked.
 	retired
 )
 
@@ -32,14 +32,16 @@ func (l *link) decideFates() {
 		for _, b := range l.placed[from:to] {
 			var scratch [lineSize]byte
 			jump, lastAt := l.entryJump(scratch[:0], b)
-			coversTarget := b.old.firstTarget < uint32(len(jump))
 			switch {
 			case jump == nil && slices.ContainsFunc(b.tables, func(t table) bool { return !t.isCopy }):
 				l.blame(b, fault("its old entry has no room for a jump, and its tables cannot serve two bodies"))
-			case jump == nil, coversTarget && !l.trustsRelocations && !b.old.mustNotRun:
+			case jump == nil, b.old.firstTarget < uint32(len(jump)) && !l.trustsRelocations && !b.old.mustNotRun:
 				b.fate = live
-			case coversTarget, b.old.steady <= lastAt, l.options.TrapOldCode:
+			case b.old.steady <= lastAt, l.options.TrapOldCode:
 				b.fate = retired
+			}
+			if b.fate != live {
+				b.jumpEnd = b.function.Entry() + uint64(len(jump))
 			}
 			b.takesAddress = l.trustsRelocations && !l.standings[b.function.Index].keepsAddress && b.fate != live
 		}
@@ -128,7 +130,7 @@ func (l *link) overwrite(b *body) {
 		covered += int(l.encoder.Decode(text[covered:], 0).Len)
 	}
 	l.fill(flow.Range{Start: entry, End: entry + uint64(covered)})
-	if b.fate == retired {
+	if l.options.TrapOldCode {
 		for _, part := range b.function.Parts {
 			l.fill(part.Range)
 		}

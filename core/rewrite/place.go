@@ -15,6 +15,8 @@ type placement struct {
 	copies    uint64
 	cluster   *cluster
 	fate      fate
+	// jumpEnd is the address after the jump at the old entry, or 0.
+	jumpEnd uint64
 	// takesAddress means that every pointer to the function leads to the new body.
 	takesAddress bool
 }

@@ -227,38 +227,36 @@ func (b *builder) redirectNumber(place, address uint64) bool {
 // has been redirected, or gets the address whole from a register.
 func (b *builder) vetReferrers() error {
 	slices.SortStableFunc(b.redirects, func(x, y redirect) int { return int(x.instruction - y.instruction) })
-	isCovered := func(from uint64) (direct, ok bool) {
+	isCovered := func(from uint64) bool {
 		i := int32(b.g.InstructionAt(from))
 		if own := b.redirectsFrom(i); len(own) > 0 && own[0].instruction == i {
-			return true, true
+			return true
 		}
 		var effects isa.Effects
 		b.encoder.Effects(b.bytesAt(from), from, &effects)
-		return false, !slices.ContainsFunc(effects.Steps(), func(s isa.Step) bool { return s.Operation == isa.Insert || s.Operation == isa.Sum && s.Constant != 0 })
+		return !slices.ContainsFunc(effects.Steps(), func(s isa.Step) bool { return s.Operation == isa.Insert || s.Operation == isa.Sum && s.Constant != 0 })
 	}
 	for _, label := range b.g.Labels {
-		if !b.holdsCode(label.From) {
-			continue
-		} else if _, ok := isCovered(label.From); !ok {
+		if b.holdsCode(label.From) && !isCovered(label.From) {
 			return b.failAt("it forms the address of a label in a way that cannot be changed", label.From)
 		}
 	}
 	for i := range b.body.tables {
-		t, found := &b.body.tables[i], false
-		if !t.isCopy && t.origin != ownCode {
-			continue
-		}
+		t := &b.body.tables[i]
 		for _, from := range b.g.Tables[i].Referrers {
-			direct, ok := isCovered(from)
-			if found = found || direct; !ok && t.isCopy {
+			if t.isCopy && !isCovered(from) {
 				return b.failAt("it forms the address of a table in a way that cannot be changed", from)
 			}
 		}
-		if !found {
-			return b.failAt("what forms the address of a table was not found", t.address)
+		if t.isCopy && !b.isAimedAt(ownTables, t.offset) || t.origin == ownCode && !b.isAimedAt(ownCode, t.base) {
+			return b.failAt("what forms the address or the base of a table was not found", t.address)
 		}
 	}
 	return nil
+}
+
+func (b *builder) isAimedAt(base Base, addend uint64) bool {
+	return slices.ContainsFunc(b.redirects, func(r redirect) bool { return r.Base == base && r.Addend == addend })
 }
 
 // sourceFinder walks a graph backwards, to the instructions that give a register its value.

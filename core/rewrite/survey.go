@@ -167,7 +167,7 @@ func (r *Rewriter) nextPart(address uint64) uint64 {
 }
 
 func (r *Rewriter) surveyField(owner *flow.Function, in flow.Instruction, found *findings) {
-	f, _ := r.code.At(in.Target)
+	f, part := r.code.At(in.Target)
 	if f == nil && in.Use != isa.Destination && owner != nil && owner.Parts[0].Origin != flow.FromPLT {
 		if s := r.file.SectionAt(in.Target); s != nil && !s.IsCode() {
 			found.dataReferences++
@@ -180,6 +180,8 @@ func (r *Rewriter) surveyField(owner *flow.Function, in flow.Instruction, found 
 	case in.Target == f.Entry() && in.Use != isa.Memory:
 		found.fields = append(found.fields, field{in.Address, int32(f.Index), in.Use == isa.Address})
 	case f == owner || len(r.code.DataIn(flow.Range{Start: in.Target, End: in.Target + 1})) > 0:
+	case in.Flow != isa.Call && in.Use == isa.Destination && part.Start == in.Target && part.Name != "":
+		// gcc sends what cannot happen to an empty cold part, which is where the next function's starts.
 	case in.Use == isa.Memory:
 		found.left = append(found.left, Left{f.Index, "its bytes are read by " + r.code.Describe(in.Address)})
 	default:

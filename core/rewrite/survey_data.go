@@ -181,7 +181,7 @@ func (r *Rewriter) surveyDistance(rel *reloc.Relocation, distance uint64, found 
 	}
 	if f := r.wantedAt(start + distance); f != nil && f.Entry() == start+distance {
 		found.pinned = append(found.pinned, f.Index)
-	} else if f != nil && !rel.Symbol.IsFunction() {
+	} else if f != nil && !rel.Symbol.IsFunction() && r.nextPart(start+distance) != start+distance {
 		found.inner = append(found.inner, flow.Label{Address: start + distance, From: place})
 	}
 }

@@ -120,10 +120,8 @@ func (w *symbolWriter) nameFragments(b *body) {
 	}
 	suffix := oldSuffix
 	for _, part := range b.function.Parts {
-		if suffix == oldSuffix && b.fate != live {
-			var scratch [lineSize]byte
-			jump, _ := w.entryJump(scratch[:0], b)
-			part.End = max(part.End, part.Start+uint64(len(jump)))
+		if suffix == oldSuffix {
+			part.End = max(part.End, b.jumpEnd)
 		}
 		w.add(name, suffix, part.Range, w.sectionFor[w.file.SectionAt(part.Start).Index])
 		suffix = oldSuffix + coldSuffix

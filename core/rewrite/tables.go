@@ -80,7 +80,7 @@ func (f fault) Error() string { return string(f) }
 
 func (b *builder) chooseBase(t *table, old *flow.Table) error {
 	for _, target := range old.Targets {
-		if b.blockAt(target) < 0 && !b.isEnd(target) && (old.Base != 0 || b.holds(target)) {
+		if _, part := b.code.At(target); b.blockAt(target) < 0 && !b.isEnd(target) && (old.Base != 0 && (part == nil || part.Start != target) || b.holds(target)) {
 			return fault("a table leads to no block of its own")
 		}
 	}
@@ -185,7 +185,7 @@ func (b *builder) aimCases(index int32, board *board) {
 	t, old := &b.body.tables[index], &b.g.Tables[index]
 	block := &b.g.Blocks[t.dispatcher]
 	edges, jump := b.g.Edges(block), &b.g.Instructions[block.Last]
-	nodes, impossible := make([]int32, len(edges)), int32(none)
+	nodes, foreign := make([]int32, len(edges)), map[uint64]int32{}
 	for i, edge := range edges {
 		nodes[i] = edge.To
 		if len(b.insertsAt(t.dispatcher, OnEdge, int32(i))) > 0 || board != nil && board.far[[2]int32{index, int32(i)}] {
@@ -198,11 +198,9 @@ func (b *builder) aimCases(index int32, board *board) {
 			t.targets[i] = nodes[edge]
 		} else if old.Base == 0 {
 			t.targets[i] = none
-		} else {
-			if impossible == none {
-				impossible = b.addStub(path{destination{node: nowhere}, jump.Address, t.dispatcher, none, OnEdge}, b.claimsPads && !jump.Marks.Has(isa.Untracked))
-			}
-			t.targets[i] = impossible
+		} else if t.targets[i] = foreign[target]; t.targets[i] == 0 { // a case that cannot happen, as a rule
+			t.targets[i] = b.addStub(path{b.beyond(target), jump.Address, t.dispatcher, none, OnEdge}, b.claimsPads && !jump.Marks.Has(isa.Untracked))
+			foreign[target] = t.targets[i]
 		}
 	}
 }

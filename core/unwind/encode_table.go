@@ -84,7 +84,7 @@ func NewWriter(t *Table, address uint64, room int) *Writer {
 	return w
 }
 
-func (w *Writer) repointFDE(f *FDE, lsda uint64) {
+func (w *Writer) repointFDE(f *FDE, lsda uint64) (sizeAt uint64) {
 	start := f.Offset + 8
 	if w.target.Order.U32(w.Data[f.Offset:]) == math.MaxUint32 {
 		start += 8
@@ -94,6 +94,12 @@ func (w *Writer) repointFDE(f *FDE, lsda uint64) {
 		_, length := binary.Uvarint(w.Data[start+2*size:])
 		w.repoint(start+2*size+uint64(length), f.CIE.LSDAEncoding, lsda)
 	}
+	return start + size
+}
+
+// Extend gives one of the copied FDEs a new end. Call it before Blank.
+func (w *Writer) Extend(f *FDE, end uint64) {
+	w.repoint(w.repointFDE(f, f.LSDA), f.CIE.AddressEncoding.Format(), end-f.Start)
 }
 
 // Blank takes the rows and the LSDA from one of the copied FDEs, which leaves its code in the state of a function's entry.

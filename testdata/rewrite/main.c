@@ -1,0 +1,2 @@
+int exercise(int (*self)());
+int main(void) { return exercise(exercise); }
