@@ -165,6 +165,12 @@ func (b *builder) vet() error {
 			return fmt.Errorf("it has a second entry, at %s", b.code.Describe(block.Start))
 		}
 	}
+	for _, part := range g.Function.Parts[1:] {
+		isUsed := func(block flow.Block) bool { return part.Contains(block.Start) && !block.Roles.Has(flow.Unreachable) }
+		if part.Name == "" && !slices.ContainsFunc(g.Blocks, isUsed) {
+			return b.failAt("nothing in it leads to what seems to be its cold part", part.Start)
+		}
+	}
 	for i := range g.Instructions {
 		if in := &g.Instructions[i]; in.Use != isa.NoField || in.Flow == isa.Invalid {
 			if fault := b.faultOf(in); fault != "" {
