@@ -70,7 +70,7 @@ func builds() []build {
 		{"throw.cc", "gcc", keep},
 		{"throw.cc", "gcc", keep + " -static -fno-pie -fuse-ld=gold"},
 		{"throw.cc", "gcc", "-s -shared -fnon-call-exceptions -fuse-ld=mold"},
-		{"throw.cc", "clang-22", keep + withLLD + " -fbasic-block-sections=all -DSPECIFICATION="},
+		{"throw.cc", "clang-22", keep + " -fbasic-block-sections=all -DSPECIFICATION="},
 		{"throw.cc", "clang-22", keep + " -fno-pie -no-pie -fuse-ld=mold"},
 		{"throw.cc", armGCC, keep + " -shared -mbranch-protection=pac-ret+b-key -freorder-blocks-and-partition"},
 		{"throw.cc", "clang-22", forArm + "-s" + withLLD + " -static -mbranch-protection=pac-ret"},
