@@ -55,7 +55,7 @@ linters:
           deny: *upwards
           allow: [*work, *cursor, *source, *finding, *radix, github.com/elfwright/elfwright/core/elf]
         debug-formats:
-          files: ["**/core/{types,dwarf,unwind}/**", "!$test"]
+          files: ["**/core/{types,symbolize,dwarf,unwind}/**", "!$test"]
           list-mode: lax
           deny: *upwards
           allow: [*work, *cursor, *source, *finding, *radix, github.com/elfwright/elfwright/core/dwarf]

@@ -23,9 +23,17 @@ const SAMPLE_CC1 = `[ -f sampled.fdata ] || {
   timeout 600 perf2bolt-22 --basic-events -p sampled.perf -o sampled.fdata cc1
 }`;
 
-// 10,000 addresses, spread evenly over the line table's rows.
-const PICK_ADDRESSES = `[ -s addresses ] || llvm-dwarfdump-22 --debug-line python3.11d |
-  awk '/^0x0/ && !/end_sequence/ { row[n++] = $1 } END { for (i = 0; i < 10000; i++) print row[int(i * n / 10000)] }' >addresses`;
+// 10,000 addresses, spread evenly over the line table's rows. Both sides demangle.
+const addr = (name, workload, file) => ({
+  name: `addr-${name}`,
+  workload,
+  setup: `[ -s ${file}.addresses ] || llvm-dwarfdump-22 --debug-line ${file} |
+    awk '/^0x[0-9a-f]+ +[0-9]/ && !/end_sequence/ { row[n++] = $1 } END { for (i = 0; i < 10000; i++) print row[int(i * n / 10000)] }' >${file}.addresses`,
+  input: `${file}.addresses`,
+  ours: `addr -C ${file}`,
+  peer: `llvm-symbolizer-22 --obj=${file}`,
+  speedup: 2,
+});
 
 const relocs = (name, workload, file) => ({
   name: `relocs-${name}`,
@@ -66,15 +74,11 @@ export const jobs = [
     peer: "eu-readelf -N --debug-dump=info python3.11d",
     speedup: 2,
   },
-  {
-    name: "addr-python",
-    workload: "dwarf",
-    setup: PICK_ADDRESSES,
-    input: "addresses",
-    ours: "addr python3.11d",
-    peer: "llvm-symbolizer-22 --obj=python3.11d",
-    speedup: 2,
-  },
+  addr("python", "dwarf", "python3.11d"),
+  addr("templates", "dwarf", "templates.so"),
+  addr("libstdc++", "dwarf", "libstdc++.so.6.0.30"),
+  addr("go", "dwarf", "go-compile"),
+  addr("vmlinux", "kernel", "vmlinux"),
   {
     name: "disasm-python",
     workload: "cpython",

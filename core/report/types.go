@@ -191,7 +191,11 @@ func (d *declaration) implicit(f *types.Field) {
 func (d *declaration) member(f *types.Field, depth int) {
 	switch {
 	case d.Language == types.Rust:
-		d.b = Appendf(d.b, "%s: %s,", strings.TrimPrefix(f.Name, "__"), f.Type)
+		format := "%s: %s,"
+		if f.Flexible {
+			format = "%s: [%s],"
+		}
+		d.b = Appendf(d.b, format, strings.TrimPrefix(f.Name, "__"), f.Type)
 		return
 	case d.Language == types.Go:
 		d.text(f.Name)

@@ -18,6 +18,7 @@ type record struct {
 	members       []member
 	variants      []variant
 	packed, vague bool
+	height        int
 	// complex is what the Itanium C++ ABI calls "not a POD for the purpose of layout".
 	complex bool
 	// empty means that no member takes up a byte, so that as a base it needs none.
@@ -134,7 +135,7 @@ func (b *Builder) readRecord(r *record) {
 				// From DWARF 3 on, a class's members are private unless they say otherwise.
 				private := r.die.Tag == dwarf.TagClassType && r.die.Unit.Version > 2 && !child.Has(dwarf.AttrAccessibility)
 				r.complex = r.complex || m.complex || m.role != Member || m.hidden || private
-				r.members = append(r.members, m)
+				r.members, r.height = append(r.members, m), max(r.height, m.height)
 			}
 		case dwarf.TagSubprogram:
 			r.complex = r.complex || isRealConstructor(child, class)
@@ -145,11 +146,22 @@ func (b *Builder) readRecord(r *record) {
 	if b.catalog.language(r.die) != CPP {
 		r.complex = false
 	}
+	if b.catalog.language(r.die) == Rust {
+		r.markUnsizedTail()
+	}
 	r.align = r.inferAlignment()
 	b.inherit(r)
 	r.members = r.settle(r.members)
 	b.placeVirtualBases(r)
 	r.measureData()
+}
+
+// markUnsizedTail finds the slice that ends a type such as Path. rustc describes it as one element, which the size leaves out.
+func (r *record) markUnsizedTail() {
+	if last := len(r.members) - 1; last >= 0 && r.members[last].end() > 8*r.size {
+		m := &r.members[last]
+		m.width, m.flexible = 0, m.record == nil
+	}
 }
 
 // isRealConstructor also accepts a destructor. Compilers describe an implicit one only if it has work to do.

@@ -20,6 +20,8 @@ type shape struct {
 	flexible bool
 	// complex means that C++ constructs or destroys such a value, so that its order among the members matters.
 	complex bool
+	// height counts the types from this one down to its deepest part.
+	height int
 	// record is set for a struct, class or union, but not for an array of them.
 	record *record
 }
@@ -52,6 +54,10 @@ func (b *Builder) shapeOf(d dwarf.DIE) shape {
 	b.depth++
 	s := b.naturalShape(d)
 	b.depth--
+	// A remembered record may lead deeper than a fresh descent would have gone.
+	if s.height++; s.height > MaxDepth {
+		s.vague = true
+	}
 	if align, ok := d.Constant(dwarf.AttrAlignment); ok && isAlignment(align) {
 		s.align, s.vague = align, false
 	}
@@ -67,7 +73,7 @@ func (b *Builder) naturalShape(d dwarf.DIE) shape {
 	switch {
 	case isRecord(d.Tag):
 		if r := b.recordOf(d); r != nil {
-			return shape{size: r.size, align: r.align, known: true, vague: r.vague, complex: r.complex, record: r}
+			return shape{size: r.size, align: r.align, known: true, vague: r.vague, height: r.height, complex: r.complex, record: r}
 		}
 		return unknownShape
 	case d.Tag == dwarf.TagArrayType:

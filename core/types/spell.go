@@ -60,6 +60,9 @@ func (s *speller) spell(d dwarf.DIE) (p spelling) {
 		case s.language == Rust && d.Tag == dwarf.TagArrayType:
 			p.specifier = "[" + s.spell(typeOf(d)).String() + "; " + strings.Trim(s.bounds(d), "[]") + "]"
 			return p
+		case s.language == Rust && d.Tag == dwarf.TagPointerType:
+			p.specifier = "*const " + s.spell(typeOf(d)).String()
+			return p
 		case d.Tag == dwarf.TagArrayType && d.Flag(dwarf.AttrGNUVector):
 			qualifiers += "vector(" + strings.Trim(s.bounds(d), "[]") + ") "
 		case d.Tag == dwarf.TagArrayType:

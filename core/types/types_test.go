@@ -106,6 +106,9 @@ func TestChoosingTypes(t *testing.T) {
 		{c, view.TypeFilter{DIE: layoutOf(t, c, "flags").DIE}, "flags;"},
 		{cpp, view.TypeFilter{Name: "outer::Box<char,2>"}, "outer::Box<char, 2>;"},
 		{cpp, view.TypeFilter{Name: "Box"}, "outer::Box<char, 2>;"},
+		{cpp, view.TypeFilter{Name: "Box<char>"}, "outer::Box<char, 2>;"},
+		{specimen.Open(t, "types/enums.o"), view.TypeFilter{Name: "option::Option<&u8>"}, "core::option::Option<&u8>;"},
+		{specimen.Open(t, "types/enums.o"), view.TypeFilter{Name: "Unsized"}, "enums::Unsized;"},
 		{cpp, view.TypeFilter{Name: "Pair"}, "outer::Box<char, 2>;"},
 		{cpp, view.TypeFilter{Name: "Item"}, "outer::Box<char, 2>::Item;"},
 	} {
@@ -113,7 +116,7 @@ func TestChoosingTypes(t *testing.T) {
 			t.Errorf("%+v: got %s, want %s", test.filter, got, test.want)
 		}
 	}
-	for want, filter := range map[string]view.TypeFilter{"similar names: header, keeps_header": {Name: "head"}, "the keys are": {Sort: "age"}} {
+	for want, filter := range map[string]view.TypeFilter{"similar names: header, keeps_header": {Name: "head"}, "the keys are": {Sort: "age"}, "no struct": {Name: "wire<int>"}} {
 		if _, err := view.Types(c, &view.TypesRequest{TypeFilter: filter}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %s", filter, err, want)
 		}
@@ -165,6 +168,23 @@ func TestBitFieldsAndAlignmentOnOtherMachines(t *testing.T) {
 		}
 		if wire, loose := layoutOf(t, p, "wire"), layoutOf(t, p, "loose"); wire.Fields[3].Bit != 7 || wire.Fields[3].Offset != 12 || loose.Packed || loose.Suggestion.Size != (20+loose.Align-1)&^(loose.Align-1) {
 			t.Errorf("%s:\n%s", flags, textOf(wire, loose))
+		}
+	}
+}
+
+func TestTypesThatGrowWithoutBound(t *testing.T) {
+	source := "struct doubling {" + strings.Repeat("struct {", 30) + "char x;" + strings.Repeat("} a, b;", 30) + "} *d; struct s0 { long l; };"
+	for i := range types.MaxDepth {
+		source += fmt.Sprintf("struct s%d { struct s%d m; };", i+1, i)
+	}
+	p := specimen.Open(t, specimen.Make(t, "gcc", "-g -c -x c", writeSource(t, fmt.Sprintf("%s struct s%d v;", source, types.MaxDepth))))
+	if l := layoutOf(t, p, "doubling"); l.Size != 1<<30 || !strings.Contains(fmt.Sprint(l.Problems), "limit of 65536") {
+		t.Errorf("size %d, %v", l.Size, l.Problems)
+	}
+	// In a list, the shallower types have been laid out first. That must not change the answer.
+	for _, l := range layouts(t, p, view.TypeFilter{Contains: "s102"}) {
+		if alone := layoutOf(t, p, l.Name); l.Align != alone.Align || (l.Align == 0) != (l.Name == "s1024") {
+			t.Errorf("%s has alignment %d in a list and %d alone", l.Name, l.Align, alone.Align)
 		}
 	}
 }

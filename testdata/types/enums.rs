@@ -20,5 +20,10 @@ pub struct Mixed {
     pub bytes: [u8; 3],
 }
 
+pub struct Unsized {
+    pub count: u32,
+    pub rest: [u32],
+}
+
 #[no_mangle]
-pub fn keep(_: &Shape, _: &Signed, _: &Mixed) {}
+pub fn keep(_: &Shape, _: &Signed, _: &Mixed, _: &Unsized) {}

@@ -1,0 +1,124 @@
+package types
+
+import (
+	"strings"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+)
+
+// Find returns the indexes of the entries that a user means by a name. In
+// order of preference that is a whole name, a typedef's whole name, a name
+// without some scopes or its template arguments, or such a name of a typedef.
+func (c *Catalog) Find(name string) []int {
+	name = strings.TrimSpace(name)
+	for _, prefix := range []string{"struct ", "class ", "union ", "enum ", "::"} {
+		name = strings.TrimSpace(strings.TrimPrefix(name, prefix))
+	}
+	if name == "" {
+		return nil
+	}
+	wanted := strings.ReplaceAll(name, " ", "")
+	var found [2][]int // by closeness
+	for i := range c.Entries {
+		if closeness, ok := matchName(c.Entries[i].Name, wanted); ok {
+			found[closeness] = append(found[closeness], i)
+		}
+	}
+	if len(found[0]) > 0 {
+		return found[0]
+	}
+	aliased := c.findTypedefs(wanted)
+	for _, list := range [][]int{aliased[0], found[1]} {
+		if len(list) > 0 {
+			return list
+		}
+	}
+	return aliased[1]
+}
+
+// matchName ignores spaces, where compilers and people differ. Closeness is 0 for the whole name.
+func matchName(name, wanted string) (closeness int, ok bool) {
+	if bareName(name) != bareName(wanted) && !strings.Contains(bareName(name), " ") {
+		return 0, false
+	}
+	name = strings.ReplaceAll(name, " ", "")
+	if name == wanted {
+		return 0, true
+	}
+	// Inline namespaces are part of a name that nobody types.
+	for _, inline := range []string{"__cxx11::", "__1::", "(anonymousnamespace)::"} {
+		name, wanted = strings.ReplaceAll(name, inline, ""), strings.ReplaceAll(wanted, inline, "")
+	}
+	start, end := bareRange(name)
+	wantedStart, wantedEnd := bareRange(wanted)
+	scopes, ok := strings.CutSuffix(name[:start], wanted[:wantedStart])
+	ok = ok && name[start:end] == wanted[wantedStart:wantedEnd] && (scopes == "" || strings.ContainsAny(scopes[len(scopes)-1:], ":./"))
+	return 1, ok && !isDerived(scopes) && matchArguments(name[end:], wanted[wantedEnd:])
+}
+
+// isDerived reports whether what comes before a name makes another type of it, as Go's "[]pkg." and Rust's "&pkg::" do.
+func isDerived(prefix string) bool {
+	return strings.IndexAny(prefix, "&*[") == 0 || strings.Contains(prefix, "]") && !strings.HasSuffix(prefix, "::")
+}
+
+// matchArguments lets template arguments go without their scopes, and the last ones go unsaid, as defaults do.
+func matchArguments(arguments, wanted string) bool {
+	if wanted == "" {
+		return true
+	}
+	arguments, wanted = withoutScopes(arguments), withoutScopes(wanted)
+	return arguments == wanted || strings.HasPrefix(arguments, wanted[:len(wanted)-1]+",")
+}
+
+func withoutScopes(text string) string {
+	parts := strings.Split(text, "::")
+	for i := range parts[1:] {
+		parts[i] = parts[i][:strings.LastIndexAny(parts[i], "<>[(,&*")+1]
+	}
+	return strings.Join(parts, "")
+}
+
+// findTypedefs walks the file again: typedefs far outnumber types, and few searches need them.
+func (c *Catalog) findTypedefs(wanted string) (found [2][]int) {
+	bare := bareName(wanted)
+	matches := make([][2][]dwarf.DIE, len(c.list))
+	c.env.Each("finding typedefs", len(c.list), func(_, i int) {
+		for w := c.list[i].Walk(); w.Next(); {
+			if w.Tag != dwarf.TagTypedef || bareName(w.Text(dwarf.AttrName)) != bare {
+				continue
+			}
+			if closeness, ok := matchName(c.qualified(w.DIE), wanted); ok {
+				matches[i][closeness] = append(matches[i][closeness], w.DIE)
+			}
+		}
+	})
+	for closeness := range found {
+		names := map[string]bool{}
+		for i := range matches {
+			for _, typedef := range matches[i][closeness] {
+				names[c.layoutName(typedef)] = true
+			}
+		}
+		for i := range c.Entries {
+			if name := c.Entries[i].Name; name != "" && names[name] {
+				found[closeness] = append(found[closeness], i)
+			}
+		}
+	}
+	return found
+}
+
+// layoutName is the name under which a type's layout is listed, or "" if it has none.
+func (c *Catalog) layoutName(d dwarf.DIE) string {
+	var typedef dwarf.DIE
+	for i := 0; i < MaxDepth && d.Valid() && isAlias(d.Tag); i++ {
+		typedef, d = d, typeOf(d)
+	}
+	switch {
+	case !d.Valid() || !isRecord(d.Tag):
+		return ""
+	case typedef.Valid() && isUnnamedRecord(d):
+		return c.qualified(typedef)
+	}
+	return c.qualified(d)
+}
