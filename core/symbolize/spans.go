@@ -54,7 +54,8 @@ func (c *claims) settle() (s spans) {
 	}
 	radix.Sort(c.lows, order)
 	var open openClaims
-	for next, at := 0, uint64(0); next < len(order) || len(open) > 0; {
+	for next := 0; next < len(order) || len(open) > 0; {
+		var at uint64
 		// Move on to whichever comes first: the next claim's start, or the end of the one that is winning.
 		if next < len(order) && (len(open) == 0 || c.lows[next] < open[0].high) {
 			at = c.lows[next]

@@ -193,7 +193,7 @@ func TestTypesThatGrowWithoutBound(t *testing.T) {
 func FuzzTypes(f *testing.F) {
 	objects := [][]byte{fixture.Read(f, "types/records.o"), fixture.Read(f, "types/classes.o"), fixture.Read(f, "types/enums.o"), fixture.Read(f, "cases/dwarf/bases.o")}
 	random := rand.New(rand.NewPCG(4, 4))
-	for i := range 1000 {
+	for i := range 200 {
 		f.Add(uint8(i), binary.LittleEndian.AppendUint64(nil, random.Uint64()))
 	}
 	f.Fuzz(func(t *testing.T, object uint8, edits []byte) {

@@ -73,9 +73,10 @@ func (r *Row) SameRules(other *Row) bool {
 
 // CopyFrom makes r equal to other, reusing r's memory.
 func (r *Row) CopyFrom(other *Row) {
-	registers := append(r.Registers[:0], other.Registers...)
+	memory := r.Registers[:0]
 	*r = *other
-	r.Registers = registers
+	r.Registers = memory
+	r.Registers = append(r.Registers, other.Registers...)
 }
 
 func (r *Row) find(register uint16) (int, bool) {
