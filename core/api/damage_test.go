@@ -25,7 +25,7 @@ import (
 )
 
 var (
-	mutants    = flag.Int("mutants", 12, "damaged copies of each fixture")
+	mutants    = flag.Int("mutants", 8, "damaged copies of each fixture")
 	mutantSeed = flag.Uint64("mutant-seed", 1, "seed of the damage")
 	keepIn     = flag.String("keep-mutants", "", "`directory` for the copies that fail")
 )

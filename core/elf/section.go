@@ -50,8 +50,10 @@ type Section struct {
 	file             *File
 	nameOffset       uint32
 	standsForSegment bool
-	data             lazy[[]byte]
-	symbols          lazy[*SymbolTable]
+	// enclosing is a section whose addresses take in all of this one's: an overlay, or damage.
+	enclosing *Section
+	data      lazy[[]byte]
+	symbols   lazy[*SymbolTable]
 }
 
 // lazy is sync.OnceValues without an allocation for each of a million sections.
@@ -212,6 +214,14 @@ func (f *File) indexSections() {
 		}
 	}
 	slices.SortStableFunc(f.loaded, func(a, b *Section) int { return cmp.Compare(a.Addr, b.Addr) })
+	var furthest *Section
+	for _, s := range f.loaded {
+		if furthest != nil && furthest.Contains(s.Addr, s.StoredSize) {
+			s.enclosing = furthest
+		} else {
+			furthest = s
+		}
+	}
 }
 
 // Section returns the first section with a name, or nil.
@@ -240,8 +250,11 @@ func (f *File) Loaded() []*Section { return f.loaded }
 
 // SectionAt returns the loaded section that holds a flat address, or nil.
 func (f *File) SectionAt(addr uint64) *Section {
-	if s := f.sectionFrom(addr); s != nil && addr-s.Addr < s.StoredSize {
+	switch s := f.sectionFrom(addr); {
+	case s == nil || addr-s.Addr < s.StoredSize:
 		return s
+	case s.enclosing != nil && addr-s.enclosing.Addr < s.enclosing.StoredSize:
+		return s.enclosing
 	}
 	return nil
 }

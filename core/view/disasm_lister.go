@@ -200,7 +200,8 @@ func (l *lister) aimByRelocation(r *reloc.Relocation, described *Relocation, in 
 	if field := r.Type.Field; field != nil && field.Lead != 0 && in.Use != isa.NoField && in.Use != isa.Destination {
 		beyond = int64(end-r.Addr()) - int64(field.Lead)
 	}
-	target, isHere := r.Target()
+	target, _ := r.Target()
+	isHere := described.TargetAddress != nil
 	if l.name = described.Target; isHere && !r.Type.Operand.IsSlot() && (beyond != 0 || in.Use == isa.Destination) {
 		l.aim(target + uint64(beyond))
 		return
