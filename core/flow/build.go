@@ -7,9 +7,11 @@ import (
 	"github.com/elfwright/elfwright/core/unwind"
 )
 
-// MaxFunctionSize bounds a function that gets a graph, which takes up to 60 bytes
+// MaxFunctionSize bounds a function that gets a graph, which takes up to bytesPerByte
 // for each byte of code. The largest in cc1 is a few hundred KiB.
 const MaxFunctionSize = 16 << 20
+
+const bytesPerByte = 60
 
 // none is the index of no instruction.
 const none = -1
@@ -85,6 +87,10 @@ func (b *Builder) read(f *Function) bool {
 	if f.Size() > MaxFunctionSize {
 		b.doubt(TooLarge, f.Entry(), 0)
 		return false
+	}
+	if size := bytesPerByte * f.Size(); size > MaxFunctionSize { // not kept, so it only has to fit
+		b.code.File.Env.Budget.Need("the graph of "+b.code.Name(f), size)
+		b.code.File.Env.Budget.Release(size)
 	}
 	if b.text = b.code.Bytes(f.Parts[0].Range); len(b.text) == 0 {
 		b.doubt(NoCode, f.Entry(), 0)
