@@ -83,6 +83,7 @@ func (s *solver) resolve(b *Builder) {
 		for _, j := range s.jumps {
 			s.links[j.at].exit = IndirectTailCall
 		}
+		s.stray = -1
 		return
 	}
 	if needsValues && s.code.evaluator != nil {

@@ -163,7 +163,7 @@ func (b *builder) readLSDA(fde *unwind.FDE) error {
 }
 
 func (b *builder) isFilledByLoader(slot uint64) bool {
-	if slot == 0 || !b.relocatesTables {
+	if slot == 0 {
 		return false
 	}
 	_, ok := b.relocations.DynamicAt(slot)

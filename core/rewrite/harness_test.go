@@ -25,12 +25,12 @@ type shuffling struct {
 	// keepsOld spares the old code its traps.
 	keepsOld bool
 	// more adds to a function's plan.
-	more func(g *flow.Graph, plan *rewrite.Plan, random *rand.Rand)
-	rewrite.Additions
+	more  func(g *flow.Graph, plan *rewrite.Plan, random *rand.Rand)
+	debug rewrite.DebugUpdater
 }
 
 func (s shuffling) try(p *program.Program) (*rewrite.Result, error) {
-	r, err := rewrite.New(p, rewrite.Options{TrapOldCode: !s.keepsOld})
+	r, err := rewrite.New(p, rewrite.Options{TrapOldCode: !s.keepsOld, KeepsMap: s.debug != nil})
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (s shuffling) try(p *program.Program) (*rewrite.Result, error) {
 			s.more(g, plan, random)
 		}
 	})
-	return r.Write(&rewrite.Layout{Order: order, Additions: s.Additions})
+	return r.Write(&rewrite.Layout{Order: order, Debug: s.debug})
 }
 
 // output is a rewritten file on disk.

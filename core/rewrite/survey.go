@@ -16,8 +16,6 @@ type survey struct {
 	standings []standing
 	// trustsRelocations means that the file has kept relocations, and that they seem whole.
 	trustsRelocations bool
-	// relocatesTables means that the loader writes into exception tables.
-	relocatesTables bool
 	// fields are the instructions that call, jump to or take the address of a function.
 	fields [][]field
 	// numbers are the words that hold a function's address, by rising place.

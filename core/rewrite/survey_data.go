@@ -34,11 +34,6 @@ func (r *Rewriter) eachRows(tables []*reloc.Table, job func(t *reloc.Table, from
 
 func (r *Rewriter) surveyData(dataReferences int) {
 	r.eachRows(r.relocations.OfKind(reloc.Dynamic), r.surveyDynamic)
-	if s := r.file.Section(".gcc_except_table"); s != nil {
-		for range r.relocations.DynamicBetween(s.Addr, s.End()) {
-			r.relocatesTables = true
-		}
-	}
 	kept := slices.DeleteFunc(r.relocations.OfKind(reloc.Kept), func(t *reloc.Table) bool {
 		return t.Target != nil && (!t.Target.IsLoaded() || describesCode(t.Target))
 	})

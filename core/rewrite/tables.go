@@ -84,6 +84,9 @@ func (b *builder) chooseBase(t *table, old *flow.Table) error {
 			return fault("a table leads to no block of its own")
 		}
 	}
+	if !slices.ContainsFunc(old.Targets, b.isInner) {
+		return fault("it jumps through a table of distances to functions")
+	}
 	inside := b.holdsCode(old.Base) || b.isEnd(old.Base)
 	switch {
 	case !t.isCopy && !b.trustsRelocations:

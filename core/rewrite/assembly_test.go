@@ -1,0 +1,246 @@
+package rewrite_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa/arm64"
+	"github.com/elfwright/elfwright/core/rewrite"
+	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
+)
+
+// The preludes define "begin NAME" and "end NAME", and a start that exits with what main returns.
+const (
+	macros = `
+.macro begin name
+.p2align 4
+.type \name, %function
+\name: .cfi_startproc
+.endm
+.macro end name
+.cfi_endproc
+.size \name, .-\name
+.endm
+.text
+.globl _start
+`
+	x64Prelude = macros + ".data; word: .quad 0; .text; begin _start; incq word(%rip); call main; mov %eax, %edi; mov $60, %eax; syscall; hlt; end _start\n"
+	armPrelude = macros + ".data; word: .quad 0; .text; begin _start; adrp x0, word; bl main; mov x8, #93; svc #0; brk #0; end _start\n"
+)
+
+func assemble(t testing.TB, machine, text string, options ...string) string {
+	t.Helper()
+	prelude := map[string]string{"x86_64": x64Prelude, "aarch64": armPrelude}[machine]
+	return fixture.Link(t, fixture.Assemble(t, machine, prelude+text), append(options, "--emit-relocs")...)
+}
+
+const answer = "exit status 42"
+
+func TestHandWrittenCode(t *testing.T) {
+	for _, c := range []struct {
+		name, machine, text string
+		// left is part of the reason for which f stays, or "" if it must move.
+		left string
+	}{
+		{"a table's entry read at a constant index", "x86_64", `
+			begin main; xor %edi, %edi; call f; ret; end main
+			begin f
+				lea table(%rip), %rdx; test %edi, %edi; jne 1f
+				movslq table+8(%rip), %rax; add %rdx, %rax; jmp *%rax
+			1:	cmp $2, %edi; ja 2f
+				movslq (%rdx,%rdi,4), %rax; add %rdx, %rax; jmp *%rax
+			2:	mov $1, %eax; ret
+			3:	mov $42, %eax; ret
+			4:	mov $1, %edi; jmp 1b
+			end f
+			.section .rodata; table: .long 2b-table, 3b-table, 4b-table`, ""},
+		{"branches that have only a short form", "x86_64", `
+			begin main; jmp f; end main
+			begin f
+				xor %eax, %eax; mov $21, %ecx
+			1:	jrcxz 3f; add $2, %eax; loop 1b; jmp 1b
+			2:	.fill 100, 1, 0xf5; ud2
+			3:	ret
+			end f`, ""},
+		{"a conditional tail call of a function too small for a jump", "x86_64", `
+			begin main; mov $42, %eax; call *pointer(%rip); test %eax, %eax; jne f; ud2; end main
+			begin f; ret; end f
+			.type g, @function; g: ud2; .size g, 2
+			.data; pointer: .quad f`, ""},
+		{"a loop back into the bytes of the entry's jump", "x86_64", `
+			begin main; jmp f; end main
+			begin f; xor %eax, %eax; 1: inc %eax; cmp $42, %eax; jne 1b; ret; end f`, ""},
+		{"data among the instructions", "x86_64", `
+			begin main; jmp f; end main
+			begin f; mov 1f(%rip), %eax; lea 1f(%rip), %rdx; jmp 2f; 1: .long 40, 2, 0x06060606; 2: add 4(%rdx), %eax; ret; end f`, ""},
+		{"a branch over a lock prefix", "x86_64", `
+			begin main; jmp f; end main
+			begin f; push $41; test %eax, %eax; je 1f; lock; 1: incl (%rsp); pop %rax; ret; end f`, "prefix"},
+		{"code that runs into the next function", "x86_64", `
+			begin main; call f; ret; end main
+			begin f; mov $40, %eax; end f
+			begin g; add $2, %eax; ret; end g`, "runs past the end"},
+		{"a jump from another function to its inside", "x86_64", `
+			begin main; mov $40, %eax; jmp 1f; end main
+			begin f; xor %eax, %eax; 1: add $2, %eax; ret; end f`, "used by main"},
+		{"a function that measures itself", "x86_64", `
+			begin main; jmp f; end main
+			begin f; lea 1f(%rip), %rax; lea f(%rip), %rdx; sub %rdx, %rax; jmp 1f; .fill 23, 1, 0x90; 1: ret; end f`, "not for a jump"},
+		{"a list of places in it", "x86_64", `
+			begin main; jmp f; end main
+			begin f; nop; 1: mov $42, %eax; ret; end f
+			.section places, "a"; .long 1b-.`, "none of its tables"},
+		{"a patchable entry", "x86_64", `
+			begin main; jmp f; end main
+			begin f; nop; mov $42, %eax; ret; end f
+			.section __patchable_function_entries, "aw"; .quad f`, "patching"},
+		{"a distance to it, compared with its address", "x86_64", `
+			begin main
+				lea table(%rip), %rdx; movslq 4(%rdx), %rax; add %rdx, %rax
+				lea f(%rip), %rcx; cmp %rax, %rcx; jne 1f; jmp *%rax; 1: ud2
+			end main
+			begin f; mov $42, %eax; ret; end f
+			.section .rodata; table: .long main-table, f-table`, ""},
+		{"the end of an array, where it starts", "x86_64", `
+			begin main; mov bounds+8(%rip), %rax; sub bounds(%rip), %rax; jmp f; end main
+			.p2align 4; .type array, @object; array: .fill 32; array_end: .size array, 32
+			begin f; add $10, %eax; ret; end f
+			.data; bounds: .quad array, array_end`, ""},
+		{"a hash just before its entry", "x86_64", `
+			begin main; mov pointer(%rip), %rdx; mov -4(%rdx), %eax; jmp *%rdx; end main
+			.p2align 4; .fill 11, 1, 0x90; mov $40, %eax
+			begin f; add $2, %eax; nopl 1(%rax); ret; end f
+			.data; pointer: .quad f`, ""},
+		{"code under a checksum", "x86_64", `
+			begin main; jmp f; end main
+			.p2align 4; BORINGSSL_bcm_text_start:
+			begin f; mov 1f+1(%rip), %eax; 1: call g; 2: ret; end f
+			BORINGSSL_bcm_text_end:
+			begin g; sub $g-2b-42, %eax; ret; end g`, "checksum"},
+		{"a V8 builtin", "x86_64", `
+			begin main; jmp f; end main
+			v8_Default_embedded_blob_code_: .set f, Builtins_Add; .globl Builtins_Add
+			begin Builtins_Add; mov $42, %eax; ret; end Builtins_Add`, "V8"},
+		{"an exception table that the loader fills", "x86_64", `
+			begin main; jmp f; end main
+			begin f; .cfi_personality 0x1b, main; .cfi_lsda 0x1b, lsda
+			1:	mov $42, %eax; 2: ret; 3: ud2
+			end f
+			.section .data.rel.ro, "aw"
+			lsda: .byte 0xff, 0, 5f-4f; 4: .byte 1, 4, 1b-f, 2b-1b, 3b-f, 1, 1, 0; .quad lsda; 5:`, "loader"},
+		{"literals and ADR, far from the new code", "aarch64", `
+			begin main; b f; end main
+			begin f; ldr w0, 1f; ldr x1, 2f; adr x2, 1f; ldrsw x3, 1f; b 3f; 1: .long 10; .p2align 3; 2: .quad 12
+			3:	ldr w2, [x2]; add w0, w0, w1; add w0, w0, w2; add w0, w0, w3; ret; end f
+			.bss; .space 4<<20`, ""},
+		{"a vector literal, far from the new code", "aarch64", `
+			begin main; b f; end main
+			begin f; ldr s0, 1f; fmov w0, s0; ret; 1: .long 42; end f
+			.bss; .space 4<<20`, "would not reach"},
+		{"TBZ and one-byte entries across large blocks", "aarch64", `
+			begin main; mov w0, #2; mov w1, #0; b f; end main
+			begin f
+			0:	cmp w0, #2; b.hi 4f
+				adrp x2, table; add x2, x2, :lo12:table; ldrb w2, [x2, w0, uxtw]; adr x3, 1f; add x2, x3, w2, sxtb #2; br x2
+			1:	add w1, w1, #30; b 3f
+			2:	add w1, w1, #6; tbz w0, #0, 3f
+			3:	sub w0, w0, #1; b 0b
+			4:	.rept 6
+				tbnz w0, #31, 5f; mov x3, x4; .p2align 14; mov x3, x4
+			5:
+				.endr
+				mov w0, w1; ret
+			end f
+			.section .rodata; table: .byte 0, (2b-1b)/4, (2b-1b)/4`, ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			file := assemble(t, c.machine, c.text, map[bool][]string{true: {"-pie", "--no-dynamic-linker", "-E", "--build-id"}}[c.left == "loader"]...)
+			expect(t, "the original", run(t, file, ""), answer)
+			for seed := range uint64(4) {
+				out := shuffling{seed: seed}.apply(t, file)
+				expect(t, "the output", run(t, out.path, ""), answer)
+				if reason := out.reason(t, "f"); !strings.Contains(reason, c.left) || (reason == "") != (c.left == "") {
+					t.Fatalf("f was left because %q, and not %q", reason, c.left)
+				}
+			}
+		})
+	}
+}
+
+// hazard is a sequence that erratum 843419 concerns at the end of a page, and which adds 1 to w0.
+const hazard = "adrp x1, one; str x0, [sp, #-8]; ldr w2, [x1, :lo12:one]; add w0, w0, w2\n"
+
+func TestErratumPatchesAreFollowedAndNotNeededAgain(t *testing.T) {
+	for _, count := range []int{42, 42 + 2048} {
+		file := assemble(t, "aarch64", fmt.Sprintf(`
+			begin main; mov w0, #0; b f; end main
+			.p2align 12; .space 0xfe0
+			begin f; mov x3, x4; .p2align 3; nop; nop; nop; nop
+			.rept %d
+				%s; cbz w0, 1f; 1:
+			.endr
+			ret; end f
+			.data; one: .long 1`, count, hazard), "--fix-cortex-a53-843419")
+		if !strings.Contains(fixture.Run(t, "llvm-nm-22", file), "__CortexA53843419") {
+			t.Fatal("the linker made no patch")
+		}
+		for seed := range uint64(6) {
+			out := shuffling{seed: seed}.apply(t, file)
+			out.mustMove(t, "f")
+			expect(t, "the output", run(t, out.path, ""), answer)
+			text := specimen.OpenBytes(t, out.File).ELF.Section(".elfwright.text")
+			for at := uint64(0); at < text.Size(); at += 4 {
+				if (arm64.Arch{}).IsHazard(text.Bytes()[at:], text.Addr+at) {
+					t.Errorf("seed %d has the hazard at %#x", seed, text.Addr+at)
+				}
+			}
+		}
+	}
+}
+
+// chain is a program under BTI whose functions, each of some size, call the next and then a shared one. Only some have landing pads.
+func chain(functions, size int, data string) string {
+	text := "begin main; paciasp; .cfi_negate_ra_state; mov x19, x30; mov w0, #0; adrp x1, f0; add x1, x1, :lo12:f0; blr x1\n" +
+		"mov x30, x19; autiasp; .cfi_negate_ra_state; ret; end main\n" +
+		"begin bump; add w0, w0, #1; ret; end bump\n" +
+		"begin pinned; adr x1, 1f; add w0, w0, #0; 1: ret; end pinned\n"
+	for i := range functions {
+		text += fmt.Sprintf("begin f%d; %s stp x29, x30, [sp, #-16]!; bl bump; bl pinned; bl f%d; cbnz w0, 1f; b 2f; 1: b 3f; 2: .balign %d; mov x3, x4\n"+
+			"3: ldp x29, x30, [sp], #16; ret; end f%[1]d\n", i, map[bool]string{true: "bti c;"}[i%2 == 0], i+1, size)
+	}
+	return text + fmt.Sprintf("begin f%d; add w0, w0, #%d; ret; end f%[1]d\n%[3]s", functions, 42-functions, data)
+}
+
+func TestVeneersReachFarCodeUnderBTI(t *testing.T) {
+	file := assemble(t, "aarch64", chain(6, 16, ".bss; .space 200<<20"), "-z", "force-bti")
+	for _, share := range []int{0, 50} {
+		out := shuffling{seed: 1, share: share}.apply(t, file)
+		expect(t, "the output", run(t, out.path, ""), answer)
+		if len(out.Moved) == 0 {
+			t.Error("nothing moved")
+		}
+	}
+}
+
+func TestOver128MiBOfCodeRuns(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it writes 200 MB")
+	}
+	const functions, size = 40, 1 << 20
+	file := assemble(t, "aarch64", chain(functions, size, ""), "-z", "force-bti")
+	filler := &rewrite.Sequence{Code: []byte(strings.Repeat("\x1f\x20\x03\xd5", 5*size/2/4))}
+	out := shuffling{seed: 1, more: func(g *flow.Graph, plan *rewrite.Plan, _ *rand.Rand) {
+		if g.Function.Size() > size/2 {
+			plan.Inserts = append(plan.Inserts, rewrite.Insert{Place: rewrite.AtStart, Block: int32(len(g.Blocks) - 2), Sequence: filler})
+		}
+	}}.apply(t, file)
+	if text := specimen.OpenBytes(t, out.File).ELF.Section(".elfwright.text"); text.Size() <= 128<<20 {
+		t.Errorf("the new code has only %d bytes; left %v", text.Size(), out.Left)
+	}
+	expect(t, "the output", run(t, out.path, ""), answer)
+}

@@ -1,0 +1,226 @@
+package rewrite_test
+
+import (
+	"bytes"
+	abi "debug/elf"
+	"errors"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/rewrite"
+	"github.com/elfwright/elfwright/core/source"
+	"github.com/elfwright/elfwright/core/unwind"
+	"github.com/elfwright/elfwright/core/work"
+	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
+)
+
+func TestNothingStaleStays(t *testing.T) {
+	file, _ := build{"kinds.c", "gcc", keep + " -g -Wa,--gsframe -Wl,--build-id"}.make(t)
+	out := shuffling{seed: 1, keepsOld: true}.apply(t, file)
+	before, after := out.input.ELF, specimen.OpenBytes(t, out.File)
+	for _, s := range after.ELF.Sections {
+		if s.IsDebug() || s.Type == abi.SHT_RELA && !s.IsLoaded() || s.Name == ".sframe" {
+			t.Errorf("%s is still there", s.Name)
+		}
+	}
+	if notes := strings.Join(out.Notes, "\n"); !strings.Contains(notes, ".debug_info") || !strings.Contains(notes, ".sframe") {
+		t.Errorf("the notes do not say what was dropped: %s", notes)
+	}
+	if id := after.ELF.BuildID(); len(id) != len(before.BuildID()) || bytes.Equal(id, before.BuildID()) {
+		t.Errorf("the build id was %x, and is %x", before.BuildID(), id)
+	}
+	if note := after.ELF.Section(".note.gnu.build-id"); note.Offset >= 4096 {
+		t.Errorf("the build id is at %#x, past the page that a core dump keeps", note.Offset)
+	}
+	if stack := after.ELF.Segment(abi.PT_GNU_STACK); stack == nil || stack.Flags != before.Segment(abi.PT_GNU_STACK).Flags {
+		t.Errorf("PT_GNU_STACK is %v", stack)
+	}
+	probe := regexp.MustCompile(`Location: (0x\w+)`).FindStringSubmatch(fixture.Run(t, "readelf", "-n", out.path))
+	address, _ := after.ELF.ParseAddress(probe[1])
+	if f, _ := after.Code().At(address); f == nil || after.Code().Name(f) != "probed" || after.ELF.Memory(address)[0] != 0x90 {
+		t.Errorf("the probe is at %s", after.Code().Describe(address))
+	}
+	if findings := specimen.Check(after, "elf", "reloc", "unwind", "code"); len(findings) > len(specimen.Check(out.input, "elf", "reloc", "unwind", "code")) {
+		t.Errorf("the output has new findings: %v", findings)
+	}
+}
+
+func TestSmallFilesStaySmall(t *testing.T) {
+	for _, name := range []string{"cases/goto/x64-gcc-relr.pie", "cases/goto/a64-clang-rela.so", "cases/pauth/gcc-standard.pie"} {
+		if out := (shuffling{seed: 1}).apply(t, name); len(out.File) > len(fixture.Read(t, name))+2048 {
+			t.Errorf("%s has grown from %d to %d bytes", name, len(fixture.Read(t, name)), len(out.File))
+		}
+	}
+}
+
+func TestOutputDoesNotDependOnThreads(t *testing.T) {
+	data := fixture.Read(t, fixture.Installed(t, "/usr/aarch64-linux-gnu/lib/libgcc_s.so.1"))
+	var outputs [][]byte
+	for _, threads := range []int{1, 5} {
+		p, _ := program.Open(program.Input{Source: source.Bytes(data)}, work.Env{Threads: threads}, program.Surroundings{})
+		result, err := shuffling{seed: 1}.try(p)
+		if err != nil {
+			t.Fatal(err)
+		}
+		outputs = append(outputs, result.File)
+	}
+	if !bytes.Equal(outputs[0], outputs[1]) {
+		t.Error("one thread and five write different files")
+	}
+}
+
+func TestAndroidRelocationsAreEncodedAgain(t *testing.T) {
+	const pointers = ".data; .byte 0\n.rept 40\n.quad f, g\n.endr\n.p2align 3; .quad f, g, h\n.globl h; .type h, %function; .text; h: ret; .size h, 4"
+	for _, gap := range []string{"", ".bss; .space 1<<20"} {
+		file := assemble(t, "aarch64", "begin main; ret; end main; begin f; mov w0, #1; ret; end f; begin g; mov w0, #2; ret; end g\n"+pointers+"\n"+gap,
+			"-shared", "--pack-dyn-relocs=android+relr")
+		out := shuffling{seed: 2}.apply(t, file)
+		listed := func(path string) string {
+			text := fixture.Run(t, "llvm-readelf-22", "-r", path)
+			for _, name := range []string{"f", "g"} {
+				f, _ := specimen.Open(t, path).Code().Find(name)
+				text = strings.ReplaceAll(text, " "+strings.TrimPrefix(out.input.ELF.Address(f.Entry()).String(), "0x")+"\n", " "+name+"\n")
+			}
+			return strings.Join(regexp.MustCompile(`(?m)^\w+ .*RELATIVE +[fg]$`).FindAllString(text, -1), "\n")
+		}
+		if want := listed(file); strings.Count(want, "\n") < 79 {
+			t.Fatalf("the original has too few: %s", want)
+		} else {
+			expect(t, "llvm-readelf", listed(out.path), want)
+		}
+	}
+}
+
+// inserting puts a sequence in every place that takes one.
+func inserting(sequence *rewrite.Sequence) func(*flow.Graph, *rewrite.Plan, *rand.Rand) {
+	return func(g *flow.Graph, plan *rewrite.Plan, _ *rand.Rand) {
+		add := func(place rewrite.Place, block, index int) {
+			plan.Inserts = append(plan.Inserts, rewrite.Insert{Place: place, Block: int32(block), Index: int32(index), Sequence: sequence})
+		}
+		add(rewrite.OnEntry, 0, 0)
+		for i := range g.Blocks {
+			add(rewrite.AtStart, i, 0)
+			add(rewrite.OnExit, i, 0)
+			if block := &g.Blocks[i]; block.Last > block.First {
+				add(rewrite.Before, i, int(block.Last))
+			}
+			for k, edge := range g.Edges(&g.Blocks[i]) {
+				if edge.Kind != flow.Goto && edge.Kind != flow.Exception {
+					add(rewrite.OnEdge, i, k)
+				}
+			}
+		}
+	}
+}
+
+func TestInsertsFitEverywhere(t *testing.T) {
+	for b, nops := range map[build]string{
+		{"kinds.c", "gcc", keep}: "\x0f\x1f\x40\x00",
+		{"kinds.c", armGCC, keep + " -shared -nostartfiles -mbranch-protection=standard"}: strings.Repeat("\x1f\x20\x03\xd5", 7),
+	} {
+		file, program := b.make(t)
+		out := shuffling{seed: 3, more: inserting(&rewrite.Sequence{Code: []byte(nops)})}.apply(t, file)
+		out.mustMove(t, "narrow", "wide", "gaps", "machine", "threaded")
+		expect(t, "the output", runBuilt(t, out.path, file, program), runBuilt(t, file, file, program))
+	}
+}
+
+func TestEachInstructionKeepsItsRow(t *testing.T) {
+	file := assemble(t, "x86_64", `
+		begin main; .cfi_remember_state
+			push %rbp; .cfi_adjust_cfa_offset 8; .cfi_offset rbp, -16; test %eax, %eax; je 1f
+			.cfi_remember_state; .cfi_escape 0x0f, 2, 0x77, 16; .cfi_escape 0x10, 3, 2, 0x77, 8; .cfi_register r12, r13; inc %eax; js 1f
+			.cfi_undefined r14; .cfi_same_value r15; .cfi_escape 0x2e, 16; .cfi_offset 70, 8; dec %eax; jns 1f
+			.cfi_def_cfa rbp, 16; .cfi_escape 0x14, 5, 1; .cfi_restore r12; .cfi_remember_state; inc %eax; jo 1f
+			.cfi_restore_state; .cfi_restore_state
+		1:	pop %rbp; .cfi_def_cfa rsp, 8; .cfi_restore rbp; ret
+		end main`)
+	for _, name := range []string{file, "cases/pauth/gcc-bkey.pie", "cases/pauth/clang-standard.so"} {
+		var moves *rewrite.AddressMap
+		out := shuffling{seed: 5, debug: func(m *rewrite.AddressMap) ([]rewrite.Section, []string, error) {
+			moves = m
+			return []rewrite.Section{{Name: ".debug_new", Data: []byte("new")}}, nil, nil
+		}}.apply(t, name)
+		after := specimen.OpenBytes(t, out.File)
+		expect(t, "the added section", string(after.ELF.Section(".debug_new").Bytes()), "new")
+		compared := 0
+		for _, moved := range out.Moved {
+			origins := moves.Origins(moved.Function)
+			for _, in := range out.input.Code().Graph(&out.input.Code().Functions[moved.Function]).Instructions {
+				address, ok := origins.Address(in.Address)
+				if was := rowAt(out.input, in.Address); ok && was != nil {
+					if compared++; !was.SameRules(rowAt(after, address)) {
+						t.Errorf("%s had %v, and has %v", out.input.Code().Describe(in.Address), was, rowAt(after, address))
+					}
+				}
+			}
+		}
+		if compared < 10 {
+			t.Errorf("only %d rows of %s were compared", compared, name)
+		}
+	}
+}
+
+func rowAt(p *program.Program, address uint64) *unwind.Row {
+	fde := p.Code().FDE(address)
+	if fde == nil {
+		return nil
+	}
+	var rows unwind.Rows
+	rows.Reset(fde)
+	return rows.At(address)
+}
+
+func TestUnsafeInputIsRefusedWithItsReason(t *testing.T) {
+	const healthy = "cases/goto/x64-gcc-rela.pie"
+	withSection := func(name string) []byte {
+		return fixture.Read(t, assemble(t, "x86_64", "begin main; ret; end main\n.section "+name+", \"a\"; .byte 0"))
+	}
+	for reason, data := range map[string][]byte{
+		"Go program":                      withSection(".gopclntab"),
+		"kernel":                          withSection("__ex_table"),
+		"BOLT has already":                fixture.Read(t, "cases/pairs/good-rela.so"),
+		"Elfwright has already":           shuffling{}.apply(t, healthy).File,
+		"only executables and shared":     fixture.Read(t, "cases/dwarf/bases.o"),
+		"damaged":                         fixture.Read(t, healthy)[:9000],
+		"9 bytes are appended":            append(fixture.Read(t, healthy), "signature"...),
+		"can be moved for x86-64 and AAr": fixture.Read(t, fixture.Link(t, fixture.Assemble(t, "riscv64", ".globl _start; _start: ret"))),
+	} {
+		if _, err := rewrite.New(specimen.OpenBytes(t, data), rewrite.Options{}); err == nil || !strings.Contains(err.Error(), reason) {
+			t.Errorf("the error is %v, and should say %q", err, reason)
+		}
+	}
+}
+
+func TestPartlyStrippedRelocationsAreNotTrusted(t *testing.T) {
+	for name, note := range map[string]string{"natural-keepmain": "are missing", "text-sym-far": ".rela.text[28]", "natural-nosymtab": "damaged"} {
+		out := shuffling{}.apply(t, "cases/badrel/"+name+".pie")
+		if !strings.Contains(strings.Join(out.Notes, "\n"), note) || slices.ContainsFunc(out.Moved, func(m rewrite.Moved) bool { return !m.KeepsAddress }) {
+			t.Errorf("%s: a function has a new address, or %q is not among %q", name, note, out.Notes)
+		}
+	}
+}
+
+func FuzzRewrite(f *testing.F) {
+	for _, name := range []string{"cases/goto/x64-clang-relr.so", "cases/goto/a64-clang-offsets.so", "cases/pauth/clang-bkey.so"} {
+		f.Add(fixture.Read(f, name))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		err := work.Guard(func() error {
+			p, err := program.Open(program.Input{Source: source.Bytes(data)}, work.Env{Budget: work.NewBudget(256 << 20)}, program.Surroundings{})
+			if err == nil {
+				_, err = shuffling{seed: 1, keepsOld: true}.try(p)
+			}
+			return err
+		})
+		if errors.Is(err, work.ErrInternal) {
+			t.Fatal(err)
+		}
+	})
+}
