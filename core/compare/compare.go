@@ -62,8 +62,9 @@ type comparison struct {
 	old, new *image
 	code     *flow.Code
 	// machine is nil if instructions cannot be matched. Only identical code passes then.
-	machine isa.Matcher
-	homes   []home
+	machine    isa.Matcher
+	homes      []home
+	emptyParts map[emptyPart]bool
 	// pointers are the references to code from outside it, in the order of their old targets.
 	pointers []link
 	// sameCode means that no byte of any function has changed.

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/unwind"
 )
 
@@ -81,41 +82,63 @@ func (c *frameCache) row(f *frame, address uint64) *unwind.Row {
 // framePair remembers the last rows that were compared, which serve a whole stretch of instructions.
 type framePair struct{ was, is *unwind.Row }
 
+// The differences between rows that are errors wherever they are.
+const (
+	noRules      = "no unwind rules"
+	signingState = "the signing state"
+	signingKey   = "the signing key"
+)
+
 func (w *walker) checkFrames() {
 	var last framePair
-	reported := false
+	// differing has the index of the fault for each two rows that differ.
+	var differing map[framePair]int
+	wereAlike := false
 	for _, p := range w.pairs {
 		in := &w.g.Instructions[p.index]
-		if last.is != nil && !in.Flow.IsCall() && within(last.was, in.Address) && within(last.is, p.new) {
+		mayThrow := in.Flow.IsCall() || w.faulting
+		if wereAlike && within(last.was, in.Address) && within(last.is, p.new) && (!mayThrow || last.was.ArgsSize == last.is.ArgsSize) {
 			continue
 		}
-		was := w.before.frameAt(in.Address)
-		if was == nil {
+		var cause string
+		last, cause = w.compareRows(in, p.new)
+		if wereAlike = cause == "" && last.was != nil; cause == "" {
 			continue
+		} else if differing == nil {
+			differing = map[framePair]int{}
 		}
-		rows, is := framePair{was: w.before.row(was, in.Address)}, w.after.frameAt(p.new)
-		if rows.was == nil {
-			continue
-		} else if is != nil {
-			rows.is = w.after.row(is, p.new)
+		key := last
+		if cause == noRules {
+			key = framePair{}
 		}
-		cause := ""
-		switch {
-		case rows.is == nil:
-			cause = "no unwind rules"
-		case rows != last:
-			cause = w.rowDifference(was, is, rows, 0)
+		if _, known := differing[key]; !known {
+			differing[key], w.faults = len(w.faults), append(w.faults, w.unwindFault(cause, in.Address, p.new, last))
 		}
-		if cause == "" && in.Flow.IsCall() && rows.was.ArgsSize != rows.is.ArgsSize && w.before.handler(was, in.End()-1).pad != 0 {
-			cause = "the size of pushed arguments"
+		if mayThrow || cause == noRules || cause == signingState || cause == signingKey {
+			w.faults[differing[key]].rule = changedUnwinding
 		}
-		if cause != "" && (rows.is != nil || !reported) {
-			w.unwindFault(cause, in.Address, p.new, rows)
-			reported = reported || rows.is == nil
-		}
-		last = rows
 	}
 	w.checkInsertedFrames()
+}
+
+// compareRows returns the rows of two paired instructions, and names what differs between them.
+func (w *walker) compareRows(in *flow.Instruction, new uint64) (rows framePair, cause string) {
+	was, is := w.before.frameAt(in.Address), w.after.frameAt(new)
+	if was != nil {
+		rows.was = w.before.row(was, in.Address)
+	}
+	if is != nil {
+		rows.is = w.after.row(is, new)
+	}
+	switch {
+	case rows.was == nil:
+		return rows, ""
+	case rows.is == nil:
+		return rows, noRules
+	case in.Flow.IsCall() && rows.was.ArgsSize != rows.is.ArgsSize && w.before.handler(was, in.End()-1).pad != 0:
+		return rows, "the size of pushed arguments"
+	}
+	return rows, w.rowDifference(was, is, rows, 0)
 }
 
 func within(row *unwind.Row, address uint64) bool { return row.Start <= address && address < row.End }
@@ -127,12 +150,12 @@ func (w *walker) rowDifference(was, is *frame, rows framePair, depth int64) stri
 		cfa.Offset += depth
 	}
 	switch {
+	case rows.was.Signing != rows.is.Signing:
+		return signingState
+	case rows.was.Signing != unwind.Unsigned && was.CIE.KeyB != is.CIE.KeyB:
+		return signingKey
 	case cfa != rows.is.CFA:
 		return "the CFA"
-	case rows.was.Signing != rows.is.Signing:
-		return "the signing state"
-	case rows.was.Signing != unwind.Unsigned && was.CIE.KeyB != is.CIE.KeyB:
-		return "the signing key"
 	case !slices.Equal(rows.was.Registers, rows.is.Registers):
 		return "saved registers"
 	}
@@ -177,25 +200,24 @@ func (w *walker) checkInsertedFrames() {
 		for _, move := range s.moves {
 			rows := framePair{first, w.after.row(is, s.Start+uint64(move.offset))}
 			if rows.was != nil && rows.is != nil && move.depth != 0 && w.rowDifference(is, is, rows, int64(move.depth)) != "" {
-				w.unwindFault("inserted code", old, s.Start+uint64(move.offset), rows)
+				w.faults = append(w.faults, w.unwindFault("inserted code", old, s.Start+uint64(move.offset), rows))
 				break
 			}
 		}
 	}
 }
 
-func (w *walker) unwindFault(cause string, old, new uint64, rows framePair) {
-	c := w.comparison
+func (c *comparison) unwindFault(cause string, old, new uint64, rows framePair) fault {
 	var was, is unwind.Row
 	if was.CopyFrom(rows.was); rows.is != nil {
 		is.CopyFrom(rows.is)
 	}
-	w.faults = append(w.faults, fault{changedUnwinding, cause, func() finding.Place {
+	return fault{changedBacktrace, cause, func() finding.Place {
 		if rows.is == nil {
 			return c.place(new, "the unwinder finds no rules, and has some for %s in the original", c.old.name(old))
 		}
 		return c.place(new, "has %s; the original has %s at %s", c.new.spellRow(&is, new), c.old.spellRow(&was, old), c.old.name(old))
-	}})
+	}}
 }
 
 func (m *image) spellRow(row *unwind.Row, address uint64) string {

@@ -3,6 +3,7 @@ package compare
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
@@ -31,6 +32,7 @@ func (c *comparison) findHomes() {
 	}
 	if c.machine != nil {
 		c.pairSymbols()
+		c.findEmptyParts()
 	}
 	for i := range c.homes {
 		h, entry := &c.homes[i], c.code.Functions[i].Entry()
@@ -49,6 +51,24 @@ func (c *comparison) isVoid(m *image, address uint64) bool {
 	}
 	code := m.code(c.settle(m, address))
 	return len(code) == 0 || c.machine.Decode(code, address).Flow >= isa.Trap || bytes.HasPrefix(code, make([]byte, 4))
+}
+
+// emptyPart is a cold part that holds no code, and so shares its address with whatever follows.
+type emptyPart struct {
+	function string
+	address  uint64
+}
+
+func (c *comparison) findEmptyParts() {
+	symbols := c.old.ELF.Symbols()
+	c.emptyParts = map[emptyPart]bool{}
+	eachFunctionSymbol(symbols, func(s *elf.Symbol) {
+		if s.Size == 0 {
+			if function, _, isCold := strings.Cut(symbols.Name(s), ".cold"); isCold {
+				c.emptyParts[emptyPart{function, s.Value}] = true
+			}
+		}
+	})
 }
 
 // followPatch looks for a jump that has been put at a function's old entry.

@@ -58,7 +58,7 @@ func firstDamage(f *elf.File) string {
 	}
 	for i := range f.Sections {
 		if _, err := f.Sections[i].Readable(); err != nil {
-			return "its section headers do not describe it (" + err.Error() + ")"
+			return fmt.Sprintf("the header of section %d describes bytes that the file does not have", i)
 		}
 	}
 	return ""

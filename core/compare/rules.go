@@ -72,10 +72,17 @@ var (
 	})
 	changedUnwinding = Rules.Define(finding.Rule{
 		ID: "rewrite/unwind", Severity: finding.Error,
-		Expected: "Paired instructions have the same unwind rules, signing state and key.",
+		Expected: "Paired calls have the same unwind rules, and all paired instructions the same signing state and key.",
 		Effect:   "An exception, a backtrace or a profiler that unwinds from there gets the wrong frame, or crashes.",
 		Origin:   "A rewriter that reordered blocks, and did not work their call-frame information out again.",
 		Remedy:   keepOriginal,
+	})
+	changedBacktrace = Rules.Define(finding.Rule{
+		ID: "rewrite/async-unwind", Severity: finding.Warning,
+		Expected: "Paired instructions have the same unwind rules, also where no exception can be thrown.",
+		Effect:   "Exceptions work, but a profiler, a debugger or a signal handler that unwinds from there gets the wrong frame.",
+		Origin:   "A rewriter that restores the wrong state at the start or the end of a block, as BOLT does now and then.",
+		Remedy:   "Distrust backtraces from these places, and report them to the tool's makers.",
 	})
 	changedHandler = Rules.Define(finding.Rule{
 		ID: "rewrite/landing-pad", Severity: finding.Error,

@@ -171,7 +171,7 @@ func (w *walker) countTables(d *details, status Status) {
 			if e.guessed {
 				d.explained = append(d.explained, span(e.at, uint64(e.size)))
 			}
-			if status == Verified || status == Unchanged {
+			if (status == Verified || status == Unchanged) && !w.isOldCopy(e.new) {
 				d.slots++
 			}
 		}

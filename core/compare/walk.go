@@ -184,7 +184,10 @@ func (w *walker) addEdge(l link, parent int32) {
 }
 
 // isOldCopy reports whether an address of the output is where the function was before it moved.
-func (w *walker) isOldCopy(address uint64) bool { return !w.holds(w.entry) && w.holds(address) }
+// A cold part does not count, since it may rightly have stayed behind.
+func (w *walker) isOldCopy(address uint64) bool {
+	return w.f.Parts[0].Contains(address) && !w.holds(w.entry)
+}
 
 // drain runs the edges that are waiting, and those that they lead to.
 func (w *walker) drain() {
@@ -339,10 +342,13 @@ func (r *run) oldJump(was *flow.Instruction, is *isa.Instruction) step {
 	return r.moveTo(was.Target)
 }
 
-// isNowhere reports whether a branch leads just past a part and into no function, as compilers leave one that is never taken.
+// isNowhere reports whether a branch leads to an empty cold part, or just past a part and into
+// no function. Compilers leave such branches for what cannot happen.
 func (w *walker) isNowhere(target uint64) bool {
-	if w.holds(target) || !w.holds(target-1) {
+	if w.holds(target) {
 		return false
+	} else if !w.holds(target - 1) {
+		return len(w.emptyParts) > 0 && w.emptyParts[emptyPart{w.f.Parts[0].Name, target}]
 	}
 	next, _ := w.code.At(target)
 	return next == nil
