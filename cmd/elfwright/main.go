@@ -57,7 +57,7 @@ type command interface {
 
 func main() {
 	c := processConsole()
-	status := run(os.Args[1:], c)
+	status := runAs(os.Args[0], os.Args[1:], c)
 	_, _ = c.err.Write(nil) // erases any progress bar
 	os.Exit(status)
 }
@@ -78,6 +78,7 @@ func run(args []string, c *console) int {
 			add(method.Name, method.Help, cmd, cmd.grammar)
 		}
 	}
+	add("bolt", "Take llvm-bolt's command line; perf2bolt and merge-fdata are commands too.", nil, &boltCommand{})
 	server := new(serveCommand)
 	add("serve", "Serve the page, which reads files inside the browser.", server, server)
 

@@ -1,7 +1,7 @@
 package instrument
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/flow"
@@ -17,6 +17,7 @@ type callees struct {
 	irregular []bool
 	// sharesFlags marks hand-written functions that take or return something in the flags, against the ABI.
 	sharesFlags []bool
+	forks
 }
 
 // survey is what one job of the search finds.
@@ -24,31 +25,35 @@ type survey struct {
 	// calls holds a caller and a callee, for callers that are regular if their callees are.
 	calls       [][2]int32
 	sharesFlags []int32
+	// tailCalls holds a caller and a callee.
+	tailCalls [][2]int32
 }
 
 func surveyCallees(code *flow.Code, m *machine) *callees {
-	c := &callees{code, m, make([]bool, len(code.Functions)), make([]bool, len(code.Functions))}
+	c := &callees{code, m, make([]bool, len(code.Functions)), make([]bool, len(code.Functions)), newForks(code)}
 	surveys := make([]survey, code.Jobs())
 	code.File.Env.Each("finding calls that always return", len(surveys), func(_, job int) {
 		for i := range code.Job(job) {
 			c.scan(&code.Job(job)[i], &surveys[job])
 		}
 	})
-	callers := make([][]int32, len(code.Functions))
-	var irregular, sharing []int32
+	callers, tailCallers := make([][]int32, len(code.Functions)), map[int32][]int32{}
+	var sharing []int32
 	for _, s := range surveys {
 		sharing = append(sharing, s.sharesFlags...)
 		for _, call := range s.calls {
 			callers[call[1]] = append(callers[call[1]], call[0])
 		}
-	}
-	for i, is := range c.irregular {
-		if is {
-			irregular = append(irregular, int32(i))
+		for _, call := range s.tailCalls {
+			tailCallers[call[1]] = append(tailCallers[call[1]], call[0])
 		}
 	}
-	spread(c.irregular, irregular, func(f int32) []int32 { return callers[f] })
-	spread(c.sharesFlags, sharing, func(f int32) (called []int32) {
+	for _, f := range sharing {
+		c.sharesFlags[f] = true
+	}
+	spread(c.irregular, func(f int32) []int32 { return callers[f] })
+	spread(c.forking, func(f int32) []int32 { return tailCallers[f] })
+	spread(c.sharesFlags, func(f int32) (called []int32) {
 		for _, callee := range code.Callees(&code.Functions[f]) {
 			if callee.Function != nil {
 				called = append(called, int32(callee.Function.Index))
@@ -59,10 +64,13 @@ func surveyCallees(code *flow.Code, m *machine) *callees {
 	return c
 }
 
-// spread marks some functions, and all that they lead to.
-func spread(marked []bool, pending []int32, next func(int32) []int32) {
-	for _, f := range pending {
-		marked[f] = true
+// spread marks all the functions that the marked ones lead to.
+func spread(marked []bool, next func(int32) []int32) {
+	var pending []int32
+	for f, is := range marked {
+		if is {
+			pending = append(pending, int32(f))
+		}
 	}
 	for len(pending) > 0 {
 		f := pending[len(pending)-1]
@@ -77,7 +85,7 @@ func spread(marked []bool, pending []int32, next func(int32) []int32) {
 
 // scan decodes a function from end to end, which is much quicker than building its graph.
 func (c *callees) scan(f *flow.Function, s *survey) {
-	if f.Parts[0].Origin == flow.FromPLT {
+	if c.forking[f.Index] = isFork(f.Parts[0].Name); f.Parts[0].Origin == flow.FromPLT {
 		c.irregular[f.Index] = !alwaysReturns(f.Parts[0].Name)
 		return
 	}
@@ -89,8 +97,11 @@ func (c *callees) scan(f *flow.Function, s *survey) {
 		if p > 0 {
 			flagsOf = nil
 		}
+		if len(c.slots) > 0 { // an address may take two instructions
+			c.code.Arch.(isa.Evaluator).Addresses(c.code.Bytes(part.Range), part.Start, func(address uint64) { c.noteSlot(f, address) })
+		}
 		in.Address = part.Start
-		for code := c.code.Bytes(part.Range); len(code) > 0 && (!irregular || c.machine.flags != nil); code, in.Address = code[in.Len:], in.End() {
+		for code := c.code.Bytes(part.Range); len(code) > 0; code, in.Address = code[in.Len:], in.End() {
 			in.Instruction = c.code.Arch.Decode(code, in.Address)
 			if flagsOf != nil && c.machine.flags != nil {
 				if use := c.machine.flags(code); use == x86.ReadsFlags {
@@ -99,8 +110,8 @@ func (c *callees) scan(f *flow.Function, s *survey) {
 					flagsOf = nil
 				}
 			}
-			if in.Flow == isa.Call {
-				flagsOf, _ = c.code.At(in.Target)
+			if in.Use != isa.NoField {
+				flagsOf = cmp.Or(c.follow(f, &part, &in, s), flagsOf)
 			}
 			irregular = irregular || !c.isRegular(f, &in, code[:in.Len], s)
 		}
@@ -110,6 +121,21 @@ func (c *callees) scan(f *flow.Function, s *survey) {
 	if c.irregular[f.Index] = irregular; irregular {
 		s.calls = s.calls[:firstCall]
 	}
+}
+
+// follow notes where an instruction's field leads, and returns the function that it calls, if any.
+func (c *callees) follow(f *flow.Function, part *flow.Part, in *flow.Instruction, s *survey) (called *flow.Function) {
+	switch {
+	case in.Use != isa.Destination:
+		c.noteSlot(f, in.Target)
+	case in.Flow == isa.Call:
+		called, _ = c.code.At(in.Target)
+	case !part.Contains(in.Target):
+		if callee, _ := c.code.At(in.Target); callee != nil && callee != f {
+			s.tailCalls = append(s.tailCalls, [2]int32{int32(f.Index), int32(callee.Index)})
+		}
+	}
+	return called
 }
 
 // isRegular reports whether control stays in a function or comes back to it, provided that what it calls directly does.
@@ -154,18 +180,4 @@ func (c *callees) returnsOnce(call *flow.Instruction) bool {
 func (c *callees) getsFlags(in *flow.Instruction) bool {
 	f, _ := c.code.At(in.Target)
 	return in.Use == isa.Destination && f != nil && c.sharesFlags[f.Index]
-}
-
-// forks reports whether a call may return in a new process with memory of its own.
-func (c *callees) forks(call *flow.Instruction) bool {
-	callee := c.code.Callee(call)
-	name := callee.Import
-	if callee.Function != nil {
-		name = callee.Function.Parts[0].Name
-	}
-	if len(name) > len("__libc_fork@@GLIBC_2.2.5") {
-		return false
-	}
-	name, _, _ = strings.Cut(name, "@")
-	return slices.Contains([]string{"fork", "__fork", "__libc_fork", "_Fork", "forkpty", "daemon"}, name)
 }

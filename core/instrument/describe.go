@@ -17,13 +17,15 @@ type planner struct {
 	// known has the counts of the edges into each open block.
 	known map[int32][]profile.Value
 	// sources has the jumps of each dispatch, from flow.AnyLabel up.
-	sources [][]profile.Source
+	sources       [][]profile.Source
+	continuations []bool
 }
 
 func (p *planner) planFunction(g *flow.Graph, plan *rewrite.Plan) profile.Described {
 	p.start(g, plan)
 	p.describer.Reset(p.symbols[g.Function.Index])
 	p.known, p.sources = nil, reuse(p.sources, len(p.jumps), nil)
+	p.continuations = profile.Continuations(g, p.continuations)
 	if p.entry != none {
 		p.describer.Arrival(p.placeOf(g.Function.Entry()), p.valueOf(p.entry))
 	}
@@ -78,7 +80,7 @@ func (p *planner) describeStretch(a int32, block *flow.Block) {
 
 // afterCall has the child of a fork take a lane of its own, before it counts anything.
 func (p *planner) afterCall(stretch *arc, block *flow.Block) {
-	if !p.forks(&p.graph.Instructions[stretch.index-1]) {
+	if !p.mayFork(p.graph.Function, &p.graph.Instructions[stretch.index-1]) {
 		return
 	}
 	insert := rewrite.Insert{Place: rewrite.Before, Block: stretch.block, Index: stretch.index, Sequence: p.machine.callAdded, Addend: p.machine.routineOffset()}
@@ -101,7 +103,11 @@ func (p *planner) describeCall(in *flow.Instruction, a int32) {
 
 func (p *planner) describeEdge(a int32, block *flow.Block) {
 	to, value := p.target(&p.arcs[a]), p.valueOf(a)
-	p.describer.Edge(p.placeOf(p.graph.Instructions[block.Last].Address), p.placeOf(p.graph.Blocks[to].Start), value)
+	describe := (*profile.Describer).Edge
+	if p.continuations[to] {
+		describe = (*profile.Describer).Continuation
+	}
+	describe(&p.describer, p.placeOf(p.graph.Instructions[block.Last].Address), p.placeOf(p.graph.Blocks[to].Start), value)
 	if p.open[to] {
 		if p.known == nil {
 			p.known = map[int32][]profile.Value{}

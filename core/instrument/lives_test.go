@@ -108,13 +108,16 @@ func TestProcessesAtOnceLoseNothing(t *testing.T) {
 
 func TestEachChildOfForkTakesALane(t *testing.T) {
 	eachTarget(t, func(t *testing.T, m target) {
-		for _, flags := range []string{"-fno-plt", "-DSTATIC -static"} {
+		for _, flags := range []string{"", "-fno-plt", "-DSTATIC -static"} {
 			s := instrumented(t, m.lives(t, flags), instrument.Options{})
 			if got, messages := outputs(m.command(t, s.path, "fork", "2000000")); !strings.HasPrefix(got, "done 0") || messages != "" {
 				t.Fatalf("%s: printed %q and %q", flags, got, messages)
 			}
 			s.expectCalls(t, "tick", 4*2000000)
 			s.expectCalls(t, "early", 1)
+			if lanes := s.size(t)/profile.LaneAlignment - 1; lanes < 3 {
+				t.Errorf("%s: there are %d lanes", flags, lanes)
+			}
 		}
 	})
 }

@@ -1,11 +1,6 @@
 package instrument_test
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -23,19 +18,10 @@ type trace struct {
 }
 
 func (m target) trace(t *testing.T, code *flow.Code, tr *trace, line ...string) string {
-	log, parts := filepath.Join(t.TempDir(), "trace"), code.Parts()
-	filter := fmt.Sprintf("%#x..%#x", parts[0].Start, parts[len(parts)-1].End)
-	cmd := fixture.Command(t, m.emulator[0], slices.Concat(m.emulator[1:], []string{"-d", "exec,nochain", "-dfilter", filter, "-D", log}, line)...)
-	cmd.Env = append(os.Environ(), "QEMU_SINGLESTEP=1", "QEMU_ONE_INSN_PER_TB=1")
-	out, _ := outputs(cmd)
-	var previous uint64
-	for row := range strings.Lines(string(fixture.Read(t, log))) {
-		if fields := strings.Split(row, "/"); strings.HasPrefix(row, "Trace") {
-			address, _ := strconv.ParseUint(fields[1], 16, 64)
-			tr.runs[address]++
-			tr.steps[[2]uint64{previous, address}]++
-			previous = address
-		}
+	out, addresses := specimen.Trace(t, code, m.emulator, line...)
+	for i, address := range addresses {
+		tr.runs[address]++
+		tr.steps[[2]uint64{addresses[max(i-1, 0)], address}]++
 	}
 	return out
 }
@@ -142,5 +128,19 @@ func TestCasesRunInstrumented(t *testing.T) {
 			}
 			s.expectCalls(t, "main", 1)
 		}
+	}
+}
+
+func TestBOLTAcceptsOurFdata(t *testing.T) {
+	original := specimen.Make(t, "g++", "-O2 -Wl,-q", fixture.Path("counters/paths.cc"))
+	s := instrumented(t, original, instrument.Options{})
+	want := fixture.Run(t, s.path, "exit")
+	bolted, fdata := s.path+".bolt", specimen.Save(t, "fdata", s.read(t).Fdata())
+	log, warnings := outputs(fixture.Command(t, "llvm-bolt-22", original, "-o", bolted, "-data", fdata, "-reorder-blocks=ext-tsp", "-split-functions"))
+	if !strings.Contains(log, "reordering modified layout") || strings.Contains(log+warnings, "stale") {
+		t.Errorf("BOLT said:\n%s%s", log, warnings)
+	}
+	if got := fixture.Run(t, bolted, "exit"); got != want {
+		t.Errorf("BOLT's output printed %q, want %q", got, want)
 	}
 }

@@ -77,16 +77,55 @@ func (f *fitting) fitBranches(transfers []transfer, complete bool) {
 	}
 	for i := range f.Blocks {
 		f.Blocks[i] = max(f.Blocks[i], seen.in[i], seen.out[i])
-		// BOLT ends no block at a call, and so has no record of going on from one.
-		block := &f.graph.Blocks[i]
-		if !complete && seen.out[i] == 0 && f.Blocks[i] > 0 && f.graph.Instructions[block.Last].Flow <= isa.IndirectCall {
-			if edges := f.graph.Edges(block); len(edges) > 0 && edges[0].Kind == flow.FallThrough {
-				f.addEdge(int32(i), edges[0], f.Blocks[i], seen)
-			}
-		}
+	}
+	if !complete {
+		f.fillContinuations(seen)
 	}
 	f.Edges = combineEdges(f.Edges)
 	f.weigh()
+}
+
+// Continuations marks the blocks that are entered only by going on from a call. BOLT ends no block
+// at a call, so .fdata has no records of those edges: it would take the function's profile for stale.
+func Continuations(g *flow.Graph, marks []bool) []bool {
+	marks = append(marks[:0], false)
+	for b := 1; b < len(g.Blocks); b++ {
+		before := &g.Blocks[b-1]
+		marks = append(marks, g.Blocks[b].Roles == 0 && before.End == g.Blocks[b].Start && g.Instructions[before.Last].Flow.IsCall())
+	}
+	dispatched := map[int32]bool{}
+	for b := range g.Blocks {
+		block := &g.Blocks[b]
+		if block.Dispatch != flow.NoDispatch {
+			if dispatched[block.Dispatch] {
+				continue
+			}
+			dispatched[block.Dispatch] = true
+		}
+		for _, e := range g.Edges(block) {
+			marks[e.To] = marks[e.To] && e.Kind == flow.FallThrough
+		}
+	}
+	return marks
+}
+
+// fillContinuations gives each the count that its own records show or, if it can have none, that of the call.
+func (f *fitting) fillContinuations(seen traffic) {
+	for b, continues := range Continuations(f.graph, nil) {
+		if !continues || seen.in[b] > 0 {
+			continue
+		}
+		block := &f.graph.Blocks[b]
+		isSilent := len(f.graph.Edges(block)) == 0 && !slices.ContainsFunc(f.graph.InstructionsOf(block), func(in flow.Instruction) bool {
+			return in.Flow.IsCall() || in.Flow == isa.Jump
+		})
+		if isSilent {
+			f.Blocks[b] = max(f.Blocks[b], f.Blocks[b-1])
+		}
+		if edges := f.graph.Edges(&f.graph.Blocks[b-1]); f.Blocks[b] > 0 && len(edges) > 0 && edges[0].Kind == flow.FallThrough {
+			f.addEdge(int32(b-1), edges[0], f.Blocks[b], seen)
+		}
+	}
 }
 
 func (f *fitting) weigh() {

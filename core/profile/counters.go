@@ -102,8 +102,10 @@ func (r *counterReader) function(c *cursor.Cursor, counters []uint64) {
 			r.values, counters = append(r.values, counters[0]), counters[1:]
 		case op == opSum:
 			r.values = append(r.values, excess(r.sum(c), r.sum(c)))
-		case op == opEdge:
-			r.record(r.place(c), r.place(c), r.value(c))
+		case op == opEdge || op == opContinuation:
+			if edge := (Record{From: r.place(c), To: r.place(c), Count: r.value(c), Continues: op == opContinuation}); edge.Count > 0 {
+				r.Records = append(r.Records, edge)
+			}
 		case op == opCall:
 			from, to, count := r.place(c), r.place(c), r.value(c)
 			if r.record(from, to, count); count > 0 {
@@ -114,7 +116,7 @@ func (r *counterReader) function(c *cursor.Cursor, counters []uint64) {
 		case op == opDispatch:
 			r.dispatch(c)
 		default:
-			c.Failf("the operation is %d, and must be at most %d", op, opDispatch)
+			c.Failf("the operation is %d, and must be at most %d", op, opContinuation)
 		}
 	}
 }

@@ -27,6 +27,7 @@ const (
 	opCall
 	opArrival
 	opDispatch
+	opContinuation
 )
 
 // A place's symbol is spelled as one of these, or as firstSymbol plus its index.
@@ -99,6 +100,9 @@ func (d *Describer) Sum(plus, minus []Value) Value {
 
 // Edge records a branch or a fall-through within the function.
 func (d *Describer) Edge(from, to Place, v Value) { d.transfer(opEdge, from, to, v) }
+
+// Continuation is Edge for one that leads to a block which Continuations finds.
+func (d *Describer) Continuation(from, to Place, v Value) { d.transfer(opContinuation, from, to, v) }
 
 // Call records a call or a tail call.
 func (d *Describer) Call(from, to Place, v Value) { d.transfer(opCall, from, to, v) }

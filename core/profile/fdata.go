@@ -24,9 +24,11 @@ const (
 	// translatedMark says that a rewritten file was profiled, and its addresses were translated back.
 	translatedMark = "boltedcollection"
 	unknownName    = "[unknown]"
-	branchFields   = 8
-	sampleFields   = 4
-	memoryFields   = 7
+	// severalName, as a place with no symbol and no count, marks Profile.OfSeveral. BOLT passes over such a record.
+	severalName  = "[several-binaries]"
+	branchFields = 8
+	sampleFields = 4
+	memoryFields = 7
 )
 
 type fdataReader struct {
@@ -132,6 +134,7 @@ func (r *fdataReader) place(fields []string) (Place, error) {
 	case err != nil:
 		return Place{}, fmt.Errorf("the offset %.40q is not a hexadecimal number", fields[2])
 	case kind == "0":
+		r.OfSeveral = r.OfSeveral || name == severalName
 		return Nowhere(), nil
 	case offset > math.MaxUint32:
 		return Place{}, fmt.Errorf("the offset %#x is past the limit of %#x", offset, uint32(math.MaxUint32))
@@ -178,6 +181,11 @@ func (p *Profile) Fdata() []byte {
 	if p.Sampled {
 		out = append(bytes.TrimSpace([]byte(sampledMark+" "+strings.Join(strings.Fields(p.Event), " "))), '\n')
 	}
+	if p.OfSeveral && p.Sampled {
+		out = append(out, "0 "+severalName+" 0 0\n"...)
+	} else if p.OfSeveral {
+		out = append(out, "0 "+severalName+" 0 0 "+unknownName+" 0 0 0\n"...)
+	}
 	prefixes := [][]byte{[]byte("0 " + unknownName + " ")}
 	for _, s := range p.Symbols {
 		prefixes = append(prefixes, fmt.Appendf(nil, "1 %s ", escape(s.Name)))
@@ -188,7 +196,9 @@ func (p *Profile) Fdata() []byte {
 	// BOLT reads signed numbers.
 	count := func(n uint64, end byte) { out = append(strconv.AppendUint(out, min(n, math.MaxInt64), 10), end) }
 	for _, r := range p.Records {
-		if place(r.From); !p.Sampled {
+		if r.Continues {
+			continue
+		} else if place(r.From); !p.Sampled {
 			place(r.To)
 			count(r.Mispredicted, ' ')
 		}

@@ -57,7 +57,7 @@ func Match(target *Target, profiles ...*Profile) (*Counts, error) {
 			m.starts = append(m.starts, s.Address)
 		}
 		m.fit(all, m.locate())
-		if m.matched < m.total-m.total/2 {
+		if m.matched < m.total-m.total/2 && (!p.OfSeveral || m.matched == 0) {
 			return nil, fmt.Errorf("%s is not a profile of %s: %s", p.Name, target.Name, m.shortfall())
 		}
 		all.Matched, all.Total = add(all.Matched, m.matched), add(all.Total, m.total)

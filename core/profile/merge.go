@@ -10,6 +10,9 @@ import (
 
 // Merger adds profiles up, in memory that grows with their sum and not with their number.
 type Merger struct {
+	// AllowsSeveral lets the profiles be of different binaries.
+	AllowsSeveral bool
+
 	sum     Profile
 	numbers map[string]int32
 	// combined is how many records there were when equal ones were last made one.
@@ -20,10 +23,12 @@ type Merger struct {
 
 // Add refuses a profile of another binary than the earlier ones, or of another kind.
 func (m *Merger) Add(p *Profile) error {
-	switch {
+	switch m.sum.OfSeveral = m.sum.OfSeveral || p.OfSeveral; {
 	case p.Binary == nil:
 	case m.sum.Binary == nil:
 		m.sum.Binary, m.identified = p.Binary, p.Name
+	case !p.Binary.is(m.sum.Binary) && m.AllowsSeveral:
+		m.sum.OfSeveral = true
 	case !p.Binary.is(m.sum.Binary):
 		return fmt.Errorf("%s is a profile of %s, but %s is one of %s", p.Name, p.Binary, m.identified, m.sum.Binary)
 	}
@@ -43,8 +48,13 @@ func (m *Merger) Add(p *Profile) error {
 		}
 		numbers[i] = m.numbers[s.Name]
 	}
-	m.sum.Records = append(m.sum.Records, p.Records...)
-	if renumber(m.sum.Records[len(m.sum.Records)-len(p.Records):], numbers); len(m.sum.Records) > 4*max(m.combined, len(p.Records)) {
+	before := len(m.sum.Records)
+	for _, r := range p.Records {
+		if !r.Continues {
+			m.sum.Records = append(m.sum.Records, r)
+		}
+	}
+	if renumber(m.sum.Records[before:], numbers); len(m.sum.Records) > 4*max(m.combined, len(p.Records)) {
 		m.sum.Records = combine(m.sum.Records)
 		m.combined = len(m.sum.Records)
 	}
@@ -53,7 +63,7 @@ func (m *Merger) Add(p *Profile) error {
 
 // Finish returns the sum. Its records are sorted by name, whatever the order of the inputs.
 func (m *Merger) Finish() *Profile {
-	sum := &Profile{Sampled: m.sum.Sampled, Event: m.sum.Event}
+	sum := &Profile{Sampled: m.sum.Sampled, Event: m.sum.Event, OfSeveral: m.sum.OfSeveral}
 	numbers := make([]int32, len(m.numbers))
 	for i, name := range slices.Sorted(maps.Keys(m.numbers)) {
 		numbers[m.numbers[name]], sum.Symbols = int32(i), append(sum.Symbols, Symbol{Name: name})

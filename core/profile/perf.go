@@ -35,6 +35,8 @@ type perfReader struct {
 
 	names   *Names
 	symbols map[*flow.Part]int32
+	// continuations is of the function at hand.
+	continuations []bool
 }
 
 func readPerf(p *Profile, src source.Source, target *Target) error {
@@ -220,6 +222,7 @@ func (r *perfReader) recordBranches() {
 			continue
 		} else if f.graph == nil || f.graph.Function != function {
 			f.graph = builder.Build(function)
+			r.continuations = Continuations(f.graph, r.continuations)
 		}
 		if !part.Contains(b.until) || !r.recordFallThroughs(&f, b, record.Count) {
 			broken += record.Count
@@ -254,8 +257,8 @@ func (r *perfReader) recordFallThroughs(f *fitting, b branch, count uint64) bool
 		first--
 	}
 	for block := first; block < last; block++ {
-		from := g.Instructions[g.Blocks[block].Last].Address
-		r.Records = append(r.Records, Record{From: r.placeOf(from), To: r.placeOf(g.Blocks[block+1].Start), Count: count})
+		from, to := r.placeOf(g.Instructions[g.Blocks[block].Last].Address), r.placeOf(g.Blocks[block+1].Start)
+		r.Records = append(r.Records, Record{From: from, To: to, Count: count, Continues: r.continuations[block+1]})
 	}
 	return true
 }

@@ -22,6 +22,8 @@ type Profile struct {
 	Name string
 	// Binary is what was profiled. An .fdata file does not say.
 	Binary *Binary
+	// OfSeveral means that it is the sum of the profiles of different binaries, so that most of it may fit none.
+	OfSeveral bool
 	// Sampled means that each record is a number of samples at its From.
 	Sampled bool
 	// Event is what was sampled, if that is known.
@@ -59,6 +61,8 @@ func Nowhere() Place { return Place{Symbol: unknown} }
 type Record struct {
 	From, To            Place
 	Count, Mispredicted uint64
+	// Continues marks the edge into one of the blocks that Continuations finds. It is not written to .fdata.
+	Continues bool
 }
 
 // Binary identifies a file's code. Stripping a file does not change it.

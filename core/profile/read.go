@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/elfwright/elfwright/core/archive"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/source"
@@ -29,6 +30,10 @@ func Read(name string, src source.Source, target *Target) (*Profile, error) {
 		err = errors.New("this perf.data is from a big-endian machine, and only little-endian ones are read")
 	case strings.HasPrefix(head, elf.Magic):
 		err = errors.New("this is an ELF file, not a profile")
+	case strings.HasPrefix(head, "\xff\xfe") || strings.HasPrefix(head, "\xfe\xff"):
+		err = errors.New("it is text in UTF-16; save it as UTF-8")
+	case archive.Is(src):
+		err = errors.New("it is compressed or is an archive, not a profile; unpack it first")
 	default:
 		err = readFdata(p, src.Slice(0, src.Size()))
 	}

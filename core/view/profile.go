@@ -10,8 +10,9 @@ import (
 
 // ProfileRequest asks for the sum of some profiles as .fdata.
 type ProfileRequest struct {
-	Profiles []program.InputNumber `json:"profiles" arg:"" name:"profile" sep:"none" help:"Counter files, .fdata or perf.data."`
-	Binary   program.InputNumber   `json:"binary,omitempty" placeholder:"FILE" help:"The file that was profiled. perf.data needs it; other profiles are checked against it."`
+	Profiles        []program.InputNumber `json:"profiles" arg:"" name:"profile" sep:"none" help:"Counter files, .fdata or perf.data."`
+	Binary          program.InputNumber   `json:"binary,omitempty" placeholder:"FILE" help:"The file that was profiled. perf.data needs it; other profiles are checked against it."`
+	SeveralBinaries bool                  `json:"severalBinaries,omitempty" help:"Allow profiles of different binaries. The sum then serves each of them."`
 }
 
 // MergedProfile is that sum.
@@ -37,7 +38,7 @@ func MergeProfiles(b *program.Bundle, request *ProfileRequest) (*MergedProfile, 
 		target = &profile.Target{Name: p.Name, Code: p.Code()}
 	}
 	reply := &MergedProfile{}
-	var merger profile.Merger
+	merger := profile.Merger{AllowsSeveral: request.SeveralBinaries}
 	for _, number := range request.Profiles {
 		in, err := b.Surroundings().Further(number)
 		if err != nil {

@@ -35,6 +35,8 @@ static void (*resolve(void))(void) {
 }
 static void resolved(void) __attribute__((ifunc("resolve")));
 
+__attribute__((noinline)) pid_t split(void) { return fork(); }
+
 static void load(const char *path, void *n) {
 #ifndef STATIC
   for (int i = 0; i < 3; i++) {
@@ -55,7 +57,7 @@ int main(int argc, char **argv) {
     int ready[2];
     char byte;
     if (pipe(ready)) return 1;
-    pid_t first = fork(), second = fork();
+    pid_t first = fork(), second = split();
     close(ready[1]);
     if (read(ready[0], &byte, 1)) return 1;
     ticks(n);

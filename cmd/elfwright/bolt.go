@@ -1,0 +1,155 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// boltTool translates the command line of one of BOLT's tools into one of ours.
+type boltTool func(*boltLine) ([]string, error)
+
+// boltToolNamed returns the tool that a link or a command stands for, or nil. A version may follow the name.
+func boltToolNamed(path string) boltTool {
+	switch strings.TrimRight(strings.TrimSuffix(filepath.Base(path), ".exe"), "-.0123456789") {
+	case "llvm-bolt", "bolt":
+		return (*boltLine).rewrite
+	case "perf2bolt":
+		return (*boltLine).aggregate
+	case "merge-fdata":
+		return (*boltLine).merge
+	}
+	return nil
+}
+
+// runAs runs the command line of a program with a name, which may be that of a link.
+func runAs(name string, args []string, c *console) int {
+	tool := boltToolNamed(name)
+	if tool == nil && len(args) > 0 && boltToolNamed(args[0]) != nil {
+		tool, args = boltToolNamed(args[0]), args[1:]
+	}
+	if tool == nil {
+		return run(args, c)
+	}
+	line, err := parseBoltLine(args)
+	if err == nil && (line.isOn("help") || line.isOn("version")) {
+		_, _ = c.out.Write([]byte(boltUsage))
+		return statusDone
+	} else if err == nil {
+		args, err = tool(line)
+	}
+	if err != nil {
+		return c.conclude(err)
+	}
+	for _, note := range line.notes {
+		c.say(note)
+	}
+	return run(args, c)
+}
+
+const boltUsage = `Elfwright, in place of BOLT:
+
+  llvm-bolt FILE -instrument -o OUT [-instrumentation-file=PATH] [-instrumentation-file-append-pid]
+  llvm-bolt FILE -o OUT -data=PROFILE -reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions
+  perf2bolt FILE -p perf.data -o OUT
+  merge-fdata PROFILE... [-o OUT]
+`
+
+// boltCommand is there for the list of commands: runAs takes its arguments before kong could.
+type boltCommand struct{}
+
+// binary returns the one file to work on, and the output.
+func (l *boltLine) binary() (file, output string, err error) {
+	if len(l.files) != 1 {
+		return "", "", fmt.Errorf("name one binary, not %d: %q", len(l.files), l.files)
+	} else if l.value("o") == "" {
+		return "", "", errors.New("name the output, with -o")
+	}
+	return l.files[0], "--output=" + l.value("o"), nil
+}
+
+func (l *boltLine) rewrite() ([]string, error) {
+	if l.isOn("aggregate-only") {
+		return l.aggregate()
+	}
+	file, output, err := l.binary()
+	if err != nil {
+		return nil, err
+	}
+	translate := l.optimize
+	if l.isOn("instrument") {
+		translate = l.instrument
+	}
+	args, err := translate()
+	for _, list := range l.values["skip-funcs"] {
+		for pattern := range strings.SplitSeq(list, ",") {
+			name, _, _ := strings.Cut(pattern, "/") // BOLT numbers local functions
+			args = append(args, "--skip="+name)
+		}
+	}
+	return append(args, output, "--", file), err
+}
+
+func (l *boltLine) instrument() ([]string, error) {
+	path := cmp.Or(l.value("instrumentation-file"), "/tmp/prof.fdata")
+	if l.isOn("instrumentation-file-append-pid") {
+		// All runs share one file. Its number tells builds apart, as several may be given one prefix.
+		src, err := mapRegular(l.files[0], os.Stat, os.Open)
+		if err != nil {
+			return nil, err
+		}
+		skipped := crc32.ChecksumIEEE([]byte(strings.Join(l.values["skip-funcs"], ",") + filepath.Base(l.files[0])))
+		path = fmt.Sprintf("%s.%d.fdata", path, crc32.Update(skipped, crc32.IEEETable, src.Slice(0, src.Size())))
+	}
+	return []string{"instrument", "--profile=" + path}, nil
+}
+
+func (l *boltLine) optimize() ([]string, error) {
+	args := []string{"optimize"}
+	for _, path := range slices.Concat(l.values["data"], l.values["perfdata"]) {
+		args = append(args, "--profile="+path)
+	}
+	if len(args) == 1 {
+		return nil, errors.New("give a profile, with -data, or ask for one, with -instrument")
+	}
+	for _, pass := range [...][2]string{{"reorder-blocks", "--keep-block-order"}, {"reorder-functions", "--keep-function-order"}, {"split-functions", "--no-split"}} {
+		if !l.isOn(pass[0]) {
+			args = append(args, pass[1])
+		}
+	}
+	return args, nil
+}
+
+func (l *boltLine) aggregate() ([]string, error) {
+	file, output, err := l.binary()
+	if err == nil && l.value("perfdata") == "" {
+		err = errors.New("name the perf.data file, with -p")
+	}
+	return append([]string{"profile", output, "--binary=" + file, "--"}, l.values["perfdata"]...), err
+}
+
+func (l *boltLine) merge() ([]string, error) {
+	args := []string{"profile", "--several-binaries", "--output=" + cmp.Or(l.value("o"), "-"), "--"}
+	for _, file := range l.files {
+		if info, err := os.Stat(file); err != nil || !info.IsDir() {
+			args = append(args, file)
+			continue
+		}
+		err := filepath.WalkDir(file+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				args = append(args, path)
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return args, nil
+}

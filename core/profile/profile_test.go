@@ -1,0 +1,258 @@
+package profile_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/profile"
+	"github.com/elfwright/elfwright/core/source"
+	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
+)
+
+const vm = "cases/goto/x64-gcc-relr.pie"
+
+func target(t testing.TB, name string) *profile.Target {
+	return &profile.Target{Name: name, Code: specimen.Open(t, name).Code()}
+}
+
+func read(t testing.TB, data []byte, of *profile.Target) *profile.Profile {
+	t.Helper()
+	p, err := profile.Read("p", source.Bytes(data), of)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func match(t testing.TB, to *profile.Target, data []byte) *profile.Counts {
+	t.Helper()
+	counts, err := profile.Match(to, read(t, data, to))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return counts
+}
+
+func merged(t testing.TB, profiles ...*profile.Profile) string {
+	t.Helper()
+	var m profile.Merger
+	for _, p := range profiles {
+		if err := m.Add(p); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return string(m.Finish().Fdata())
+}
+
+func expectError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got the error %v, want %q", err, want)
+	}
+}
+
+func TestTheFirstVersionStillOpens(t *testing.T) {
+	counts, text := fixture.Read(t, "counters/v1.counts"), fixture.Read(t, "counters/v1.fdata")
+	if diff := cmp.Diff(string(text), merged(t, read(t, counts, nil))); diff != "" {
+		t.Error(diff)
+	}
+	to := target(t, vm)
+	if diff := cmp.Diff(match(t, to, counts).Functions, match(t, to, text).Functions); diff != "" {
+		t.Errorf("the counters and their .fdata match differently:\n%s", diff)
+	}
+}
+
+func TestDamagedCounterFiles(t *testing.T) {
+	whole := fixture.Read(t, "counters/v1.counts")
+	with := func(at int, b byte) []byte { data := bytes.Clone(whole); data[at] = b; return data }
+	for want, data := range map[string][]byte{
+		"has version 2": with(8, 2), "checksum": with(60, 0), "header is damaged": with(31, 1),
+		"cut short": whole[:len(whole)-8], "the header": whole[:20],
+	} {
+		_, err := profile.Read("p", source.Bytes(data), nil)
+		expectError(t, err, want)
+	}
+}
+
+func TestFdataAsUsersBringIt(t *testing.T) {
+	const clean = "1 a\\ b/1 1f 1 c 0 2 30\n1 c 4 0 [unknown] 0 0 5\n"
+	for _, text := range []string{
+		clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"), "\uFEFF" + clean, strings.TrimSpace(clean),
+		"boltedcollection\n\n 1\tc 0X04 0 [unknown] 7 0 2 \n2 a\\ b/1 0x1F 1 c 0 2 30\n1 c 4 0 x 0 0 3\n4 c 8 3 [heap] 10 1\n",
+	} {
+		if got := merged(t, read(t, []byte(text), nil)); got != clean {
+			t.Errorf("%q was read as %q", text, got)
+		}
+	}
+	for text, want := range map[string]string{
+		clean + "1 c 4 0":               "line 3: a record of .fdata has 8 fields",
+		"no_lbr\n" + clean:              "line 2: a record of samples has 4 fields",
+		clean + "no_lbr\n":              "cannot mix",
+		"1 c g 1 c 0 0 1":               `offset "g"`,
+		"1 c 100000000 1 c 0 0 1":       "limit of 0xffffffff",
+		"1 c 0 1 c 0 0 -1":              `count "-1"`,
+		"9 c 0 1 c 0 0 1":               `kind "9"`,
+		"---\nheader:\n":                "YAML",
+		"\xff\xfe1\x00 \x00c\x00\n\x00": "UTF-16",
+		"\x1f\x8b\x08\x00\x00\x00":      "not a profile",
+	} {
+		_, err := profile.Read("p", source.Bytes(text), nil)
+		expectError(t, err, want)
+	}
+}
+
+func TestWritingAndMergingKeepEveryCount(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		p := &profile.Profile{Sampled: rapid.Bool().Draw(r, "sampled")}
+		for _, name := range rapid.SliceOfN(rapid.StringMatching(`[a \\/é]{1,4}`), 1, 5).Draw(r, "names") {
+			p.Symbols = append(p.Symbols, profile.Symbol{Name: name})
+		}
+		place := rapid.Custom(func(r *rapid.T) profile.Place {
+			return profile.Place{Symbol: rapid.Int32Range(0, int32(len(p.Symbols)-1)).Draw(r, "symbol"), Offset: rapid.Uint32Range(0, 3).Draw(r, "offset")}
+		})
+		for range rapid.IntRange(1, 40).Draw(r, "records") {
+			record := profile.Record{From: place.Draw(r, "from"), To: profile.Nowhere(), Count: rapid.Uint64Range(1, 1<<40).Draw(r, "count")}
+			if !p.Sampled {
+				record.To = place.Draw(r, "to")
+			}
+			p.Records = append(p.Records, record)
+		}
+		again := read(t, p.Fdata(), nil)
+		if sum := merged(t, p, again, p); sum != merged(t, again, again, again) || read(t, []byte(sum), nil).Total() != 3*p.Total() {
+			r.Fatalf("the sum of three is %s", sum)
+		}
+	})
+}
+
+func TestMergingRefusesWhatDoesNotAddUp(t *testing.T) {
+	counts := read(t, fixture.Read(t, "counters/v1.counts"), nil)
+	other := *counts
+	other.Binary = &profile.Binary{Name: "other"}
+	var m profile.Merger
+	_ = m.Add(counts)
+	expectError(t, m.Add(&other), "is a profile of other (build id none")
+	expectError(t, m.Add(read(t, []byte("no_lbr\n1 main 0 1"), nil)), "cannot mix")
+
+	huge := read(t, fmt.Appendf(nil, "1 a 0 1 b 0 0 %d", uint64(math.MaxUint64)), nil)
+	if got := merged(t, huge, huge); got != fmt.Sprintf("1 a 0 1 b 0 0 %d\n", math.MaxInt64) {
+		t.Errorf("counts do not saturate: %s", got)
+	}
+}
+
+func TestNames(t *testing.T) {
+	function := func(name string) string { return fmt.Sprintf(".type %s,@function\n%[1]s: ret\n.size %[1]s,1\n", name) }
+	first := specimen.Assemble(t, "x86_64", `.file "a.c"`+"\n.globl open\n"+function("twin")+function("open")+function("f.constprop.3"))
+	second := specimen.Assemble(t, "x86_64", `.file "b.c"`+"\n"+function("twin")+function("g.llvm.1")+function("g.llvm.2"))
+	to := target(t, specimen.Make(t, "ld.lld-22", "-shared", first, second))
+	for name, want := range map[string]int{
+		"twin/1": 0, "twin/2": 3, "twin/b.c/1": 3, "open": 1, "open/1": 1, "f.constprop.0/1": 2, "g.llvm.2/1": 5,
+		"twin": -1, "twin/3": -1, "g.llvm.7/1": -1, "absent": -1, fmt.Sprintf("__BOLT_FDE_FUNCat%x", to.Code.Functions[4].Entry()): 4,
+	} {
+		counts, err := profile.Match(to, read(t, []byte("no_lbr\n1 "+name+" 0 1"), nil))
+		if want < 0 {
+			expectError(t, err, fmt.Sprintf("0.00%% of its samples match; for example, %q is not in it", name))
+		} else if err != nil || counts.Functions[want] == nil {
+			t.Errorf("%s is not function %d: %v", name, want, err)
+		}
+	}
+	if got := profile.NewNames(to.Code).Of(&to.Code.Functions[3].Parts[0]).Name; got != "twin/2" {
+		t.Errorf("the second twin is spelled %s", got)
+	}
+}
+
+func TestProfilesOfOtherBinariesAreRefused(t *testing.T) {
+	other := target(t, "cases/goto/x64-clang-relr.pie")
+	for name, want := range map[string]string{"v1.counts": "of x64-gcc-relr.pie (build id e7725983", "v1.fdata": `"vm_run" has other code`} {
+		_, err := profile.Match(other, read(t, fixture.Read(t, "counters/"+name), nil))
+		expectError(t, err, want)
+	}
+	if _, err := profile.Match(target(t, specimen.Make(t, "strip", "", fixture.Path(vm))), read(t, fixture.Read(t, "counters/v1.counts"), nil)); err != nil {
+		t.Errorf("stripping a file has changed its identity: %v", err)
+	}
+	counts := match(t, target(t, vm), append(fixture.Read(t, "counters/v1.fdata"), "1 gone 0 1 gone 9 0 100\n"...))
+	if counts.Total-counts.Matched != 100 || !strings.Contains(fmt.Sprint(counts.Notes), `"gone" is not in it`) {
+		t.Errorf("%d of %d match: %v", counts.Matched, counts.Total, counts.Notes)
+	}
+}
+
+func TestEdgesAreInferredFromSamples(t *testing.T) {
+	to := target(t, specimen.Make(t, "ld.lld-22", "-shared", specimen.Assemble(t, "x86_64", `
+		.globl f; .type f,@function
+		f:     test %edi,%edi; je error      # block 0
+		loop:  add %esi,%eax; jc often       # 1, at 4
+		       add $1,%eax                   # 2, at 8
+		       jmp latch
+		often: add $2,%eax                   # 3, at 0xd
+		latch: dec %edi; jne loop            # 4
+		       ret                           # 5
+		error: ud2                           # 6
+		.size f, . - f`)))
+	f := match(t, to, []byte("no_lbr\n1 f 4 100\n1 f 8 5\n1 f d 70\n")).Functions[0]
+	edges := map[[2]int32]uint64{}
+	for _, e := range f.Edges {
+		edges[[2]int32{e.From, e.To}] = e.Count
+	}
+	if edges[[2]int32{1, 3}] < 10*edges[[2]int32{1, 2}] || edges[[2]int32{4, 1}] <= edges[[2]int32{4, 5}] {
+		t.Errorf("the hot arm or the back edge is not hot: %v", edges)
+	}
+	for b, count := range f.Blocks {
+		if count == 0 != (b == 6) {
+			t.Errorf("block %d has count %d", b, count)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	to := target(f, vm)
+	counts := fixture.Read(f, "counters/v1.counts")
+	described := counts[:profile.HeaderSize+binary.LittleEndian.Uint64(counts[16:])]
+	for _, seed := range [][]byte{described, fixture.Read(f, "counters/v1.fdata"), []byte("no_lbr\n1 vm_run 34 5"), lives(to, false), lives(to, true)} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		// A description gets past its checksum, and is given counters.
+		if len(data) > profile.HeaderSize && len(data) < profile.LaneAlignment && bytes.HasPrefix(data, counts[:12]) {
+			file := bytes.Clone(counts)
+			copy(file[profile.HeaderSize:], data[profile.HeaderSize:])
+			binary.LittleEndian.PutUint32(file[12:], crc32.ChecksumIEEE(data[profile.HeaderSize:]))
+			binary.LittleEndian.PutUint64(file[16:], uint64(len(data)-profile.HeaderSize))
+			data = file
+		}
+		p, err := profile.Read("p", source.Bytes(data), to)
+		if err != nil {
+			return
+		}
+		read(t, []byte(merged(t, p)), nil)
+		if counts, err := profile.Match(to, p); err == nil {
+			checkEdges(t, to.Code, counts)
+		}
+	})
+}
+
+func checkEdges(t *testing.T, code *flow.Code, counts *profile.Counts) {
+	for i, f := range counts.Functions {
+		if f == nil {
+			continue
+		}
+		g := code.Graph(&code.Functions[i])
+		for _, e := range f.Edges {
+			found := false
+			for _, edge := range g.Edges(&g.Blocks[e.From]) {
+				found = found || edge.To == e.To
+			}
+			if !found {
+				t.Errorf("%s has no edge %+v", code.Name(g.Function), e)
+			}
+		}
+	}
+}
