@@ -43,7 +43,7 @@ func (l *link) decideFates() {
 			if b.fate != live {
 				b.jumpEnd = b.function.Entry() + uint64(len(jump))
 			}
-			b.takesAddress = l.trustsRelocations && !l.standings[b.function.Index].keepsAddress && b.fate != live
+			b.takesAddress = l.trustsRelocations && !l.standings[b.function.Index].keepsAddress
 		}
 	})
 }
