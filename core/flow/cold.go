@@ -57,6 +57,15 @@ func (c *Code) PatchSite(r Range) (site uint64, ok bool) {
 	return site, out.Flow == isa.Jump && out.Target == r.Start
 }
 
+// EndsUnusedPatch reports whether a jump is the way back from a patch that nothing leads to. GNU ld
+// leaves one where it has worked round the erratum by turning an ADRP into an ADR instead.
+func (c *Code) EndsUnusedPatch(jump *Instruction) bool {
+	const word = patchSize / 2
+	copied := c.Bytes(Range{jump.Address - word, jump.Address})
+	return jump.Flow == isa.Jump && c.Arch.Properties().Alignment == word && len(copied) == word &&
+		slices.Equal(copied, c.Bytes(Range{jump.Target - word, jump.Target}))
+}
+
 // splitFrom returns the name of the function that gcc, BOLT or -fbasic-block-sections split a part from, or "".
 func splitFrom(name string) string {
 	stem := strings.TrimRight(name, "0123456789")

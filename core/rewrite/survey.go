@@ -180,6 +180,7 @@ func (r *Rewriter) surveyField(owner *flow.Function, in flow.Instruction, found 
 	case f == owner || len(r.code.DataIn(flow.Range{Start: in.Target, End: in.Target + 1})) > 0:
 	case in.Flow != isa.Call && in.Use == isa.Destination && part.Start == in.Target && part.Name != "":
 		// gcc sends what cannot happen to an empty cold part, which is where the next function's starts.
+	case owner == nil && r.code.EndsUnusedPatch(&in):
 	case in.Use == isa.Memory:
 		found.left = append(found.left, Left{f.Index, "its bytes are read by " + r.code.Describe(in.Address)})
 	default:
