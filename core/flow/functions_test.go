@@ -110,7 +110,7 @@ func TestFind(t *testing.T) {
 	code := load(t, fixture.Assemble(t, "x86_64", source+".data; variable: .long 0"))
 	for typed, want := range map[string]string{
 		"add":                 "add",
-		" add\r\n":            "add", //nolint:gocritic // as it is pasted
+		" add\r\n":            "add",
 		".text+0X7":           "_ZN4math5twiceEi",
 		"0x7":                 "_ZN4math5twiceEi",
 		"func_.text+0x6":      "_ZN4math5twiceEi",
