@@ -62,9 +62,10 @@ type comparison struct {
 	old, new *image
 	code     *flow.Code
 	// machine is nil if instructions cannot be matched. Only identical code passes then.
-	machine    isa.Matcher
-	homes      []home
-	emptyParts map[emptyPart]bool
+	machine isa.Matcher
+	homes   []home
+	// emptyParts names the functions that have an empty cold part at an address.
+	emptyParts map[uint64][]string
 	// pointers are the references to code from outside it, in the order of their old targets.
 	pointers []link
 	// sameCode means that no byte of any function has changed.
@@ -99,9 +100,10 @@ func Programs(original, output *program.Program) (*Result, error) {
 	c.machine, _ = original.Architecture().(isa.Matcher)
 	output.Env.Each("reading both files", 2, func(_, side int) {
 		if side == 0 {
-			c.code, c.old = original.Code(), newImage(original)
+			c.code = original.Code()
 		} else {
-			c.new = newImage(output)
+			c.new, c.old = newImage(output), newImage(original)
+			c.findEmptyParts()
 			output.Relocations().DynamicAt(0) // indexes them, while the other thread finds functions
 		}
 	})

@@ -216,7 +216,7 @@ func (c *comparison) unwindFault(cause string, old, new uint64, rows framePair) 
 		if rows.is == nil {
 			return c.place(new, "the unwinder finds no rules, and has some for %s in the original", c.old.name(old))
 		}
-		return c.place(new, "has %s; the original has %s at %s", c.new.spellRow(&is, new), c.old.spellRow(&was, old), c.old.name(old))
+		return c.symbolPlace(new, "has %s; the original has %s at %s", c.new.spellRow(&is, new), c.old.spellRow(&was, old), c.old.name(old))
 	}}
 }
 

@@ -32,7 +32,6 @@ func (c *comparison) findHomes() {
 	}
 	if c.machine != nil {
 		c.pairSymbols()
-		c.findEmptyParts()
 	}
 	for i := range c.homes {
 		h, entry := &c.homes[i], c.code.Functions[i].Entry()
@@ -53,19 +52,14 @@ func (c *comparison) isVoid(m *image, address uint64) bool {
 	return len(code) == 0 || c.machine.Decode(code, address).Flow >= isa.Trap || bytes.HasPrefix(code, make([]byte, 4))
 }
 
-// emptyPart is a cold part that holds no code, and so shares its address with whatever follows.
-type emptyPart struct {
-	function string
-	address  uint64
-}
-
+// findEmptyParts finds the cold parts that hold no code, and so share their address with whatever follows.
 func (c *comparison) findEmptyParts() {
 	symbols := c.old.ELF.Symbols()
-	c.emptyParts = map[emptyPart]bool{}
+	c.emptyParts = map[uint64][]string{}
 	eachFunctionSymbol(symbols, func(s *elf.Symbol) {
 		if s.Size == 0 {
 			if function, _, isCold := strings.Cut(symbols.Name(s), ".cold"); isCold {
-				c.emptyParts[emptyPart{function, s.Value}] = true
+				c.emptyParts[s.Value] = append(c.emptyParts[s.Value], function)
 			}
 		}
 	})

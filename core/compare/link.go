@@ -69,26 +69,35 @@ func (m *image) name(address uint64) string {
 	code := m.Code()
 	f, _ := code.At(address)
 	if f == nil || code.Arch == nil {
-		if name := m.ELF.Describe(address); name != m.ELF.Address(address).String() {
-			return fmt.Sprintf("%#x (%s)", address, name)
-		}
-		return fmt.Sprintf("%#x", address)
+		return m.symbolName(address)
 	}
-	for i, block := range code.Graph(f).Blocks {
-		if block.Contains(address) {
-			return fmt.Sprintf("%#x (%s, block %d)", address, code.Describe(address), i)
-		}
+	g := code.Graph(f)
+	if block := g.BlockOf(g.InstructionAt(address)); block >= 0 {
+		return fmt.Sprintf("%#x (%s, block %d)", address, code.Describe(address), block)
 	}
 	return fmt.Sprintf("%#x (%s)", address, code.Describe(address))
 }
 
+// symbolName is name without the block. It spares finding the output's functions, which takes as long as the whole comparison.
+func (m *image) symbolName(address uint64) string {
+	if name := m.ELF.Describe(address); name != m.ELF.Address(address).String() {
+		return fmt.Sprintf("%#x (%s)", address, name)
+	}
+	return fmt.Sprintf("%#x", address)
+}
+
 // place is an address of the output.
 func (c *comparison) place(at uint64, format string, args ...any) finding.Place {
-	place := finding.Place{Where: c.new.name(at), Detail: fmt.Sprintf(format, args...), Link: finding.Link{Address: elf.Address{Value: at}.String()}}
+	place := c.symbolPlace(at, format, args...)
 	if f, _ := c.new.Code().At(at); f != nil {
-		place.Link.Function = c.new.Code().Name(f)
+		place.Where, place.Link.Function = c.new.name(at), c.new.Code().Name(f)
 	}
 	return place
+}
+
+// symbolPlace is place for what even good outputs have, and so must be cheap.
+func (c *comparison) symbolPlace(at uint64, format string, args ...any) finding.Place {
+	return finding.Place{Where: c.new.symbolName(at), Detail: fmt.Sprintf(format, args...), Link: finding.Link{Address: elf.Address{Value: at}.String()}}
 }
 
 // unknown is the right target of a link, where that was not found.

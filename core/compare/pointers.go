@@ -235,10 +235,19 @@ func (c *comparison) collectKeptWord(r *reloc.Relocation) {
 	if l.old, l.new = l.base+was, l.base+is; !c.isInCode(l.old) {
 		return
 	}
-	if before, _ := c.code.At(l.old - 1); isDistance && before != nil && l.new == l.old && c.isEntry(l.old) && l.base != l.at {
-		return // an impossible case of a switch
+	if !isDistance || !c.mayBeImpossible(&l) {
+		c.pointers = append(c.pointers, l)
 	}
-	c.pointers = append(c.pointers, l)
+}
+
+// mayBeImpossible reports whether an entry of a table may be for a case that cannot
+// happen. That leads to where one function's code ends, and so to where another's starts.
+func (c *comparison) mayBeImpossible(l *link) bool {
+	if _, part := c.code.At(l.old); part != nil && part.Start != l.old {
+		return false
+	}
+	before, _ := c.code.At(l.old - 1)
+	return len(c.emptyParts[l.old]) > 0 || before != nil && l.new == l.old
 }
 
 // collectWords finds the pointers that no relocation gives away, in a file that is loaded at a fixed address.

@@ -252,6 +252,9 @@ func (j *judge) openLinks(from int, o outcome) {
 	}
 }
 
+// roomForJump is the size of a pad and a jump. A smaller function can keep its address only by keeping its old copy.
+const roomForJump = 9
+
 // entryLink judges a link if it leads to a function's entry, and reports whether it is right.
 func (j *judge) entryLink(l *link, from int) bool {
 	f, _ := j.code.At(l.old)
@@ -270,7 +273,7 @@ func (j *judge) entryLink(l *link, from int) bool {
 	if !j.isHome(f, l.new) && !j.reaches(l.old, l.new) {
 		o, wasTried := j.elsewhere[copyOf{f.Index, l.new}]
 		switch works := o.status == Verified || o.status == Unchanged; {
-		case works && l.new == l.old && l.via.givesAddress() && !l.guessed:
+		case works && l.new == l.old && l.via.givesAddress() && !l.guessed && f.Parts[0].Size() >= roomForJump:
 			j.report(j.misled(staleTarget, *l, right))
 		case works:
 		case !wasTried || l.guessed || l.new == l.old && j.homes[f.Index].intact && o.status == NotVerified:

@@ -125,7 +125,7 @@ func (w *walker) followTable(copied tableCopy) {
 		switch {
 		case w.holds(target):
 			w.addEdge(l, none)
-		case target == 0 || w.holds(target-1) && (t.Base != 0 || !t.HoldsLabels):
+		case target == 0 || w.isNowhere(target) || w.holds(target-1) && (t.Base != 0 || !t.HoldsLabels):
 		default:
 			w.refer(l)
 		}

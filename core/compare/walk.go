@@ -348,7 +348,7 @@ func (w *walker) isNowhere(target uint64) bool {
 	if w.holds(target) {
 		return false
 	} else if !w.holds(target - 1) {
-		return len(w.emptyParts) > 0 && w.emptyParts[emptyPart{w.f.Parts[0].Name, target}]
+		return len(w.emptyParts) > 0 && slices.Contains(w.emptyParts[target], w.f.Parts[0].Name)
 	}
 	next, _ := w.code.At(target)
 	return next == nil
