@@ -23,8 +23,9 @@ type callees struct {
 // survey is what one job of the search finds.
 type survey struct {
 	// calls holds a caller and a callee, for callers that are regular if their callees are.
-	calls       [][2]int32
-	sharesFlags []int32
+	calls [][2]int32
+	// takesFlags lists the functions that read the flags first, and givesFlags those after whose call they are read.
+	takesFlags, givesFlags []int32
 	// tailCalls holds a caller and a callee.
 	tailCalls [][2]int32
 }
@@ -38,9 +39,7 @@ func surveyCallees(code *flow.Code, m *machine) *callees {
 		}
 	})
 	callers, tailCallers := make([][]int32, len(code.Functions)), map[int32][]int32{}
-	var sharing []int32
 	for _, s := range surveys {
-		sharing = append(sharing, s.sharesFlags...)
 		for _, call := range s.calls {
 			callers[call[1]] = append(callers[call[1]], call[0])
 		}
@@ -48,20 +47,35 @@ func surveyCallees(code *flow.Code, m *machine) *callees {
 			tailCallers[call[1]] = append(tailCallers[call[1]], call[0])
 		}
 	}
-	for _, f := range sharing {
-		c.sharesFlags[f] = true
-	}
 	spread(c.irregular, func(f int32) []int32 { return callers[f] })
 	spread(c.forking, func(f int32) []int32 { return tailCallers[f] })
+	c.findSharedFlags(surveys, tailCallers)
+	return c
+}
+
+func (c *callees) findSharedFlags(surveys []survey, tailCallers map[int32][]int32) {
+	takes := make([]bool, len(c.sharesFlags))
+	for _, s := range surveys {
+		for _, f := range s.takesFlags {
+			takes[f] = true
+		}
+		// What follows a call that does not return is reached from elsewhere, with flags of its own.
+		for _, f := range s.givesFlags {
+			c.sharesFlags[f] = !c.irregular[f]
+		}
+	}
+	spread(takes, func(f int32) []int32 { return tailCallers[f] })
 	spread(c.sharesFlags, func(f int32) (called []int32) {
-		for _, callee := range code.Callees(&code.Functions[f]) {
+		for _, callee := range c.code.Callees(&c.code.Functions[f]) {
 			if callee.Function != nil {
 				called = append(called, int32(callee.Function.Index))
 			}
 		}
 		return called
 	})
-	return c
+	for f := range takes {
+		c.sharesFlags[f] = c.sharesFlags[f] || takes[f]
+	}
 }
 
 // spread marks all the functions that the marked ones lead to.
@@ -104,11 +118,7 @@ func (c *callees) scan(f *flow.Function, s *survey) {
 		for code := c.code.Bytes(part.Range); len(code) > 0; code, in.Address = code[in.Len:], in.End() {
 			in.Instruction = c.code.Arch.Decode(code, in.Address)
 			if flagsOf != nil && c.machine.flags != nil {
-				if use := c.machine.flags(code); use == x86.ReadsFlags {
-					s.sharesFlags, flagsOf = append(s.sharesFlags, int32(flagsOf.Index)), nil
-				} else if use == x86.SetsFlags || in.Flow != isa.Next {
-					flagsOf = nil
-				}
+				flagsOf = s.followFlags(flagsOf, f, c.machine.flags(code), in.Flow)
 			}
 			if in.Use != isa.NoField {
 				flagsOf = cmp.Or(c.follow(f, &part, &in, s), flagsOf)
@@ -121,6 +131,19 @@ func (c *callees) scan(f *flow.Function, s *survey) {
 	if c.irregular[f.Index] = irregular; irregular {
 		s.calls = s.calls[:firstCall]
 	}
+}
+
+// followFlags notes whether an instruction in a function reads another's flags, and returns that one if it leaves them.
+func (s *survey) followFlags(of, in *flow.Function, use x86.FlagUse, then isa.Flow) *flow.Function {
+	switch {
+	case use == x86.ReadsFlags && of == in:
+		s.takesFlags = append(s.takesFlags, int32(of.Index))
+	case use == x86.ReadsFlags:
+		s.givesFlags = append(s.givesFlags, int32(of.Index))
+	case use == x86.PassesFlags && then == isa.Next:
+		return of
+	}
+	return nil
 }
 
 // follow notes where an instruction's field leads, and returns the function that it calls, if any.

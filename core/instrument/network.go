@@ -34,6 +34,8 @@ type node struct{ firstIn, firstOut, ins, outs int32 }
 type network struct {
 	*callees
 	graph *flow.Graph
+	// text is the bytes of the function's first part.
+	text  []byte
 	nodes []node
 	arcs  []arc
 	// open marks the blocks that are entered in ways that cannot be counted: by an exception, a computed goto or a second entry.
@@ -60,6 +62,7 @@ func reuse[T any](s []T, n int, value T) []T {
 
 func (n *network) build(g *flow.Graph) {
 	n.graph, n.arcs, n.firstArc, n.shared = g, n.arcs[:0], n.firstArc[:0], n.shared[:0]
+	n.text = n.code.Bytes(g.Function.Parts[0].Range)
 	n.nodes = reuse(n.nodes, 2*len(g.Blocks), node{firstIn: none, firstOut: none})
 	n.findOpenBlocks()
 	for b := range int32(len(g.Blocks)) {
@@ -72,6 +75,15 @@ func (n *network) build(g *flow.Graph) {
 		n.entry = n.add(arc{tail: outside, head: startOf(0), place: rewrite.OnEntry})
 	}
 	n.addSharedCases()
+}
+
+// bytesAt returns the code from an instruction on.
+func (n *network) bytesAt(instruction int32) []byte {
+	in := &n.graph.Instructions[instruction]
+	if offset := in.Address - n.graph.Function.Parts[0].Start; offset < uint64(len(n.text)) {
+		return n.text[offset:]
+	}
+	return n.code.Bytes(flow.Range{Start: in.Address, End: in.End()})
 }
 
 func (n *network) findOpenBlocks() {
@@ -124,10 +136,9 @@ func (n *network) into(block int32) int32 {
 func (n *network) addStretches(b int32) {
 	block := &n.graph.Blocks[b]
 	stretch := arc{tail: n.into(b), head: outside, place: rewrite.Before, block: b, index: block.First}
-	code := n.code.Bytes(block.Range)
 	for i := block.First; i <= block.Last; i++ {
 		in := &n.graph.Instructions[i]
-		if in.Flow.IsCall() && !n.returnsOnce(in) || in.Flow == isa.Next && n.machine.entersKernel(code[in.Address-block.Start:][:in.Len]) {
+		if in.Flow.IsCall() && !n.returnsOnce(in) || in.Flow == isa.Next && n.machine.entersKernel(n.bytesAt(i)[:in.Len]) {
 			stretch.last = i
 			n.add(stretch)
 			stretch.tail, stretch.index = outside, i+1

@@ -160,7 +160,7 @@ func (p *placer) spotInStretch(a *arc) (insert rewrite.Insert, cost int) {
 		case p.isExclusive(i) || isPad && i != p.graph.Blocks[a.block].First:
 		case cost == impossible && p.flagsLive(a.block, i):
 			insert.Index, cost = i, keepingFlags
-		case cost == impossible || p.flagUse(i) == x86.SetsFlags:
+		case cost == impossible || p.machine.flags(p.bytesAt(i)) == x86.SetsFlags:
 			return p.atStart(insert, i), inBlock
 		}
 	}
@@ -175,11 +175,6 @@ func (p *placer) atStart(insert rewrite.Insert, instruction int32) rewrite.Inser
 	return insert
 }
 
-func (p *placer) flagUse(instruction int32) x86.FlagUse {
-	in := &p.graph.Instructions[instruction]
-	return p.machine.flags(p.code.Bytes(flow.Range{Start: in.Address, End: in.End()}))
-}
-
 // flagsLookahead is how many instructions are read to show that the flags are dead.
 const flagsLookahead = 48
 
@@ -190,7 +185,7 @@ func (p *placer) flagsLive(b, i int32) bool {
 	}
 	for range flagsLookahead {
 		in, block := &p.graph.Instructions[i], &p.graph.Blocks[b]
-		switch use := p.flagUse(i); {
+		switch use := p.machine.flags(p.bytesAt(i)); {
 		case use != x86.PassesFlags:
 			return use == x86.ReadsFlags
 		case in.Flow.IsCall():
@@ -222,9 +217,8 @@ func (p *placer) findExclusive() {
 	}
 	for b := range p.graph.Blocks {
 		block := &p.graph.Blocks[b]
-		code := p.code.Bytes(block.Range)
 		for i := block.First; i <= block.Last; i++ {
-			if opens, _ := p.machine.exclusive(code[p.graph.Instructions[i].Address-block.Start:]); opens {
+			if opens, _ := p.machine.exclusive(p.bytesAt(i)); opens {
 				p.markExclusive(int32(b), i)
 			}
 		}
@@ -240,7 +234,7 @@ func (p *placer) markExclusive(b, load int32) {
 	var reaches func(b, i int32, steps int) bool
 	reaches = func(b, i int32, steps int) (found bool) {
 		in, block := &p.graph.Instructions[i], &p.graph.Blocks[b]
-		opens, closes := p.machine.exclusive(p.code.Bytes(flow.Range{Start: in.Address, End: in.End()}))
+		opens, closes := p.machine.exclusive(p.bytesAt(i))
 		switch budget--; {
 		case closes:
 			found = true

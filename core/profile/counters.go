@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
-	"math"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -52,6 +51,7 @@ type counterReader struct {
 
 	// These are of the function at hand.
 	symbol       int32
+	offset       uint32
 	values       []uint64
 	firstArrival int
 }
@@ -68,7 +68,7 @@ func (r *counterReader) read(c cursor.Cursor, counters []uint64) error {
 		r.symbol = int32(index(&c, c.ULEB(), "symbol", len(r.Symbols)))
 		own := counters[:index(&c, c.ULEB(), "number of counters", len(counters)+1)]
 		counters = counters[len(own):]
-		if body := c.Sub(c.ULEB()); slices.ContainsFunc(own, func(n uint64) bool { return n > 0 }) {
+		if body := c.Sub(c.ULEB()); c.Err() == nil && slices.ContainsFunc(own, func(n uint64) bool { return n > 0 }) {
 			if r.function(&body, own); body.Err() != nil {
 				return body.Err()
 			}
@@ -93,7 +93,7 @@ func index(c *cursor.Cursor, n uint64, what string, limit int) int {
 }
 
 func (r *counterReader) function(c *cursor.Cursor, counters []uint64) {
-	r.values, r.firstArrival = r.values[:0], len(r.arrivals)
+	r.offset, r.values, r.firstArrival = 0, r.values[:0], len(r.arrivals)
 	for c.Left() > 0 {
 		switch op := c.ULEB(); {
 		case op == opCounter && len(counters) == 0:
@@ -142,13 +142,17 @@ func (r *counterReader) sum(c *cursor.Cursor) (sum uint64) {
 }
 
 func (r *counterReader) place(c *cursor.Cursor) Place {
-	symbol := r.symbol
-	if spelled := index(c, c.ULEB(), "symbol", firstSymbol+len(r.Symbols)); spelled == noSymbol {
+	switch spelled := c.ULEB(); {
+	case spelled == 0:
 		return Nowhere()
-	} else if spelled != ownSymbol {
-		symbol = int32(spelled - firstSymbol)
+	case spelled%2 == 0:
+		return Place{int32(index(c, spelled/2-1, "symbol", len(r.Symbols))), uint32(c.ULEB())}
+	case spelled%4 == 1:
+		r.offset += uint32(spelled / 4)
+	default:
+		r.offset -= uint32(spelled / 4)
 	}
-	return Place{symbol, uint32(index(c, c.ULEB(), "offset", math.MaxInt32))}
+	return Place{r.symbol, r.offset}
 }
 
 // dispatch pairs indirect jumps with targets, the hottest first. Which went where was not counted, but each total is kept.

@@ -30,13 +30,6 @@ const (
 	opContinuation
 )
 
-// A place's symbol is spelled as one of these, or as firstSymbol plus its index.
-const (
-	noSymbol = iota
-	ownSymbol
-	firstSymbol
-)
-
 // Value is a count in a function's description: a counter, or a sum of earlier values.
 type Value int32
 
@@ -53,6 +46,8 @@ type Describer struct {
 	values   Value
 	counters int
 	arrivals int32
+	// offset is that of the last place in the function's own symbol.
+	offset uint32
 }
 
 // Reset starts the description of the function with a symbol.
@@ -62,17 +57,20 @@ func (d *Describer) number(n int) { d.body = binary.AppendUvarint(d.body, uint64
 
 func (d *Describer) value(v Value) { d.number(int(d.values - 1 - v)) }
 
+// place spells one in the function's own symbol by its distance from the last such, which mostly takes one byte.
 func (d *Describer) place(p Place) {
-	switch p.Symbol {
-	case unknown:
-		d.number(noSymbol)
+	if p.Symbol != d.symbol {
+		if d.number(2 * int(p.Symbol+1)); p.Symbol != unknown {
+			d.number(int(p.Offset))
+		}
 		return
-	case d.symbol:
-		d.number(ownSymbol)
-	default:
-		d.number(firstSymbol + int(p.Symbol))
 	}
-	d.number(int(p.Offset))
+	distance := int(p.Offset) - int(d.offset)
+	if d.offset = p.Offset; distance >= 0 {
+		d.number(4*distance + 1)
+	} else {
+		d.number(-4*distance + 3)
+	}
 }
 
 // Counter returns the function's next counter, and its offset in bytes from the first.
