@@ -63,3 +63,12 @@ func Run(p *program.Program, families []string, c *finding.Collector) {
 		}
 	}
 }
+
+// RunApartFromCode runs every pass but the one that builds the graph of each function, which takes most of the time.
+func RunApartFromCode(p *program.Program, c *finding.Collector) {
+	for _, pass := range passes() {
+		if !slices.Equal(pass.rules, coderules.Rules) {
+			pass.run(p, c)
+		}
+	}
+}

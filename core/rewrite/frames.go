@@ -320,20 +320,24 @@ func (l *link) amendOldFDEs(w *unwind.Writer, b *body) {
 	}
 }
 
-// appendLSDA measures landing pads from the fragment's start if they all lie above it, and otherwise from the function's.
-// The base is never 0, which libc++abi takes for an absent one.
+// appendLSDA measures landing pads from the fragment's start if they all lie in it, and otherwise from just before the
+// lowest, since an offset of 0 means no pad. The base itself is never 0, which libc++abi takes for an absent one.
 func (l *link) appendLSDA(s *unwind.Section, b *body, fragment int) error {
 	start, _ := b.extent(fragment)
-	padBase, sites := b.at[fragment], slices.Clone(b.exceptions.sites[fragment])
+	own, sites := b.fragmentRange(fragment), slices.Clone(b.exceptions.sites[fragment])
+	lowest, needsBase := ^uint64(0), false
 	for i := range sites {
 		site := &sites[i]
-		site.Start, site.End = site.Start-uint64(start)+b.at[fragment], site.End-uint64(start)+b.at[fragment]
+		site.Start, site.End = site.Start-uint64(start)+own.Start, site.End-uint64(start)+own.Start
 		if site.LandingPad != 0 {
-			if site.LandingPad = b.address(uint32(site.LandingPad - 1)); site.LandingPad <= b.at[fragment] {
-				padBase = b.at[hot]
-			}
+			site.LandingPad = b.address(uint32(site.LandingPad - 1))
+			lowest, needsBase = min(lowest, site.LandingPad), needsBase || !own.Contains(site.LandingPad) || site.LandingPad == own.Start
 		}
 	}
+	padBase := uint64(0)
+	if needsBase {
+		padBase = lowest - 1
+	}
 	b.lsdas[fragment] = s.Address + uint64(len(s.Data))
-	return b.exceptions.AppendLSDA(s, b.cie, b.at[fragment], padBase, sites)
+	return b.exceptions.AppendLSDA(s, b.cie, own.Start, padBase, sites)
 }

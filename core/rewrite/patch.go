@@ -162,13 +162,17 @@ func (l *link) eachChangedWord(yield func(n number)) {
 func (l *link) patchPointers() (err error) {
 	const addendOffset = 16
 	l.eachChangedWord(func(n number) {
-		rel, isDynamic := l.relocations.DynamicAt(n.from)
-		if isDynamic && rel.Table.Format == reloc.RELA {
-			table := l.bytes[l.sectionFor[rel.Table.Section.Index].Offset:]
-			l.file.Order.Put(table[rel.Index*rel.Table.EntrySize()+addendOffset:][:8], n.to)
+		isStored := true
+		for rel := range l.relocations.DynamicBetween(n.from, n.from+1) {
+			if rel.Table.Format == reloc.RELA {
+				table := l.bytes[l.sectionFor[rel.Table.Section.Index].Offset:]
+				l.file.Order.Put(table[rel.Index*rel.Table.EntrySize()+addendOffset:][:8], n.to)
+			}
+			// Some linkers store an addend at its place too.
+			stored := rel.Stored()
+			isStored = len(stored) >= 8 && l.file.Order.U64(stored) == uint64(rel.Addend)
 		}
-		// Some linkers also store the addend at the place.
-		if old := l.code.Bytes(flow.Range{Start: n.from, End: n.from + 8}); isDynamic && rel.Table.HasAddends() && (len(old) < 8 || l.file.Order.U64(old) != uint64(rel.Addend)) {
+		if !isStored {
 			return
 		}
 		if !l.apply(n.field, l.memory(n.from), n.from, n.to) {
@@ -189,8 +193,10 @@ func (l *link) repack() (grown []*section) {
 			entries[i] = t.Entry(i)
 		}
 		l.eachChangedWord(func(n number) {
-			if rel, ok := l.relocations.DynamicAt(n.from); ok && rel.Table == t {
-				entries[rel.Index].Addend = int64(n.to)
+			for rel := range l.relocations.DynamicBetween(n.from, n.from+1) {
+				if rel.Table == t {
+					entries[rel.Index].Addend = int64(n.to)
+				}
 			}
 		})
 		s, packed := l.sectionFor[t.Section.Index], reloc.PackAndroid(entries)

@@ -11,6 +11,7 @@ package rewrite
 
 import (
 	abi "debug/elf"
+	"fmt"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/elf"
@@ -144,27 +145,58 @@ type Left struct {
 	Reason   string
 }
 
-// Write lays the file out, and checks it against the input. A function that cannot be linked or
-// verified is left where it was, and the rest are linked again. Each round leaves at least one.
+// maxRounds bounds how often a file is linked. Real ones take one round, or two.
+const maxRounds = 10
+
+// Write lays the file out, and checks it against the input. A function that cannot be
+// linked or verified is left as it was, and the rest are linked again.
 func (r *Rewriter) Write(layout *Layout) (*Result, error) {
-	for {
+	for round := 1; ; round++ {
 		l := &link{Rewriter: r, layout: layout}
-		if err := l.run(); err != nil {
+		err := l.run()
+		if err == nil && len(l.blamed) == 0 {
+			err = l.verify()
+		}
+		switch {
+		case err != nil:
 			return nil, err
-		}
-		if len(l.blamed) == 0 {
-			if err := l.verify(); err != nil {
-				return nil, err
-			}
-		}
-		if len(l.blamed) == 0 {
+		case len(l.blamed) == 0:
 			return l.result(), nil
+		case round == maxRounds:
+			return nil, fmt.Errorf("%w: functions were still being left after %d rounds", ErrFailedCheck, maxRounds)
 		}
 		r.file.Env.Budget.Release(uint64(len(l.bytes)))
-		for _, left := range l.blamed {
-			r.leave(left.Function, left.Reason)
+		r.withdraw(l.blamed)
+	}
+}
+
+// withdraw leaves the functions that a link has blamed. One that had been left already is no longer patched.
+func (r *Rewriter) withdraw(blamed []Left) {
+	for _, left := range blamed {
+		r.standings[left.Function].isFrozen = r.standings[left.Function].isFrozen || r.bodies[left.Function] == nil
+	}
+	for _, left := range blamed {
+		r.leave(left.Function, left.Reason)
+	}
+	isFrozen := func(address uint64) bool {
+		f, _ := r.code.At(address)
+		return f != nil && r.standings[f.Index].isFrozen
+	}
+	var found findings
+	for i := range r.fields {
+		r.fields[i] = slices.DeleteFunc(r.fields[i], func(f field) bool {
+			if isFrozen(f.from) {
+				found.pinned = append(found.pinned, int(f.function))
+			}
+			return isFrozen(f.from)
+		})
+	}
+	for _, n := range r.numbers {
+		if isFrozen(n.from) {
+			r.pin(n.to, &found)
 		}
 	}
+	r.accept(&found)
 }
 
 func (l *link) result() *Result {

@@ -36,6 +36,8 @@ type standing struct {
 	isWanted bool
 	// keepsAddress means that something which cannot be changed may hold its address, or run into it.
 	keepsAddress bool
+	// isFrozen means that it stays, and that its calls are not patched either.
+	isFrozen bool
 }
 
 // field is an instruction whose PC-relative field names a function's entry.

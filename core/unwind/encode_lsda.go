@@ -1,6 +1,7 @@
 package unwind
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -102,21 +103,21 @@ func (h *Handlers) adoptSpecification(l *LSDA, filter int64) error {
 	return nil
 }
 
-// AppendLSDA adds to a section the LSDA of the code at start, under a CIE. Its landing pads lie above padBase,
-// which is written out unless it is start. The actions of its call sites are those that Adopt returned.
+// AppendLSDA adds to a section the LSDA of the code at start, under a CIE. Its landing pads lie above padBase
+// or, if that is 0, above start. The actions of its call sites are those that Adopt returned.
 func (h *Handlers) AppendLSDA(s *Section, cie *CIE, start, padBase uint64, sites []CallSite) error {
 	var few [256]byte
 	table := few[:0]
 	for _, site := range sites {
 		if site.LandingPad != 0 {
-			site.LandingPad -= padBase
+			site.LandingPad -= cmp.Or(padBase, start)
 		}
 		for _, field := range [...]uint64{site.Start - start, site.End - site.Start, site.LandingPad, site.Action} {
 			table = binary.AppendUvarint(table, field)
 		}
 	}
 	e := encoder{Section: *s, target: &cie.table.Target}
-	if padBase == start {
+	if padBase == 0 {
 		e.Data = append(e.Data, byte(Omitted))
 	} else {
 		e.Data = append(e.Data, byte(PCRelative|SData4))
