@@ -95,6 +95,22 @@ export const jobs = [
     seconds: 0.2,
   },
   {
+    name: "instrument-python",
+    workload: "cpython",
+    ours: "instrument rela/libpython3.11.so.1.0 -o counting --profile counts",
+    peer: "llvm-bolt-22 rela/libpython3.11.so.1.0 -instrument -o bolted",
+    speedup: 8,
+    memoryDivisor: 3,
+  },
+  {
+    name: "perf-cc1",
+    workload: "cc1",
+    setup: SAMPLE_CC1,
+    ours: "profile sampled.perf --binary cc1 -o ours.fdata",
+    peer: "perf2bolt-22 --basic-events -p sampled.perf -o theirs.fdata cc1",
+    speedup: 2,
+  },
+  {
     name: "check-cc1",
     workload: "cc1",
     setup: SAMPLE_CC1,

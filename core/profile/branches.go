@@ -81,8 +81,24 @@ func (f *fitting) fitBranches(transfers []transfer, complete bool) {
 	if !complete {
 		f.fillContinuations(seen)
 	}
+	if f.weigh(); site == 0 && f.Weight > 0 {
+		f.assumeAllRuns(seen)
+	}
 	f.Edges = combineEdges(f.Edges)
-	f.weigh()
+}
+
+// assumeAllRuns is for a function that was called and has no record of its own, as one that was not
+// instrumented. If it must have branched, then no block of it is known to be cold.
+func (f *fitting) assumeAllRuns(seen traffic) {
+	if len(f.graph.Edges(&f.graph.Blocks[0])) == 0 || f.Blocks[0] == 0 {
+		return
+	}
+	for b := range f.Blocks {
+		f.Blocks[b] = max(f.Blocks[b], 1)
+		if edges := f.graph.Edges(&f.graph.Blocks[b]); len(edges) > 0 && edges[0].Kind == flow.FallThrough {
+			f.addEdge(int32(b), edges[0], 1, seen)
+		}
+	}
 }
 
 // Continuations marks the blocks that are entered only by going on from a call. BOLT ends no block

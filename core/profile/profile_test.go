@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -182,6 +183,14 @@ func TestProfilesOfOtherBinariesAreRefused(t *testing.T) {
 	counts := match(t, target(t, vm), append(fixture.Read(t, "counters/v1.fdata"), "1 gone 0 1 gone 9 0 100\n"...))
 	if counts.Total-counts.Matched != 100 || !strings.Contains(fmt.Sprint(counts.Notes), `"gone" is not in it`) {
 		t.Errorf("%d of %d match: %v", counts.Matched, counts.Total, counts.Notes)
+	}
+}
+
+func TestAFunctionWithoutRecordsHasNoColdBlocks(t *testing.T) {
+	to := target(t, vm)
+	f, _ := to.Code.Find("vm_run")
+	if blocks := match(t, to, []byte("1 main 1e 1 vm_run 0 0 9")).Functions[f.Index].Blocks; blocks[0] != 9 || slices.Contains(blocks, 0) {
+		t.Errorf("the blocks have counts %v", blocks)
 	}
 }
 
