@@ -93,6 +93,9 @@ func (l *LSDA) readCallSites(d *decoder, f *FDE, next uint64) {
 	for d.Left() > 0 && (!shared || d.here()+shortestSite <= next) {
 		start := f.Start + d.number(l.CallSiteEncoding)
 		site := CallSite{Start: d.wrap(start), End: d.wrap(start + d.number(l.CallSiteEncoding))}
+		if shared && site.Start >= f.End { // the LSDA of an empty part, whose FDE the linker has dropped
+			return
+		}
 		if pad := d.number(l.CallSiteEncoding); pad != 0 {
 			site.LandingPad = d.wrap(l.PadBase + pad)
 		}
