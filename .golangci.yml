@@ -91,6 +91,9 @@ linters:
       disabled-checks: [appendAssign, ifElseChain, mapKey]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # It does not know that //go:wasmexport uses a function.
+      - { path: wasm/module/, linters: [unused] }
 
 formatters:
   enable: [gofmt]
