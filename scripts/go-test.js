@@ -8,7 +8,9 @@ import { root } from "./run.js";
  * skipped tests: `skipped` maps each reason to the number of tests that gave it.
  */
 export async function goTest() {
-  const go = spawn("go", ["test", "-json", "./..."], { cwd: root, stdio: ["ignore", "pipe", "inherit"] });
+  // Property tests take a fixed seed, so that a run can be repeated.
+  const env = { RAPID_SEED: "1", RAPID_NOFAILFILE: "1", ...process.env };
+  const go = spawn("go", ["test", "-json", "./..."], { cwd: root, env, stdio: ["ignore", "pipe", "inherit"] });
   const ended = once(go, "close");
   const outputs = new Map();
   const skipped = new Map();

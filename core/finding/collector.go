@@ -121,6 +121,7 @@ func (c *Collector) Findings() []Finding {
 	all := make([]Finding, len(c.findings))
 	for i, f := range c.findings {
 		all[i] = *f
+		all[i].Page = f.Manual()
 		all[i].Message = f.Places[0].Where + ": " + f.Places[0].Detail
 	}
 	return all

@@ -39,6 +39,9 @@ func (r *Rule) Family() string {
 	return family
 }
 
+// Manual is where the manual describes the rule, from the root of the source tree.
+func (r *Rule) Manual() string { return "docs/rules.md#" + strings.ReplaceAll(r.ID, "/", "") }
+
 // Catalog lists the rules of one package, for the manual and for tests.
 type Catalog []*Rule
 
@@ -81,6 +84,8 @@ type Finding struct {
 	Count int    `json:"count"`
 	// Message describes the first instance.
 	Message string `json:"message"`
+	// Page is Rule.Manual.
+	Page string `json:"manual"`
 	// Places holds the first few instances.
 	Places []Place `json:"places"`
 

@@ -47,7 +47,7 @@ func title(f *finding.Finding) string {
 type labelled struct{ label, text string }
 
 func advice(f *finding.Finding) []labelled {
-	return []labelled{{"Expected", f.Expected}, {"Effect", f.Effect}, {"Origin", f.Origin}, {"Remedy", f.Remedy}}
+	return []labelled{{"Expected", f.Expected}, {"Effect", f.Effect}, {"Origin", f.Origin}, {"Remedy", f.Remedy}, {"Manual", f.Page}}
 }
 
 func examined(family view.Coverage) string {

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/elfwright/elfwright/core/check"
+	"github.com/elfwright/elfwright/internal/fixture"
+)
+
+// The two pages below are generated. UPDATE_GOLDEN=1 writes them again.
+const docs = "../../docs/"
+
+func TestRulesPage(t *testing.T) {
+	page := []byte(`# Rules
+
+This page is generated from the code. One cause gives one finding, with a count and its first few places.
+
+| Severity | Meaning |
+|---|---|
+| error | The program will misbehave, or a correct reader gets a wrong answer. ` + "`check`" + ` exits with 1 |
+| warning | Against the specification or suspect, with little harm; also whatever could not be checked |
+| note | Legal, and worth knowing |
+`)
+	escape := strings.NewReplacer("__", `\_\_`, "<", `\<`, "*", `\*`).Replace
+	var seen []string
+	for _, family := range check.Families() {
+		page = fmt.Appendf(page, "\n## %s\n", family)
+		for _, r := range check.Rules() {
+			if r.Family() != family {
+				continue
+			}
+			if slices.Contains(seen, r.ID) || slices.Contains([]string{r.Expected, r.Effect, r.Origin, r.Remedy, string(r.Severity)}, "") {
+				t.Errorf("%s is defined twice, or lacks a part", r.ID)
+			}
+			seen = append(seen, r.ID)
+			page = fmt.Appendf(page, "\n### %s\n\n- **Severity:** %s\n- **Expected:** %s\n- **Effect:** %s\n- **Origin:** %s\n- **Remedy:** %s\n",
+				r.ID, r.Severity, escape(r.Expected), escape(r.Effect), escape(r.Origin), escape(r.Remedy))
+		}
+	}
+	if len(seen) != len(check.Rules()) {
+		t.Errorf("%d of %d rules are in a known family", len(seen), len(check.Rules()))
+	}
+	fixture.Golden(t, docs+"rules.md", page)
+}
+
+func TestCommandsPage(t *testing.T) {
+	t.Setenv("COLUMNS", "120")
+	overview := invoke(t, "--help", nil).out
+	page := fmt.Appendf(nil, "# Commands\n\nThis page is generated from `elfwright --help`. Results go to standard output; progress and messages go to standard error.\n\n```text\n%s```\n", overview)
+	list, _, _ := strings.Cut(overview, "\nRun ")
+	for _, match := range regexp.MustCompile(`(?m)^  ([a-z]+) `).FindAllStringSubmatch(list, -1) {
+		page = fmt.Appendf(page, "\n## %s\n\n```text\n%s```\n", match[1], invoke(t, match[1]+" --help", nil).out)
+	}
+	fixture.Golden(t, docs+"commands.md", page)
+}
+
+func TestExamplesParse(t *testing.T) {
+	for example := range strings.SplitSeq(examples, "\n") {
+		// None of their files exists, so each gets as far as opening one.
+		line, _, _ := strings.Cut(example, " > ")
+		if !strings.HasPrefix(line, "serve") && !strings.Contains(invoke(t, line, nil).err, "no such file") {
+			t.Errorf("%s: %+v", line, invoke(t, line, nil))
+		}
+	}
+}
+
+func TestLinksInTheManualLeadSomewhere(t *testing.T) {
+	top, _ := filepath.Glob(fixture.Path("../*.md"))
+	pages, _ := filepath.Glob(fixture.Path("../docs/*.md"))
+	for _, page := range append(top, pages...) {
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)[#)]`).FindAllSubmatch(fixture.Read(t, page), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), string(link[1]))); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+	}
+}
