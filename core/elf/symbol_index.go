@@ -3,6 +3,7 @@ package elf
 import (
 	abi "debug/elf"
 	"math/bits"
+	"strings"
 
 	"github.com/elfwright/elfwright/core/radix"
 )
@@ -112,7 +113,8 @@ func (x *SymbolIndex) names(s *Symbol) bool {
 	case abi.STT_NOTYPE:
 		return !IsMarker(x.Table.Name(s))
 	}
-	return s.NameOffset != 0
+	// BOLT gives mapping symbols a function's type. Only AArch64 files pay for reading each name.
+	return s.NameOffset != 0 && (x.Table.file.Machine != abi.EM_AARCH64 || !strings.HasPrefix(x.Table.Name(s), "$x."))
 }
 
 type candidate struct {
