@@ -119,28 +119,59 @@ func (w *walker) isConclusive(m miss) bool {
 		return false
 	}
 	landing := w.settle(w.new, e.new)
-	if e.size != 0 || w.isVoid(w.new, landing) || slices.ContainsFunc(w.pairs, func(p pair) bool { return p.new == landing }) ||
+	if w.isVoid(w.new, landing) || slices.ContainsFunc(w.pairs, func(p pair) bool { return p.new == landing }) ||
 		slices.ContainsFunc(w.inserted, func(s insertion) bool { return s.Contains(landing) }) {
 		return true
 	}
-	from, _ := w.new.Code().At(e.at)
 	g := w.newFunction(landing)
-	if g == nil || g.Function != from && !w.isPart(g.Function) {
+	if g == nil || !w.isPart(g.Function) {
 		return true
 	}
 	i := g.InstructionAt(landing)
-	return i < 0 || g.Instructions[i].Address != landing
+	return i < 0 || g.Instructions[i].Address != landing || e.size != 0 && !w.mayInsert
 }
 
 // isPart reports whether a function of the output holds any paired instruction.
 func (w *walker) isPart(f *flow.Function) bool {
-	return slices.ContainsFunc(w.pairs, func(p pair) bool { return f.Parts[0].Contains(p.new) })
+	return slices.ContainsFunc(w.pairs, func(p pair) bool {
+		return slices.ContainsFunc(f.Parts, func(part flow.Part) bool { return part.Contains(p.new) })
+	})
+}
+
+// culprits returns the links that the misses are blamed on, each once and in address order.
+// A jump that serves some other edge well is innocent: the edge that led to it is wrong.
+func (w *walker) culprits() (all []link) {
+	if len(w.misses) == 0 {
+		return nil
+	}
+	failed, serves := map[int32]bool{}, map[uint64]bool{}
+	for _, m := range w.misses {
+		e := m.edge
+		for failed[e] = true; w.edges[e].hops > 0; failed[e] = true {
+			e = w.edges[e].parent
+		}
+	}
+	for i := range w.edges {
+		if e := &w.edges[i]; e.via == viaBranch && !failed[int32(i)] {
+			serves[e.at] = true
+		}
+	}
+	w.fuel -= len(w.edges)
+	for _, m := range w.misses {
+		e := &w.edges[m.edge]
+		for e.hops > 0 && serves[e.at] && w.edges[e.parent].via != viaSymbol {
+			e = &w.edges[e.parent]
+		}
+		all = append(all, e.link)
+	}
+	slices.SortStableFunc(all, func(a, b link) int { return cmp.Compare(a.at, b.at) })
+	return slices.CompactFunc(all, func(a, b link) bool { return a.at == b.at && a.via == b.via })
 }
 
 // score orders explanations: the fewer faults that one needs, the likelier it is.
 func (w *walker) score() [3]int {
 	inconclusive := slices.ContainsFunc(w.misses, func(m miss) bool { return !w.isConclusive(m) })
-	score := [3]int{0, len(w.misses) + len(w.forgiven) + len(w.faults), len(w.further)}
+	score := [3]int{0, len(w.culprits()) + len(w.forgiven) + len(w.faults), len(w.further)}
 	if inconclusive {
 		score[0] = 1
 	}
@@ -231,10 +262,8 @@ func (w *walker) explainMisses() *fault {
 		address := t.Address
 		return w.unverified("a jump table could not be followed", w.entry, func() string { return fmt.Sprintf("the base of the table at %#x was not found", address) })
 	}
-	missed := slices.Clone(w.misses)
-	slices.SortStableFunc(missed, func(a, b miss) int { return cmp.Compare(w.edges[a.edge].at, w.edges[b.edge].at) })
-	for _, m := range missed {
-		l, rule := w.edges[m.edge].link, wrongTarget
+	for _, l := range w.culprits() {
+		rule := wrongTarget
 		if l.via == viaLandingPad {
 			rule = changedHandler
 		} else if l.new == l.old && w.holds(l.old) && w.isVoid(w.new, l.new) {

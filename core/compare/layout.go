@@ -37,10 +37,19 @@ func areComparable(original, output *program.Program, out *finding.Collector) bo
 			}
 		}
 	}
-	if 2*kept < all {
+	isRelated := kept == all || 2*kept >= all && keepsCode(before, after)
+	if !isRelated {
 		out.Addf(unrelated, "", output.Name, "is not a rewrite of %s: it has only %d of that file's %d sections of data at the same address and size", original.Name, kept, all)
 	}
-	return 2*kept >= all
+	return isRelated
+}
+
+// keepsCode reports whether the output has a section with the place and size of the original's .text, or has no sections to tell by.
+func keepsCode(before, after *elf.File) bool {
+	text := before.Section(".text")
+	return text == nil || slices.ContainsFunc(after.Sections, func(s elf.Section) bool {
+		return s.Inferred || s.IsCode() && s.Addr == text.Addr && s.StoredSize == text.StoredSize
+	})
 }
 
 // firstDamage describes what shows a file to be half-written, or returns "".
@@ -61,15 +70,18 @@ func firstDamage(f *elf.File) string {
 			return fmt.Sprintf("the header of section %d describes bytes that the file does not have", i)
 		}
 	}
+	for _, s := range f.Loaded() {
+		if offset, _, ok := f.FileRange(s.Addr); s.IsCode() && s.StoredSize > 0 && (!ok || offset != s.Offset) {
+			return fmt.Sprintf("no segment loads %s at its address, %#x", s.Label, s.Addr)
+		}
+	}
 	return ""
 }
 
 func keepsPlace(s *elf.Section, in *elf.File) bool {
-	other := in.SectionAt(s.Addr)
-	if other == nil || other.Inferred || s.IsTLS() {
-		return in.LoadSegment(s.Addr, 1) != nil && (other != nil || s.IsTLS() || !slices.ContainsFunc(in.Sections, func(s elf.Section) bool { return s.Name == ".text" && !s.Inferred }))
-	}
-	return other.Addr == s.Addr && other.StoredSize == s.StoredSize
+	return slices.ContainsFunc(in.Sections, func(other elf.Section) bool {
+		return other.Inferred && in.LoadSegment(s.Addr, 1) != nil || other.IsLoaded() && other.Addr == s.Addr && other.StoredSize == s.StoredSize
+	})
 }
 
 // isAnotherProgram tells two builds with the same data layout apart: most code differs, and its section has another size.
@@ -80,10 +92,7 @@ func (c *comparison) isAnotherProgram(out *finding.Collector) bool {
 			matched += c.code.Functions[i].Size()
 		}
 	}
-	if 2*matched >= all || !slices.ContainsFunc(c.codeSections, func(s *elf.Section) bool {
-		other := c.new.ELF.SectionAt(s.Addr)
-		return s.Name == ".text" && other != nil && other.Name == s.Name && (other.Addr != s.Addr || other.StoredSize != s.StoredSize)
-	}) {
+	if 2*matched >= all || keepsCode(c.old.ELF, c.new.ELF) {
 		return false
 	}
 	out.Addf(unrelated, "", c.new.Name, "is not a rewrite of %s: only %d of that file's %d bytes of code are found in it", c.old.Name, matched, all)

@@ -36,7 +36,10 @@ func (r *run) match(was *flow.Instruction, is *isa.Instruction) step {
 	case isa.Address, isa.Memory:
 		r.operand(l, was.Address, was.Use, r.edge)
 	}
-	r.addPair(p)
+	if r.addPair(p); r.checksPads && was.Marks.Has(isa.Untracked) && !is.Marks.Has(isa.Untracked) {
+		c, old := r.comparison, was.Address
+		r.faults = append(r.faults, fault{lostPad, "notrack", func() finding.Place { return c.place(p.new, "%s", c.contrast(old, p.new)) }})
+	}
 	if was.Flow.IsCall() {
 		r.afterCall = r.at + uint64(is.Len)
 		r.matchHandlers(was.End()-1, r.afterCall-1, true)

@@ -286,7 +286,7 @@ func (c *comparison) collectProbes(out *finding.Collector) {
 		return slices.DeleteFunc(slices.Clone(notes), func(n elf.Note) bool { return n.Owner != "stapsdt" || n.Type != 3 || len(n.Data) < 3*size })
 	}
 	before, after := probes(c.old.ELF), probes(c.new.ELF)
-	if !slices.EqualFunc(before, after, func(a, b elf.Note) bool { return bytes.Equal(a.Data[size:], b.Data[size:]) }) {
+	if len(before) > 0 && !slices.EqualFunc(before, after, func(a, b elf.Note) bool { return bytes.Equal(a.Data[size:], b.Data[size:]) }) {
 		out.Addf(lostExtra, "probes", ".note.stapsdt", "has %s, which are not the original's %d", finding.Count(len(after), "probe"), len(before))
 		return
 	}

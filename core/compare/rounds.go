@@ -138,7 +138,7 @@ func (c *comparison) propose(next []copyOf, f *flow.Function, l *link) []copyOf 
 func (c *comparison) rehome() (changed bool) {
 	taken := map[uint64]bool{}
 	for i := range c.homes {
-		if len(c.tried) > 0 && c.atHome[i].status != NotVerified {
+		if len(c.tried) > 0 && (c.homes[i].named || c.atHome[i].status != NotVerified) {
 			taken[c.homes[i].entry] = true
 		}
 	}
@@ -279,6 +279,9 @@ func (j *judge) entryLink(l *link, from int) bool {
 		case !wasTried || l.guessed || l.new == l.old && j.homes[f.Index].intact && o.status == NotVerified:
 			j.report(j.doubted(*l, "a reference to it could not be followed"), f.Index)
 			return false
+		case j.isHook(l):
+			j.report(j.doubted(*l, "new code runs in its place"), f.Index)
+			return false
 		case l.new == l.old:
 			j.report(j.misled(goneTarget, *l, right), from, f.Index)
 			return false
@@ -292,6 +295,15 @@ func (j *judge) entryLink(l *link, from int) bool {
 	}
 	j.checkIdentity(f, l)
 	return true
+}
+
+// isHook reports whether the loader has been sent to a function that an instrumenting tool has added.
+func (c *comparison) isHook(l *link) bool {
+	if !c.mayInsert || l.via != viaLoader && l.via != viaEntryPoint || c.old.loadAt(l.new) != nil {
+		return false
+	}
+	f, _ := c.new.Code().At(l.new)
+	return f != nil && f.Entry() == l.new && !slices.ContainsFunc(c.homes, func(h home) bool { return h.entry == l.new })
 }
 
 // endsData reports whether an address is the end of a section of data, which a program may hold as a limit.

@@ -25,7 +25,7 @@ var (
 		ID: "rewrite/incomplete", Severity: finding.Error,
 		Expected: "The output's headers describe its contents, as the original's do.",
 		Effect:   "The file does not load, or crashes when it runs. Nothing further was compared.",
-		Origin:   "A tool that stopped before it had written its headers, an interrupted copy or a full disk.",
+		Origin:   "A tool that stopped before it had written its headers, an interrupted copy, or a stripper that did not understand a rewritten file.",
 		Remedy:   "Delete the file, and read the tool's messages and exit status.",
 	})
 	wrongTarget = Rules.Define(finding.Rule{
@@ -65,9 +65,9 @@ var (
 	})
 	lostPad = Rules.Define(finding.Rule{
 		ID: "rewrite/branch-protection", Severity: finding.Error,
-		Expected: "A target of indirect branches that started with endbr64, bti or a signing instruction still does.",
+		Expected: "A target of indirect branches that started with endbr64, bti or a signing instruction still does, and a branch keeps its notrack.",
 		Effect:   "The program faults there on a processor that enforces IBT or BTI.",
-		Origin:   "A rewriter that put a jump or a counter before that instruction.",
+		Origin:   "A rewriter that put a jump or a counter before that instruction, or dropped the prefix.",
 		Remedy:   keepOriginal,
 	})
 	changedUnwinding = Rules.Define(finding.Rule{

@@ -333,8 +333,8 @@ func (r *run) oldJump(was *flow.Instruction, is *isa.Instruction) step {
 		if r.isNowhere(was.Target) {
 			return ends
 		}
-		r.addEdge(link{old: was.Target, new: is.Target, at: r.at, via: viaBranch}, r.edge)
-		return ends
+		r.was = was.Target
+		return r.newJump(is.Target)
 	} else if r.isNowhere(was.Target) {
 		return ends
 	}
@@ -354,7 +354,7 @@ func (w *walker) isNowhere(target uint64) bool {
 	return next == nil
 }
 
-// newJump follows a jump that only the output has. It ends the run, so that it takes the blame if what follows differs.
+// newJump follows a jump of the output. It ends the run, so that it takes the blame if what follows differs.
 func (r *run) newJump(target uint64) step {
 	hops := uint16(0)
 	if r.paired == 0 {

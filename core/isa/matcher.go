@@ -5,7 +5,7 @@ package isa
 type Matcher interface {
 	Architecture
 	Evaluator
-	// Match compares two instructions apart from their PC-relative fields and their choice of encoding.
+	// Match compares two instructions apart from their PC-relative fields, their choice of encoding and the mark Untracked.
 	Match(a, b []byte) Likeness
 	// Numbers returns an instruction's displacement and immediate, or 0 for one that it lacks.
 	Numbers(code []byte) [2]uint64

@@ -176,9 +176,7 @@ func (f *form) settle(e *encoding) {
 	case f.wide && op < map0F:
 		f.prefixes &^= operandSize
 	}
-	if f.opcode != 0xff || f.reg&7 != 2 && f.reg&7 != 4 {
-		f.prefixes &^= noTrack
-	}
+	f.prefixes &^= noTrack
 	if f.mode == inRegister || f.opcode < map0F && f.mode != noOperand {
 		f.highBytes = e.rex&rexPresent == 0 && f.namesHighByte()
 	}

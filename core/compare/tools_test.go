@@ -1,0 +1,130 @@
+package compare_test
+
+import (
+	abi "debug/elf"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/elfwright/elfwright/core/compare"
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/rewrite"
+	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
+)
+
+func compile(t testing.TB, compiler, flags string) string {
+	t.Helper()
+	return specimen.Make(t, compiler, "-O2 -Wl,--emit-relocs "+flags, fixture.Path("compare/switches.cc"))
+}
+
+// switches builds the test program as an x86-64 PIE, at a fixed address, and for AArch64.
+func switches(t testing.TB) []string {
+	return []string{compile(t, "g++", "-fcf-protection"), compile(t, "g++", "-fno-pie -no-pie"), compile(t, "aarch64-linux-gnu-g++", "")}
+}
+
+// shuffle moves every function and block, and fills the old code with traps.
+func shuffle(t testing.TB, p *program.Program) []byte {
+	t.Helper()
+	r, err := rewrite.New(p, rewrite.Options{TrapOldCode: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	order := rand.New(rand.NewPCG(1, 2)).Perm(len(p.Code().Functions))
+	r.Plan(order, func(_ int, g *flow.Graph, plan *rewrite.Plan) {
+		random := rand.New(rand.NewPCG(3, g.Function.Entry()))
+		plan.Order, plan.Cold = append(plan.Order, 0), random.IntN(len(g.Blocks))
+		for _, block := range random.Perm(len(g.Blocks) - 1) {
+			plan.Order = append(plan.Order, int32(block+1))
+		}
+	})
+	result, err := r.Write(&rewrite.Layout{Order: order})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result.File
+}
+
+// transform runs a tool on a copy of a file, which is its last argument.
+func transform(t testing.TB, data []byte, command string) []byte {
+	t.Helper()
+	path, words := specimen.Save(t, "copy", data), strings.Fields(command)
+	fixture.Run(t, words[0], append(words[1:], path)...)
+	return fixture.Read(t, path)
+}
+
+func TestToolsThatMoveNoCode(t *testing.T) {
+	for _, name := range []string{compile(t, "g++", ""), compile(t, "g++", "-fno-pie -no-pie"), "cases/goto/x64-gcc-relr.so"} {
+		for command, rules := range map[string]string{
+			"strip": "", "eu-strip": "", "llvm-strip-22": "", "objcopy --strip-unneeded": "", "llvm-objcopy-22 --strip-sections": "",
+			"patchelf --set-rpath /opt/a/path/that/needs/a/longer/string/table": "rewrite/loading",
+		} {
+			t.Run(command, func(t *testing.T) {
+				result := against(t, specimen.Open(t, name), transform(t, fixture.Read(t, name), command))
+				specimen.Expect(t, result.Findings.Findings(), rules, "")
+				if slices.ContainsFunc(result.Functions, func(v compare.Verdict) bool { return v.Status != compare.Unchanged }) {
+					t.Errorf("verdicts: %v", result.Functions)
+				}
+			})
+		}
+	}
+}
+
+func TestStrippedOutputsAreFollowedByTheirReferences(t *testing.T) {
+	original := specimen.Open(t, "cases/pauth/gcc-standard.pie")
+	named := against(t, original, fixture.Read(t, "cases/pairs/good-pauth.pie"))
+	stripped := against(t, original, transform(t, fixture.Read(t, "cases/pairs/good-pauth.pie"), "llvm-strip-22"))
+	expectVerified(t, stripped)
+	for _, name := range []string{"main", "tally", "relay", "screen"} {
+		if f, _ := original.Code().Find(name); stripped.Functions[f.Index] != named.Functions[f.Index] {
+			t.Errorf("%s is %v, and with symbols %v", name, stripped.Functions[f.Index], named.Functions[f.Index])
+		}
+	}
+}
+
+func bolt(t testing.TB, input, flags string) []byte {
+	t.Helper()
+	var profile strings.Builder
+	profile.WriteString("no_lbr\n")
+	for _, name := range []string{"main", "_Z5riskyi", "_Z6chooseii", "_Z7guardedi", "_Z5twicei"} {
+		profile.WriteString("1 " + name + " 0 100\n")
+	}
+	output := filepath.Join(t.TempDir(), "out")
+	fixture.Run(t, "llvm-bolt-22", append(strings.Fields(flags), input, "-o", output, "-no-huge-pages", "-data", specimen.Save(t, "profile", []byte(profile.String())))...)
+	return fixture.Read(t, output)
+}
+
+func TestEverydayRewritesOfBOLT(t *testing.T) {
+	for _, name := range switches(t) {
+		for _, flags := range []string{
+			"-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold -split-eh",
+			"-reorder-blocks=reverse -lite=0 -icf=safe -jump-tables=move",
+		} {
+			if strings.Contains(flags, "icf") && specimen.Open(t, name).ELF.Machine == abi.EM_AARCH64 {
+				flags = "-reorder-blocks=reverse -lite=0"
+			}
+			result := against(t, specimen.Open(t, name), bolt(t, name, flags))
+			for _, f := range result.Findings.Findings() {
+				if f.ID != "rewrite/async-unwind" {
+					t.Errorf("%s: %s: %s", flags, f.ID, f.Message)
+				}
+			}
+		}
+	}
+}
+
+func TestInliningIsNotVerified(t *testing.T) {
+	source := specimen.Save(t, "inline.c", []byte(`
+		__attribute__((noipa)) int small(int n) { return n * 5 + 1; }
+		int main(int n, char **) { return small(n) ^ small(n + 4); }`))
+	name := specimen.Make(t, "gcc", "-O2 -Wl,--emit-relocs", source)
+	original := specimen.Open(t, name)
+	result := against(t, original, bolt(t, name, "-inline-all -lite=0"))
+	specimen.Expect(t, result.Findings.Findings(), "rewrite/not-verified", "where the original has `call")
+	if f, _ := original.Code().Find("main"); result.Functions[f.Index].Status != compare.NotVerified || result.Functions[f.Index].Reason == "" {
+		t.Errorf("main is %v", result.Functions[f.Index])
+	}
+}
