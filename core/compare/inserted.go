@@ -41,10 +41,11 @@ func (r *run) skipInsertion() step {
 		if back > 0 {
 			from = r.recent[(r.paired-back)%maxLookalikes]
 		}
-		if s, ok := r.sequences.read(from.new); ok && r.suits(&s, from.pair) {
+		if s, ok := r.sequences.read(from.new); ok && r.suits(&s, from.pair, r.paired == back) {
 			r.undo(from.mark)
 			r.inserted = append(r.inserted, insertion{flow.Range{Start: from.new, End: s.end}, from.index, s.moves})
 			r.i, r.was, r.at, r.text = from.index, r.g.Instructions[from.index].Address, s.end, r.new.code(s.end)
+			r.paired -= back
 			r.settled = r.paired
 			if r.afterCall == from.new {
 				r.afterCall = s.end
@@ -56,12 +57,11 @@ func (r *run) skipInsertion() step {
 }
 
 // suits reports whether what a sequence changes is dead where it stands.
-func (r *run) suits(s *sequence, p pair) bool {
-	e := &r.edges[r.edge]
+func (r *run) suits(s *sequence, p pair, isFirst bool) bool {
 	switch {
 	case p.new == r.afterCall:
 		return s.clobbered&^(1<<isa.StatusFlags|s.links) == 0
-	case r.paired == r.settled && e.old == r.f.Entry() && r.isCalled(r.edge) && s.suitsEntry():
+	case isFirst && r.isCalled(r.edge) && s.suitsEntry():
 		return true
 	case s.usesRedZone:
 		return false
@@ -76,9 +76,10 @@ func (r *run) suits(s *sequence, p pair) bool {
 
 // isCalled reports whether nothing but jumps lies between the function's caller and an edge.
 func (r *run) isCalled(index int32) bool {
-	for ; r.edges[index].hops > 0; index = r.edges[index].parent {
+	for r.edges[index].hops > 0 {
+		index = r.edges[index].parent
 	}
-	return r.paired == 0 && r.edges[index].via == viaSymbol
+	return index == 0
 }
 
 // suitsEntry reports whether a sequence changes only what the ABI leaves undefined at a call.
@@ -92,7 +93,7 @@ type liveness struct {
 }
 
 // isDead reports whether no path from an instruction reads a register before it is overwritten.
-// It is only asked of what the ABI lets any call change: the flags, and the registers of veneers.
+// Only what the ABI lets any call change can be dead: the flags, and the registers of veneers.
 func (w *walker) isDead(register isa.Register, from int32) bool {
 	l := &w.lived
 	if l.search++; len(l.seen) < len(w.g.Instructions) || l.search == 0 {

@@ -159,7 +159,7 @@ func (c *comparison) checkData(out *finding.Collector) {
 	}
 	known = disjoint(known)
 	for _, s := range c.old.ELF.Loaded() {
-		if isProgramData(s) && !(s.IsTLS() && s.Type == abi.SHT_NOBITS) {
+		if s.IsCode() && c.sameCode || isProgramData(s) && !(s.IsTLS() && s.Type == abi.SHT_NOBITS) {
 			c.checkSection(s, known, out)
 		}
 	}

@@ -87,7 +87,7 @@ func (r *run) call(was *flow.Instruction, is *isa.Instruction) {
 
 // refer leaves a reference to other code for the judge.
 func (w *walker) refer(l link) {
-	if f, _ := w.code.At(l.old); f != nil || l.new != l.old {
+	if f, _ := w.code.At(l.old); f != nil || l.new != l.old || w.isInCode(l.old) && !w.keepsGap(l.old) {
 		w.open = append(w.open, l)
 	}
 }
@@ -171,26 +171,33 @@ func (w *walker) isDataOf(f *flow.Function, address uint64) bool {
 	return len(w.code.DataIn(span(address, 1))) > 0
 }
 
-// widestRead is what is compared of a constant whose size nothing gives.
-const widestRead = 64
+// gapFrom returns the rest of what lies between functions, from an address on. It is empty outside the sections of code.
+func (c *comparison) gapFrom(old uint64) flow.Range {
+	gap, parts := span(old, 0), c.code.Parts()
+	if c.isInCode(old) {
+		gap.End = c.old.ELF.SectionAt(old).End()
+	}
+	if next := sort.Search(len(parts), func(i int) bool { return parts[i].Start > old }); next < len(parts) {
+		gap.End = min(gap.End, parts[next].Start)
+	}
+	return gap
+}
+
+func (c *comparison) keepsGap(old uint64) bool {
+	gap := c.gapFrom(old)
+	return bytes.Equal(c.old.bytes(gap), c.new.bytes(gap))
+}
 
 // constant checks a reference to data that has moved, or that lies among code.
 func (w *walker) constant(l link, f *flow.Function) {
-	extent := span(l.old, widestRead)
-	data := w.code.DataIn(span(l.old, 1))
+	extent, data := span(l.old, 1), w.code.DataIn(span(l.old, 1))
 	if f == w.f {
 		data = w.g.Data
 	}
 	if i := slices.IndexFunc(data, func(r flow.Range) bool { return r.Contains(l.old) }); i >= 0 {
 		extent.End = data[i].End
 	} else if f == nil {
-		for extent.End = l.old + 1; extent.Size() < widestRead && w.isInCode(extent.End); extent.End++ {
-			if next, _ := w.code.At(extent.End); next != nil {
-				break
-			}
-		}
-	} else {
-		extent.End = l.old + 1
+		extent = w.gapFrom(l.old)
 	}
 	switch isSame := w.sameConstant(extent, l.new); {
 	case w.isInCode(l.old) && isSame, w.movedWithSection(l.old) == l.new && !w.isInCode(l.old):
@@ -211,6 +218,8 @@ func (w *walker) sameConstant(extent flow.Range, new uint64) bool {
 	after := w.new.bytes(span(new, uint64(len(before))))
 	if len(after) < len(before) {
 		return false
+	} else if new == extent.Start && bytes.Equal(before, after) {
+		return true
 	}
 	size := w.old.ELF.WordSize
 	for at := 0; at < len(before); at++ {

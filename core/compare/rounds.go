@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -259,10 +260,7 @@ const roomForJump = 9
 func (j *judge) entryLink(l *link, from int) bool {
 	f, _ := j.code.At(l.old)
 	if f == nil {
-		if l.new != l.old {
-			j.report(j.misled(wrongTarget, *l, l.old), from)
-		}
-		return l.new == l.old
+		return j.gapLink(l, from)
 	} else if f.Entry() != l.old {
 		return false
 	}
@@ -295,6 +293,20 @@ func (j *judge) entryLink(l *link, from int) bool {
 	}
 	j.checkIdentity(f, l)
 	return true
+}
+
+// gapLink judges a link to what lies among code and is in no function.
+func (j *judge) gapLink(l *link, from int) bool {
+	gap := j.gapFrom(l.old)
+	switch {
+	case gap.Size() > 0 && bytes.Equal(j.old.bytes(gap), j.new.bytes(span(l.new, gap.Size()))) && (l.new == l.old || l.via.givesAddress()), l.new == l.old && gap.Size() == 0:
+		return true
+	case l.new != l.old:
+		j.report(j.misled(wrongTarget, *l, l.old), from)
+	case !l.guessed:
+		j.report(j.misled(goneTarget, *l, unknown), from)
+	}
+	return false
 }
 
 // isHook reports whether the loader has been sent to a function that an instrumenting tool has added.

@@ -27,6 +27,7 @@ func (w *walker) sweepPart(part flow.Range) bool {
 		return false
 	}
 	intact, absolutes := w.homes[w.f.Index].intact, w.hasAbsolutes()
+	runsOn := false
 	for address := part.Start; len(before) > 0; {
 		was := flow.Instruction{Address: address, Instruction: w.machine.Decode(before, address)}
 		old, new := before[:was.Len], after[:was.Len]
@@ -44,9 +45,29 @@ func (w *walker) sweepPart(part flow.Range) bool {
 		if absolutes && was.Len > 4 && was.Use != isa.Destination && !w.sweepNumbers(&was, old) {
 			return false
 		}
+		if !was.Marks.Has(isa.Padding) {
+			runsOn = was.Flow == isa.Next || was.Flow == isa.Branch
+		}
 		before, after, address = before[was.Len:], after[was.Len:], was.End()
 	}
-	return true
+	if !runsOn {
+		return true
+	}
+	next := w.pastPadding(part.End)
+	f, _ := w.code.At(next)
+	return f == nil || w.isHome(f, next)
+}
+
+// pastPadding skips the no-ops that lie between the original's functions.
+func (c *comparison) pastPadding(old uint64) uint64 {
+	for range maxHops {
+		next, isJump, ok := c.hop(c.old, old)
+		if f, _ := c.code.At(old); f != nil || !ok || isJump {
+			break
+		}
+		old = next
+	}
+	return old
 }
 
 func (w *walker) sweepField(was *flow.Instruction, target uint64) bool {
@@ -56,7 +77,7 @@ func (w *walker) sweepField(was *flow.Instruction, target uint64) bool {
 	f, _ := w.code.At(was.Target)
 	switch {
 	case f == nil:
-		return target == was.Target && (!w.isInCode(target) || bytes.Equal(w.old.bytes(span(target, 8)), w.new.bytes(span(target, 8))))
+		return target == was.Target && (!w.isInCode(target) || w.keepsGap(target))
 	case f.Entry() != was.Target || was.Use == isa.Memory:
 		return f == w.f && target == was.Target
 	case was.Use == isa.Address:

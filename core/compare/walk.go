@@ -368,25 +368,34 @@ func (r *run) newJump(target uint64) step {
 
 // depart is for an original that has left the function.
 func (r *run) depart() step {
-	l := link{old: r.was, new: r.at, at: r.edges[r.edge].at, via: viaBranch}
-	for range maxHops {
-		if r.reaches(l.old, l.new) {
-			return ends
-		} else if !r.isOwn(l.new) {
-			r.refer(l)
-			return ends
-		}
-		if next, isJump, ok := r.hop(r.new, l.new); ok && isJump {
-			l.at, l.new = l.new, next
-		} else if ok {
-			l.new = next
-		} else if s, ok := r.sequences.read(l.new); ok && r.isEntry(l.old) && s.suitsEntry() {
-			l.new = s.end
-		} else {
-			break
-		}
+	if next := r.pastPadding(r.was); r.isEntry(next) {
+		r.was = next
 	}
-	r.at = l.new
+	f, _ := r.code.At(r.was)
+	isEntry := f != nil && f.Entry() == r.was
+	for range maxHops {
+		if isEntry && r.isHome(f, r.at) {
+			return ends
+		}
+		next, isJump, isHop := r.hop(r.new, r.at)
+		if s, ok := r.sequences.read(r.at); ok && isEntry && s.suitsEntry() {
+			r.at = s.end
+			continue
+		}
+		// Whether code is the function's own is slow to tell, so the usual cases come first.
+		switch isRight := r.reaches(r.was, r.at); {
+		case isRight && !isJump:
+			return ends
+		case !isRight && (!isHop || !r.mayInsert || r.at == r.was) && !r.isOwn(r.at):
+			r.refer(link{old: r.was, new: r.at, at: r.edges[r.edge].at, via: viaBranch})
+			return ends
+		case !isHop:
+			return differs
+		case isJump:
+			return r.newJump(next)
+		}
+		r.at = next
+	}
 	return differs
 }
 

@@ -5,13 +5,13 @@ import "github.com/elfwright/elfwright/core/isa"
 // RedZone implements isa.Matcher.
 func (Arch) RedZone() int64 { return 0 }
 
-// Needs implements isa.Matcher. It takes any field that could name the register for a read of it.
+// Needs implements isa.Matcher. It knows the registers of veneers only, and takes any field that could name one for a read of it.
 func (Arch) Needs(code []byte, r isa.Register) isa.Need {
 	w := nthWord(code, 0)
 	names := func(position uint8) bool { return w.pointer(position) == r }
 	var reads, writes bool
 	switch {
-	case r == isa.StatusFlags:
+	case r != 16 && r != 17:
 		reads = true
 	case w&0x7c000000 == 0x14000000, w>>24 == 0x54, w&0xfffffe1f == 0xd503201f, w&0xffffff1f == 0xd503241f: // B, BL, B.cond, NOP, BTI
 	case w&0x7c000000 == 0x34000000: // CBZ, TBZ

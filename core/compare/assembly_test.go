@@ -1,0 +1,104 @@
+package compare_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/elfwright/elfwright/core/compare"
+	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
+)
+
+const layout = `PHDRS { text PT_LOAD FLAGS(5); data PT_LOAD FLAGS(6); moved PT_LOAD FLAGS(5); own PT_LOAD FLAGS(6); }
+SECTIONS {
+	.text 0x400000 : { *(.text) } :text
+	.data 0x500000 : { *(.data) } :data
+	.moved 0x600000 : { *(.moved) } :moved
+	.own 0x700000 : { *(.own) } :own
+}`
+
+// byHand links a function f, and an output that has another body for it and memory of its own.
+func byHand(t *testing.T, triple, before, after string) *compare.Result {
+	t.Helper()
+	link := func(name, more string) string {
+		text := fmt.Sprintf(".globl f\n.type f, @function\n.type g, @function\ng: ret\n.size g, . - g\n%s: %s\n.size %[1]s, . - %[1]s\n.data\nvariable: .quad 0\n%[3]s", name, before, more)
+		return specimen.Make(t, "ld.lld-22", "-e f -T "+specimen.Save(t, "layout", []byte(layout)), specimen.Assemble(t, triple, strings.ReplaceAll(text, ";", "\n")))
+	}
+	output := link("old", `.section .moved, "ax"; f: `+after+`; .size f, . - f; .section .own, "aw"; .balign 8; counter: .quad 0, 0`)
+	return against(t, specimen.Open(t, link("f", "")), fixture.Read(t, output))
+}
+
+type rewriting struct {
+	name, before, after string
+	verified            bool
+}
+
+func expectRewritings(t *testing.T, triple string, all []rewriting) {
+	for _, c := range all {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			result := byHand(t, triple, c.before, c.after)
+			if c.verified {
+				expectVerified(t, result)
+			} else if status := result.Functions[1].Status; status != compare.NotVerified && status != compare.Wrong {
+				t.Errorf("it is %v", status)
+			}
+		})
+	}
+}
+
+func TestRewritingsOfX64(t *testing.T) {
+	const down, up, count = "lea -128(%rsp), %rsp;", "lea 128(%rsp), %rsp;", "incq counter(%rip);"
+	const test, decide = "cmp $1, %edi;", "je 1f; mov $5, %eax; 1: ret"
+	const byRegister = "push %rax; mov counter(%rip), %rax; lea 1(%rax), %rax; mov %rax, counter(%rip);"
+	expectRewritings(t, "x86_64", []rewriting{
+		{"shorter encodings", "movabs $7, %rax; .byte 0x81, 0xc7, 1, 0, 0, 0; {disp32} mov 8(%rdi), %ecx; .byte 0x8b, 0xd0; {vex3} vpxor %xmm1, %xmm2, %xmm3; rep ret",
+			"mov $7, %eax; add $1, %edi; mov 8(%rdi), %ecx; mov %eax, %edx; vpxor %xmm1, %xmm2, %xmm3; ret", true},
+		{"a constant that loses its sign", "mov $-1, %rax; ret", "mov $-1, %eax; ret", false},
+		{"a high byte for a low one", "mov %ah, %cl; ret", "mov %spl, %cl; ret", false},
+		{"another segment", "mov %fs:0, %rax; ret", "mov %gs:0, %rax; ret", false},
+		{"a conditional tail call", test + "jne 1f; jmp g; 1: nop; ret", test + "je g; ret", true},
+		{"a tail call on the wrong condition", test + "jne 1f; jmp g; 1: ret", test + "jne g; ret", false},
+		{"an endless loop", test + "2: je 1f; ret; 1: jmp 1b", test + "jne 1f; 2: jmp 2b; 1: ret", true},
+		{"a counter where the flags are dead", test + decide, count + test + "je 1f;" + count + "mov $5, %eax; 1: ret", true},
+		{"a counter where the flags are live", test + decide, test + count + decide, false},
+		{"a counter that saves the flags", test + decide, test + down + "pushf; lock " + count + "popf;" + up + decide, true},
+		{"a counter that saves a register", test + decide, test + down + byRegister + "pop %rax;" + up + decide, true},
+		{"a counter that restores another register", test + decide, test + down + byRegister + "pop %rcx;" + up + decide, false},
+		{"a counter in the red zone", test + decide, test + byRegister + "pop %rax;" + decide, false},
+		{"a counter that leaves the stack lower", test + decide, test + down + byRegister + "pop %rax; lea 120(%rsp), %rsp;" + decide, false},
+		{"a counter in the program's data", test + decide, "incq variable(%rip);" + test + decide, false},
+		{"a store through the program's register", test + decide, down + count + "movq $0, (%rdi);" + up + test + decide, false},
+		{"a store into the caller's frame", test + decide, down + count + "movq $0, 136(%rsp);" + up + test + decide, false},
+		{"a counter that starts as the function does", "push %rax; call g; pop %rcx; ret", byRegister + "pop %rax; push %rax; call g; pop %rcx; ret", true},
+		{"a counter before one of the program's", "incq variable(%rip); ret", count + "incq variable(%rip); ret", true},
+		{"a routine that saves on every path", "ret", "call 1f; ret; 1: push %rdi; cmpq $0, counter(%rip); je 2f; mov $1, %edi; 2:" + count + "pop %rdi; ret", true},
+		{"a routine that forgets on one path", "ret", "call 1f; ret; 1: cmpq $0, counter(%rip); je 2f; mov $1, %edi; 2:" + count + "ret", false},
+		{"a system call on the program's data", "ret", "push %rax; push %rcx; push %r11; push %rsi; lea variable(%rip), %rsi; syscall; pop %rsi; pop %r11; pop %rcx; pop %rax; ret", false},
+	})
+}
+
+func TestRewritingsOfAArch64(t *testing.T) {
+	const save, restore = "stp x16, x17, [sp, #-16]!;", "ldp x16, x17, [sp], #16;"
+	const count = "adrp x16, counter; add x16, x16, :lo12:counter; ldr x17, [x16]; add x17, x17, #1; str x17, [x16];"
+	const test, decide = "cmp w0, #1;", "b.eq 1f; mov w0, #5; 1: ret"
+	const veneer = "adrp x16, 1f; add x16, x16, :lo12:1f; br x16; udf #1; 1:"
+	expectRewritings(t, "aarch64", []rewriting{
+		{"a widened branch", "tbz w0, #3, 1f; mov w0, #5; 1: ret", "tbnz w0, #3, 2f; b 1f; 2: mov w0, #5; 1: ret", true},
+		{"a branch on another bit", "tbz w0, #3, 1f; mov w0, #5; 1: ret", "tbz w0, #2, 1f; mov w0, #5; 1: ret", false},
+		{"a widened address", "adr x0, g; ret", "adrp x0, g; add x0, x0, :lo12:g; ret", true},
+		{"a widened address of something else", "adr x0, g; ret", "adrp x0, variable; add x0, x0, :lo12:variable; ret", false},
+		{"a moved literal", "ldr x0, 1f; ret; 1: .quad 77", "nop; ldr x0, 1f; ret; nop; 1: .quad 77", true},
+		{"another literal", "ldr x0, 1f; ret; 1: .quad 77", "ldr x0, 1f; ret; 1: .quad 78", false},
+		{"a call through a veneer", "bl g; ret", "bl 1f; ret; 1: adrp x16, g; add x16, x16, :lo12:g; br x16", true},
+		{"a veneer where its register is dead", "mov x0, #1; add x0, x0, x2; ret", "mov x0, #1;" + veneer + "add x0, x0, x2; ret", true},
+		{"a veneer where its register is live", "mov x16, #1; add x0, x0, x16; ret", "mov x16, #1;" + veneer + "add x0, x0, x16; ret", false},
+		{"a veneer for a jump, where its register is live", "mov x16, #1; b 1f; udf #1; 1: add x0, x0, x16; ret", "mov x16, #1;" + veneer + "add x0, x0, x16; ret", false},
+		{"a counter", test + decide, test + save + count + restore + decide, true},
+		{"an atomic counter", test + decide, test + save + "adrp x16, counter; str x15, [sp, #-16]!; 2: ldxr x17, [x16]; add x17, x17, #1; stxr w15, x17, [x16]; cbnz w15, 2b; ldr x15, [sp], #16;" + restore + decide, true},
+		{"a counter that sets the flags", test + decide, test + save + strings.Replace(count, "add x17", "adds x17", 1) + restore + decide, false},
+		{"a counter that restores another register", test + decide, test + save + count + "ldp x19, x17, [sp], #16;" + decide, false},
+		{"a counter that saves below the stack", test + decide, test + "stp x16, x17, [sp, #-16];" + count + "ldp x16, x17, [sp, #-16];" + decide, false},
+	})
+}
