@@ -17,11 +17,17 @@ func Methods() []Method {
 			ofProgram(view.Describe), as(report.PlainText, report.Info)),
 		define("members", "", view.Members, rows(report.MemberRows)...),
 
+		withoutFile(define("roles", "", view.FindRoles)),
+		define("bytes", "", ofProgram(view.Bytes), rows[view.ByteRow](nil)...),
+		define("locate", "", ofProgram(view.Locate)),
+		define("complete", "", ofProgram(view.Complete), rows[view.Completion](nil)...),
+
 		define("symbols", "List symbols.", ofProgram(view.Symbols), rows(report.SymbolRows)...),
 
 		define("relocs", "List relocations with their places and targets.", ofProgram(view.Relocs), rows(report.RelocationRows)...),
 		define("relocCounts", "", ofProgram(view.CountRelocs), as(report.PlainText, report.RelocCounts)),
 		define("relocExplanations", "", ofProgram(view.ExplainRelocs), rows(report.ExplanationRows)...),
+		define("packedWord", "", ofProgram(view.UnpackWord)),
 		define("resolve", "Write a copy of an object with its debug relocations applied.", ofProgram(view.Resolve), as(report.Bytes, report.Resolved)),
 
 		// Code.
@@ -29,10 +35,12 @@ func Methods() []Method {
 		define("disasm", "Disassemble a function, or all the code.", ofProgram(view.Disasm), rows(report.InstructionRows)...),
 		define("cfg", "Show or draw a function's control-flow graph.", ofProgram(view.Graph),
 			as(report.PlainText, report.CFG), as(report.SVG, report.CFGAsSVG), as(report.DOT, report.CFGAsDOT)),
+		define("overlay", "", ofProgram(view.OverlaidGraph), as(report.SVG, report.CFGAsSVG), as(report.DOT, report.CFGAsDOT)),
 
 		// Debug information.
 		define("dwarf", "Show the tree of DWARF entries, or look some up.", ofProgram(view.Dwarf), rows(report.DIERows)...),
 		define("dieChildren", "", ofProgram(view.DIEChildren), rows[view.DIE](nil)...),
+		define("dieTree", "", ofProgram(view.DIETree), rows[view.DIE](nil)...),
 		define("diePath", "", ofProgram(view.PathToDIE)),
 		define("lines", "List the rows of the DWARF line tables.", ofProgram(view.Lines), rows(report.LineRows)...),
 
@@ -45,10 +53,12 @@ func Methods() []Method {
 
 		define("check", "Say what is wrong with a file, and why.", view.RunCheck,
 			as(report.PlainText, report.Check), as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF)),
+		withoutFile(define("repeatCheck", "", view.RepeatCheck, as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF))),
 		define("changedFunctions", "", ofProgram(view.ChangedFunctions), rows[view.ChangedFunction](nil)...),
 		define("counterparts", "", ofProgram(view.FindCounterparts)),
 
 		// Profiles.
+		define("rewritable", "", ofProgram(view.CanRewrite)),
 		define("instrument", "Write a copy that counts its edges and calls into a profile.", ofProgram(view.Instrument), as(report.Bytes, report.Instrumented)),
 		define("optimize", "Write a copy whose code is laid out by a profile.", ofProgram(view.Optimize), as(report.Bytes, report.Optimized)),
 		withoutFile(define("profile", "Convert and merge profiles into BOLT's .fdata.", view.MergeProfiles, as(report.Bytes, report.MergedProfile))),

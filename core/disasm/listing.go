@@ -36,6 +36,25 @@ func (l *Listing) From(row int) []Run {
 	return l.Runs[max(0, sort.Search(len(l.Runs), func(i int) bool { return l.Runs[i].First > row })-1):]
 }
 
+// RowAt finds the row that holds an address.
+func (l *Listing) RowAt(code *flow.Code, address uint64) (row int, ok bool) {
+	index := slices.IndexFunc(l.Runs, func(r Run) bool { return r.Contains(address) })
+	if index < 0 {
+		return 0, false
+	}
+	run := l.Runs[index]
+	if run.IsData {
+		return run.First + int((address-run.Start)/DataRow), true
+	}
+	for text, at, row := code.Bytes(run.Range), run.Start, run.First; len(text) > 0; row++ {
+		length := code.Arch.Decode(text, at).Len
+		if text, at = text[length:], at+uint64(length); at > address {
+			return row, true
+		}
+	}
+	return 0, false
+}
+
 // ListFunction lists the parts of one function, the entry's first.
 func ListFunction(code *flow.Code, f *flow.Function) *Listing {
 	var stretches []flow.Range

@@ -17,6 +17,18 @@ type Target struct {
 	Code *flow.Code
 }
 
+// Is reports whether a file starts as a profile does.
+func Is(src source.Source) bool {
+	const longestFirstLine = 64 << 10
+	head := source.Head(src, longestFirstLine)
+	if magic := string(head[:min(len(head), 8)]); magic == countersMagic || magic == perfMagic || magic == perfMagicSwapped {
+		return true
+	}
+	var p Profile
+	_ = readFdata(&p, head) // the last line may be cut, and the records before it tell enough
+	return len(p.Records) > 0
+}
+
 // Read tells a profile's format by its content. The target may be nil, unless the profile is perf.data.
 func Read(name string, src source.Source, target *Target) (*Profile, error) {
 	p := &Profile{Name: name}

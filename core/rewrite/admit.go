@@ -10,8 +10,23 @@ import (
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/reloc"
 )
+
+// Admit says why New would refuse a file, at a small part of its cost.
+func Admit(p *program.Program) error { return (&Rewriter{program: p, file: p.ELF}).admit() }
+
+// RewrittenBy names the tool that has left its mark on a file, if any has.
+func RewrittenBy(f *elf.File) string {
+	switch {
+	case f.Section(codeName) != nil:
+		return "Elfwright"
+	case f.Section(".note.bolt_info") != nil || f.Section(".bolt.org.text") != nil:
+		return "BOLT"
+	}
+	return ""
+}
 
 // admit says why a file cannot be rewritten safely, if it cannot.
 func (r *Rewriter) admit() error {
@@ -104,11 +119,11 @@ func (r *Rewriter) admitSection(s *elf.Section) error {
 
 // admitRuntime refuses programs that know their own layout, and which no list of pinned functions can protect.
 func (r *Rewriter) admitRuntime() error {
+	if tool := RewrittenBy(r.file); tool != "" {
+		return fmt.Errorf("%s has already rewritten it; start from the original", tool)
+	}
 	const isGo = "it is a Go program, whose runtime finds stack maps and function names by address"
 	for _, mark := range [...]struct{ section, reason string }{
-		{codeName, "Elfwright has already rewritten it; start from the original"},
-		{".note.bolt_info", "BOLT has already rewritten it; start from the original"},
-		{".bolt.org.text", "BOLT has already rewritten it; start from the original"},
 		{".gopclntab", isGo}, {".go.buildinfo", isGo}, {".note.go.buildid", isGo},
 		{".llvm_stackmaps", "its runtime finds stack maps by the addresses of calls"},
 		{"xray_instr_map", "XRay patches its code by a table of addresses"},

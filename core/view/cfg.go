@@ -60,6 +60,9 @@ type CFGBlock struct {
 	Lines []string `json:"lines"`
 	// WholeLines are not.
 	WholeLines []string `json:"-"`
+	// An overlay sets Marks, one for each line, or Heat, from 0 for a block that never ran to 5 for the hottest.
+	Marks []LineMark `json:"marks,omitempty"`
+	Heat  int        `json:"heat,omitempty"`
 	// Exit says how control leaves other than by an edge: "return", "tail call", "indirect tail call",
 	// "no return", "trap", "unresolved" or "runs on".
 	Exit   string `json:"exit,omitempty"`
@@ -67,6 +70,14 @@ type CFGBlock struct {
 	Y      int    `json:"y"`
 	Width  int    `json:"width"`
 	Height int    `json:"height"`
+}
+
+// LineMark is what an overlay says of a line.
+type LineMark struct {
+	// Remark means that the overlay added the line.
+	Remark bool `json:"remark,omitempty"`
+	// Signed means that, by the unwind information, the return address is signed there.
+	Signed bool `json:"signed,omitempty"`
 }
 
 // CFGEdge joins two blocks, by index. Edges are in the order of their sources.
@@ -90,6 +101,11 @@ const bytesPerInstruction = 400
 
 // Graph builds and lays out a function's CFG.
 func Graph(p *program.Program, request *CFGRequest) (*CFG, error) {
+	return drawGraph(p, request, func(*CFG, *flow.Graph) error { return nil })
+}
+
+// drawGraph lets overlay change the text of blocks before they are measured.
+func drawGraph(p *program.Program, request *CFGRequest, overlay func(*CFG, *flow.Graph) error) (*CFG, error) {
 	syntax, err := request.syntax(p)
 	if err != nil {
 		return nil, err
@@ -115,6 +131,9 @@ func Graph(p *program.Program, request *CFGRequest) (*CFG, error) {
 	}
 	for i := range g.Blocks {
 		c.Blocks = append(c.Blocks, l.block(g, &g.Blocks[i]))
+	}
+	if err := overlay(c, g); err != nil {
+		return nil, err
 	}
 	c.addEdges(g)
 	c.layOut()

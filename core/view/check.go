@@ -109,3 +109,6 @@ func newCheck(file string, families []string, c *finding.Collector) *Check {
 	}
 	return reply
 }
+
+// RepeatCheck returns the verdict that it is given, so that a host can have one in another format, whole or in part, without running the rules again.
+func RepeatCheck(_ *program.Bundle, verdict *Check) (*Check, error) { return verdict, nil }

@@ -17,6 +17,7 @@ type DisasmRequest struct {
 	Function string `json:"function,omitempty" arg:"" optional:"" help:"A function's name, or an address in it. Without it, all the code."`
 	Lines    bool   `json:"lines,omitempty" short:"l" help:"Show the file and line that instructions come from; with --source-dir, its text too."`
 	Calls    bool   `json:"calls,omitempty" help:"List each function's callers and callees."`
+	From     string `json:"from,omitempty" placeholder:"ADDRESS" help:"Start at the instruction that holds this address."`
 	Spelling
 	Page
 }
@@ -70,13 +71,21 @@ func Disasm(p *program.Program, request *DisasmRequest) (*List[Instruction], err
 	if err != nil {
 		return nil, err
 	}
+	page := request.Page
+	if request.From != "" {
+		row, err := findInstruction(p, listing, request.From)
+		if err != nil {
+			return nil, err
+		}
+		page.Offset += uint(row)
+	}
 	if request.Calls && len(p.Code().Functions) > 0 {
 		p.Code().Callers(&p.Code().Functions[0]) // finds all calls, while all threads are free
 	}
 	var sources *sourceLines
 	// A lister's memory of texts pays off only over many pieces, so listers are passed on.
 	idle := make(chan *lister, p.Env.Workers())
-	list := NewList(request.Page, listing.Rows, func(from, to int, yield func(*Instruction)) {
+	list := NewList(page, listing.Rows, func(from, to int, yield func(*Instruction)) {
 		var l *lister
 		select {
 		case l = <-idle:
@@ -126,6 +135,18 @@ func findListing(p *program.Program, function string) (*disasm.Listing, error) {
 		return nil, err
 	}
 	return program.Remember(p, key{f}, func() *disasm.Listing { return disasm.ListFunction(p.Code(), f) }), nil
+}
+
+func findInstruction(p *program.Program, listing *disasm.Listing, text string) (int, error) {
+	address, err := p.ELF.ParseAddress(text)
+	if err != nil {
+		return 0, err
+	}
+	row, ok := listing.RowAt(p.Code(), address)
+	if !ok {
+		return 0, fmt.Errorf("no instruction of the listing is at %s", p.ELF.Address(address))
+	}
+	return row, nil
 }
 
 func noteMissingCode(problems *Problems, f *elf.File, listing *disasm.Listing) {

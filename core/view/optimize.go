@@ -29,6 +29,7 @@ type Optimized struct {
 	MovedWeight uint64     `json:"movedWeight"`
 	Before      LayoutCost `json:"before"`
 	After       LayoutCost `json:"after"`
+	HotCode     HotCode    `json:"hotCode"`
 }
 
 // LayoutCost measures a layout by the profiles.
@@ -53,6 +54,7 @@ func Optimize(p *program.Program, request *OptimizeRequest) (*Optimized, error) 
 	}
 	weight := func(function int) uint64 { return result.Counts.Functions[function].Weight }
 	o := &Optimized{Rewritten: describeRewrite(p, result.Result, weight), Before: LayoutCost(result.Before), After: LayoutCost(result.After)}
+	o.HotCode = drawHotCode(p, result)
 	for _, moved := range result.Moved {
 		o.MovedWeight += weight(moved.Function)
 	}

@@ -13,6 +13,7 @@ import (
 // RelocsRequest asks for relocations, table by table.
 type RelocsRequest struct {
 	RelocFilter
+	Sort string `json:"sort,omitempty" placeholder:"KEY" help:"Order by table (the default), place, target, type or symbol."`
 	Naming
 	Page
 }
@@ -44,7 +45,7 @@ type Relocation struct {
 
 // Relocs lists relocations.
 func Relocs(p *program.Program, request *RelocsRequest) (*List[Relocation], error) {
-	chosen, err := chooseRelocations(p, request.RelocFilter)
+	chosen, err := sortedRelocations(p, request)
 	if err != nil {
 		return nil, err
 	}

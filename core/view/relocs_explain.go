@@ -47,7 +47,7 @@ type RELRWord struct {
 
 // ExplainRelocs works out the relocations that pass a filter.
 func ExplainRelocs(p *program.Program, request *RelocsRequest) (*List[Explanation], error) {
-	chosen, err := chooseRelocations(p, request.RelocFilter)
+	chosen, err := sortedRelocations(p, request)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,58 @@
+package view
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/reloc"
+)
+
+// PackedWordRequest asks for the word of a RELR table that stands for one of its entries.
+type PackedWordRequest struct {
+	Table string `json:"table"`
+	Row   int    `json:"row"`
+	Naming
+}
+
+// PackedWord is an address, which has one slot, or a bitmap, which has one for each set bit but the lowest.
+type PackedWord struct {
+	Index int `json:"index"`
+	Value Hex `json:"value"`
+	// Bits is the width of a bitmap, and 0 for an address.
+	Bits  int          `json:"bits"`
+	Slots []PackedSlot `json:"slots"`
+}
+
+// PackedSlot is a relocation, and its bit.
+type PackedSlot struct {
+	Bit        int         `json:"bit"`
+	Relocation *Relocation `json:"relocation"`
+}
+
+// UnpackWord lists all that one word stands for.
+func UnpackWord(p *program.Program, request *PackedWordRequest) (*PackedWord, error) {
+	tables, err := chooseTables(p.Relocations(), request.Table)
+	if err != nil {
+		return nil, err
+	} else if len(tables) != 1 || tables[0].Format != reloc.RELR {
+		return nil, fmt.Errorf("%q does not name one RELR table", request.Table)
+	}
+	t := tables[0]
+	if request.Row < 0 || request.Row >= t.Len() {
+		return nil, fmt.Errorf("the row is %d, and %s has %d", request.Row, t.Section.Label, t.Len())
+	}
+	w := t.RELRWord(request.Row)
+	reply, first, count := &PackedWord{Index: w.Index, Value: Hex(w.Value)}, request.Row, 1
+	if w.Bit > 0 {
+		reply.Bits, count = 8*p.ELF.WordSize, bits.OnesCount64(w.Value)-1
+		first -= bits.OnesCount64(w.Value&(1<<w.Bit-1)) - 1
+	}
+	describer := newRelocDescriber(p, request.Naming)
+	for index := first; index < min(first+count, t.Len()); index++ {
+		slot := PackedSlot{t.RELRWord(index).Bit, &Relocation{}}
+		describer.fill(slot.Relocation, new(t.At(index)))
+		reply.Slots = append(reply.Slots, slot)
+	}
+	return reply, nil
+}
