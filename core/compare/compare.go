@@ -116,14 +116,7 @@ const maxPasses = 3
 
 func (c *comparison) run(result *Result) {
 	var linkage finding.Collector
-	c.survey()
-	c.new.Env.Each("pairing entry points", 2, func(_, job int) {
-		if job == 0 {
-			c.findHomes()
-		} else {
-			c.collectPointers(&linkage)
-		}
-	})
+	c.survey(&linkage)
 	c.walkAll()
 	for passes := 1; passes < maxPasses && c.rehome(); passes++ {
 		c.walkAll()

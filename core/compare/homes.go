@@ -146,7 +146,8 @@ func (c *comparison) hop(m *image, address uint64) (next uint64, isJump, ok bool
 		return in.Target, true, true
 	}
 	veneer := c.machine.Idiom(code, address)
-	return veneer.Target, true, veneer.Use == isa.Destination
+	ok = veneer.Use == isa.Destination
+	return veneer.Target, ok, ok
 }
 
 // jumpAt returns the target of the jump or veneer that follows any no-ops.

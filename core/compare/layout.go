@@ -105,7 +105,7 @@ func isProgramData(s *elf.Section) bool {
 		(s.Type == abi.SHT_PROGBITS || s.Type == abi.SHT_NOBITS || isCalledByLoader(s)) && !(s.Inferred && s.Flags&abi.SHF_WRITE == 0)
 }
 
-func (c *comparison) survey() {
+func (c *comparison) surveySections() {
 	c.mayInsert, c.sameLSDAs = c.machine != nil && c.hasOwnMemory(), true
 	for _, s := range c.old.ELF.Loaded() {
 		if s.IsCode() {

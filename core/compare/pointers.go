@@ -14,25 +14,44 @@ import (
 	"github.com/elfwright/elfwright/core/reloc"
 )
 
-// collectPointers lists all that points into code from outside it, without the help of any graph.
+// survey pairs the functions, and lists all that points into code from outside it, without the help of any graph.
 // On the way it compares what else the loader acts on.
-func (c *comparison) collectPointers(out *finding.Collector) {
-	c.collectEntryPoints(out)
-	c.collectExports(out)
-	c.collectSlots(out)
-	c.collectKept()
-	c.collectWords()
-	c.collectProbes(out)
-	targets, order := make([]uint64, len(c.pointers)), make([]uint32, len(c.pointers))
-	for i := range c.pointers {
-		targets[i], order[i] = c.pointers[i].old, uint32(i)
+func (c *comparison) survey(out *finding.Collector) {
+	c.surveySections()
+	var kept []link
+	jobs := []func(){
+		c.findHomes,
+		func() { kept = c.keptWords() },
+		func() {
+			c.collectEntryPoints(out)
+			c.collectExports(out)
+			c.collectSlots(out)
+			c.collectWords()
+			c.collectProbes(out)
+		},
+	}
+	c.new.Env.Each("pairing entry points", len(jobs), func(_, job int) { jobs[job]() })
+	c.pointers = byTarget(c.pointers, kept)
+}
+
+func byTarget(first, second []link) []link {
+	count := len(first) + len(second)
+	at := func(i int) *link {
+		if i < len(first) {
+			return &first[i]
+		}
+		return &second[i-len(first)]
+	}
+	targets, order := make([]uint64, count), make([]uint32, count)
+	for i := range count {
+		targets[i], order[i] = at(i).old, uint32(i)
 	}
 	radix.Sort(targets, order)
-	sorted := make([]link, len(order))
+	sorted := make([]link, count)
 	for i, from := range order {
-		sorted[i] = c.pointers[from]
+		sorted[i] = *at(int(from))
 	}
-	c.pointers = sorted
+	return sorted
 }
 
 func (c *comparison) collectEntryPoints(out *finding.Collector) {
@@ -201,43 +220,47 @@ func holdsUnwinding(s *elf.Section) bool {
 	return s != nil && (strings.HasPrefix(s.Name, ".eh_frame") || strings.HasPrefix(s.Name, ".gcc_except_table") || s.Name == ".sframe")
 }
 
-// collectKept goes by the relocations that the linker has left in the original. The stored words are believed, not their symbols.
-func (c *comparison) collectKept() {
+// keptWords goes by the relocations that the linker has left in the original. The stored words are believed, not their symbols.
+func (c *comparison) keptWords() (found []link) {
 	for _, table := range c.old.Relocations().OfKind(reloc.Kept) {
 		if !isProgramData(table.Target) {
 			continue
 		}
-		isDistanceOnly := !c.hasAbsolutes()
+		var previous link
 		for i := range table.Len() {
-			kind := c.old.Relocations().Machine.Type(table.Entry(i).Type, false)
-			if field := kind.Field; field == nil || field.Size < distanceSize || len(field.Parts) > 0 || kind.Operand.IsTLS() || kind.Operand.IsSlot() ||
-				kind.Origin != reloc.FromPlace && (kind.Origin != reloc.Absolute || isDistanceOnly) {
+			entry := table.Entry(i)
+			kind := c.old.Relocations().Machine.Type(entry.Type, false)
+			if field := kind.Field; field == nil || field.Size < distanceSize || len(field.Parts) > 0 || kind.Operand.IsTLS() || kind.Operand.IsSlot() {
 				continue
 			}
-			r := table.At(i)
-			c.collectKeptWord(&r)
+			l := link{at: entry.Offset, size: kind.Field.Size, via: viaSlot}
+			switch {
+			case kind.Origin == reloc.FromPlace && c.machine != nil:
+				l.base, l.via, l.guessed = c.baseOf(&l, &previous), viaTable, true
+				previous = l
+			case kind.Origin != reloc.Absolute || !c.hasAbsolutes() || c.isFilled(l.at):
+				continue
+			case isCalledByLoader(table.Target):
+				l.via = viaLoader
+			}
+			was, _ := c.old.number(l.at, l.size, l.guessed)
+			is, _ := c.new.number(l.at, l.size, l.guessed)
+			if l.old, l.new = l.base+was, l.base+is; c.isInCode(l.old) && !(l.guessed && c.mayBeImpossible(&l)) {
+				found = append(found, l)
+			}
 		}
 	}
+	return found
 }
 
-func (c *comparison) collectKeptWord(r *reloc.Relocation) {
-	l := link{at: r.Addr(), size: r.Type.Field.Size, via: viaSlot}
-	isDistance := r.Type.Origin == reloc.FromPlace
-	if isDistance { // what the distance is measured from is not recorded, and may be misjudged
-		l.base, l.via, l.guessed = l.at-r.OffsetInTable(), viaTable, true
-	} else if _, isFilled := c.old.Relocations().DynamicAt(l.at); isFilled {
-		return
-	} else if isCalledByLoader(r.Section) {
-		l.via = viaLoader
+// baseOf guesses what a distance is measured from, which no relocation says: the start of its run, or the last word in that which code names.
+func (c *comparison) baseOf(l, previous *link) uint64 {
+	if previous.at+uint64(previous.size) == l.at {
+		if _, isNamed := slices.BinarySearch(c.code.Addressed(), l.at); !isNamed {
+			return previous.base
+		}
 	}
-	was, _ := c.old.number(l.at, l.size, isDistance)
-	is, _ := c.new.number(l.at, l.size, isDistance)
-	if l.old, l.new = l.base+was, l.base+is; !c.isInCode(l.old) {
-		return
-	}
-	if !isDistance || !c.mayBeImpossible(&l) {
-		c.pointers = append(c.pointers, l)
-	}
+	return l.at
 }
 
 // mayBeImpossible reports whether an entry of a table may be for a case that cannot

@@ -267,6 +267,10 @@ func (j *judge) entryLink(l *link, from int) bool {
 	if l.new == l.old && l.via.givesAddress() && j.endsData(l.old) {
 		return true
 	}
+	if l.via == viaOperand && j.mayBeData(f) {
+		j.report(j.doubted(*l, "it has changed, and may be data that only reads as code"), f.Index)
+		return false
+	}
 	right := j.homes[f.Index].entry
 	if !j.isHome(f, l.new) && !j.reaches(l.old, l.new) {
 		o, wasTried := j.elsewhere[copyOf{f.Index, l.new}]
@@ -293,6 +297,11 @@ func (j *judge) entryLink(l *link, from int) bool {
 	}
 	j.checkIdentity(f, l)
 	return true
+}
+
+// mayBeData reports whether a function has been overwritten, though only a reference and its bytes suggest that it is one.
+func (c *comparison) mayBeData(f *flow.Function) bool {
+	return f.Parts[0].Origin == flow.FromReference && !c.homes[f.Index].intact && c.homes[f.Index].entry != f.Entry()
 }
 
 // gapLink judges a link to what lies among code and is in no function.

@@ -386,7 +386,7 @@ func (r *run) depart() step {
 		switch isRight := r.reaches(r.was, r.at); {
 		case isRight && !isJump:
 			return ends
-		case !isRight && (!isHop || !r.mayInsert || r.at == r.was) && !r.isOwn(r.at):
+		case !isRight && (!isHop || isEntry && !r.mayInsert || r.at == r.was) && !r.isOwn(r.at):
 			r.refer(link{old: r.was, new: r.at, at: r.edges[r.edge].at, via: viaBranch})
 			return ends
 		case !isHop:
