@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -110,6 +111,7 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 	var outcome api.Outcome
 	var err error
 	if q.method.Formats[0] == report.Bytes {
+		collectOftenIfLarge(b)
 		err = c.writeWhole(*q.destination, q.input.File, func(w io.Writer) (err error) {
 			outcome, err = q.method.Run(b, q.request, report.Bytes, w)
 			if x, ok := q.extras.(reporter); ok && err == nil {
@@ -132,6 +134,14 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 		return errFound
 	}
 	return nil
+}
+
+// collectOftenIfLarge keeps the heap of a large rewrite from doubling. Nearly all of it is bytes, which cost the collector nothing.
+func collectOftenIfLarge(b *program.Bundle) {
+	const large, percent = 64 << 20, 25
+	if p, err := b.Program(); err == nil && p.ELF.Source.Size() > large {
+		debug.SetGCPercent(percent)
+	}
 }
 
 type noExtras struct{}

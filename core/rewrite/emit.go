@@ -92,7 +92,7 @@ type stub struct {
 func (b *builder) sortInserts() error {
 	inserts := b.plan.Inserts
 	byPlace := func(x, y Insert) int {
-		return cmp.Or(cmp.Compare(x.Block, y.Block), cmp.Compare(x.Place, y.Place), cmp.Compare(x.Index, y.Index))
+		return cmp.Compare(int64(x.Block)<<36|int64(x.Place)<<32|int64(x.Index), int64(y.Block)<<36|int64(y.Place)<<32|int64(y.Index))
 	}
 	for i := range inserts {
 		switch in := &inserts[i]; in.Place {
@@ -119,19 +119,32 @@ func (b *builder) sortInserts() error {
 	return nil
 }
 
-func (b *builder) insertsAt(block int32, place Place, index int32) []Insert {
+// insertsFor returns a block's inserts for one kind of place, from an index on.
+func (b *builder) insertsFor(block int32, place Place, index int32) []Insert {
 	own := b.plan.Inserts[b.insertsFrom[block]:b.insertsFrom[block+1]]
-	if len(own) == 0 {
+	for len(own) > 0 && own[len(own)-1].Place > place {
+		own = own[:len(own)-1]
+	}
+	low, high := 0, len(own)
+	for low < high {
+		if middle := (low + high) / 2; own[middle].Place < place || own[middle].Index < index {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return own[low:]
+}
+
+func (b *builder) insertsAt(block int32, place Place, index int32) []Insert {
+	if b.insertsFrom[block] == b.insertsFrom[block+1] {
 		return nil
 	}
-	first, _ := slices.BinarySearchFunc(own, index, func(in Insert, index int32) int {
-		return cmp.Or(cmp.Compare(in.Place, place), cmp.Compare(in.Index, index))
-	})
-	end := first
-	for end < len(own) && own[end].Place == place && own[end].Index == index {
+	own, end := b.insertsFor(block, place, index), 0
+	for end < len(own) && own[end].Index == index {
 		end++
 	}
-	return own[first:end]
+	return own[:end]
 }
 
 // emit lists the items of both fragments.
@@ -238,35 +251,30 @@ func (b *builder) emitBlock(index, next int32) {
 
 // emitInstructions copies instructions of a block, in as few items as their changes allow.
 func (b *builder) emitInstructions(block, first, end int32) {
-	instructions, hasInserts := b.g.Instructions, b.insertsFrom[block] != b.insertsFrom[block+1]
-	kept := end
+	instructions, kept := b.g.Instructions, end
 	for kept > first && end > b.g.Blocks[block].Last && b.isAlignment(&instructions[kept-1]) {
 		kept--
 	}
-	redirects, isOpen := b.redirectsFrom(first), false
+	redirects, inserts := b.redirectsFrom(first), b.insertsFor(block, Before, first)
+	// The instructions from run on are still to be copied.
+	run, isOpen := first, false
 	for i := first; i < end; i++ {
-		in := &instructions[i]
-		if hasInserts {
-			if inserts := b.insertsAt(block, Before, i); len(inserts) > 0 {
-				b.emitInserts(inserts, in.Address)
-				isOpen = false
-			}
-		}
-		if i >= kept {
-			continue
+		if len(inserts) > 0 && inserts[0].Index == i {
+			b.copyRun(run, min(i, kept), isOpen)
+			own := b.insertsAt(block, Before, i)
+			b.emitInserts(own, instructions[i].Address)
+			run, isOpen, inserts = i, false, inserts[len(own):]
 		}
 		own := 0
 		for own < len(redirects) && redirects[own].instruction == i {
 			own++
 		}
-		if own == 0 && in.Use == isa.NoField {
-			b.copyInstruction(in, isOpen)
-			isOpen = true
-		} else {
-			isOpen = b.emitAimed(in, redirects[:own], isOpen)
+		if own > 0 || instructions[i].Use != isa.NoField {
+			isOpen = b.emitAimed(i, redirects[:own], b.copyRun(run, i, isOpen))
+			run, redirects = i+1, redirects[own:]
 		}
-		redirects = redirects[own:]
 	}
+	b.copyRun(run, kept, isOpen)
 }
 
 // isAlignment reports whether an instruction at the end of a block is a no-op that nothing needs.
@@ -278,19 +286,25 @@ func (b *builder) isAlignment(in *flow.Instruction) bool {
 	return !isProbe
 }
 
-// copyInstruction extends the last item, if that is open, and returns the instruction's offset in it.
-func (b *builder) copyInstruction(in *flow.Instruction, isOpen bool) uint32 {
+// copyRun copies instructions, onto the last item if that is open, and reports whether one is open afterwards.
+func (b *builder) copyRun(first, end int32, isOpen bool) bool {
+	if first >= end {
+		return isOpen
+	}
+	start := b.g.Instructions[first].Address
+	size := uint32(b.g.Instructions[end-1].End() - start)
 	if !isOpen {
-		b.add(item{kind: copied, old: in.Address}, nil)
+		b.add(item{kind: copied, old: start}, nil)
 	}
 	it := &b.items[len(b.items)-1]
-	b.text = append(b.text, b.bytesAt(in.Address)[:in.Len]...)
-	it.to, it.oldSize = it.to+uint32(in.Len), it.oldSize+uint32(in.Len)
-	return it.oldSize - uint32(in.Len)
+	b.text = append(b.text, b.bytesAt(start)[:size]...)
+	it.to, it.oldSize = it.to+size, it.oldSize+size
+	return true
 }
 
 // emitAimed emits an instruction that names an address, and reports whether it leaves a copied item open.
-func (b *builder) emitAimed(in *flow.Instruction, redirects []redirect, isOpen bool) bool {
+func (b *builder) emitAimed(i int32, redirects []redirect, isOpen bool) bool {
+	in := &b.g.Instructions[i]
 	aim, isNear := Fixup{Base: Input, Addend: in.Target}, false
 	if in.Use == isa.Destination {
 		aim.Base = callee
@@ -306,7 +320,7 @@ func (b *builder) emitAimed(in *flow.Instruction, redirects []redirect, isOpen b
 			aim, isNear = r.Fixup, r.Base == ownCode && b.isNear(int32(r.Addend))
 		}
 	}
-	if (in.Use == isa.Address || in.Use == isa.Memory) && !isNear {
+	if (in.Use == isa.Address || in.Use == isa.Memory) && in.Width < 32 && !isNear {
 		var pair [8]byte
 		if code, ok := b.encoder.AppendPaged(pair[:0], b.bytesAt(in.Address), in.Target); ok {
 			b.add(item{kind: made, old: in.Address, oldSize: uint32(in.Len)}, code)
@@ -316,7 +330,8 @@ func (b *builder) emitAimed(in *flow.Instruction, redirects []redirect, isOpen b
 			return false
 		}
 	}
-	offset := b.copyInstruction(in, isOpen)
+	b.copyRun(i, i+1, isOpen)
+	offset := b.items[len(b.items)-1].oldSize - uint32(in.Len)
 	if aim.Offset = offset; in.Use != isa.NoField && !(in.Flow == isa.Call && in.Target == in.Address) {
 		b.fix(aim)
 	}

@@ -312,24 +312,30 @@ func (l *link) addDebug() error {
 func (l *link) copyContents() error {
 	l.file.Env.Budget.Need("the output", l.size)
 	l.bytes = make([]byte, l.size)
-	const run = 1 << 20 // a source that copies holds no more than this at once
+	// Touching fresh memory is most of the cost, so the threads share it.
+	const run = 1 << 20
+	var jobs []func()
 	for _, s := range l.file.Segments {
 		for at, end := s.Offset, s.Offset+s.FileSize; s.Type == loadType && at < end; at += run {
-			copy(l.bytes[l.shift+at:], l.file.Source.Slice(at, min(run, end-at)))
+			jobs = append(jobs, func() { copy(l.bytes[l.shift+at:], l.file.Source.Slice(at, min(run, end-at))) })
 		}
 	}
+	for at, end := l.text.Addr, l.text.Addr+l.text.Size; at < end; at += run {
+		jobs = append(jobs, func() { l.fill(flow.Range{Start: at, End: min(at+run, end)}) })
+	}
+	l.file.Env.Each("copying", len(jobs), func(_, job int) { jobs[job]() })
 	sections := slices.Concat(l.loaded, l.unloaded)
 	for _, s := range sections {
 		if s.old != nil && s.old.IsLoaded() && s.Addr != s.old.Addr {
 			clear(l.bytes[l.shift+s.old.Offset:][:s.old.StoredSize])
 		}
 	}
-	l.fill(flow.Range{Start: l.text.Addr, End: l.text.Addr + l.text.Size})
-	for _, s := range sections {
-		at := s.Offset
-		for _, piece := range s.contents {
+	l.file.Env.Each("", len(sections), func(_, i int) {
+		at := sections[i].Offset
+		for _, piece := range sections[i].contents {
 			at += uint64(copy(l.bytes[min(at, l.size):], piece))
 		}
-	}
+		sections[i].contents = nil
+	})
 	return nil
 }

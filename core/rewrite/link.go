@@ -65,6 +65,9 @@ func (l *link) writeBody(b *body) error {
 			copy(fragments[i], code)
 		}
 	}
+	if len(fragments[cold]) == 0 {
+		b.code = fragments[hot] // it need not be held twice: a later link sets the same fields again
+	}
 	for _, f := range b.fixups {
 		address, code := b.address(f.Offset), fragments[hot][min(f.Offset, b.split):]
 		if f.Offset >= b.split {

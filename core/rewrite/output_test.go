@@ -24,8 +24,8 @@ func TestNothingStaleStays(t *testing.T) {
 	file, _ := build{"kinds.c", "gcc", keep + " -g -Wa,--gsframe -Wl,--build-id"}.make(t)
 	out := shuffling{seed: 1, keepsOld: true}.apply(t, file)
 	before, after := out.input.ELF, specimen.OpenBytes(t, out.File)
-	for _, s := range after.ELF.Sections {
-		if s.IsDebug() || s.Type == abi.SHT_RELA && !s.IsLoaded() || s.Name == ".sframe" {
+	for i := range after.ELF.Sections {
+		if s := &after.ELF.Sections[i]; s.IsDebug() || s.Type == abi.SHT_RELA && !s.IsLoaded() || s.Name == ".sframe" {
 			t.Errorf("%s is still there", s.Name)
 		}
 	}

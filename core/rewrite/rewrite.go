@@ -108,6 +108,7 @@ func (r *Rewriter) Plan(functions []int, ask func(worker int, g *flow.Graph, pla
 			}
 		}
 	})
+	r.inner = nil
 }
 
 // bodyFootprint is the memory that bodies take for each byte of the old code, with fix-ups, frames and inserts.
@@ -200,7 +201,7 @@ func (r *Rewriter) withdraw(blamed []Left) {
 }
 
 func (l *link) result() *Result {
-	result := &Result{File: l.bytes, Notes: slices.Concat(l.survey.notes, l.notes)}
+	result := &Result{File: l.bytes, Moved: make([]Moved, 0, len(l.placed)), Notes: slices.Concat(l.survey.notes, l.notes)}
 	for f, b := range l.bodies {
 		if b != nil {
 			result.Moved = append(result.Moved, b.moved())

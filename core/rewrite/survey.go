@@ -69,6 +69,11 @@ type findings struct {
 func (r *Rewriter) eachJob(stage string, n int, job func(index int, found *findings)) (dataReferences int) {
 	all := make([]findings, n)
 	r.file.Env.Each(stage, n, func(_, index int) { job(index, &all[index]) })
+	numbers, inner := 0, 0
+	for i := range all {
+		numbers, inner = numbers+len(all[i].numbers), inner+len(all[i].inner)
+	}
+	r.numbers, r.inner = slices.Grow(r.numbers, numbers), slices.Grow(r.inner, inner)
 	for i := range all {
 		r.accept(&all[i])
 		dataReferences += all[i].dataReferences
@@ -78,7 +83,7 @@ func (r *Rewriter) eachJob(stage string, n int, job func(index int, found *findi
 
 func (r *Rewriter) accept(found *findings) {
 	if len(found.fields) > 0 {
-		r.fields = append(r.fields, found.fields)
+		r.fields = append(r.fields, slices.Clone(found.fields))
 	}
 	r.numbers, r.inner = append(r.numbers, found.numbers...), append(r.inner, found.inner...)
 	for _, f := range found.pinned {

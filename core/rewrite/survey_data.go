@@ -249,9 +249,15 @@ func (s *survey) numbersIn(r flow.Range) []number {
 // innerOf returns the words that point into a function.
 func (s *survey) innerOf(f *flow.Function) (labels []flow.Label) {
 	for _, part := range f.Parts {
-		i := sort.Search(len(s.inner), func(i int) bool { return s.inner[i].Address >= part.Start })
-		for ; i < len(s.inner) && s.inner[i].Address < part.End; i++ {
-			labels = append(labels, s.inner[i])
+		first := sort.Search(len(s.inner), func(i int) bool { return s.inner[i].Address >= part.Start })
+		end := first
+		for end < len(s.inner) && s.inner[end].Address < part.End {
+			end++
+		}
+		if len(labels) == 0 {
+			labels = s.inner[first:end:end]
+		} else {
+			labels = append(labels, s.inner[first:end]...)
 		}
 	}
 	return labels

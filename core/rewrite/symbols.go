@@ -67,6 +67,11 @@ func (l *link) writeSymbols() {
 		return
 	}
 	w.locals = make([]byte, 0, symbolSize*(w.old.Len()+2*len(l.placed)))
+	size := 0
+	for _, b := range l.placed {
+		size += (len(b.function.Parts[0].Name) + len(oldSuffix+coldSuffix)) * (len(b.function.Parts) + min(len(b.fragment(cold)), 1))
+	}
+	w.names = make([]byte, 0, size)
 	for i := range w.old.Len() {
 		w.carry(w.old.At(i))
 	}
