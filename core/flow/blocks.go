@@ -147,7 +147,7 @@ func (b *Builder) doubtExits() {
 			b.doubt(InvalidInstruction, last.Address, 0)
 		case block.Exit == RunsOn && b.EndsInCall(block):
 			block.Exit = NoReturn
-		case block.Exit == RunsOn && !b.code.HasFrame(last.Address):
+		case (block.Exit == RunsOn || last.Flow == isa.Branch && b.links[block.Last].stops) && !b.code.HasFrame(last.Address):
 			b.doubt(RunsOffEnd, last.Address, last.End())
 		}
 	}

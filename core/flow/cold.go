@@ -171,10 +171,32 @@ func (c *Code) joinByFrames(parts []seed, parents []int, crossings []crossing) {
 			candidates[to] = -1
 		}
 	}
+	adoptStrays(parts, crossings, candidates, framed, linked)
 	isCold := func(i int) bool { return candidates[i] >= 0 && (framed[i] || linked[i]) }
 	for i, hot := range candidates {
 		if isCold(i) && !isCold(hot) && parents[hot] == hot && parts[hot].Origin != FromPLT {
 			parents[i] = hot
+		}
+	}
+}
+
+// adoptStrays gives a part that starts inside a frame to the only function that jumps to it, if
+// the one whose FDE comes before does not. mold writes FDEs in the order of their sections.
+func adoptStrays(parts []seed, crossings []crossing, candidates []int, framed, linked []bool) {
+	const several = -1
+	sources := map[int]int{}
+	for _, x := range crossings {
+		from, to := seedAtOrBefore(parts, x.from), seedAtOrBefore(parts, x.to)
+		if from < 0 || to < 0 || from == to || !framed[to] || framed[from] || x.to >= parts[to].End || x.flow != isa.Jump && x.flow != isa.Branch {
+			continue
+		} else if known, ok := sources[to]; ok && known != from {
+			from = several
+		}
+		sources[to] = from
+	}
+	for cold, hot := range sources {
+		if hot != several && !linked[cold] && candidates[cold] >= 0 {
+			candidates[cold] = hot
 		}
 	}
 }

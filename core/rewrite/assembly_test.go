@@ -84,6 +84,13 @@ func TestHandWrittenCode(t *testing.T) {
 			begin main; call f; ret; end main
 			begin f; mov $40, %eax; end f
 			begin g; add $2, %eax; ret; end g`, "runs past the end"},
+		{"a conditional tail call that runs into the next function", "x86_64", `
+			begin main; mov $40, %eax; call f; ret; end main
+			begin f; test %eax, %eax; je main; end f
+			begin g; add $2, %eax; ret; end g`, "runs past the end"},
+		{"constants that read as code", "x86_64", `
+			begin main; lea f(%rip), %rdx; movzbl 1(%rdx), %eax; ret; end main
+			.p2align 4; f: .byte 0xb8, 42, 0, 0, 0, 0xc3`, "shows that it is code"},
 		{"a jump from another function to its inside", "x86_64", `
 			begin main; mov $40, %eax; jmp 1f; end main
 			begin f; xor %eax, %eax; 1: add $2, %eax; ret; end f`, "used by main"},

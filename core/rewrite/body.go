@@ -133,6 +133,9 @@ func (b *builder) acceptPlan() error {
 	if plan.Leave != "" {
 		return errors.New(plan.Leave)
 	}
+	if !b.standings[b.g.Function.Index].isCode && !slices.ContainsFunc(plan.Counts, func(count uint64) bool { return count > 0 }) {
+		return errors.New("no symbol, FDE, call or profile shows that it is code")
+	}
 	if len(plan.Order) == 0 {
 		for i := range blocks {
 			plan.Order = append(plan.Order, int32(i))

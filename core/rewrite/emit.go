@@ -391,7 +391,8 @@ func (b *builder) continuation(index int32) path {
 	block := &b.g.Blocks[index]
 	p := path{destination{nowhere, block.End}, b.g.Instructions[block.Last].Address, index, none, OnEdge}
 	if block.Exit != flow.NoReturn {
-		if f, _ := b.code.At(block.End); f != nil && f != b.g.Function {
+		// This is what __builtin_unreachable leaves, unless the code that follows has a frame too.
+		if next := b.nextPart(block.End); b.code.HasFrame(next) && !b.holds(next) {
 			p.node = outside
 		}
 	} else if int(index)+1 < len(b.g.Blocks) && b.holds(block.End) {

@@ -22,6 +22,7 @@ type survey struct {
 	numbers []number
 	// inner lists the words that point into a function, by rising target.
 	inner []flow.Label
+	calls []call
 	// probes are the addresses of the no-ops that tracers replace, in order.
 	probes []uint64
 	// frozen is code whose bytes must not change.
@@ -36,6 +37,8 @@ type standing struct {
 	isWanted bool
 	// keepsAddress means that something which cannot be changed may hold its address, or run into it.
 	keepsAddress bool
+	// isCode means that it is known to be code: see confirmGuesses.
+	isCode bool
 	// isFrozen means that it stays, and that its calls are not patched either.
 	isFrozen bool
 }
@@ -61,6 +64,8 @@ type findings struct {
 	// pinned lists the functions that keep their addresses, and left those that keep their places.
 	pinned []int
 	left   []Left
+	// calls are those from or to a guessed function.
+	calls []call
 	// dataReferences counts the instructions for which a linker needed a relocation.
 	dataReferences int
 }
@@ -89,6 +94,7 @@ func (r *Rewriter) accept(found *findings) {
 	for _, f := range found.pinned {
 		r.standings[f].keepsAddress = true
 	}
+	r.calls = append(r.calls, found.calls...)
 	for _, left := range found.left {
 		r.leave(left.Function, left.Reason)
 	}
@@ -104,6 +110,7 @@ func (r *Rewriter) surveyFile() {
 		}
 	})
 	r.surveyData(dataReferences)
+	r.confirmGuesses()
 }
 
 // wantedAt returns the function that holds an address, if it is one to move.
@@ -124,7 +131,7 @@ func (r *Rewriter) pin(address uint64, found *findings) {
 // surveyCode decodes a part, or a gap between parts. Nothing is patched in what may not be code.
 func (r *Rewriter) surveyCode(stretch flow.Range, found *findings) {
 	owner, _ := r.code.At(stretch.Start)
-	fields, isSure, runsOn := len(found.fields), true, false
+	fields, calls, isSure, runsOn := len(found.fields), len(found.calls), true, false
 	var pages []uint64
 	data := r.code.DataIn(stretch)
 	for text, address := r.code.Bytes(stretch), stretch.Start; len(text) > 0; {
@@ -158,6 +165,7 @@ func (r *Rewriter) surveyCode(stretch flow.Range, found *findings) {
 		found.fields = found.fields[:fields]
 	}
 	if !isSure {
+		found.calls = found.calls[:calls]
 		r.pinUndecoded(stretch, found)
 	}
 }
@@ -177,6 +185,9 @@ func (r *Rewriter) surveyField(owner *flow.Function, in flow.Instruction, found 
 		if s := r.file.SectionAt(in.Target); s != nil && !s.IsCode() {
 			found.dataReferences++
 		}
+	}
+	if f != nil && owner != nil && in.Use == isa.Destination && in.Target == f.Entry() && (isGuessed(f) || isGuessed(owner) && in.Width >= 26) {
+		found.calls = append(found.calls, call{owner.Index, f.Index})
 	}
 	switch {
 	case f == nil || !r.standings[f.Index].isWanted:

@@ -69,4 +69,6 @@ func errorsOf(c *finding.Collector) []finding.Finding {
 	return slices.DeleteFunc(c.Findings(), func(f finding.Finding) bool { return f.Severity != finding.Error })
 }
 
-func failure(f finding.Finding) error { return fmt.Errorf("%w: %s: %s", ErrFailedCheck, f.ID, f.Message) }
+func failure(f finding.Finding) error {
+	return fmt.Errorf("%w: %s: %s", ErrFailedCheck, f.ID, f.Message)
+}
