@@ -46,7 +46,9 @@ func (s shuffling) try(p *program.Program) (*rewrite.Result, error) {
 			plan.Order = append(plan.Order, int32(block+1))
 		}
 		for range g.Blocks {
-			plan.Counts = append(plan.Counts, 1<<random.IntN(20))
+			if p.Code().FDE(g.Function.Entry()) != nil { // counts would vouch for code that nothing else does
+				plan.Counts = append(plan.Counts, 1<<random.IntN(20))
+			}
 		}
 		if s.more != nil {
 			s.more(g, plan, random)

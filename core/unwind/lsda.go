@@ -90,12 +90,9 @@ func (l *LSDA) readHeader(d *decoder) {
 func (l *LSDA) readCallSites(d *decoder, f *FDE, next uint64) {
 	const shortestSite = 4
 	shared := next < l.ActionTable
-	for d.Left() > 0 && (!shared || d.here()+shortestSite <= next) {
+	for d.Left() > 0 && (!shared || d.here()+shortestSite <= next) && !l.startsSibling(d.here()) {
 		start := f.Start + d.number(l.CallSiteEncoding)
 		site := CallSite{Start: d.wrap(start), End: d.wrap(start + d.number(l.CallSiteEncoding))}
-		if shared && site.Start >= f.End { // the LSDA of an empty part, whose FDE the linker has dropped
-			return
-		}
 		if pad := d.number(l.CallSiteEncoding); pad != 0 {
 			site.LandingPad = d.wrap(l.PadBase + pad)
 		}
@@ -103,6 +100,18 @@ func (l *LSDA) readCallSites(d *decoder, f *FDE, next uint64) {
 			l.CallSites = append(l.CallSites, site)
 		}
 	}
+}
+
+// startsSibling reports whether the next aligned address has the LSDA of another part of the same
+// function. No FDE need lead to it: GNU ld drops that of a part which is empty.
+func (l *LSDA) startsSibling(address uint64) bool {
+	if l.PadBaseEncoding == Omitted {
+		return false
+	}
+	sibling, d := LSDA{}, l.at((address+3)&^3)
+	sibling.readHeader(&d)
+	length := d.ULEB()
+	return d.Err() == nil && sibling.PadBase == l.PadBase && d.here()+length == l.ActionTable
 }
 
 func (t *Table) nextLSDA(address uint64) uint64 {
