@@ -10,9 +10,10 @@ import (
 // Its ADRP is followed by an ADD, since a load there could meet erratum 843419 of the Cortex-A53.
 // The atomic form is a loop, as the LSE instructions are missing from the first processors.
 func newARM64(atomic bool) *machine {
-	s := &rewrite.Sequence{}
+	count := arm64At(own(0), func(s *rewrite.Sequence) { arm64Increment(s, atomic) })
 	m := &machine{
-		count: s, countKeepingFlags: s, callAdded: &rewrite.Sequence{},
+		count: count, countKeepingFlags: count, callAdded: &rewrite.Sequence{}, leaveBy: arm64LeaveBy,
+		arrive:    func(number, row address) *rewrite.Sequence { return arm64Arrive(number, row, atomic) },
 		exclusive: arm64Exclusive, encoder: arm64{}, noFollow: 0x8000, statMode: 16, statOwner: 24,
 		entersKernel: func(in []byte) bool { return len(in) == 4 && binary.LittleEndian.Uint32(in)&0xffe0001f == arm64SVC },
 		calls: [systemCalls]int{
@@ -21,31 +22,59 @@ func newARM64(atomic bool) *machine {
 			sysPread: 67, sysPwrite: 68, sysRead: 63, sysRenameat2: 276, sysSigprocmask: 135, sysSigtimedwait: 137, sysUnlinkat: 35, sysWrite: 64,
 		},
 	}
-	step := func(depth, word uint32) {
-		words(s, word)
-		deepen(s, depth)
-	}
-	step(16, 0xa9bf47f0) // stp x16, x17, [sp, #-16]!
-	arm64Address(s, 16, address{base: rewrite.OwnData})
-	if atomic {
-		step(32, 0xf81f0fef) // str x15, [sp, #-16]!
-		words(s,
-			0xc85f7e11, // 1: ldxr x17, [x16]
-			0x91000631, // add x17, x17, #1
-			0xc80f7e11, // stxr w15, x17, [x16]
-			0x35ffffaf) // cbnz w15, 1b
-		step(16, 0xf84107ef) // ldr x15, [sp], #16
-	} else {
+	fix(m.callAdded, rewrite.Relative, address{base: rewrite.AddedCode})
+	words(m.callAdded, arm64BL)
+	return m
+}
+
+// arm64At makes a sequence whose body has an address in x16, and x17 to use.
+func arm64At(a address, body func(*rewrite.Sequence)) *rewrite.Sequence {
+	s := &rewrite.Sequence{}
+	words(s, 0xa9bf47f0) // stp x16, x17, [sp, #-16]!
+	deepen(s, 16)
+	arm64Address(s, 16, a)
+	body(s)
+	words(s, 0xa8c147f0) // ldp x16, x17, [sp], #16
+	deepen(s, -16)
+	return s
+}
+
+func arm64Increment(s *rewrite.Sequence, atomic bool) {
+	if !atomic {
 		words(s,
 			0xf9400211, // ldr x17, [x16]
 			0x91000631, // add x17, x17, #1
 			0xf9000211) // str x17, [x16]
+		return
 	}
-	step(0, 0xa8c147f0) // ldp x16, x17, [sp], #16
+	words(s, 0xf81f0fef) // str x15, [sp, #-16]!
+	deepen(s, 16)
+	words(s,
+		0xc85f7e11, // 1: ldxr x17, [x16]
+		0x91000631, // add x17, x17, #1
+		0xc80f7e11, // stxr w15, x17, [x16]
+		0x35ffffaf, // cbnz w15, 1b
+		0xf84107ef) // ldr x15, [sp], #16
+	deepen(s, -16)
+}
 
-	fix(m.callAdded, rewrite.Relative, address{base: rewrite.AddedCode})
-	words(m.callAdded, arm64BL)
-	return m
+func arm64LeaveBy(number address, jump uint16) *rewrite.Sequence {
+	return arm64At(number, func(s *rewrite.Sequence) {
+		words(s,
+			0x52800011|uint32(jump)<<5, // mov w17, #jump
+			0x79000211)                 // strh w17, [x16]
+	})
+}
+
+func arm64Arrive(number, row address, atomic bool) *rewrite.Sequence {
+	return arm64At(number, func(s *rewrite.Sequence) {
+		words(s,
+			0x79400211, // ldrh w17, [x16]
+			0x7900021f) // strh wzr, [x16]
+		arm64Address(s, 16, row)
+		words(s, 0x8b110e10) // add x16, x16, x17, lsl #3
+		arm64Increment(s, atomic)
+	})
 }
 
 const (

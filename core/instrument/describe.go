@@ -15,16 +15,16 @@ type planner struct {
 	// symbols has the index in Code.Parts, which is that of its symbol, of each function's first part.
 	symbols []int32
 	// known has the counts of the edges into each open block.
-	known map[int32][]profile.Value
-	// sources has the jumps of each dispatch, from flow.AnyLabel up.
-	sources       [][]profile.Source
+	known         map[int32][]profile.Value
 	continuations []bool
+	pairs
 }
 
 func (p *planner) planFunction(g *flow.Graph, plan *rewrite.Plan) profile.Described {
 	p.start(g, plan)
 	p.describer.Reset(p.symbols[g.Function.Index])
-	p.known, p.sources = nil, reuse(p.sources, len(p.jumps), nil)
+	p.known = nil
+	p.countPairs()
 	p.continuations = profile.Continuations(g, p.continuations)
 	if p.entry != none {
 		p.describer.Arrival(p.placeOf(g.Function.Entry()), p.valueOf(p.entry))
@@ -72,8 +72,7 @@ func (p *planner) describeStretch(a int32, block *flow.Block) {
 		case in.Flow.IsCall(), i == block.Last && in.Flow != isa.Branch && (block.Exit == flow.TailCall || block.Exit == flow.IndirectTailCall):
 			p.describeCall(in, a)
 		case i == block.Last && p.isPooled(block):
-			jumps := &p.sources[block.Dispatch-flow.AnyLabel]
-			*jumps = append(*jumps, profile.Source{Place: p.placeOf(in.Address), Value: p.valueOf(a)})
+			p.describer.Jump(p.placeOf(in.Address), p.valueOf(a))
 		}
 	}
 }
@@ -120,29 +119,10 @@ func (p *planner) describeEdge(a int32, block *flow.Block) {
 // open block that takes the one subtraction, and the block's own count does not depend on it.
 func (p *planner) describeArrivals() {
 	g := p.graph
-	arrivalOf := map[int32]int32{}
 	for b := range int32(len(g.Blocks)) {
 		if p.open[b] {
 			rest := p.describer.Sum([]profile.Value{p.valueOf(p.firstArc[b])}, p.known[b])
-			arrivalOf[b] = p.describer.Arrival(p.placeOf(g.Blocks[b].Start), rest)
+			p.describePairs(b, p.describer.Arrival(p.placeOf(g.Blocks[b].Start), rest), rest)
 		}
-	}
-	shared := p.shared
-	for b := range g.Blocks {
-		block := &g.Blocks[b]
-		jumps := &p.sources[block.Dispatch-flow.AnyLabel]
-		if len(*jumps) == 0 {
-			continue
-		}
-		var targets []int32
-		for _, e := range g.Edges(block) {
-			if p.open[e.To] {
-				targets = append(targets, arrivalOf[e.To])
-			} else {
-				targets, shared = append(targets, p.describer.Arrival(p.placeOf(g.Blocks[e.To].Start), p.valueOf(shared[0]))), shared[1:]
-			}
-		}
-		p.describer.Dispatch(*jumps, targets)
-		*jumps = nil
 	}
 }

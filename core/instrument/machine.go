@@ -14,6 +14,9 @@ import (
 type machine struct {
 	// count adds 1 to a counter, and may change the flags; countKeepingFlags changes nothing else.
 	count, countKeepingFlags *rewrite.Sequence
+	// leaveBy and arrive make the two sequences of pairs. They change nothing else either.
+	leaveBy func(number address, jump uint16) *rewrite.Sequence
+	arrive  func(number, row address) *rewrite.Sequence
 	// callAdded calls a place in the added code. It may only follow a call.
 	callAdded *rewrite.Sequence
 	// flags is nil if count keeps them too.
@@ -75,7 +78,10 @@ func fix(s *rewrite.Sequence, field rewrite.Field, a address) {
 	s.Fixups = append(s.Fixups, rewrite.Fixup{Offset: uint32(len(s.Code)), Field: field, Base: a.base, Addend: a.offset})
 }
 
-// deepen notes how far below its first value the last instruction of a sequence has left the stack pointer.
-func deepen(s *rewrite.Sequence, depth uint32) {
-	s.Stack = append(s.Stack, rewrite.StackStep{Offset: uint32(len(s.Code)), Depth: depth})
+// deepen notes by how much the last instruction of a sequence has lowered the stack pointer.
+func deepen(s *rewrite.Sequence, by int) {
+	if len(s.Stack) > 0 {
+		by += int(s.Stack[len(s.Stack)-1].Depth)
+	}
+	s.Stack = append(s.Stack, rewrite.StackStep{Offset: uint32(len(s.Code)), Depth: uint32(by)})
 }

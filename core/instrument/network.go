@@ -38,7 +38,7 @@ type network struct {
 	text  []byte
 	nodes []node
 	arcs  []arc
-	// open marks the blocks that are entered in ways that cannot be counted: by an exception, a computed goto or a second entry.
+	// open marks the blocks that are entered in ways that cannot be counted: by an exception, a pooled jump or a second entry.
 	open []bool
 	// jumps counts those of each dispatch, from flow.AnyLabel up.
 	jumps []int32
@@ -46,8 +46,6 @@ type network struct {
 	firstArc []int32
 	// entry is the arc from the callers, or none if the first block is open.
 	entry int32
-	// shared holds the arcs of the cases of tables that several jumps use.
-	shared []int32
 }
 
 const none = -1
@@ -61,7 +59,7 @@ func reuse[T any](s []T, n int, value T) []T {
 }
 
 func (n *network) build(g *flow.Graph) {
-	n.graph, n.arcs, n.firstArc, n.shared = g, n.arcs[:0], n.firstArc[:0], n.shared[:0]
+	n.graph, n.arcs, n.firstArc = g, n.arcs[:0], n.firstArc[:0]
 	n.text = n.code.Bytes(g.Function.Parts[0].Range)
 	n.nodes = reuse(n.nodes, 2*len(g.Blocks), node{firstIn: none, firstOut: none})
 	n.findOpenBlocks()
@@ -74,7 +72,6 @@ func (n *network) build(g *flow.Graph) {
 	if n.entry = none; !n.open[0] {
 		n.entry = n.add(arc{tail: outside, head: startOf(0), place: rewrite.OnEntry})
 	}
-	n.addSharedCases()
 }
 
 // bytesAt returns the code from an instruction on.
@@ -94,16 +91,18 @@ func (n *network) findOpenBlocks() {
 		if block.Roles.Has(flow.LandingPad|flow.Labelled|flow.Unreachable) || b > 0 && block.Roles.Has(flow.Entry) {
 			n.open[b] = true
 		}
-		if n.jumps[block.Dispatch-flow.AnyLabel]++; block.Dispatch != flow.NoDispatch && n.jumps[block.Dispatch-flow.AnyLabel] > 1 {
+		// Edges that jumps share are read at the first, and again at the second.
+		jumps := &n.jumps[block.Dispatch-flow.AnyLabel]
+		if *jumps++; block.Dispatch != flow.NoDispatch && *jumps > 2 {
 			continue
 		}
 		for _, e := range g.Edges(block) {
-			n.open[e.To] = n.open[e.To] || e.Kind >= flow.Goto
+			n.open[e.To] = n.open[e.To] || e.Kind >= flow.Goto || e.Kind == flow.Case && *jumps > 1
 		}
 	}
 }
 
-// isPooled reports whether a block ends in a jump whose edges cannot be told from those of other jumps.
+// isPooled reports whether a block ends in a jump whose edges can hold no counters: a computed goto, or one of several through a table.
 func (n *network) isPooled(block *flow.Block) bool {
 	if block.Dispatch == flow.NoDispatch {
 		return false
@@ -165,22 +164,6 @@ func (n *network) addEdges(b int32) {
 	// A conditional branch with one edge leaves the function, on one side or the other.
 	if last := &n.graph.Instructions[block.Last]; last.Flow == isa.Branch && len(edges) == 1 && edges[0].Kind == flow.FallThrough {
 		n.add(arc{tail: endOf(b), head: outside, place: rewrite.OnExit, block: b})
-	}
-}
-
-func (n *network) addSharedCases() {
-	done := make([]bool, len(n.graph.Tables))
-	for b := range n.graph.Blocks {
-		block := &n.graph.Blocks[b]
-		if block.Dispatch < 0 || done[block.Dispatch] || !n.isPooled(block) {
-			continue
-		}
-		done[block.Dispatch] = true
-		for i, e := range n.graph.Edges(block) {
-			if e.Kind == flow.Case && !n.open[e.To] {
-				n.shared = append(n.shared, n.add(arc{tail: outside, head: startOf(e.To), place: rewrite.OnEdge, block: int32(b), index: int32(i)}))
-			}
-		}
 	}
 }
 

@@ -1,6 +1,8 @@
 package instrument
 
 import (
+	"slices"
+
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/isa/x86"
@@ -22,8 +24,11 @@ type placer struct {
 	values          []profile.Value
 	// exclusive marks the instructions before which no store may go.
 	exclusive []bool
-	pending   []int32
-	terms     []profile.Value
+	// dispatchReads holds the answers of targetsReadFlags, and asking the dispatch that it is at.
+	dispatchReads map[int32]bool
+	asking        int32
+	pending       []int32
+	terms         []profile.Value
 }
 
 // The states of a path that has no value yet.
@@ -34,6 +39,7 @@ const (
 
 func (p *placer) start(g *flow.Graph, plan *rewrite.Plan) {
 	p.build(g)
+	p.dispatchReads, p.asking = nil, flow.NoDispatch
 	p.plan, p.values = plan, reuse(p.values, len(p.arcs), unvalued)
 	p.pathOf, p.lastArc = reuse(p.pathOf, len(p.arcs), none), reuse(p.lastArc, len(p.arcs), none)
 	for first := range int32(len(p.arcs)) {
@@ -192,8 +198,10 @@ func (p *placer) flagsLive(b, i int32) bool {
 			return p.getsFlags(in)
 		case i < block.Last:
 			i++
-		case in.Flow == isa.Branch || block.Dispatch != flow.NoDispatch || block.Exit >= flow.Unresolved:
+		case in.Flow == isa.Branch || block.Exit >= flow.Unresolved:
 			return true
+		case block.Dispatch != flow.NoDispatch:
+			return p.targetsReadFlags(block)
 		case block.Exit != flow.Stays:
 			return p.getsFlags(in) || p.sharesFlags[p.graph.Function.Index]
 		default:
@@ -202,6 +210,20 @@ func (p *placer) flagsLive(b, i int32) bool {
 		}
 	}
 	return true
+}
+
+// targetsReadFlags asks once for each dispatch. A target may lead straight back to it, but not on to another.
+func (p *placer) targetsReadFlags(jump *flow.Block) bool {
+	if live, known := p.dispatchReads[jump.Dispatch]; known || p.asking != flow.NoDispatch {
+		return live || !known && p.asking != jump.Dispatch
+	}
+	p.asking = jump.Dispatch
+	live := slices.ContainsFunc(p.graph.Edges(jump), func(e flow.Edge) bool { return p.flagsLive(e.To, p.graph.Blocks[e.To].First) })
+	if p.asking = flow.NoDispatch; p.dispatchReads == nil {
+		p.dispatchReads = map[int32]bool{}
+	}
+	p.dispatchReads[jump.Dispatch] = live
+	return live
 }
 
 func (p *placer) isExclusive(instruction int32) bool {

@@ -106,7 +106,7 @@ func newStartup(m *machine, file *profile.CounterFile, profilePath string) rewri
 	s.end(profilePath)
 	return rewrite.Additions{
 		Code: s.finish(), Hooks: true, Constants: s.constants,
-		DataSize: countersAt + file.LaneSize, DataAlignment: profile.LaneAlignment,
+		DataSize: countersAt + file.LaneSize + pairsSlack, DataAlignment: profile.LaneAlignment,
 	}
 }
 

@@ -100,7 +100,7 @@ func compareGraph(t *testing.T, code *flow.Code, g *flow.Graph, got *profile.Fun
 		last := g.Instructions[block.Last]
 		for _, e := range g.Edges(block) {
 			want := tr.steps[[2]uint64{last.Address, g.Blocks[e.To].Start}]
-			if count := edges[[2]int32{int32(b), e.To}]; count != want && e.Kind < flow.Goto && !last.Flow.IsCall() {
+			if count := edges[[2]int32{int32(b), e.To}]; count != want && e.Kind != flow.Exception && !last.Flow.IsCall() {
 				t.Errorf("the edge from %s to %s has count %d, want %d", code.Describe(last.Address), code.Describe(g.Blocks[e.To].Start), count, want)
 			}
 		}
@@ -114,6 +114,9 @@ func TestFlagsAndRedZoneSurvive(t *testing.T) {
 		fixture.Run(t, s.path)
 		for name, want := range map[string]uint64{"across_blocks": 3, "across_loop": 1, "is_five": 1, "was_zero": 1} {
 			s.expectCalls(t, name, want)
+		}
+		if len(s.Left) > 2 { // _init and _fini
+			t.Errorf("left %v", s.Left)
 		}
 	}
 }

@@ -13,8 +13,9 @@ const redZone = 128
 
 func newX64(atomic bool) *machine {
 	m := &machine{
-		count: &rewrite.Sequence{}, countKeepingFlags: &rewrite.Sequence{}, callAdded: &rewrite.Sequence{},
-		flags: x86.Flags, encoder: x64{}, noFollow: 0x20000, statMode: 24, statOwner: 28,
+		count: &rewrite.Sequence{}, callAdded: &rewrite.Sequence{}, leaveBy: x64LeaveBy,
+		arrive: func(number, row address) *rewrite.Sequence { return x64Arrive(number, row, atomic) },
+		flags:  x86.Flags, encoder: x64{}, noFollow: 0x20000, statMode: 24, statOwner: 28,
 		entersKernel: func(in []byte) bool { return string(in) == "\x0f\x05" || string(in) == "\xcd\x80" },
 		calls: [systemCalls]int{
 			sysClose: 3, sysFallocate: 285, sysFcntl: 72, sysFstat: 5, sysFstatat: 262, sysGetegid: 108, sysGeteuid: 107, sysGetgid: 104,
@@ -22,34 +23,81 @@ func newX64(atomic bool) *machine {
 			sysPread: 17, sysPwrite: 18, sysRead: 0, sysRenameat2: 316, sysSigprocmask: 14, sysSigtimedwait: 128, sysUnlinkat: 263, sysWrite: 1,
 		},
 	}
-	counter := address{base: rewrite.OwnData}
+	counter := own(0)
 	increment := []byte{0x48, 0xff, 0x05} // incq counter(%rip)
 	if atomic {
 		increment = []byte{0xf0, 0x48, 0xff, 0x05} // lock incq counter(%rip)
 	}
 	x64Relative(m.count, counter, increment...)
 
-	s := m.countKeepingFlags
-	step := func(depth uint32, code ...byte) {
-		s.Code = append(s.Code, code...)
-		deepen(s, depth)
-	}
-	step(redZone, 0x48, 0x8d, 0x64, 0x24, 0x80) // lea -128(%rsp), %rsp
-	if atomic {
-		step(redZone+8, 0x9c) // pushf
-		x64Relative(s, counter, increment...)
-		step(redZone, 0x9d) // popf
-	} else { // popf takes some twenty cycles
-		step(redZone+8, 0x50)                           // push %rax
-		x64Relative(s, counter, 0x48, 0x8b, 0x05)       // mov counter(%rip), %rax
-		s.Code = append(s.Code, 0x48, 0x8d, 0x40, 0x01) // lea 1(%rax), %rax
-		x64Relative(s, counter, 0x48, 0x89, 0x05)       // mov %rax, counter(%rip)
-		step(redZone, 0x58)                             // pop %rax
-	}
-	step(0, 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0) // lea 128(%rsp), %rsp
-
+	m.countKeepingFlags = belowRedZone(func(s *rewrite.Sequence) {
+		if atomic {
+			x64Saving(s, x64Flags, func() { x64Relative(s, counter, increment...) })
+			return
+		}
+		x64Saving(s, x64RAX, func() { // popf takes some twenty cycles
+			x64Relative(s, counter, 0x48, 0x8b, 0x05)       // mov counter(%rip), %rax
+			s.Code = append(s.Code, 0x48, 0x8d, 0x40, 0x01) // lea 1(%rax), %rax
+			x64Relative(s, counter, 0x48, 0x89, 0x05)       // mov %rax, counter(%rip)
+		})
+	})
 	x64Relative(m.callAdded, address{base: rewrite.AddedCode}, 0xe8) // call
 	return m
+}
+
+func belowRedZone(body func(*rewrite.Sequence)) *rewrite.Sequence {
+	s := &rewrite.Sequence{Code: []byte{0x48, 0x8d, 0x64, 0x24, 0x80}} // lea -128(%rsp), %rsp
+	deepen(s, redZone)
+	body(s)
+	s.Code = append(s.Code, 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0) // lea 128(%rsp), %rsp
+	deepen(s, -redZone)
+	return s
+}
+
+// x64Saving appends some code between a push and a pop.
+func x64Saving(s *rewrite.Sequence, saved byte, body func()) {
+	push, pop := 0x50+saved, 0x58+saved
+	if saved == x64Flags {
+		push, pop = 0x9c, 0x9d
+	}
+	s.Code = append(s.Code, push)
+	deepen(s, 8)
+	body()
+	s.Code = append(s.Code, pop)
+	deepen(s, -8)
+}
+
+func x64LeaveBy(number address, jump uint16) *rewrite.Sequence {
+	s := &rewrite.Sequence{}
+	x64StoreNumber(s, number, jump)
+	return s
+}
+
+// x64StoreNumber writes 32 bits, since decoders stall on an immediate of 16.
+func x64StoreNumber(s *rewrite.Sequence, number address, jump uint16) {
+	x64Relative(s, number, 0xc7, 0x05) // movl $jump, number(%rip)
+	s.Code = binary.LittleEndian.AppendUint32(s.Code, uint32(jump))
+}
+
+func x64Arrive(number, row address, atomic bool) *rewrite.Sequence {
+	return belowRedZone(func(s *rewrite.Sequence) {
+		x64Saving(s, x64RAX, func() {
+			x64Saving(s, x64RCX, func() {
+				x64Relative(s, number, 0x0f, 0xb7, 0x05) // movzwl number(%rip), %eax
+				x64StoreNumber(s, number, 0)
+				x64Relative(s, row, 0x48, 0x8d, 0x0d)           // lea row(%rip), %rcx
+				s.Code = append(s.Code, 0x48, 0x8d, 0x0c, 0xc1) // lea (%rcx,%rax,8), %rcx
+				if atomic {
+					x64Saving(s, x64Flags, func() { s.Code = append(s.Code, 0xf0, 0x48, 0xff, 0x01) }) // lock incq (%rcx)
+					return
+				}
+				s.Code = append(s.Code,
+					0x48, 0x8b, 0x01, // mov (%rcx), %rax
+					0x48, 0x8d, 0x40, 0x01, // lea 1(%rax), %rax
+					0x48, 0x89, 0x01) // mov %rax, (%rcx)
+			})
+		})
+	})
 }
 
 // x64Relative appends an instruction that ends in a 32-bit distance.
@@ -64,8 +112,10 @@ type x64 struct{}
 var x64Registers = [registerCount]byte{0, 11, 7, 6, 2, 10, 8, 9, 3, 5, 14, 15, 12}
 
 const (
-	x64RCX = 1
-	x64RSP = 4
+	x64RAX   = 0
+	x64RCX   = 1
+	x64RSP   = 4
+	x64Flags = 16
 )
 
 // operate appends a 64-bit instruction whose ModRM has a mode and two registers.

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -45,7 +44,7 @@ func readCounters(p *Profile, src source.Source) error {
 // counterReader turns counters into records.
 type counterReader struct {
 	*Profile
-	// arrivals holds what no dispatch has explained, and called what calls explain.
+	// arrivals holds what no pair has explained, and called what calls explain.
 	arrivals []Record
 	called   map[Place]uint64
 
@@ -53,6 +52,7 @@ type counterReader struct {
 	symbol       int32
 	offset       uint32
 	values       []uint64
+	jumps        []Record
 	firstArrival int
 }
 
@@ -93,7 +93,7 @@ func index(c *cursor.Cursor, n uint64, what string, limit int) int {
 }
 
 func (r *counterReader) function(c *cursor.Cursor, counters []uint64) {
-	r.offset, r.values, r.firstArrival = 0, r.values[:0], len(r.arrivals)
+	r.offset, r.values, r.jumps, r.firstArrival = 0, r.values[:0], r.jumps[:0], len(r.arrivals)
 	for c.Left() > 0 {
 		switch op := c.ULEB(); {
 		case op == opCounter && len(counters) == 0:
@@ -113,11 +113,16 @@ func (r *counterReader) function(c *cursor.Cursor, counters []uint64) {
 			}
 		case op == opArrival:
 			r.arrivals = append(r.arrivals, Record{From: Nowhere(), To: r.place(c), Count: r.value(c)})
-		case op == opDispatch:
-			r.dispatch(c)
+		case op == opJump:
+			r.jumps = append(r.jumps, Record{From: r.place(c), To: Nowhere(), Count: r.value(c)})
+		case op == opPair:
+			r.pair(c)
 		default:
-			c.Failf("the operation is %d, and must be at most %d", op, opContinuation)
+			c.Failf("the operation is %d, and must be at most %d", op, opPair)
 		}
+	}
+	for _, jump := range r.jumps {
+		r.record(jump.From, jump.To, jump.Count)
 	}
 }
 
@@ -155,30 +160,14 @@ func (r *counterReader) place(c *cursor.Cursor) Place {
 	return Place{r.symbol, r.offset}
 }
 
-// dispatch pairs indirect jumps with targets, the hottest first. Which went where was not counted, but each total is kept.
-func (r *counterReader) dispatch(c *cursor.Cursor) {
-	var sources []Record
-	for n := c.ULEB(); n > 0 && c.Err() == nil; n-- {
-		sources = append(sources, Record{From: r.place(c), Count: r.value(c)})
-	}
-	var targets []*Record
-	own := r.arrivals[r.firstArrival:]
-	for n := c.ULEB(); n > 0 && c.Err() == nil; n-- {
-		if i := index(c, c.ULEB(), "arrival", len(own)); c.Err() == nil {
-			targets = append(targets, &own[i])
-		}
-	}
-	slices.SortStableFunc(sources, func(a, b Record) int { return cmp.Compare(b.Count, a.Count) })
-	slices.SortStableFunc(targets, func(a, b *Record) int { return cmp.Compare(b.Count, a.Count) })
-	for _, s := range sources {
-		for s.Count > 0 && len(targets) > 0 {
-			share := min(s.Count, targets[0].Count)
-			r.record(s.From, targets[0].To, share)
-			if s.Count, targets[0].Count = s.Count-share, targets[0].Count-share; targets[0].Count == 0 {
-				targets = targets[1:]
-			}
-		}
-		r.record(s.From, Nowhere(), s.Count)
+func (r *counterReader) pair(c *cursor.Cursor) {
+	arrivals := r.arrivals[r.firstArrival:]
+	j, a, count := index(c, c.ULEB(), "jump", len(r.jumps)), index(c, c.ULEB(), "arrival", len(arrivals)), r.value(c)
+	if c.Err() == nil {
+		jump, arrival := &r.jumps[j], &arrivals[a]
+		count = min(count, jump.Count, arrival.Count)
+		jump.Count, arrival.Count = jump.Count-count, arrival.Count-count
+		r.record(jump.From, arrival.To, count)
 	}
 }
 

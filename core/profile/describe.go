@@ -26,26 +26,21 @@ const (
 	opEdge
 	opCall
 	opArrival
-	opDispatch
 	opContinuation
+	opJump
+	opPair
 )
 
 // Value is a count in a function's description: a counter, or a sum of earlier values.
 type Value int32
 
-// Source is an indirect jump, with how often it ran.
-type Source struct {
-	Place Place
-	Value Value
-}
-
 // Describer writes how one function's counts follow from its counters.
 type Describer struct {
-	body     []byte
-	symbol   int32
-	values   Value
-	counters int
-	arrivals int32
+	body            []byte
+	symbol          int32
+	values          Value
+	counters        int
+	arrivals, jumps int32
 	// offset is that of the last place in the function's own symbol.
 	offset uint32
 }
@@ -112,7 +107,7 @@ func (d *Describer) transfer(op int, from, to Place, v Value) {
 	d.value(v)
 }
 
-// Arrival records how often a place is reached other than by an Edge, and returns a number for Dispatch.
+// Arrival records how often a place is reached other than by an Edge, and returns a number for Pair.
 func (d *Describer) Arrival(at Place, v Value) int32 {
 	d.number(opArrival)
 	d.place(at)
@@ -121,18 +116,21 @@ func (d *Describer) Arrival(at Place, v Value) int32 {
 	return d.arrivals - 1
 }
 
-// Dispatch records that some indirect jumps account for some arrivals.
-func (d *Describer) Dispatch(sources []Source, arrivals []int32) {
-	d.number(opDispatch)
-	d.number(len(sources))
-	for _, s := range sources {
-		d.place(s.Place)
-		d.value(s.Value)
-	}
-	d.number(len(arrivals))
-	for _, a := range arrivals {
-		d.number(int(a))
-	}
+// Jump records how often an indirect jump ran, and returns a number for Pair.
+func (d *Describer) Jump(at Place, v Value) int32 {
+	d.number(opJump)
+	d.place(at)
+	d.value(v)
+	d.jumps++
+	return d.jumps - 1
+}
+
+// Pair records how many of a jump's runs were an arrival's, as far as both have that many.
+func (d *Describer) Pair(jump, arrival int32, v Value) {
+	d.number(opPair)
+	d.number(int(jump))
+	d.number(int(arrival))
+	d.value(v)
 }
 
 // Described is a finished description of a function.

@@ -44,6 +44,27 @@
 	ret
 	end across_loop
 
+# Returns whether its argument is 5, by flags that it takes through a computed goto.
+	function across_goto
+	lea 8f(%rip), %rcx
+	mov %edi, %eax
+	and $1, %eax
+	cmp $5, %edi
+	jl 1f
+	jmp *(%rcx,%rax,8)
+1:	jmp *(%rcx,%rax,8)
+2:	mov $0, %eax
+	sete %al
+	ret
+3:	mov $0, %eax
+	sete %al
+	ret
+	end across_goto
+	.section .data.rel.ro, "aw"
+	.p2align 3
+8:	.quad 2b, 3b
+	.text
+
 # Against the ABI, one returns its answer in the zero flag and the other takes it there.
 	function is_five
 	cmp $5, %edi
@@ -70,6 +91,8 @@
 	expect across_blocks, 4, 201
 	expect across_blocks, 5, 202
 	expect across_blocks, 6, 203
+	expect across_goto, 4, 0
+	expect across_goto, 5, 1
 	expect across_loop, 0, 2
 	mov $5, %edi
 	call is_five

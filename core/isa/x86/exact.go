@@ -32,7 +32,7 @@ func (Arch) Exactly(code []byte, address uint64, into *isa.Effects) isa.Exactnes
 		return isa.EntersKernel
 	case op == 0x85:
 		o.ChangesFlags = true
-	case op == 0x89, op == 0x8b, op == 0x8d, op&^7 == 0xb8, op == 0xc7 && o.extension(o.w) == 0, op&^0xf == 0x50:
+	case op == 0x89, op == 0x8b, op == 0x8d, op == map0F|0xb7, op&^7 == 0xb8, op == 0xc7 && o.extension(o.w) == 0, op&^0xf == 0x50:
 		o.moves()
 	case op < 0x40 && op&1 != 0, op == 0x81, op == 0x83, op == 0xff && o.extension(o.w) < 2:
 		o.arithmetic()

@@ -1,0 +1,87 @@
+package instrument
+
+import (
+	"github.com/elfwright/elfwright/core/profile"
+	"github.com/elfwright/elfwright/core/rewrite"
+)
+
+// pairs counts which pooled jump went to which block. Each jump stores its number, from 1. Each target has a
+// row of counters: it adds to the one with that number, and stores 0. The row's sum is the block's count.
+type pairs struct {
+	// pooled lists the blocks that end in such a jump.
+	pooled []int32
+	// origins has, for each target, the indexes in pooled of the jumps that may lead there; and rows has its first counter.
+	origins map[int32][]int32
+	rows    map[int32]profile.Value
+}
+
+const (
+	// maxJumps is what the 16 bits of a number can tell apart.
+	maxJumps = 1<<16 - 1
+	// maxPairs bounds a function's jumps times their targets. CPython's interpreter has some 60,000.
+	maxPairs = 1 << 20
+	// pairsSlack follows the counters, so that no number in a damaged file leads a store outside them.
+	pairsSlack = (maxJumps + 1) * profile.CounterSize
+)
+
+// countPairs places the rows, unless there is only one jump, or there are too many.
+func (p *planner) countPairs() {
+	g := p.graph
+	p.pooled, p.origins, p.rows = p.pooled[:0], nil, nil
+	edges := 0
+	for b := range g.Blocks {
+		if p.isPooled(&g.Blocks[b]) {
+			p.pooled, edges = append(p.pooled, int32(b)), edges+len(g.Edges(&g.Blocks[b]))
+		}
+	}
+	if len(p.pooled) == 0 || len(p.pooled) > maxJumps || edges > maxPairs {
+		return
+	}
+	p.origins = map[int32][]int32{}
+	for jump, b := range p.pooled {
+		for _, e := range g.Edges(&g.Blocks[b]) {
+			p.origins[e.To] = append(p.origins[e.To], int32(jump))
+		}
+	}
+	if len(p.pooled) == 1 {
+		return
+	} else if len(p.pooled)*len(p.origins) > maxPairs {
+		p.origins = nil
+		return
+	}
+	_, number := p.describer.Counter()
+	p.rows = map[int32]profile.Value{}
+	for b := range int32(len(g.Blocks)) {
+		if p.origins[b] != nil && !p.isExclusive(g.Blocks[b].First) {
+			p.addRow(b, number)
+		}
+	}
+	for jump, b := range p.pooled {
+		insert := rewrite.Insert{Place: rewrite.Before, Block: b, Sequence: p.machine.leaveBy(own(number), uint16(jump+1))}
+		p.plan.Inserts = append(p.plan.Inserts, p.atStart(insert, g.Blocks[b].Last))
+	}
+}
+
+func own(offset uint64) address { return address{rewrite.OwnData, offset} }
+
+func (p *planner) addRow(b int32, number uint64) {
+	first, offset := p.describer.Counter()
+	p.terms = append(p.terms[:0], first)
+	for range p.pooled {
+		value, _ := p.describer.Counter()
+		p.terms = append(p.terms, value)
+	}
+	p.rows[b], p.values[p.firstArc[b]] = first, p.describer.Sum(p.terms, nil)
+	p.plan.Inserts = append(p.plan.Inserts, rewrite.Insert{Place: rewrite.AtStart, Block: b, Sequence: p.machine.arrive(own(number), own(offset))})
+}
+
+// describePairs says which jumps account for the arrivals at a block.
+func (p *planner) describePairs(b, arrival int32, all profile.Value) {
+	for _, jump := range p.origins[b] {
+		if first, hasRow := p.rows[b]; hasRow {
+			p.describer.Pair(jump, arrival, first+1+profile.Value(jump))
+		} else if len(p.pooled) == 1 {
+			p.describer.Pair(jump, arrival, all)
+		}
+	}
+}
