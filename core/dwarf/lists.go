@@ -12,6 +12,19 @@ type Range struct {
 // Contains reports whether live code at an address is in the range.
 func (r Range) Contains(address uint64) bool { return !r.Dead && r.Low <= address && address < r.High }
 
+// Merged joins sorted ranges, in place.
+func Merged(sorted []Range) []Range {
+	set := sorted[:0]
+	for _, r := range sorted {
+		if last := len(set) - 1; last >= 0 && r.Low <= set[last].High {
+			set[last].High = max(set[last].High, r.High)
+		} else {
+			set = append(set, r)
+		}
+	}
+	return set
+}
+
 // Ranges appends the entry's code ranges to buf, in file order, with the dead and the empty ones.
 func (d DIE) Ranges(buf []Range) ([]Range, error) {
 	if v, ok := d.Find(AttrRanges); ok {
@@ -64,10 +77,7 @@ func (u *Unit) IsList(v Value) bool {
 //
 //	for l := unit.Locations(v); l.Next(); { use(l.Range, l.Expression) }
 type List struct {
-	Range
-	Expression []byte
-	// Default marks the location that holds wherever no other does. It has no range.
-	Default bool
+	ListEntry
 	// Section and Start say where the list is.
 	Section Section
 	Start   ListOffset

@@ -4,13 +4,17 @@ import (
 	"bytes"
 	abi "debug/elf"
 	"errors"
+	"hash/adler32"
 	"io"
+	"slices"
 	"strings"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // A claimed size is refused unread if no stream could expand so far. Deflate
@@ -99,4 +103,79 @@ func (s *Section) decompress(stored []byte) ([]byte, error) {
 		return data, Damagef(s.Label, "it cannot be decompressed: %v", err)
 	}
 	return data, nil
+}
+
+// compressedRun is how much is compressed on its own, so that threads can share a section.
+const compressedRun = 1 << 20
+
+// Compress returns new contents for a section that is compressed and readable, stored as its old ones are.
+// Contents come and go in pieces.
+func (s *Section) Compress(pieces [][]byte, env work.Env) [][]byte {
+	old, _ := s.Compression()
+	runs, size := cutRuns(pieces)
+	header := slices.Clone(s.file.Source.Slice(s.Offset, old.headerSize))
+	if word := s.file.WordSize; s.Flags&abi.SHF_COMPRESSED != 0 {
+		s.file.Order.Put(header[word:2*word], size)
+	} else {
+		cursor.BigEndian.Put(header[4:], size)
+	}
+	packed, packers := make([][]byte, len(runs)), make([]packer, env.Workers())
+	env.Each("compressing "+s.Label, len(runs), func(worker, i int) {
+		packed[i] = packers[worker].pack(old.Method, runs[i], i+1 == len(runs))
+		env.Budget.Need("compressing "+s.Label, uint64(len(packed[i])))
+	})
+	if old.Method == abi.COMPRESS_ZSTD {
+		return append([][]byte{header}, packed...)
+	}
+	sum := adler32.New()
+	for _, piece := range pieces {
+		sum.Write(piece)
+	}
+	const deflateWith32K, defaultLevel = 0x78, 0x9c // RFC 1950, section 2.2
+	return slices.Concat([][]byte{append(header, deflateWith32K, defaultLevel)}, packed, [][]byte{sum.Sum(nil)})
+}
+
+// cutRuns deals pieces into at least one run, and returns their size.
+func cutRuns(pieces [][]byte) (runs [][][]byte, size uint64) {
+	runs = make([][][]byte, 1)
+	for _, piece := range pieces {
+		for len(piece) > 0 {
+			if size > 0 && size%compressedRun == 0 {
+				runs = append(runs, nil)
+			}
+			n := min(len(piece), int(compressedRun-size%compressedRun))
+			runs[len(runs)-1], piece, size = append(runs[len(runs)-1], piece[:n]), piece[n:], size+uint64(n)
+		}
+	}
+	return runs, size
+}
+
+// packer holds one thread's encoders, none of whose calls can fail: they write to memory.
+type packer struct {
+	deflate *flate.Writer
+	zstd    *zstd.Encoder
+}
+
+// pack returns a zstd frame, or deflate blocks that end on a byte. Either can be followed by more.
+func (p *packer) pack(method abi.CompressionType, run [][]byte, isLast bool) []byte {
+	if method == abi.COMPRESS_ZSTD {
+		if p.zstd == nil {
+			p.zstd, _ = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(compressedRun), zstd.WithZeroFrames(true))
+		}
+		return p.zstd.EncodeAll(bytes.Join(run, nil), nil)
+	}
+	var out bytes.Buffer
+	if p.deflate == nil {
+		p.deflate, _ = flate.NewWriter(nil, flate.DefaultCompression)
+	}
+	p.deflate.Reset(&out)
+	for _, piece := range run {
+		_, _ = p.deflate.Write(piece)
+	}
+	if isLast {
+		_ = p.deflate.Close()
+	} else {
+		_ = p.deflate.Flush()
+	}
+	return out.Bytes()
 }

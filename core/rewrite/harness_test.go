@@ -25,12 +25,11 @@ type shuffling struct {
 	// keepsOld spares the old code its traps.
 	keepsOld bool
 	// more adds to a function's plan.
-	more  func(g *flow.Graph, plan *rewrite.Plan, random *rand.Rand)
-	debug rewrite.DebugUpdater
+	more func(g *flow.Graph, plan *rewrite.Plan, random *rand.Rand)
 }
 
 func (s shuffling) try(p *program.Program) (*rewrite.Result, error) {
-	r, err := rewrite.New(p, rewrite.Options{TrapOldCode: !s.keepsOld, KeepsMap: s.debug != nil})
+	r, err := rewrite.New(p, rewrite.Options{TrapOldCode: !s.keepsOld, KeepsMap: true})
 	if err != nil {
 		return nil, err
 	}
@@ -40,21 +39,15 @@ func (s shuffling) try(p *program.Program) (*rewrite.Result, error) {
 		order = order[:len(order)*s.share/100]
 	}
 	r.Plan(order, func(_ int, g *flow.Graph, plan *rewrite.Plan) {
-		random := rand.New(rand.NewPCG(s.seed, g.Function.Entry()))
-		plan.Order, plan.Cold = append(plan.Order, 0), random.IntN(len(g.Blocks))
-		for _, block := range random.Perm(len(g.Blocks) - 1) {
-			plan.Order = append(plan.Order, int32(block+1))
-		}
-		for range g.Blocks {
-			if p.Code().FDE(g.Function.Entry()) != nil { // counts would vouch for code that nothing else does
-				plan.Counts = append(plan.Counts, 1<<random.IntN(20))
-			}
+		random := specimen.Shuffle(g, plan, s.seed)
+		if p.Code().FDE(g.Function.Entry()) == nil { // counts would vouch for code that nothing else does
+			plan.Counts = plan.Counts[:0]
 		}
 		if s.more != nil {
 			s.more(g, plan, random)
 		}
 	})
-	return r.Write(&rewrite.Layout{Order: order, Debug: s.debug})
+	return r.Write(&rewrite.Layout{Order: order})
 }
 
 // output is a rewritten file on disk.

@@ -4,7 +4,6 @@ import (
 	abi "debug/elf"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
@@ -113,13 +112,6 @@ func (l *link) keepSections() error {
 
 func (l *link) isKeptRelocations(s *elf.Section) bool {
 	return slices.ContainsFunc(l.relocations.Tables, func(t *reloc.Table) bool { return t.Section == s })
-}
-
-// isStale reports whether a section that is not loaded describes the old code, or leads to a file that does.
-func isStale(s *elf.Section) bool {
-	return s.IsDebug() || slices.ContainsFunc([]string{
-		".gnu_debug", ".gdb_index", ".stab", ".llvm_bb_addr_map", ".llvm_addrsig", ".stack_sizes", ".pseudo_probe", ".llvm.call-graph-profile",
-	}, func(prefix string) bool { return strings.HasPrefix(s.Name, prefix) })
 }
 
 // dropSFrame hides the table from stack tracers, which then fall back on .eh_frame: it knows nothing of the new code.
@@ -252,9 +244,7 @@ func (l *link) addData() error {
 
 // addUnloaded numbers the sections, and puts those that are not loaded at the end of the file.
 func (l *link) addUnloaded() error {
-	if err := l.addDebug(); err != nil {
-		return err
-	}
+	l.updateDebug()
 	if old := l.file.SectionByIndex(l.file.NamesIndex); old != nil && !old.IsLoaded() && (l.file.Symbols() == nil || l.file.Symbols().Section.Linked() != old) {
 		l.names = l.sectionFor[old.Index]
 	}
@@ -274,37 +264,6 @@ func (l *link) addUnloaded() error {
 		}
 	}
 	l.size = elf.AlignUp(l.size, 8) + uint64(1+len(l.loaded)+len(l.unloaded))*l.file.SectionHeaderSize()
-	return nil
-}
-
-func (l *link) addDebug() error {
-	var updated []Section
-	if l.layout.Debug != nil {
-		sections, notes, err := l.layout.Debug(l.addressMap())
-		if err != nil {
-			return err
-		}
-		updated, l.notes = sections, append(l.notes, notes...)
-	}
-	for _, made := range updated {
-		s := newSection(made.Name, 0, 1, made.Data)
-		if old := l.file.Section(made.Name); old != nil {
-			l.unloaded = slices.DeleteFunc(l.unloaded, func(s *section) bool { return s.old == old })
-			s.Type, s.Flags, s.Entsize, s.Addralign, l.sectionFor[old.Index] = old.Type, old.Flags&^abi.SHF_COMPRESSED, old.EntrySize, old.Align, s
-		}
-		if l.unloaded = append(l.unloaded, s); made.Compressed {
-			s.Flags, s.Addralign = s.Flags|abi.SHF_COMPRESSED, 8
-		}
-	}
-	var dropped []string
-	for i := range l.file.Sections {
-		if old := &l.file.Sections[i]; l.sectionFor[i] == nil && isStale(old) {
-			dropped = append(dropped, old.Name)
-		}
-	}
-	if len(dropped) > 0 {
-		l.notes = append(l.notes, "dropped, since they describe the old code: "+strings.Join(dropped, " "))
-	}
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // link is one attempt to put the bodies into a file.
@@ -19,6 +20,8 @@ type link struct {
 	added [Resume + 1]uint64
 	image
 	notes []string
+	// debugBudget holds the new debug sections until they are copied into the file.
+	debugBudget *work.Budget
 
 	// blamed lists the functions that have to be left after all.
 	blamed  []Left
@@ -35,6 +38,8 @@ func (l *link) blame(b *body, err error) {
 
 // run makes the file, unless it finds functions to blame.
 func (l *link) run() error {
+	l.debugBudget = l.file.Env.Budget.Share()
+	defer l.debugBudget.Close()
 	l.order()
 	for _, pass := range [...]func() error{
 		l.keepSections, l.makeRoomForSegments, l.addCode, l.addTables, l.addData, l.addUnloaded, l.copyContents,

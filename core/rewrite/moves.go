@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/elfwright/elfwright/core/debuginfo"
 	"github.com/elfwright/elfwright/core/flow"
 )
 
@@ -35,15 +36,6 @@ func (b *builder) spans() []span {
 	return spans
 }
 
-// Piece is a run of a new body, and where it came from.
-type Piece struct {
-	// Old is the input's instructions that the piece stands for. For added code (a jump, padding, an insert)
-	// it is empty, at the start of the instruction whose state the piece has.
-	Old, New flow.Range
-	// IsCopy means that the two correspond byte by byte. Otherwise Old is one instruction at most.
-	IsCopy bool
-}
-
 // AddressMap leads from the input's addresses to the output's. It is safe for use by several threads.
 // The old code stays in the file, but does not run: what describes it should describe the new body instead.
 type AddressMap struct {
@@ -69,23 +61,25 @@ func (m *AddressMap) bodyAt(old uint64) *body {
 
 // Pieces returns a moved function's new code from end to end, the hot fragment first. It needs Options.KeepsMap.
 // The input's bytes that are in no piece are padding, data, or a jump that the new order has made needless.
-func (m *AddressMap) Pieces(function int) []Piece {
+func (m *AddressMap) Pieces(function int) []debuginfo.Piece {
 	b := m.bodies[function]
-	pieces := make([]Piece, len(b.spans))
+	pieces := make([]debuginfo.Piece, len(b.spans))
 	for i, s := range b.spans {
 		start := b.address(s.position)
-		pieces[i] = Piece{flow.Range{Start: s.old, End: s.old + uint64(s.oldSize)}, flow.Range{Start: start, End: start + uint64(s.size)}, s.isCopy}
+		pieces[i] = debuginfo.Piece{
+			Old: flow.Range{Start: s.old, End: s.old + uint64(s.oldSize)}, New: flow.Range{Start: start, End: start + uint64(s.size)}, IsCopy: s.isCopy,
+		}
 	}
 	return pieces
 }
 
 // Origins is the pieces of one function that stand for instructions, in the input's order.
-type Origins []Piece
+type Origins []debuginfo.Piece
 
 // Origins prepares a moved function for looking addresses up.
 func (m *AddressMap) Origins(function int) Origins {
-	pieces := slices.DeleteFunc(m.Pieces(function), func(p Piece) bool { return p.Old.Size() == 0 })
-	slices.SortFunc(pieces, func(x, y Piece) int { return cmp.Compare(x.Old.Start, y.Old.Start) })
+	pieces := slices.DeleteFunc(m.Pieces(function), func(p debuginfo.Piece) bool { return p.Old.Size() == 0 })
+	slices.SortFunc(pieces, func(x, y debuginfo.Piece) int { return cmp.Compare(x.Old.Start, y.Old.Start) })
 	return pieces
 }
 

@@ -25,11 +25,11 @@ func TestNothingStaleStays(t *testing.T) {
 	out := shuffling{seed: 1, keepsOld: true}.apply(t, file)
 	before, after := out.input.ELF, specimen.OpenBytes(t, out.File)
 	for i := range after.ELF.Sections {
-		if s := &after.ELF.Sections[i]; s.IsDebug() || s.Type == abi.SHT_RELA && !s.IsLoaded() || s.Name == ".sframe" {
+		if s := &after.ELF.Sections[i]; s.Type == abi.SHT_RELA && !s.IsLoaded() || s.Name == ".sframe" {
 			t.Errorf("%s is still there", s.Name)
 		}
 	}
-	if notes := strings.Join(out.Notes, "\n"); !strings.Contains(notes, ".debug_info") || !strings.Contains(notes, ".sframe") {
+	if notes := strings.Join(out.Notes, "\n"); !strings.Contains(notes, ".sframe") {
 		t.Errorf("the notes do not say what was dropped: %s", notes)
 	}
 	if id := after.ELF.BuildID(); len(id) != len(before.BuildID()) || bytes.Equal(id, before.BuildID()) {
@@ -142,16 +142,11 @@ func TestEachInstructionKeepsItsRow(t *testing.T) {
 		1:	pop %rbp; .cfi_def_cfa rsp, 8; .cfi_restore rbp; ret
 		end main`)
 	for _, name := range []string{file, "cases/pauth/gcc-bkey.pie", "cases/pauth/clang-standard.so"} {
-		var moves *rewrite.AddressMap
-		out := shuffling{seed: 5, debug: func(m *rewrite.AddressMap) ([]rewrite.Section, []string, error) {
-			moves = m
-			return []rewrite.Section{{Name: ".debug_new", Data: []byte("new")}}, nil, nil
-		}}.apply(t, name)
+		out := shuffling{seed: 5}.apply(t, name)
 		after := specimen.OpenBytes(t, out.File)
-		expect(t, "the added section", string(after.ELF.Section(".debug_new").Bytes()), "new")
 		compared := 0
 		for _, moved := range out.Moved {
-			origins := moves.Origins(moved.Function)
+			origins := out.Map.Origins(moved.Function)
 			for _, in := range out.input.Code().Graph(&out.input.Code().Functions[moved.Function]).Instructions {
 				address, ok := origins.Address(in.Address)
 				if was := rowAt(out.input, in.Address); ok && was != nil {

@@ -108,8 +108,6 @@ type Layout struct {
 	// Order lists indexes in Code.Functions. Planned functions that it lacks follow, in the input's order.
 	Order []int
 	Additions
-	// Debug, if not nil, brings the debug information up to date. Without it that is dropped.
-	Debug DebugUpdater
 }
 
 // Additions are what an instrumented program needs beside its functions.
@@ -125,17 +123,4 @@ type Additions struct {
 	DataSize, DataAlignment uint64
 	// DataOf gives, by index in Code.Functions, the offset of each function's OwnData in those bytes.
 	DataOf []uint64
-}
-
-// DebugUpdater returns sections that are not loaded, for the output. Each replaces the input's section
-// of its name, or is added. Debug sections and debug links that it does not return are dropped.
-// Its notes go into the report. It is called again if a function has to be left after all.
-type DebugUpdater func(moves *AddressMap) (sections []Section, notes []string, err error)
-
-// Section is the new contents of a section that is not loaded.
-type Section struct {
-	Name string
-	// Data is stored as it is. If Compressed is set, it starts with a compression header.
-	Data       []byte
-	Compressed bool
 }

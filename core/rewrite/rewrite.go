@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/elfwright/elfwright/core/debuginfo"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
@@ -24,7 +25,7 @@ import (
 
 // Options are the choices that hold for a whole rewrite.
 type Options struct {
-	// KeepsMap records where each instruction goes, which a DebugUpdater needs.
+	// KeepsMap records where each instruction goes, for Result.Map. That is done anyway in a file with DWARF.
 	KeepsMap bool
 	// TrapOldCode fills what moved code leaves behind with traps, so that a missed reference shows at once.
 	TrapOldCode bool
@@ -55,6 +56,7 @@ type Rewriter struct {
 
 // New returns a rewriter, or the reason for which the file cannot be rewritten.
 func New(p *program.Program, options Options) (*Rewriter, error) {
+	options.KeepsMap = options.KeepsMap || debuginfo.Describes(p)
 	r := &Rewriter{program: p, options: options, file: p.ELF, isFixed: p.ELF.Type == abi.ET_EXEC}
 	if err := r.admit(); err != nil {
 		return nil, err
@@ -128,6 +130,8 @@ type Result struct {
 	Moved []Moved
 	// Left lists, in the same order, those that were asked for and stay where they were. A plan is no promise.
 	Left []Left
+	// Map leads from the old addresses to the new.
+	Map *AddressMap
 	// Notes say what else was changed or dropped.
 	Notes []string
 }
@@ -201,7 +205,7 @@ func (r *Rewriter) withdraw(blamed []Left) {
 }
 
 func (l *link) result() *Result {
-	result := &Result{File: l.bytes, Moved: make([]Moved, 0, len(l.placed)), Notes: slices.Concat(l.survey.notes, l.notes)}
+	result := &Result{File: l.bytes, Moved: make([]Moved, 0, len(l.placed)), Map: l.addressMap(), Notes: slices.Concat(l.survey.notes, l.notes)}
 	for f, b := range l.bodies {
 		if b != nil {
 			result.Moved = append(result.Moved, b.moved())

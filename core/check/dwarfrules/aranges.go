@@ -34,7 +34,7 @@ func (c *checker) checkAranges(out *finding.Collector) {
 			r.at(partialAranges, u.Offset, "the unit %q has code, and no set in .debug_aranges", u.Info().Name)
 			continue
 		}
-		set := merged(sortLive(listed[i]))
+		set := rangeSet(dwarf.Merged(sortLive(listed[i])))
 		for _, code := range r.code {
 			if !set.covers(code) && !c.mayBeDead(code.Low) {
 				r.at(badAranges, u.Offset, ".debug_aranges lacks some of the unit's range %v", c.span(code))

@@ -120,7 +120,7 @@ func (c *checker) mapCode(out *finding.Collector) {
 	if c.debug.Unrelocated && len(sections) > 1 {
 		out.Addf(bareAddresses, "", ".debug_info", "the object has %d code sections, and no debug relocations", len(sections))
 	}
-	c.executable = merged(sections)
+	c.executable = dwarf.Merged(sections)
 	c.comparesAddresses = !c.debug.Unrelocated && !c.debug.Split
 	c.codeAtZero = len(c.executable) > 0 && c.executable[0].Low == 0
 	c.leavesAddends = c.elf.Section(".note.gnu.gold-version") != nil

@@ -33,19 +33,6 @@ func compareRanges(a, b dwarf.Range) int {
 	return cmp.Compare(a.High, b.High)
 }
 
-// merged joins sorted ranges, in place.
-func merged(sorted []dwarf.Range) rangeSet {
-	set := sorted[:0]
-	for _, r := range sorted {
-		if last := len(set) - 1; last >= 0 && r.Low <= set[last].High {
-			set[last].High = max(set[last].High, r.High)
-		} else {
-			set = append(set, r)
-		}
-	}
-	return set
-}
-
 func (s rangeSet) covers(r dwarf.Range) bool {
 	i, end := 0, len(s)
 	for i < end {

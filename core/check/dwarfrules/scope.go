@@ -105,7 +105,7 @@ func (in *inspector) checkCode(s *scope) {
 	if in.comparesAddresses {
 		in.compareRanges(ranges, s)
 	}
-	s.code, s.holder, s.dead = merged(ranges), in.die, dead && len(ranges) == 0
+	s.code, s.holder, s.dead = dwarf.Merged(ranges), in.die, dead && len(ranges) == 0
 	if s.depth == 0 {
 		s.holder, s.dead = dwarf.DIE{}, false
 	}

@@ -164,5 +164,5 @@ func (u *unit) summarise() {
 			u.deadEnd = max(u.deadEnd, r.High)
 		}
 	}
-	u.code = merged(sortLive(ranges))
+	u.code = dwarf.Merged(sortLive(ranges))
 }

@@ -1,0 +1,294 @@
+package debuginfo
+
+import (
+	"cmp"
+	"slices"
+	"unsafe"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/work"
+)
+
+// Body is a function that has moved. The old code stays in the file, but is no longer described.
+type Body struct {
+	Function *flow.Function
+	// Cold is empty unless the function was split.
+	Hot, Cold flow.Range
+	// KeepsAddress means that pointers to the function still hold its old entry.
+	KeepsAddress bool
+	// Pieces lists the new code from end to end, in a slice of its own.
+	Pieces func() []Piece
+}
+
+// Piece is a run of a new body, and where it came from.
+type Piece struct {
+	// Old is the input's instructions that the piece stands for. For added code (a jump, padding, an insert)
+	// it is empty, at the start of the instruction whose state the piece has.
+	Old, New flow.Range
+	// IsCopy means that the two correspond byte by byte. Otherwise Old is one instruction at most.
+	IsCopy bool
+}
+
+// atlas leads from the input's addresses to the output's.
+type atlas struct {
+	sites []site
+	// ends repeats each site's End, so that a search stays in the cache.
+	ends []uint64
+}
+
+// site is what one part of a moved function has vacated, with the padding after it.
+type site struct {
+	flow.Range
+	body *Body
+	// runs is in the input's order, with added code before the instruction whose state it has.
+	runs []run
+}
+
+// run is a Piece in 24 bytes. Its old bounds count from the start of its site.
+type run struct {
+	address           uint64
+	old, oldEnd, size uint32
+	isCopy            bool
+}
+
+// maxPadding is the most that compilers put between functions. Without it each would leave a range of no-ops behind.
+const maxPadding = 64
+
+func newAtlas(code *flow.Code, bodies []Body, env work.Env) *atlas {
+	a, first := &atlas{}, make([]int, len(bodies))
+	for i := range bodies {
+		first[i] = len(a.sites)
+		for _, part := range bodies[i].Function.Parts {
+			a.sites = append(a.sites, site{Range: part.Range, body: &bodies[i]})
+		}
+	}
+	env.Each("", len(bodies), func(_, i int) {
+		pieces := bodies[i].Pieces()
+		env.Budget.Need("the map of moved code", uint64(len(pieces))*uint64(unsafe.Sizeof(run{})))
+		for n := range bodies[i].Function.Parts {
+			a.sites[first[i]+n].take(pieces)
+		}
+	})
+	slices.SortFunc(a.sites, func(x, y site) int { return cmp.Compare(x.Start, y.Start) })
+	parts := code.Parts()
+	for i := range a.sites {
+		s := &a.sites[i]
+		for len(parts) > 0 && parts[0].Start < s.End {
+			parts = parts[1:]
+		}
+		if len(parts) > 0 && parts[0].Start-s.End < maxPadding {
+			s.End = parts[0].Start
+		}
+		a.ends = append(a.ends, s.End)
+	}
+	return a
+}
+
+// take keeps the pieces that come from the site. It cuts a copy wherever added code names an instruction inside it.
+func (s *site) take(pieces []Piece) {
+	runs := make([]run, 0, len(pieces))
+	for _, p := range pieces {
+		if s.Contains(p.Old.Start) {
+			runs = append(runs, run{p.New.Start, uint32(p.Old.Start - s.Start), uint32(p.Old.End - s.Start), uint32(p.New.Size()), p.IsCopy})
+		}
+	}
+	sortRuns(runs)
+	last, count := -1, len(runs)
+	for i := range count {
+		if r := runs[i]; r.old != r.oldEnd {
+			last = i
+		} else if last >= 0 && runs[last].isCopy && runs[last].old < r.old && r.old < runs[last].oldEnd {
+			head := &runs[last]
+			tail := run{head.address + uint64(r.old-head.old), r.old, head.oldEnd, head.oldEnd - r.old, true}
+			head.oldEnd, head.size = r.old, r.old-head.old
+			last, runs = len(runs), append(runs, tail)
+		}
+	}
+	if len(runs) > count {
+		sortRuns(runs)
+	}
+	s.runs = runs
+}
+
+func sortRuns(runs []run) {
+	slices.SortFunc(runs, func(x, y run) int {
+		if x.old != y.old {
+			return cmp.Compare(x.old, y.old)
+		}
+		return cmp.Or(cmp.Compare(x.oldEnd, y.oldEnd), cmp.Compare(x.address, y.address))
+	})
+}
+
+// from returns the sites that end after an address.
+func (a *atlas) from(address uint64) []site {
+	low, high := 0, len(a.ends)
+	for low < high {
+		if middle := (low + high) / 2; a.ends[middle] > address {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	return a.sites[low:]
+}
+
+func (a *atlas) at(address uint64) *site {
+	if sites := a.from(address); len(sites) > 0 && sites[0].Start <= address {
+		return &sites[0]
+	}
+	return nil
+}
+
+// from returns the index of the first run that stands for an address or for later code.
+func (s *site) from(address uint64) int {
+	offset := uint32(max(address, s.Start) - s.Start)
+	low, high := 0, len(s.runs)
+	for low < high {
+		if middle := (low + high) / 2; s.runs[middle].oldEnd > offset || s.runs[middle].old >= offset {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	return low
+}
+
+// touches reports whether any of a range has moved. An empty one goes with the instruction at its address.
+func (a *atlas) touches(r dwarf.Range) bool {
+	if r.Dead {
+		return false
+	}
+	sites := a.from(r.Low)
+	return len(sites) > 0 && sites[0].Start < max(r.High, r.Low+1)
+}
+
+// instruction returns the new address of an instruction, and whether it still exists. If it does not,
+// as a needless jump or a no-op, the address is where the code before it ends.
+func (a *atlas) instruction(old uint64) (_ uint64, exists bool) {
+	s := a.at(old)
+	if s == nil {
+		return old, true
+	}
+	offset, first := uint32(old-s.Start), s.from(old)
+	for _, r := range s.runs[first:] {
+		if r.old > offset {
+			break
+		} else if r.isCopy {
+			return r.address + uint64(offset-r.old), true
+		} else if r.old != r.oldEnd {
+			return r.address, true
+		}
+	}
+	for _, r := range slices.Backward(s.runs[:first]) {
+		if r.old != r.oldEnd {
+			return r.address + uint64(r.size), false
+		}
+	}
+	return s.body.Hot.Start, false
+}
+
+// address is instruction, except that a function's entry stays its entry, before any code that was added there.
+func (a *atlas) address(old uint64) uint64 {
+	if s := a.at(old); s != nil && old == s.body.Function.Entry() {
+		return s.body.Hot.Start
+	}
+	address, _ := a.instruction(old)
+	return address
+}
+
+// after returns the new end of the instruction that ended at an address: what a call now returns to.
+func (a *atlas) after(old uint64) uint64 {
+	s := a.at(old - 1)
+	if s == nil {
+		return old
+	}
+	for _, r := range s.runs[s.from(old-1):] {
+		if r.old != r.oldEnd && s.Start+uint64(r.old) < old {
+			if r.isCopy {
+				return r.address + old - s.Start - uint64(r.old)
+			}
+			return r.address + uint64(r.size)
+		} else if s.Start+uint64(r.old) >= old {
+			break
+		}
+	}
+	return a.address(old - 1)
+}
+
+// pointer returns what the program now holds for the address of a function or of a label.
+func (a *atlas) pointer(old uint64) uint64 {
+	if s := a.at(old); s == nil || s.body.KeepsAddress && old == s.body.Function.Entry() {
+		return old
+	}
+	return a.address(old)
+}
+
+// appendPieces adds what a range has become, in the input's order. Code that stays is a copy of itself.
+func (a *atlas) appendPieces(pieces []Piece, low, high uint64) []Piece {
+	stays := func(end uint64) {
+		if r := (flow.Range{Start: low, End: end}); low < end {
+			pieces = append(pieces, Piece{r, r, true})
+		}
+	}
+	for sites := a.from(low); len(sites) > 0 && sites[0].Start < high; sites = sites[1:] {
+		s := &sites[0]
+		stays(s.Start)
+		for _, r := range s.runs[s.from(low):] {
+			start, end := s.Start+uint64(r.old), s.Start+uint64(r.oldEnd)
+			if start >= high {
+				break
+			}
+			p := Piece{flow.Range{Start: start, End: end}, flow.Range{Start: r.address, End: r.address + uint64(r.size)}, r.isCopy}
+			if r.isCopy {
+				p.Old = flow.Range{Start: max(start, low), End: min(end, high)}
+				p.New = flow.Range{Start: r.address + p.Old.Start - start, End: r.address + p.Old.End - start}
+			} else if start < low {
+				continue
+			}
+			pieces = append(pieces, p)
+		}
+		low = s.End
+	}
+	stays(high)
+	return pieces
+}
+
+// mapper turns ranges into new ones, and reuses its memory. It is for one thread.
+type mapper struct {
+	*atlas
+	pieces []Piece
+	mapped []dwarf.Range
+}
+
+// follow returns what some ranges have become: the live ones joined and in order, and then the dead ones.
+// Empty ones are left out. The next call overwrites the result.
+func (m *mapper) follow(old ...dwarf.Range) []dwarf.Range {
+	m.pieces = m.pieces[:0]
+	for _, r := range old {
+		if !r.Dead && r.Low < r.High {
+			m.pieces = m.appendPieces(m.pieces, r.Low, r.High)
+		}
+	}
+	mapped, inOrder := m.mapped[:0], true
+	for i := range m.pieces {
+		r, last := &m.pieces[i].New, len(mapped)-1
+		if last >= 0 && mapped[last].High == r.Start {
+			mapped[last].High = r.End
+		} else {
+			inOrder = inOrder && (last < 0 || mapped[last].High < r.Start)
+			mapped = append(mapped, dwarf.Range{Low: r.Start, High: r.End})
+		}
+	}
+	if !inOrder {
+		slices.SortFunc(mapped, func(x, y dwarf.Range) int { return cmp.Compare(x.Low, y.Low) })
+		mapped = dwarf.Merged(mapped)
+	}
+	for _, r := range old {
+		if r.Dead {
+			mapped = append(mapped, r)
+		}
+	}
+	m.mapped = mapped
+	return mapped
+}

@@ -1,0 +1,230 @@
+package debuginfo_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/rewrite"
+	"github.com/elfwright/elfwright/core/source"
+	"github.com/elfwright/elfwright/core/work"
+	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
+)
+
+const (
+	clang   = "clang-22 -fuse-ld=lld "
+	keep    = " -Wl,--emit-relocs"
+	collect = " -ffunction-sections -Wl,--gc-sections"
+)
+
+func TestEachInstructionKeepsItsDescription(t *testing.T) {
+	for _, command := range []string{
+		"gcc" + keep, "gcc -O0", "gcc -gdwarf-4" + collect, "gcc -gdwarf-2 -no-pie" + keep, "gcc -gdwarf64", "gcc -flto -gz" + keep,
+		"gcc -fuse-ld=gold" + collect, "gcc -gdwarf-4 -fdebug-types-section -g3", "aarch64-linux-gnu-gcc" + keep,
+		clang + keep, clang + "-gdwarf-4 -gdwarf-aranges" + collect, clang + "-flto -gpubnames", clang + "-flto=thin -Wl,--compress-debug-sections=zstd" + collect,
+		clang + "-mllvm -minimize-addr-in-v5=Form", clang + "-fbasic-block-sections=all", clang + "--target=aarch64-linux-gnu",
+	} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			file := build(t, command)
+			for _, l := range []layout{shuffled, counted, mixed} {
+				p := l.apply(t, file)
+				p.expectSame(t)
+				for _, s := range p.before.ELF.Sections {
+					if is := p.after.ELF.Section(s.Name); s.IsDebug() && (is == nil || is.IsCompressed() != s.IsCompressed()) {
+						t.Errorf("%s is gone, or is stored differently: %v", s.Name, p.Notes)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestOtherLanguages(t *testing.T) {
+	files := []string{
+		specimen.Make(t, "g++", "-O2 -g -shared -fPIC -std=c++14 -w"+keep, fixture.Path("rewrite/throw.cc")),
+		specimen.Make(t, "clang++-22", "-O2 -g -shared -fPIC -std=c++14 -w -fuse-ld=lld -Wl,--icf=all -ffunction-sections", fixture.Path("rewrite/throw.cc")),
+	}
+	for _, file := range specimen.PeerFiles(files...) {
+		p := mixed.apply(t, file)
+		t.Log(file, p.Notes)
+		p.expectSame(t)
+	}
+}
+
+func TestPeersAcceptTheOutput(t *testing.T) {
+	for _, command := range []string{clang + "-gpubnames", clang + "-gdwarf-4", "gcc -O0"} {
+		p := mixed.apply(t, build(t, command))
+		fixture.Run(t, "llvm-dwarfdump-22", "--verify", p.newPath)
+	}
+	for _, command := range []string{"gcc -g3", "gcc -gdwarf-4", clang} {
+		p := mixed.apply(t, build(t, command))
+		for _, tool := range []string{"readelf", "eu-readelf"} {
+			complaints := func(path string) string {
+				var messages strings.Builder
+				cmd := fixture.Command(t, tool, "-w", path)
+				cmd.Stderr = &messages
+				if err := cmd.Run(); err != nil {
+					return err.Error() + messages.String()
+				}
+				return messages.String()
+			}
+			if after := complaints(p.newPath); after != "" && complaints(p.oldPath) == "" {
+				t.Errorf("%s, on the output of %s: %s", tool, command, after)
+			}
+		}
+	}
+}
+
+// llvm-symbolizer reads neither .zdebug sections nor alternate files.
+func TestFormsThatThePeerCannotRead(t *testing.T) {
+	first, second := build(t, "gcc"), build(t, "gcc -O1")
+	shared := filepath.Join(t.TempDir(), "shared.debug")
+	fixture.Run(t, "dwz", "-m", shared, first, second)
+	linked, packed := shuffled.apply(t, first), shuffled.apply(t, build(t, "gcc -gz=zlib-gnu"))
+	if linked.after.DWARF().AlternateFile() == nil || packed.after.ELF.Section(".zdebug_info") == nil {
+		t.Fatal("an output has lost its alternate file, or its .zdebug_info")
+	}
+	for _, p := range []pair{linked, packed} {
+		moves := p.instructions()
+		p.expectSameEntries(t, moves)
+		p.expectSameRows(t, moves)
+		p.expectNoNewFindings(t)
+	}
+}
+
+func TestSplitUnitsAreCutOffOnlyIfTheyMove(t *testing.T) {
+	for _, command := range []string{"gcc", "gcc -gdwarf-4", "clang-22", "clang-22 -gdwarf-4"} {
+		var objects []string
+		compiler, flags, _ := strings.Cut(command, " ")
+		for _, name := range []string{"main.c", "helper.c"} {
+			objects = append(objects, specimen.Make(t, compiler, "-c -O2 -g -gsplit-dwarf "+flags, fixture.Path("debuginfo/"+name)))
+		}
+		file := specimen.Make(t, "clang-22", "-fuse-ld=lld -Wl,--gdb-index", objects...)
+		p := layout{seed: 3, shuffles: true, moves: func(name string) bool { return name == "audit" }}.apply(t, file)
+		p.expectNote(t, "split DWARF files, which describe the old code: 1.")
+		p.expectNote(t, ".gdb_index")
+		p.expectSameFrames(t, p.instructions())
+		p.expectNoNewFindings(t)
+		if units := p.after.DWARF().Units(); units[0].SplitUnit() == nil || units[1].IsSkeleton() {
+			t.Errorf("%s: main.c should keep its split file, and helper.c lose it", command)
+		}
+		if stop := debug(t, p.newPath, "break "+lineOf(t, "helper.c", "in audit"), "run", "bt"); !strings.Contains(stop, "in charge (") {
+			t.Errorf("%s: gdb says\n%s", command, stop)
+		}
+	}
+}
+
+func TestTheLinkToASeparateFileIsCut(t *testing.T) {
+	file := build(t, "gcc")
+	fixture.Run(t, "eu-strip", "-g", "-f", file+".debug", file)
+	p := shuffled.apply(t, file)
+	if p.expectNote(t, "dropped .gnu_debuglink"); p.before.DWARF().Holder == p.before || p.after.ELF.Section(".gnu_debuglink") != nil {
+		t.Error("the input should have the link, and the output not")
+	}
+	// The way that the note suggests.
+	joined := filepath.Join(t.TempDir(), "joined")
+	fixture.Run(t, "eu-unstrip", "-o", joined, file, file+".debug")
+	shuffled.apply(t, joined).expectSame(t)
+}
+
+func TestUnreadableDWARFIsDroppedWithItsDamage(t *testing.T) {
+	patient := specimen.Copy(t, build(t, "gcc"))
+	patient.Data[patient.Section(".debug_line").Offset+4] = 9
+	p := shuffled.apply(t, specimen.Save(t, "damaged", patient.Data))
+	if p.expectNote(t, ".debug_line+0x6: the line table's version is 9"); p.after.ELF.Section(".debug_info") != nil {
+		t.Error(".debug_info is still there")
+	}
+}
+
+func TestAPointerInALocationFollowsItsFunction(t *testing.T) {
+	p := shuffled.apply(t, build(t, "gcc"+keep))
+	symbol := must(p.after.Code().Find("last")).Entry()
+	found := false
+	for w := p.after.DWARF().Units()[0].Walk(); w.Next(); {
+		if v, ok := w.Find(dwarf.AttrLocation); ok && w.Name() == "finish" {
+			ops := w.Unit.Operations(w.Unit.Bytes(v))
+			found = ops.Next() && ops.Code == dwarf.OpAddr && ops.Args[0] == symbol
+		}
+	}
+	if !found {
+		t.Errorf("finish does not hold %#x", symbol)
+	}
+}
+
+// A view is the number of a row among those of one address.
+func TestViewsStillNameRows(t *testing.T) {
+	views := func(p *program.Program) (used, beyond int) {
+		rows := map[uint64]uint64{}
+		for _, u := range p.DWARF().Units() {
+			for r := must(u.LineTable()).Rows(); r.Next(); {
+				rows[r.Address]++
+			}
+			for w := u.Walk(); w.Next(); {
+				at, ok := w.Find(dwarf.AttrGNULocviews)
+				if !ok {
+					continue
+				}
+				v, _ := w.Find(dwarf.AttrLocation)
+				pairs := u.File.Data(dwarf.LocLists)[at.Raw:v.Raw]
+				for l := u.Locations(v); l.Next(); pairs = pairs[2:] {
+					if used += int(min(pairs[0], 1)); uint64(pairs[0]) > rows[l.Low] || uint64(pairs[1]) > rows[l.High] {
+						beyond++
+					}
+				}
+				beyond += len(pairs)
+			}
+		}
+		return used, beyond
+	}
+	p := mixed.apply(t, build(t, "gcc"))
+	usedBefore, beyondBefore := views(p.before)
+	if used, beyond := views(p.after); usedBefore == 0 || used < usedBefore*9/10 || beyond > beyondBefore {
+		t.Errorf("of %d views %d named no row, and now of %d, %d", usedBefore, beyondBefore, used, beyond)
+	}
+}
+
+func TestThreadsDoNotChangeTheOutput(t *testing.T) {
+	data := fixture.Read(t, build(t, clang+"-flto -gz"))
+	var outputs [][]byte
+	for _, threads := range []int{1, 4} {
+		p := must(program.Open(program.Input{Source: source.Bytes(data)}, work.Env{Threads: threads}, program.Surroundings{}))
+		outputs = append(outputs, must(mixed.try(p)).File)
+	}
+	if !bytes.Equal(outputs[0], outputs[1]) {
+		t.Error("the outputs differ")
+	}
+}
+
+// FuzzDamagedDWARF changes bytes of the debug sections. Whatever comes of it, nothing may panic.
+func FuzzDamagedDWARF(f *testing.F) {
+	files := []*specimen.Patient{specimen.Copy(f, build(f, "gcc -g3 -fuse-ld=gold -Wl,--gdb-index")), specimen.Copy(f, build(f, clang)), specimen.Copy(f, build(f, "gcc -gdwarf-4"))}
+	seeds := 120
+	if os.Getenv("CI") != "" {
+		seeds = 1200
+	}
+	for i := range seeds {
+		f.Add(uint8(i), uint8(i/3), uint16(i*i*31), []byte{byte(i * 37)})
+	}
+	f.Fuzz(func(t *testing.T, file, section uint8, at uint16, damage []byte) {
+		patient := files[int(file)%len(files)]
+		var extents [][2]uint64
+		for _, s := range patient.Sections {
+			if (s.IsDebug() || s.Name == ".gdb_index") && !strings.Contains(s.Name, "str") {
+				extents = append(extents, [2]uint64{s.Offset, s.StoredSize})
+			}
+		}
+		data, e := slices.Clone(patient.Data), extents[int(section)%len(extents)]
+		copy(data[e[0] : e[0]+e[1]][uint64(at)%e[1]:], damage)
+		if _, err := mixed.try(specimen.OpenBytes(t, data)); err != nil && !errors.Is(err, rewrite.ErrFailedCheck) {
+			t.Error(err)
+		}
+	})
+}

@@ -1,0 +1,303 @@
+package debuginfo
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+)
+
+// unit is the work on one unit. Its DIEs are patched in a copy of their section, and none changes its size.
+type unit struct {
+	*dwarf.Unit
+	// copy is the whole section, of which the unit writes its own part.
+	copy              []byte
+	ranges, locations lists
+	// slots holds the new contents of entries of .debug_addr, by index.
+	slots    map[uint64]uint64
+	reshapes []reshape
+	// macros is the offset of the unit's part of .debug_macro, if it hasMacros.
+	macros    uint64
+	hasMacros bool
+	// isCut marks a skeleton that loses its split file.
+	isCut bool
+	// lostPoints counts the labels and call sites that found no entry of .debug_addr.
+	lostPoints int
+	err        error
+}
+
+// patcher works on one unit at a time, and reuses its memory. It is for one thread.
+type patcher struct {
+	*update
+	*unit
+	mapper
+	entry
+	// matters says, by Abbrev.Index, whether a DIE may hold anything to patch.
+	matters  []bool
+	surveyed *dwarf.AbbrevTable
+	// isDead is set within a discarded function, whose bare addends may look like live code.
+	isDead bool
+	// keepsSlots is set in a unit that adds offsets to entries of .debug_addr. Those stay, below all the new code.
+	keepsSlots bool
+	// spans and homeless wait for the end of the unit, when it is known which entries of .debug_addr are free.
+	spans    []dwarf.DIE
+	homeless []point
+	listScratch
+}
+
+// entry is the DIE that is being patched.
+type entry struct {
+	die    dwarf.DIE
+	values []dwarf.Value
+	bounds []int
+}
+
+func (p *patcher) fail(err error) { p.err = cmp.Or(p.err, err) }
+
+func (p *patcher) patch(u *unit) {
+	p.unit, p.spans, p.homeless = u, p.spans[:0], p.homeless[:0]
+	p.surveyAbbrevs()
+	p.startLists()
+	deadDepth := -1
+	w := u.Walk()
+	for w.Next() && p.err == nil {
+		if w.Depth <= deadDepth {
+			deadDepth = -1
+		}
+		if !p.matters[w.Abbrev.Index] {
+			continue
+		}
+		if p.entry = (entry{w.DIE, w.Values(), p.bounds[:0]}); w.Err() != nil {
+			break
+		}
+		if w.Tag == dwarf.TagSubprogram && deadDepth < 0 && p.isDiscarded() {
+			deadDepth = w.Depth
+		}
+		if p.isDead = deadDepth >= 0; w.Offset == u.First {
+			p.patchRoot()
+		}
+		p.patchValues()
+	}
+	p.fail(w.Err())
+	p.isDead = false
+	p.houseHomeless()
+	for _, d := range p.spans {
+		p.values, _ = d.Values(p.values)
+		p.die, p.bounds = d, p.bounds[:0]
+		p.patchSpan()
+	}
+	p.finishLists()
+}
+
+func (p *patcher) surveyAbbrevs() {
+	if p.surveyed == p.Abbrevs() {
+		return
+	}
+	p.surveyed, p.matters, p.keepsSlots = p.Abbrevs(), p.matters[:0], false
+	for _, a := range p.surveyed.List {
+		matters := false
+		for _, s := range a.Specs {
+			isOldOffset := p.Version < 4 && (s.Form == dwarf.FormData4 || s.Form == dwarf.FormData8)
+			matters = matters || isOldOffset || s.Form == dwarf.FormIndirect || s.Form.Class()&(dwarf.ClassAddress|dwarf.ClassOffset|dwarf.ClassBlock) != 0
+			p.keepsSlots = p.keepsSlots || s.Form == dwarf.FormLLVMAddrxOffset
+		}
+		p.matters = append(p.matters, matters)
+	}
+}
+
+func (p *patcher) isDiscarded() bool {
+	p.old, _ = p.die.Ranges(p.old[:0])
+	return len(p.old) > 0 && !slices.ContainsFunc(p.old, func(r dwarf.Range) bool { return !r.Dead })
+}
+
+// find returns the index of one of the DIE's attributes, or -1.
+func (e *entry) find(attr dwarf.Attr) int {
+	for i := range e.values {
+		if e.values[i].Attr == attr {
+			return i
+		}
+	}
+	return -1
+}
+
+// field returns the bytes of one of the DIE's values, in the copy.
+func (p *patcher) field(i int) []byte {
+	if len(p.bounds) == 0 {
+		p.bounds = p.die.Bounds(p.bounds)
+	}
+	field := p.copy[p.bounds[i]:p.bounds[i+1]]
+	if p.die.Specs[i].Form == dwarf.FormIndirect {
+		_, size := binary.Uvarint(field)
+		return field[max(size, 0):]
+	}
+	return field
+}
+
+func (p *patcher) store(i int, number uint64) bool {
+	return p.Store(p.field(i), p.values[i].Form, number)
+}
+
+// patchRoot settles the base address before any list is written. A root that becomes a list of ranges has none to rely on.
+func (p *patcher) patchRoot() {
+	var err error
+	p.old, err = p.die.Ranges(p.old[:0])
+	p.fail(err)
+	if p.isCut = p.IsSkeleton() && slices.ContainsFunc(p.old, p.touches); p.isCut {
+		p.reshape().cutsLink = true
+	}
+	low := p.find(dwarf.AttrLowPC)
+	if low < 0 {
+		return
+	}
+	base, hasBase := p.values[low].Raw, p.values[low].Form == dwarf.FormAddr
+	if p.hasSpan() {
+		base, hasBase = p.patchSpan()
+	}
+	hasBase = hasBase && (!p.IsDead(base) || base == 0 && !p.hasSpan())
+	p.ranges.Base, p.ranges.HasBase, p.locations.Base, p.locations.HasBase = base, hasBase, base, hasBase
+}
+
+func (p *patcher) hasSpan() bool {
+	return p.die.Has(dwarf.AttrLowPC) && p.die.Has(dwarf.AttrHighPC) && !p.die.Has(dwarf.AttrRanges)
+}
+
+func (p *patcher) patchValues() {
+	for i, v := range p.values {
+		switch v.Attr {
+		case dwarf.AttrLowPC:
+			p.patchLowPC(i)
+		case dwarf.AttrCallReturnPC:
+			p.patchPoint(i, p.after)
+		case dwarf.AttrCallPC, dwarf.AttrEntryPC:
+			p.patchPoint(i, p.address)
+		case dwarf.AttrRanges, dwarf.AttrStartScope:
+			if p.IsList(v) {
+				p.patchRanges(i)
+			}
+		case dwarf.AttrRnglistsBase:
+			p.ranges.baseField = p.field(i)
+		case dwarf.AttrLoclistsBase:
+			p.locations.baseField = p.field(i)
+		case dwarf.AttrStmtList:
+			if !p.store(i, p.lineOffsets[dwarf.LineOffset(v.Raw)]) {
+				p.fail(errTooLarge(dwarf.Line))
+			}
+		case dwarf.AttrLLVMStmtSequence:
+			p.store(i, ^uint64(0)>>(64-8*p.OffsetSize)) // LLVM's mark of an unknown sequence
+		case dwarf.AttrMacros, dwarf.AttrGNUMacros:
+			p.macros, p.hasMacros = v.Raw, true
+		default:
+			if v.Attr.HoldsLocation() && p.IsList(v) {
+				p.patchLocations(i)
+			} else if v.IsExpression() && mayHoldAddress(p.Bytes(v)) {
+				p.patchExpression(p.copy[v.Raw:][:len(p.Bytes(v))])
+			}
+		}
+	}
+}
+
+func errTooLarge(s dwarf.Section) error {
+	return fmt.Errorf("%v would outgrow the 4 GiB that the offsets into it can reach", s)
+}
+
+func (p *patcher) patchLowPC(i int) {
+	switch {
+	case p.die.Offset == p.First || p.isDead:
+	case p.hasSpan() && p.values[i].Form == dwarf.FormAddr:
+		p.patchSpan()
+	case p.hasSpan():
+		p.spans = append(p.spans, p.die)
+	case p.die.Tag == dwarf.TagGNUCallSite:
+		p.patchPoint(i, p.after)
+	default:
+		p.patchPoint(i, p.address)
+	}
+}
+
+// patchSpan updates DW_AT_low_pc and DW_AT_high_pc, and returns the former. If the code is no
+// longer one range, or the numbers do not fit, the DIE is to get DW_AT_ranges in their place.
+func (p *patcher) patchSpan() (low uint64, stays bool) {
+	first, second := p.find(dwarf.AttrLowPC), p.find(dwarf.AttrHighPC)
+	old, err := p.Span(p.values[first], p.values[second])
+	if p.fail(err); err != nil || old.Dead {
+		return old.Low, true
+	}
+	ranges := p.scope(append(p.old[:0], old))
+	if r := ranges[0]; len(ranges) == 1 && p.setAddress(first, r.Low) {
+		if _, isLength := p.values[second].Constant(); isLength && (r.High-r.Low == old.High-old.Low || p.store(second, r.High-r.Low)) ||
+			!isLength && p.setAddress(second, r.High) {
+			return r.Low, true
+		}
+	}
+	shape := p.reshape()
+	shape.hasRanges, shape.ranges = true, p.writeRanges(ranges)
+	switch {
+	case p.die.Offset == p.First:
+		if p.values[first].Form == dwarf.FormAddr && p.setAddress(first, 0) {
+			shape.anchor = dwarf.AttrLowPC
+		}
+	case !p.die.Has(dwarf.AttrEntryPC) && p.setAddress(first, ranges[0].Low):
+		shape.anchor = dwarf.AttrEntryPC
+	}
+	return 0, false
+}
+
+// scope returns the new ranges of a DIE, of which there is at least one unless it had none.
+// Debuggers take the start of the first for the entry, so that stays the same instruction.
+func (p *patcher) scope(old []dwarf.Range) []dwarf.Range {
+	if !slices.ContainsFunc(old, p.touches) {
+		return old
+	}
+	first := old[max(slices.IndexFunc(old, func(r dwarf.Range) bool { return !r.Dead && r.Low < r.High }), 0)].Low
+	ranges, entry := p.follow(old...), p.address(first)
+	if len(ranges) == 0 {
+		return append(ranges, dwarf.Range{Low: entry, High: entry})
+	} else if p.die.Offset == p.First {
+		return ranges
+	}
+	if s := p.at(first); s != nil && p.die.Tag == dwarf.TagSubprogram && s.body.Cold.Size() > 0 {
+		ranges, _ = cutAt(ranges, s.body.Cold.Start) // each fragment has a symbol, even where the two touch
+	}
+	if len(ranges) > 1 {
+		var at int
+		ranges, at = cutAt(ranges, entry)
+		r := ranges[at]
+		copy(ranges[1:], ranges[:at])
+		ranges[0] = r
+	}
+	return ranges
+}
+
+// cutAt makes a range start at an address, and returns its index, or 0 if none holds the address.
+func cutAt(ranges []dwarf.Range, address uint64) ([]dwarf.Range, int) {
+	i := slices.IndexFunc(ranges, func(r dwarf.Range) bool { return r.Contains(address) })
+	if i < 0 || ranges[i].Low == address {
+		return ranges, max(i, 0)
+	}
+	ranges = slices.Insert(ranges, i, ranges[i])
+	ranges[i].High, ranges[i+1].Low = address, address
+	return ranges, i + 1
+}
+
+// mayHoldAddress is a quick test that spares most expressions their decoding.
+func mayHoldAddress(expression []byte) bool {
+	return len(expression) > 4 && bytes.IndexByte(expression, byte(dwarf.OpAddr)) >= 0 ||
+		len(expression) > 2 && bytes.IndexByte(expression, byte(dwarf.OpAddrx)) >= 0
+}
+
+// patchExpression updates the addresses of code in an expression, such as the value of a pointer to a function.
+func (p *patcher) patchExpression(expression []byte) {
+	for ops := p.Operations(expression); ops.Next(); {
+		switch ops.Code {
+		case dwarf.OpAddr:
+			p.Order.Put(expression[ops.Offset+1:ops.End], p.pointer(ops.Args[0]))
+		case dwarf.OpAddrx:
+			if old, err := p.IndexedAddress(ops.Args[0]); err == nil && p.pointer(old) != old {
+				p.claim(ops.Args[0], p.pointer(old))
+			}
+		}
+	}
+}

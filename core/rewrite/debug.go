@@ -1,0 +1,52 @@
+package rewrite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/debuginfo"
+	"github.com/elfwright/elfwright/core/elf"
+)
+
+// isStale reports whether a section that is not loaded describes the old code, and is of a kind that nothing updates.
+func isStale(s *elf.Section) bool {
+	return slices.ContainsFunc([]string{
+		".stab", ".llvm_bb_addr_map", ".llvm_addrsig", ".stack_sizes", ".pseudo_probe", ".llvm.call-graph-profile",
+	}, func(prefix string) bool { return strings.HasPrefix(s.Name, prefix) })
+}
+
+// updateDebug makes the sections that describe the code follow it, and says which are dropped instead.
+func (l *link) updateDebug() {
+	env, moves := l.file.Env, l.addressMap()
+	env.Budget = l.debugBudget
+	bodies := make([]debuginfo.Body, len(l.placed))
+	for i, b := range l.placed {
+		bodies[i] = debuginfo.Body{
+			Function: b.function, Hot: b.fragmentRange(hot), Cold: b.fragmentRange(cold), KeepsAddress: !b.takesAddress,
+			Pieces: func() []debuginfo.Piece { return moves.Pieces(b.function.Index) },
+		}
+	}
+	updated := debuginfo.Update(l.program, bodies, env)
+	for old, pieces := range updated.Replaced {
+		l.sectionFor[old.Index].setContents(pieces...)
+	}
+	for _, old := range updated.Dropped {
+		l.sectionFor[old.Index] = nil
+	}
+	l.unloaded = slices.DeleteFunc(l.unloaded, func(s *section) bool { return slices.Contains(updated.Dropped, s.old) })
+	for _, added := range updated.Added {
+		s := newSection(added.Name, 0, 1, nil)
+		s.setContents(added.Pieces...)
+		l.unloaded = append(l.unloaded, s)
+	}
+	l.notes = append(l.notes, updated.Notes...)
+	var stale []string
+	for i := range l.file.Sections {
+		if old := &l.file.Sections[i]; l.sectionFor[i] == nil && isStale(old) {
+			stale = append(stale, old.Name)
+		}
+	}
+	if len(stale) > 0 {
+		l.notes = append(l.notes, "dropped, since they describe the old code: "+strings.Join(stale, " "))
+	}
+}
