@@ -57,21 +57,25 @@ type contents struct {
 	size   uint64
 }
 
-// Update returns the debug sections for a file in which some functions have moved. It charges them to
-// the budget of env. DWARF that cannot be read is dropped, with its damage in a note: it would be wrong.
-func Update(p *program.Program, bodies []Body, env work.Env) *Result {
+// Update returns the debug sections for a file in which some functions have moved, with more FDEs for .debug_frame. It
+// charges them to the budget of env. DWARF that cannot be read is dropped, with its damage in a note: it would be wrong.
+func Update(p *program.Program, bodies []Body, fdes []byte, env work.Env) *Result {
 	u := &update{program: p, code: p.Code(), env: env, made: map[string]*contents{}}
-	isDWARF := func(s *elf.Section) bool { return s.IsDebug() || named(gdbIndexName, ".gnu_debugaltlink")(s) }
+	isDWARF := func(s *elf.Section) bool {
+		return s.IsDebug() && !named(framesName, ".debug_gdb_scripts")(s) || named(gdbIndexName, ".gnu_debugaltlink")(s)
+	}
 	if !Describes(p) {
-		u.drop("without .debug_info nothing can update it", func(s *elf.Section) bool {
-			return isDWARF(s) && !named(".debug_frame", ".debug_gdb_scripts")(s)
-		})
+		u.drop("without .debug_info nothing can update it", isDWARF)
 	} else if err := u.run(bodies); err != nil {
-		u.Result = Result{}
+		u.Result, u.made = Result{}, map[string]*contents{}
 		u.drop("the debug information cannot be updated: "+err.Error(), isDWARF)
 	}
 	u.drop("the separate debug file describes the old code; to keep its contents, join it to the input with eu-unstrip first", named(".gnu_debuglink"))
 	u.drop("its symbols describe the old code", named(".gnu_debugdata"))
+	if len(fdes) > 0 {
+		u.add(framesName, p.DebugSections(framesName)[0].Bytes(), fdes)
+	}
+	u.store()
 	return &u.Result
 }
 
@@ -85,7 +89,6 @@ func (u *update) run(bodies []Body) error {
 		}
 	}
 	u.reportLosses()
-	u.store()
 	return nil
 }
 

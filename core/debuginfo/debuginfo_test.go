@@ -29,7 +29,7 @@ func TestEachInstructionKeepsItsDescription(t *testing.T) {
 		"gcc" + keep, "gcc -O0", "gcc -gdwarf-4" + collect, "gcc -gdwarf-2 -no-pie" + keep, "gcc -gdwarf64", "gcc -flto -gz" + keep,
 		"gcc -fuse-ld=gold" + collect, "gcc -gdwarf-4 -fdebug-types-section -g3", "aarch64-linux-gnu-gcc" + keep,
 		clang + keep, clang + "-gdwarf-4 -gdwarf-aranges" + collect, clang + "-flto -gpubnames", clang + "-flto=thin -Wl,--compress-debug-sections=zstd" + collect,
-		clang + "-mllvm -minimize-addr-in-v5=Form", clang + "-fbasic-block-sections=all", clang + "--target=aarch64-linux-gnu",
+		clang + "-mllvm -minimize-addr-in-v5=Form", clang + "-fbasic-block-sections=all", clang + "--target=aarch64-linux-gnu -fno-asynchronous-unwind-tables -fno-unwind-tables",
 	} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
@@ -37,7 +37,8 @@ func TestEachInstructionKeepsItsDescription(t *testing.T) {
 			for _, l := range []layout{shuffled, counted, mixed} {
 				p := l.apply(t, file)
 				p.expectSame(t)
-				for _, s := range p.before.ELF.Sections {
+				for i := range p.before.ELF.Sections {
+					s := &p.before.ELF.Sections[i]
 					if is := p.after.ELF.Section(s.Name); s.IsDebug() && (is == nil || is.IsCompressed() != s.IsCompressed()) {
 						t.Errorf("%s is gone, or is stored differently: %v", s.Name, p.Notes)
 					}
@@ -216,8 +217,8 @@ func FuzzDamagedDWARF(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file, section uint8, at uint16, damage []byte) {
 		patient := files[int(file)%len(files)]
 		var extents [][2]uint64
-		for _, s := range patient.Sections {
-			if (s.IsDebug() || s.Name == ".gdb_index") && !strings.Contains(s.Name, "str") {
+		for i := range patient.Sections {
+			if s := &patient.Sections[i]; (s.IsDebug() || s.Name == ".gdb_index") && !strings.Contains(s.Name, "str") {
 				extents = append(extents, [2]uint64{s.Offset, s.StoredSize})
 			}
 		}

@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	framesName   = ".debug_frame"
 	macroName    = ".debug_macro"
 	gdbIndexName = ".gdb_index"
 )

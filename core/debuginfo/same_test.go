@@ -223,9 +223,10 @@ func (p pair) expectSameRows(t *testing.T, moves []move) {
 
 func (p pair) expectNoNewFindings(t *testing.T) {
 	t.Helper()
-	before := specimen.Check(p.before, "dwarf")
-	for _, f := range specimen.Check(p.after, "dwarf", "elf") {
-		if !slices.ContainsFunc(before, func(old finding.Finding) bool { return old.ID == f.ID }) && (f.Family() == "dwarf" || f.Severity == finding.Error) {
+	before := specimen.Check(p.before, "dwarf", "elf", "unwind")
+	for _, f := range specimen.Check(p.after, "dwarf", "elf", "unwind") {
+		// Start-up code has no FDE, which is only noted once its symbols have sizes.
+		if f.ID != "unwind/no-fde" && !slices.ContainsFunc(before, func(old finding.Finding) bool { return old.ID == f.ID }) {
 			t.Errorf("a new finding, %s: %s", f.ID, f.Message)
 		}
 	}

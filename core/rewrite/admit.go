@@ -191,6 +191,9 @@ func (r *Rewriter) admitFrames() error {
 	for _, table := range r.program.Frames().Tables {
 		switch {
 		case table.Debug:
+			if len(table.Damage) == 0 && len(r.program.DebugSections(".debug_frame")) == 1 {
+				r.debugFrames = table
+			}
 		case r.frames != nil:
 			return errors.New("it has more than one .eh_frame")
 		case len(table.Damage) > 0:

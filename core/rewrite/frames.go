@@ -32,12 +32,13 @@ type exceptions struct {
 func (b *builder) readFrames() error {
 	b.rows, b.rules, b.sites = b.rows[:0], b.rules[:0], b.sites[:0]
 	b.body.old.steady = ^uint32(0)
-	if b.frames == nil {
+	table := b.framesOf(b.g.Function)
+	if table == nil {
 		return nil
 	}
 	for _, part := range b.g.Function.Parts {
-		for _, index := range b.frames.Within(part.Start, part.End) {
-			fde := &b.frames.FDEs[index]
+		for _, index := range table.Within(part.Start, part.End) {
+			fde := &table.FDEs[index]
 			if len(b.rows) > 0 && b.rows[len(b.rows)-1].End == fde.End {
 				continue // folded functions may each have kept their FDE
 			}
@@ -292,7 +293,7 @@ func (l *link) writeUnwinding(address uint64) (lsdas, frames, index unwind.Secti
 	w := unwind.NewWriter(l.frames, (address+uint64(len(lsdas.Data))+7)&^7, room)
 	for _, b := range l.placed {
 		for fragment, program := range b.frames {
-			if r := b.fragmentRange(fragment); b.cie != nil && r.Size() > 0 {
+			if r := b.fragmentRange(fragment); b.cie != nil && !b.cie.IsDebug() && r.Size() > 0 {
 				w.Add(b.cie, r.Start, r.End, b.lsdas[fragment], program)
 			}
 		}

@@ -38,8 +38,8 @@ type Rewriter struct {
 	file        *elf.File
 	code        *flow.Code
 	relocations *reloc.Set
-	// frames is .eh_frame, or nil.
-	frames *unwind.Table
+	// frames is .eh_frame and debugFrames is .debug_frame. Each may be nil.
+	frames, debugFrames *unwind.Table
 
 	encoder   isa.Encoder
 	idioms    isa.Idioms

@@ -127,6 +127,22 @@ func (w *Writer) Add(cie *CIE, start, end, lsda uint64, program []byte) {
 	w.target.Order.Put(w.Data[offset:offset+4], uint64(len(w.Data))-offset-4)
 }
 
+// AppendDebugFDE adds to the end of the .debug_frame that holds the CIE an FDE for the code from start up to end.
+func (c *CIE) AppendDebugFDE(b []byte, start, end uint64, program []byte) []byte {
+	order, offset := c.table.Target.Order, len(b)
+	b = append(order.Append(order.Append(b, 4, 0), 4, c.Offset), make([]byte, c.segmentSize)...)
+	if b = order.Append(order.Append(b, c.addressSize, start), c.addressSize, end-start); c.sized {
+		b = append(b, 0)
+	}
+	b = append(b, program...)
+	b = append(b, make([]byte, (offset-len(b))&(c.addressSize-1))...)
+	order.Put(b[offset:offset+4], uint64(len(b)-offset-4))
+	return b
+}
+
+// IsDebug reports whether the CIE is one of .debug_frame.
+func (c *CIE) IsDebug() bool { return c.table.Debug }
+
 // Finish returns the .eh_frame, and an .eh_frame_hdr that is to lie right after it.
 func (w *Writer) Finish() (frames, index Section, err error) {
 	w.Data = append(w.Data, make([]byte, 4+-len(w.Data)&3)...)
