@@ -11,7 +11,9 @@ require (
 	github.com/tetratelabs/wazero v1.12.0
 	github.com/ulikunitz/xz v0.5.18
 	github.com/willabides/kongplete v0.4.0
+	github.com/yuin/goldmark v1.8.8
 	golang.org/x/arch v0.34.0
+	golang.org/x/sync v0.25.0
 	golang.org/x/term v0.49.0
 	pgregory.net/rapid v1.3.0
 )

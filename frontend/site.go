@@ -28,6 +28,19 @@ var ErrNotBuilt = errors.New(`this copy was built without the page: run "npm run
 // Handler serves the page that was built into the command.
 func Handler() (http.Handler, error) { return newSite(embedded) }
 
+// Module returns the WebAssembly module that the page loads.
+func Module() ([]byte, error) {
+	names, _ := fs.Glob(embedded, "site/assets/*.wasm.gz") // it fails only for a bad pattern
+	if len(names) == 0 {
+		return nil, ErrNotBuilt
+	}
+	compressed, err := embedded.ReadFile(names[0])
+	if err != nil {
+		return nil, err
+	}
+	return expand(compressed)
+}
+
 type site struct{ files fs.FS }
 
 func newSite(files fs.FS) (http.Handler, error) {

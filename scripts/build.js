@@ -1,7 +1,8 @@
-// Leaves the static site in dist/web, and the command, with that site inside it, at dist/elfwright.
+// Leaves the static site in dist/web, the JavaScript library in dist/lib, and the command, with that site inside it, at dist/elfwright.
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { gzipSync } from "node:zlib";
+import { importMemory } from "./import-memory.js";
 import { installNodePackages } from "./install.js";
 import { root, run } from "./run.js";
 
@@ -22,12 +23,29 @@ function embedSite() {
   }
 }
 
+function buildLibrary() {
+  run("npx", ["vite", "build", "jsbridge", "--logLevel=warn"]);
+  run("npx", ["tsc", "--project", "jsbridge/tsconfig.lib.json"]);
+  const rewrite = (name, from, to) => {
+    const path = join(root, "dist/lib", name);
+    writeFileSync(path, readFileSync(path, "utf8").replace(from, to));
+  };
+  // The comment kept our bundler from inlining the module, and would keep a user's from copying it.
+  rewrite("browser.js", "/* @vite-ignore */", "");
+  // Node's rules of resolution, which a user's compiler may follow, want the extension.
+  for (const name of readdirSync(join(root, "dist/lib"))) {
+    if (name.endsWith(".d.ts")) rewrite(name, /(from "\.\/[^"]+)"/g, '$1.js"');
+  }
+}
+
 installNodePackages();
 run("go", [...GO_BUILD, "-buildmode=c-shared", "-o", "dist/elfwright.wasm", "./wasm/module"], {
   GOOS: "wasip1",
   GOARCH: "wasm",
 });
+writeFileSync(join(root, "dist/edge.wasm"), importMemory(readFileSync(join(root, "dist/elfwright.wasm"))));
 run("go", ["run", "./jsbridge/gentypes", "jsbridge/src/api.generated.ts"]);
 run("npx", ["vite", "build", "frontend", "--logLevel=warn"]);
+buildLibrary();
 embedSite();
 run("go", [...GO_BUILD, "-o", "dist/elfwright", "./cmd/elfwright"], { CGO_ENABLED: "0" });

@@ -3,25 +3,25 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { root, run, which } from "./run.js";
 
-const GOLANGCI_LINT = "v2.15.0";
+const GO_TOOLS = {
+  "golangci-lint": "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0",
+  actionlint: "github.com/rhysd/actionlint/cmd/actionlint@v1.7.12",
+};
 
-/** Installs the npm packages, unless they are newer than the lock file. */
-export function installNodePackages() {
-  const modified = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+/** Installs a folder's npm packages, unless they are newer than its lock file. */
+export function installNodePackages(folder = ".") {
+  const modified = (path) => statSync(join(root, folder, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   if (modified("node_modules/.package-lock.json") < modified("package-lock.json")) {
-    run("npm", ["ci", "--include=dev", "--no-audit", "--no-fund"]);
+    // No package needs its scripts, and our own "prepare" would start the build again.
+    run("npm", ["ci", "--prefix", folder, "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"]);
   }
 }
 
-/** Builds the Go linter outside our module, whose dependencies it would otherwise swell, and returns its path. */
-export function installGoLinter() {
-  const directory = join(root, ".cache", `golangci-lint-${GOLANGCI_LINT}`);
-  const linter = join(directory, "golangci-lint");
-  if (!existsSync(linter)) {
-    const source = `github.com/golangci/golangci-lint/v2/cmd/golangci-lint@${GOLANGCI_LINT}`;
-    run("go", ["install", source], { GOBIN: directory });
-  }
-  return linter;
+/** Builds a tool outside our module, whose dependencies it would otherwise swell, and returns its path. */
+export function installGoTool(name) {
+  const directory = join(root, ".cache", GO_TOOLS[name].split("/").pop());
+  if (!existsSync(join(directory, name))) run("go", ["install", GO_TOOLS[name]], { GOBIN: directory });
+  return join(directory, name);
 }
 
 /**

@@ -1,6 +1,6 @@
 // Runs every check, also after one has failed, and ends with what failed and what was skipped.
 import { goTest } from "./go-test.js";
-import { installDebianPackages, installGoLinter } from "./install.js";
+import { installDebianPackages, installGoTool, installNodePackages } from "./install.js";
 import { attempt, browserPath, run } from "./run.js";
 
 const advice = installDebianPackages();
@@ -18,7 +18,8 @@ async function step(name, check) {
 await step("Biome", () => attempt("npx", ["biome", "ci", "--error-on-warnings"]));
 await step("TypeScript", () => attempt("npx", ["tsc"]));
 await step("golangci-lint", () => {
-  const lint = (packages, env) => attempt(installGoLinter(), ["run", "--allow-parallel-runners", packages], env);
+  const lint = (packages, env) =>
+    attempt(installGoTool("golangci-lint"), ["run", "--allow-parallel-runners", packages], env);
   return lint("./...") && lint("./wasm/module", { GOOS: "wasip1", GOARCH: "wasm" });
 });
 await step("Go tests", async () => {
@@ -27,6 +28,10 @@ await step("Go tests", async () => {
   return result.passed;
 });
 await step("Vitest", () => attempt("npx", ["vitest", "run", "--dir", "jsbridge", ".test.ts"]));
+await step("The HTTP API, the Action and the npm package", () => {
+  installNodePackages("edge");
+  return attempt("npx", ["vitest", "run", "--dir", "edge/test", "--testTimeout=120000", "--hookTimeout=120000"]);
+});
 if (browserPath()) await step("Playwright", () => attempt("npx", ["playwright", "test"]));
 else skipped.push("the browser tests: no chromium is on PATH, and CHROMIUM names none");
 

@@ -21,12 +21,17 @@ type Host struct {
 }
 
 // NewHost compiles the module. That takes seconds, unless cacheDir holds the result of an earlier time.
+// An empty cacheDir keeps nothing.
 func NewHost(ctx context.Context, module []byte, cacheDir string) (*Host, error) {
-	cache, err := wazero.NewCompilationCacheWithDir(cacheDir)
-	if err != nil {
-		return nil, err
+	config := wazero.NewRuntimeConfig()
+	if cacheDir != "" {
+		cache, err := wazero.NewCompilationCacheWithDir(cacheDir)
+		if err != nil {
+			return nil, err
+		}
+		config = config.WithCompilationCache(cache)
 	}
-	h := &Host{runtime: wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().WithCompilationCache(cache))}
+	h := &Host{runtime: wazero.NewRuntimeWithConfig(ctx, config)}
 	if err := h.load(ctx, module); err != nil {
 		return nil, errors.Join(err, h.Close(ctx))
 	}

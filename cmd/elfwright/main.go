@@ -70,6 +70,9 @@ func run(args []string, c *console) int {
 		options = append(options, kong.DynamicCommand(name, help, "", grammar))
 	}
 	for _, method := range api.Methods() {
+		for _, variant := range method.Variants {
+			options = append(options, kong.Vars{variant.Flag: variant.Help})
+		}
 		if method.Name == "profile" {
 			cmd := new(profileCommand)
 			add(method.Name, method.Help, cmd, cmd)
@@ -80,7 +83,7 @@ func run(args []string, c *console) int {
 	}
 	add("bolt", "Take llvm-bolt's command line; perf2bolt and merge-fdata are commands too.", nil, &boltCommand{})
 	server := new(serveCommand)
-	add("serve", "Serve the page, which reads files inside the browser.", server, server)
+	add("serve", "Serve the page, which reads files inside the browser, and the HTTP API.", server, server)
 
 	helped := false
 	parser := kong.Must(&globalFlags{}, append(options,

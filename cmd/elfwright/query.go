@@ -186,8 +186,8 @@ func (x *rewriteExtras) writeReport(q *query, outcome api.Outcome, c *console) e
 }
 
 type relocsExtras struct {
-	Count   bool `xor:"mode" help:"Count the relocations by table and type."`
-	Explain bool `xor:"mode" help:"Work each one out: its formula and values, the bits written, and what the linker changed."`
+	Count   bool `xor:"mode" help:"${count}"`
+	Explain bool `xor:"mode" help:"${explain}"`
 }
 
 func (x *relocsExtras) adapt(q *query, b *program.Bundle, c *console) error {
@@ -200,7 +200,7 @@ func (x *relocsExtras) adapt(q *query, b *program.Bundle, c *console) error {
 }
 
 type typesExtras struct {
-	Summary bool `help:"Show one line for each type."`
+	Summary bool `help:"${summary}"`
 }
 
 func (x *typesExtras) adapt(q *query, b *program.Bundle, c *console) error {

@@ -1,39 +1,106 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"os/signal"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/elfwright/elfwright/core/api/endpoint"
 	"github.com/elfwright/elfwright/frontend"
+	"github.com/elfwright/elfwright/wasm/server"
 )
 
 // shutdownGrace is how long replies that are under way may take once we are told to stop.
 const shutdownGrace = 5 * time.Second
 
 type serveCommand struct {
-	Listen string `default:"127.0.0.1:8080" placeholder:"ADDRESS" help:"HOST:PORT, or a port on loopback; port 0 takes any free one. The default is ${default}."`
+	Listen     string        `default:"127.0.0.1:8080" placeholder:"ADDRESS" help:"HOST:PORT, or a port on loopback; port 0 takes any free one. The default is ${default}."`
+	CORSOrigin []string      `group:"HTTP API:" name:"cors-origin" env:"ELFWRIGHT_CORS_ORIGINS" placeholder:"ORIGIN" help:"Let pages of these origins call it; * is any."`
+	Token      string        `group:"HTTP API:" env:"ELFWRIGHT_TOKEN" placeholder:"TOKEN" help:"Require this bearer token with each upload."`
+	MaxUpload  uint16        `group:"HTTP API:" default:"128" placeholder:"MIB" help:"The largest body; ${default} MiB by default."`
+	Memory     uint16        `group:"HTTP API:" default:"1024" placeholder:"MIB" help:"The memory of one analysis, from 32 to 4096; ${default} MiB by default."`
+	Timeout    time.Duration `group:"HTTP API:" default:"60s" placeholder:"TIME" help:"For an upload, a wait, or an analysis; ${default} by default."`
+	Jobs       uint8         `group:"HTTP API:" placeholder:"N" help:"Analyses at once; by default, one for each processor."`
+	// Worker is set in the processes that the server starts.
+	Worker bool `hidden:""`
+}
+
+// Validate is called by kong.
+func (cmd *serveCommand) Validate() error {
+	switch {
+	case cmd.Memory < 32 || cmd.Memory > 4096:
+		return fmt.Errorf("--memory is %d, and must be from 32 to 4096", cmd.Memory)
+	case cmd.MaxUpload == 0 || cmd.Timeout <= 0:
+		return errors.New("--max-upload and --timeout must be above 0")
+	}
+	return nil
 }
 
 func (cmd *serveCommand) run(c *console) error {
+	if cmd.Worker {
+		return cmd.work(c)
+	}
 	page, err := frontend.Handler()
 	if err != nil {
 		return err
 	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	endpoints := server.New(server.Options{
+		Config:  endpoint.Config{Origins: cmd.CORSOrigin, Token: cmd.Token, MaxBody: uint64(cmd.MaxUpload) << 20},
+		Jobs:    cmp.Or(int(cmd.Jobs), runtime.GOMAXPROCS(0)),
+		Timeout: cmd.Timeout,
+		Worker: func() *exec.Cmd {
+			worker := exec.Command(self, "serve", "--worker", fmt.Sprint("--memory=", cmd.Memory))
+			worker.Stderr = os.Stderr
+			return worker
+		},
+	})
+	defer endpoints.Close()
+	mux := http.NewServeMux()
+	mux.Handle("/", page)
+	mux.Handle("/v1/", endpoints)
+
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	listener, err := net.Listen("tcp", listenAddress(cmd.Listen))
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	c.say(fmt.Sprintf("serving the page at http://%s/", listener.Addr()))
-	return serve(ctx, listener, page)
+	c.say(fmt.Sprintf("serving the page at http://%s/ and the HTTP API under /v1/", listener.Addr()))
+	return serve(ctx, listener, mux)
+}
+
+func (cmd *serveCommand) work(c *console) error {
+	// A terminal or a service manager signals the whole group, and the server may still need this answer.
+	signal.Ignore(os.Interrupt, syscall.SIGTERM)
+	module, err := frontend.Module()
+	if err != nil {
+		return err
+	}
+	cache, err := os.UserCacheDir()
+	if err == nil {
+		cache = filepath.Join(cache, "elfwright")
+		err = os.MkdirAll(cache, 0o700)
+	}
+	if err != nil {
+		cache = ""
+		c.say(fmt.Sprintf("without a cache, each worker compiles the module anew: %v", err))
+	}
+	return server.Work(module, cache, uint64(cmd.Memory)<<20, c.in, c.out)
 }
 
 // listenAddress keeps an address without a host on loopback, where Go would take every interface.

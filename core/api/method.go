@@ -25,9 +25,14 @@ type Method struct {
 	Request, Reply reflect.Type
 	// NeedsNoFile means that the request names all its inputs. Run it on program.NoFile.
 	NeedsNoFile bool
+	// Variants are the command's flags that ask for another method instead.
+	Variants []Variant
 
 	run func(b *program.Bundle, request any, format report.Format, out report.Output) (Outcome, error)
 }
+
+// Variant is a flag of a command, and the method that answers when it is set.
+type Variant struct{ Flag, Method, Help string }
 
 // Outcome is what a host needs beside the rendered reply.
 type Outcome struct {
@@ -37,6 +42,13 @@ type Outcome struct {
 	Failed bool
 	// Report is, for a reply that is a file, the JSON of all the rest of it.
 	Report func() []byte
+}
+
+// WriteNotes adds the messages to a reply in text, for a host that has no standard error.
+func (o Outcome) WriteNotes(w io.Writer) {
+	for _, message := range o.Messages {
+		report.Output{Writer: w}.Put(report.Appendf(nil, "note: %s\n", message))
+	}
 }
 
 // ErrFailedCheck is wrapped by the error of a rewrite whose output did not pass its own check.
@@ -90,6 +102,11 @@ func define[Request, Reply any](name, help string, answer func(*program.Bundle, 
 		}
 		return outcome, nil
 	}
+	return m
+}
+
+func (m Method) or(variants ...Variant) Method {
+	m.Variants = variants
 	return m
 }
 

@@ -24,7 +24,9 @@ func Methods() []Method {
 
 		define("symbols", "List symbols.", ofProgram(view.Symbols), rows(report.SymbolRows)...),
 
-		define("relocs", "List relocations with their places and targets.", ofProgram(view.Relocs), rows(report.RelocationRows)...),
+		define("relocs", "List relocations with their places and targets.", ofProgram(view.Relocs), rows(report.RelocationRows)...).or(
+			Variant{"count", "relocCounts", "Count the relocations by table and type."},
+			Variant{"explain", "relocExplanations", "Work each one out: its formula and values, the bits written, and what the linker changed."}),
 		define("relocCounts", "", ofProgram(view.CountRelocs), as(report.PlainText, report.RelocCounts)),
 		define("relocExplanations", "", ofProgram(view.ExplainRelocs), rows(report.ExplanationRows)...),
 		define("packedWord", "", ofProgram(view.UnpackWord)),
@@ -45,7 +47,8 @@ func Methods() []Method {
 		define("lines", "List the rows of the DWARF line tables.", ofProgram(view.Lines), rows(report.LineRows)...),
 
 		// Types, frames and addresses.
-		define("types", "Show the layouts of structs, classes, unions and Rust enums.", ofProgram(view.Types), rows(report.LayoutRows)...),
+		define("types", "Show the layouts of structs, classes, unions and Rust enums.", ofProgram(view.Types), rows(report.LayoutRows)...).or(
+			Variant{"summary", "typeSummaries", "Show one line for each type."}),
 		define("typeSummaries", "", ofProgram(view.TypeSummaries), rows(report.TypeSummaryRows)...),
 		define("unwind", "Show call-frame rows and exception tables.", ofProgram(view.Unwind), rows(report.FDERows)...),
 		define("addr", "Find the function, line and inlined calls at addresses.",

@@ -144,9 +144,7 @@ func (s *Session) answer(b *program.Bundle, call *Call, out io.Writer) error {
 		s.report = nil
 	}
 	if call.Format == report.PlainText {
-		for _, message := range outcome.Messages {
-			report.Output{Writer: out}.Put(report.Appendf(nil, "note: %s\n", message))
-		}
+		outcome.WriteNotes(out)
 	}
 	return err
 }

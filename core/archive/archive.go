@@ -26,6 +26,9 @@ const (
 	MaxDepth = 8
 	// MaxExpansion bounds all that is decompressed, whether it is kept or passed over.
 	MaxExpansion = 8 << 30
+	// A host with little memory has little time too, so it stops at a multiple of its budget, though not below minExpansion.
+	expansionPerBudget = 4
+	minExpansion       = 128 << 20
 	// MaxEntries bounds the entries of all containers together.
 	MaxEntries = 1 << 20
 )
@@ -95,17 +98,20 @@ func Is(src source.Source) bool { return sniff(source.Head(src, sniffSize)) > el
 
 type walker struct {
 	Contents
-	budget   *work.Budget
-	locate   Locator
-	entries  int
-	expanded uint64
-	named    map[string]int
+	budget    *work.Budget
+	locate    Locator
+	entries   int
+	expanded  uint64
+	mayExpand uint64
+	inputSize uint64
+	named     map[string]int
 }
 
 // Read finds the ELF files in a container. Those stored plainly are not copied.
 // It fails, with a *Limit or a *work.OverBudget, only past a limit. locate may be nil.
 func Read(src source.Source, budget *work.Budget, locate Locator) (*Contents, error) {
-	w := &walker{budget: budget, locate: locate, named: map[string]int{}}
+	w := &walker{budget: budget, locate: locate, inputSize: src.Size(), named: map[string]int{}}
+	w.mayExpand = max(min(budget.Limit(), MaxExpansion/expansionPerBudget)*expansionPerBudget, minExpansion)
 	err := work.Guard(func() error {
 		w.visit("", src, 0)
 		return nil
@@ -115,8 +121,14 @@ func Read(src source.Source, budget *work.Budget, locate Locator) (*Contents, er
 
 func exceed(format string, args ...any) { work.Abort(&Limit{fmt.Errorf(format, args...)}) }
 
-func exceedExpansion(name string) {
-	exceed("%s expands to more than %d bytes, which is the limit", label(name), uint64(MaxExpansion))
+func (w *walker) expand(name string, size uint64) {
+	if w.expanded += size; w.expanded > w.mayExpand {
+		w.exceedExpansion(name)
+	}
+}
+
+func (w *walker) exceedExpansion(name string) {
+	exceed("%s expands to more than %d bytes, which is the limit", label(name), w.mayExpand)
 }
 
 func label(name string) string {
@@ -163,12 +175,13 @@ func (w *walker) visit(name string, src source.Source, depth int) {
 	case zipFile:
 		w.readZip(name, src, w.descend(name, depth))
 	default:
-		w.visitStream(name, source.Reader(src), depth)
+		w.visitStream(name, source.Reader(src), expandedSize(src), depth)
 	}
 }
 
 // visitStream keeps only what needs random access, so a tarball costs no more memory than its ELF files.
-func (w *walker) visitStream(name string, stream io.Reader, depth int) {
+// size is what the stream is said to expand to, or 0.
+func (w *walker) visitStream(name string, stream io.Reader, size uint64, depth int) {
 	in := bufio.NewReader(stream)
 	head, err := in.Peek(sniffSize)
 	if err != nil && err != io.EOF && sniff(head) == other {
@@ -188,9 +201,9 @@ func (w *walker) visitStream(name string, stream io.Reader, depth int) {
 			w.damaged(name, err)
 			return
 		}
-		w.visitStream(name, &expansion{w, name, plain}, w.descend(name, depth))
+		w.visitStream(name, &expansion{w, name, plain}, size, w.descend(name, depth))
 	default:
-		data, err := io.ReadAll(&charged{w.budget, "unpacking " + label(name), in})
+		data, err := w.readWhole(name, in, size)
 		if err != nil {
 			w.damaged(name, err)
 		}
@@ -219,11 +232,11 @@ func (w *walker) readTar(name string, stream io.Reader, depth int) {
 			return
 		}
 		// Even an entry that is passed over must be decompressed, so its size is judged first.
-		if w.expanded > 0 && uint64(header.Size) > MaxExpansion-w.expanded {
-			exceedExpansion(name)
+		if w.expanded > 0 && uint64(header.Size) > w.mayExpand-w.expanded {
+			w.exceedExpansion(name)
 		}
 		if child := w.child(name, header.Name); header.Typeflag == tar.TypeReg || header.Typeflag == tar.TypeGNUSparse {
-			w.visitStream(child, entries, depth)
+			w.visitStream(child, entries, uint64(header.Size), depth)
 		}
 	}
 }
@@ -251,12 +264,12 @@ func (w *walker) readZip(name string, src source.Source, depth int) {
 		case entry.Method == zip.Store && source.Holds(src, uint64(offset), entry.CompressedSize64):
 			w.visit(child, source.Window(src, uint64(offset), entry.CompressedSize64), depth)
 		default:
-			w.visitStream(child, &expansion{w, child, plain}, depth)
+			w.visitStream(child, &expansion{w, child, plain}, entry.UncompressedSize64, depth)
 		}
 	}
 }
 
-// expansion counts decompressed bytes against MaxExpansion.
+// expansion counts decompressed bytes against their limit.
 type expansion struct {
 	walker *walker
 	name   string
@@ -265,21 +278,6 @@ type expansion struct {
 
 func (e *expansion) Read(p []byte) (int, error) {
 	n, err := e.plain.Read(p)
-	if e.walker.expanded += uint64(n); e.walker.expanded > MaxExpansion {
-		exceedExpansion(e.name)
-	}
-	return n, err
-}
-
-// charged claims memory for the bytes that pass through it.
-type charged struct {
-	budget *work.Budget
-	what   string
-	from   io.Reader
-}
-
-func (c *charged) Read(p []byte) (int, error) {
-	n, err := c.from.Read(p)
-	c.budget.Need(c.what, uint64(n))
+	e.walker.expand(e.name, uint64(n))
 	return n, err
 }

@@ -66,6 +66,26 @@ func TestContainersMadeByTheirOwnTools(t *testing.T) {
 	}
 }
 
+func TestCompressedFilesTellTheirSize(t *testing.T) {
+	for _, tool := range []string{"gzip", "xz", "xz --block-size=500", "zstd -q"} {
+		fixture.Installed(t, strings.Fields(tool)[0])
+		if got, want := expandedSize(source.Bytes(pack(t, tool+" -c a.o >out"))), len(fixture.Read(t, object)); got != uint64(want) {
+			t.Errorf("%s: got %d, want %d", tool, got, want)
+		}
+	}
+}
+
+func TestAFalseSizeChangesNeitherTheDataNorItsCharge(t *testing.T) {
+	data := bytes.Repeat([]byte("0123456789"), 10000)
+	for _, size := range []uint64{0, 1, 99999, 100000, 100001, 150000, 1 << 40} {
+		w := &walker{budget: work.NewBudget(200000), inputSize: 10000, mayExpand: MaxExpansion}
+		got, err := w.readWhole("x", bytes.NewReader(data), size)
+		if err != nil || !bytes.Equal(got, data) || w.budget.Reserve("", 100000) != nil || w.budget.Reserve("", 1) == nil {
+			t.Errorf("said to have %d: got %d bytes, %v", size, len(got), err)
+		}
+	}
+}
+
 func TestDamageIsNamedAndTheRestIsRead(t *testing.T) {
 	for script, want := range map[string]string{
 		"ar rc x a.o a-*; head -c -100 x >out":                   "only",
@@ -117,6 +137,9 @@ func TestExpansionLimits(t *testing.T) {
 	}
 	if _, err := Read(tarOf(MaxExpansion), nil, nil); !errors.As(err, new(*Limit)) {
 		t.Errorf("past the limit: %v", err)
+	}
+	if _, err := Read(tarOf(3*piece), work.NewBudget(1<<20), nil); !errors.As(err, new(*Limit)) {
+		t.Errorf("past a small host's limit: %v", err)
 	}
 	large := append(encoder.EncodeAll(fixture.Read(t, object), nil), zeros...)
 	if _, err := Read(source.Bytes(large), work.NewBudget(1<<20), nil); !errors.As(err, new(*work.OverBudget)) {

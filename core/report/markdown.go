@@ -17,23 +17,26 @@ const (
 
 // CheckAsMarkdown writes a report for an issue tracker. All text from the file is
 // inside code fences, where it cannot become markup, a link or a mention.
-func CheckAsMarkdown(out Output, check *view.Check) {
+func CheckAsMarkdown(out Output, check *view.Check) { out.Put(MarkdownWithin(MaxMarkdown, check)) }
+
+// MarkdownWithin is that report in at most limit bytes, which must be 4,000 or more.
+func MarkdownWithin(limit int, check *view.Check) []byte {
 	var coverage []string
 	for _, family := range check.Families {
 		coverage = append(coverage, family.Family+": "+examined(family))
 	}
-	head := appendFenced(fmt.Appendf(nil, "### Elfwright: %s\n\n", verdict(check)), append([]string{check.File}, coverage...))
+	head := AppendFenced(fmt.Appendf(nil, "### Elfwright: %s\n\n", verdict(check)), append([]string{check.File}, coverage...))
 	const roomForEnding = 200
 	b := head
 	for i := range check.Findings {
 		longer := appendMarkdownFinding(b, &check.Findings[i])
-		if len(longer) > MaxMarkdown-roomForEnding {
+		if len(longer) > limit-roomForEnding {
 			b = fmt.Appendf(b, "\n%s did not fit: run `elfwright check` on the file to see all.\n", finding.Count(len(check.Findings)-i, "more finding"))
 			break
 		}
 		b = longer
 	}
-	out.Put(b)
+	return b
 }
 
 func appendMarkdownFinding(b []byte, f *finding.Finding) []byte {
@@ -45,7 +48,7 @@ func appendMarkdownFinding(b []byte, f *finding.Finding) []byte {
 	for _, place := range f.Places {
 		lines = append(lines, place.Where+": "+place.Detail)
 	}
-	b = append(appendFenced(b, lines), '\n')
+	b = append(AppendFenced(b, lines), '\n')
 	for _, part := range advice(f) {
 		b = fmt.Appendf(b, "- **%s:** %s\n", part.label, escapeProse(part.text))
 	}
@@ -62,14 +65,14 @@ func escapeProse(text string) string {
 	return strings.Join(pieces, "`")
 }
 
-// appendFenced adds a code block. Lines lose their newlines to escaping, and none can start with a fence.
-func appendFenced(b []byte, lines []string) []byte {
+// AppendFenced adds a code block. Lines lose their newlines to escaping, and none can start with a fence.
+func AppendFenced(b []byte, lines []string) []byte {
 	b = append(b, "```text\n"...)
 	for _, line := range lines {
-		if len(line) > maxMarkdownLine {
+		if line = strings.ReplaceAll(Text(line), "`", `\x60`); len(line) > maxMarkdownLine {
 			line = strings.ToValidUTF8(line[:maxMarkdownLine], "") + "..."
 		}
-		b = append(append(b, strings.ReplaceAll(Text(line), "`", `\x60`)...), '\n')
+		b = append(append(b, line...), '\n')
 	}
 	return append(b, "```\n"...)
 }

@@ -63,5 +63,5 @@ func sarifLocation(artifact object, place finding.Place) object {
 
 // sarifMessage escapes what even a plain SARIF message interprets: [links](...) and {placeholders} (sections 3.11.5 and 3.11.6).
 func sarifMessage(text string) object {
-	return object{"text": strings.NewReplacer("[", `\[`, "]", `\]`, "{", "{{", "}", "}}").Replace(Text(text))}
+	return object{"text": strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}").Replace(Text(text))}
 }

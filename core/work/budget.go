@@ -2,12 +2,16 @@ package work
 
 import (
 	"fmt"
+	"math"
 	"sync"
 )
 
 // Budget counts the large allocations that stay alive with an open file:
 // copied, decompressed and relocated sections, and indexes. A nil budget has no limit.
 type Budget struct {
+	// BeforeLarge lets a host with little memory make room for a claim that has been granted.
+	BeforeLarge func(size uint64)
+
 	mu     sync.Mutex
 	parent *Budget
 	limit  uint64
@@ -26,6 +30,14 @@ func (e *OverBudget) Error() string {
 
 // NewBudget returns a budget of limit bytes.
 func NewBudget(limit uint64) *Budget { return &Budget{limit: limit} }
+
+// Limit returns the most that may be reserved.
+func (b *Budget) Limit() uint64 {
+	if b == nil {
+		return math.MaxUint64
+	}
+	return b.limit
+}
 
 // Share returns a budget that draws on b and can be given back whole by Close.
 func (b *Budget) Share() *Budget {
@@ -49,7 +61,9 @@ func (b *Budget) Reserve(what string, size uint64) error {
 	if err := b.parent.Reserve(what, size); err != nil {
 		return err
 	}
-	b.used += size
+	if b.used += size; b.BeforeLarge != nil && size > b.limit/32 {
+		b.BeforeLarge(size)
+	}
 	return nil
 }
 

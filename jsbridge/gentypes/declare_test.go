@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/elfwright/elfwright/core/api/schema"
 	"github.com/elfwright/elfwright/core/view"
 )
 
@@ -29,8 +30,8 @@ type Tree struct {
 type Page struct{ Name string }
 
 func TestDeclarationsFollowEncodingJSON(t *testing.T) {
-	d := newDeclarations()
-	d.typeOf(reflect.TypeFor[Tree]())
+	var types schema.Set
+	types.Of(reflect.TypeFor[Tree]())
 	want := `export interface Page {
   "Name": string;
 }
@@ -59,7 +60,7 @@ export interface Tree {
   "inline": { "A": boolean; };
 }
 `
-	if diff := cmp.Diff(want, strings.Join(d.text, "")); diff != "" {
+	if diff := cmp.Diff(want, strings.Join(declare(&types), "")); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -14,6 +14,14 @@ export interface CallOptions {
   onProgress?: (progress: Progress) => void;
 }
 
+/** What a client needs of a worker. */
+export interface Thread {
+  postMessage(command: unknown): void;
+  terminate(): void;
+  onmessage: ((event: MessageEvent<Answer>) => void) | null;
+  onerror: ((event: ErrorEvent) => void) | null;
+}
+
 /** The module's memory ends at 3.9 GB, and the collector and passing work need their share. */
 const BUDGET = 2.5 * 2 ** 30;
 
@@ -24,23 +32,25 @@ const cancelled = () => new Failure("cancelled", "cancelled");
  * been cancelled is replaced at the next request, and its files are opened again under the same numbers.
  * Every method rejects with a `Failure`.
  */
-export class Client {
+export class Client<Input = File> {
   #module: WebAssembly.Module;
-  #worker: Worker | undefined;
+  #spawn: () => Thread;
+  #worker: Thread | undefined;
   /** The commands that made the session what it is. */
-  #journal: Command[] = [];
+  #journal: Command<Input>[] = [];
   #queue: Promise<unknown> = Promise.resolve();
   #epoch = new AbortController();
   #closed = false;
 
-  constructor(module: WebAssembly.Module) {
+  constructor(module: WebAssembly.Module, spawn: () => Thread = () => new BlobWorker()) {
     this.#module = module;
+    this.#spawn = spawn;
   }
 
   /** Opens a file or an archive. Companions are files that it may refer to, such as its debug file. */
-  async open(file: File, companions: File[] = [], options: OpenOptions = {}, how: CallOptions = {}): Promise<Opened> {
+  async open(file: Input, companions: Input[] = [], options: OpenOptions = {}, how: CallOptions = {}): Promise<Opened> {
     return this.#enqueue(how, async (send) => {
-      const record = async <Value>(command: Command) => {
+      const record = async <Value>(command: Command<Input>) => {
         const reply = await send<Value>(command);
         this.#journal.push(command);
         return reply;
@@ -74,9 +84,12 @@ export class Client {
     this.#worker = undefined;
   }
 
-  #enqueue<Result>(how: CallOptions, job: (send: <Value>(command: Command) => Promise<Value>) => Promise<Result>) {
+  #enqueue<Result>(
+    how: CallOptions,
+    job: (send: <Value>(command: Command<Input>) => Promise<Value>) => Promise<Result>,
+  ) {
     const epoch = this.#epoch.signal;
-    const send = <Value>(command: Command) => this.#exchange<Value>(command, epoch, how);
+    const send = <Value>(command: Command<Input>) => this.#exchange<Value>(command, epoch, how);
     const result = this.#queue.then(async () => {
       if (this.#closed || epoch.aborted || how.signal?.aborted) throw cancelled();
       if (!this.#worker) await this.#startWorker(send);
@@ -86,9 +99,9 @@ export class Client {
     return result;
   }
 
-  async #startWorker(send: (command: Command) => Promise<unknown>) {
+  async #startWorker(send: (command: Command<Input>) => Promise<unknown>) {
     try {
-      this.#worker = new BlobWorker();
+      this.#worker = this.#spawn();
       for (const command of [{ start: this.#module, budget: BUDGET }, ...this.#journal]) await send(command);
     } catch (error) {
       this.#discardWorker();
@@ -96,7 +109,7 @@ export class Client {
     }
   }
 
-  #exchange<Value>(command: Command, epoch: AbortSignal, { onProgress }: CallOptions): Promise<Value> {
+  #exchange<Value>(command: Command<Input>, epoch: AbortSignal, { onProgress }: CallOptions): Promise<Value> {
     const worker = this.#worker;
     if (!worker || epoch.aborted) return Promise.reject(cancelled());
     const settled = new AbortController();

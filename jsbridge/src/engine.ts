@@ -17,12 +17,38 @@ export interface Listener {
   progress(progress: Progress): void;
 }
 
+/** `Refusal`, `HttpRequest` and `Piece` are the Refusal, Request and Response of core/api/endpoint. */
+export type Refusal = "busy" | "slow" | "broken" | "memory" | "internal";
+
+export interface HttpRequest {
+  config: { origins: string[]; token: string; maxBody: number };
+  method: string;
+  path: string;
+  query: string;
+  origin: string;
+  authorization: string;
+  contentType: string;
+  length: number;
+  refusal?: Refusal;
+}
+
+export interface Piece {
+  status: number;
+  header: Record<string, string>;
+  body: Uint8Array<ArrayBuffer>;
+  more: boolean;
+}
+
 interface Exports {
   memory: WebAssembly.Memory;
   _initialize(): void;
   start(budget: bigint): void;
   add(handle: number, nameLength: number, size: bigint): number;
   call(requestLength: number): void;
+  screen(requestLength: number): void;
+  upload(length: number): void;
+  answer(requestLength: number): void;
+  resume(): void;
 }
 
 const PAGE_BYTES = 65536;
@@ -32,25 +58,25 @@ export class Engine {
   /** Set once the instance has trapped or exited, after which it must be discarded. */
   broken = false;
 
-  #exports!: Exports;
+  #exports: Exports;
   #wasi = new Wasi(() => this.#exports.memory);
   #sources: Source[] = [];
-  #argument = new Uint8Array();
+  #argument: Uint8Array[] = [];
   #listener: Listener | undefined;
   #failure: Failure | undefined;
 
-  /** `budget` is the number of bytes that open files may keep. */
-  static async start(module: WebAssembly.Module, budget: number): Promise<Engine> {
-    const engine = new Engine();
-    const imports = { wasi_snapshot_preview1: engine.#wasi.imports, elfwright: engine.#imports };
-    const exports = (await WebAssembly.instantiate(module, imports)).exports as unknown as Exports;
-    engine.#exports = exports;
+  /** `budget` is the number of bytes that open files may keep. `memory`, all zeros, is for a module that imports it. */
+  constructor(module: WebAssembly.Module, budget: number, memory?: WebAssembly.Memory) {
+    const imports = {
+      wasi_snapshot_preview1: this.#wasi.imports,
+      elfwright: { ...this.#imports, ...(memory && { memory }) },
+    };
+    this.#exports = new WebAssembly.Instance(module, imports).exports as unknown as Exports;
     // Go grows the memory in small steps, and each makes V8 collect garbage. It uses whatever is there when
     // it starts, and pages cost nothing until they are touched.
-    exports.memory.grow(Math.floor(budget / 4 / PAGE_BYTES));
-    exports._initialize();
-    exports.start(BigInt(budget));
-    return engine;
+    if (!memory) this.#exports.memory.grow(Math.floor(budget / 4 / PAGE_BYTES));
+    this.#exports._initialize();
+    this.#exports.start(BigInt(budget));
   }
 
   /** Returns the number by which an `open` request names the source. */
@@ -62,17 +88,46 @@ export class Engine {
   /** Runs one request, given as JSON. Throws a `Failure`. */
   call(request: string, listener: Listener) {
     this.#listener = listener;
-    this.#failure = undefined;
     this.#enter(request, this.#exports.call);
-    if (this.#failure) throw this.#failure;
   }
 
-  #enter<Result>(argument: string, entry: (length: number) => Result): Result {
-    this.#argument = new TextEncoder().encode(argument);
+  /** Answers an HTTP request that needs no body, or returns nothing. It may come between the pieces of a reply. */
+  screen(request: HttpRequest): Piece | undefined {
+    return this.#piece(JSON.stringify(request), this.#exports.screen);
+  }
+
+  /** Returns the first piece of the reply to an HTTP request, and gives up what is left of the last. */
+  answer(request: HttpRequest, body: Uint8Array[]): Piece {
+    this.#enter(body, this.#exports.upload);
+    return this.#piece(JSON.stringify(request), this.#exports.answer) as Piece;
+  }
+
+  /** Returns the piece after one that has `more` set. */
+  resume(): Piece {
+    return this.#piece([], this.#exports.resume) as Piece;
+  }
+
+  #piece(argument: string | Uint8Array[], entry: (length: number) => void): Piece | undefined {
+    const writes: Uint8Array[] = [];
+    this.#listener = { write: (bytes) => writes.push(bytes.slice()), progress() {} };
+    this.#enter(argument, entry);
+    const [head, body] = writes;
+    return head && { ...JSON.parse(new TextDecoder().decode(head)), body };
+  }
+
+  #enter<Result>(argument: string | Uint8Array[], entry: (length: number) => Result): Result {
+    if (this.broken) throw new Failure("internal", "the instance has trapped");
+    this.#argument = typeof argument === "string" ? [new TextEncoder().encode(argument)] : argument;
+    this.#failure = undefined;
+    // It is set first, since a host that ends a request for its CPU time runs no handler.
+    this.broken = true;
     try {
-      return entry(this.#argument.length);
+      const result = entry(this.#argument.reduce((sum, chunk) => sum + chunk.length, 0));
+      this.broken = false;
+      if (this.#failure) throw this.#failure;
+      return result;
     } catch (error) {
-      this.broken = true;
+      if (!this.broken) throw error;
       const { log } = this.#wasi;
       if (log.includes("out of memory")) throw new Failure("memory", "the module ran out of memory");
       throw new Failure("internal", `${Failure.from(error).message}\n${log}`.trim());
@@ -88,7 +143,13 @@ export class Engine {
   }
 
   #imports = {
-    argument: (address: number, length: number) => this.#bytes(address, length).set(this.#argument),
+    argument: (address: number, length: number) => {
+      let rest = this.#bytes(address, length);
+      for (const chunk of this.#argument) {
+        rest.set(chunk);
+        rest = rest.subarray(chunk.length);
+      }
+    },
     read: (handle: number, offset: bigint, address: number, length: number) => {
       const bytes = this.#sources[handle]?.read(Number(offset), length) ?? [];
       this.#bytes(address, length).set(bytes);

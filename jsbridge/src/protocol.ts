@@ -2,7 +2,8 @@
 import type { Progress } from "./api.generated";
 import type { FailureKind } from "./failure";
 
-export type Command = { start: WebAssembly.Module; budget: number } | { add: File } | { request: string };
+export type Command<Input = File> =
+  { start: WebAssembly.Module; budget: number } | { add: Input } | { request: string };
 
 /** Any number of progress reports, and then a reply in JSON or a failure. */
 export type Answer =

@@ -47,7 +47,7 @@ test("a sleep of an hour returns at once, an hour later", () => {
 });
 
 test("a refused request leaves the instance usable", async () => {
-  const engine = await Engine.start(module, 2 ** 28);
+  const engine = new Engine(module, 2 ** 28);
   const { file, name } = open(engine, intact);
   expect(name).toBe("bibliothèque.so");
   expect(() => ask(engine, { method: "guess", file })).toThrow('no method is named "guess"');
@@ -56,7 +56,7 @@ test("a refused request leaves the instance usable", async () => {
 });
 
 test("an exception that unwinds through the module breaks the instance", async () => {
-  const engine = await Engine.start(module, 2 ** 28);
+  const engine = new Engine(module, 2 ** 28);
   const failing = () => {
     throw new Error("the disk is on fire");
   };

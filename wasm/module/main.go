@@ -48,7 +48,10 @@ func hostFail(from *byte, length uint32)
 // readLimit bounds the copy that a host makes on the way into our memory.
 const readLimit = 8 << 20
 
-var session *api.Session
+var (
+	env     work.Env
+	session *api.Session
+)
 
 // ballast spares a small heap its many early collections, which here have no other thread to run on.
 // It is never touched, so it takes address space and no memory.
@@ -64,10 +67,18 @@ func start(budget uint64) {
 	runtime.KeepAlive(ballast)
 	// Otherwise a full budget's worth of live data would be allowed as much garbage again.
 	debug.SetMemoryLimit(int64(budget + budget/4))
-	session = api.NewSession(work.Env{
-		Budget:   work.NewBudget(budget),
-		Progress: func(p work.Progress) { hostProgress(inJSON(p)) },
-	})
+	env = work.Env{Budget: work.NewBudget(budget), Progress: func(p work.Progress) { hostProgress(inJSON(p)) }}
+	// The collector starts only after an allocation, which may be the one that finds no room.
+	env.Budget.BeforeLarge = func(size uint64) { collectAbove(budget - size) }
+	session = api.NewSession(env)
+}
+
+// collectAbove frees the garbage if the heap holds more than size bytes.
+func collectAbove(size uint64) {
+	var stats runtime.MemStats
+	if runtime.ReadMemStats(&stats); stats.HeapAlloc > size {
+		runtime.GC()
+	}
 }
 
 // add registers the file that the host knows by handle, and returns its number in the session.
@@ -82,8 +93,12 @@ func add(handle, nameLength uint32, size uint64) uint32 {
 //go:wasmexport call
 func call(requestLength uint32) {
 	if err := session.Call(argument(requestLength), reply{}); err != nil {
-		hostFail(inJSON(map[string]string{"kind": kindOf(err), "message": err.Error()}))
+		fail(err)
 	}
+}
+
+func fail(err error) {
+	hostFail(inJSON(map[string]string{"kind": kindOf(err), "message": err.Error()}))
 }
 
 // kindOf names a FailureKind of jsbridge/src/failure.ts.

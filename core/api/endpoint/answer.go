@@ -1,0 +1,135 @@
+package endpoint
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"iter"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/api"
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/report"
+	"github.com/elfwright/elfwright/core/source"
+	"github.com/elfwright/elfwright/core/view"
+	"github.com/elfwright/elfwright/core/work"
+)
+
+// PieceSize bounds what a host holds of a reply. An error within the first piece still gets its status.
+const PieceSize = 256 << 10
+
+// The parts of a form, besides those that a method's request names.
+const (
+	filePart      = "file"
+	companionPart = "with"
+)
+
+// Answer yields a reply piece by piece, and makes each only when it is asked for: a reply
+// may be many times the size of a host's memory. The last piece has More unset. An error
+// comes only after a piece, when the status has gone out: the host must break the connection.
+// A piece's Body is valid until the next is asked for.
+func Answer(r *Request, body []byte, env work.Env) iter.Seq2[*Response, error] {
+	return func(yield func(*Response, error) bool) {
+		c, err := r.admit()
+		if err != nil {
+			yield(r.problem(err), nil)
+			return
+		}
+		out := &pieces{next: r.respond(statusOK, mediaType(c.Format), nil), yield: yield}
+		// yield must be called from this goroutine.
+		env.Threads, env.Budget = 1, env.Budget.Share()
+		defer env.Budget.Close()
+		switch err := work.Guard(func() error { return c.run(r, body, env, out) }); {
+		case out.abandoned:
+		case err == nil:
+			out.next.More = false
+			yield(out.next, nil)
+		case out.started:
+			yield(nil, problemOf(err))
+		default:
+			yield(r.problem(err), nil)
+		}
+	}
+}
+
+type pieces struct {
+	next               *Response
+	yield              func(*Response, error) bool
+	started, abandoned bool
+}
+
+var errAbandoned = errors.New("nobody wants the rest of the reply")
+
+func (p *pieces) Write(data []byte) (int, error) {
+	for rest := data; len(rest) > 0; {
+		if len(p.next.Body) == PieceSize {
+			p.started, p.next.More = true, true
+			if p.abandoned = p.abandoned || !p.yield(p.next, nil); p.abandoned {
+				return 0, errAbandoned
+			}
+			p.next.Body = p.next.Body[:0]
+		}
+		n := min(len(rest), PieceSize-len(p.next.Body))
+		p.next.Body, rest = append(p.next.Body, rest[:n]...), rest[n:]
+	}
+	return len(data), nil
+}
+
+func (c *call) run(r *Request, body []byte, env work.Env, out io.Writer) error {
+	env.Budget.Need("the upload", uint64(len(body)))
+	file, around, err := c.inputs(r.ContentType, body)
+	if err != nil {
+		return err
+	}
+	file.Name = cmp.Or(c.Filename, file.Name, "upload")
+	b, err := api.Open(file, env, around, c.OpenOptions)
+	if err != nil {
+		return err
+	}
+	if _, err := b.Program(); c.method.Name == "info" && errors.Is(err, program.ErrSeveral) {
+		c.method, c.request = *api.Find("members"), &view.MembersRequest{}
+	}
+	outcome, err := c.method.Run(b, c.request, c.Format, out)
+	if err == nil && c.Format == report.PlainText {
+		outcome.WriteNotes(out)
+	}
+	return err
+}
+
+// inputs returns the files of a body. Their surroundings follow no path.
+func (c *call) inputs(contentType string, body []byte) (file program.Input, around program.Surroundings, err error) {
+	if len(body) == 0 {
+		return file, around, refuse(statusBadRequest, "the body is empty; send the file, as in curl --data-binary @a.out")
+	}
+	if !isForm(contentType) {
+		return program.Input{Source: source.Bytes(body)}, around, nil
+	}
+	parts, err := parseForm(contentType, body)
+	if err != nil {
+		return file, around, refuse(statusBadRequest, "%v", err)
+	}
+	var further []program.Input
+	files := slices.DeleteFunc(c.options(), func(o option) bool { return !o.isFile() })
+	for _, p := range parts {
+		in := program.Input{Name: cmp.Or(p.filename, p.name), Source: source.Bytes(slices.Clip(p.data))}
+		switch at := slices.IndexFunc(files, func(o option) bool { return o.name == p.name }); {
+		case p.name == filePart && file.Source == nil:
+			file = in
+		case p.name == companionPart:
+			around.Given = append(around.Given, in)
+		case at >= 0 && files[at].value.IsZero():
+			further = append(further, in)
+			files[at].value.SetInt(int64(len(further)))
+		case at >= 0 || p.name == filePart:
+			return file, around, refuse(statusBadRequest, "the form has the part %q twice; put several files in an archive", p.name)
+		default:
+			known := names(append([]option{{name: filePart}, {name: companionPart}}, files...), nil)
+			return file, around, refuse(statusBadRequest, "the form has a part %q; its parts are %s, and options go in the query", p.name, known)
+		}
+	}
+	if file.Source == nil {
+		return file, around, refuse(statusBadRequest, "the form has no part %q", filePart)
+	}
+	around.Numbered = func(n program.InputNumber) (program.Input, error) { return further[n-1], nil }
+	return file, around, nil
+}

@@ -1,0 +1,121 @@
+package server
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/edsrzf/mmap-go"
+	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/elfwright/elfwright/core/api/endpoint"
+	"github.com/elfwright/elfwright/wasm"
+)
+
+// message goes between the server and a worker, as a line of JSON and then Size bytes.
+// The server sends a Request with its body, or nothing to ask for the next piece of a reply.
+type message struct {
+	Request  *endpoint.Request
+	Response *endpoint.Response
+	// Refusal is why there is no Response.
+	Refusal endpoint.Refusal
+	// Memory is the size that the module's memory has reached.
+	Memory uint64
+	Size   int
+}
+
+func send(w io.Writer, m message, data []byte) error {
+	m.Size = len(data)
+	if err := json.NewEncoder(w).Encode(m); err != nil {
+		return err
+	}
+	_, err := w.Write(data)
+	return err
+}
+
+func receive(r *bufio.Reader) (m message, data []byte, err error) {
+	line, err := r.ReadBytes('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &m)
+	}
+	if err == nil {
+		data = make([]byte, m.Size)
+		_, err = io.ReadFull(r, data)
+	}
+	return m, data, err
+}
+
+// Work is the whole life of a worker process: it runs the module, in at most limit
+// bytes of memory, for the server at the other end of in and out, until in ends.
+func Work(module []byte, cacheDir string, limit uint64, in io.Reader, out io.Writer) error {
+	region, err := mmap.MapRegion(nil, int(limit), mmap.COPY, mmap.ANON, 0)
+	if err != nil {
+		return err
+	}
+	memory := &cappedMemory{region: region}
+	ctx := experimental.WithMemoryAllocator(context.Background(), memory)
+	host, err := wasm.NewHost(experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0)), module, cacheDir)
+	if err != nil {
+		return err
+	}
+	instance, err := host.Start(ctx, limit/3*2) // the rest is for garbage and passing work
+	if err != nil {
+		return err
+	}
+	debug.FreeOSMemory() // compiling leaves hundreds of megabytes of garbage
+	requests := bufio.NewReader(in)
+	for err = send(out, message{}, nil); err == nil; {
+		var asked message
+		var body []byte
+		if asked, body, err = receive(requests); err == nil {
+			answer, data := obey(ctx, instance, asked, body, memory)
+			err = send(out, answer, data)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func obey(ctx context.Context, instance *wasm.Instance, asked message, body []byte, memory *cappedMemory) (message, []byte) {
+	var piece *endpoint.Response
+	var err error
+	if asked.Request != nil {
+		piece, err = instance.Answer(ctx, asked.Request, body)
+	} else {
+		piece, err = instance.Resume(ctx)
+	}
+	// The error goes no further, since it may quote the file.
+	if err != nil && memory.refused {
+		return message{Refusal: endpoint.OutOfMemory}, nil
+	} else if err != nil {
+		return message{Refusal: endpoint.Crashed}, nil
+	}
+	return message{Response: piece, Memory: memory.size}, piece.Body
+}
+
+// cappedMemory grows within one mapping, whose pages cost nothing until they are touched.
+type cappedMemory struct {
+	region  []byte
+	size    uint64
+	refused bool
+}
+
+func (m *cappedMemory) Allocate(_, _ uint64) experimental.LinearMemory { return m }
+
+func (m *cappedMemory) Reallocate(size uint64) []byte {
+	if size > uint64(len(m.region)) {
+		m.refused = true
+		return nil
+	}
+	m.size = size
+	return m.region[:size]
+}
+
+// Free leaves the mapping to the end of the process, which has no other instance.
+func (*cappedMemory) Free() {}
