@@ -11,6 +11,7 @@ import { root } from "../../scripts/run.js";
 export const command = join(root, "dist/elfwright");
 /** The edge's limit, which `serve` is given too. */
 export const MAX_BODY = 25 << 20;
+const JOBS = 2;
 
 /** Returns the first line of a stream that matches. */
 export function awaitLine(input, pattern) {
@@ -54,18 +55,32 @@ class Host {
 /** `settings` are the environment variables that both hosts read. */
 export async function startServe(settings = {}, args = [], program = command) {
   const env = { ...process.env, XDG_CACHE_HOME: join(root, ".cache/serve"), ...settings };
-  const flags = ["--listen=0", `--max-upload=${MAX_BODY >> 20}`, "--jobs=2", ...args];
+  const flags = ["--listen=0", `--max-upload=${MAX_BODY >> 20}`, `--jobs=${JOBS}`, ...args];
   const host = new Host(spawn(program, ["serve", ...flags], { env }));
   [host.url] = await awaitLine(host.process.stderr, /http:\/\/[\d.:]+/);
-  return host;
+  return Object.assign(host, { jobs: JOBS });
 }
 
-/** Local workerd lets the clock run, which Cloudflare's does not. */
-const FROZEN_CLOCK = `import worker from "worker.js";
+/** Local workerd lets the clock run, which Cloudflare's does not, and has no limit on memory. */
+const WRAPPER = `import worker from "worker.js";
 const now = Date.now();
 Date.now = () => now;
 performance.now = () => 0;
-export default worker;`;
+const memories = new Set();
+WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
+  construct(Instance, args) {
+    const instance = new Instance(...args);
+    memories.add(instance.exports.memory);
+    return instance;
+  },
+});
+function total() {
+  gc();
+  return [...memories].reduce((sum, memory) => sum + memory.buffer.byteLength, 0);
+}
+export default {
+  fetch: (request, ...rest) => (request.url.endsWith("/wasm-memory") ? Response.json(total()) : worker.fetch(request, ...rest)),
+};`;
 
 /**
  * Runs what `wrangler deploy` would upload in bare workerd, with no network. The proxies that `wrangler dev`
@@ -76,15 +91,16 @@ export async function startWorkerd(settings = {}) {
   execFileSync("node", [join(root, "scripts/wrangler.js"), "deploy", "--dry-run", "--outdir", folder]);
   const wasm = readdirSync(folder).find((name) => name.endsWith(".wasm"));
   const [, date] = /"compatibility_date": (".*")/.exec(readFileSync(join(root, "edge/wrangler.jsonc"), "utf8"));
-  writeFileSync(join(folder, "frozen.js"), FROZEN_CLOCK);
+  writeFileSync(join(folder, "wrapper.js"), WRAPPER);
   writeFileSync(
     join(folder, "config.capnp"),
     `using Workerd = import "/workerd/workerd.capnp";
     const config :Workerd.Config = (
+      v8Flags = ["--expose-gc"],
       sockets = [(name = "http", address = "127.0.0.1:0", service = "main")],
       services = [(name = "internet", network = (allow = [])), (name = "main", worker = (
         compatibilityDate = ${date},
-        modules = [(name = "frozen.js", esModule = embed "frozen.js"), (name = "worker.js", esModule = embed "worker.js"),
+        modules = [(name = "wrapper.js", esModule = embed "wrapper.js"), (name = "worker.js", esModule = embed "worker.js"),
           (name = "${wasm}", wasm = embed "${wasm}")],
         bindings = [${Object.entries(settings).map(([name, text]) => `(name = "${name}", text = "${text}")`)}]))]);`,
   );
@@ -95,7 +111,7 @@ export async function startWorkerd(settings = {}) {
   const [[, port], [, inspector]] = await Promise.all([listening("listen"), listening("listen-inspector")]);
   rmSync(folder, { recursive: true });
   const addresses = { url: `http://127.0.0.1:${port}`, inspector: `ws://127.0.0.1:${inspector}/main` };
-  return Object.assign(host, addresses, { stopSignal: "SIGKILL" });
+  return Object.assign(host, addresses, { jobs: 1, stopSignal: "SIGKILL" });
 }
 
 export const hosts = { workerd: startWorkerd, serve: startServe };

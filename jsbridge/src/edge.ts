@@ -125,8 +125,9 @@ async function stream(first: Piece, engine: Engine, turn: Ticket, writer: Writab
       if (!(await within(STALL_MILLISECONDS, writer.write(piece.body))) || !turn.held) throw new Error("out of time");
       if (!piece.more) break;
     }
-    writer.close().catch(() => {});
   } catch {
-    writer.abort("the reply was broken off").catch(() => {});
+    // workerd ends even an aborted stream as though it were whole, so the body itself must say so.
+    writer.write(new TextEncoder().encode("\nerror: the reply was broken off\n")).catch(() => {});
   }
+  writer.close().catch(() => {});
 }

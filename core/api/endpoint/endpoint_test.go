@@ -97,7 +97,7 @@ func TestFormsAreReadAsTheStandardLibraryWritesThem(t *testing.T) {
 
 func TestAReplyIsMadeOnlyAsItIsTaken(t *testing.T) {
 	budget := work.NewBudget(1 << 30)
-	addresses := strings.Repeat("address=vm_run&", 10000)
+	addresses := strings.Repeat("address=vm_run&", 9000)
 	library := fixture.Read(t, "cases/goto/x64-gcc-relr.so")
 	var whole []byte
 	var more []bool

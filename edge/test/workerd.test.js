@@ -1,0 +1,61 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, statSync } from "node:fs";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import WebSocket from "ws";
+import { conformance, expectTokenRequired, ORIGIN } from "./conformance.js";
+import { awaitLine, startWorkerd } from "./hosts.js";
+import { pressure } from "./pressure.js";
+import { send } from "./send.js";
+
+let host;
+let inspector;
+let asked = 0;
+
+beforeAll(async () => {
+  host = await startWorkerd({ ELFWRIGHT_CORS_ORIGINS: `https://other.example, ${ORIGIN}/` });
+  inspector = new WebSocket(host.inspector).setMaxListeners(0);
+  await once(inspector, "open");
+});
+afterAll(() => host.stop());
+
+function inspect(method) {
+  const id = ++asked;
+  inspector.send(JSON.stringify({ id, method }));
+  return new Promise((resolve) => {
+    inspector.on("message", (text) => JSON.parse(text).id === id && resolve(JSON.parse(text).result));
+  });
+}
+
+/** V8 counts the objects and the buffers. It leaves out wasm memories, which the test's wrapper adds up after a collection. */
+async function expectWithinMemory() {
+  const wasm = Number((await send(`${host.url}/wasm-memory`)).text);
+  const { usedSize, backingStorageSize } = await inspect("Runtime.getHeapUsage");
+  expect(wasm).toBeGreaterThan(0);
+  expect(wasm + backingStorageSize).toBeLessThan(110e6);
+  expect(wasm + backingStorageSize + usedSize).toBeLessThan(120e6);
+}
+
+test("it is within Cloudflare's limits on size and start-up", () => {
+  expect(statSync("dist/edge.wasm").size).toBeLessThan(63 << 20);
+  const [nanosecondsOfCPU] = readFileSync(`/proc/${host.process.pid}/schedstat`, "utf8").split(" ");
+  expect(Number(nanosecondsOfCPU)).toBeLessThan(1e9);
+});
+
+conformance(() => host);
+pressure(() => host, expectWithinMemory);
+
+test("wrangler serves the page and the API locally, with a token", async () => {
+  const args = [
+    "scripts/wrangler.js",
+    "--ip=127.0.0.1",
+    "--port=0",
+    "--inspector-port=0",
+    "--var=ELFWRIGHT_TOKEN:sesame",
+  ];
+  const wrangler = spawn("node", args, { stdio: ["ignore", "pipe", "inherit"] });
+  onTestFinished(() => wrangler.kill() && once(wrangler, "exit"));
+  const [, url] = await awaitLine(wrangler.stdout, /Ready on (http:\/\/[\d.:]+)/);
+  await expectTokenRequired({ url }, "sesame");
+  expect(await (await fetch(url)).text()).toContain("<title>Elfwright");
+});
