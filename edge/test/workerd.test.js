@@ -28,13 +28,16 @@ function inspect(method) {
 }
 
 /** V8 counts the objects and the buffers. It leaves out wasm memories, which the test's wrapper adds up after a collection. */
-async function expectWithinMemory() {
+async function bytesInUse() {
   const wasm = Number((await send(`${host.url}/wasm-memory`)).text);
   const { usedSize, backingStorageSize } = await inspect("Runtime.getHeapUsage");
   expect(wasm).toBeGreaterThan(0);
-  expect(wasm + backingStorageSize).toBeLessThan(110e6);
-  expect(wasm + backingStorageSize + usedSize).toBeLessThan(120e6);
+  expect(usedSize).toBeLessThan(10e6);
+  return wasm + backingStorageSize;
 }
+
+/** Requests that are under way make new garbage between the collection and the count, so it may take another look. */
+const expectWithinMemory = () => expect.poll(bytesInUse, { timeout: 4000 }).toBeLessThan(110e6);
 
 test("it is within Cloudflare's limits on size and start-up", () => {
   expect(statSync("dist/edge.wasm").size).toBeLessThan(63 << 20);
