@@ -60,6 +60,34 @@ func TestOtherLanguages(t *testing.T) {
 	}
 }
 
+func TestALiveFunctionWithinADiscardedOne(t *testing.T) {
+	source := specimen.Save(t, "local.cc", []byte(`
+		inline auto outer(int n) { struct Local { int twice(int k) { return k > 3 ? 2 * k : k; } }; return Local{}; }
+		int unused(int n) { return outer(n).twice(n); }
+		int main(int n, char **) { decltype(outer(0)) local; while (n < 9) n = local.twice(n) + 1; return n > 99; }`))
+	shuffled.apply(t, specimen.Make(t, "g++", "-g"+collect, source)).expectSame(t)
+}
+
+// The entry of an inlined call comes first among its ranges, which may cut one in two.
+func TestRangesLieWithinOneOfTheirParents(t *testing.T) {
+	for _, file := range []string{build(t, "gcc -flto"), specimen.Make(t, "clang++-22", "-O2 -g -shared -fPIC -std=c++14 -w", fixture.Path("rewrite/throw.cc"))} {
+		for seed := range uint64(4) {
+			var parents [][]dwarf.Range
+			for _, u := range (layout{seed: seed, shuffles: true, inserts: true}).apply(t, file).after.DWARF().Units() {
+				for w := u.Walk(); w.Next(); {
+					parents = append(parents[:w.Depth], must(w.Ranges(nil)))
+					for _, r := range parents[w.Depth] {
+						holds := func(outer dwarf.Range) bool { return outer.Low <= r.Low && r.High <= outer.High }
+						if w.Depth > 1 && r.Low < r.High && len(parents[w.Depth-1]) > 0 && !slices.ContainsFunc(parents[w.Depth-1], holds) {
+							t.Errorf("%s has %v, and its parent %v", w.Where(), r, parents[w.Depth-1])
+						}
+					}
+				}
+			}
+		}
+	}
+}
+
 func TestPeersAcceptTheOutput(t *testing.T) {
 	for _, command := range []string{clang + "-gpubnames", clang + "-gdwarf-4", "gcc -O0"} {
 		p := mixed.apply(t, build(t, command))

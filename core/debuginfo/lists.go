@@ -55,7 +55,8 @@ type listKey struct {
 	isRoot bool
 }
 
-type writtenList struct{ views, list uint64 }
+// writtenList has the positions of a list and of its views, and the start of its first range.
+type writtenList struct{ views, list, entry uint64 }
 
 func (p *patcher) startLists() {
 	p.ranges = lists{ListWriter: dwarf.ListWriter{Encoding: p.Encoding}, section: dwarf.Ranges, body: p.bodies[0][:0]}
@@ -106,10 +107,14 @@ func (p *patcher) patchRanges(i int) {
 		}
 		ranges := p.old
 		if !p.isDead {
-			ranges = p.scope(ranges)
+			ranges = p.scope(ranges, true)
 		}
-		written.list = p.writeRanges(ranges)
+		if written.list = p.writeRanges(ranges); len(ranges) > 0 {
+			written.entry = ranges[0].Low
+		}
 		p.written[key] = written
+	} else {
+		p.cuts = append(p.cuts, cut{p.depth, written.entry})
 	}
 	p.fail(list.Err())
 	p.refer(&p.ranges, i, written.list)

@@ -68,7 +68,7 @@ func (p *patcher) patchPoint(i int, moved func(old uint64) uint64) {
 func (p *patcher) patchEntryOffset(i int) {
 	if p.old, _ = p.die.Ranges(p.old[:0]); slices.ContainsFunc(p.old, p.touches) {
 		entry := p.address(p.old[0].Low + p.values[i].Raw)
-		if start := p.scope(p.old)[0].Low; entry < start || !p.store(i, entry-start) {
+		if start := p.scope(p.old, true)[0].Low; entry < start || !p.store(i, entry-start) {
 			p.store(i, 0)
 		}
 	}
@@ -79,15 +79,10 @@ func (p *patcher) houseHomeless() {
 	if len(p.homeless) == 0 {
 		return
 	}
-	var free []uint64
-	for _, d := range p.spans {
-		low, _ := d.Find(dwarf.AttrLowPC)
-		address, err := p.Address(low)
-		_, isTaken := p.slots[low.Raw]
-		if err == nil && !isTaken && !p.IsDead(address) && !p.keepsSlots && !p.isEntry(address) {
-			free = append(free, low.Raw)
-		}
-	}
+	free := slices.DeleteFunc(p.free, func(index uint64) bool {
+		_, isTaken := p.slots[index]
+		return isTaken
+	})
 	slices.Sort(free)
 	free = slices.Compact(free)
 	slices.SortStableFunc(p.homeless, func(x, y point) int { return cmp.Compare(len(x.field), len(y.field)) })

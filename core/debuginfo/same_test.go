@@ -139,6 +139,14 @@ func (p pair) expectSameEntries(t *testing.T, moves []move) {
 				wrong++
 				t.Errorf("%s covered %d instructions, and now covers %d or others", was.Where(), len(before), len(after))
 			}
+			if old, now := entryOf(was.DIE), entryOf(is.DIE); was.Tag == dwarf.TagInlinedSubroutine {
+				if i := sort.Search(len(byOld), func(i int) bool { return byOld[i].Address >= old }); i < len(byOld) && byOld[i].Address == old && byOld[i].to != now {
+					if body, _ := p.Map.Body(old); body.Hot.Start != now {
+						wrong++
+						t.Errorf("%s is entered at %#x, not %#x", was.Where(), now, byOld[i].to)
+					}
+				}
+			}
 			if message := p.comparePoints(was.DIE, is.DIE, byOld); message != "" {
 				wrong++
 				t.Errorf("%s: %s", was.Where(), message)
@@ -148,6 +156,17 @@ func (p pair) expectSameEntries(t *testing.T, moves []move) {
 			}
 		}
 	}
+}
+
+// entryOf returns where gdb stops in a function.
+func entryOf(d dwarf.DIE) uint64 {
+	ranges, _ := d.Ranges(nil)
+	for _, r := range ranges {
+		if r.Contains(r.Low) {
+			return r.Low
+		}
+	}
+	return 0
 }
 
 func (p pair) comparePoints(was, is dwarf.DIE, byOld []move) string {

@@ -40,10 +40,15 @@ type patcher struct {
 	surveyed *dwarf.AbbrevTable
 	// isDead is set within a discarded function, whose bare addends may look like live code.
 	isDead bool
+	// flips has the depths at which isDead has changed.
+	flips []int
 	// keepsSlots is set in a unit that adds offsets to entries of .debug_addr. Those stay, below all the new code.
 	keepsSlots bool
+	// cuts are those of the DIE and of its ancestors.
+	cuts []cut
 	// spans and homeless wait for the end of the unit, when it is known which entries of .debug_addr are free.
-	spans    []dwarf.DIE
+	free     []uint64
+	spans    []span
 	homeless []point
 	listScratch
 }
@@ -51,6 +56,7 @@ type patcher struct {
 // entry is the DIE that is being patched.
 type entry struct {
 	die    dwarf.DIE
+	depth  int
 	values []dwarf.Value
 	bounds []int
 }
@@ -58,36 +64,32 @@ type entry struct {
 func (p *patcher) fail(err error) { p.err = cmp.Or(p.err, err) }
 
 func (p *patcher) patch(u *unit) {
-	p.unit, p.spans, p.homeless = u, p.spans[:0], p.homeless[:0]
+	p.unit, p.free, p.spans, p.homeless = u, p.free[:0], p.spans[:0], p.homeless[:0]
 	p.surveyAbbrevs()
 	p.startLists()
-	deadDepth := -1
 	w := u.Walk()
 	for w.Next() && p.err == nil {
-		if w.Depth <= deadDepth {
-			deadDepth = -1
-		}
+		p.leaveScopes(w.Depth)
 		if !p.matters[w.Abbrev.Index] {
 			continue
 		}
-		if p.entry = (entry{w.DIE, w.Values(), p.bounds[:0]}); w.Err() != nil {
+		if p.entry = (entry{w.DIE, w.Depth, w.Values(), p.bounds[:0]}); w.Err() != nil {
 			break
 		}
-		if w.Tag == dwarf.TagSubprogram && deadDepth < 0 && p.isDiscarded() {
-			deadDepth = w.Depth
-		}
-		if p.isDead = deadDepth >= 0; w.Offset == u.First {
+		if w.Tag == dwarf.TagSubprogram {
+			p.enterFunction()
+		} else if w.Offset == u.First {
 			p.patchRoot()
 		}
 		p.patchValues()
 	}
 	p.fail(w.Err())
-	p.isDead = false
+	p.leaveScopes(0)
 	p.houseHomeless()
-	for _, d := range p.spans {
-		p.values, _ = d.Values(p.values)
-		p.die, p.bounds = d, p.bounds[:0]
-		p.patchSpan()
+	for _, s := range p.spans {
+		p.values, _ = s.die.Values(p.values)
+		p.die, p.bounds = s.die, p.bounds[:0]
+		p.setSpan(s.Range)
 	}
 	p.finishLists()
 }
@@ -108,9 +110,22 @@ func (p *patcher) surveyAbbrevs() {
 	}
 }
 
-func (p *patcher) isDiscarded() bool {
+// enterFunction notes whether the linker has discarded one. The members of its local classes may live all the same.
+func (p *patcher) enterFunction() {
 	p.old, _ = p.die.Ranges(p.old[:0])
-	return len(p.old) > 0 && !slices.ContainsFunc(p.old, func(r dwarf.Range) bool { return !r.Dead })
+	if isDead := !slices.ContainsFunc(p.old, func(r dwarf.Range) bool { return !r.Dead }); len(p.old) > 0 && isDead != p.isDead {
+		p.isDead, p.flips = isDead, append(p.flips, p.depth)
+	}
+}
+
+// leaveScopes forgets what held within the DIEs at a depth and below.
+func (p *patcher) leaveScopes(depth int) {
+	for len(p.cuts) > 0 && p.cuts[len(p.cuts)-1].depth >= depth {
+		p.cuts = p.cuts[:len(p.cuts)-1]
+	}
+	for len(p.flips) > 0 && p.flips[len(p.flips)-1] >= depth {
+		p.isDead, p.flips = !p.isDead, p.flips[:len(p.flips)-1]
+	}
 }
 
 // find returns the index of one of the DIE's attributes, or -1.
@@ -206,80 +221,13 @@ func errTooLarge(s dwarf.Section) error {
 func (p *patcher) patchLowPC(i int) {
 	switch {
 	case p.die.Offset == p.First || p.isDead:
-	case p.hasSpan() && p.values[i].Form == dwarf.FormAddr:
-		p.patchSpan()
 	case p.hasSpan():
-		p.spans = append(p.spans, p.die)
+		p.patchSpan()
 	case p.die.Tag == dwarf.TagGNUCallSite:
 		p.patchPoint(i, p.after)
 	default:
 		p.patchPoint(i, p.address)
 	}
-}
-
-// patchSpan updates DW_AT_low_pc and DW_AT_high_pc, and returns the former. If the code is no
-// longer one range, or the numbers do not fit, the DIE is to get DW_AT_ranges in their place.
-func (p *patcher) patchSpan() (low uint64, stays bool) {
-	first, second := p.find(dwarf.AttrLowPC), p.find(dwarf.AttrHighPC)
-	old, err := p.Span(p.values[first], p.values[second])
-	if p.fail(err); err != nil || old.Dead {
-		return old.Low, true
-	}
-	ranges := p.scope(append(p.old[:0], old))
-	if r := ranges[0]; len(ranges) == 1 && p.setAddress(first, r.Low) {
-		if _, isLength := p.values[second].Constant(); isLength && (r.High-r.Low == old.High-old.Low || p.store(second, r.High-r.Low)) ||
-			!isLength && p.setAddress(second, r.High) {
-			return r.Low, true
-		}
-	}
-	shape := p.reshape()
-	shape.hasRanges, shape.ranges = true, p.writeRanges(ranges)
-	switch {
-	case p.die.Offset == p.First:
-		if p.values[first].Form == dwarf.FormAddr && p.setAddress(first, 0) {
-			shape.anchor = dwarf.AttrLowPC
-		}
-	case !p.die.Has(dwarf.AttrEntryPC) && p.setAddress(first, ranges[0].Low):
-		shape.anchor = dwarf.AttrEntryPC
-	}
-	return 0, false
-}
-
-// scope returns the new ranges of a DIE, of which there is at least one unless it had none.
-// Debuggers take the start of the first for the entry, so that stays the same instruction.
-func (p *patcher) scope(old []dwarf.Range) []dwarf.Range {
-	if !slices.ContainsFunc(old, p.touches) {
-		return old
-	}
-	first := old[max(slices.IndexFunc(old, func(r dwarf.Range) bool { return !r.Dead && r.Low < r.High }), 0)].Low
-	ranges, entry := p.follow(old...), p.address(first)
-	if len(ranges) == 0 {
-		return append(ranges, dwarf.Range{Low: entry, High: entry})
-	} else if p.die.Offset == p.First {
-		return ranges
-	}
-	if s := p.at(first); s != nil && p.die.Tag == dwarf.TagSubprogram && s.body.Cold.Size() > 0 {
-		ranges, _ = cutAt(ranges, s.body.Cold.Start) // each fragment has a symbol, even where the two touch
-	}
-	if len(ranges) > 1 {
-		var at int
-		ranges, at = cutAt(ranges, entry)
-		r := ranges[at]
-		copy(ranges[1:], ranges[:at])
-		ranges[0] = r
-	}
-	return ranges
-}
-
-// cutAt makes a range start at an address, and returns its index, or 0 if none holds the address.
-func cutAt(ranges []dwarf.Range, address uint64) ([]dwarf.Range, int) {
-	i := slices.IndexFunc(ranges, func(r dwarf.Range) bool { return r.Contains(address) })
-	if i < 0 || ranges[i].Low == address {
-		return ranges, max(i, 0)
-	}
-	ranges = slices.Insert(ranges, i, ranges[i])
-	ranges[i].High, ranges[i+1].Low = address, address
-	return ranges, i + 1
 }
 
 // mayHoldAddress is a quick test that spares most expressions their decoding.
