@@ -64,6 +64,8 @@ const boltUsage = `Elfwright, in place of BOLT:
 // boltCommand is there for the list of commands: runAs takes its arguments before kong could.
 type boltCommand struct{}
 
+func (*boltCommand) run(*console) error { return errors.New("bolt must be the first argument") }
+
 // binary returns the one file to work on, and the output.
 func (l *boltLine) binary() (file, output string, err error) {
 	if len(l.files) != 1 {

@@ -81,7 +81,7 @@ func run(args []string, c *console) int {
 			add(method.Name, method.Help, cmd, cmd.grammar)
 		}
 	}
-	add("bolt", "Take llvm-bolt's command line; perf2bolt and merge-fdata are commands too.", nil, &boltCommand{})
+	add("bolt", "Take llvm-bolt's command line; perf2bolt and merge-fdata are commands too.", &boltCommand{}, &boltCommand{})
 	server := new(serveCommand)
 	add("serve", "Serve the page, which reads files inside the browser, and the HTTP API.", server, server)
 

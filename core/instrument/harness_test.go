@@ -47,6 +47,7 @@ func instrumented(t *testing.T, original string, options instrument.Options) *su
 	if options.Profile == "" {
 		options.Profile = filepath.Join(t.TempDir(), "counts")
 	}
+	options.TrapOldCode = true
 	s := &subject{original: specimen.Open(t, original), profile: options.Profile}
 	var err error
 	if s.Result, err = instrument.Instrument(s.original, options); err != nil {

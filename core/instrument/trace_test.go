@@ -108,16 +108,13 @@ func compareGraph(t *testing.T, code *flow.Code, g *flow.Graph, got *profile.Fun
 }
 
 func TestFlagsAndRedZoneSurvive(t *testing.T) {
-	original := specimen.Make(t, "gcc", "-Wl,-q", fixture.Path("counters/state.s"))
+	original := specimen.Make(t, "gcc", "-no-pie -Wl,-q", fixture.Path("counters/state.s"))
 	for _, atomic := range []bool{false, true} {
 		s := instrumented(t, original, instrument.Options{Atomic: atomic})
 		fixture.Run(t, s.path)
-		for name, want := range map[string]uint64{"across_blocks": 3, "across_loop": 1, "is_five": 1, "was_zero": 1} {
-			s.expectCalls(t, name, want)
-		}
-		if len(s.Left) > 2 { // _init and _fini
-			t.Errorf("left %v", s.Left)
-		}
+		tr := &trace{map[uint64]uint64{}, map[[2]uint64]uint64{}}
+		x64.trace(t, s.original.Code(), tr, original)
+		s.compare(t, tr)
 	}
 }
 

@@ -65,6 +65,30 @@
 8:	.quad 2b, 3b
 	.text
 
+# Two jumps share the table of a switch, and a branch also leads to one of its cases. Returns 7 or 8.
+	function shared_table
+	lea 8f(%rip), %rcx
+	mov %edi, %eax
+	and $1, %eax
+	cmp $4, %edi
+	ja 2f
+	je 1f
+	movslq (%rcx,%rax,4), %rax
+	add %rcx, %rax
+	jmp *%rax
+1:	movslq (%rcx,%rax,4), %rax
+	add %rcx, %rax
+	jmp *%rax
+2:	mov $7, %eax
+	ret
+3:	mov $8, %eax
+	ret
+	end shared_table
+	.section .rodata
+	.p2align 2
+8:	.long 2b - 8b, 3b - 8b
+	.text
+
 # Against the ABI, one returns its answer in the zero flag and the other takes it there.
 	function is_five
 	cmp $5, %edi
@@ -93,6 +117,11 @@
 	expect across_blocks, 6, 203
 	expect across_goto, 4, 0
 	expect across_goto, 5, 1
+	expect shared_table, 1, 8
+	expect shared_table, 2, 7
+	expect shared_table, 3, 8
+	expect shared_table, 4, 7
+	expect shared_table, 5, 7
 	expect across_loop, 0, 2
 	mov $5, %edi
 	call is_five
