@@ -7,19 +7,7 @@ func loongarch() definition {
 		prefix:   "R_LARCH_",
 		pairs:    true,
 		relative: 3,
-		types: []Type{
-			{0, "NONE", marker, nil},
-			{1, "32", absolute, word32},
-			{2, "64", absolute, word64},
-			{3, "RELATIVE", relative, addressWord},
-			{4, "COPY", copied, nil},
-			{5, "JUMP_SLOT", bound, addressWord},
-			{6, "TLS_DTPMOD32", module, word32},
-			{7, "TLS_DTPMOD64", module, word64},
-			{8, "TLS_DTPREL32", blockOffset, word32},
-			{9, "TLS_DTPREL64", blockOffset, word64},
-			{10, "TLS_TPREL32", threadOffset, word32},
-			{11, "TLS_TPREL64", threadOffset, word64},
+		types: append(riscvWords(), []Type{
 			{12, "IRELATIVE", resolved, addressWord},
 			{13, "TLS_DESC32", descriptor, word32},
 			{14, "TLS_DESC64", descriptor, word64},
@@ -51,7 +39,7 @@ func loongarch() definition {
 			{119, "TLS_DESC_LD", marker, nil},
 			{120, "TLS_DESC_CALL", marker, nil},
 			{122, "TLS_LE_ADD_R", marker, nil},
-		},
+		}...),
 		names: `22=SOP_PUSH_PCREL SOP_PUSH_ABSOLUTE SOP_PUSH_DUP SOP_PUSH_GPREL SOP_PUSH_TLS_TPREL SOP_PUSH_TLS_GOT
 			SOP_PUSH_TLS_GD SOP_PUSH_PLT_PCREL SOP_ASSERT SOP_NOT SOP_SUB SOP_SL SOP_SR SOP_ADD SOP_AND SOP_IF_ELSE
 			SOP_POP_32_S_10_5 SOP_POP_32_U_10_12 SOP_POP_32_S_10_12 SOP_POP_32_S_10_16 SOP_POP_32_S_10_16_S2

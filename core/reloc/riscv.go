@@ -15,19 +15,7 @@ func riscv() definition {
 		littleCode: true,
 		other:      riscvCustom,
 		lowHalves:  map[uint32]*Field{24: excerpt(4, 0, Part{0, 12, 20}), 25: excerpt(4, 0, Part{0, 5, 7}, Part{5, 7, 25})},
-		types: []Type{
-			{0, "NONE", marker, nil},
-			{1, "32", absolute, word32},
-			{2, "64", absolute, word64},
-			{3, "RELATIVE", relative, addressWord},
-			{4, "COPY", copied, nil},
-			{5, "JUMP_SLOT", bound, addressWord},
-			{6, "TLS_DTPMOD32", module, word32},
-			{7, "TLS_DTPMOD64", module, word64},
-			{8, "TLS_DTPREL32", blockOffset, word32},
-			{9, "TLS_DTPREL64", blockOffset, word64},
-			{10, "TLS_TPREL32", threadOffset, word32},
-			{11, "TLS_TPREL64", threadOffset, word64},
+		types: append(riscvWords(), []Type{
 			{12, "TLSDESC", descriptor, addressWord},
 			{16, "BRANCH", pcRelative, branch(4, 13, 2, Part{1, 4, 8}, Part{5, 6, 25}, Part{11, 1, 7}, Part{12, 1, 31})},
 			{17, "JAL", call, branch(4, 21, 2, Part{1, 10, 21}, Part{11, 1, 20}, Part{12, 8, 12}, Part{20, 1, 31})},
@@ -60,7 +48,7 @@ func riscv() definition {
 			{61, "SUB_ULEB128", subtracted, uleb128},
 			{65, "TLSDESC_CALL", marker, nil},
 			{191, "VENDOR", marker, nil},
-		},
+		}...),
 		names: `18=CALL CALL_PLT 21=TLS_GOT_HI20 TLS_GD_HI20 24=PCREL_LO12_I PCREL_LO12_S 29=TPREL_HI20 TPREL_LO12_I
 			TPREL_LO12_S 42=GNU_VTENTRY 44=RVC_BRANCH RVC_JUMP RVC_LUI GPREL_I GPREL_S TPREL_I TPREL_S 62=TLSDESC_HI20
 			TLSDESC_LOAD_LO12 TLSDESC_ADD_LO12`,
@@ -70,4 +58,22 @@ func riscv() definition {
 // riscvCustom names the numbers whose meaning the preceding R_RISCV_VENDOR gives.
 func riscvCustom(_ *Machine, number uint32) (Type, bool) {
 	return Type{Number: number, Name: fmt.Sprintf("R_RISCV_CUSTOM%d", number)}, number >= 192 && number <= 255
+}
+
+// riscvWords is the types for whole words, which loongarch numbers the same.
+func riscvWords() []Type {
+	return []Type{
+		{0, "NONE", marker, nil},
+		{1, "32", absolute, word32},
+		{2, "64", absolute, word64},
+		{3, "RELATIVE", relative, addressWord},
+		{4, "COPY", copied, nil},
+		{5, "JUMP_SLOT", bound, addressWord},
+		{6, "TLS_DTPMOD32", module, word32},
+		{7, "TLS_DTPMOD64", module, word64},
+		{8, "TLS_DTPREL32", blockOffset, word32},
+		{9, "TLS_DTPREL64", blockOffset, word64},
+		{10, "TLS_TPREL32", threadOffset, word32},
+		{11, "TLS_TPREL64", threadOffset, word64},
+	}
 }
