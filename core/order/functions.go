@@ -23,6 +23,11 @@ func Functions(nodes []Node, calls []Edge) []int32 {
 	for _, n := range f.nodes {
 		size, f.work = size+n.Size, f.work+n.Count
 	}
+	for _, l := range f.links {
+		for _, call := range l.edges {
+			f.calls += call.Count
+		}
+	}
 	f.far = nearness(size)
 	f.rate = f.bestJoin
 	f.run()
@@ -31,8 +36,8 @@ func Functions(nodes []Node, calls []Edge) []int32 {
 
 type functionJoiner struct {
 	*joiner
-	// work is the sum of the functions' counts.
-	work uint64
+	// work is the sum of the functions' counts, and calls that of the calls'.
+	work, calls uint64
 	// far is the nearness of functions that are not in one chain.
 	far int64
 }
@@ -70,7 +75,8 @@ func (f *functionJoiner) misses(count, size uint64) int64 {
 	for pages := 1; pages < cachePages; pages *= 2 {
 		chance = chance * chance >> fractionBits
 	}
-	return int64(count * chance)
+	// Counts are brought to the scale of the calls, whatever they measure.
+	return int64(count * f.calls / f.work * chance)
 }
 
 // nearness is a distance to the power of -1/4.
