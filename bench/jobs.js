@@ -23,6 +23,12 @@ const SAMPLE_CC1 = `[ -f sampled.fdata ] || {
   timeout 600 perf2bolt-22 --basic-events -p sampled.perf -o sampled.fdata cc1
 }`;
 
+const TRAIN_PYTHON = `[ -f trained.fdata ] || {
+  mkdir -p training
+  llvm-bolt-22 rela/libpython3.11.so.1.0 -instrument -instrumentation-file=$PWD/trained.fdata -o training/libpython3.11.so.1.0
+  PYTHONHOME=/usr LD_LIBRARY_PATH=training ./python train.py
+}`;
+
 // 10,000 addresses, spread evenly over the line table's rows. Both sides demangle.
 const addr = (name, workload, file) => ({
   name: `addr-${name}`,
@@ -99,6 +105,24 @@ export const jobs = [
     workload: "cpython",
     ours: "instrument rela/libpython3.11.so.1.0 -o counting --profile counts",
     peer: "llvm-bolt-22 rela/libpython3.11.so.1.0 -instrument -o bolted",
+    speedup: 8,
+    memoryDivisor: 3,
+  },
+  {
+    name: "optimize-python",
+    workload: "cpython",
+    setup: TRAIN_PYTHON,
+    ours: "optimize rela/libpython3.11.so.1.0 -o optimised --profile trained.fdata",
+    peer: `llvm-bolt-22 rela/libpython3.11.so.1.0 -o bolted -data=trained.fdata ${BOLT_FLAGS}`,
+    speedup: 5,
+    memoryDivisor: 3,
+  },
+  {
+    name: "optimize-cc1",
+    workload: "cc1",
+    setup: SAMPLE_CC1,
+    ours: "optimize cc1 -o optimised --profile sampled.fdata",
+    peer: `llvm-bolt-22 cc1 -o bolted -data=sampled.fdata ${BOLT_FLAGS}`,
     speedup: 8,
     memoryDivisor: 3,
   },

@@ -33,7 +33,9 @@ func passes() []pass {
 }
 
 // Families lists the families of rules, in the order of a report.
-func Families() []string { return []string{"elf", "reloc", "dwarf", "unwind", "code", "hazard", compare.Family} }
+func Families() []string {
+	return []string{"elf", "reloc", "dwarf", "unwind", "code", "hazard", compare.Family}
+}
 
 // ParseFamilies checks the families that a user has named. None means all.
 func ParseFamilies(typed []string) ([]string, error) {

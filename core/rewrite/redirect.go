@@ -55,10 +55,12 @@ func (b *builder) vetLabels() error {
 		}
 	}
 	for _, held := range b.innerOf(g.Function) {
-		_, isLabel := slices.BinarySearchFunc(g.Labels, held, compareLabels)
-		if !isLabel && b.holdsCode(held.Address) && !b.holdsCode(held.From) && b.tableHolding(held.From) < 0 &&
-			g.Instructions[g.InstructionAt(held.Address)].Address == held.Address {
-			return b.failAt("data that is none of its tables points inside it", held.From)
+		if _, isLabel := slices.BinarySearchFunc(g.Labels, held, compareLabels); isLabel || b.holdsCode(held.From) || b.tableHolding(held.From) >= 0 {
+			continue
+		}
+		from, at := b.file.SectionAt(held.From), g.InstructionAt(held.Address)
+		if b.blockAt(held.Address) >= 0 || at >= 0 && g.Instructions[at].Address == held.Address && (from == nil || !from.IsCode()) {
+			return b.failAt("something that is none of its tables points inside it", held.From)
 		}
 	}
 	return nil

@@ -64,6 +64,8 @@ type findings struct {
 	// pinned lists the functions that keep their addresses, and left those that keep their places.
 	pinned []int
 	left   []Left
+	// intrusions are the references from the current stretch to the insides of other functions.
+	intrusions []flow.Label
 	// calls are those from or to a guessed function.
 	calls []call
 	// dataReferences counts the instructions for which a linker needed a relocation.
@@ -155,6 +157,7 @@ func (r *Rewriter) surveyCode(stretch flow.Range, found *findings) {
 		text, address = text[in.Len:], address+uint64(in.Len)
 	}
 	r.pinPaged(stretch, pages, found)
+	r.settleIntrusions(isSure, found)
 	if runsOn && (owner != nil || slices.ContainsFunc(r.code.Bytes(stretch), func(b byte) bool { return b != 0 })) {
 		r.pin(r.nextPart(stretch.End), found) // code runs into it, or data such as a type's hash lies just before it
 	}
@@ -168,6 +171,19 @@ func (r *Rewriter) surveyCode(stretch flow.Range, found *findings) {
 		found.calls = found.calls[:calls]
 		r.pinUndecoded(stretch, found)
 	}
+}
+
+// settleIntrusions leaves the functions whose insides other code uses. What may
+// be no code at all leads anywhere, so that counts only if it leads to a block.
+func (r *Rewriter) settleIntrusions(isSure bool, found *findings) {
+	for _, intrusion := range found.intrusions {
+		if isSure {
+			found.left = append(found.left, Left{r.wantedAt(intrusion.Address).Index, "a place inside it is used by " + r.code.Describe(intrusion.From)})
+		} else {
+			found.inner = append(found.inner, intrusion)
+		}
+	}
+	found.intrusions = found.intrusions[:0]
 }
 
 // nextPart returns the start of the first part at or after an address.
@@ -199,10 +215,8 @@ func (r *Rewriter) surveyField(owner *flow.Function, in flow.Instruction, found 
 	case in.Flow != isa.Call && in.Use == isa.Destination && part.Start == in.Target && part.Name != "":
 		// gcc sends what cannot happen to an empty cold part, which is where the next function's starts.
 	case owner == nil && r.code.EndsUnusedPatch(&in):
-	case in.Use == isa.Memory:
-		found.left = append(found.left, Left{f.Index, "its bytes are read by " + r.code.Describe(in.Address)})
 	default:
-		found.left = append(found.left, Left{f.Index, "a place inside it is used by " + r.code.Describe(in.Address)})
+		found.intrusions = append(found.intrusions, flow.Label{Address: in.Target, From: in.Address})
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 // OptimizeRequest asks for a copy of a program whose code is laid out by profiles.
 type OptimizeRequest struct {
 	Profiles          []program.InputNumber `json:"profiles" name:"profile" required:"" sep:"none" placeholder:"PATH" help:"A counter file, .fdata or perf.data. Several are added up."`
-	More              []program.InputNumber `json:"-" arg:"" optional:"" name:"more-profiles" sep:"none" help:"Further profiles, as in --profile run.*.fdata."`
+	Further           []program.InputNumber `json:"-" arg:"" optional:"" name:"more-profiles" sep:"none" help:"Further profiles, as in --profile run.*.fdata."`
 	Skip              []string              `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Leave the functions whose whole name, as the file spells it, matches."`
 	KeepBlockOrder    bool                  `json:"keepBlockOrder,omitempty" help:"Do not reorder blocks."`
 	KeepFunctionOrder bool                  `json:"keepFunctionOrder,omitempty" help:"Do not reorder functions."`
@@ -47,7 +47,7 @@ func Optimize(p *program.Program, request *OptimizeRequest) (*Optimized, error) 
 	if err != nil {
 		return nil, err
 	}
-	result, err := optimize.Program(p, func() (*profile.Counts, error) { return readCounts(p, append(request.Profiles, request.More...)) },
+	result, err := optimize.Program(p, func() (*profile.Counts, error) { return readCounts(p, append(request.Profiles, request.Further...)) },
 		optimize.Options{Skip: skip, KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder, NoSplit: request.NoSplit})
 	if err != nil {
 		return nil, err

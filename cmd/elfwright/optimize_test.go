@@ -1,0 +1,72 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/elfwright/elfwright/internal/fixture"
+)
+
+type optimizeReport struct {
+	Moved []struct {
+		Name              string
+		HotSize, ColdSize int
+	}
+	Left          []struct{ Name, Reason string }
+	Before, After struct{ TakenBranches, HotBytes int }
+}
+
+func TestOptimizeReordersAnInterpreterOnBothMachines(t *testing.T) {
+	for input, launcher := range map[string][]string{
+		"goto/x64-gcc-relr.pie":      {"env"},
+		"goto/x64-clang-offsets.pie": {"env"},
+		"goto/a64-gcc-relr.pie":      {"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"},
+		"goto/a64-clang-offsets.pie": {"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"},
+	} {
+		dir := t.TempDir()
+		counting, counts, out := filepath.Join(dir, "counting"), filepath.Join(dir, "counts"), filepath.Join(dir, "out")
+		launch := func(args ...string) string { return fixture.Run(t, launcher[0], append(launcher[1:], args...)...) }
+		invoke(t, "instrument "+input+" -o "+counting+" --profile "+counts, nil)
+		launch(counting)
+		got := invoke(t, "optimize "+input+" -o "+out+" --report - --skip=frame_.* --profile "+counts+" "+counts, nil)
+		var report optimizeReport
+		if err := json.Unmarshal([]byte(got.out), &report); err != nil || got.status != 0 || !strings.Contains(got.err, "taken branches") {
+			t.Fatalf("%s: %v: %+v", input, err, got)
+		}
+		isSplit := false
+		for _, moved := range report.Moved {
+			isSplit = isSplit || moved.Name == "vm_run" && moved.ColdSize > 0
+		}
+		if !isSplit || report.After.HotBytes >= report.Before.HotBytes || report.After.TakenBranches > report.Before.TakenBranches {
+			t.Errorf("%s: vm_run was not split, or nothing was gained: %s", input, got.out)
+		}
+		if !strings.Contains(got.err, "left frame_dummy: it was skipped by name") {
+			t.Errorf("%s: frame_dummy was not skipped: %s", input, got.err)
+		}
+		if answers := launch(out) + launch(out, "x"); answers != "checksum 763e9b2c\nchecksum 58264215\n" {
+			t.Errorf("%s gives %q", input, answers)
+		}
+		if checked := invoke(t, "check "+out+" --against "+input, nil); !strings.Contains(checked.out, "0 errors, 0 warnings") {
+			t.Errorf("%s: %s", input, checked.out)
+		}
+	}
+}
+
+func TestRefusedOptimizeLeavesNothing(t *testing.T) {
+	for args, message := range map[string]string{
+		"pairs/good-rela.so --profile src/vm.fdata":               "BOLT has already rewritten it",
+		"dwarf/bases.o --profile src/vm.fdata":                    "only executables and shared libraries",
+		"pauth/gcc-none.pie --profile src/vm.fdata":               "is not a profile of",
+		"goto/x64-gcc-rela.so --profile src/vm.fdata --skip=vm_(": "is no regular expression",
+		"goto/x64-gcc-rela.so":                                    "--profile",
+	} {
+		dir := t.TempDir()
+		got := invoke(t, "optimize "+args+" -o "+dir+"/out --report "+dir+"/report", nil)
+		if left, _ := os.ReadDir(dir); got.status != statusUnusable || !strings.Contains(got.err, message) || len(left) > 0 {
+			t.Errorf("%s gives %+v and leaves %v; it should say %q", args, got, left, message)
+		}
+	}
+}
