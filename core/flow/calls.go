@@ -28,7 +28,7 @@ func (c *Code) Callee(in *Instruction) Callee {
 		} else if target, ok = r.Target(); !ok {
 			return Callee{Import: r.SymbolName()}
 		}
-	case in.Use == isa.Memory && !c.isConstant(target):
+	case in.Use == isa.Memory && !c.IsConstant(target):
 		return Callee{}
 	case in.Use == isa.Memory:
 		p := c.pointer(target)

@@ -120,7 +120,7 @@ func (b *Builder) appendInlineCases(queue []uint64, start uint64, statesFrom fun
 	const size = 4
 	table, states := Table{Address: start, Base: start, EntrySize: size, Signed: true}, statesFrom(start)
 	for i := 0; (i+1)*size <= len(states) && states[i*size] == unseen; i++ {
-		target, ok := b.code.entry(&table, i)
+		target, ok := b.code.TableEntry(&table, i)
 		if !ok || target == start || target%size != 0 || !b.holds(target) {
 			break
 		}

@@ -128,7 +128,7 @@ func (s *solver) mayBeGoto(j *jump) bool {
 	case d.kind == constant:
 		return s.isInner(d.base)
 	case d.kind == entry && d.bound == fixed && !d.anchored:
-		return s.isInner(s.code.pointer(d.base).Address) || !s.code.isConstant(d.base) && (j.stack.base != 0 || !s.labelsHaveFrame)
+		return s.isInner(s.code.pointer(d.base).Address) || !s.code.IsConstant(d.base) && (j.stack.base != 0 || !s.labelsHaveFrame)
 	case d.kind == entry && d.bound == fixed:
 		return s.holds(d.origin)
 	case d.kind == computed:

@@ -117,14 +117,14 @@ func (c *Code) isRelocated(address uint64) bool {
 	return ok
 }
 
-// isConstant reports whether the program never writes at an address.
-func (c *Code) isConstant(address uint64) bool {
+// IsConstant reports whether the program never writes at an address.
+func (c *Code) IsConstant(address uint64) bool {
 	s := c.File.SectionAt(address)
 	return s != nil && (s.Flags&abi.SHF_WRITE == 0 || strings.HasPrefix(s.Name, ".got") || s.Name == ".toc" || strings.HasPrefix(s.Name, ".data.rel.ro"))
 }
 
 func (c *Code) constantPointer(slot uint64) (uint64, bool) {
-	if !c.isConstant(slot) {
+	if !c.IsConstant(slot) {
 		return 0, false
 	}
 	return c.relocations.Pointer(slot)

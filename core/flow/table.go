@@ -60,7 +60,7 @@ func (s *solver) candidateFor(v value) int32 {
 	c := &s.candidates[i]
 	count, _ := s.length(c, v)
 	for len(c.Targets) < count {
-		target, _ := s.code.entry(&c.Table, len(c.Targets))
+		target, _ := s.code.TableEntry(&c.Table, len(c.Targets))
 		c.Targets = append(c.Targets, target)
 	}
 	if count == 0 || isPointer && !slices.ContainsFunc(c.Targets, s.isInner) { // a table of functions
@@ -108,7 +108,7 @@ func (s *solver) isWhole(c *candidate, count int) bool {
 	}
 	astray := 0
 	for i := range count {
-		target, ok := s.code.entry(&c.Table, i)
+		target, ok := s.code.TableEntry(&c.Table, i)
 		if !s.isOwnTarget(&c.Table, target) {
 			astray++
 		}
@@ -130,7 +130,7 @@ func (s *solver) beforeOthers(c *candidate, count int) int {
 	}
 	known, cut := map[uint64]bool{}, count
 	for i := range count {
-		target, _ := s.code.entry(&c.Table, i)
+		target, _ := s.code.TableEntry(&c.Table, i)
 		// A word of the next function's table, read as one of ours, is short by its distance from our start.
 		mayBeOthers := c.Base != c.Address || !s.holds(target+uint64(i)*uint64(c.EntrySize))
 		if cut == count && i > 0 && mayBeOthers && s.startsOther(&c.Table, i) {
@@ -161,8 +161,8 @@ func (c *Code) symbolLength(t *Table) int {
 	return 0
 }
 
-// entry returns where an entry of a table leads. It fails past the end of the section.
-func (c *Code) entry(t *Table, i int) (target uint64, ok bool) {
+// TableEntry returns where an entry of a table leads. It fails past the end of the section.
+func (c *Code) TableEntry(t *Table, i int) (target uint64, ok bool) {
 	at := t.Address + uint64(i)*uint64(t.EntrySize)
 	stored := c.Bytes(Range{at, at + uint64(t.EntrySize)})
 	if len(stored) < int(t.EntrySize) {
@@ -183,7 +183,7 @@ func (c *Code) entry(t *Table, i int) (target uint64, ok bool) {
 // countPlausible returns how many of a table's first entries, up to a limit, lead to code or nowhere.
 func (s *solver) countPlausible(c *candidate, limit int) int {
 	for !c.exhausted && c.plausible < limit {
-		target, ok := s.code.entry(&c.Table, c.plausible)
+		target, ok := s.code.TableEntry(&c.Table, c.plausible)
 		if c.exhausted = !ok || !s.isOwnTarget(&c.Table, target) && !s.isForeignTarget(&c.Table, target); !c.exhausted {
 			c.plausible++
 		}
@@ -204,7 +204,7 @@ func (s *solver) isForeignTarget(t *Table, target uint64) bool {
 // guessLength takes entries while they lead into the function and no other object seems to start.
 func (s *solver) guessLength(c *candidate) (count int) {
 	for i := 0; s.countPlausible(c, i+1) > i && i < maxEntries; i++ {
-		target, _ := s.code.entry(&c.Table, i)
+		target, _ := s.code.TableEntry(&c.Table, i)
 		if i > 0 && s.startsOther(&c.Table, i) {
 			break
 		}
@@ -234,7 +234,7 @@ func (s *solver) startsOther(t *Table, i int) bool {
 	}
 	if t.Base == t.Address {
 		other := Table{Address: at, Base: at, EntrySize: t.EntrySize, Signed: t.Signed}
-		target, _ := s.code.entry(&other, 0)
+		target, _ := s.code.TableEntry(&other, 0)
 		if s.code.codeSection(target) == nil && s.code.codeSection(target-1) == nil {
 			return false
 		}

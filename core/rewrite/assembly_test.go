@@ -91,6 +91,14 @@ func TestHandWrittenCode(t *testing.T) {
 		{"constants that read as code", "x86_64", `
 			begin main; lea f(%rip), %rdx; movzbl 1(%rdx), %eax; ret; end main
 			.p2align 4; f: .byte 0xb8, 42, 0, 0, 0, 0xc3`, "shows that it is code"},
+		{"a split stack", "x86_64", `
+			begin main; jmp f; end main
+			begin f; mov $40, %eax; call morestack; ret; add $2, %eax; ret; end f
+			begin morestack; mov (%rsp), %rdx; inc %rdx; call *%rdx; ret; end morestack`, "__morestack"},
+		{"a table of labels that the program changes", "x86_64", `
+			begin main; movq table+8, %rax; movq %rax, table; xor %edi, %edi; jmp f; end main
+			begin f; jmp *table(,%rdi,8); 1: ud2; 2: mov $42, %eax; ret; end f
+			.data; table: .quad 1b, 2b`, ""},
 		{"a jump from another function to its inside", "x86_64", `
 			begin main; mov $40, %eax; jmp 1f; end main
 			begin f; xor %eax, %eax; 1: add $2, %eax; ret; end f`, "used by main"},

@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/flow"
@@ -159,13 +158,15 @@ func (b *builder) acceptPlan() error {
 func (b *builder) vet() error {
 	g := b.g
 	if !g.Understood() {
-		return fmt.Errorf("%v, at %s", g.Doubts[0].Reason, b.code.Describe(g.Doubts[0].At))
+		return b.failAt(g.Doubts[0].Reason.String(), g.Doubts[0].At)
 	} else if len(g.Blocks) == 0 || g.Blocks[0].Start != g.Function.Entry() {
 		return errors.New("it starts with data")
 	}
 	for i := range g.Blocks {
 		if block := &g.Blocks[i]; i > 0 && block.Roles.Has(flow.Entry) {
-			return fmt.Errorf("it has a second entry, at %s", b.code.Describe(block.Start))
+			return b.failAt("it has a second entry", block.Start)
+		} else if i > 0 && block.Roles.Has(flow.Unreachable) && b.endsInCallAndReturn(&g.Blocks[i-1]) {
+			return b.failAt("a callee may come back past a return, as __morestack does", block.Start)
 		}
 	}
 	for _, part := range g.Function.Parts[1:] {
@@ -177,11 +178,15 @@ func (b *builder) vet() error {
 	for i := range g.Instructions {
 		if in := &g.Instructions[i]; in.Use != isa.NoField || in.Flow == isa.Invalid {
 			if fault := b.faultOf(in); fault != "" {
-				return fmt.Errorf("%s, at %s", fault, b.code.Describe(in.Address))
+				return b.failAt(fault, in.Address)
 			}
 		}
 	}
 	return nil
+}
+
+func (b *builder) endsInCallAndReturn(block *flow.Block) bool {
+	return block.Exit == flow.Returns && block.Last > block.First && b.g.Instructions[block.Last-1].Flow.IsCall()
 }
 
 func (b *builder) faultOf(in *flow.Instruction) string {

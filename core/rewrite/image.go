@@ -106,23 +106,11 @@ func (l *link) keepSections() error {
 		}
 		l.sectionFor[i] = s
 	}
-	l.dropSFrame()
 	return nil
 }
 
 func (l *link) isKeptRelocations(s *elf.Section) bool {
 	return slices.ContainsFunc(l.relocations.Tables, func(t *reloc.Table) bool { return t.Section == s })
-}
-
-// dropSFrame hides the table from stack tracers, which then fall back on .eh_frame: it knows nothing of the new code.
-func (l *link) dropSFrame() {
-	const segmentType = 0x6474e554
-	if old := l.file.Section(sframeName); old != nil && old.IsLoaded() {
-		s := l.sectionFor[old.Index]
-		s.Name, s.Type = oldPrefix+s.Name, abi.SHT_PROGBITS
-		l.segments = slices.DeleteFunc(l.segments, func(s elf.Segment) bool { return s.Type == segmentType })
-		l.notes = append(l.notes, sframeName+" was dropped; .eh_frame describes all the code")
-	}
 }
 
 // openSegment starts a segment on a new page. Its offset and its address agree modulo the page size, so the file needs no padding.
@@ -171,9 +159,6 @@ func (l *link) addCode() error {
 	l.text.Size = max(l.placeCode(start)-start, uint64(len(l.idioms.Trap)))
 	l.append(l.text)
 	l.decideFates()
-	if old, ok := l.resumption(); ok {
-		l.added[Resume] = l.entryOf(old)
-	}
 	return nil
 }
 
@@ -210,24 +195,55 @@ func (l *link) addTables() error {
 // addUnwinding writes .eh_frame whole, since debuggers read only one. The old one stays: a static program registers it by address.
 func (l *link) addUnwinding() error {
 	lsdas, frames, index, err := l.writeUnwinding(elf.AlignUp(l.end, 4))
-	for _, made := range [...]unwind.Section{lsdas, frames, index} {
-		s := newSection(made.Name, abi.SHF_ALLOC, 4, made.Data)
-		if old := l.file.Section(made.Name); old != nil && old.IsLoaded() {
-			superseded := l.sectionFor[old.Index]
-			s.Type, superseded.Type, superseded.Name = old.Type, abi.SHT_PROGBITS, oldPrefix+old.Name
-		}
-		if l.end = made.Address; s.Size > 0 {
-			l.append(s)
-		}
+	if err != nil {
+		return err
 	}
-	s := l.loaded[len(l.loaded)-1]
-	segment := elf.Segment{Type: abi.PT_GNU_EH_FRAME, Flags: abi.PF_R, Offset: s.Offset, Addr: s.Addr, PhysicalAddr: s.Addr, FileSize: s.Size, MemorySize: s.Size, Align: 4}
-	if at := slices.IndexFunc(l.segments, func(s elf.Segment) bool { return s.Type == segment.Type }); at >= 0 {
-		l.segments[at] = segment
+	l.supersede(lsdas, abi.PT_NULL)
+	l.supersede(frames, abi.PT_NULL)
+	l.supersede(index, abi.PT_GNU_EH_FRAME)
+	l.addSFrame(frames)
+	return nil
+}
+
+// supersede adds a table in place of any section of its name, and of any segment of a type. One without data only hides those.
+func (l *link) supersede(made unwind.Section, kind abi.ProgType) {
+	s := newSection(made.Name, abi.SHF_ALLOC, 4, made.Data)
+	if old := l.file.Section(made.Name); old != nil && old.IsLoaded() {
+		superseded := l.sectionFor[old.Index]
+		s.Type, superseded.Type, superseded.Name = old.Type, abi.SHT_PROGBITS, oldPrefix+old.Name
+	}
+	if s.Size > 0 {
+		l.end = made.Address
+		l.append(s)
+	}
+	if kind == abi.PT_NULL {
+		return
+	}
+	if l.segments = slices.DeleteFunc(l.segments, func(s elf.Segment) bool { return s.Type == kind }); s.Size > 0 {
+		l.segments = append(l.segments, elf.Segment{Type: kind, Flags: abi.PF_R, Offset: s.Offset, Addr: s.Addr, PhysicalAddr: s.Addr, FileSize: s.Size, MemorySize: s.Size, Align: 4})
+	}
+}
+
+// addSFrame gives stack tracers the rows of the new code, if the input has them for the old.
+func (l *link) addSFrame(frames unwind.Section) {
+	old, made := l.file.Section(sframeName), unwind.Section{Name: sframeName, Address: elf.AlignUp(l.end, 8)}
+	if old == nil || !old.IsLoaded() {
+		return
+	}
+	if digest, err := unwind.ReadSFrame(unwind.Section{Name: old.Name, Data: old.Bytes(), Address: old.Addr}); err != nil {
+		l.notes = append(l.notes, fmt.Sprintf("%s was dropped, and .eh_frame describes all the code: %v", sframeName, err))
 	} else {
-		l.segments = append(l.segments, segment)
+		table := unwind.ReadEHFrame(frames, l.frames.Target)
+		for _, i := range table.Within(l.text.Addr, l.text.Addr+l.text.Size) {
+			digest.Add(&table.FDEs[i])
+		}
+		made.Data = digest.Encode(made.Address)
 	}
-	return err
+	if l.file.Segment(sframeSegment) == nil {
+		l.supersede(made, abi.PT_NULL)
+	} else {
+		l.supersede(made, sframeSegment)
+	}
 }
 
 func (l *link) addData() error {

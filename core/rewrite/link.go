@@ -130,15 +130,23 @@ func (l *link) apply(field Field, code []byte, address, target uint64) bool {
 	return true
 }
 
-// addedCode is the code of the additions, and after it the return at which a hook resumes if it has displaced nothing.
+// addedCode is the code of the additions, and after it two ways for a hook to resume: a return,
+// for one that has displaced nothing, and a veneer, for one that has displaced what is out of its reach.
 func (l *link) addedCode() []byte {
 	if len(l.layout.Code.Code) == 0 {
 		return nil
 	}
-	return slices.Concat(l.layout.Code.Code, []byte(l.idioms.Return))
+	return slices.Concat(l.layout.Code.Code, []byte(l.idioms.Return+l.idioms.Veneer))
 }
 
 func (l *link) writeAdditions() error {
+	if old, ok := l.resumption(); ok && l.start != nil {
+		end, target := l.start.Addr+l.start.Size, l.entryOf(old)
+		if l.added[Resume] = target; !l.reaches(l.start.Addr, target) || !l.reaches(end, target) {
+			l.added[Resume] = end - uint64(len(l.idioms.Veneer))
+			l.aimVeneer(l.memory(l.added[Resume]), l.added[Resume], target)
+		}
+	}
 	for _, f := range l.layout.Code.Fixups {
 		address := l.added[AddedCode] + uint64(f.Offset)
 		if target := l.targetOf(nil, f, address); !l.apply(f.Field, l.memory(address), address, target) {

@@ -7,9 +7,11 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/rewrite"
@@ -21,16 +23,13 @@ import (
 )
 
 func TestNothingStaleStays(t *testing.T) {
-	file, _ := build{"kinds.c", "gcc", keep + " -g -Wa,--gsframe -Wl,--build-id"}.make(t)
+	file, _ := build{"kinds.c", "gcc", keep + " -g -Wl,--build-id"}.make(t)
 	out := shuffling{seed: 1, keepsOld: true}.apply(t, file)
 	before, after := out.input.ELF, specimen.OpenBytes(t, out.File)
 	for i := range after.ELF.Sections {
-		if s := &after.ELF.Sections[i]; s.Type == abi.SHT_RELA && !s.IsLoaded() || s.Name == ".sframe" {
+		if s := &after.ELF.Sections[i]; s.Type == abi.SHT_RELA && !s.IsLoaded() {
 			t.Errorf("%s is still there", s.Name)
 		}
-	}
-	if notes := strings.Join(out.Notes, "\n"); !strings.Contains(notes, ".sframe") {
-		t.Errorf("the notes do not say what was dropped: %s", notes)
 	}
 	if id := after.ELF.BuildID(); len(id) != len(before.BuildID()) || bytes.Equal(id, before.BuildID()) {
 		t.Errorf("the build id was %x, and is %x", before.BuildID(), id)
@@ -46,8 +45,39 @@ func TestNothingStaleStays(t *testing.T) {
 	if f, _ := after.Code().At(address); f == nil || after.Code().Name(f) != "probed" || after.ELF.Memory(address)[0] != 0x90 {
 		t.Errorf("the probe is at %s", after.Code().Describe(address))
 	}
-	if findings := specimen.Check(after, "elf", "reloc", "unwind", "code"); len(findings) > len(specimen.Check(out.input, "elf", "reloc", "unwind", "code")) {
-		t.Errorf("the output has new findings: %v", findings)
+	for _, found := range specimen.Check(after, "elf", "reloc", "unwind", "code") {
+		if found.Severity != finding.Note {
+			t.Errorf("the output has %s: %s", found.ID, found.Message)
+		}
+	}
+}
+
+// TestSFrameFollowsTheCode has readelf list the rows. Each instruction must have the one that the assembler gave it.
+func TestSFrameFollowsTheCode(t *testing.T) {
+	rowsOf := func(path string) func(address uint64) string {
+		listed := regexp.MustCompile(`(?m)^ +(\w{16}) +(.*)$`).FindAllStringSubmatch(fixture.Run(t, "readelf", "--sframe", path), -1)
+		return func(address uint64) (rules string) {
+			var best uint64
+			for _, row := range listed {
+				if start, _ := strconv.ParseUint(row[1], 16, 64); start <= address && start >= best {
+					best, rules = start, row[2]
+				}
+			}
+			return rules
+		}
+	}
+	for _, compiler := range []string{"gcc", armGCC} {
+		file, _ := build{"kinds.c", compiler, keep + " -Wa,--gsframe -fno-omit-frame-pointer"}.make(t)
+		var moves *rewrite.AddressMap
+		out := shuffling{seed: 2, debug: func(m *rewrite.AddressMap) (_ []rewrite.Section, _ []string, _ error) { moves = m; return }}.apply(t, file)
+		before, after := rowsOf(file), rowsOf(out.path)
+		for _, name := range []string{"wide", "exercise"} {
+			for _, piece := range moves.Origins(out.function(t, name)) {
+				if was, is := before(piece.Old.End-1), after(piece.New.End-1); was != is || was == "" {
+					t.Errorf("%s had %q, and has %q", out.input.Code().Describe(piece.Old.End-1), was, is)
+				}
+			}
+		}
 	}
 }
 

@@ -217,7 +217,11 @@ func (l *link) appendVeneer(b []byte, address, callee uint64) (_ []byte, ok bool
 	}
 	first := len(b)
 	b = append(b, l.idioms.Veneer...)
-	return b, l.encoder.Retarget(b[first:], address, target) && l.encoder.SetLow(b[first+len(l.idioms.Veneer)/3:], target)
+	return b, l.aimVeneer(b[first:], address, target)
+}
+
+func (l *link) aimVeneer(code []byte, address, target uint64) bool {
+	return l.encoder.Retarget(code, address, target) && l.encoder.SetLow(code[l.encoder.Decode(code, address).Len:], target)
 }
 
 func (l *link) appendJump(b []byte, address, target uint64) (_ []byte, ok bool) {

@@ -197,6 +197,9 @@ func (r *Rewriter) pinAmbiguous() {
 	var found findings
 	for _, s := range r.file.Loaded() {
 		r.pin(s.Addr, &found)
+		for at := s.Addr; s.IsCode() && s.Align > lineSize && at < s.End(); at += s.Align {
+			r.pin(at, &found) // such an alignment is asked for on purpose, and a new body does not keep it
+		}
 	}
 	symbols := r.file.Symbols()
 	for i := range symbols.Len() {

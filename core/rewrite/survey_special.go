@@ -11,6 +11,7 @@ import (
 const (
 	checksummedStart = "BORINGSSL_bcm_text_start"
 	sframeName       = ".sframe"
+	sframeSegment    = 0x6474e554
 )
 
 // surveySpecialCode leaves the functions whose place something in the program knows.

@@ -24,6 +24,8 @@ type table struct {
 	// targets holds a position for each entry, or none for one that stays as it is.
 	// Until finishTables, these and a base in the code are nodes.
 	targets []int32
+	// old holds the entries' targets in the input, until finishTables.
+	old []uint64
 
 	// dispatcher is the first block that jumps through the table, and board an index in builder.boards; or none.
 	dispatcher, board int32
@@ -58,11 +60,16 @@ func (b *builder) planTables() error {
 		old := &b.g.Tables[i]
 		t := table{
 			address: old.Address, size: old.EntrySize, scale: old.Scale, signed: old.Signed, origin: Input, base: old.Base,
-			targets: make([]int32, len(old.Targets)), board: none,
+			old: old.Targets, board: none,
 			dispatcher: int32(slices.IndexFunc(b.g.Blocks, func(block flow.Block) bool { return int(block.Dispatch) == i })),
 		}
-		if t.isCopy = !old.HoldsLabels && t.dispatcher != none && (!b.trustsRelocations || old.SizedBy < flow.ByBoundsCheck); t.isCopy {
-			t.offset, copied = copied, elf.AlignUp(copied+old.Range().Size(), tableAlignment)
+		isGuess := old.SizedBy < flow.ByBoundsCheck
+		t.isCopy = !old.HoldsLabels && t.dispatcher != none && b.code.IsConstant(old.Address) && (!b.trustsRelocations || isGuess)
+		if t.isCopy && isGuess {
+			t.old = b.generously(old, t.dispatcher)
+		}
+		if t.targets = make([]int32, len(t.old)); t.isCopy {
+			t.offset, copied = copied, elf.AlignUp(copied+uint64(len(t.old))*uint64(t.size), tableAlignment)
 		}
 		if err := b.chooseBase(&t, old); err != nil {
 			return fmt.Errorf("%s, at %s", err, b.code.Describe(old.Address))
@@ -70,6 +77,20 @@ func (b *builder) planTables() error {
 		b.body.tables = append(b.body.tables, t)
 	}
 	return nil
+}
+
+// generously returns a table's targets, and those of the words after it that could be entries too. A copy that is too long does no harm.
+func (b *builder) generously(t *flow.Table, dispatcher int32) []uint64 {
+	const most = 256
+	targets, edges := slices.Clone(t.Targets), b.g.Edges(&b.g.Blocks[dispatcher])
+	for range most {
+		target, ok := b.code.TableEntry(t, len(targets))
+		if _, isCase := b.edgeTo(edges, target); !ok || !isCase {
+			break
+		}
+		targets = append(targets, target)
+	}
+	return targets
 }
 
 const tableAlignment = 8
@@ -196,7 +217,7 @@ func (b *builder) aimCases(index int32, board *board) {
 			nodes[i] = b.addStub(b.pathTo(edge.To, t.dispatcher, int32(i)), isPad)
 		}
 	}
-	for i, target := range old.Targets {
+	for i, target := range t.old {
 		if edge, ok := b.edgeTo(edges, target); ok {
 			t.targets[i] = nodes[edge]
 		} else if old.Base == 0 {
@@ -216,9 +237,9 @@ func (b *builder) edgeTo(edges []flow.Edge, target uint64) (int, bool) {
 func (b *builder) tablesFit(giveUp bool) bool {
 	fit := true
 	for i := range b.body.tables {
-		t, old := &b.body.tables[i], &b.g.Tables[i]
+		t := &b.body.tables[i]
 		if t.dispatcher == none {
-			for k, target := range old.Targets {
+			for k, target := range t.old {
 				t.targets[k] = b.blockAt(target)
 			}
 		}
@@ -229,7 +250,7 @@ func (b *builder) tablesFit(giveUp bool) bool {
 			misses := node != none && (b.nodes[node].fragment != b.nodes[t.base].fragment ||
 				!t.holds(int64(b.positionOf(node))-int64(b.positionOf(int32(t.base)))))
 			if fit = fit && !misses; t.board != none && (misses || giveUp) {
-				if edge, ok := b.edgeTo(b.g.Edges(&b.g.Blocks[t.dispatcher]), old.Targets[k]); ok {
+				if edge, ok := b.edgeTo(b.g.Edges(&b.g.Blocks[t.dispatcher]), t.old[k]); ok {
 					b.boards[t.board].far[[2]int32{int32(i), int32(edge)}] = true
 				}
 			}
@@ -250,7 +271,7 @@ func (b *builder) finishTables() {
 				b.body.slots = append(b.body.slots, slot{t.address + uint64(k)*uint64(t.size), uint32(t.targets[k])})
 			}
 		}
-		if t.origin == ownCode {
+		if t.old = nil; t.origin == ownCode {
 			t.base = uint64(b.positionOf(int32(t.base)))
 		}
 	}
