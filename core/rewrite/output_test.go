@@ -68,11 +68,10 @@ func TestSFrameFollowsTheCode(t *testing.T) {
 	}
 	for _, compiler := range []string{"gcc", armGCC} {
 		file, _ := build{"kinds.c", compiler, keep + " -Wa,--gsframe -fno-omit-frame-pointer"}.make(t)
-		var moves *rewrite.AddressMap
-		out := shuffling{seed: 2, debug: func(m *rewrite.AddressMap) (_ []rewrite.Section, _ []string, _ error) { moves = m; return }}.apply(t, file)
+		out := shuffling{seed: 2}.apply(t, file)
 		before, after := rowsOf(file), rowsOf(out.path)
 		for _, name := range []string{"wide", "exercise"} {
-			for _, piece := range moves.Origins(out.function(t, name)) {
+			for _, piece := range out.Map.Origins(out.function(t, name)) {
 				if was, is := before(piece.Old.End-1), after(piece.New.End-1); was != is || was == "" {
 					t.Errorf("%s had %q, and has %q", out.input.Code().Describe(piece.Old.End-1), was, is)
 				}
