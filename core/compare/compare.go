@@ -68,6 +68,8 @@ type comparison struct {
 	emptyParts map[uint64][]string
 	// pointers are the references to code from outside it, in the order of their old targets.
 	pointers []link
+	// hasAbsolutes means that the original is loaded at a fixed address, so that a plain number may be one.
+	hasAbsolutes bool
 	// sameCode means that no byte of any function has changed.
 	sameCode bool
 	// mayInsert means that the output has memory of its own to count in.

@@ -23,16 +23,15 @@ type home struct {
 	gone bool
 }
 
-func (c *comparison) findHomes() {
-	c.homes, c.sameCode = make([]home, len(c.code.Functions)), true
-	for i := range c.code.Functions {
-		f, h := &c.code.Functions[i], &c.homes[i]
-		h.entry = f.Entry()
-		h.intact = !slices.ContainsFunc(f.Parts, func(p flow.Part) bool { return !bytes.Equal(c.old.bytes(p.Range), c.new.bytes(p.Range)) })
+func (c *comparison) findIntact() {
+	for i := range c.homes {
+		c.homes[i].intact = !slices.ContainsFunc(c.code.Functions[i].Parts, func(p flow.Part) bool { return !bytes.Equal(c.old.bytes(p.Range), c.new.bytes(p.Range)) })
 	}
-	if c.machine != nil {
-		c.pairSymbols()
-	}
+}
+
+// settleHomes follows pairSymbols and findIntact.
+func (c *comparison) settleHomes() {
+	c.sameCode = true
 	for i := range c.homes {
 		h, entry := &c.homes[i], c.code.Functions[i].Entry()
 		if !h.intact && c.machine != nil {
@@ -77,44 +76,75 @@ func (c *comparison) followPatch(f *flow.Function, h *home) {
 
 // pairSymbols pairs function symbols by name, and those of one name in their order.
 func (c *comparison) pairSymbols() {
+	for i := range c.homes {
+		c.homes[i].entry = c.code.Functions[i].Entry()
+	}
+	if c.machine == nil {
+		return
+	}
 	before, after := c.old.ELF.Symbols(), c.new.ELF.Symbols()
 	if before.Len() == 0 || after.Len() == 0 {
 		before, after = c.old.ELF.DynamicSymbols(), c.new.ELF.DynamicSymbols()
 	}
-	// Only names that are at a new address are hashed, since most functions of a large program stay.
-	moved := map[string][]uint64{}
+	// Only names that are at a new address are hashed, since most functions of a large program may stay.
+	var moved []movedSymbol
 	stays := make([]bool, len(c.homes))
 	eachFunctionSymbol(after, func(s *elf.Symbol) {
 		name := after.Name(s)
 		if f, _ := c.code.At(s.Value); f != nil && f.Entry() == s.Value && (f.Parts[0].Name == name || slices.Contains(c.code.Aliases(f), name)) {
 			stays[f.Index] = true
 		} else {
-			moved[name] = append(moved[name], s.Value)
+			moved = append(moved, movedSymbol{name: name, entry: s.Value, count: 1, claimant: none})
 		}
 	})
-	if len(moved) == 0 {
-		return
-	}
-	claimants := map[string][]int{}
+	first := chain(moved)
 	eachFunctionSymbol(before, func(s *elf.Symbol) {
 		if f, _ := c.code.At(s.Value); f != nil && f.Entry() == s.Value && !stays[f.Index] {
-			claimants[before.Name(s)] = append(claimants[before.Name(s)], f.Index)
+			if i, ok := first[before.Name(s)]; ok {
+				moved[i].claim(moved, f.Index)
+			}
 		}
 	})
-	eachFunctionSymbol(before, func(s *elf.Symbol) {
-		f, _ := c.code.At(s.Value)
-		if f == nil || f.Entry() != s.Value || stays[f.Index] || c.homes[f.Index].named {
-			return
+	for i := range moved {
+		if m := &moved[i]; m.claimant != none && moved[m.first].claims == moved[m.first].count && !c.homes[m.claimant].named {
+			c.homes[m.claimant].entry, c.homes[m.claimant].named = m.entry, moved[m.first].count == 1
 		}
-		name := before.Name(s)
-		if entries, rivals := moved[name], claimants[name]; len(entries) == len(rivals) && len(rivals) <= maxNamesakes {
-			c.homes[f.Index].entry, c.homes[f.Index].named = entries[slices.Index(rivals, f.Index)], len(rivals) == 1
-		}
-	})
+	}
 }
 
-// maxNamesakes bounds the local functions of one name that are paired by order. Further ones are found by their references.
-const maxNamesakes = 4096
+// movedSymbol is a symbol of the output. Those of one name form a chain, whose first counts them and the claims on them.
+type movedSymbol struct {
+	name          string
+	entry         uint64
+	claimant      int
+	first, next   int32
+	count, claims int32
+	// cursor is, in the first of a chain, the member that was last added or claimed.
+	cursor int32
+}
+
+// chain links the symbols of each name, and returns the first of each.
+func chain(moved []movedSymbol) map[string]int32 {
+	firsts := make(map[string]int32, len(moved))
+	for i := range int32(len(moved)) {
+		first, isKnown := firsts[moved[i].name]
+		if !isKnown {
+			firsts[moved[i].name], first = i, i
+		} else {
+			moved[moved[first].cursor].next = i
+			moved[first].count++
+		}
+		moved[i].first, moved[i].next, moved[first].cursor = first, first, i
+	}
+	return firsts
+}
+
+// claim gives a function the next symbol of a chain, which is a ring.
+func (first *movedSymbol) claim(moved []movedSymbol, function int) {
+	first.cursor = moved[first.cursor].next
+	moved[first.cursor].claimant = function
+	first.claims++
+}
 
 func eachFunctionSymbol(symbols *elf.SymbolTable, yield func(*elf.Symbol)) {
 	var s elf.Symbol

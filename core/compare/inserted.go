@@ -31,23 +31,24 @@ func (c *comparison) isOwnMemory(address uint64) bool {
 	return l != nil && l.Flags&abi.PF_W != 0
 }
 
+// maxLookalikes is how many instructions of an inserted sequence may be the same as those that it precedes.
+const maxLookalikes = 4
+
 // skipInsertion passes over a harmless sequence. It may have begun a few instructions ago, if it starts as the original goes on.
 func (r *run) skipInsertion() step {
 	if r.fuel < 0 || !r.holds(r.was) || r.i == none {
 		return differs
 	}
-	for back := 0; back <= min(r.paired-r.settled, maxLookalikes); back++ {
-		from := resumption{pair{r.i, r.at}, r.mark()}
+	for back := range min(r.plain, maxLookalikes) + 1 {
+		from := pair{r.i, r.at}
 		if back > 0 {
-			from = r.recent[(r.paired-back)%maxLookalikes]
+			from = r.pairs[len(r.pairs)-back]
 		}
-		if s, ok := r.sequences.read(from.new); ok && r.suits(&s, from.pair, r.paired == back) {
-			r.undo(from.mark)
+		if s, ok := r.sequences.read(from.new); ok && r.suits(&s, from, r.paired == back) {
+			r.dropPairs(len(r.pairs) - back)
 			r.inserted = append(r.inserted, insertion{flow.Range{Start: from.new, End: s.end}, from.index, s.moves})
 			r.i, r.was, r.at, r.text = from.index, r.g.Instructions[from.index].Address, s.end, r.new.code(s.end)
-			r.paired -= back
-			r.settled = r.paired
-			if r.afterCall == from.new {
+			if r.paired, r.plain = r.paired-back, 0; r.afterCall == from.new {
 				r.afterCall = s.end
 			}
 			return goesOn

@@ -106,6 +106,7 @@ func isProgramData(s *elf.Section) bool {
 }
 
 func (c *comparison) surveySections() {
+	c.hasAbsolutes = c.old.ELF.Type == abi.ET_EXEC
 	c.mayInsert, c.sameLSDAs = c.machine != nil && c.hasOwnMemory(), true
 	for _, s := range c.old.ELF.Loaded() {
 		if s.IsCode() {

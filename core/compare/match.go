@@ -2,7 +2,6 @@ package compare
 
 import (
 	"bytes"
-	abi "debug/elf"
 	"math/bits"
 	"slices"
 	"sort"
@@ -25,7 +24,7 @@ func (r *run) match(was *flow.Instruction, is *isa.Instruction) step {
 	if !bytes.Equal(before, after) {
 		likeness = r.machine.Match(before, after)
 	}
-	if likeness == isa.Different || (likeness == isa.OtherNumbers || r.hasAbsolutes()) && !r.matchNumbers(p, before, after) {
+	if likeness == isa.Different || (likeness == isa.OtherNumbers || r.hasAbsolutes) && !r.matchNumbers(p, before, after) {
 		return differs
 	}
 	switch l := (link{old: was.Target, new: is.Target, at: r.at, via: viaOperand}); was.Use {
@@ -92,9 +91,6 @@ func (w *walker) refer(l link) {
 	}
 }
 
-// hasAbsolutes reports whether a plain number in an instruction may be an address.
-func (c *comparison) hasAbsolutes() bool { return c.old.ELF.Type == abi.ET_EXEC }
-
 // matchNumbers accepts constants that are the same, or are corresponding addresses or parts of them.
 func (r *run) matchNumbers(p pair, before, after []byte) bool {
 	was, is := r.machine.Numbers(before), r.machine.Numbers(after)
@@ -115,7 +111,7 @@ func (r *run) matchNumbers(p pair, before, after []byte) bool {
 // absolute makes a link of a number that is the address of code or of a table.
 func (w *walker) absolute(in *flow.Instruction, old, new uint64) (link, bool) {
 	l := link{old: old, new: new, via: viaOperand}
-	if !w.hasAbsolutes() || w.old.loadAt(old) == nil {
+	if !w.hasAbsolutes || w.old.loadAt(old) == nil {
 		return l, false
 	}
 	f, _ := w.code.At(old)
@@ -226,7 +222,7 @@ func (w *walker) sameConstant(extent flow.Range, new uint64) bool {
 		if slot := extent.Start + uint64(at); slot%uint64(size) == 0 && at+size <= len(before) {
 			was, isPointer := w.old.pointer(slot)
 			if is, ok := w.new.pointer(new + uint64(at)); isPointer && w.isEntry(was) && ok {
-				w.refer(link{old: was, new: is, at: new + uint64(at), size: uint8(size), via: viaSlot, guessed: w.hasAbsolutes()})
+				w.refer(link{old: was, new: is, at: new + uint64(at), size: uint8(size), via: viaSlot, guessed: w.hasAbsolutes})
 				at += size - 1
 				continue
 			} else if isPointer && (!ok || is != was) {
@@ -269,7 +265,7 @@ func (r *run) reconcile(was *flow.Instruction, is *isa.Instruction) step {
 		}
 	}
 	r.operand(link{old: ours.Target, new: theirs.Target, at: r.at - uint64(theirs.Len), via: viaOperand}, from, ours.Use, r.edge)
-	r.paired++
+	r.paired, r.plain = r.paired+1, 0
 	return r.advance()
 }
 

@@ -18,9 +18,11 @@ import (
 // On the way it compares what else the loader acts on.
 func (c *comparison) survey(out *finding.Collector) {
 	c.surveySections()
+	c.homes = make([]home, len(c.code.Functions))
 	var kept []link
 	jobs := []func(){
-		c.findHomes,
+		c.pairSymbols,
+		c.findIntact,
 		func() { kept = c.keptWords() },
 		func() {
 			c.collectEntryPoints(out)
@@ -31,7 +33,8 @@ func (c *comparison) survey(out *finding.Collector) {
 		},
 	}
 	c.new.Env.Each("pairing entry points", len(jobs), func(_, job int) { jobs[job]() })
-	c.pointers = byTarget(c.pointers, kept)
+	jobs = []func(){c.settleHomes, func() { c.pointers = byTarget(c.pointers, kept) }}
+	c.new.Env.Each("", len(jobs), func(_, job int) { jobs[job]() })
 }
 
 func byTarget(first, second []link) []link {
@@ -238,7 +241,7 @@ func (c *comparison) keptWords() (found []link) {
 			case kind.Origin == reloc.FromPlace && c.machine != nil:
 				l.base, l.via, l.guessed = c.baseOf(&l, &previous), viaTable, true
 				previous = l
-			case kind.Origin != reloc.Absolute || !c.hasAbsolutes() || c.isFilled(l.at):
+			case kind.Origin != reloc.Absolute || !c.hasAbsolutes || c.isFilled(l.at):
 				continue
 			case isCalledByLoader(table.Target):
 				l.via = viaLoader
@@ -275,7 +278,7 @@ func (c *comparison) mayBeImpossible(l *link) bool {
 
 // collectWords finds the pointers that no relocation gives away, in a file that is loaded at a fixed address.
 func (c *comparison) collectWords() {
-	if !c.hasAbsolutes() {
+	if !c.hasAbsolutes {
 		return
 	}
 	size := uint64(c.old.ELF.WordSize)

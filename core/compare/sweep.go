@@ -26,7 +26,7 @@ func (w *walker) sweepPart(part flow.Range) bool {
 	if len(before) != len(after) || len(w.code.DataIn(part)) > 0 {
 		return false
 	}
-	intact, absolutes := w.homes[w.f.Index].intact, w.hasAbsolutes()
+	intact, absolutes := w.homes[w.f.Index].intact, w.hasAbsolutes
 	runsOn := false
 	for address := part.Start; len(before) > 0; {
 		was := flow.Instruction{Address: address, Instruction: w.machine.Decode(before, address)}
