@@ -135,6 +135,16 @@ export const jobs = [
     speedup: 2,
   },
   {
+    name: "against-cc1",
+    workload: "cc1",
+    setup: `${SAMPLE_CC1}
+[ -f compared ] || llvm-bolt-22 cc1 -o compared -data=sampled.fdata ${BOLT_FLAGS}`,
+    ours: "check compared --against cc1 --only rewrite",
+    peer: `llvm-bolt-22 cc1 -o bolted -data=sampled.fdata ${BOLT_FLAGS}`,
+    speedup: 20,
+    megabytes: 1000,
+  },
+  {
     name: "check-cc1",
     workload: "cc1",
     setup: SAMPLE_CC1,

@@ -31,7 +31,7 @@ func areComparable(original, output *program.Program, out *finding.Collector) bo
 	}
 	kept, all := 0, 0
 	for _, s := range before.Loaded() {
-		if isProgramData(s) && !s.Inferred && s.StoredSize > 0 {
+		if isProgramData(s) && !s.Inferred && !s.IsTLS() && s.StoredSize > 0 {
 			if all++; keepsPlace(s, after) {
 				kept++
 			}
@@ -47,7 +47,7 @@ func areComparable(original, output *program.Program, out *finding.Collector) bo
 // keepsCode reports whether the output has a section with the place and size of the original's .text, or has no sections to tell by.
 func keepsCode(before, after *elf.File) bool {
 	text := before.Section(".text")
-	return text == nil || slices.ContainsFunc(after.Sections, func(s elf.Section) bool {
+	return text == nil || slices.ContainsFunc(after.Loaded(), func(s *elf.Section) bool {
 		return s.Inferred || s.IsCode() && s.Addr == text.Addr && s.StoredSize == text.StoredSize
 	})
 }
@@ -79,9 +79,8 @@ func firstDamage(f *elf.File) string {
 }
 
 func keepsPlace(s *elf.Section, in *elf.File) bool {
-	return slices.ContainsFunc(in.Sections, func(other elf.Section) bool {
-		return other.Inferred && in.LoadSegment(s.Addr, 1) != nil || other.IsLoaded() && other.Addr == s.Addr && other.StoredSize == s.StoredSize
-	})
+	other := in.SectionAt(s.Addr)
+	return other != nil && (other.Inferred || other.Addr == s.Addr && other.StoredSize == s.StoredSize)
 }
 
 // isAnotherProgram tells two builds with the same data layout apart: most code differs, and its section has another size.

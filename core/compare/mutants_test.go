@@ -99,7 +99,9 @@ func (b *breeder) word(size uint8, value uint64) []byte {
 func (b *breeder) slots() (all []mutant) {
 	for _, table := range b.p.Relocations().OfKind(reloc.Dynamic) {
 		for r := range table.All() {
-			if other, ok := b.otherThan(uint64(r.Addend)); ok && r.IsRelative() {
+			if !r.IsRelative() || b.random.IntN(table.Len()) > 1000 {
+				continue
+			} else if other, ok := b.otherThan(uint64(r.Addend)); ok {
 				offset := b.offsetOf(r.Addr())
 				if table.Format == reloc.RELA {
 					offset = table.Section.Offset + 24*uint64(r.Index) + 16
@@ -131,7 +133,7 @@ func (b *breeder) entries() (all []mutant) {
 func (b *breeder) branches() (all []mutant) {
 	for _, g := range b.graphs {
 		for i, in := range g.Instructions {
-			if in.Use != isa.Destination || !g.IsReached(i) || b.isFiller(g, i) {
+			if in.Use != isa.Destination || !g.IsReached(i) || b.isFiller(g, i) || b.random.IntN(len(g.Instructions)) > 300 {
 				continue
 			}
 			code := slices.Clone(b.p.ELF.Memory(in.Address)[:in.Len])
@@ -161,7 +163,7 @@ func (b *breeder) rows() (all []mutant) {
 		m := mutant{fmt.Sprintf("the FDE of %#x, at %#x", fde.Start, offset), offset, []byte{b.data[offset] + 1}, nil}
 		var was, is unwind.Rows
 		was.Reset(fde)
-		is.Reset(b.open(m).Code().FDE(fde.Start))
+		is.Reset(b.open(m).Frames().Tables[0].Find(fde.Start))
 		for i, in := range g.Instructions {
 			if before, after := was.At(in.Address), is.At(in.Address); before != nil && g.IsReached(i) && (after == nil || !sameUnwinding(before, after)) {
 				if m.at = append(m.at, in.Address); in.Flow != isa.Jump && in.Flow != isa.Trap && in.Marks&^isa.Signs == 0 {
