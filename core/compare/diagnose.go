@@ -89,8 +89,8 @@ func (w *walker) repair() {
 // search pairs an address with the candidate from which the walk goes best.
 func (w *walker) search(old uint64) bool {
 	before, further := w.mark(), len(w.further)
-	try := func(new uint64) (cost int, fits bool) {
-		w.addEdge(link{old: old, new: new, at: new, via: viaSymbol}, none)
+	try := func(now uint64) (cost int, fits bool) {
+		w.addEdge(link{old: old, new: now, at: now, via: viaSymbol}, none)
 		if w.drain(); len(w.misses) > before.misses && int(w.misses[before.misses].edge) == before.edges {
 			return 0, false
 		}
@@ -98,12 +98,12 @@ func (w *walker) search(old uint64) bool {
 		return len(w.misses) - before.misses + len(w.faults) - before.faults + min(len(w.further)-further, 1), w.counterpart(old) != unknown
 	}
 	best, least := unknown, 0
-	for _, new := range w.candidates() {
-		cost, fits := try(new)
+	for _, now := range w.candidates() {
+		cost, fits := try(now)
 		if fits && cost == 0 {
 			return true
 		} else if w.undo(before); fits && (best == unknown || cost < least) {
-			best, least = new, cost
+			best, least = now, cost
 		}
 	}
 	if best != unknown {
@@ -279,8 +279,8 @@ func (w *walker) explainMisses() *fault {
 }
 
 // contrast spells the instructions that differ.
-func (c *comparison) contrast(old, new uint64) string {
-	return fmt.Sprintf("has `%s`, where the original has `%s` at %s", c.spell(c.new, new), c.spell(c.old, old), c.old.name(old))
+func (c *comparison) contrast(old, now uint64) string {
+	return fmt.Sprintf("has `%s`, where the original has `%s` at %s", c.spell(c.new, now), c.spell(c.old, old), c.old.name(old))
 }
 
 func (c *comparison) spell(m *image, address uint64) string {

@@ -166,8 +166,8 @@ func (w *walker) counterpart(old uint64) uint64 {
 		i := w.indexOf(old)
 		if i == none {
 			break
-		} else if new := w.newOf[i]; new != unknown && !w.isOldCopy(new) {
-			return w.withPreamble(new)
+		} else if now := w.newOf[i]; now != unknown && !w.isOldCopy(now) {
+			return w.withPreamble(now)
 		}
 		next, _, ok := w.hop(w.old, old)
 		if !ok {
@@ -179,19 +179,19 @@ func (w *walker) counterpart(old uint64) uint64 {
 }
 
 // withPreamble returns the start of the inserted sequences and the pad that directly precede an instruction.
-func (w *walker) withPreamble(new uint64) uint64 {
+func (w *walker) withPreamble(now uint64) uint64 {
 	for i := len(w.inserted) - 1; i >= 0; i-- {
-		if w.inserted[i].End == new {
-			new = w.inserted[i].Start
+		if w.inserted[i].End == now {
+			now = w.inserted[i].Start
 		}
 	}
 	const padSize = 4
-	if code := w.new.code(new - padSize); len(code) > 0 && !slices.ContainsFunc(w.pairs, func(p pair) bool { return new-p.new-1 < padSize }) {
+	if code := w.new.code(now - padSize); len(code) > 0 && !slices.ContainsFunc(w.pairs, func(p pair) bool { return now-p.new-1 < padSize }) {
 		if in := w.machine.Decode(code, 0); in.Len == padSize && isIdle(&in) && in.Marks.Has(isa.CallPad|isa.JumpPad) {
-			return new - padSize
+			return now - padSize
 		}
 	}
-	return new
+	return now
 }
 
 // mustBeRigid reports whether control may go to places that the graph does not know.

@@ -122,13 +122,13 @@ func (w *walker) checkFrames() {
 }
 
 // compareRows returns the rows of two paired instructions, and names what differs between them.
-func (w *walker) compareRows(in *flow.Instruction, new uint64) (rows framePair, cause string) {
-	was, is := w.before.frameAt(in.Address), w.after.frameAt(new)
+func (w *walker) compareRows(in *flow.Instruction, now uint64) (rows framePair, cause string) {
+	was, is := w.before.frameAt(in.Address), w.after.frameAt(now)
 	if was != nil {
 		rows.was = w.before.row(was, in.Address)
 	}
 	if is != nil {
-		rows.is = w.after.row(is, new)
+		rows.is = w.after.row(is, now)
 	}
 	switch {
 	case rows.was == nil:
@@ -207,16 +207,16 @@ func (w *walker) checkInsertedFrames() {
 	}
 }
 
-func (c *comparison) unwindFault(cause string, old, new uint64, rows framePair) fault {
+func (c *comparison) unwindFault(cause string, old, now uint64, rows framePair) fault {
 	var was, is unwind.Row
 	if was.CopyFrom(rows.was); rows.is != nil {
 		is.CopyFrom(rows.is)
 	}
 	return fault{changedBacktrace, cause, func() finding.Place {
 		if rows.is == nil {
-			return c.place(new, "the unwinder finds no rules, and has some for %s in the original", c.old.name(old))
+			return c.place(now, "the unwinder finds no rules, and has some for %s in the original", c.old.name(old))
 		}
-		return c.symbolPlace(new, "has %s; the original has %s at %s", c.new.spellRow(&is, new), c.old.spellRow(&was, old), c.old.name(old))
+		return c.symbolPlace(now, "has %s; the original has %s at %s", c.new.spellRow(&is, now), c.old.spellRow(&was, old), c.old.name(old))
 	}}
 }
 

@@ -37,13 +37,13 @@ func (c *frameCache) handler(f *frame, address uint64) handler {
 }
 
 // matchHandlers compares what becomes of an exception at two addresses.
-func (r *run) matchHandlers(old, new uint64, isCall bool) {
+func (r *run) matchHandlers(old, now uint64, isCall bool) {
 	wasIn := r.before.frameAt(old)
 	if wasIn == nil {
 		return
 	}
-	isIn := r.after.frameAt(new)
-	was, is := r.before.handler(wasIn, old), r.after.handler(isIn, new)
+	isIn := r.after.frameAt(now)
+	was, is := r.before.handler(wasIn, old), r.after.handler(isIn, now)
 	var found, wanted string
 	switch {
 	case isIn == nil || wasIn.damage != nil: // the first is a fault of the unwind rules
@@ -72,13 +72,13 @@ func (r *run) matchHandlers(old, new uint64, isCall bool) {
 }
 
 // sameActions compares two chains. The filters must be equal as numbers, since the landing pad switches on them.
-func (w *walker) sameActions(was, is *unwind.LSDA, old, new uint64) bool {
-	if old == 0 && new == 0 {
+func (w *walker) sameActions(was, is *unwind.LSDA, old, now uint64) bool {
+	if old == 0 && now == 0 {
 		return true
 	}
 	var first, second [8]int64
 	before, wasDamaged := was.Filters(first[:0], old)
-	after, isDamaged := is.Filters(second[:0], new)
+	after, isDamaged := is.Filters(second[:0], now)
 	if wasDamaged != nil || isDamaged != nil || !slices.Equal(before, after) {
 		isCleanup := func(filters []int64) bool { return !slices.ContainsFunc(filters, func(f int64) bool { return f != 0 }) }
 		return wasDamaged != nil || isDamaged == nil && isCleanup(before) && isCleanup(after)

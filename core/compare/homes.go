@@ -215,14 +215,14 @@ func (c *comparison) isHome(f *flow.Function, address uint64) bool {
 	return !h.gone && (address == h.entry || h.forwards && address == f.Entry())
 }
 
-// reaches reports whether a call of new does what a call of old did, if functions are at
+// reaches reports whether a call of now does what a call of old did, if functions are at
 // their homes. Either side may pass through veneers, and functions that only jump.
-func (c *comparison) reaches(old, new uint64) bool {
+func (c *comparison) reaches(old, now uint64) bool {
 	for range maxHops {
 		f, _ := c.code.At(old)
 		if f == nil || f.Entry() != old {
 			return false
-		} else if c.isHome(f, new) || !c.homes[f.Index].gone && c.meets(new, c.homes[f.Index].entry) {
+		} else if c.isHome(f, now) || !c.homes[f.Index].gone && c.meets(now, c.homes[f.Index].entry) {
 			return true
 		}
 		var isJump bool

@@ -109,8 +109,8 @@ func (r *run) matchNumbers(p pair, before, after []byte) bool {
 }
 
 // absolute makes a link of a number that is the address of code or of a table.
-func (w *walker) absolute(in *flow.Instruction, old, new uint64) (link, bool) {
-	l := link{old: old, new: new, via: viaOperand}
+func (w *walker) absolute(in *flow.Instruction, old, now uint64) (link, bool) {
+	l := link{old: old, new: now, via: viaOperand}
 	if !w.hasAbsolutes || w.old.loadAt(old) == nil {
 		return l, false
 	}
@@ -121,14 +121,14 @@ func (w *walker) absolute(in *flow.Instruction, old, new uint64) (link, bool) {
 	s, relocations := w.old.ELF.SectionAt(in.Address), w.old.Relocations()
 	if len(relocations.For(s)) == 0 {
 		l.guessed = true
-		return l, old != new || old == f.Entry() || f == w.f && w.g != nil && w.isLabel(old, in.Address)
+		return l, old != now || old == f.Entry() || f == w.f && w.g != nil && w.isLabel(old, in.Address)
 	}
 	for r := range relocations.Between(s, in.Address-s.Addr, in.End()-s.Addr) {
 		if target, ok := r.Target(); ok && target == old {
 			return l, true
 		}
 	}
-	return l, old != new
+	return l, old != now
 }
 
 func (w *walker) isLabel(address, from uint64) bool {
@@ -209,20 +209,20 @@ func (w *walker) constant(l link, f *flow.Function) {
 }
 
 // sameConstant compares data among code with its copy. The words that point to code are left to the judge.
-func (w *walker) sameConstant(extent flow.Range, new uint64) bool {
+func (w *walker) sameConstant(extent flow.Range, now uint64) bool {
 	before := w.old.bytes(extent)
-	after := w.new.bytes(span(new, uint64(len(before))))
+	after := w.new.bytes(span(now, uint64(len(before))))
 	if len(after) < len(before) {
 		return false
-	} else if new == extent.Start && bytes.Equal(before, after) {
+	} else if now == extent.Start && bytes.Equal(before, after) {
 		return true
 	}
 	size := w.old.ELF.WordSize
 	for at := 0; at < len(before); at++ {
 		if slot := extent.Start + uint64(at); slot%uint64(size) == 0 && at+size <= len(before) {
 			was, isPointer := w.old.pointer(slot)
-			if is, ok := w.new.pointer(new + uint64(at)); isPointer && w.isEntry(was) && ok {
-				w.refer(link{old: was, new: is, at: new + uint64(at), size: uint8(size), via: viaSlot, guessed: w.hasAbsolutes})
+			if is, ok := w.new.pointer(now + uint64(at)); isPointer && w.isEntry(was) && ok {
+				w.refer(link{old: was, new: is, at: now + uint64(at), size: uint8(size), via: viaSlot, guessed: w.hasAbsolutes})
 				at += size - 1
 				continue
 			} else if isPointer && (!ok || is != was) {
@@ -237,7 +237,7 @@ func (w *walker) sameConstant(extent flow.Range, new uint64) bool {
 }
 
 // reconcile tries the everyday rewrites that do not go instruction for instruction.
-func (r *run) reconcile(was *flow.Instruction, is *isa.Instruction) step {
+func (r *run) reconcile(was *flow.Instruction) step {
 	if was.Flow == isa.Branch { // it may have been dropped, if it decides nothing
 		if r.holds(was.Target-1) && !r.holds(was.Target) && r.code.HasFrame(was.Address) || r.isNowhere(was.Target) {
 			return r.advance()

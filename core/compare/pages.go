@@ -112,7 +112,7 @@ func (w *walker) holdersAfter(i int32, registers uint64) uint64 {
 	return registers &^ e.Clobbers
 }
 
-func (w *walker) newPage(new uint64) uint64 { return w.machine.Decode(w.new.code(new), new).Target }
+func (w *walker) newPage(now uint64) uint64 { return w.machine.Decode(w.new.code(now), now).Target }
 
 // matters reports whether an address in a page may differ between the files, or lead to code.
 func (w *walker) matters(p pair) bool {

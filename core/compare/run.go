@@ -118,7 +118,7 @@ func (r *run) step() step {
 		r.paired, r.plain = r.paired+1, 0
 		return result
 	}
-	return r.reconcile(was, &is)
+	return r.reconcile(was)
 }
 
 // isPlain reports whether an instruction refers to nothing, so that the same bytes do the same anywhere.

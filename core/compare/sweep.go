@@ -30,11 +30,11 @@ func (w *walker) sweepPart(part flow.Range) bool {
 	runsOn := false
 	for address := part.Start; len(before) > 0; {
 		was := flow.Instruction{Address: address, Instruction: w.machine.Decode(before, address)}
-		old, new := before[:was.Len], after[:was.Len]
+		old, now := before[:was.Len], after[:was.Len]
 		target := was.Target
-		if !intact && !bytes.Equal(old, new) {
+		if !intact && !bytes.Equal(old, now) {
 			is := w.machine.Decode(after, address)
-			if is.Len != was.Len || is.Flow != was.Flow || is.Use != was.Use || is.Use == isa.NoField || w.machine.Match(old, new) != isa.Same {
+			if is.Len != was.Len || is.Flow != was.Flow || is.Use != was.Use || is.Use == isa.NoField || w.machine.Match(old, now) != isa.Same {
 				return false
 			}
 			target = is.Target

@@ -137,14 +137,14 @@ func (w *walker) followTable(copied tableCopy) {
 
 // followLookalikes follows the words from an offset in a table on, for as long as they read as entries. It
 // goes by no bounds check, so that a table which the graph has too short cannot fool a rewriter and its check alike.
-func (w *walker) followLookalikes(old, new, offset uint64) {
+func (w *walker) followLookalikes(old, now, offset uint64) {
 	for ; w.leadsInside(old+offset, old); offset += distanceSize {
 		if _, startsOther := slices.BinarySearch(w.code.Addressed(), old+offset); offset > 0 && startsOther {
 			return
 		}
 		was, _ := w.old.number(old+offset, distanceSize, true)
-		is, _ := w.new.number(new+offset, distanceSize, true)
-		w.addEdge(link{old: old + was, new: new + is, at: new + offset, base: new, size: distanceSize, via: viaTable, guessed: true}, none)
+		is, _ := w.new.number(now+offset, distanceSize, true)
+		w.addEdge(link{old: old + was, new: now + is, at: now + offset, base: now, size: distanceSize, via: viaTable, guessed: true}, none)
 	}
 }
 
