@@ -1,10 +1,11 @@
-// The speed targets. A job runs in its workload's folder (see workloads/README.md).
+// The speed targets. A job runs in its workload's folder (see workloads/README.md), or without one in the project's.
 //
 // What is timed is one of:
 //   ours       the arguments of dist/elfwright
 //   request    a method and its parameters, sent to the module in Chromium; timed from handing it `file`,
 //              or, with `after`, once that other request has been answered
 //   tab        a tab of the page; timed from handing it `file` until the tab shows rows
+//   route      a path of the HTTP API, to which `file` is uploaded in a warm `host`: workerd or serve
 // The targets are:
 //   peer       a command to beat `speedup` times over, and in 1/`memoryDivisor` of its memory
 //   seconds, megabytes
@@ -63,6 +64,23 @@ export const jobs = [
   { name: "web-relocs-cc1", workload: "cc1", file: "cc1", tab: "Relocations", seconds: 2 },
   ...verify("go", "go-compile"),
   ...verify("templates", "templates.so"),
+  ...["workerd", "serve"].map((host) => ({
+    name: `http-small-${host}`,
+    host,
+    route: "check",
+    file: "testdata/cases/dwarf/bases.o",
+    seconds: 0.02,
+  })),
+  {
+    name: "http-verify-workerd",
+    workload: "dwarf",
+    host: "workerd",
+    route: "check?only=dwarf",
+    file: "templates.so",
+    peer: "llvm-dwarfdump-22 --verify --quiet templates.so",
+    mayFind: true,
+    speedup: 1,
+  },
   {
     name: "verify-vmlinux",
     workload: "kernel",

@@ -1,10 +1,11 @@
 // npm run bench -- [--runs N] [NAME...]: times each job whose name holds a NAME, beside its peer.
 import { execFileSync } from "node:child_process";
 import { availableParallelism, cpus } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { root } from "../scripts/run.js";
 import { Chromium } from "./chromium.js";
+import { HttpHosts } from "./http.js";
 import { jobs } from "./jobs.js";
 import { timeCommand } from "./native.js";
 
@@ -13,8 +14,10 @@ const LONG_SECONDS = 10;
 const COLUMNS = { job: -22, ours: 9, memory: 9, peer: 9, "peer's": 9, ratio: 7, target: -26, "": -6 };
 
 const chromium = new Chromium();
+const http = new HttpHosts();
 
 function prepare(job) {
+  if (!job.workload) return root;
   const options = { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] };
   const folder = execFileSync(join(root, "bench/workloads/build"), [job.workload], options).trim().split("\n").pop();
   if (job.setup) execFileSync("bash", ["-euc", job.setup], { ...options, cwd: folder });
@@ -25,7 +28,7 @@ function contenders(job, folder) {
   const command = (words) => () => timeCommand(words, { ...job, folder });
   const ours = job.ours
     ? command([join(root, "dist/elfwright"), ...job.ours.split(" ")])
-    : () => chromium.time(job, join(folder, job.file));
+    : () => (job.host ? http : chromium).time(job, resolve(folder, job.file));
   return job.peer ? [ours, command(job.peer.split(" "))] : [ours];
 }
 
@@ -96,3 +99,4 @@ for (const job of jobs) {
   }
 }
 await chromium.close();
+await http.close();

@@ -30,7 +30,7 @@ await step("Go tests", async () => {
 await step("Vitest", () => attempt("npx", ["vitest", "run", "--dir", "jsbridge", ".test.ts"]));
 await step("The HTTP API, the Action and the npm package", () => {
   installNodePackages("edge");
-  return attempt("npx", ["vitest", "run", "--dir", "edge/test", "--testTimeout=120000", "--hookTimeout=120000"]);
+  return attempt("npx", ["vitest", "run", "--root", "edge"]);
 });
 if (browserPath()) await step("Playwright", () => attempt("npx", ["playwright", "test"]));
 else skipped.push("the browser tests: no chromium is on PATH, and CHROMIUM names none");

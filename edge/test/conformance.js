@@ -102,6 +102,15 @@ export function conformance(host) {
     expectProblem(await form("info", [["flie", "x"]]), 400, /"flie"; its parts are file, with/);
   });
 
+  test("a form brings the original of a rewrite", async () => {
+    const [file, against] = ["pairs/bad-relr22.so", LIBRARY];
+    const parts = Object.entries({ file, against }).map(([part, name]) => [part, read(name), name]);
+    const { text } = await sendForm(`${host().url}/v1/check`, parts);
+    expect(text).toBe(native("check", file, "--against", against, "--format=json"));
+    expect(text).toContain('"rule":"rewrite/');
+    expectProblem(await post("check?against=a.out", read(file)), 400, /multipart/);
+  });
+
   test("a list comes by the page, or whole", async () => {
     const object = objectWith(10000);
     const page = await json("relocs", object);

@@ -9,7 +9,8 @@ import { command, MAX_BODY } from "./hosts.js";
 
 const cases = join(root, "testdata/cases");
 
-export const read = (name) => readFileSync(join(cases, name));
+export const pathOf = (name) => join(cases, name);
+export const read = (name) => readFileSync(pathOf(name));
 
 export const OBJECT = "dwarf/bases.o";
 export const LIBRARY = "goto/x64-gcc-relr.so";

@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { root } from "../../scripts/run.js";
 import { conformance, expectProblem, expectTokenRequired, ORIGIN } from "./conformance.js";
 import { startServe } from "./hosts.js";
 import { pressure } from "./pressure.js";
@@ -22,7 +23,7 @@ async function another(...options) {
   return started;
 }
 
-test("it has kept the compiled module", () => expect(readdirSync(".cache/serve/elfwright")).not.toEqual([]));
+test("it has kept the compiled module", () => expect(readdirSync(`${root}.cache/serve/elfwright`)).not.toEqual([]));
 
 test("it can require a token", async () => expectTokenRequired(await another({ ELFWRIGHT_TOKEN: "sesame" }), "sesame"));
 

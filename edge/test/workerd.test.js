@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { readFileSync, statSync } from "node:fs";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import WebSocket from "ws";
+import { root } from "../../scripts/run.js";
 import { conformance, expectTokenRequired, ORIGIN } from "./conformance.js";
 import { awaitLine, startWorkerd } from "./hosts.js";
 import { pressure } from "./pressure.js";
@@ -40,7 +41,7 @@ async function bytesInUse() {
 const expectWithinMemory = () => expect.poll(bytesInUse, { timeout: 4000 }).toBeLessThan(110e6);
 
 test("it is within Cloudflare's limits on size and start-up", () => {
-  expect(statSync("dist/edge.wasm").size).toBeLessThan(63 << 20);
+  expect(statSync(`${root}dist/edge.wasm`).size).toBeLessThan(63 << 20);
   const [nanosecondsOfCPU] = readFileSync(`/proc/${host.process.pid}/schedstat`, "utf8").split(" ");
   expect(Number(nanosecondsOfCPU)).toBeLessThan(1e9);
 });
@@ -50,7 +51,7 @@ pressure(() => host, expectWithinMemory);
 
 test("wrangler serves the page and the API locally, with a token", async () => {
   const args = [
-    "scripts/wrangler.js",
+    `${root}scripts/wrangler.js`,
     "--ip=127.0.0.1",
     "--port=0",
     "--inspector-port=0",

@@ -23,6 +23,9 @@ export interface Settings {
   ELFWRIGHT_TOKEN?: string;
 }
 
+/** Unlike the standard stream, workerd's own fails a write once the client has gone. */
+declare const IdentityTransformStream: new () => TransformStream<Uint8Array, Uint8Array>;
+
 interface Context {
   waitUntil(work: Promise<unknown>): void;
 }
@@ -71,7 +74,7 @@ export class Edge {
       return refuse(Failure.from(error).kind === "memory" ? "memory" : "internal");
     }
     if (!first.more) return respond(new Response(first.body, init(first)));
-    const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
+    const { readable, writable } = new IdentityTransformStream();
     respond(new Response(readable, init(first)));
     await stream(first, this.#ready(), turn, writable.getWriter());
   }

@@ -1,0 +1,168 @@
+// The product as users install it, outside the checkout, with the manual's examples.
+import { execFile } from "node:child_process";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { chromium } from "@playwright/test";
+import { build, preview } from "vite";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { installGoTool } from "../../scripts/install.js";
+import { browserPath, launchOptions, root } from "../../scripts/run.js";
+import { startServe } from "./hosts.js";
+import { DAMAGED, LIBRARY, native, pathOf } from "./samples.js";
+
+const scratch = mkdtempSync(join(tmpdir(), "elfwright-package-"));
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+/** As in a user's shell, without what `npm test` has put in the environment about our own package. */
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^npm_(?!config_(registry|cache)$)/.test(name)),
+);
+const run = async (cwd, program, ...args) => (await promisify(execFile)(program, args, { cwd, env })).stdout;
+
+function folder(name, files) {
+  for (const [path, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(scratch, name, path)), { recursive: true });
+    writeFileSync(join(scratch, name, path), text);
+  }
+  return join(scratch, name);
+}
+
+/** The first block of code after a heading of the manual. */
+const example = (page, heading) =>
+  readFileSync(join(root, "docs", page), "utf8")
+    .split(`# ${heading}\n`)[1]
+    .match(/```\w+\n(.*?)```/s)[1];
+
+const FINDING = /^error: reloc\/symbol-index/m;
+
+async function install(name, specifier) {
+  const project = folder(name, {
+    "package.json": '{"type":"module"}',
+    "example.js": example("libraries.md", "In Node"),
+  });
+  await run(project, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", specifier);
+  return project;
+}
+
+async function expectCommandChecks(program) {
+  await expect(run(scratch, program, "check", pathOf(DAMAGED))).rejects.toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(FINDING),
+  });
+}
+
+async function expectWorking(project) {
+  const program = join(project, "node_modules/.bin/elfwright");
+  await expectCommandChecks(program);
+  expect(await run(project, "node", "example.js", pathOf(DAMAGED))).toMatch(FINDING);
+  const host = await startServe({}, [], program);
+  onTestFinished(() => host.stop());
+  expect(await (await fetch(host.url)).text()).toContain("<title>Elfwright");
+}
+
+let packed;
+
+beforeAll(async () => {
+  // The tree is built already, and other tests are running what it holds.
+  const tarball = await run(root, "npm", "pack", "--silent", "--ignore-scripts", "--pack-destination", scratch);
+  packed = await install("packed", join(scratch, tarball.trim()));
+});
+
+test("from npm pack, it checks a file and serves the page", () => expectWorking(packed));
+
+test("from a git URL, it does the same", async () => {
+  const repository = join(scratch, "repository");
+  const files = await run(root, "git", "ls-files", "--cached", "--others", "--exclude-standard", "-z");
+  for (const file of files.split("\0").filter(Boolean)) cpSync(join(root, file), join(repository, file));
+  const commit = "git -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm test";
+  await run(repository, "sh", "-c", `git init -q && git add -A && ${commit}`);
+  await expectWorking(await install("cloned", `git+file://${repository}`));
+}, 600_000);
+
+test("the Node client takes bytes, names its failures, and survives a cancel", async () => {
+  const script = `import { readFileSync } from "node:fs";
+    import { createClient } from "elfwright";
+    const client = await createClient();
+    const kind = (work) => work.then(() => "none", (failure) => failure.kind);
+    const file = await client.open({ name: "a.so", bytes: readFileSync(process.argv[1]) });
+    const running = kind(client.call("check", file, {}));
+    client.cancel();
+    const { total } = await client.call("relocs", file, { target: "vm_run", table: "RELR" });
+    console.log(file.name, await running, total, await kind(client.open("absent")));`;
+  const printed = await run(packed, "node", "--input-type=module", "--eval", script, pathOf(LIBRARY));
+  expect(printed).toBe("a.so cancelled 7 input\n");
+});
+
+test.for(["nodenext", "preserve"])("its types work with --module %s", async (module) => {
+  const typed = `import { createClient, type Opened } from "elfwright";
+    declare const file: Opened;
+    const client = await createClient();
+    export const count: number = (await client.call("check", file, {})).errors;
+    // @ts-expect-error
+    await client.call("check", file, { onyl: [] });`;
+  folder("packed", { "typed.ts": typed });
+  await run(
+    packed,
+    join(root, "node_modules/.bin/tsc"),
+    "--strict",
+    "--noEmit",
+    "--target",
+    "es2023",
+    "--module",
+    module,
+    "typed.ts",
+  );
+});
+
+test.skipIf(!browserPath())("bundled for a browser, it reads a file", async () => {
+  const page = '<input type="file"><output></output><script type="module" src="./page.js"></script>';
+  folder("packed", { "index.html": page, "page.js": example("libraries.md", "In a browser") });
+  const config = { root: packed, configFile: false, logLevel: "warn", preview: { host: "127.0.0.1", port: 0 } };
+  await build(config);
+  const [server, browser] = await Promise.all([preview(config), chromium.launch(launchOptions())]);
+  onTestFinished(() => Promise.all([browser.close(), server.close()]));
+  const tab = await browser.newPage();
+  await tab.goto(server.resolvedUrls.local[0]);
+  await tab.waitForFunction(() => document.querySelector("input").onchange);
+  await tab.setInputFiles("input", pathOf(LIBRARY));
+  const { total } = JSON.parse(native("relocs", LIBRARY, "--table=RELR", "--format=json"));
+  expect(await tab.locator("output:not(:empty)").textContent()).toBe(`${total} packed relocations`);
+});
+
+test("go install gives a working command line", async () => {
+  await run(root, "env", `GOBIN=${scratch}`, "go", "install", "./cmd/elfwright");
+  await expectCommandChecks(join(scratch, "elfwright"));
+});
+
+test("the Go example runs in a module of its own", async () => {
+  const ours = "github.com/elfwright/elfwright";
+  const module = folder("go", {
+    "main.go": example("libraries.md", "Go"),
+    "go.mod": `module example\nrequire ${ours} v0.0.0\nreplace ${ours} => ${root}\n`,
+    "go.sum": readFileSync(join(root, "go.sum")),
+  });
+  expect(await run(module, "go", "run", "-mod=mod", "-trimpath", ".", pathOf(DAMAGED))).toMatch(FINDING);
+});
+
+test("actionlint accepts the manual's workflow with the Action, and knows its inputs", async () => {
+  const workflow = example("github.md", "The Action").replace("OWNER/elfwright@COMMIT", "./");
+  const action = readFileSync(join(root, "action.yml"), "utf8");
+  // actionlint looks inside a composite action's steps only if they are a workflow's.
+  const steps = `on:\n  workflow_dispatch:\n    inputs: { token: { type: string }, author: { type: string } }
+jobs:\n  steps:\n    runs-on: ubuntu-latest\n    steps:${action.split("steps:")[1]}`;
+  const lint = (text) => {
+    const files = {
+      ".git/HEAD": "",
+      "action.yml": action,
+      ".github/workflows/a.yml": text,
+      ".github/workflows/b.yml": steps,
+    };
+    return run(folder("workflow", files), installGoTool("actionlint"));
+  };
+  expect(await lint(workflow)).toBe("");
+  await expect(lint(workflow.replace("author:", "auhtor:"))).rejects.toMatchObject({
+    stdout: expect.stringContaining("auhtor"),
+  });
+});
