@@ -44,7 +44,8 @@ run("go", [...GO_BUILD, "-buildmode=c-shared", "-o", "dist/elfwright.wasm", "./w
   GOARCH: "wasm",
 });
 writeFileSync(join(root, "dist/edge.wasm"), importMemory(readFileSync(join(root, "dist/elfwright.wasm"))));
-run("go", ["run", "./jsbridge/gentypes", "jsbridge/src/api.generated.ts"]);
+// With the command's own flags, the core is compiled once for both.
+run("go", ["run", "-trimpath", "./jsbridge/gentypes", "jsbridge/src/api.generated.ts"], { CGO_ENABLED: "0" });
 run("npx", ["vite", "build", "frontend", "--logLevel=warn"]);
 buildLibrary();
 embedSite();

@@ -143,7 +143,7 @@ test("the Go example runs in a module of its own", async () => {
     "go.mod": `module example\nrequire ${ours} v0.0.0\nreplace ${ours} => ${root}\n`,
     "go.sum": readFileSync(join(root, "go.sum")),
   });
-  expect(await run(module, "go", "run", "-mod=mod", "-trimpath", ".", pathOf(DAMAGED))).toMatch(FINDING);
+  expect(await run(module, "go", "run", "-mod=mod", ".", pathOf(DAMAGED))).toMatch(FINDING);
 });
 
 test("actionlint accepts the manual's workflow with the Action, and knows its inputs", async () => {
