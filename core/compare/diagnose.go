@@ -139,7 +139,7 @@ func (w *walker) isPart(f *flow.Function) bool {
 }
 
 // culprits returns the links that the misses are blamed on, each once and in address order.
-// A jump that serves some other edge well is innocent: the edge that led to it is wrong.
+// A jump that serves some other edge well, or is another function's, is innocent: the edge that led to it is wrong.
 func (w *walker) culprits() (all []link) {
 	if len(w.misses) == 0 {
 		return nil
@@ -159,13 +159,18 @@ func (w *walker) culprits() (all []link) {
 	w.fuel -= len(w.edges)
 	for _, m := range w.misses {
 		e := &w.edges[m.edge]
-		for e.hops > 0 && serves[e.at] && w.edges[e.parent].via != viaSymbol {
+		for e.hops > 0 && (serves[e.at] || w.isForeign(e.at)) && w.edges[e.parent].via != viaSymbol {
 			e = &w.edges[e.parent]
 		}
 		all = append(all, e.link)
 	}
 	slices.SortStableFunc(all, func(a, b link) int { return cmp.Compare(a.at, b.at) })
 	return slices.CompactFunc(all, func(a, b link) bool { return a.at == b.at && a.via == b.via })
+}
+
+func (w *walker) isForeign(address uint64) bool {
+	f, _ := w.new.Code().At(address)
+	return f != nil && !w.isPart(f)
 }
 
 // score orders explanations: the fewer faults that one needs, the likelier it is.
