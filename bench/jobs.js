@@ -30,6 +30,15 @@ const TRAIN_PYTHON = `[ -f trained.fdata ] || {
   PYTHONHOME=/usr LD_LIBRARY_PATH=training ./python train.py
 }`;
 
+// BOLT cannot rewrite the libraries of the matrix, which have RELR. It gets one linked without, and collects the profile.
+const LINK_FOR_BOLT = `[ -s rela.fdata ] || {
+  mkdir -p rela rela/counting
+  gcc -shared -Wl,--emit-relocs,-hlibpython3.11.so.1.0 -o rela/libpython3.11.so.1.0 \\
+    -Wl,--whole-archive gcc-plain/libpython3.11.a -Wl,--no-whole-archive -lm
+  timeout 600 llvm-bolt-22 rela/libpython3.11.so.1.0 -instrument -instrumentation-file="$PWD/rela.fdata" -o rela/counting/libpython3.11.so.1.0
+  cd gcc-plain && LD_LIBRARY_PATH=../rela/counting ./python ../train.py 1
+}`;
+
 // 10,000 addresses, spread evenly over the line table's rows. Both sides demangle.
 const addr = (name, workload, file) => ({
   name: `addr-${name}`,
@@ -132,6 +141,15 @@ export const jobs = [
     setup: TRAIN_PYTHON,
     ours: "optimize rela/libpython3.11.so.1.0 -o optimised --profile trained.fdata",
     peer: `llvm-bolt-22 rela/libpython3.11.so.1.0 -o bolted -data=trained.fdata ${BOLT_FLAGS}`,
+    speedup: 5,
+    memoryDivisor: 3,
+  },
+  {
+    name: "optimize-python-dwarf",
+    workload: "cpython-matrix",
+    setup: LINK_FOR_BOLT,
+    ours: "optimize rela/libpython3.11.so.1.0 -o optimised --profile rela.fdata",
+    peer: `llvm-bolt-22 rela/libpython3.11.so.1.0 -o bolted -data=rela.fdata -update-debug-sections ${BOLT_FLAGS}`,
     speedup: 5,
     memoryDivisor: 3,
   },

@@ -3,10 +3,12 @@ package debuginfo
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"unsafe"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -30,11 +32,14 @@ type Piece struct {
 	IsCopy bool
 }
 
-// atlas leads from the input's addresses to the output's.
+// atlas leads from the input's addresses to the output's. Each thread has a copy.
 type atlas struct {
+	code  *flow.Code
 	sites []site
 	// ends repeats each site's End, so that a search stays in the cache.
 	ends []uint64
+	// recent is the result of the last search, which is nearly always that of the next.
+	recent int
 }
 
 // site is what one part of a moved function has vacated, with the padding after it.
@@ -55,8 +60,8 @@ type run struct {
 // maxPadding is the most that compilers put between functions. Without it each would leave a range of no-ops behind.
 const maxPadding = 64
 
-func newAtlas(code *flow.Code, bodies []Body, env work.Env) *atlas {
-	a, first := &atlas{}, make([]int, len(bodies))
+func newAtlas(code *flow.Code, bodies []Body, env work.Env) atlas {
+	a, first := atlas{code: code}, make([]int, len(bodies))
 	for i := range bodies {
 		first[i] = len(a.sites)
 		for _, part := range bodies[i].Function.Parts {
@@ -122,15 +127,10 @@ func sortRuns(runs []run) {
 
 // from returns the sites that end after an address.
 func (a *atlas) from(address uint64) []site {
-	low, high := 0, len(a.ends)
-	for low < high {
-		if middle := (low + high) / 2; a.ends[middle] > address {
-			high = middle
-		} else {
-			low = middle + 1
-		}
+	if i := a.recent; i < len(a.ends) && a.ends[i] <= address || i > 0 && a.ends[i-1] > address {
+		a.recent = sort.Search(len(a.ends), func(i int) bool { return a.ends[i] > address })
 	}
-	return a.sites[low:]
+	return a.sites[a.recent:]
 }
 
 func (a *atlas) at(address uint64) *site {
@@ -163,15 +163,14 @@ func (a *atlas) touches(r dwarf.Range) bool {
 	return len(sites) > 0 && sites[0].Start < max(r.High, r.Low+1)
 }
 
-// instruction returns the new address of an instruction, and whether it still exists. If it does not,
-// as a needless jump or a no-op, the address is where the code before it ends.
+// instruction returns the new address of an instruction, and whether it still exists: a needless jump or a no-op may not.
 func (a *atlas) instruction(old uint64) (_ uint64, exists bool) {
 	s := a.at(old)
 	if s == nil {
 		return old, true
 	}
-	offset, first := uint32(old-s.Start), s.from(old)
-	for _, r := range s.runs[first:] {
+	offset := uint32(old - s.Start)
+	for _, r := range s.runs[s.from(old):] {
 		if r.old > offset {
 			break
 		} else if r.isCopy {
@@ -180,21 +179,38 @@ func (a *atlas) instruction(old uint64) (_ uint64, exists bool) {
 			return r.address, true
 		}
 	}
-	for _, r := range slices.Backward(s.runs[:first]) {
-		if r.old != r.oldEnd {
-			return r.address + uint64(r.size), false
-		}
-	}
-	return s.body.Hot.Start, false
+	return 0, false
 }
 
-// address is instruction, except that a function's entry stays its entry, before any code that was added there.
+// maxSkipped bounds a walk over instructions that no longer exist. Compilers align with a few no-ops.
+const maxSkipped = 16
+
+// address returns where control now is when it would have been at an address. A function's entry stays its
+// entry, before any code that was added there. An address after the last instruction goes to the body's end.
 func (a *atlas) address(old uint64) uint64 {
-	if s := a.at(old); s != nil && old == s.body.Function.Entry() {
-		return s.body.Hot.Start
+	home := a.at(old)
+	if home == nil {
+		return old
+	} else if old == home.body.Function.Entry() {
+		return home.body.Hot.Start
 	}
-	address, _ := a.instruction(old)
-	return address
+	for range maxSkipped {
+		s := a.at(old)
+		if s == nil || s.body != home.body {
+			break
+		} else if address, exists := a.instruction(old); exists {
+			return address
+		}
+		text := a.code.Bytes(flow.Range{Start: old, End: s.End})
+		if len(text) == 0 {
+			break
+		} else if in := a.code.Arch.Decode(text, old); in.Flow == isa.Jump && in.Use == isa.Destination {
+			old = in.Target
+		} else {
+			old += uint64(in.Len)
+		}
+	}
+	return home.body.Hot.End
 }
 
 // after returns the new end of the instruction that ended at an address: what a call now returns to.
@@ -224,11 +240,11 @@ func (a *atlas) pointer(old uint64) uint64 {
 	return a.address(old)
 }
 
-// appendPieces adds what a range has become, in the input's order. Code that stays is a copy of itself.
-func (a *atlas) appendPieces(pieces []Piece, low, high uint64) []Piece {
+// eachPiece yields what a range has become, in the input's order. Code that stays is a copy of itself.
+func (a *atlas) eachPiece(low, high uint64, yield func(Piece)) {
 	stays := func(end uint64) {
 		if r := (flow.Range{Start: low, End: end}); low < end {
-			pieces = append(pieces, Piece{r, r, true})
+			yield(Piece{r, r, true})
 		}
 	}
 	for sites := a.from(low); len(sites) > 0 && sites[0].Start < high; sites = sites[1:] {
@@ -246,38 +262,34 @@ func (a *atlas) appendPieces(pieces []Piece, low, high uint64) []Piece {
 			} else if start < low {
 				continue
 			}
-			pieces = append(pieces, p)
+			yield(p)
 		}
 		low = s.End
 	}
 	stays(high)
-	return pieces
 }
 
 // mapper turns ranges into new ones, and reuses its memory. It is for one thread.
 type mapper struct {
-	*atlas
-	pieces []Piece
+	atlas
 	mapped []dwarf.Range
 }
 
 // follow returns what some ranges have become: the live ones joined and in order, and then the dead ones.
 // Empty ones are left out. The next call overwrites the result.
 func (m *mapper) follow(old ...dwarf.Range) []dwarf.Range {
-	m.pieces = m.pieces[:0]
-	for _, r := range old {
-		if !r.Dead && r.Low < r.High {
-			m.pieces = m.appendPieces(m.pieces, r.Low, r.High)
+	mapped, inOrder := m.mapped[:0], true
+	add := func(p Piece) {
+		if last := len(mapped) - 1; last >= 0 && mapped[last].High == p.New.Start {
+			mapped[last].High = p.New.End
+		} else {
+			inOrder = inOrder && (last < 0 || mapped[last].High < p.New.Start)
+			mapped = append(mapped, dwarf.Range{Low: p.New.Start, High: p.New.End})
 		}
 	}
-	mapped, inOrder := m.mapped[:0], true
-	for i := range m.pieces {
-		r, last := &m.pieces[i].New, len(mapped)-1
-		if last >= 0 && mapped[last].High == r.Start {
-			mapped[last].High = r.End
-		} else {
-			inOrder = inOrder && (last < 0 || mapped[last].High < r.Start)
-			mapped = append(mapped, dwarf.Range{Low: r.Start, High: r.End})
+	for _, r := range old {
+		if !r.Dead && r.Low < r.High {
+			m.eachPiece(r.Low, r.High, add)
 		}
 	}
 	if !inOrder {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
-	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/work"
 )
@@ -41,10 +40,9 @@ func Describes(p *program.Program) bool { return len(p.DebugSections(dwarf.Info.
 type update struct {
 	Result
 	program *program.Program
-	code    *flow.Code
 	env     work.Env
 	file    *dwarf.File
-	atlas   *atlas
+	moves   atlas
 	units   []*unit
 	// lineOffsets leads from each old line table to the new one.
 	lineOffsets map[dwarf.LineOffset]uint64
@@ -60,7 +58,7 @@ type contents struct {
 // Update returns the debug sections for a file in which some functions have moved, with more FDEs for .debug_frame. It
 // charges them to the budget of env. DWARF that cannot be read is dropped, with its damage in a note: it would be wrong.
 func Update(p *program.Program, bodies []Body, fdes []byte, env work.Env) *Result {
-	u := &update{program: p, code: p.Code(), env: env, made: map[string]*contents{}}
+	u := &update{program: p, env: env, made: map[string]*contents{}}
 	isDWARF := func(s *elf.Section) bool {
 		return s.IsDebug() && !named(framesName, ".debug_gdb_scripts")(s) || named(gdbIndexName, ".gnu_debugaltlink")(s)
 	}
@@ -80,7 +78,7 @@ func Update(p *program.Program, bodies []Body, fdes []byte, env work.Env) *Resul
 }
 
 func (u *update) run(bodies []Body) error {
-	u.file, u.atlas = u.program.DWARF().File, newAtlas(u.code, bodies, u.env)
+	u.file, u.moves = u.program.DWARF().File, newAtlas(u.program.Code(), bodies, u.env)
 	for _, step := range [...]func() error{
 		u.admit, u.updateLines, u.updateUnits, u.updateAbbrevs, u.updateAddresses, u.updateAranges, u.updateMacros, u.updateGDBIndex,
 	} {
@@ -140,7 +138,7 @@ func (u *update) updateUnits() error {
 	patchers := make([]patcher, u.env.Workers())
 	u.env.Each("updating debug information", len(u.units), func(worker, i int) {
 		p := &patchers[worker]
-		p.update, p.mapper.atlas = u, u.atlas
+		p.update, p.atlas = u, u.moves
 		p.patch(u.units[i])
 	})
 	// A split unit of version 4 has its range lists here, where only its own file can find them.

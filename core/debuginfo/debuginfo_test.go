@@ -2,6 +2,7 @@ package debuginfo_test
 
 import (
 	"bytes"
+	abi "debug/elf"
 	"errors"
 	"os"
 	"path/filepath"
@@ -54,9 +55,7 @@ func TestOtherLanguages(t *testing.T) {
 		specimen.Make(t, "clang++-22", "-O2 -g -shared -fPIC -std=c++14 -w -fuse-ld=lld -Wl,--icf=all -ffunction-sections", fixture.Path("rewrite/throw.cc")),
 	}
 	for _, file := range specimen.PeerFiles(files...) {
-		p := mixed.apply(t, file)
-		t.Log(file, p.Notes)
-		p.expectSame(t)
+		mixed.apply(t, file).expectSame(t)
 	}
 }
 
@@ -66,6 +65,32 @@ func TestALiveFunctionWithinADiscardedOne(t *testing.T) {
 		int unused(int n) { return outer(n).twice(n); }
 		int main(int n, char **) { decltype(outer(0)) local; while (n < 9) n = local.twice(n) + 1; return n > 99; }`))
 	shuffled.apply(t, specimen.Make(t, "g++", "-g"+collect, source)).expectSame(t)
+}
+
+func TestALabelOnANeedlessJumpGoesToItsTarget(t *testing.T) {
+	file := specimen.Make(t, "clang-22", "-g", specimen.Save(t, "hop.c", []byte(`int main(int n, char **v) {
+		if (n > 1) goto hop;
+		n = 3; goto other;
+	hop: goto end;
+	other: n++;
+	end: return n; }`)))
+	dropped := 0
+	for seed := range uint64(16) {
+		after, labels := layout{seed: seed, shuffles: true}.apply(t, file).after, map[string]uint64{}
+		for w := after.DWARF().Units()[0].Walk(); w.Next(); {
+			if low, ok := w.Find(dwarf.AttrLowPC); ok {
+				labels[w.Name()] = must(w.Unit.Address(low))
+			}
+		}
+		if hop := labels["hop"]; hop == labels["end"] {
+			dropped++
+		} else if after.Code().Arch.Decode(after.ELF.Memory(hop), hop).Target != labels["end"] {
+			t.Errorf("seed %d: hop neither is end nor jumps there: %x", seed, labels)
+		}
+	}
+	if dropped == 0 {
+		t.Error("no order made the jump needless")
+	}
 }
 
 // The entry of an inlined call comes first among its ranges, which may cut one in two.
@@ -162,6 +187,21 @@ func TestTheLinkToASeparateFileIsCut(t *testing.T) {
 	joined := filepath.Join(t.TempDir(), "joined")
 	fixture.Run(t, "eu-unstrip", "-o", joined, file, file+".debug")
 	shuffled.apply(t, joined).expectSame(t)
+}
+
+func TestALargeSectionIsCompressedInRuns(t *testing.T) {
+	contents := bytes.Repeat([]byte("0123456"), 3<<20/7)
+	for _, method := range []string{"zlib", "zstd"} {
+		patient := specimen.Copy(t, build(t, clang+"-Wl,--compress-debug-sections="+method))
+		pieces := [][]byte{contents[:5], nil, contents[5 : 1<<20], contents[1<<20:]}
+		stored := bytes.Join(patient.Section(".debug_info").Compress(pieces, patient.Env), nil)
+		patient.SetSection(".debug_info", specimen.ShOffset, uint64(len(patient.Data)))
+		patient.SetSection(".debug_info", specimen.ShSize, uint64(len(stored)))
+		file := must(abi.NewFile(bytes.NewReader(append(patient.Data, stored...))))
+		if got, err := file.Section(".debug_info").Data(); err != nil || !bytes.Equal(got, contents) || len(stored) > len(contents)/10 {
+			t.Errorf("%s: %d bytes expand to %d: %v", method, len(stored), len(got), err)
+		}
+	}
 }
 
 func TestUnreadableDWARFIsDroppedWithItsDamage(t *testing.T) {

@@ -63,6 +63,19 @@ func TestGDBShowsTheSame(t *testing.T) {
 	}
 }
 
+func TestGDBStopsInEachInlinedCall(t *testing.T) {
+	file, session := build(t, "gcc"+keep), []string{"break charge", "ignore 1 99", "run", "info breakpoints"}
+	hits := func(path string) string {
+		return regexp.MustCompile(`already hit \d+`).FindString(debug(t, path, session...))
+	}
+	want := hits(file)
+	for _, l := range []layout{shuffled, counted} {
+		if got := hits(l.apply(t, file).newPath); got != want || want == "" {
+			t.Errorf("%+v: %q, and in the input %q", l, got, want)
+		}
+	}
+}
+
 func TestMacrosFindTheirFiles(t *testing.T) {
 	file, session := build(t, "gcc -g3"), []string{"list audit", "info macro __STDC__", "list settle", "info macro EXIT_FAILURE"}
 	want := debug(t, file, session...)

@@ -10,10 +10,9 @@ import (
 
 // liner writes line tables, and reuses its memory. It is for one thread.
 type liner struct {
-	*atlas
+	atlas
 	// rows holds the sequences that have moved code, without their ends.
 	rows      []dwarf.Row
-	pieces    []Piece
 	stretches []stretch
 	out       dwarf.RowWriter
 	// isUnoptimised is said of the table's unit.
@@ -26,6 +25,9 @@ type stretch struct {
 	first, end int32
 }
 
+// The usual shares of a line table. Starting with room for them spares the copies of growing step by step.
+const bytesPerRow, bytesPerStretch = 3, 16
+
 // table returns a unit's new line table. The header, and each sequence that has no moved code, is copied.
 func (l *liner) table(u *dwarf.Unit) ([]byte, error) {
 	t, err := u.LineTableAt(u.Info().Lines)
@@ -34,7 +36,8 @@ func (l *liner) table(u *dwarf.Unit) ([]byte, error) {
 	}
 	data, rows := u.File.Data(dwarf.Line), t.Rows()
 	l.out = dwarf.RowWriter{Table: t, Program: append(l.out.Program[:0], data[t.Offset:rows.Pos()]...)}
-	l.rows, l.stretches = l.rows[:0], l.stretches[:0]
+	size := int(t.End - t.Offset)
+	l.rows, l.stretches = slices.Grow(l.rows[:0], size/bytesPerRow), slices.Grow(l.stretches[:0], size/bytesPerStretch)
 	start := rows.Pos()
 	for first := len(l.rows); rows.Next(); {
 		if !rows.EndSequence {
@@ -66,10 +69,9 @@ func (l *liner) takeSequence(first int, end dwarf.Row) bool {
 	if byAddress := func(x, y dwarf.Row) int { return cmp.Compare(x.Address, y.Address) }; !slices.IsSortedFunc(rows, byAddress) {
 		slices.SortStableFunc(rows, byAddress)
 	}
-	l.pieces = l.appendPieces(l.pieces[:0], rows[0].Address, end.Address)
-	for _, p := range l.pieces {
+	l.eachPiece(rows[0].Address, end.Address, func(p Piece) {
 		l.stretches = append(l.stretches, stretch{p, int32(first), int32(len(l.rows))})
-	}
+	})
 	return true
 }
 
@@ -166,7 +168,7 @@ func (u *update) updateLines() error {
 	slices.SortFunc(owners, func(x, y *dwarf.Unit) int { return cmp.Compare(x.Info().Lines, y.Info().Lines) })
 	tables, damage, liners := make([][]byte, len(owners)), make([]error, len(owners)), make([]liner, u.env.Workers())
 	u.env.Each("updating line tables", len(owners), func(worker, i int) {
-		liners[worker].atlas = u.atlas
+		liners[worker].atlas = u.moves
 		tables[i], damage[i] = liners[worker].table(owners[i])
 		u.env.Budget.Need("the new line tables", uint64(len(tables[i])))
 	})

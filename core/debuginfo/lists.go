@@ -3,6 +3,7 @@ package debuginfo
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -18,56 +19,70 @@ type lists struct {
 	head, body []byte
 	// start is the offset of body in its section.
 	start uint64
-	// direct are the fields that are to hold the offset of a position, and baseField that of the table's offsets.
-	direct    []reference
+	// direct says where in their section the values are that hold a position, and are to hold its offset.
+	direct []int
+	// baseField is the value that is to lead to the table's offsets.
 	baseField []byte
 	indexed   []indexedReference
+	written   []writtenList
 	// offsets is the size of the offsets in head.
 	offsets int
 }
 
-type reference struct {
-	field    []byte
-	position uint64
-}
-
 type indexedReference struct {
-	reference
-	value dwarf.Value
+	field    []byte
+	value    dwarf.Value
+	position uint64
 }
 
 type listScratch struct {
 	old     []dwarf.Range
 	entries []dwarf.ListEntry
 	views   []byte
-	// bodies are lent to the two lists, which keep a copy of the right size.
-	bodies [2][]byte
-	// written has the lists that several DIEs may share.
-	written map[listKey]writtenList
+	// spare has the slices that are lent to a unit's two lists, which keep copies of the right size.
+	spare [2]lists
 	// reserved is how much of the lists has been charged to the budget.
 	reserved int
 }
 
-type listKey struct {
-	start, views        dwarf.ListOffset
-	isLocations, isDead bool
-	// isRoot keeps the root's list apart, since it is not ordered by its entry.
-	isRoot bool
+// writtenList is a list that further DIEs may share.
+type writtenList struct {
+	old dwarf.ListOffset
+	// oldViews is 0, or one more than the offset of its views.
+	oldViews uint64
+	// views and list are positions, and entry is the start of the first range.
+	views, list, entry uint64
 }
 
-// writtenList has the positions of a list and of its views, and the start of its first range.
-type writtenList struct{ views, list, entry uint64 }
+// shared returns a list that has been written, if it is known.
+func (l *lists) shared(old dwarf.ListOffset, oldViews uint64) (writtenList, bool) {
+	if n := len(l.written); n == 0 || l.written[n-1].old < old {
+		return writtenList{old: old, oldViews: oldViews}, false
+	}
+	i, ok := slices.BinarySearchFunc(l.written, old, func(w writtenList, old dwarf.ListOffset) int { return cmp.Compare(w.old, old) })
+	if !ok || l.written[i].oldViews != oldViews {
+		return writtenList{old: old, oldViews: oldViews}, false
+	}
+	return l.written[i], true
+}
+
+// share remembers a list that comes in the order of the section, as compilers write them. Any other is written again for each use.
+func (l *lists) share(w writtenList) {
+	if n := len(l.written); n == 0 || l.written[n-1].old < w.old {
+		l.written = append(l.written, w)
+	}
+}
 
 func (p *patcher) startLists() {
-	p.ranges = lists{ListWriter: dwarf.ListWriter{Encoding: p.Encoding}, section: dwarf.Ranges, body: p.bodies[0][:0]}
-	p.locations = lists{ListWriter: dwarf.ListWriter{Encoding: p.Encoding, Locations: true}, section: dwarf.Loc, body: p.bodies[1][:0]}
+	p.ranges = lists{ListWriter: dwarf.ListWriter{Encoding: p.Encoding}, section: dwarf.Ranges}
+	p.locations = lists{ListWriter: dwarf.ListWriter{Encoding: p.Encoding, Locations: true}, section: dwarf.Loc}
 	if p.Version >= 5 {
 		p.ranges.section, p.locations.section = dwarf.RngLists, dwarf.LocLists
 	}
-	if p.written == nil {
-		p.written = map[listKey]writtenList{}
+	for i, l := range [...]*lists{&p.ranges, &p.locations} {
+		spare := &p.spare[i]
+		l.body, l.direct, l.indexed, l.written = spare.body[:0], spare.direct[:0], spare.indexed[:0], spare.written[:0]
 	}
-	clear(p.written)
 	p.reserved = 0
 }
 
@@ -83,9 +98,12 @@ const reserveStep = 1 << 20
 
 func (p *patcher) refer(l *lists, i int, position uint64) {
 	if v := p.values[i]; v.Form == dwarf.FormRnglistx || v.Form == dwarf.FormLoclistx {
-		l.indexed = append(l.indexed, indexedReference{reference{p.field(i), position}, v})
+		l.indexed = append(l.indexed, indexedReference{p.field(i), v, position})
+	} else if field := p.field(i); len(field) == int(p.OffsetSize) {
+		p.Order.Put(field, position)
+		l.direct = append(l.direct, p.bounds[i+1]-len(field))
 	} else {
-		l.direct = append(l.direct, reference{p.field(i), position})
+		p.fail(fmt.Errorf("%s: %v has %d bytes, and an offset has %d", p.die.Where(), v.Attr, len(field), p.OffsetSize))
 	}
 }
 
@@ -99,8 +117,7 @@ func (p *patcher) settled(r dwarf.Range) dwarf.Range {
 
 func (p *patcher) patchRanges(i int) {
 	list := p.CodeRanges(p.values[i])
-	key := listKey{start: list.Start, isDead: p.isDead, isRoot: p.die.Offset == p.First}
-	written, ok := p.written[key]
+	written, ok := p.ranges.shared(list.Start, 0)
 	if !ok {
 		for p.old = p.old[:0]; list.Next(); {
 			p.old = append(p.old, list.Range)
@@ -112,7 +129,9 @@ func (p *patcher) patchRanges(i int) {
 		if written.list = p.writeRanges(ranges); len(ranges) > 0 {
 			written.entry = ranges[0].Low
 		}
-		p.written[key] = written
+		if p.depth > 0 { // the root's list is not ordered by an entry
+			p.ranges.share(written)
+		}
 	} else {
 		p.cuts = append(p.cuts, cut{p.depth, written.entry})
 	}
@@ -134,16 +153,16 @@ func (p *patcher) writeRanges(ranges []dwarf.Range) (position uint64) {
 // patchLocations writes a location list. gcc's views, a pair of numbers for each entry, go just before it.
 func (p *patcher) patchLocations(i int) {
 	l, list := &p.locations, p.Locations(p.values[i])
-	key := listKey{start: list.Start, isLocations: true, isDead: p.isDead}
+	var oldViews uint64
 	var views cursor.Cursor
 	viewsAt := i + 1
 	hasViews := viewsAt < len(p.values) && p.values[viewsAt].Attr == dwarf.AttrGNULocviews
 	if hasViews {
-		key.views = dwarf.ListOffset(p.values[viewsAt].Raw) + 1
+		oldViews = p.values[viewsAt].Raw + 1
 		views = cursor.New(l.section.String(), p.File.Data(l.section), p.Order)
 		views.MoveTo(p.values[viewsAt].Raw)
 	}
-	written, ok := p.written[key]
+	written, ok := l.shared(list.Start, oldViews)
 	if !ok {
 		for p.entries, p.views = p.entries[:0], p.views[:0]; list.Next(); {
 			var first, last uint64
@@ -156,7 +175,7 @@ func (p *patcher) patchLocations(i int) {
 			l.body = append(l.body, p.views...)
 		}
 		written.list, l.body = uint64(len(l.body)), l.Append(l.body, p.entries)
-		p.written[key] = written
+		l.share(written)
 		p.reserve(reserveStep)
 	}
 	p.fail(cmp.Or(list.Err(), views.Err()))
@@ -217,38 +236,40 @@ func (p *patcher) addLocation(e dwarf.ListEntry, first, last uint64) {
 func (p *patcher) finishLists() {
 	p.reserve(0)
 	for i, l := range [...]*lists{&p.ranges, &p.locations} {
-		p.bodies[i], l.body = l.body, slices.Clone(l.body)
-		if p.Version >= 5 && (len(l.body) > 0 || l.baseField != nil) {
+		if p.spare[i] = *l; p.Version >= 5 && (len(l.body) > 0 || l.baseField != nil) {
 			l.writeHead()
 		}
+		l.body, l.direct, l.indexed, l.written = slices.Clone(l.body), slices.Clone(l.direct), nil, nil
 	}
 }
 
 // writeHead numbers the indexed lists in their old order, so that no index grows.
-// Under LTO the units shared one table; now each has its own.
+// Under LTO the units shared one table; now each has its own. An index that the root shares leads to the other DIE's list.
 func (l *lists) writeHead() {
 	slices.SortStableFunc(l.indexed, func(x, y indexedReference) int { return cmp.Compare(x.value.Raw, y.value.Raw) })
 	var positions []uint64
 	for i, r := range l.indexed {
 		if i == 0 || r.value.Raw != l.indexed[i-1].value.Raw {
-			positions = append(positions, r.position)
+			positions = append(positions, 0)
 		}
+		positions[len(positions)-1] = r.position
 		l.Store(r.field, r.value.Form, uint64(len(positions)-1))
 	}
-	l.head, l.offsets, l.indexed = l.AppendListsHeader(nil, len(positions), len(l.body)), len(positions)*int(l.OffsetSize), nil
+	l.head, l.offsets = l.AppendListsHeader(nil, len(positions), len(l.body)), len(positions)*int(l.OffsetSize)
 	for _, position := range positions {
 		l.head = l.AppendOffset(l.head, uint64(l.offsets)+position)
 	}
 }
 
 // aim fills in the offsets of the lists, once it is known where they start.
-func (l *lists) aim() error {
+func (l *lists) aim(dies []byte) error {
 	if end := l.start + uint64(len(l.body)); l.OffsetSize == 4 && end>>32 != 0 {
 		return errTooLarge(l.section)
 	}
 	l.Order.Put(l.baseField, l.start-uint64(l.offsets))
-	for _, r := range l.direct {
-		l.Order.Put(r.field, l.start+r.position)
+	for _, at := range l.direct {
+		field := dies[at:][:l.OffsetSize]
+		l.Order.Put(field, l.start+l.Order.Uint(field))
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func reshapeUnits(units []*unit) ([]byte, error) {
 		s.table, s.next = old.List[i].Append(s.table), max(s.next, old.List[i].Code+1)
 	}
 	for _, u := range units {
-		if err := cmp.Or(u.ranges.aim(), u.locations.aim()); err != nil {
+		if err := cmp.Or(u.ranges.aim(u.copy), u.locations.aim(u.copy)); err != nil {
 			return nil, err
 		}
 		for _, r := range u.reshapes {

@@ -3,6 +3,7 @@ package rewrite
 import (
 	abi "debug/elf"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/elf"
@@ -312,5 +313,9 @@ func (l *link) copyContents() error {
 		}
 		sections[i].contents = nil
 	})
+	// The check can then reuse the memory of the debug sections, and not double the heap.
+	if l.size-l.loadedSize > 8*run {
+		runtime.GC()
+	}
 	return nil
 }
