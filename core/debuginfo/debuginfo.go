@@ -80,7 +80,7 @@ func Update(p *program.Program, bodies []Body, fdes []byte, env work.Env) *Resul
 func (u *update) run(bodies []Body) error {
 	u.file, u.moves = u.program.DWARF().File, newAtlas(u.program.Code(), bodies, u.env)
 	for _, step := range [...]func() error{
-		u.admit, u.updateLines, u.updateUnits, u.updateAbbrevs, u.updateAddresses, u.updateAranges, u.updateMacros, u.updateGDBIndex,
+		u.admit, u.updateLines, u.updateUnits, u.updateAddresses, u.updateAbbrevs, u.updateAranges, u.updateMacros, u.updateGDBIndex,
 	} {
 		if err := step(); err != nil {
 			return err

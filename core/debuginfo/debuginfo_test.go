@@ -4,6 +4,7 @@ import (
 	"bytes"
 	abi "debug/elf"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -91,6 +92,26 @@ func TestALabelOnANeedlessJumpGoesToItsTarget(t *testing.T) {
 	if dropped == 0 {
 		t.Error("no order made the jump needless")
 	}
+}
+
+// clang names the end of a call and the label after it by one entry of .debug_addr.
+func TestAddressesThatSharedAnEntry(t *testing.T) {
+	rewritten := func(functions, labels int) pair {
+		text := "extern volatile int flag; void step(void);\n"
+		for f := range functions {
+			text += fmt.Sprintf("void f%d(void) {\n", f)
+			for l := range labels {
+				text += fmt.Sprintf("if (flag) goto l%d; step(); l%[1]d: flag++;\n", l)
+			}
+			text += "}\n"
+		}
+		return shuffled.apply(t, specimen.Make(t, "clang-22", "-O1 -g -shared -fPIC", specimen.Save(t, "shared.c", []byte(text))))
+	}
+	rewritten(2, 3).expectSame(t)  // the table grows
+	rewritten(80, 1).expectSame(t) // an index of one byte cannot reach its end, so functions give up their entries
+	p := rewritten(1, 140)
+	p.expectNote(t, "labels and call sites that lost their address")
+	p.expectNoNewFindings(t)
 }
 
 // The entry of an inlined call comes first among its ranges, which may cut one in two.

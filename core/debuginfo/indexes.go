@@ -31,12 +31,25 @@ func (u *update) updateAranges() error {
 }
 
 // updateAddresses writes the entries that the units have claimed, in the units' order, since they may share a table.
+// A table that has to grow is copied to the end of the section.
 func (u *update) updateAddresses() error {
 	data := u.copyOf(dwarf.Addr.String())
 	for _, unit := range u.units {
 		for index, address := range unit.slots {
 			unit.Order.Put(data[unit.AddressPlace(index):][:unit.AddressSize], address)
 		}
+	}
+	for _, unit := range u.units {
+		if len(unit.moreSlots) == 0 {
+			continue
+		}
+		var more []byte
+		for _, address := range unit.moreSlots {
+			more = unit.AppendAddress(more, address)
+		}
+		count := unit.AddressCount()
+		u.add(dwarf.Addr.String(), unit.AppendAddressesHeader(nil, count+uint64(len(unit.moreSlots))))
+		unit.Order.Put(unit.addressBase, u.add(dwarf.Addr.String(), data[unit.AddressPlace(0):unit.AddressPlace(count)], more))
 	}
 	return nil
 }

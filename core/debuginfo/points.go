@@ -11,6 +11,7 @@ import (
 // clang gives one entry of .debug_addr to all that lies at one address: the end of a call, say, and the label
 // after it. Those may now be apart, and a DIE has no room for a longer index. So the first to ask keeps the
 // entry, and another takes over that of some scope, which can do with a list of ranges instead.
+// Failing that the table grows, as far as the index has room.
 
 // point is an attribute that needs an entry of its own.
 type point struct {
@@ -74,22 +75,27 @@ func (p *patcher) patchEntryOffset(i int) {
 	}
 }
 
-// houseHomeless deals the entries of inner scopes to the points that lack one, the low indexes to the narrow fields.
+// offer makes the entry of a scope's DW_AT_low_pc available.
+func (p *patcher) offer(index, address uint64) {
+	if f, _ := p.code.At(address); f != nil && f.Entry() != address {
+		p.inner = append(p.inner, index)
+	} else {
+		p.outer = append(p.outer, index)
+	}
+}
+
+// houseHomeless finds entries for the points that lack one, the low indexes for the narrow fields.
+// Those of functions come last, since an expression in another unit may hold one as a value.
 func (p *patcher) houseHomeless() {
 	if len(p.homeless) == 0 {
 		return
 	}
-	free := slices.DeleteFunc(p.free, func(index uint64) bool {
-		_, isTaken := p.slots[index]
-		return isTaken
-	})
-	slices.Sort(free)
-	free = slices.Compact(free)
+	slices.Sort(p.inner)
+	slices.Sort(p.outer)
 	slices.SortStableFunc(p.homeless, func(x, y point) int { return cmp.Compare(len(x.field), len(y.field)) })
+	inner, outer := p.inner, p.outer
 	for _, h := range p.homeless {
-		if len(free) > 0 && p.Store(h.field, h.value.Form, free[0]) {
-			p.slots[free[0]], free = h.address, free[1:]
-		} else {
+		if h.value.Form == dwarf.FormLLVMAddrxOffset || !p.takeOver(h, &inner) && !p.extend(h) && !p.takeOver(h, &outer) {
 			p.die = h.die
 			p.reshape().lost = h.value.Attr
 			p.lostPoints++
@@ -97,8 +103,20 @@ func (p *patcher) houseHomeless() {
 	}
 }
 
-// isEntry reports whether a function starts at an address, so that an expression may hold it as a value.
-func (p *patcher) isEntry(address uint64) bool {
-	f, _ := p.code.At(address)
-	return f == nil || f.Entry() == address
+func (p *patcher) takeOver(h point, offered *[]uint64) bool {
+	for ; len(*offered) > 0; *offered = (*offered)[1:] {
+		index := (*offered)[0]
+		if _, isTaken := p.slots[index]; !isTaken {
+			return p.Store(h.field, h.value.Form, index) && p.claim(index, h.address)
+		}
+	}
+	return false
+}
+
+func (p *patcher) extend(h point) bool {
+	if p.addressBase == nil || !p.Store(h.field, h.value.Form, p.AddressCount()+uint64(len(p.moreSlots))) {
+		return false
+	}
+	p.moreSlots = append(p.moreSlots, h.address)
+	return true
 }

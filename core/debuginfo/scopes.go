@@ -27,8 +27,8 @@ func (p *patcher) patchSpan() (low uint64, stays bool) {
 		return old.Low, true
 	}
 	mayYield := first.Form != dwarf.FormAddr && p.depth > 0
-	if mayYield && !p.keepsSlots && !p.isEntry(old.Low) {
-		p.free = append(p.free, first.Raw)
+	if mayYield && !p.keepsSlots {
+		p.offer(first.Raw, old.Low)
 	}
 	ranges := p.scope(append(p.old[:0], old), p.die.Tag == dwarf.TagInlinedSubroutine)
 	switch {

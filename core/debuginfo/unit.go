@@ -17,8 +17,11 @@ type unit struct {
 	copy              []byte
 	ranges, locations lists
 	// slots holds the new contents of entries of .debug_addr, by index.
-	slots    map[uint64]uint64
-	reshapes []reshape
+	slots map[uint64]uint64
+	// moreSlots follow those, in a table of the unit's own. addressBase is the value that is to lead to it.
+	moreSlots   []uint64
+	addressBase []byte
+	reshapes    []reshape
 	// macros is the offset of the unit's part of .debug_macro, if it hasMacros.
 	macros    uint64
 	hasMacros bool
@@ -47,9 +50,10 @@ type patcher struct {
 	// cuts are those of the DIE and of its ancestors.
 	cuts []cut
 	// spans and homeless wait for the end of the unit, when it is known which entries of .debug_addr are free.
-	free     []uint64
 	spans    []span
 	homeless []point
+	// inner and outer are the entries that scopes and functions can give up.
+	inner, outer []uint64
 	listScratch
 }
 
@@ -64,7 +68,7 @@ type entry struct {
 func (p *patcher) fail(err error) { p.err = cmp.Or(p.err, err) }
 
 func (p *patcher) patch(u *unit) {
-	p.unit, p.free, p.spans, p.homeless = u, p.free[:0], p.spans[:0], p.homeless[:0]
+	p.unit, p.inner, p.outer, p.spans, p.homeless = u, p.inner[:0], p.outer[:0], p.spans[:0], p.homeless[:0]
 	p.surveyAbbrevs()
 	p.startLists()
 	w := u.Walk()
@@ -192,6 +196,8 @@ func (p *patcher) patchValues() {
 			if p.IsList(v) {
 				p.patchRanges(i)
 			}
+		case dwarf.AttrAddrBase:
+			p.addressBase = p.field(i)
 		case dwarf.AttrRnglistsBase:
 			p.ranges.baseField = p.field(i)
 		case dwarf.AttrLoclistsBase:
@@ -243,7 +249,7 @@ func (p *patcher) patchExpression(expression []byte) {
 		case dwarf.OpAddr:
 			p.Order.Put(expression[ops.Offset+1:ops.End], p.pointer(ops.Args[0]))
 		case dwarf.OpAddrx:
-			if old, err := p.IndexedAddress(ops.Args[0]); err == nil && p.pointer(old) != old {
+			if old, err := p.IndexedAddress(ops.Args[0]); err == nil {
 				p.claim(ops.Args[0], p.pointer(old))
 			}
 		}

@@ -96,6 +96,19 @@ func (u *Unit) AddressPlace(index uint64) uint64 {
 	return u.Info().tables[Addr].base + index*uint64(u.AddressSize)
 }
 
+// AddressCount is the number of entries in the unit's part of .debug_addr.
+func (u *Unit) AddressCount() uint64 {
+	return uint64(len(u.entries(Addr, &u.Info().tables[Addr]).data) / int(u.AddressSize))
+}
+
+// AppendAddressesHeader adds the header of a table of .debug_addr.
+func (e Encoding) AppendAddressesHeader(b []byte, count uint64) []byte {
+	start := len(b)
+	b = append(e.Order.Append(e.AppendLength(b), 2, 5), e.AddressSize, 0)
+	e.SetLength(b[start:], len(b)-start+int(count)*int(e.AddressSize))
+	return b
+}
+
 // AppendAranges adds the unit's set to .debug_aranges.
 func (u *Unit) AppendAranges(b []byte, ranges []Range) []byte {
 	start := len(b)

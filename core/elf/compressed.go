@@ -137,7 +137,7 @@ func (s *Section) Compress(pieces [][]byte, env work.Env) [][]byte {
 
 // cutRuns deals pieces into at least one run, and returns their size.
 func cutRuns(pieces [][]byte) (runs [][][]byte, size uint64) {
-	runs = make([][][]byte, 1)
+	runs = [][][]byte{nil}
 	for _, piece := range pieces {
 		for len(piece) > 0 {
 			if size > 0 && size%compressedRun == 0 {
