@@ -231,19 +231,52 @@ func TestPartlyStrippedRelocationsAreNotTrusted(t *testing.T) {
 	}
 }
 
+func damageSeeds() []string {
+	return []string{"cases/goto/x64-clang-relr.so", "cases/goto/a64-clang-offsets.so", "cases/pauth/clang-bkey.so", "cases/goto/x64-gcc-offsets.pie"}
+}
+
+// survives reports a rewrite that ends in anything but a file or a refusal.
+func survives(data []byte) error {
+	err := work.Guard(func() error {
+		p, err := program.Open(program.Input{Source: source.Bytes(data)}, work.Env{Budget: work.NewBudget(256 << 20)}, program.Surroundings{})
+		if err == nil {
+			_, err = shuffling{seed: 1, keepsOld: true}.try(p)
+		}
+		return err
+	})
+	if errors.Is(err, work.ErrInternal) {
+		return err
+	}
+	return nil
+}
+
+func TestDamagedInputNeverBreaksTheRewriter(t *testing.T) {
+	for _, name := range damageSeeds() {
+		whole := fixture.Read(t, name)
+		var used []int
+		for at := 1; at < len(whole); at++ {
+			if whole[at]|whole[at-1] != 0 {
+				used = append(used, at)
+			}
+		}
+		for seed := range uint64(400) {
+			data, random := slices.Clone(whole), rand.New(rand.NewPCG(seed, 1))
+			for range 1 + random.IntN(3) {
+				data[used[random.IntN(len(used))]] ^= 1 << random.IntN(8)
+			}
+			if err := survives(data); err != nil {
+				t.Errorf("%s, seed %d: %v", name, seed, err)
+			}
+		}
+	}
+}
+
 func FuzzRewrite(f *testing.F) {
-	for _, name := range []string{"cases/goto/x64-clang-relr.so", "cases/goto/a64-clang-offsets.so", "cases/pauth/clang-bkey.so"} {
+	for _, name := range damageSeeds() {
 		f.Add(fixture.Read(f, name))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		err := work.Guard(func() error {
-			p, err := program.Open(program.Input{Source: source.Bytes(data)}, work.Env{Budget: work.NewBudget(256 << 20)}, program.Surroundings{})
-			if err == nil {
-				_, err = shuffling{seed: 1, keepsOld: true}.try(p)
-			}
-			return err
-		})
-		if errors.Is(err, work.ErrInternal) {
+		if err := survives(data); err != nil {
 			t.Fatal(err)
 		}
 	})
