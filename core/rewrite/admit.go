@@ -83,6 +83,11 @@ func (r *Rewriter) admitStructure() error {
 			end = max(end, s.Offset+s.StoredSize)
 		}
 	}
+	if s := f.Segment(abi.PT_DYNAMIC); s != nil {
+		if offset, size, ok := f.FileRange(s.Addr); !ok || offset != s.Offset || size < s.FileSize {
+			return fmt.Errorf("it is damaged: no segment loads its dynamic table at its address, %#x", s.Addr)
+		}
+	}
 	if rest := f.Source.Size() - end; rest > pageSize || slices.ContainsFunc(f.Source.Slice(end, rest), func(b byte) bool { return b != 0 }) {
 		return fmt.Errorf("%d bytes are appended to it, such as a signature or an archive, which would lose their place", rest)
 	}

@@ -57,8 +57,9 @@ func (r *Rewriter) confirmGuesses() {
 		}
 	}
 	slices.SortFunc(r.calls, func(x, y call) int { return x.from - y.from })
-	for next := 0; next < len(confirmed); next++ {
-		from := confirmed[next]
+	for len(confirmed) > 0 {
+		from := confirmed[0]
+		confirmed = confirmed[1:]
 		for i := sort.Search(len(r.calls), func(i int) bool { return r.calls[i].from >= from }); i < len(r.calls) && r.calls[i].from == from; i++ {
 			confirm(&functions[r.calls[i].to])
 		}

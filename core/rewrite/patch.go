@@ -39,6 +39,8 @@ func (l *link) decideFates() {
 				b.fate = live
 			case b.old.steady <= lastAt, l.options.TrapOldCode:
 				b.fate = retired
+			default:
+				b.fate = bypassed
 			}
 			if b.fate != live {
 				b.jumpEnd = b.function.Entry() + uint64(len(jump))
@@ -50,7 +52,8 @@ func (l *link) decideFates() {
 
 // entryJump appends the code for a function's old entry, and returns the offset of its last instruction; or nil if it does not fit.
 func (l *link) entryJump(code []byte, b *body) (_ []byte, lastAt uint32) {
-	entry, ok := b.function.Entry(), false
+	var ok bool
+	entry := b.function.Entry()
 	first := l.encoder.Decode(l.code.Bytes(b.function.Parts[0].Range), entry)
 	if first.Marks.Has(isa.CallPad) && (l.claimsPads || !first.Marks.Has(isa.Signs)) {
 		code = append(code, l.idioms.CallPad...)

@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -72,7 +71,7 @@ func (b *builder) planTables() error {
 			t.offset, copied = copied, elf.AlignUp(copied+uint64(len(t.old))*uint64(t.size), tableAlignment)
 		}
 		if err := b.chooseBase(&t, old); err != nil {
-			return fmt.Errorf("%s, at %s", err, b.code.Describe(old.Address))
+			return b.failAt(err.Error(), old.Address)
 		}
 		b.body.tables = append(b.body.tables, t)
 	}
