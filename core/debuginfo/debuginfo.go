@@ -130,16 +130,27 @@ func (u *update) copyOf(name string) []byte {
 	return data
 }
 
+// largestFirst orders jobs so that no thread is left with a long one at the end, and scratch space grows once.
+func largestFirst(n int, size func(int) uint64) []int {
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(x, y int) int { return cmp.Compare(size(y), size(x)) })
+	return order
+}
+
 func (u *update) updateUnits() error {
 	copies := [...][]byte{dwarf.Info: u.copyOf(dwarf.Info.String()), dwarf.Types: u.copyOf(dwarf.Types.String())}
 	for _, old := range u.file.Units() {
 		u.units = append(u.units, &unit{Unit: old, copy: copies[old.Section]})
 	}
 	patchers := make([]patcher, u.env.Workers())
-	u.env.Each("updating debug information", len(u.units), func(worker, i int) {
+	order := largestFirst(len(u.units), func(i int) uint64 { return uint64(u.units[i].End - u.units[i].Offset) })
+	u.env.Each("updating debug information", len(u.units), func(worker, job int) {
 		p := &patchers[worker]
 		p.update, p.atlas = u, u.moves
-		p.patch(u.units[i])
+		p.patch(u.units[order[job]])
 	})
 	// A split unit of version 4 has its range lists here, where only its own file can find them.
 	if slices.ContainsFunc(u.units, func(unit *unit) bool { return unit.Version < 5 && unit.IsSkeleton() && !unit.isCut }) {

@@ -167,7 +167,14 @@ func (u *update) updateLines() error {
 	}
 	slices.SortFunc(owners, func(x, y *dwarf.Unit) int { return cmp.Compare(x.Info().Lines, y.Info().Lines) })
 	tables, damage, liners := make([][]byte, len(owners)), make([]error, len(owners)), make([]liner, u.env.Workers())
-	u.env.Each("updating line tables", len(owners), func(worker, i int) {
+	order := largestFirst(len(owners), func(i int) uint64 {
+		if i+1 < len(owners) {
+			return uint64(owners[i+1].Info().Lines - owners[i].Info().Lines)
+		}
+		return uint64(len(u.file.Data(dwarf.Line))) - uint64(owners[i].Info().Lines)
+	})
+	u.env.Each("updating line tables", len(owners), func(worker, job int) {
+		i := order[job]
 		liners[worker].atlas = u.moves
 		tables[i], damage[i] = liners[worker].table(owners[i])
 		u.env.Budget.Need("the new line tables", uint64(len(tables[i])))
