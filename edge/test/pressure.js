@@ -39,6 +39,7 @@ export function pressure(host, observe = () => {}) {
       expect(JSON.parse(text)).toMatchObject({ total: LARGE_ROWS, rows: [{ symbol: "target" }] });
     });
     await Promise.all([...replies, ...Array.from({ length: 12 }, expectSmallAnswered)]);
+    expect(JSON.parse((await send(url("check"), bodies[2])).text).errors).toBe(0);
   });
 
   test("input that expands is refused, and a trap spoils no other request", async () => {

@@ -129,7 +129,7 @@ export class Engine {
     } catch (error) {
       if (!this.broken) throw error;
       const { log } = this.#wasi;
-      if (log.includes("out of memory")) throw new Failure("memory", "the module ran out of memory");
+      if (/out of memory|cannot allocate memory/.test(log)) throw new Failure("memory", "the module ran out of memory");
       throw new Failure("internal", `${Failure.from(error).message}\n${log}`.trim());
     }
   }

@@ -65,8 +65,10 @@ func main() {}
 func start(budget uint64) {
 	ballast = make([]byte, budget/32)
 	runtime.KeepAlive(ballast)
-	// Otherwise a full budget's worth of live data would be allowed as much garbage again.
-	debug.SetMemoryLimit(int64(budget + budget/4))
+	// Otherwise a full budget's worth of live data would be allowed as much garbage again. In a
+	// small memory, our own data and the gaps between objects take what there is to spare.
+	const small = 64 << 20
+	debug.SetMemoryLimit(int64(budget + (max(budget, small)-small)/4))
 	env = work.Env{Budget: work.NewBudget(budget), Progress: func(p work.Progress) { hostProgress(inJSON(p)) }}
 	// The collector starts only after an allocation, which may be the one that finds no room.
 	env.Budget.BeforeLarge = func(size uint64) { collectAbove(budget - size) }

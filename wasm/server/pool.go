@@ -3,7 +3,9 @@ package server
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
+	"log"
 	"os/exec"
 	"sync"
 
@@ -54,14 +56,15 @@ func (p *pool) take(ctx context.Context) (*process, endpoint.Refusal) {
 	}
 }
 
-// start returns nil after a failure, which the worker has described on standard error.
+// start returns nil after a failure, which it or the worker has described on standard error.
 func (p *pool) start() *process {
 	p.starting.Lock()
 	defer p.starting.Unlock()
 	cmd := p.command()
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
-	if inErr != nil || outErr != nil || cmd.Start() != nil {
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		log.Printf("cannot start a worker: %v", err)
 		return nil
 	}
 	w := &process{cmd: cmd, in: in, out: bufio.NewReader(out)}

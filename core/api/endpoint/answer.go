@@ -27,7 +27,7 @@ const (
 // Answer yields a reply piece by piece, and makes each only when it is asked for: a reply
 // may be many times the size of a host's memory. The last piece has More unset. An error
 // comes only after a piece, when the status has gone out: the host must break the connection.
-// A piece's Body is valid until the next is asked for.
+// A piece's Body is valid until the next is asked for. The sequence can be used once.
 func Answer(r *Request, body []byte, env work.Env) iter.Seq2[*Response, error] {
 	return func(yield func(*Response, error) bool) {
 		c, err := r.admit()
@@ -39,7 +39,12 @@ func Answer(r *Request, body []byte, env work.Env) iter.Seq2[*Response, error] {
 		// yield must be called from this goroutine.
 		env.Threads, env.Budget = 1, env.Budget.Share()
 		defer env.Budget.Close()
-		switch err := work.Guard(func() error { return c.run(r, body, env, out) }); {
+		err = work.Guard(func() error {
+			upload := body
+			body = nil // so that a compressed body can be collected once it is unpacked
+			return c.run(r, upload, env, out)
+		})
+		switch {
 		case out.abandoned:
 		case err == nil:
 			out.next.More = false
