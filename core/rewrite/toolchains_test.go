@@ -120,3 +120,18 @@ func strippedCopies(t testing.TB, file string, isArm bool) (copies []string) {
 	}
 	return copies
 }
+
+func TestShippedBinariesSurviveShuffling(t *testing.T) {
+	for _, name := range []string{"xz", "zstd"} {
+		installed, args := fixture.Installed(t, name), []string{"-9", "-c", fixture.Path("rewrite/kinds.c")}
+		out := shuffling{seed: 1, keepsOld: true}.apply(t, installed)
+		if expect(t, name, run(t, out.path, "", args...), run(t, installed, "", args...)); len(out.Moved) < 100 {
+			t.Errorf("only %d functions of %s moved", len(out.Moved), name)
+		}
+	}
+	_, program := build{"throw.cc", "gcc", ""}.make(t)
+	for _, name := range []string{"libc.so.6", "libstdc++.so.6", "libgcc_s.so.1"} {
+		out := shuffling{seed: 1, keepsOld: true}.apply(t, strings.TrimSpace(fixture.Run(t, "gcc", "-print-file-name="+name)))
+		expect(t, name, run(t, program, out.path), run(t, program, ""))
+	}
+}
