@@ -177,6 +177,12 @@ func (r *Relocation) Target() (uint64, bool) {
 	return target, ok
 }
 
+// StaysInSection reports whether the addend leaves the reference within its symbol's section.
+func (r *Relocation) StaysInSection() bool {
+	addr, ok := r.named()
+	return ok && r.Symbol.Section != nil && r.Symbol.Section.Contains(addr, 0)
+}
+
 // Entry returns where the code of the function at an address in a section starts. That is the same address,
 // but for PPC64's first ABI, in which a function's symbol names a descriptor in .opd.
 func (s *Set) Entry(section *elf.Section, addr uint64) uint64 {

@@ -108,7 +108,7 @@ func (d *relocDescriber) fill(row *Relocation, r *reloc.Relocation) {
 	row.Target, row.TargetAddress = elf.Location{}, nil
 	addr, inFile := r.Target()
 	// Past the ends of its section, an object's address means nothing.
-	inFile = inFile && (!d.file.IsObject() || r.Symbol.Section != nil && r.Symbol.Section.Contains(addr, 0))
+	inFile = inFile && (!d.file.IsObject() || r.StaysInSection())
 	if inFile {
 		row.targetAddress, row.TargetAddress = d.file.Address(addr), &row.targetAddress
 	}
