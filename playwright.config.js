@@ -5,6 +5,7 @@ export default defineConfig({
   testMatch: ["frontend/test/*.spec.ts", "jsbridge/test/*.spec.ts"],
   forbidOnly: Boolean(process.env.CI),
   reporter: "list",
+  workers: 2,
   timeout: 90_000,
   expect: { timeout: 20_000 },
   use: { launchOptions: launchOptions() },

@@ -14,6 +14,8 @@ import (
 	"path"
 	"strconv"
 	"strings"
+
+	"github.com/ulikunitz/xz"
 )
 
 // The build fills this folder with the files of dist/web, each compressed and with
@@ -30,7 +32,7 @@ func Handler() (http.Handler, error) { return newSite(embedded) }
 
 // Module returns the WebAssembly module that the page loads.
 func Module() ([]byte, error) {
-	names, _ := fs.Glob(embedded, "site/assets/*.wasm.gz") // it fails only for a bad pattern
+	names, _ := fs.Glob(embedded, "site/assets/*.xz.gz") // it fails only for a bad pattern
 	if len(names) == 0 {
 		return nil, ErrNotBuilt
 	}
@@ -38,7 +40,15 @@ func Module() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return expand(compressed)
+	packed, err := expand(compressed)
+	if err != nil {
+		return nil, err
+	}
+	module, err := xz.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(module)
 }
 
 type site struct{ files fs.FS }

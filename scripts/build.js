@@ -4,9 +4,8 @@ import { dirname, join, relative } from "node:path";
 import { gzipSync } from "node:zlib";
 import { importMemory } from "./import-memory.js";
 import { installNodePackages } from "./install.js";
+import { packModule } from "./pack-module.js";
 import { root, run } from "./run.js";
-
-const GO_BUILD = ["build", "-trimpath", "-ldflags=-s -w"];
 
 function embedSite() {
   const built = join(root, "dist/web");
@@ -39,14 +38,16 @@ function buildLibrary() {
 }
 
 installNodePackages();
-run("go", [...GO_BUILD, "-buildmode=c-shared", "-o", "dist/elfwright.wasm", "./wasm/module"], {
+const moduleFlags = readFileSync(join(root, "wasm/module/build-flags.txt"), "utf8").match(/^-.*/gm);
+run("go", ["build", ...moduleFlags, "-o", "dist/elfwright.wasm", "./wasm/module"], {
   GOOS: "wasip1",
   GOARCH: "wasm",
 });
 writeFileSync(join(root, "dist/edge.wasm"), importMemory(readFileSync(join(root, "dist/elfwright.wasm"))));
+await packModule(join(root, "dist/elfwright.wasm"));
 // With the command's own flags, the core is compiled once for both.
 run("go", ["run", "-trimpath", "./jsbridge/gentypes", "jsbridge/src/api.generated.ts"], { CGO_ENABLED: "0" });
 run("npx", ["vite", "build", "frontend", "--logLevel=warn"]);
 buildLibrary();
 embedSite();
-run("go", [...GO_BUILD, "-o", "dist/elfwright", "./cmd/elfwright"], { CGO_ENABLED: "0" });
+run("go", ["build", "-trimpath", "-ldflags=-s -w", "-o", "dist/elfwright", "./cmd/elfwright"], { CGO_ENABLED: "0" });

@@ -3,6 +3,7 @@ package wasm_test
 import (
 	"bytes"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,6 +21,9 @@ import (
 )
 
 const budget = 256 << 20
+
+//go:embed module/build-flags.txt
+var buildFlags string
 
 var host *wasm.Host
 
@@ -32,7 +38,8 @@ func TestMain(m *testing.M) {
 func buildHost() error {
 	cache := filepath.Join("..", ".cache", "wasm")
 	path := filepath.Join(cache, "elfwright.wasm")
-	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-buildmode=c-shared", "-o", path, "./module")
+	flags := regexp.MustCompile(`(?m)^-.*`).FindAllString(buildFlags, -1)
+	build := exec.Command("go", slices.Concat([]string{"build"}, flags, []string{"-o", path, "./module"})...)
 	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)

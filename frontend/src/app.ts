@@ -3,54 +3,72 @@ import "./workbench";
 import { html, nothing } from "lit";
 import { customElement, query, state } from "lit/decorators.js";
 import { keyed } from "lit/directives/keyed.js";
-import moduleUrl from "../../dist/elfwright.wasm?url";
-import { Failure } from "../../jsbridge/src";
+import moduleUrl from "../../dist/elfwright.wasm.xz?url";
+import { Failure, type Progress } from "../../jsbridge/src";
+import { Batch } from "./batch";
+import { checkbox, menu, picked } from "./controls";
 import type { Destination } from "./destination";
 import { PageElement } from "./element";
+import { fragmentTrail, type Origin, readOrigin, writeFragment } from "./fragment";
 import logo from "./logo.svg";
+import { compileModule } from "./module";
+import { fetchFile, fetchOwn, fetchSample, parseUrl } from "./network";
 import { failureNotice, progressNotice } from "./notices";
-import { type Sample, samples } from "./samples";
-import { type Input, Subject } from "./subject";
+import { samples } from "./samples";
+import { awaited, consent, welcome } from "./start";
+import type { Subject } from "./subject";
 import { visible } from "./text";
+import type { Workbench } from "./workbench";
 
-const COMPANION_NAME = /\.(debug|dbg|dwo|dwp|dwz|sup)$/;
+const keyOf = ({ sample, urls, file }: Origin) => JSON.stringify(sample ? { sample } : (urls ?? file));
 
-async function download(url: string): Promise<ArrayBuffer> {
-  const response = await fetch(url).catch(() => undefined);
-  if (!response?.ok) throw new Failure("input", "part of this page could not be loaded: reload it");
-  return response.arrayBuffer();
-}
-
-function inputOf(file: File, all: File[]): Input {
-  return { file, companions: all.filter((other) => other !== file) };
-}
-
-/** The frame of the page: it takes files in, and shows the start page or the workbench. */
+/** The frame of the page. It takes files in, and shows what the URL's fragment names. */
 @customElement("ew-app")
 export class App extends PageElement {
-  @state() private files: File[] = [];
+  @state() private origin: Origin = {};
   @state() private subject: Subject | undefined;
-  @state() private destination: Destination | undefined;
   @state() private failure: Failure | undefined;
+  /** URLs that wait for the user's consent. */
+  @state() private asked: URL[] | undefined;
+  /** Set while the module or the files are on their way. */
+  @state() private loading: { progress?: Progress } | undefined;
   @state() private dragging = false;
   @state() private demangle = true;
 
-  @query("input[type=file]") private picker!: HTMLInputElement;
+  @query("header input[type=file]") private picker!: HTMLInputElement;
+  @query("ew-workbench") private workbench!: Workbench | null;
 
-  #module = download(moduleUrl).then((bytes) => WebAssembly.compile(bytes));
+  #module = fetchOwn(moduleUrl).then(compileModule);
+  /** All that has been opened, so that Back can open it again. */
+  #batches = new Map<string, Batch>();
+  /** Aborted when the user goes on to another file. */
+  #visit = new AbortController();
 
   constructor() {
     super();
-    this.#module.catch(this.#fail);
+    // Only now, so that the copy for use offline comes from the browser's cache.
+    this.#module.then(() => navigator.serviceWorker?.register("offline.js").catch(console.warn), this.#fail);
+    this.#listenForFiles();
+    addEventListener("popstate", () => {
+      if (JSON.stringify(readOrigin()) === JSON.stringify(this.origin)) this.workbench?.followTrail();
+      else this.#showOrigin();
+    });
+    this.#showOrigin();
+  }
+
+  #listenForFiles() {
+    const endDrag = (event: DragEvent) => {
+      if (event.type === "drop" || !event.relatedTarget) this.dragging = false;
+    };
     this.addEventListener("dragover", (event) => {
       if (!event.dataTransfer?.types.includes("Files")) return;
+      this.dragging = !event.defaultPrevented; // a view has a place of its own for this file
       event.preventDefault();
-      this.dragging = true;
     });
-    this.addEventListener("dragleave", (event) => {
-      if (!event.relatedTarget) this.dragging = false;
-    });
-    this.addEventListener("drop", this.#onDrop);
+    this.addEventListener("dragleave", endDrag);
+    this.addEventListener("drop", endDrag, { capture: true });
+    this.addEventListener("drop", (event) => this.#receive(event, event.dataTransfer));
+    addEventListener("paste", (event) => this.#receive(event, event.clipboardData));
   }
 
   #fail = (error: unknown) => {
@@ -58,144 +76,155 @@ export class App extends PageElement {
     this.failure = Failure.from(error);
   };
 
-  #onDrop = (event: DragEvent) => {
-    if (!event.dataTransfer?.types.includes("Files")) return;
+  #receive(event: Event, transfer: DataTransfer | null) {
+    if (!transfer?.types.includes("Files")) return;
     event.preventDefault();
-    this.dragging = false;
-    const folder = [...event.dataTransfer.items]
-      .map((item) => item.webkitGetAsEntry())
-      .find((entry) => entry?.isDirectory);
+    const folder = [...transfer.items].map((item) => item.webkitGetAsEntry()).find((entry) => entry?.isDirectory);
     if (folder) this.#fail(new Failure("input", `${folder.name}: it is a folder; drop the files in it, or an archive`));
-    else this.#take([...event.dataTransfer.files]);
-  };
-
-  #onPick() {
-    this.#take([...(this.picker.files ?? [])]);
-    this.picker.value = ""; // so that the same file can be chosen again
+    else this.#take([...transfer.files]).catch(this.#fail);
   }
 
-  /** The names only suggest which file comes first: the user can choose another. */
-  #take(files: File[], destination?: Destination) {
-    const file = files.find(({ name }) => !COMPANION_NAME.test(name)) ?? files[0];
-    if (!file) return;
-    this.files = files;
-    this.#open(inputOf(file, files), destination);
-  }
-
-  #takeSample({ url, name, destination }: Sample) {
-    download(url).then((bytes) => this.#take([new File([bytes], name)], destination), this.#fail);
-  }
-
-  async #open(input: Input, destination?: Destination) {
-    const module = await this.#module.catch(this.#fail);
-    if (!module) return;
-    this.#close();
-    const subject = new Subject(module, input);
-    subject.addEventListener("change", () => this.requestUpdate());
-    this.subject = subject;
-    this.destination = destination;
-    try {
-      await subject.open();
-    } catch (error) {
-      if (subject === this.subject) this.#fail(error);
+  async #take(files: File[]) {
+    const { subject } = this;
+    if (!files[0]) return;
+    const batch = files.length > 1 || subject ? await Batch.sort(await this.#module, files) : Batch.of(files[0]);
+    if (subject && batch.withRole("profile").length === files.length) {
+      subject.addProfiles(files);
+      this.workbench?.go({ view: "rewrite" });
       return;
     }
+    for (const { name } of batch.files) this.#batches.set(keyOf({ file: name }), batch);
+    const file = batch.choose(this.origin.file)?.name;
+    // A file that a link asks for, or a new build of the open one, opens at the same place.
+    if (file === this.origin.file) this.#enter({ file, member: this.origin.member }, fragmentTrail.current);
+    else this.#enter({ file });
+  }
+
+  #enter(origin: Origin, destination?: Destination) {
+    writeFragment(origin, destination, true);
+    this.#showOrigin();
+  }
+
+  async #showOrigin(agreed?: URL[]) {
+    this.#close();
+    const { signal } = this.#visit;
+    this.origin = readOrigin();
+    this.loading = {};
+    try {
+      const batch = this.#batches.get(keyOf(this.origin)) ?? (await this.#fetchBatch(agreed, signal));
+      const file = batch?.choose(this.origin.file);
+      const subject = file && batch?.subjectOf(await this.#module, file, this.origin.member);
+      if (signal.aborted) return;
+      this.loading = undefined;
+      if (subject) await this.#open(subject);
+    } catch (error) {
+      if (!signal.aborted) this.#fail(error);
+    }
+  }
+
+  async #fetchBatch(agreed: URL[] | undefined, signal: AbortSignal): Promise<Batch | undefined> {
+    const { origin } = this;
+    const sample = Object.entries(samples.find(({ id }) => id === origin.sample)?.files ?? {});
+    const report = (progress: Progress) => {
+      this.loading = { progress };
+    };
+    if (!agreed && sample.length === 0) {
+      this.asked = origin.urls?.map(parseUrl);
+      return undefined;
+    }
+    const files = await Promise.all(
+      agreed?.map((url) => fetchFile(url, signal, report)) ?? sample.map(([name, url]) => fetchSample(url, name)),
+    );
+    const batch = await Batch.sort(await this.#module, files);
+    this.#batches.set(keyOf(origin), batch);
+    return batch;
+  }
+
+  async #open(subject: Subject) {
+    subject.addEventListener("change", () => this.requestUpdate());
+    this.subject = subject;
+    await subject.open();
     document.title = `${visible(subject.opened.name)} · Elfwright`;
     subject.check();
   }
 
   #close() {
+    this.#visit.abort();
+    this.#visit = new AbortController();
     this.subject?.close();
-    this.subject = undefined;
-    this.failure = undefined;
+    this.subject = this.failure = this.asked = this.loading = undefined;
     document.title = "Elfwright";
   }
 
-  #goHome() {
-    this.#close();
-    this.files = [];
-  }
-
   protected override render() {
-    const { subject } = this;
+    const { subject, loading } = this;
+    const setDemangle = (demangle: boolean) => {
+      this.demangle = demangle;
+    };
     return html`
       <header>
-        <h1><button class="home" @click=${this.#goHome}><img src=${logo} alt="" />Elfwright</button></h1>
+        <h1><button class="home" @click=${() => this.#enter({})}><img src=${logo} alt="" />Elfwright</button></h1>
         ${this.#renderName()}
-        ${subject?.opened ? this.#renderDemangle() : nothing}
-        <button class=${subject?.opened ? "" : "end"} @click=${() => this.picker.click()}>Open…</button>
-        <input type="file" multiple hidden @change=${this.#onPick} />
+        <span class="end"></span>
+        ${subject?.opened ? checkbox("Demangle", this.demangle, setDemangle) : nothing}
+        <button @click=${() => this.picker.click()}>Open…</button>
+        <input type="file" multiple hidden @change=${(event: Event) => this.#take(picked(event)).catch(this.#fail)} />
       </header>
       <main>${subject?.opened ? keyed(subject, this.#renderWorkbench(subject)) : this.#renderStart()}</main>
       <footer>
         <span>Your file never leaves this machine.</span>
-        ${subject?.busy ? progressNotice("Reading", subject.progress, () => subject.cancelViews()) : nothing}
+        ${loading ? progressNotice("Loading", loading.progress, () => this.#enter({})) : nothing}
+        ${subject?.busy ? progressNotice("Reading", subject.progress, () => subject.cancel()) : nothing}
       </footer>
       <div class="veil" ?hidden=${!this.dragging}>Drop to open</div>
     `;
   }
 
   #renderName() {
-    const input = this.subject?.input;
-    if (!input && this.files.length < 2) return nothing;
-    const choose = (event: Event) => {
-      const file = this.files[(event.target as HTMLSelectElement).selectedIndex];
-      if (file) this.#open(inputOf(file, this.files));
-    };
-    const several = html`<select aria-label="File to show; the others are its companions" @change=${choose}>
-      ${this.files.map((file) => html`<option .selected=${file === input?.file}>${visible(file.name)}</option>`)}
-    </select>`;
-    const back = () => input && this.#open({ ...input, member: undefined });
+    const { origin } = this;
+    const batch = this.#batches.get(keyOf(origin));
+    if (!batch || (!this.subject && batch.files.length < 2)) return nothing;
+    const name = batch.choose(origin.file)?.name;
+    const choices = batch.files.map(({ name }): [string, string] => [name, name]);
+    const show = (file?: string) => this.#enter({ ...origin, file, member: undefined });
     return html`
-      ${this.files.length > 1 ? several : html`<span class="name">${visible(input?.file.name)}</span>`}
+      ${choices.length > 1 ? menu("File to show", choices, name, show) : html`<span class="name">${visible(name)}</span>`}
       ${
-        input?.member
-          ? html`<span class="quiet">›</span><span class="name">${visible(input.member)}</span>
-              <button class="link" @click=${back}>All members</button>`
+        origin.member
+          ? html`<span class="quiet">›</span><span class="name">${visible(origin.member)}</span>
+              <button class="link" @click=${() => show(origin.file)}>All members</button>`
           : nothing
       }
     `;
   }
 
-  #renderDemangle() {
-    const toggle = () => {
-      this.demangle = !this.demangle;
-    };
-    return html`<label class="end"><input type="checkbox" .checked=${this.demangle} @change=${toggle} />Demangle</label>`;
-  }
-
   #renderWorkbench(subject: Subject) {
     return html`<ew-workbench
       .subject=${subject}
-      .verdict=${subject.verdict}
       .demangle=${this.demangle}
-      .initial=${this.destination}
-      @member=${({ detail }: CustomEvent<string>) => this.#open({ ...subject.input, member: detail })}
+      .trail=${fragmentTrail}
+      @member=${({ detail }: CustomEvent<string>) => this.#enter({ ...this.origin, member: detail })}
     ></ew-workbench>`;
   }
 
   #renderStart() {
-    const card = (sample: Sample) =>
-      html`<li>
-        <button @click=${() => this.#takeSample(sample)}>
-          <strong>${sample.title}</strong><span class="quiet">${sample.about}</span>
-        </button>
-      </li>`;
+    const { asked, failure, origin } = this;
+    const isMissing = !origin.sample && !origin.urls && !this.#batches.has(keyOf(origin));
     return html`<div class="start">
-      ${this.failure ? failureNotice(this.failure) : nothing}
-      <section class="target">
-        <h2>Drop an ELF file here</h2>
-        <p class="quiet">See its relocations and its control flow, and what is wrong with it and why.</p>
-        <button class="primary" @click=${() => this.picker.click()}>Choose a file</button>
-        <p class="quiet">
-          A program, library, object or archive, with its debug files if it has any.<br />
-          It is read inside this browser. Nothing is uploaded.
-        </p>
-      </section>
-      <section>
-        <h2>Or try a sample</h2>
-        <ul class="samples">${samples.map(card)}</ul>
-      </section>
+      ${failure ? failureNotice(failure) : nothing}
+      ${origin.file && isMissing ? awaited(origin.file) : nothing}
+      ${
+        asked
+          ? consent(
+              asked,
+              () => this.#showOrigin(asked),
+              () => this.#enter({}),
+            )
+          : welcome(
+              () => this.picker.click(),
+              ({ id, destination }) => this.#enter({ sample: id }, destination ?? { view: "findings" }),
+            )
+      }
     </div>`;
   }
 }

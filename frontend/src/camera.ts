@@ -30,6 +30,12 @@ export class Camera {
     return Math.min(0.97 * fill, 1);
   }
 
+  /** What was in the middle stays there, and what was at the top. */
+  resize(window: { width: number; height: number }) {
+    this.x += (this.window.width - window.width) / 2 / this.scale;
+    this.window = window;
+  }
+
   /** Moves by window pixels, but never so far that the drawing leaves the view. */
   pan(dx: number, dy: number) {
     const { width, height } = this.view;

@@ -1,4 +1,8 @@
-import { LitElement } from "lit";
+import { html, LitElement, type ReactiveController } from "lit";
+import { property } from "lit/decorators.js";
+import type { Places, Target, View } from "./destination";
+import type { Subject } from "./subject";
+import { visible } from "./text";
 
 /** An element without a shadow root: one style sheet serves the page, and ARIA references cross elements. */
 export class PageElement extends LitElement {
@@ -8,5 +12,72 @@ export class PageElement extends LitElement {
 
   protected emit<Detail>(type: string, detail?: Detail) {
     this.dispatchEvent(new CustomEvent(type, { detail, bubbles: true }));
+  }
+}
+
+/** Shows text from a file, as a button that emits `go` if there is a target. */
+export function link(text: string | null | undefined, target: Target | undefined) {
+  const go = ({ currentTarget }: Event) =>
+    currentTarget?.dispatchEvent(new CustomEvent("go", { detail: { ...target }, bubbles: true }));
+  return target
+    ? html`<button class="link mono" @click=${go}>${visible(text ?? "")}</button>`
+    : html`<code>${visible(text ?? "")}</code>`;
+}
+
+/** The detail of a `move` event. */
+export interface Move {
+  place: Places[View];
+  /** Whether Back should undo it. */
+  isStep: boolean;
+}
+
+/**
+ * A view needs only a subject, so it can stand alone. It keeps its own place, and emits `move` when
+ * the user changes that. For a link that leads out of it, it emits `go` with a `Target`.
+ */
+export class ViewElement<V extends View> extends PageElement {
+  @property({ attribute: false }) subject!: Subject;
+  @property({ attribute: false }) demangle = false;
+  @property({ attribute: false }) place: Places[V] = {};
+
+  constructor() {
+    super();
+    new Watcher(this);
+  }
+
+  /** Changes part of the place, as typing or an arrow key does. */
+  protected amend(part: Places[V], isStep = false) {
+    const before: Record<string, string | undefined> = this.place;
+    if (Object.entries(part).every(([key, value]) => (value || "") === (before[key] ?? ""))) return;
+    this.place = { ...this.place, ...part };
+    this.emit<Move>("move", { place: this.place, isStep });
+  }
+
+  /** Changes part of the place, as a click does. */
+  protected step(part: Places[V]) {
+    this.amend(part, true);
+  }
+}
+
+/** Draws an element again whenever its subject changes. */
+export class Watcher implements ReactiveController {
+  #watched: Subject | undefined;
+
+  constructor(private readonly host: LitElement & { subject: Subject }) {
+    host.addController(this);
+  }
+
+  #redraw = () => this.host.requestUpdate();
+
+  hostUpdate() {
+    if (this.#watched === this.host.subject) return;
+    this.hostDisconnected();
+    this.#watched = this.host.subject;
+    this.#watched.addEventListener("change", this.#redraw);
+  }
+
+  hostDisconnected() {
+    this.#watched?.removeEventListener("change", this.#redraw);
+    this.#watched = undefined;
   }
 }

@@ -5,6 +5,7 @@ import { guard } from "lit/directives/guard.js";
 import type { CFG, CFGBlock } from "../../jsbridge/src";
 import { Camera, overlap } from "./camera";
 import { PageElement } from "./element";
+import { renderMinimap } from "./minimap";
 import { EDGE_NAMES, Scene, type Wire } from "./scene";
 import { counted, visible } from "./text";
 
@@ -19,22 +20,36 @@ const LISTED_EDGES = 4;
 const SPOKEN_LINES = 100;
 
 /** Addresses are `0x…` or `SECTION+0x…`. */
+function parse(address: string | null) {
+  return /^(.*)(0x[\da-f]+)$/s.exec(address ?? "") ?? [];
+}
+
+/** A line of an instruction starts with its address, less any section. */
+function addressOfLine(block: CFGBlock, line: number): string | undefined {
+  const digits = block.address && /^ *([\da-f]+) /.exec(block.lines?.[line] ?? "")?.[1];
+  return digits ? `${parse(block.address)[1]}0x${digits}` : undefined;
+}
+
 function holds(block: CFGBlock, address: string): boolean {
-  const parse = (text: string | null) => /^(.*)(0x[\da-f]+)$/s.exec(text ?? "") ?? [];
   const [, section, start] = parse(block.address);
   const [, wantedSection, wanted] = parse(address);
   if (!start || !wanted || section !== wantedSection) return false;
   return BigInt(wanted) >= BigInt(start) && BigInt(wanted) < BigInt(start) + BigInt(block.size);
 }
 
-/** A control-flow graph to pan and zoom. */
+/**
+ * A control-flow graph to pan and zoom. Emits `block` with the index of one that the user has chosen,
+ * and `instruction` with the address of one that the user wants to follow.
+ */
 @customElement("ew-graph")
 export class Graph extends PageElement {
   @property({ attribute: false }) cfg!: CFG;
-  /** An address whose block to choose. */
+  /** An address whose block to choose, and whose line to mark. */
   @property({ attribute: false }) address: string | undefined;
 
   @state() private chosen: number | undefined;
+
+  @state() private line: number | undefined;
 
   @query(".stage") private stage!: HTMLElement;
 
@@ -46,7 +61,7 @@ export class Graph extends PageElement {
 
   #resizing = new ResizeObserver(([entry]) => {
     if (!entry?.contentRect.width) return;
-    this.#camera.window = entry.contentRect;
+    this.#camera.resize(entry.contentRect);
     this.requestUpdate();
   });
 
@@ -66,7 +81,10 @@ export class Graph extends PageElement {
     }
     if (changed.has("cfg") || changed.has("address")) {
       const index = this.#scene.blocks.findIndex((block) => this.address && holds(block, this.address));
-      this.chosen = index < 0 ? undefined : index;
+      const block = this.#scene.blocks[index];
+      const line = block?.lines?.findIndex((_, line) => addressOfLine(block, line) === this.address) ?? -1;
+      this.chosen = block && index;
+      this.line = line < 0 ? undefined : line;
       this.#placed = false;
     }
     if (!this.#placed && this.#camera.window.width > 0) this.#place();
@@ -78,7 +96,19 @@ export class Graph extends PageElement {
     const block = this.#scene.blocks[this.chosen ?? 0];
     if (!block || this.#camera.scale >= OPENING_SCALE) return;
     this.#camera.scale = 0.85;
-    this.#camera.centre(block);
+    this.#camera.centre(this.line ? this.#scene.lineBox(block, this.line) : block);
+  }
+
+  #choose(index: number | undefined, line?: number) {
+    this.chosen = index;
+    this.line = line;
+    this.emit("block", index);
+  }
+
+  #follow() {
+    const block = this.#scene.blocks[this.chosen ?? -1];
+    const address = block && (addressOfLine(block, this.line ?? -1) ?? block.address);
+    if (address) this.emit("instruction", address);
   }
 
   #move(change: (camera: Camera) => void) {
@@ -89,7 +119,7 @@ export class Graph extends PageElement {
   #visit(index: number) {
     const block = this.#scene.blocks.at(index);
     if (!block) return;
-    this.chosen = this.#scene.blocks.indexOf(block);
+    this.#choose(this.#scene.blocks.indexOf(block));
     this.#camera.scale = Math.max(this.#camera.scale, OPENING_SCALE);
     this.#move((camera) => camera.centre(block));
   }
@@ -112,7 +142,9 @@ export class Graph extends PageElement {
       const { x, y, scale } = this.#camera;
       const point = { x: x + offsetX / scale, y: y + offsetY / scale, width: 0, height: 0 };
       const index = this.#scene.blocks.findIndex((block) => overlap(block, point));
-      this.chosen = index < 0 ? undefined : index;
+      const block = this.#scene.blocks[index];
+      const line = block ? this.#scene.lineAt(block, point.y) : -1;
+      this.#choose(block && index, block && addressOfLine(block, line) ? line : undefined);
     }
     this.#press = undefined;
   }
@@ -136,6 +168,7 @@ export class Graph extends PageElement {
     "=": (camera) => camera.zoom(ZOOM_STEP),
     "-": (camera) => camera.zoom(1 / ZOOM_STEP),
     "0": (camera) => camera.fit(),
+    Enter: () => this.#follow(),
     Home: () => this.#visit(0),
     n: () => this.#visit((this.chosen ?? -1) + 1),
     p: () => this.#visit((this.chosen ?? 0) - 1),
@@ -162,12 +195,14 @@ export class Graph extends PageElement {
         @pointerdown=${this.#onPointerDown}
         @pointermove=${this.#onPointerMove}
         @pointerup=${this.#onPointerUp}
+        @dblclick=${this.#follow}
         @wheel=${{ handleEvent: (event: WheelEvent) => this.#onWheel(event), passive: false }}
       >
         <svg aria-hidden="true">
-          <g transform="scale(${scale}) translate(${-x} ${-y})">${this.#scene.draw(view, scale, this.chosen)}</g>
+          <g transform="scale(${scale}) translate(${-x} ${-y})">${this.#scene.draw(view, scale, this.chosen, this.line)}</g>
         </svg>
       </div>
+      ${renderMinimap(this.#scene, this.#camera, () => this.requestUpdate())}
       <div class="controls">
         ${control("-", "−", "Zoom out")}${control("+", "+", "Zoom in")}${control("0", "Fit")}${control("Home", "Entry")}
       </div>
@@ -177,7 +212,7 @@ export class Graph extends PageElement {
 
   #renderLegend() {
     return html`${this.#scene.looks.map((look) => html`<span class="legend ${look}">${EDGE_NAMES[look]}</span>`)}
-      <span class="end">Drag to pan · Ctrl and wheel to zoom</span>`;
+      <span class="end hint">Ctrl and wheel zooms · a double click follows an instruction</span>`;
   }
 
   /** The edges of the chosen block, as links to follow; and its instructions, for a screen reader. */

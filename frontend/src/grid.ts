@@ -2,42 +2,24 @@ import "regular-table";
 import { html, type PropertyValues } from "lit";
 import { customElement, property, query } from "lit/decorators.js";
 import type { RegularTableElement } from "regular-table";
+import { type Column, charactersIn, contentOf, widthsOf } from "./column";
 import { PageElement } from "./element";
 import type { Rows } from "./rows";
 import { keepingSuffix, visible } from "./text";
 
-// In pixels, as in grid.css. Monospaced fonts are at most 0.61 of their size wide.
+// In pixels.
 const ROW_HEIGHT = 24;
-const CELL_PADDING = 16;
-const CHARACTER_WIDTH = 12 * 0.61;
-const NARROWEST_SHARE = 130;
-const WIDE_TABLE = 1000;
-
-export interface Column<Row> {
-  title: string;
-  text(row: Row): string | undefined;
-  /** In characters. Columns without one share what is left. */
-  width?: number;
-  look?: "number" | "quiet";
-  /** Left out of a narrow table. */
-  optional?: boolean;
-}
+const WIDE_TABLE = 880;
+/** In characters. */
+const WIDEST_FIT = 30;
 
 export interface Choice<Row> {
   row: Row;
   /** Its place in `rows`. */
   index: number;
   rows: Rows<Row>;
-}
-
-/** Returns widths in pixels that together fill the room. */
-function widthsOf(columns: { width?: number }[], room: number): number[] {
-  const fixed = columns.map(({ width }) => width && Math.ceil(width * CHARACTER_WIDTH) + CELL_PADDING);
-  const spare = fixed.reduce((left: number, width = 0) => left - width, room);
-  const share = Math.max(spare / fixed.filter((width) => !width).length, NARROWEST_SHARE);
-  const wanted = fixed.map((width) => width ?? share);
-  const squeeze = Math.min(room / wanted.reduce((sum, width) => sum + width), 1);
-  return wanted.map((width) => Math.floor(width * squeeze));
+  /** Absent where the grid chose the row because it was told to. */
+  cause?: "key" | "click";
 }
 
 let grids = 0;
@@ -45,23 +27,31 @@ let grids = 0;
 /**
  * A table of millions of rows, with one chosen. It adds to regular-table what that lacks: roles, keys,
  * and scrolling by rows where the scroll bar is scaled. Emits `choose` with a `Choice`, then `activate`
- * if it was clicked or entered; and `fail` with an error.
+ * if it was clicked or entered; `go` for a link; and `fail` with an error.
  */
 @customElement("ew-grid")
 export class Grid<Row> extends PageElement {
   @property() label = "";
   @property({ attribute: false }) columns: Column<Row>[] = [];
   @property({ attribute: false }) rows!: Rows<Row>;
-  /** The row to choose when `rows` is set. */
+  /** The row to choose, whenever it or `rows` is set. */
   @property({ attribute: false }) initial: number | undefined;
+  /** Whether new rows take the place of the old ones, as when a tree opens, or start at the top. */
+  @property({ attribute: false }) keepsScroll = false;
 
   @query("regular-table") private table!: RegularTableElement;
 
   #chosen: number | undefined;
+  /** The link that Enter follows, counted among those of the chosen row. */
+  #link = 0;
+  #fits = new Map<string, number>();
   #firstShown = 0;
   #columnsShown: Column<Row>[] = [];
   #chosenId = `chosen-row-${++grids}`;
-  #resizing = new ResizeObserver(() => this.#draw());
+  #resizing = new ResizeObserver(async () => {
+    await this.#draw();
+    if (this.#chosen !== undefined) this.#reveal(this.#chosen);
+  });
 
   override disconnectedCallback() {
     super.disconnectedCallback();
@@ -86,13 +76,28 @@ export class Grid<Row> extends PageElement {
   }
 
   protected override async updated(changed: PropertyValues) {
-    if (!changed.has("rows")) return;
-    this.#chosen = undefined;
-    // The "vertical" mode would suit us better, but regular-table 0.9 loops without end in it.
-    this.table.setDataListener((...corners) => this.#cells(...corners), { column_classes: true });
-    this.table.scrollTop = 0;
-    await this.#draw();
-    if (this.initial !== undefined) this.#choose(this.initial);
+    if (changed.has("rows")) {
+      this.#chosen = undefined;
+      this.#fit(this.rows.firstPage.rows);
+      // The "vertical" mode would suit us better, but regular-table 0.9 loops without end in it.
+      this.table.setDataListener((...corners) => this.#cells(...corners), { column_classes: true });
+      if (!this.keepsScroll) this.table.scrollTop = 0;
+    }
+    if (changed.has("rows") || changed.has("columns")) await this.#draw();
+    const isTold = changed.has("rows") || changed.has("initial");
+    if (isTold && this.initial !== undefined && this.initial !== this.#chosen) this.#choose(this.initial);
+  }
+
+  /** Widens the columns that fit their text, and says whether any needed it. */
+  #fit(rows: Row[]): boolean {
+    let grew = false;
+    for (const { title, text } of this.columns.filter(({ width }) => width === "fit")) {
+      const longest = Math.min(Math.max(title.length, ...rows.map((row) => text(row)?.length ?? 0)), WIDEST_FIT);
+      if (longest < (this.#fits.get(title) ?? 0)) continue;
+      this.#fits.set(title, longest + 1);
+      grew = true;
+    }
+    return grew;
   }
 
   async #draw() {
@@ -100,9 +105,9 @@ export class Grid<Row> extends PageElement {
     const room = this.table.clientWidth;
     this.#columnsShown = this.columns.filter((column) => room >= WIDE_TABLE || !column.optional);
     this.table.resetAutoSize();
-    this.table.restoreColumnSizes({ ...widthsOf(this.#columnsShown, room) });
+    const widths = this.#columnsShown.map(({ title, width }) => (width === "fit" ? this.#fits.get(title) : width));
+    this.table.restoreColumnSizes({ ...widthsOf(widths, room) });
     await this.table.draw();
-    if (this.#chosen !== undefined) this.#reveal(this.#chosen);
   }
 
   /** Never rejects, since regular-table would not draw again. */
@@ -117,16 +122,20 @@ export class Grid<Row> extends PageElement {
     const columns = this.#columnsShown.slice(left, right);
     const rows = await this.#slice(top, bottom);
     if (bottom > top) this.#firstShown = top;
+    if (this.#fit(rows)) setTimeout(() => this.#draw());
     const widths = this.table.saveColumnSizes();
-    const room = (x: number) => Math.floor(((widths[left + x] ?? 0) - CELL_PADDING) / CHARACTER_WIDTH);
-    const texts = columns.map((column) => rows.map((row) => visible(column.text(row))));
+    const room = (x: number) => charactersIn(widths[left + x] ?? 0);
+    const texts = columns.map((column) => rows.map((row) => visible(column.text(row) ?? "")));
     return {
       num_rows: this.rows.total,
       num_columns: this.#columnsShown.length,
       num_column_headers: 1,
       row_height: ROW_HEIGHT,
       column_headers: columns.map((column) => [column.title]),
-      data: texts.map((column, x) => column.map((text) => keepingSuffix(text, room(x)))),
+      // regular-table shows elements too, though its types do not say so.
+      data: columns.map((column, x) =>
+        rows.map((row, y) => contentOf(column, row, keepingSuffix(texts[x]?.[y] ?? "", room(x)))),
+      ) as string[][],
       metadata: texts,
     };
   }
@@ -156,6 +165,9 @@ export class Grid<Row> extends PageElement {
     line.ariaSelected = `${chosen}`;
     line.id = chosen ? this.#chosenId : "";
     if (chosen) this.table.setAttribute("aria-activedescendant", line.id);
+    const links = [...line.querySelectorAll(".link")];
+    const current = chosen && links[Math.min(this.#link, links.length - 1)];
+    for (const link of links) link.classList.toggle("current", link === current);
   }
 
   #indexOf(line: HTMLTableRowElement): number {
@@ -178,25 +190,57 @@ export class Grid<Row> extends PageElement {
     this.table.scrollTop = Math.max(earliest, Math.min(this.table.scrollTop, latest));
   }
 
-  async #choose(wanted: number, activate = false) {
+  /** A row that was far off gets some of its neighbours above it. */
+  #jumpTo(index: number) {
+    const above = index - this.table.scrollTop / this.#pixelsPerRow;
+    if (above < 0 || above > this.#rowsInView - 1) {
+      this.table.scrollTop = Math.floor(index - this.#rowsInView / 3) * this.#pixelsPerRow;
+    }
+  }
+
+  async #choose(wanted: number, cause?: Choice<Row>["cause"], activate = false) {
     const { rows } = this;
     if (rows.total === 0) return;
     const index = Math.max(0, Math.min(wanted, rows.total - 1));
     this.#chosen = index;
+    if (!cause) this.#jumpTo(index);
     this.#reveal(index);
     this.#decorate();
     const [row] = await this.#slice(index, index + 1);
     if (!row || rows !== this.rows || index !== this.#chosen) return;
-    this.emit("choose", { row, index, rows });
-    if (activate) this.emit("activate", { row, index, rows });
+    this.emit("choose", { row, index, rows, cause });
+    if (activate) this.emit("activate", { row, index, rows, cause });
+  }
+
+  async #follow(link: Element) {
+    const meta = this.table.getMeta(link.closest("td") ?? undefined);
+    const index = this.#indexOf(link.closest("tr") as HTMLTableRowElement);
+    const [row] = await this.#slice(index, index + 1);
+    await this.#choose(index, "key"); // so that Back returns to this row
+    if (row) this.emit("go", this.#columnsShown[meta?.size_key ?? 0]?.link?.(row));
   }
 
   #onClick(event: MouseEvent) {
     const line = (event.target as Element).closest<HTMLTableRowElement>("tbody tr");
-    if (line) this.#choose(this.#indexOf(line), true);
+    const link = (event.target as Element).closest(".link");
+    if (link) this.#follow(link);
+    else if (line) this.#choose(this.#indexOf(line), "click", true);
+  }
+
+  #onLinkKey(key: string): boolean {
+    const links = [...this.table.querySelectorAll('[aria-selected="true"] .link')];
+    const at = links.findIndex((link) => link.classList.contains("current"));
+    const step = { ArrowLeft: -1, ArrowRight: 1, Enter: 0 }[key];
+    if (step === undefined || !links[at]) return false;
+    if (step === 0) this.#follow(links[at]);
+    this.#link = Math.max(0, Math.min(at + step, links.length - 1));
+    this.#decorate();
+    return true;
   }
 
   #onKey(event: KeyboardEvent) {
+    if (event.altKey) return;
+    if (this.#onLinkKey(event.key)) return event.preventDefault();
     const page = Math.floor(this.#rowsInView);
     const steps: Record<string, number> = {
       Enter: 0,
@@ -210,7 +254,7 @@ export class Grid<Row> extends PageElement {
     const step = steps[event.key];
     if (step === undefined) return;
     event.preventDefault();
-    this.#choose((this.#chosen ?? this.#firstShown - 1) + step, step === 0);
+    this.#choose((this.#chosen ?? this.#firstShown - 1) + step, "key", step === 0);
   }
 
   /** On a scaled scroll bar, one notch of the wheel would pass more rows than the screen shows. */

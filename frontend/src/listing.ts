@@ -1,7 +1,7 @@
 import "./grid";
 import { Task, TaskStatus } from "@lit/task";
 import { html, type LitElement, nothing } from "lit";
-import type { Column } from "./grid";
+import type { Column } from "./column";
 import { failureNotice, problemsNotice } from "./notices";
 import { type Page, Rows } from "./rows";
 import { counted } from "./text";
@@ -15,6 +15,7 @@ interface Definition<Query, Row> {
   /** What one row is, as in "relocation". */
   noun: string;
   columns: Column<Row>[];
+  keepsScroll?(): boolean;
   /** The list is loaded afresh whenever this changes. */
   query(): Query;
   fetch(params: Query & Paging, signal: AbortSignal): Promise<Page<Row>>;
@@ -52,14 +53,21 @@ export class Listing<Query, Row> {
     return this.#task.value?.query;
   }
 
+  /** The only row, or else the first that is plainly the one meant. */
+  evidentRow(isMeant: (row: Row) => boolean): number | undefined {
+    const index = this.rows?.total === 1 ? 0 : this.rows?.firstPage.rows.findIndex(isMeant);
+    return index === -1 ? undefined : index;
+  }
+
   renderCount() {
     return html`<span class="quiet end" role="status">${this.rows && counted(this.rows.total, this.definition.noun)}</span>`;
   }
 
-  /** The grid emits `choose` and `activate`. `initial` is the row to choose in each new list. */
-  render(initial?: number) {
+  /** The grid emits `choose` and `activate`. `initial` is the row to choose, once the latest query has its answer. */
+  render(initial?: number, columns = this.definition.columns) {
     const { rows } = this;
-    const { noun, columns } = this.definition;
+    const { noun, keepsScroll } = this.definition;
+    const isStale = this.#task.status === TaskStatus.PENDING;
     const failure = this.#task.status === TaskStatus.ERROR ? this.#task.error : this.#failure;
     if (failure) return failureNotice(failure, () => this.#task.run());
     if (!rows) return nothing;
@@ -68,7 +76,7 @@ export class Listing<Query, Row> {
       ${
         rows.total === 0
           ? html`<p class="placeholder">No ${noun} to show.</p>`
-          : html`<ew-grid label="List of ${noun}s" .columns=${columns} .rows=${rows} .initial=${initial} @fail=${this.#onFail}></ew-grid>`
+          : html`<ew-grid label="List of ${noun}s" .columns=${columns} .rows=${rows} .initial=${isStale ? undefined : initial} .keepsScroll=${keepsScroll?.()} @fail=${this.#onFail}></ew-grid>`
       }
     `;
   }

@@ -1,4 +1,5 @@
 // What any view says when it cannot show everything.
+import { type Task, TaskStatus } from "@lit/task";
 import { html, nothing } from "lit";
 import { Failure, type FailureKind, type Progress } from "../../jsbridge/src";
 import { sentence, visible } from "./text";
@@ -38,4 +39,13 @@ export function progressNotice(label: string, progress: Progress | undefined, ca
     }
     <button class="link" @click=${cancel}>Cancel</button>
   </span>`;
+}
+
+/** Shows a task's failure, or its value. While a new value is on its way, the old one stays. */
+export function renderTask<Args extends readonly unknown[], Value>(
+  task: Task<Args, Value>,
+  render: (value: NonNullable<Value>) => unknown,
+) {
+  if (task.status === TaskStatus.ERROR) return failureNotice(task.error, () => task.run());
+  return task.value ? render(task.value) : nothing;
 }

@@ -56,7 +56,17 @@ export class Scene {
     this.#metrics = cfg.metrics;
   }
 
-  draw(view: Box, scale: number, chosen: number | undefined) {
+  /** The index in `lines` of the line at a height. */
+  lineAt(block: CFGBlock, y: number): number {
+    return Math.floor((y - block.y - this.#metrics.padding) / this.#metrics.lineHeight) - 1;
+  }
+
+  lineBox(block: CFGBlock, line: number): Box {
+    const { lineHeight: height, padding } = this.#metrics;
+    return { x: block.x, y: block.y + padding + (line + 1) * height, width: block.width, height };
+  }
+
+  draw(view: Box, scale: number, chosen: number | undefined, chosenLine: number | undefined) {
     const blocks = this.blocks.filter((block) => overlap(block, view));
     const wires = this.wires.filter((wire) => overlap(wire.box, view));
     const near = wires.filter(({ edge }) => edge.from === chosen || edge.to === chosen);
@@ -67,6 +77,8 @@ export class Scene {
         <g stroke-width=${Math.max(1.2, 0.5 / scale)}>${this.#drawWires(wires)}</g>
         <g stroke-width=${Math.max(2.6, 1.5 / scale)}>${this.#drawWires(near)}</g>
         <path class="blocks" d=${blocks.map(outline).join("")} />
+        ${drawHeat(blocks)}
+        ${chosenBlock && chosenLine !== undefined ? svg`<path class="marked" d=${outline(this.lineBox(chosenBlock, chosenLine))} />` : nothing}
       </g>
       <g font-size=${this.#metrics.fontSize}>
         ${repeat(
@@ -97,12 +109,22 @@ export class Scene {
     const draw = (row: number) => {
       const part = row === 0 ? "title" : row > lines.length ? "exit" : "line";
       const text = { title: block.title, line: lines[row - 1], exit: block.exit }[part];
-      return svg`<text class=${part} x=${block.x + padding} y=${top + (row + 0.75) * lineHeight}>${visible(text)}</text>`;
+      const { remark, signed } = block.marks?.[row - 1] ?? {};
+      return svg`
+        ${signed ? svg`<path class="signed" d=${outline(this.lineBox(block, row - 1))} />` : nothing}
+        <text class=${remark ? "remark" : part} x=${block.x + padding} y=${top + (row + 0.75) * lineHeight}>${visible(text)}</text>`;
     };
     return repeat(rows, (row) => row, draw);
   }
 }
 
-function outline({ x, y, width, height }: Box): string {
+export const HEATS = [1, 2, 3, 4, 5];
+
+export function drawHeat(blocks: CFGBlock[]) {
+  const path = (heat: number) => blocks.map((block) => (block.heat === heat ? outline(block) : "")).join("");
+  return HEATS.map((heat) => svg`<path data-heat=${heat} d=${path(heat)} />`);
+}
+
+export function outline({ x, y, width, height }: Box): string {
   return `M${x} ${y}h${width}v${height}h${-width}z`;
 }

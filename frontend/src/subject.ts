@@ -1,100 +1,76 @@
-import type { Check, Method, Opened, Params, Progress, Reply } from "../../jsbridge/src";
-import { Client, Failure } from "../../jsbridge/src";
-
-/** A file, the others that came with it, and the member to open if it is an archive. */
-export interface Input {
-  file: File;
-  companions: File[];
-  member?: string;
-}
+import { type Check, Failure, type Progress, type Rewritable } from "../../jsbridge/src";
+import { type Input, Session } from "./session";
 
 export type Verdict =
   { state: "running"; progress?: Progress } | { state: "done"; check: Check } | { state: "failed"; failure: Failure };
 
+/** The other file of a comparison. */
+export interface Counterpart {
+  file: File;
+  role: "original" | "rewritten";
+}
+
 /**
- * What the page is showing. Views share one worker. The check, which may take long, has another, so that it
- * never keeps a view waiting and its memory is freed when it ends. Emits `change` when `verdict`, `busy` or `progress` do.
+ * What the page is showing. Views share its worker. Each long job has another, so that it never keeps
+ * a view waiting and its memory is freed when it ends. Emits `change` when any of its fields do.
  */
-export class Subject extends EventTarget {
-  opened!: Opened;
+export class Subject extends Session {
   verdict: Verdict = { state: "running" };
-  progress: Progress | undefined;
+  rewritable: Rewritable | undefined;
+  profiles: File[] = [];
+  counterpart: Counterpart | undefined;
 
-  #views: Client;
-  #checker: Client;
-  #pending = 0;
+  #forks: Session[] = [];
+  #checker: Session | undefined;
 
-  constructor(
-    module: WebAssembly.Module,
-    readonly input: Input,
-  ) {
-    super();
-    this.#views = new Client(module);
-    this.#checker = new Client(module);
+  /** The name of the ELF file, without that of any archive or folder. */
+  get fileName(): string {
+    return (this.input.member ?? this.input.file.name).replace(/.*\//s, "");
   }
 
-  get busy(): boolean {
-    return this.#pending > 0;
+  attach(files: Partial<Pick<Subject, "profiles" | "counterpart">>) {
+    Object.assign(this, files);
+    this.changed();
   }
 
-  async open() {
-    const { file, companions, member } = this.input;
-    this.opened = await this.#track(this.#views.open(file, companions, { member }, { onProgress: this.#onProgress }));
+  /** A profile replaces an earlier one of its name. */
+  addProfiles(files: File[]) {
+    const kept = this.profiles.filter((old) => !files.some(({ name }) => name === old.name));
+    this.attach({ profiles: [...kept, ...files] });
   }
 
-  call<M extends Method>(method: M, params: Params<M>, signal?: AbortSignal): Promise<Reply<M>> {
-    return this.#track(this.#views.call(method, this.opened, params, { signal, onProgress: this.#onProgress }));
+  /** Returns a session for a long job, yet to be opened. It is closed with the subject at the latest. */
+  fork(onChange: () => void, input: Input = this.input): Session {
+    const session = new Session(this.module, input);
+    session.addEventListener("change", onChange);
+    this.#forks.push(session);
+    return session;
   }
 
   async check() {
-    const { file, companions, member } = this.input;
-    const onProgress = (progress?: Progress) => this.#judge({ state: "running", progress });
-    onProgress();
+    const checker = this.fork(() => this.#judge({ state: "running", progress: checker.progress }));
+    this.#checker = checker;
     try {
-      const opened = await this.#checker.open(file, companions, { member }, { onProgress });
-      this.#judge({ state: "done", check: await this.#checker.call("check", opened, {}, { onProgress }) });
+      await checker.open();
+      if (!checker.opened.needsMember) this.rewritable = await checker.call("rewritable", {});
+      this.#judge({ state: "done", check: await checker.call("check", {}) });
     } catch (error) {
       this.#judge({ state: "failed", failure: Failure.from(error) });
     }
-    this.#checker.cancel();
+    checker.close();
   }
 
   cancelCheck() {
-    this.#checker.cancel();
+    this.#checker?.cancel();
   }
 
-  cancelViews() {
-    this.#views.cancel();
-  }
-
-  close() {
-    this.#views.close();
-    this.#checker.close();
+  override close() {
+    super.close();
+    for (const session of this.#forks) session.close();
   }
 
   #judge(verdict: Verdict) {
     this.verdict = verdict;
-    this.#changed();
-  }
-
-  #onProgress = (progress: Progress) => {
-    this.progress = progress;
-    this.#changed();
-  };
-
-  async #track<Result>(request: Promise<Result>): Promise<Result> {
-    this.#pending++;
-    this.#changed();
-    try {
-      return await request;
-    } finally {
-      this.#pending--;
-      this.progress = undefined;
-      this.#changed();
-    }
-  }
-
-  #changed() {
-    this.dispatchEvent(new Event("change"));
+    this.changed();
   }
 }

@@ -33,6 +33,13 @@ export function byteSize(bytes: number): string {
 export function sentence(message: string): string {
   const capitalise = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
   return visible(message)
-    .replace(/^(an?|the|no|it|this|there|part|cancelled|internal)( |$)/, capitalise)
+    .replace(
+      /^(an?|the|no|nothing|it|this|there|part|cancelled|internal|every|moved|taken|hot|left|applied)( |$)/,
+      capitalise,
+    )
     .replace(/[^.]$/, "$&.");
+}
+
+export function spaced(hexBytes: string | null | undefined): string {
+  return hexBytes?.replace(/\w\w(?=\w)/g, "$& ") ?? "";
 }

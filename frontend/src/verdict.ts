@@ -17,17 +17,19 @@ export function tally(verdict: Verdict) {
   return html`<span class="badge ${worst}">${grouped(verdict.check.findings?.length ?? 0)}</span>`;
 }
 
-export function verdictNotice(subject: Subject, verdict: Verdict) {
+export function verdictNotice(subject: Subject) {
+  const { verdict } = subject;
   if (verdict.state === "failed") return failureNotice(verdict.failure, () => subject.check());
   if (verdict.state === "running") {
     return html`<div class="banner">${progressNotice("Checking", verdict.progress, () => subject.cancelCheck())}</div>`;
   }
-  const { check } = verdict;
+  return checkNotice(verdict.check, "This file is faulty.");
+}
+
+export function checkNotice(check: Check, ifFaulty: string) {
   const counts = severities(check).map(([severity, count]) => counted(count, severity));
   const [tone, headline] =
-    check.errors > 0
-      ? ["error", "This file is faulty."]
-      : [check.warnings > 0 ? "warning" : "good", "No error was found."];
+    check.errors > 0 ? ["error", ifFaulty] : [check.warnings > 0 ? "warning" : "good", "No error was found."];
   return html`<p class="banner verdict ${tone}" role="status">
     <strong>${headline}</strong> ${counts.length > 0 ? `${new Intl.ListFormat("en-GB").format(counts)}.` : nothing}
   </p>`;

@@ -1,4 +1,5 @@
-import { dropFixture, expect, show, test } from "./driver";
+import { readFileSync } from "node:fs";
+import { download, dropFixture, expect, show, test, visit } from "./driver";
 
 test("a function is found, and its computed goto reaches all seven labels", async ({ page }) => {
   await dropFixture(page, "goto/a64-clang-relr.so");
@@ -17,6 +18,7 @@ test("a function is found, and its computed goto reaches all seven labels", asyn
 
 test("the graph pans and zooms, and draws only what is in view", async ({ page }) => {
   await page.getByRole("button", { name: "Computed goto" }).click();
+  await visit(page, { view: "code", function: "vm_run" });
   const graph = page.getByRole("application");
   const titles = graph.locator("text.title");
   const entry = titles.filter({ hasText: "entry" });
@@ -36,6 +38,16 @@ test("the graph pans and zooms, and draws only what is in view", async ({ page }
   await graph.press("Home");
   await expect(entry).toBeVisible();
   expect(await titles.count()).toBeLessThan(5);
+
+  await page.locator(".minimap").click({ position: { x: 5, y: 40 } });
+  await expect(entry).toBeHidden();
+  expect(readFileSync(await download(page, "Save SVG"), "utf8")).toMatch(/<svg.*dispatch/s);
+  expect(readFileSync(await download(page, "Save DOT"), "utf8")).toContain("digraph");
+
+  await page.getByLabel("Overlay").selectOption("heat");
+  await page.getByRole("button", { name: "Fit" }).click();
+  await expect(graph.locator('[data-heat="5"]')).toHaveAttribute("d", /^M/);
+  await expect(entry).toContainText(/×\d+/);
 });
 
 test("a machine without a decoder says so", async ({ page }) => {
@@ -43,4 +55,27 @@ test("a machine without a decoder says so", async ({ page }) => {
   const view = await show(page, "Code");
   await view.getByRole("row").nth(1).click();
   await expect(view.getByRole("alert")).toContainText(/390/);
+});
+
+test("a finding about signing leads to its instruction, and on to the function's other views", async ({ page }) => {
+  await page.getByRole("button", { name: "Signed, but" }).click();
+  await page.getByRole("button", { name: /^screen\.cold.*0x401d4/ }).click();
+  const view = page.getByRole("tabpanel", { name: "Code" });
+  await expect(view.getByLabel("Overlay")).toHaveValue("signing");
+  await expect(view.locator("ew-graph strong")).toContainText("0x401d4");
+  await expect(view.getByRole("application")).toContainText(/return address: not signed\s+401d4/);
+  await view.getByLabel("Overlay").selectOption("unwind");
+  await expect(view.getByRole("application")).toContainText(/cfa=sp\+32 .*\s+401d4/);
+
+  await view.getByRole("button", { name: "Unwind" }).click();
+  await expect(view.getByRole("row", { name: "0x4008c" })).toContainText("signed");
+  for (const mode of ["All code", "Listing"]) {
+    await view.getByRole("button", { name: mode }).click();
+    await expect(view.getByLabel("List of instructions").getByRole("row", { selected: true })).toContainText("0x401d4");
+  }
+  await view.getByRole("button", { name: "Calls" }).click();
+  await view.getByRole("button", { name: "relay", exact: true }).first().click();
+  await expect(view.getByRole("heading", { name: "relay" })).toBeVisible();
+  await page.goBack();
+  await expect(view.getByRole("heading", { name: "screen" })).toBeVisible();
 });

@@ -5,6 +5,7 @@ export { expect };
 
 /** Every test also holds that the page logs no error, breaks no policy, and only fetches its own files. */
 export const test = base.extend({
+  serviceWorkers: "block",
   page: async ({ page }, use) => {
     const complaints: string[] = [];
     page.on("pageerror", (error) => complaints.push(error.message));
@@ -43,6 +44,26 @@ export async function drop(page: Page, files: string[]) {
 
 export async function dropFixture(page: Page, name: string) {
   await drop(page, save({ [name.replace(/.*\//, "")]: fixture(name) }));
+}
+
+/** Goes to a place in the open file, as a link in the address bar does. */
+export async function visit(page: Page, place: Record<string, string>) {
+  await page.getByRole("tablist").waitFor();
+  await page.evaluate((place) => {
+    const origin = [...new URLSearchParams(location.hash.slice(1))].filter(([key]) =>
+      /^(file|sample|member)$/.test(key),
+    );
+    location.hash = `${new URLSearchParams([...origin, ...Object.entries(place)])}`;
+  }, place);
+  return page.getByRole("tabpanel");
+}
+
+/** Presses a button, and returns the path of what it downloads. */
+export async function download(page: Page, button: string | RegExp): Promise<string> {
+  const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: button }).click()]);
+  const path = test.info().outputPath(file.suggestedFilename());
+  await file.saveAs(path);
+  return path;
 }
 
 export async function show(page: Page, tab: string) {

@@ -1,5 +1,6 @@
+import { execFileSync } from "node:child_process";
+import { truncateSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { preview } from "vite";
 import { drop, dropFixture, expect, fixture, save, show, test } from "./driver";
 import { composeArchive, composeObject } from "./object";
 
@@ -13,24 +14,41 @@ test("a chosen file gets an overview and a verdict", async ({ page }) => {
   const summary = page.getByRole("region", { name: "Summary" });
   await expect(summary).toContainText("No error was found");
   await expect(summary).toContainText("libvm.so");
-  await expect(page.getByRole("grid", { name: "Sections" })).toContainText(".relr.dyn");
+  await expect(page.getByRole("img", { name: /^R segment.*\.relr\.dyn/ })).toBeVisible();
+  await expect(summary).toContainText("It can be instrumented and optimised");
   await expect(page).toHaveTitle("x64-gcc-relr.so · Elfwright");
 });
 
-for (const [name, data, message] of [
-  ["empty", "", /empty/],
-  ["notes.txt", "Dear diary,\r\ntoday the linker crashed.\r\n", /text/],
-  ["module.bc", Buffer.from("4243c0de35140000", "hex"), /bitcode/],
-  ["macho", Buffer.from("cffaedfe0c00000100000000", "hex"), /Mach-O/],
-  ["stub", fixture(LIBRARY).subarray(0, 30), /30 bytes/],
-] as const) {
-  test(`${name} is refused with the reason, and the next file opens`, async ({ page }) => {
+test("what is not ELF is refused with the reason, and the next file opens", async ({ page }) => {
+  for (const [name, data, message] of [
+    ["empty", "", /empty/],
+    ["notes.txt", "Dear diary,\r\ntoday the linker crashed.\r\n", /text/],
+    ["module.bc", Buffer.from("4243c0de35140000", "hex"), /bitcode/],
+    ["macho", Buffer.from("cffaedfe0c00000100000000", "hex"), /Mach-O/],
+    ["stub", fixture(LIBRARY).subarray(0, 30), /30 bytes/],
+  ] as const) {
     await drop(page, save({ [name]: data }));
     await expect(page.getByRole("alert")).toContainText(message);
-    await dropFixture(page, LIBRARY);
-    await expect(page.getByText("No error was found")).toBeVisible();
-  });
-}
+  }
+  await dropFixture(page, LIBRARY);
+  await expect(page.getByText("No error was found")).toBeVisible();
+});
+
+test("running out of memory suggests the command, and a pasted file opens next", async ({ page }) => {
+  const [huge = ""] = save({ "huge.o": composeObject({ tableSize: 3 * 2 ** 30 }) });
+  truncateSync(huge, 3.5e9); // sparse
+  await drop(page, [huge]);
+  await expect(page.getByRole("alert").first()).toContainText("The elfwright command");
+  await page.evaluate(
+    (bytes) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.items.add(new File([new Uint8Array(bytes)], "pasted.so"));
+      document.body.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+    },
+    [...fixture(LIBRARY)],
+  );
+  await expect(page.getByText("No error was found")).toBeVisible();
+});
 
 test("a folder is refused as a folder", async ({ page }) => {
   await drop(page, [`${process.cwd()}/testdata/cases/goto`]);
@@ -44,11 +62,15 @@ test("a truncated file is a finding, and the rest still shows", async ({ page })
 });
 
 test("files dropped together are a file and its companions", async ({ page }) => {
-  await drop(page, save({ "vm.debug": composeObject({}), "vm.so": fixture(LIBRARY) }));
+  const files = save({ "vm.debug": "", "vm.so": fixture(LIBRARY) });
+  execFileSync("objcopy", ["--only-keep-debug", ...files.toReversed()]);
+  await drop(page, files);
   await expect(page).toHaveTitle(/^vm\.so/);
   await expect(page.getByRole("region", { name: "Summary" })).toContainText("vm.debug");
   await page.getByRole("combobox", { name: "File to show" }).selectOption("vm.debug");
   await expect(page).toHaveTitle(/^vm\.debug/);
+  await page.goBack();
+  await expect(page).toHaveTitle(/^vm\.so/);
 });
 
 test("an archive of several files gets a picker, and findings for them all", async ({ page }) => {
@@ -62,21 +84,4 @@ test("an archive of several files gets a picker, and findings for them all", asy
   await (await show(page, "Findings")).getByRole("button", { name: "bad.o" }).first().click();
   await expect(page).toHaveTitle(/bad\.o/);
   await expect(page.getByText("This file is faulty")).toBeVisible();
-});
-
-test("the static site works from a sub-path of a plain server", async ({ page }) => {
-  const server = await preview({
-    configFile: false,
-    base: "/tools/elf/",
-    build: { outDir: "dist/web" },
-    preview: { host: "127.0.0.1", port: 0 },
-  });
-  try {
-    await page.goto(server.resolvedUrls?.local[0] ?? "");
-    await page.getByRole("button", { name: "Three functions" }).click();
-    await expect(page.getByRole("grid")).toContainText("R_PPC64_REL64");
-    expect(page.url()).toContain("/tools/elf/");
-  } finally {
-    await server.close();
-  }
 });

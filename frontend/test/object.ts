@@ -5,8 +5,14 @@ function pack(...fields: [size: number, value: number][]): Buffer {
   return Buffer.concat(fields.map(([size, value]) => Buffer.from(BigUint64Array.of(BigInt(value)).buffer, 0, size)));
 }
 
-/** An object with one function, and a data section whose every word is relocated to it. */
-export function composeObject({ functionName = "target", sectionName = ".data", relocations = 1, symbol = 1 }) {
+/** An object with one function, and a data section whose every word is relocated to it. `tableSize` overstates the relocations' size. */
+export function composeObject({
+  functionName = "target",
+  sectionName = ".data",
+  relocations = 1,
+  symbol = 1,
+  tableSize = 0,
+}) {
   const rela = Buffer.alloc(24 * relocations, pack([8, 0], [4, 1], [4, symbol], [8, 0]));
   for (let row = 0; row < relocations; row++) rela.writeUInt32LE(8 * row, 24 * row);
 
@@ -26,7 +32,16 @@ export function composeObject({ functionName = "target", sectionName = ".data", 
   let offset = 64 * (sections.length + 2);
   for (const [i, { type, flags, data, link = 0, info = 0, entry = 0 }] of sections.entries()) {
     const padding = Buffer.alloc(-data.length & 7);
-    headers.push(pack([4, nameAt(i + 1)], [4, type], [8, flags], [8, 0], [8, offset], [8, data.length]));
+    headers.push(
+      pack(
+        [4, nameAt(i + 1)],
+        [4, type],
+        [8, flags],
+        [8, 0],
+        [8, offset],
+        [8, (type === 4 && tableSize) || data.length],
+      ),
+    );
     headers.push(pack([4, link], [4, info], [8, 8], [8, entry]));
     contents.push(data, padding);
     offset += data.length + padding.length;

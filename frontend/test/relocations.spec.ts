@@ -8,6 +8,16 @@ test("filters narrow the list, and a bad one says why", async ({ page }) => {
   await view.getByLabel("Target").fill("vm_run");
   await expect(view.getByText("7 relocations")).toBeVisible();
   await expect(view.getByRole("gridcell", { name: /^vm_run\+0x/ })).toHaveCount(7);
+  await view.getByLabel("Order").selectOption("target");
+  await expect(view.getByRole("link", { name: /^vm_run/ })).toHaveText(
+    ["20", "30", "50", "70", "80", "a0", "c0"].map((at) => `vm_run+0x${at}`),
+  );
+
+  await view.getByRole("gridcell", { name: ".relr.dyn[4]" }).click();
+  const word = view.getByRole("region", { name: "Its RELR word" });
+  await expect(word.getByRole("img")).toHaveText("1".repeat(9).padEnd(64, "0"));
+  await expect(word.getByRole("listitem")).toHaveCount(8);
+  await expect(word.locator("li.current")).toContainText(/bit 4\s+0x3e10/);
 
   await view.getByLabel("Target").fill("no_such_name");
   await expect(view.getByRole("alert")).toContainText("no_such_name");
@@ -70,9 +80,9 @@ test("a narrow window keeps the target in view", async ({ page }) => {
 
 test("the chosen row is worked out", async ({ page }) => {
   await page.getByRole("button", { name: "Three functions" }).click();
-  await page.getByLabel("Relocation table").selectOption(".rela.eh_frame");
+  await page.getByRole("button", { name: "Show the whole table" }).click();
   await expect(page.getByText("3 relocations")).toBeVisible();
-  await page.getByRole("row", { name: ".rela.eh_frame[1]" }).click();
+  await page.getByRole("gridcell", { name: ".rela.eh_frame[1]" }).click();
   const detail = page.getByRole("region", { name: "The chosen relocation" });
   await expect(detail).toContainText(".eh_frame+0x38");
   await expect(detail).toContainText("S + A - P");

@@ -22,6 +22,8 @@ export interface Thread {
   onerror: ((event: ErrorEvent) => void) | null;
 }
 
+type Send<Input> = <Value>(command: Command<Input>) => Promise<Value>;
+
 /** The module's memory ends at 3.9 GB, and the collector and passing work need their share. */
 const BUDGET = 2.5 * 2 ** 30;
 
@@ -50,20 +52,47 @@ export class Client<Input = File> {
   /** Opens a file or an archive. Companions are files that it may refer to, such as its debug file. */
   async open(file: Input, companions: Input[] = [], options: OpenOptions = {}, how: CallOptions = {}): Promise<Opened> {
     return this.#enqueue(how, async (send) => {
-      const record = async <Value>(command: Command<Input>) => {
-        const reply = await send<Value>(command);
-        this.#journal.push(command);
-        return reply;
-      };
       const inputs = [];
-      for (const add of [file, ...companions]) inputs.push(await record<number>({ add }));
+      for (const add of [file, ...companions]) inputs.push(await this.#record<number>(send, { add }));
       const params = { ...options, input: inputs[0], companions: inputs.slice(1) };
-      return record<Opened>({ request: JSON.stringify({ method: "open", params }) });
+      return this.#record<Opened>(send, { request: JSON.stringify({ method: "open", params }) });
     });
   }
 
-  call<M extends Method>(method: M, { file }: Opened, params: Params<M>, how: CallOptions = {}): Promise<Reply<M>> {
-    return this.#enqueue(how, (send) => send({ request: JSON.stringify({ method, file, params }) }));
+  /** Returns the number by which a request names a further file, such as a profile or an original. */
+  add(add: Input): Promise<number> {
+    return this.#enqueue({}, (send) => this.#record(send, { add }));
+  }
+
+  /** A method that names all its inputs needs nothing opened. */
+  call<M extends Method>(
+    method: M,
+    opened: Opened | undefined,
+    params: Params<M>,
+    how: CallOptions = {},
+  ): Promise<Reply<M>> {
+    return this.#enqueue(how, (send) => send({ request: JSON.stringify({ method, file: opened?.file, params }) }));
+  }
+
+  /** Returns the reply in one of the method's formats, such as "text", "svg" or "sarif". */
+  render<M extends Method>(
+    method: M,
+    { file }: Opened,
+    params: Params<M>,
+    format: string,
+    how: CallOptions = {},
+  ): Promise<Blob> {
+    return this.#enqueue(how, (send) =>
+      send({ request: JSON.stringify({ method, file, params, format }), asBlob: true }),
+    );
+  }
+
+  /** Runs a method that writes a file, such as `optimize`, and returns that with its report. */
+  produce<M extends Method>(method: M, { file }: Opened, params: Params<M>, how: CallOptions = {}) {
+    return this.#enqueue(how, async (send) => ({
+      file: await send<Blob>({ request: JSON.stringify({ method, file, params, format: "bytes" }), asBlob: true }),
+      report: await send<Reply<M>>({ request: JSON.stringify({ method: "report" }) }),
+    }));
   }
 
   /** Stops the running request and those that wait. It also frees the module's memory, which never shrinks. */
@@ -79,15 +108,18 @@ export class Client<Input = File> {
     this.cancel();
   }
 
+  async #record<Value>(send: Send<Input>, command: Command<Input>): Promise<Value> {
+    const reply = await send<Value>(command);
+    this.#journal.push(command);
+    return reply;
+  }
+
   #discardWorker() {
     this.#worker?.terminate();
     this.#worker = undefined;
   }
 
-  #enqueue<Result>(
-    how: CallOptions,
-    job: (send: <Value>(command: Command<Input>) => Promise<Value>) => Promise<Result>,
-  ) {
+  #enqueue<Result>(how: CallOptions, job: (send: Send<Input>) => Promise<Result>) {
     const epoch = this.#epoch.signal;
     const send = <Value>(command: Command<Input>) => this.#exchange<Value>(command, epoch, how);
     const result = this.#queue.then(async () => {
@@ -99,7 +131,7 @@ export class Client<Input = File> {
     return result;
   }
 
-  async #startWorker(send: (command: Command<Input>) => Promise<unknown>) {
+  async #startWorker(send: Send<Input>) {
     try {
       this.#worker = this.#spawn();
       for (const command of [{ start: this.#module, budget: BUDGET }, ...this.#journal]) await send(command);
@@ -113,7 +145,7 @@ export class Client<Input = File> {
     const worker = this.#worker;
     if (!worker || epoch.aborted) return Promise.reject(cancelled());
     const settled = new AbortController();
-    return new Promise<string>((resolve, reject) => {
+    return new Promise<string | Blob>((resolve, reject) => {
       const die = (failure: Failure) => {
         this.#discardWorker();
         reject(failure);
@@ -127,7 +159,7 @@ export class Client<Input = File> {
       };
       worker.postMessage(command);
     })
-      .then((reply) => JSON.parse(reply))
+      .then((reply) => (typeof reply === "string" ? JSON.parse(reply) : reply))
       .finally(() => settled.abort());
   }
 }

@@ -1,101 +1,110 @@
-import "../graph";
-import { Task, TaskStatus } from "@lit/task";
-import { html, nothing, type PropertyValues } from "lit";
-import { customElement, property, state } from "lit/decorators.js";
-import type { CFG, Function as FunctionRow, FunctionsRequest } from "../../../jsbridge/src";
-import type { CodePlace } from "../destination";
-import { PageElement } from "../element";
+import "./disassembly";
+import "./flow";
+import { Task } from "@lit/task";
+import { html, nothing } from "lit";
+import { customElement } from "lit/decorators.js";
+import type { Function as FunctionRow, FunctionsRequest } from "../../../jsbridge/src";
+import { menu, modeSwitch, type Options, searchBox } from "../controls";
+import { ViewElement } from "../element";
 import type { Choice } from "../grid";
 import { Listing } from "../listing";
-import { failureNotice, problemsNotice } from "../notices";
-import { searchBox } from "../search";
-import type { Subject } from "../subject";
+import { renderTask } from "../notices";
 import { counted, grouped, visible } from "../text";
+import { renderCalls, renderFrames } from "./relations";
 
-/** The list of functions, beside the control-flow graph of one. */
+const ORDERS: Options = [
+  ["", "By address"],
+  ["name", "By name"],
+  ["size", "By size"],
+];
+
+const MODES: Options = [
+  ["", "Graph"],
+  ["listing", "Listing"],
+  ["calls", "Calls"],
+  ["unwind", "Unwind"],
+  ["all", "All code"],
+];
+
+/** The list of functions, beside one of them. */
 @customElement("ew-code")
-export class Code extends PageElement {
-  @property({ attribute: false }) subject!: Subject;
-  @property({ attribute: false }) demangle = false;
-  @property({ attribute: false }) destination: CodePlace = {};
-
-  @state() private search = "";
-  @state() private sort = "address";
-  @state() private place: CodePlace = {};
-
+export class Code extends ViewElement<"code"> {
   #list = new Listing<FunctionsRequest, FunctionRow>(this, {
     noun: "function",
     columns: [
       { title: "Function", text: (f) => f.name },
-      { title: "Size", text: (f) => grouped(f.size), width: 7, look: "number" },
+      { title: "Size", text: (f) => grouped(f.size), width: "fit", look: "number" },
     ],
-    query: () => ({ name: this.search.trim(), sort: this.sort, demangle: this.demangle }),
+    query: () => ({ name: this.place.name?.trim(), sort: this.place.sort, demangle: this.demangle }),
     fetch: (params, signal) => this.subject.call("functions", params, signal),
   });
 
-  #graph = new Task(this, {
+  #function = new Task(this, {
     args: () => [this.place.function, this.demangle] as const,
-    task: ([name, demangle], { signal }) =>
-      name ? this.subject.call("cfg", { function: name, demangle }, signal) : undefined,
+    task: async ([name, demangle], { signal }) =>
+      name ? (await this.subject.call("functions", { function: name, demangle, limit: 1 }, signal)).rows[0] : undefined,
   });
 
-  protected override willUpdate(changed: PropertyValues) {
-    if (changed.has("destination")) this.place = this.destination;
-  }
+  #relations = new Task(this, {
+    args: () => [this.place.function, this.place.mode, this.demangle] as const,
+    task: async ([name, mode, demangle], { signal }) => {
+      if (!name || (mode !== "calls" && mode !== "unwind")) return undefined;
+      const params = { function: name, demangle };
+      return mode === "calls"
+        ? renderCalls(await this.subject.call("functions", { ...params, calls: true }, signal))
+        : renderFrames(await this.subject.call("unwind", params, signal));
+    },
+  });
 
   /** Names need not be unique, so a function is asked for by its address. */
-  #onChoose({ detail }: CustomEvent<Choice<FunctionRow>>) {
-    this.place = { function: detail.row.address };
+  #onChoose({ detail: { row, cause } }: CustomEvent<Choice<FunctionRow>>) {
+    if (cause || !this.place.function) this.amend({ function: row.address, address: undefined }, cause === "click");
   }
 
-  #onSort(event: Event) {
-    this.sort = (event.target as HTMLSelectElement).value;
-  }
-
-  /** The only function in the list, or the one whose whole name was typed. */
-  #evidentRow(): number | undefined {
-    const { rows, query } = this.#list;
-    const index = rows?.firstPage.rows.findIndex(({ name }) => rows.total === 1 || name === query?.name);
-    return index === -1 ? undefined : index;
-  }
+  /** A new search gives up the function, so that its evident answer can open. */
+  #onSearch = (name: string) => {
+    if (name !== (this.place.name ?? "")) this.amend({ name, function: undefined, address: undefined });
+  };
 
   protected override render() {
+    const { place } = this;
+    const shown = this.#function.value;
+    const row = place.function
+      ? this.#list.rows?.firstPage.rows.findIndex(({ address }) => address === shown?.address)
+      : this.#list.evidentRow(({ name }) => name === this.#list.query?.name);
     return html`
-      <section class="column functions" aria-label="Functions" @choose=${this.#onChoose}>
+      <section class="column side" aria-label="Functions" @choose=${this.#onChoose}>
         <div class="toolbar">
-          ${searchBox("Function name", "Part of a name", this.search, (text) => {
-            this.search = text;
-          })}
-          <select aria-label="Order" @change=${this.#onSort}>
-            ${["address", "name", "size"].map((key) => html`<option value=${key}>By ${key}</option>`)}
-          </select>
+          ${searchBox("Function name", "Part of a name", place.name, this.#onSearch)}
+          ${menu("Order", ORDERS, place.sort, (sort) => this.amend({ sort }))}
         </div>
-        <div class="column">${this.#list.render(this.#evidentRow())}</div>
+        <div class="column">${this.#list.render(row === -1 ? undefined : row)}</div>
         <div class="caption">${this.#list.renderCount()}</div>
       </section>
-      <section class="column" aria-label="Control flow">${this.#renderGraph()}</section>
+      <section class="column" aria-label="The chosen function">
+        <div class="toolbar">
+          ${shown ? html`<h2 class="name" title=${visible(shown.name)}>${visible(shown.name)}</h2>` : nothing}
+          <span class="quiet hint">${shown ? `${visible(shown.address)} · ${counted(shown.size, "byte")}` : nothing}</span>
+          <span class="end"></span>
+          ${modeSwitch("Show", MODES, place.mode, (mode) => this.step({ mode }))}
+        </div>
+        ${this.#renderMode()}
+      </section>
     `;
   }
 
-  #renderGraph() {
-    const { status, error, value: cfg } = this.#graph;
-    if (status === TaskStatus.ERROR) return failureNotice(error, () => this.#graph.run());
-    if (!cfg)
-      return html`<p class="placeholder">${this.place.function ? nothing : "Choose a function to see its control flow."}</p>`;
-    const doubts = cfg.flow?.doubts?.map(({ address, reason }) => `The graph is not exact at ${address}: ${reason}`);
-    return html`
-      <div class="toolbar">
-        <h2 class="name" title=${visible(cfg.function)}>${visible(cfg.function)}</h2>
-        <span class="quiet end">${describe(cfg)}</span>
-      </div>
-      ${problemsNotice([...(cfg.problems ?? []), ...(doubts ?? [])])}
-      <ew-graph .cfg=${cfg} .address=${this.place.address}></ew-graph>
-    `;
+  #renderMode() {
+    const { subject, demangle, place } = this;
+    if (!place.function && place.mode !== "all") return html`<p class="placeholder">Choose a function.</p>`;
+    switch (place.mode) {
+      case "listing":
+      case "all":
+        return html`<ew-disassembly class="view" .subject=${subject} .demangle=${demangle} .place=${place}></ew-disassembly>`;
+      case "calls":
+      case "unwind":
+        return html`<div class="sheet" tabindex="0" role="group" aria-label="Tables">${renderTask(this.#relations, (tables) => tables)}</div>`;
+      default:
+        return html`<ew-flow class="view" .subject=${subject} .demangle=${demangle} .place=${place}></ew-flow>`;
+    }
   }
-}
-
-function describe({ address, flow }: CFG): string {
-  const tables = flow?.tables?.length;
-  const parts = [visible(address), counted(flow?.blocks ?? 0, "block"), tables && counted(tables, "jump table")];
-  return parts.filter(Boolean).join(" · ");
 }

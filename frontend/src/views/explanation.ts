@@ -1,31 +1,28 @@
 import { html, nothing } from "lit";
-import type { Explanation, Relocation } from "../../../jsbridge/src";
-import { sentence, visible } from "../text";
-
-function fact(title: string, value: string | null | undefined, look = "mono") {
-  return value ? html`<dt>${title}</dt><dd class=${look}>${visible(value)}</dd>` : nothing;
-}
+import type { Explanation, PackedWord, Relocation } from "../../../jsbridge/src";
+import { placeAt, type Target } from "../destination";
+import { link } from "../element";
+import { sentence, spaced, visible } from "../text";
+import { fact, proseFact } from "./facts";
 
 function withAddress(name: string, address: string | null): string {
   return address && address !== name ? `${name}, at ${address}` : name;
 }
 
-function spaced(bytes: string | null | undefined): string | undefined {
-  return bytes?.replace(/\w\w(?=\w)/g, "$& ");
+export function symbolOf({ symbol }: Relocation): Target | undefined {
+  return symbol && !symbol.startsWith("<") ? { view: "symbols", name: symbol } : undefined;
 }
 
 /** What a relocation is, which its row already tells, and how it is worked out, which arrives later. */
 export function renderExplanation(r: Relocation, x: Explanation | undefined) {
-  const word = x?.relr;
   return html`
     <dl class="facts">
       ${fact("Entry", `${r.table}[${r.index}]: ${r.type} (${r.kind}, ${r.format})`)}
-      ${fact("Place", withAddress(r.place, r.address))}
-      ${fact("Symbol", r.symbol + (r.version ?? ""))}
+      ${fact("Place", withAddress(r.place, r.address), placeAt(r.address))}
+      ${fact("Symbol", r.symbol + (r.version ?? ""), symbolOf(r))}
       ${fact("Addend", r.addend)}
-      ${fact("Target", withAddress(r.target, r.targetAddress))}
+      ${fact("Target", withAddress(r.target, r.targetAddress), placeAt(r.targetAddress))}
       ${fact("There", x?.holder)}
-      ${fact("Packed in", word && `word ${word.index}, ${word.value}${word.bit ? `, bit ${word.bit}` : ""}`)}
     </dl>
     <dl class="facts">
       ${fact("Formula", x?.formula)}
@@ -34,10 +31,36 @@ export function renderExplanation(r: Relocation, x: Explanation | undefined) {
           html`<dt class="mono term">${letter}</dt><dd><code>${value}</code> <span class="quiet">${visible(meaning)}</span></dd>`,
       )}
       ${fact("Value", x?.worked)}
-      ${fact("Field", x?.field, "")}
+      ${proseFact("Field", x?.field)}
       ${fact("Stored", spaced(x?.before))}
       ${fact("Computed", spaced(x?.after))}
-      ${x?.remarks?.map((remark) => fact("Note", sentence(remark), ""))}
+      ${x?.remarks?.map((remark) => proseFact("Note", sentence(remark)))}
     </dl>
   `;
+}
+
+/** A word of a RELR table, bit by bit, beside the slots that its set bits stand for. */
+export function renderPackedWord({ index, value, bits, slots }: PackedWord, chosenRow: number) {
+  const slotOf = new Map(slots?.map(({ bit, relocation }) => [bit, relocation]));
+  const drawBit = (_: unknown, bit: number) => {
+    const slot = slotOf.get(bit);
+    const look = bit === 0 ? "marker" : slot?.index === chosenRow ? "set current" : slot ? "set" : "";
+    const meaning = bit === 0 ? "marks the word as a bitmap" : (slot?.address ?? "no relocation");
+    return html`<span class=${look} title="Bit ${bit}: ${visible(meaning)}">${bit === 0 || slot ? 1 : 0}</span>`;
+  };
+  return html`<section class="packed" aria-label="Its RELR word">
+    <h2>Word ${index} is ${bits ? "the bitmap" : "the address"} <code>${value}</code></h2>
+    <div>
+      ${bits ? html`<div class="bitmap" role="img" aria-label="The bits, the lowest first">${Array.from({ length: bits }, drawBit)}</div>` : nothing}
+      <ul>
+        ${[...slotOf].map(
+          ([bit, r]) =>
+            html`<li class=${r?.index === chosenRow ? "current" : ""}>
+              <span class="quiet">${bits ? `bit ${bit}` : "slot"}</span> ${link(r?.address, placeAt(r?.address))} →
+              ${link(r?.target, placeAt(r?.targetAddress))}
+            </li>`,
+        )}
+      </ul>
+    </div>
+  </section>`;
 }

@@ -1,20 +1,15 @@
 import { html } from "lit";
-import { customElement, property, state } from "lit/decorators.js";
+import { customElement } from "lit/decorators.js";
 import type { Member, MembersRequest } from "../../../jsbridge/src";
-import { PageElement } from "../element";
+import { searchBox } from "../controls";
+import { ViewElement } from "../element";
 import type { Choice } from "../grid";
 import { Listing } from "../listing";
-import { searchBox } from "../search";
-import type { Subject } from "../subject";
 import { byteSize } from "../text";
 
 /** The picker for an archive of several ELF files. Emits `member` with a name. */
 @customElement("ew-members")
-export class Members extends PageElement {
-  @property({ attribute: false }) subject!: Subject;
-
-  @state() private search = "";
-
+export class Members extends ViewElement<"members"> {
   #list = new Listing<MembersRequest, Member>(this, {
     noun: "member",
     columns: [
@@ -23,16 +18,14 @@ export class Members extends PageElement {
       { title: "Machine", text: (member) => member.machine, width: 16, look: "quiet" },
       { title: "Size", text: (member) => byteSize(member.size), width: 10, look: "number" },
     ],
-    query: () => ({ name: this.search.trim() }),
+    query: () => ({ name: this.place.name?.trim() }),
     fetch: (params, signal) => this.subject.call("members", params, signal),
   });
 
   protected override render() {
     return html`
       <div class="toolbar">
-        ${searchBox("Member name", "Part of a member's name", this.search, (text) => {
-          this.search = text;
-        })}
+        ${searchBox("Member name", "Part of a member's name", this.place.name, (name) => this.amend({ name }))}
         <span>This archive holds several ELF files. Choose one to open.</span>
         ${this.#list.renderCount()}
       </div>

@@ -1,39 +1,44 @@
 import { Task, TaskStatus } from "@lit/task";
-import { html, nothing, type PropertyValues } from "lit";
-import { customElement, property, state } from "lit/decorators.js";
+import { html, nothing } from "lit";
+import { customElement, state } from "lit/decorators.js";
 import type { Relocation, RelocsRequest } from "../../../jsbridge/src";
-import type { RelocFilter } from "../destination";
-import { PageElement } from "../element";
+import { menu, type Options, searchBox } from "../controls";
+import { type Places, placeAt, rowNumber } from "../destination";
+import { ViewElement } from "../element";
 import type { Choice } from "../grid";
 import { Listing } from "../listing";
 import { failureNotice } from "../notices";
-import { searchBox } from "../search";
-import type { Subject } from "../subject";
-import { grouped, visible } from "../text";
-import { renderExplanation } from "./explanation";
+import { grouped } from "../text";
+import { renderExplanation, renderPackedWord, symbolOf } from "./explanation";
 
 const REGION = "A function, object or section; an address; or START..END";
 
-@customElement("ew-relocations")
-export class Relocations extends PageElement {
-  @property({ attribute: false }) subject!: Subject;
-  @property({ attribute: false }) demangle = false;
-  @property({ attribute: false }) destination: { filter?: RelocFilter } = {};
+const ORDERS: Options = [
+  ["", "As stored"],
+  ["place", "By place"],
+  ["target", "By target"],
+  ["type", "By type"],
+  ["symbol", "By symbol"],
+];
 
-  @state() private filter: RelocFilter = {};
+@customElement("ew-relocations")
+export class Relocations extends ViewElement<"relocations"> {
   @state() private chosen: Choice<Relocation> | undefined;
 
   #list = new Listing<RelocsRequest, Relocation>(this, {
     noun: "relocation",
     columns: [
-      { title: "Table", text: (r) => `${r.table}[${r.index}]`, width: 23, look: "quiet" },
-      { title: "Address", text: (r) => r.address, width: 18, optional: true },
-      { title: "Place", text: (r) => r.place },
-      { title: "Type", text: (r) => r.type, width: 26, look: "quiet" },
-      { title: "Symbol", text: (r) => r.symbol + (r.version ?? ""), look: "quiet", optional: true },
-      { title: "Target", text: (r) => r.target },
+      { title: "Table", text: (r) => `${r.table}[${r.index}]`, width: "fit", look: "quiet" },
+      { title: "Address", text: (r) => r.address, width: "fit", optional: true, link: (r) => placeAt(r.address) },
+      { title: "Place", text: (r) => r.place, link: (r) => placeAt(r.address) },
+      { title: "Type", text: (r) => r.type, width: "fit", look: "quiet" },
+      { title: "Symbol", text: (r) => r.symbol + (r.version ?? ""), look: "quiet", optional: true, link: symbolOf },
+      { title: "Target", text: (r) => r.target, link: (r) => placeAt(r.targetAddress) ?? symbolOf(r) },
     ],
-    query: () => ({ ...this.filter, demangle: this.demangle }),
+    query: () => {
+      const { table, type, symbol, place, target, sort, row } = this.place;
+      return { table, type, symbol, place, target, sort, row: rowNumber(row), demangle: this.demangle };
+    },
     fetch: (params, signal) => this.subject.call("relocs", params, signal),
   });
 
@@ -42,18 +47,20 @@ export class Relocations extends PageElement {
 
   #explanation = new Task(this, {
     args: () => [this.chosen] as const,
-    task: ([chosen], { signal }) =>
-      chosen && this.subject.call("relocExplanations", { ...this.#list.query, offset: chosen.index, limit: 1 }, signal),
+    task: async ([chosen], { signal }) => {
+      if (!chosen) return undefined;
+      const { subject, demangle } = this;
+      const { format, table, index: row } = chosen.row;
+      const page = { ...this.#list.query, offset: chosen.index, limit: 1 };
+      return {
+        worked: (await subject.call("relocExplanations", page, signal)).rows[0],
+        word: format === "RELR" ? await subject.call("packedWord", { table, row, demangle }, signal) : undefined,
+      };
+    },
   });
 
-  protected override willUpdate(changed: PropertyValues) {
-    if (changed.has("destination")) this.filter = this.destination.filter ?? {};
+  protected override willUpdate() {
     if (this.chosen?.rows !== this.#list.rows) this.chosen = undefined;
-  }
-
-  #narrow(part: RelocFilter) {
-    const filter = { ...this.filter, row: undefined, ...part };
-    if (JSON.stringify(filter) !== JSON.stringify(this.filter)) this.filter = filter;
   }
 
   #onChoose({ detail }: CustomEvent<Choice<Relocation>>) {
@@ -61,44 +68,40 @@ export class Relocations extends PageElement {
   }
 
   protected override render() {
-    const { filter } = this;
+    const { place } = this;
     const census = this.#census.value;
-    const search = (key: "symbol" | "place" | "target", label: string, hint: string) =>
-      searchBox(label, hint, filter[key], (text) => this.#narrow({ [key]: text || undefined }));
+    const narrow = (key: keyof Places["relocations"]) => (text: string) => this.amend({ row: undefined, [key]: text });
+    const choice = (key: "table" | "type", counts: [string, number][] = []) => {
+      const options: Options = counts.map(([name, count]) => [name, `${name} (${grouped(count)})`]);
+      return menu(`Relocation ${key}`, [["", `All ${key}s`], ...options], place[key], narrow(key));
+    };
     return html`
       <div class="toolbar">
-        ${this.#renderChoice(
+        ${choice(
           "table",
           census?.tables?.map(({ table, count }) => [table, count]),
         )}
-        ${this.#renderChoice(
+        ${choice(
           "type",
           census?.types?.map(({ type, count }) => [type, count]),
         )}
-        ${search("symbol", "Symbol", "Part of a symbol's name, mangled or not")}
-        ${search("place", "Place", REGION)}
-        ${search("target", "Target", REGION)}
-        ${filter.row === undefined ? nothing : html`<button @click=${() => this.#narrow({})}>Show the whole table</button>`}
+        ${searchBox("Symbol", "Part of a symbol's name, mangled or not", place.symbol, narrow("symbol"))}
+        ${searchBox("Place", REGION, place.place, narrow("place"))}
+        ${searchBox("Target", REGION, place.target, narrow("target"))}
+        ${menu("Order", ORDERS, place.sort, narrow("sort"))}
+        ${place.row ? html`<button @click=${() => this.step({ row: undefined })}>Show the whole table</button>` : nothing}
         ${this.#list.renderCount()}
       </div>
-      <div class="column" @choose=${this.#onChoose}>${this.#list.render(this.#list.rows?.total === 1 ? 0 : undefined)}</div>
+      <div class="column" @choose=${this.#onChoose}>${this.#list.render(this.#list.evidentRow(() => false))}</div>
       ${this.chosen ? this.#renderDetail(this.chosen.row) : nothing}
     `;
-  }
-
-  #renderChoice(key: "table" | "type", counts: [string, number][] = []) {
-    const choose = (event: Event) => this.#narrow({ [key]: (event.target as HTMLSelectElement).value || undefined });
-    const option = (value: string, text: string) =>
-      html`<option value=${value} .selected=${value === (this.filter[key] ?? "")}>${text}</option>`;
-    return html`<select aria-label="Relocation ${key}" @change=${choose}>
-      ${option("", `All ${key}s`)} ${counts.map(([name, count]) => option(name, `${visible(name)} (${grouped(count)})`))}
-    </select>`;
   }
 
   #renderDetail(row: Relocation) {
     const { status, value, error } = this.#explanation;
     return html`<section class="detail" aria-label="The chosen relocation" tabindex="0">
-      ${renderExplanation(row, status === TaskStatus.COMPLETE ? value?.rows[0] : undefined)}
+      ${renderExplanation(row, status === TaskStatus.COMPLETE ? value?.worked : undefined)}
+      ${value?.word && row.format === "RELR" ? renderPackedWord(value.word, row.index) : nothing}
       ${status === TaskStatus.ERROR ? failureNotice(error, () => this.#explanation.run()) : nothing}
     </section>`;
   }

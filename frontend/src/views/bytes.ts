@@ -1,0 +1,80 @@
+import { Task } from "@lit/task";
+import { html, type PropertyValues } from "lit";
+import { customElement } from "lit/decorators.js";
+import { guard } from "lit/directives/guard.js";
+import type { ByteRow, BytesRequest } from "../../../jsbridge/src";
+import type { Column } from "../column";
+import { menu, type Options, searchBox } from "../controls";
+import { placeAt } from "../destination";
+import { ViewElement } from "../element";
+import { Listing } from "../listing";
+import { problemsNotice } from "../notices";
+import { spaced } from "../text";
+
+const ROW_BYTES = 16;
+
+function asText({ bytes }: ByteRow): string {
+  return (bytes ?? "").replace(/../g, (digits) => {
+    const code = Number.parseInt(digits, 16);
+    return code >= 0x20 && code < 0x7f ? String.fromCharCode(code) : "·";
+  });
+}
+
+function columnsMarking(offset: number): Column<ByteRow>[] {
+  const mark = (stride: number, width: number) => (row: ByteRow) => {
+    const at = offset - Number(row.offset);
+    return at >= 0 && at < ROW_BYTES ? ([at * stride, at * stride + width] as [number, number]) : undefined;
+  };
+  return [
+    { title: "Offset", text: (row) => row.offset, width: "fit", look: "number" },
+    { title: "Bytes", text: (row) => spaced(row.bytes), width: 3 * ROW_BYTES, mark: mark(3, 2) },
+    { title: "Text", text: asText, width: ROW_BYTES + 1, look: "quiet", mark: mark(1, 1) },
+    { title: "Address", text: (row) => row.address, width: "fit", optional: true, link: (row) => placeAt(row.address) },
+    { title: "Place", text: (row) => row.place, look: "quiet", link: (row) => placeAt(row.address ?? row.place) },
+  ];
+}
+
+/** The file or one section, in hexadecimal. */
+@customElement("ew-bytes")
+export class Bytes extends ViewElement<"bytes"> {
+  #columns: Column<ByteRow>[] = [];
+
+  #list = new Listing<BytesRequest, ByteRow>(this, {
+    noun: "row",
+    columns: [],
+    query: () => ({ section: this.place.section, demangle: this.demangle }),
+    fetch: (params, signal) => this.subject.call("bytes", params, signal),
+  });
+
+  #sections = new Task(this, {
+    args: () => [],
+    task: async (): Promise<Options> =>
+      ((await this.subject.call("info", {})).sections ?? []).filter(({ name }) => name).map(({ name }) => [name, name]),
+  });
+
+  /** NaN if there is none, or if it is no number. */
+  get #offset(): number {
+    return Number(`0x${this.place.offset?.trim().replace(/^0x/i, "")}`);
+  }
+
+  protected override willUpdate(changed: PropertyValues) {
+    if (changed.has("place")) this.#columns = columnsMarking(this.#offset);
+  }
+
+  protected override render() {
+    const { section, offset } = this.place;
+    const row = Math.floor(this.#offset / ROW_BYTES);
+    const isShown = row < (this.#list.rows?.total ?? Infinity);
+    const sections = this.#sections.value;
+    const show = (section: string) => this.step({ section, offset: undefined });
+    return html`
+      <div class="toolbar">
+        ${guard([sections, section], () => menu("Section", [["", "The whole file"], ...(sections ?? [])], section, show))}
+        ${searchBox("Offset", "A hexadecimal offset in what is shown", offset, (offset) => this.amend({ offset }))}
+        ${this.#list.renderCount()}
+      </div>
+      ${problemsNotice(offset?.trim() && !isShown ? [`${offset} is not a hexadecimal offset within ${section || "the file"}`] : [])}
+      <div class="column">${this.#list.render(isShown ? row : undefined, this.#columns)}</div>
+    `;
+  }
+}

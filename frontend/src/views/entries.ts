@@ -1,0 +1,130 @@
+import { Task, TaskStatus } from "@lit/task";
+import { html, nothing } from "lit";
+import { customElement, state } from "lit/decorators.js";
+import type { DIE, DIEAttribute, DIETreeRequest, DwarfRequest, ListEntry } from "../../../jsbridge/src";
+import { placeAt, type Target } from "../destination";
+import { link, ViewElement } from "../element";
+import type { Choice } from "../grid";
+import { Listing } from "../listing";
+import { failureNotice } from "../notices";
+import { sentence, visible } from "../text";
+import { fact } from "./facts";
+
+/** Deeper entries are indented no further, or they would leave the table. */
+const DEEPEST_INDENT = 24;
+
+const short = (name: string) => name.replace(/^DW_[A-Za-z]+_/, "");
+
+function targetOf({ name, form, value, target }: DIEAttribute, die: DIE): Target | undefined {
+  if (target) return { view: "dwarf", die: target };
+  if (short(name) === "stmt_list") return { view: "dwarf", mode: "lines", unit: die.id };
+  if (short(name) === "linkage_name") return { view: "symbols", name: value.replace(/^"|"$/g, "") };
+  const holdsAddress = /^(GNU_)?addr/.test(short(form)) || /_addrx?\b/.test(value);
+  return holdsAddress ? placeAt(/[^\s(]*0x[\da-f]+/.exec(value)?.[0]) : undefined;
+}
+
+function renderListEntry({ low, high, expression, dead, default: isDefault }: ListEntry) {
+  const range = dead ? "discarded" : isDefault ? "elsewhere" : link(`${low}..${high}`, placeAt(low));
+  return html`<div>${range} <code>${visible(expression)}</code></div>`;
+}
+
+function renderEntry(die: DIE) {
+  const { header, name, tag } = die;
+  const attribute = (a: DIEAttribute) =>
+    html`<dt class="mono" title=${a.form}>${short(a.name)}</dt>
+      <dd>
+        ${link(a.value || a.target, targetOf(a, die))} <span class="quiet">${short(a.form)}</span> ${a.entries?.map(renderListEntry)}
+        ${a.problem ? html`<p class="banner warning">${sentence(a.problem)}</p>` : nothing}
+      </dd>`;
+  const [, section, offset] = /^([^:]*)\+(.*)$/s.exec(die.id) ?? [];
+  return html`
+    <h2 class="mono">${tag} ${visible(name)}</h2>
+    <dl class="facts">
+      ${fact("At", die.id, section ? { view: "bytes", section, offset } : undefined)}
+      ${header ? fact("Unit", `${header.type}, DWARF ${header.version}, ${header.size} bytes, ${header.addressSize}-byte addresses`) : nothing}
+      ${name && /(structure|class|union)_type$/.test(tag) ? fact("Layout", name, { view: "types", name }) : nothing}
+      ${die.attributes?.map(attribute)}
+    </dl>
+  `;
+}
+
+/** The tree of DIEs, or those that a search finds, beside the attributes of one. */
+@customElement("ew-entries")
+export class Entries extends ViewElement<"dwarf"> {
+  /** The open DIEs, by their rows among all. */
+  @state() private open: number[] = [];
+  /** The place in the tree of the DIE on show. */
+  @state() private row: number | undefined;
+  @state() private chosen: DIE | undefined;
+
+  get #isSearching(): boolean {
+    return Boolean(this.place.search?.trim() || this.place.tag?.trim());
+  }
+
+  #label(die: DIE): string {
+    const text = `${short(die.tag)} ${die.name ?? ""}`;
+    if (this.#list.query?.levels) return text;
+    const sign = die.hasChildren ? (this.open.includes(die.row) ? "▾" : "▸") : " ";
+    return `${"  ".repeat(Math.min(die.depth, DEEPEST_INDENT))}${sign} ${text}`;
+  }
+
+  #list: Listing<DIETreeRequest & DwarfRequest, DIE> = new Listing(this, {
+    noun: "DIE",
+    keepsScroll: () => !this.#isSearching,
+    columns: [
+      { title: "Entry", text: (die: DIE) => this.#label(die) },
+      { title: "Offset", text: (die: DIE) => die.id.replace(/.*\+/s, ""), width: "fit", look: "number" },
+    ],
+    query: () =>
+      this.#isSearching
+        ? { search: this.place.search?.trim(), tag: this.place.tag?.trim(), levels: 1 }
+        : { open: this.open },
+    fetch: (params, signal) => this.subject.call(params.levels ? "dwarf" : "dieTree", params, signal),
+  });
+
+  /** Opens the tree down to a DIE that was not chosen in it. */
+  #reveal = new Task(this, {
+    args: () => [this.place.die, this.#isSearching] as const,
+    task: async ([die, isSearching], { signal }) => {
+      if (isSearching) this.row = undefined;
+      if (!die || isSearching || (die === this.chosen?.id && this.row !== undefined)) return;
+      const { steps } = await this.subject.call("diePath", { die }, signal);
+      const open = [...new Set([...this.open, ...(steps ?? []).slice(0, -1).map(({ row }) => row)])];
+      const { offset } = await this.subject.call("dieTree", { open, from: die, limit: 1 }, signal);
+      if (!signal.aborted) Object.assign(this, { open, row: offset });
+    },
+  });
+
+  #onChoose({ detail: { row, index, cause } }: CustomEvent<Choice<DIE>>) {
+    this.chosen = row;
+    if (!this.#isSearching) this.row = index;
+    if (cause) this.amend({ die: row.id });
+  }
+
+  #setOpen(wanted: (isOpen: boolean) => boolean) {
+    const { chosen, open } = this;
+    if (!chosen?.hasChildren || this.#isSearching) return;
+    const others = open.filter((row) => row !== chosen.row);
+    this.open = wanted(others.length < open.length) ? [...others, chosen.row] : others;
+  }
+
+  #onKey({ key, altKey }: KeyboardEvent) {
+    if (!altKey && (key === "ArrowLeft" || key === "ArrowRight")) this.#setOpen(() => key === "ArrowRight");
+  }
+
+  protected override render() {
+    const { chosen } = this;
+    const leaveSearch = () => this.step({ search: "", tag: "", die: chosen?.id });
+    return html`
+      <div class="column side wide" @choose=${this.#onChoose} @activate=${() => this.#setOpen((isOpen) => !isOpen)} @keydown=${this.#onKey}>
+        <div class="column">${this.#list.render(this.row ?? this.#list.evidentRow(({ name }) => this.#isSearching && name === this.place.search))}</div>
+        <div class="caption">${this.#list.renderCount()}</div>
+      </div>
+      <section class="sheet" aria-label="The chosen entry" tabindex="0">
+        ${this.#reveal.status === TaskStatus.ERROR ? failureNotice(this.#reveal.error, () => this.#reveal.run()) : nothing}
+        ${chosen ? renderEntry(chosen) : html`<p class="placeholder">Choose an entry to see its attributes.</p>`}
+        ${chosen && this.#isSearching ? html`<p><button @click=${leaveSearch}>Show in the tree</button></p>` : nothing}
+      </section>
+    `;
+  }
+}

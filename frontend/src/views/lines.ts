@@ -1,0 +1,84 @@
+import { Task } from "@lit/task";
+import { html, nothing } from "lit";
+import { customElement } from "lit/decorators.js";
+import type { AddressInfo, LineRow, LinesRequest, SourceFrame } from "../../../jsbridge/src";
+import { placeAt, rowNumber } from "../destination";
+import { link, ViewElement } from "../element";
+import { Listing } from "../listing";
+import { problemsNotice, renderTask } from "../notices";
+import { fact, placeFact } from "./facts";
+
+function flagsOf(row: LineRow): string {
+  const flags = {
+    statement: row.statement,
+    block: row.basicBlock,
+    "prologue end": row.prologueEnd,
+    epilogue: row.epilogueBegin,
+    end: row.endSequence,
+    discarded: row.dead,
+    [`discriminator ${row.discriminator}`]: row.discriminator,
+  };
+  return Object.keys(flags)
+    .filter((flag) => flags[flag])
+    .join(", ");
+}
+
+function renderFrame({ function: name, file, line, column }: SourceFrame, depth: number) {
+  const position = [file, line, column].filter(Boolean).join(":");
+  return html`<dt>${depth === 0 ? "In" : "Inlined into"}</dt>
+    <dd>
+      ${link(name, name ? { view: "dwarf", search: name.replace(/\(.*/s, "").replace(/.*::/s, "") } : undefined)}
+      ${link(position, { view: "dwarf", mode: "lines", source: file, line: `${line ?? ""}` })}
+    </dd>`;
+}
+
+function renderLookUp({ error, address, section, symbol, frames }: AddressInfo) {
+  if (error) return problemsNotice([error]);
+  return html`<dl class="facts look-up" role="status">
+    ${placeFact("Address", address)} ${fact("Symbol", symbol, placeAt(address))} ${placeFact("Section", section)}
+    ${frames?.map(renderFrame)}
+  </dl>`;
+}
+
+/** The line tables, and what lies at one address. */
+@customElement("ew-lines")
+export class Lines extends ViewElement<"dwarf"> {
+  #lookUp = new Task(this, {
+    args: () => [this.place.address?.trim(), this.demangle] as const,
+    task: async ([address, demangle], { signal }) =>
+      address ? (await this.subject.call("addr", { addresses: [address], demangle }, signal)).rows?.[0] : undefined,
+  });
+
+  #list = new Listing<LinesRequest, LineRow>(this, {
+    noun: "line row",
+    columns: [
+      {
+        title: "Address",
+        text: (r) => r.address,
+        width: "fit",
+        link: (r) => (r.dead ? undefined : placeAt(r.address)),
+      },
+      { title: "File", text: (r) => r.file },
+      { title: "Line", text: (r) => `${r.line}`, width: "fit", look: "number" },
+      { title: "Column", text: (r) => `${r.column}`, width: "fit", look: "number" },
+      { title: "Flags", text: flagsOf, width: "fit", look: "quiet" },
+      { title: "Unit", text: (r) => r.unit, look: "quiet", optional: true },
+    ],
+    query: () => {
+      const { unit, source, line, address } = this.place;
+      return { unit, source: source?.trim(), line: rowNumber(line), address: address && this.#lookUp.value?.address };
+    },
+    fetch: (params, signal) => this.subject.call("lines", params, signal),
+  });
+
+  protected override render() {
+    return html`
+      ${renderTask(this.#lookUp, renderLookUp)}
+      <div class="column">${this.#list.render()}</div>
+      <div class="caption">
+        ${this.place.unit ? html`<button class="link" @click=${() => this.step({ unit: undefined })}>Show every unit</button>` : nothing}
+        ${this.#list.renderCount()}
+      </div>
+    `;
+  }
+}

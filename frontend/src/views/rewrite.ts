@@ -1,0 +1,195 @@
+import { Task, TaskStatus } from "@lit/task";
+import { html, nothing } from "lit";
+import { customElement, state } from "lit/decorators.js";
+import type { Optimized } from "../../../jsbridge/src";
+import { checkbox, fileWell, save } from "../controls";
+import { link, ViewElement } from "../element";
+import { failureNotice, progressNotice } from "../notices";
+import type { Session } from "../session";
+import { byteSize, counted, sentence, visible } from "../text";
+import { renderHotCode } from "./hotcode";
+
+/** The rest are in the report. */
+const LISTED_FUNCTIONS = 200;
+
+interface Product {
+  file: Blob;
+  report: Partial<Optimized>;
+}
+
+/** Makes a file in a worker of its own, and offers it. */
+class Job {
+  #session: Session | undefined;
+  #task: Task<[], Product>;
+
+  constructor(
+    private readonly view: Rewrite,
+    private readonly label: string,
+    private readonly suffix: string,
+    make: (session: Session) => Promise<Product>,
+  ) {
+    this.#task = new Task(view, {
+      autoRun: false,
+      task: async () => {
+        this.#session?.close();
+        const session = view.subject.fork(() => view.requestUpdate());
+        this.#session = session;
+        try {
+          await session.open();
+          return await make(session);
+        } finally {
+          session.close();
+        }
+      },
+    });
+  }
+
+  get isRunning(): boolean {
+    return this.#task.status === TaskStatus.PENDING;
+  }
+
+  start = () => this.#task.run();
+
+  render() {
+    return this.#task.render({
+      pending: () =>
+        html`<div class="banner">${progressNotice(this.label, this.#session?.progress, () => this.#session?.cancel())}</div>`,
+      error: (error) => failureNotice(error, this.start),
+      complete: (product) => this.#renderProduct(product),
+    });
+  }
+
+  #renderProduct({ file, report }: Product) {
+    const { subject } = this.view;
+    const name = `${subject.fileName}.${this.suffix}`;
+    const compare = () => {
+      subject.attach({ counterpart: { file: new File([file], name), role: "rewritten" } });
+      this.view.dispatchEvent(new CustomEvent("go", { detail: { view: "compare" }, bubbles: true }));
+    };
+    const notes = report.problems?.filter((note) => !note.startsWith("left "));
+    return html`
+      <div class="banner good" role="status">${notes?.map((note) => html`<p>${sentence(note)}</p>`)}</div>
+      <div class="actions">
+        <button class="primary" @click=${() => save(file, name)}>Download ${visible(name)} (${byteSize(file.size)})</button>
+        <button @click=${() => save(new Blob([JSON.stringify(report)]), `${name}.json`)}>Save the report</button>
+        ${report.hotCode ? html`<button @click=${compare}>Compare with the original</button>` : nothing}
+        ${report.moved ? html`<span class="quiet">A download cannot be run until <code>chmod +x</code>.</span>` : nothing}
+      </div>
+      ${report.hotCode ? renderHotCode(report.hotCode) : nothing} ${renderLeft(report)}
+    `;
+  }
+}
+
+function renderLeft({ left }: Partial<Optimized>) {
+  if (!left?.length) return nothing;
+  return html`<details>
+    <summary>${counted(left.length, "function")} left in place${left.length > LISTED_FUNCTIONS ? `; the report has all, and these are the first ${LISTED_FUNCTIONS}` : ""}</summary>
+    <ul>${left.slice(0, LISTED_FUNCTIONS).map(({ name, address, reason }) => html`<li>${link(name, { at: address })} <span class="quiet">${visible(reason)}</span></li>`)}</ul>
+  </details>`;
+}
+
+/** Instruments and optimises a program, or resolves an object. */
+@customElement("ew-rewrite")
+export class Rewrite extends ViewElement<"rewrite"> {
+  @state() private options = { atomic: false, keepBlockOrder: false, keepFunctionOrder: false, noSplit: false };
+
+  #kind = new Task(this, {
+    args: () => [],
+    task: async () => ({
+      isObject: (await this.subject.call("info", {})).type.endsWith("REL"),
+      ...(this.subject.rewritable ?? (await this.subject.call("rewritable", {}))),
+    }),
+  });
+
+  #typed(name: string): string {
+    return this.querySelector<HTMLInputElement>(`[name=${name}]`)?.value.trim() ?? "";
+  }
+
+  #skipped(name: string): string[] {
+    return [this.#typed(name)].filter(Boolean);
+  }
+
+  #resolve = new Job(this, "Resolving", "resolved", (session) => session.produce("resolve", {}));
+
+  #instrument = new Job(this, "Instrumenting", "instrumented", (session) =>
+    session.produce("instrument", {
+      profile: this.#typed("counts"),
+      atomic: this.options.atomic,
+      skip: this.#skipped("uncounted"),
+    }),
+  );
+
+  #optimize = new Job(this, "Optimising", "optimized", async (session) => {
+    const { atomic: _, ...options } = this.options;
+    const profiles = await Promise.all(this.subject.profiles.map((file) => session.numberOf(file)));
+    return session.produce("optimize", { ...options, profiles, skip: this.#skipped("unmoved") });
+  });
+
+  protected override render() {
+    return html`<section class="page" aria-label="Rewrites" tabindex="0">
+      ${this.#kind.render({
+        error: (error) => failureNotice(error, () => this.#kind.run()),
+        complete: ({ isObject, refusal }) => {
+          if (isObject) return this.#renderResolve();
+          if (refusal) return html`<p class="banner warning">${sentence(`this file ${refusal}`)}</p>`;
+          return html`${this.#renderInstrument()}${this.#renderOptimize()}`;
+        },
+      })}
+    </section>`;
+  }
+
+  #renderOption(key: keyof Rewrite["options"], label: string) {
+    return checkbox(label, this.options[key], (on) => {
+      this.options = { ...this.options, [key]: on };
+    });
+  }
+
+  #renderSkip(name: string) {
+    return html`<label>Leave the functions that match <input name=${name} class="mono" placeholder="regular expression" spellcheck="false" /></label>`;
+  }
+
+  #renderResolve() {
+    return html`<section class="card" aria-label="Resolve">
+      <h2>Resolve</h2>
+      <p class="quiet">Makes a copy of this object with its debug relocations applied, for a tool that does not apply them.</p>
+      <p><button ?disabled=${this.#resolve.isRunning} @click=${this.#resolve.start}>Resolve</button></p>
+      ${this.#resolve.render()}
+    </section>`;
+  }
+
+  #renderInstrument() {
+    return html`<section class="card" aria-label="Instrument">
+      <h2>1. Instrument</h2>
+      <p class="quiet">Makes a copy that counts its branches and calls. Run that on typical work to get a profile.</p>
+      <div class="actions">
+        <label>Each run adds its counts to
+          <input name="counts" class="mono path" title="An absolute path, on the machine that runs the copy" spellcheck="false"
+            value=${`/tmp/${this.subject.fileName.replace(/[^\w.+-]/g, "_")}.counts`} />
+        </label>
+        ${this.#renderSkip("uncounted")} ${this.#renderOption("atomic", "Count exactly when threads race")}
+        <button class="end" ?disabled=${this.#instrument.isRunning} @click=${this.#instrument.start}>Instrument</button>
+      </div>
+      ${this.#instrument.render()}
+    </section>`;
+  }
+
+  #renderOptimize() {
+    const { subject } = this;
+    const profile = (file: File) => {
+      const remove = () => subject.attach({ profiles: subject.profiles.filter((other) => other !== file) });
+      return html`<li><code>${visible(file.name)}</code> <span class="quiet">${byteSize(file.size)}</span> <button class="link" @click=${remove}>Remove</button></li>`;
+    };
+    return html`<section class="card" aria-label="Optimise">
+      <h2>2. Optimise</h2>
+      <p class="quiet">Makes a copy whose hot code lies together, and checks it against this file before offering it.</p>
+      ${fileWell("Drop counter files, .fdata or perf.data here.", "Choose profiles", (files) => subject.addProfiles(files))}
+      ${subject.profiles.length > 0 ? html`<ul>${subject.profiles.map(profile)}</ul>` : nothing}
+      <div class="actions">
+        ${this.#renderSkip("unmoved")} ${this.#renderOption("keepBlockOrder", "Keep block order")}
+        ${this.#renderOption("keepFunctionOrder", "Keep function order")} ${this.#renderOption("noSplit", "Do not split")}
+        <button class="end" ?disabled=${subject.profiles.length === 0 || this.#optimize.isRunning} @click=${this.#optimize.start}>Optimise</button>
+      </div>
+      ${this.#optimize.render()}
+    </section>`;
+  }
+}

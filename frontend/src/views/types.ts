@@ -1,0 +1,126 @@
+import { Task } from "@lit/task";
+import { html, nothing, type TemplateResult } from "lit";
+import { customElement } from "lit/decorators.js";
+import { guard } from "lit/directives/guard.js";
+import type { Field, Layout, TypeSummary, TypesRequest } from "../../../jsbridge/src";
+import { menu, type Options, searchBox } from "../controls";
+import { link, ViewElement } from "../element";
+import type { Choice } from "../grid";
+import { Listing } from "../listing";
+import { problemsNotice, renderTask } from "../notices";
+import { counted, grouped, visible } from "../text";
+import { extentOf, isGap, renderByteMap } from "./bytemap";
+
+const ORDERS: Options = [
+  ["", "By name"],
+  ["size", "By size"],
+  ["waste", "By waste"],
+  ["saving", "By saving"],
+];
+
+function remarksOn(field: Field): string {
+  return [
+    field.role !== "member" && field.role.replace(/[A-Z]/, (capital) => ` ${capital.toLowerCase()}`),
+    field.straddles && "in two cache lines",
+    field.flexible && "flexible",
+    field.uncertain && "uncertain",
+    field.aligned && `aligned to ${field.aligned}`,
+    field.tailPadding && `ends in ${counted(field.tailPadding, "byte")} of padding`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+function renderField(field: Field, depth: number): TemplateResult {
+  const { offset, bit, bits, name, type, holds, inline } = field;
+  return html`<tr class=${isGap(field) ? "unused" : ""}>
+      <td class="number">${offset}${bits ? `:${bit ?? 0}` : nothing}</td>
+      <td class="number">${extentOf(field)}</td>
+      <td>${"\u00a0".repeat(2 * depth)}${isGap(field) ? field.role : visible(name)}</td>
+      <td class="wraps">${link(type, holds ? { view: "types", name: holds } : undefined)} <span class="quiet">${isGap(field) ? nothing : remarksOn(field)}</span></td>
+    </tr>
+    ${inline?.map((inner) => renderField(inner, depth + 1))}`;
+}
+
+function renderFields(title: string | undefined, fields: Field[] | null, cacheLine: number) {
+  if (!fields?.length) return nothing;
+  return html`
+    ${title ? html`<h3>${title}</h3>` : nothing} ${renderByteMap(fields, cacheLine)}
+    <table>
+      <tr><th class="number">Offset</th><th class="number">Size</th><th>Field</th><th>Type</th></tr>
+      ${fields.map((field) => renderField(field, 0))}
+    </table>
+  `;
+}
+
+function renderLayout(layout: Layout) {
+  const { kind, name, size, align, holes, holeBytes, padding, cacheLine, cacheLines, suggestion, file, line } = layout;
+  const measures = [
+    counted(size, "byte"),
+    align && `aligned to ${align}`,
+    layout.packed && "packed",
+    counted(cacheLines, "cache line"),
+    holes && `${counted(holeBytes, "byte")} in ${counted(holes, "hole")}`,
+    padding && `${counted(padding, "byte")} of padding`,
+    suggestion && `${counted(size - suggestion.size, "byte")} to save`,
+  ];
+  return html`
+    <div>
+      <h2 class="mono">${kind} ${visible(name)}</h2>
+      <p>${measures.filter(Boolean).join(" · ")}</p>
+      <p class="quiet">${link(layout.die, { view: "dwarf", die: layout.die })} <code>${file ? visible(`${file}:${line}`) : nothing}</code></p>
+    </div>
+    ${problemsNotice(layout.problems)} ${renderFields(undefined, layout.fields, cacheLine)}
+    ${layout.variants?.map(({ name, value, fields }) => renderFields(visible(`Variant ${name}${value ? ` = ${value}` : ""}`), fields, cacheLine))}
+    ${suggestion ? renderFields(`In this order it takes ${counted(suggestion.size, "byte")}`, suggestion.fields, cacheLine) : nothing}
+  `;
+}
+
+/** The list of structs, classes, unions and Rust enums, beside the layout of one. */
+@customElement("ew-types")
+export class Types extends ViewElement<"types"> {
+  #list = new Listing<TypesRequest, TypeSummary>(this, {
+    noun: "type",
+    columns: [
+      { title: "Type", text: (type) => type.name },
+      { title: "Size", text: (type) => grouped(type.size), width: "fit", look: "number" },
+      { title: "Waste", text: (type) => (type.waste ? grouped(type.waste) : ""), width: "fit", look: "number" },
+    ],
+    query: () => ({ contains: this.place.contains?.trim(), sort: this.place.sort }),
+    fetch: (params, signal) => this.subject.call("typeSummaries", params, signal),
+  });
+
+  #layout = new Task(this, {
+    args: () => [this.place.die, this.place.name] as const,
+    task: async ([die, name], { signal }) =>
+      die || name ? (await this.subject.call("types", { die, name, limit: 1 }, signal)).rows[0] : undefined,
+  });
+
+  get #hasChoice(): boolean {
+    return Boolean(this.place.die || this.place.name);
+  }
+
+  #onChoose({ detail: { row, cause } }: CustomEvent<Choice<TypeSummary>>) {
+    if (cause || !this.#hasChoice) this.amend({ die: row.die, name: undefined }, cause === "click");
+  }
+
+  #onSearch = (contains: string) => {
+    if (contains !== (this.place.contains ?? "")) this.amend({ contains, die: undefined, name: undefined });
+  };
+
+  protected override render() {
+    const { contains, sort } = this.place;
+    return html`
+      <section class="column side" aria-label="Types" @choose=${this.#onChoose}>
+        <div class="toolbar">
+          ${searchBox("Type name", "Part of a name", contains, this.#onSearch)} ${menu("Order", ORDERS, sort, (sort) => this.amend({ sort }))}
+        </div>
+        <div class="column">${this.#list.render(this.#hasChoice ? undefined : this.#list.evidentRow(({ name }) => name === contains))}</div>
+        <div class="caption">${this.#list.renderCount()}</div>
+      </section>
+      <section class="sheet" aria-label="The chosen type" tabindex="0">
+        ${this.#hasChoice ? renderTask(this.#layout, (layout) => guard([layout], () => renderLayout(layout))) : html`<p class="placeholder">Choose a type to see its layout.</p>`}
+      </section>
+    `;
+  }
+}
