@@ -2,7 +2,7 @@ import { defineConfig } from "@playwright/test";
 import { launchOptions } from "./scripts/run.js";
 
 export default defineConfig({
-  testMatch: ["frontend/test/*.spec.ts", "jsbridge/test/*.spec.ts"],
+  testMatch: ["frontend/**/test/*.spec.ts", "jsbridge/test/*.spec.ts"],
   forbidOnly: Boolean(process.env.CI),
   reporter: "list",
   workers: 2,

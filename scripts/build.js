@@ -49,5 +49,6 @@ await packModule(join(root, "dist/elfwright.wasm"));
 run("go", ["run", "-trimpath", "./jsbridge/gentypes", "jsbridge/src/api.generated.ts"], { CGO_ENABLED: "0" });
 run("npx", ["vite", "build", "frontend", "--logLevel=warn"]);
 buildLibrary();
+run("node", ["frontend/widget/build.js"]);
 embedSite();
 run("go", ["build", "-trimpath", "-ldflags=-s -w", "-o", "dist/elfwright", "./cmd/elfwright"], { CGO_ENABLED: "0" });

@@ -2,13 +2,14 @@
 import { goTest } from "./go-test.js";
 import { installDebianPackages, installGoTool, installNodePackages } from "./install.js";
 import { attempt, browserPath, run } from "./run.js";
+import { installTrackers } from "./trackers.js";
 
 const advice = installDebianPackages();
 if (advice) console.log(advice);
 run("node", ["scripts/build.js"]);
 
 const failed = [];
-const skipped = [];
+const skipped = installTrackers();
 
 async function step(name, check) {
   console.log(`\n== ${name}`);

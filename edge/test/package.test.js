@@ -116,15 +116,28 @@ test.for(["nodenext", "preserve"])("its types work with --module %s", async (mod
   );
 });
 
-test.skipIf(!browserPath())("bundled for a browser, it reads a file", async () => {
-  const page = '<input type="file"><output></output><script type="module" src="./page.js"></script>';
-  folder("packed", { "index.html": page, "page.js": example("libraries.md", "In a browser") });
+/** Bundles a page of the installed project, and shows it. */
+async function showBundled(files) {
+  folder("packed", files);
   const config = { root: packed, configFile: false, logLevel: "warn", preview: { host: "127.0.0.1", port: 0 } };
   await build(config);
   const [server, browser] = await Promise.all([preview(config), chromium.launch(launchOptions())]);
   onTestFinished(() => Promise.all([browser.close(), server.close()]));
   const tab = await browser.newPage();
   await tab.goto(server.resolvedUrls.local[0]);
+  return tab;
+}
+
+test.skipIf(!browserPath())("bundled for a browser, its element shows a finding", async () => {
+  const files = { "index.html": example("embedding.md", "From the npm package") };
+  const tab = await showBundled({ ...files, "public/crash.o": readFileSync(pathOf(DAMAGED)) });
+  await tab.getByRole("button", { name: "Analyse crash.o" }).click();
+  expect(await tab.frameLocator("iframe").locator(".finding").first().textContent()).toContain("reloc/symbol-index");
+});
+
+test.skipIf(!browserPath())("bundled for a browser, it reads a file", async () => {
+  const page = '<input type="file"><output></output><script type="module" src="./page.js"></script>';
+  const tab = await showBundled({ "index.html": page, "page.js": example("libraries.md", "In a browser") });
   await tab.waitForFunction(() => document.querySelector("input").onchange);
   await tab.setInputFiles("input", pathOf(LIBRARY));
   const { total } = JSON.parse(native("relocs", LIBRARY, "--table=RELR", "--format=json"));

@@ -62,4 +62,7 @@ test("wrangler serves the page and the API locally, with a token", async () => {
   const [, url] = await awaitLine(wrangler.stdout, /Ready on (http:\/\/[\d.:]+)/);
   await expectTokenRequired({ url }, "sesame");
   expect(await (await fetch(url)).text()).toContain("<title>Elfwright");
+  const [module] = (await (await fetch(`${url}/widget.js`)).text()).match(/assets\/[\w.-]*wasm[\w.-]*/);
+  const { status, headers } = await fetch(`${url}/${module}`, { method: "HEAD" });
+  expect([status, headers.get("Access-Control-Allow-Origin")]).toEqual([200, "*"]);
 });

@@ -1,0 +1,8 @@
+// What a page and its frame say to each other. The frame's origin is opaque, so each end checks `event.source`.
+
+export type Scheme = "light" | "dark";
+
+export type ToViewer =
+  { type: "open"; file: File; module: Blob; scheme: Scheme } | { type: "layout"; expanded: boolean };
+
+export type FromViewer = { type: "ready" } | { type: "height"; pixels: number } | { type: "expand"; expanded: boolean };

@@ -1,0 +1,13 @@
+import type { Page } from "@playwright/test";
+
+export const HEALTHY = "testdata/cases/bpf/bpfel-dwarf5-symrel.o";
+export const FAULTY = "testdata/cases/bpf/bpfel-dwarf5-symrel-norel.o";
+export const FINDING = /dwarf\/.*What to do/s;
+
+export function analyseButton(page: Page, name: string) {
+  return page.getByRole("button", { name: `Analyse ${name}` });
+}
+
+export function viewerOf(page: Page, name: string) {
+  return page.getByTitle(`Analysis of ${name}`).contentFrame();
+}
