@@ -160,6 +160,31 @@ func TestInsertsFitEverywhere(t *testing.T) {
 	}
 }
 
+func TestAFunctionThatIsNotVerifiedIsLeft(t *testing.T) {
+	spoil := inserting(&rewrite.Sequence{Code: []byte("\x31\xff")}) // xor %edi, %edi
+	out := shuffling{seed: 1, more: func(g *flow.Graph, plan *rewrite.Plan, random *rand.Rand) {
+		if g.Function.Parts[0].Name == "vm_run" {
+			spoil(g, plan, random)
+		}
+	}}.apply(t, "cases/goto/x64-gcc-relr.pie")
+	if out.mustMove(t, "main"); !strings.Contains(out.reason(t, "vm_run"), "could not be verified") {
+		t.Errorf("vm_run was left because %q", out.reason(t, "vm_run"))
+	}
+	expect(t, "the output", run(t, out.path, ""), "checksum 763e9b2c\n")
+}
+
+func TestAnOutputThatFailsItsCheckIsWithheld(t *testing.T) {
+	r, err := rewrite.New(specimen.Open(t, "cases/goto/x64-gcc-relr.pie"), rewrite.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.Plan(nil, nil)
+	neverResumes := rewrite.Additions{Hooks: true, Code: rewrite.Sequence{Code: []byte("\x0f\x0b")}}
+	if result, err := r.Write(&rewrite.Layout{Additions: neverResumes}); result != nil || !errors.Is(err, rewrite.ErrFailedCheck) {
+		t.Errorf("the error is %v", err)
+	}
+}
+
 func TestEachInstructionKeepsItsRow(t *testing.T) {
 	file := assemble(t, "x86_64", `
 		begin main; .cfi_remember_state
