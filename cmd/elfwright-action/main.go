@@ -21,10 +21,10 @@ func main() {
 	outcome, err := run(os.Getenv, http.DefaultTransport)
 	if err != nil {
 		// Escaping keeps the message on one line, where it cannot become a workflow command.
-		fmt.Printf("::error::%s\n", strings.ReplaceAll(report.Text(err.Error()), "%", "%25"))
+		fmt.Fprintf(os.Stdout, "::error::%s\n", strings.ReplaceAll(report.Text(err.Error()), "%", "%25"))
 		os.Exit(1)
 	}
-	fmt.Println(outcome)
+	fmt.Fprintln(os.Stdout, outcome)
 }
 
 // run says what it did.

@@ -29,7 +29,7 @@ func newRepository(api, name, token string, transport http.RoundTripper) *reposi
 // thread returns an issue, and then its comments.
 func (r *repository) thread(number int) ([]post, error) {
 	const perPage = 100
-	posts := make([]post, 1)
+	posts := []post{{}}
 	if err := r.call(http.MethodGet, fmt.Sprintf("/issues/%d", number), nil, &posts[0]); err != nil {
 		return nil, err
 	}

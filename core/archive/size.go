@@ -3,6 +3,7 @@ package archive
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
 
 	"github.com/klauspost/compress/zstd"
@@ -42,7 +43,7 @@ func (w *walker) readWhole(name string, in io.Reader, size uint64) ([]byte, erro
 	if len(pieces) > 1 {
 		data = bytes.Join(pieces, nil)
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return data, err
@@ -50,8 +51,10 @@ func (w *walker) readWhole(name string, in io.Reader, size uint64) ([]byte, erro
 
 // fill is io.ReadFull, but keeps a stream's end apart from a decompressor's io.ErrUnexpectedEOF.
 func fill(buffer []byte, in io.Reader) (filled int, err error) {
-	for n := 0; filled < len(buffer) && err == nil; filled += n {
+	for filled < len(buffer) && err == nil {
+		var n int
 		n, err = in.Read(buffer[filled:])
+		filled += n
 	}
 	return filled, err
 }

@@ -52,10 +52,12 @@ const (
 	openAPIPath = prefix + "openapi.json"
 )
 
+const methodGet, methodHead, methodPost, methodOptions = "GET", "HEAD", "POST", "OPTIONS"
+
 // Screen answers whatever needs no body. It returns nil if the body should be read and given to Answer.
 func Screen(r *Request) *Response {
 	switch {
-	case r.Method == "OPTIONS":
+	case r.Method == methodOptions:
 		return r.preflight()
 	case r.Refusal != "":
 		return r.problem(r.Refusal.problem())
@@ -81,8 +83,8 @@ func (r *Request) admit() (*call, error) {
 	switch {
 	case at < 0:
 		return nil, refuse(statusNotFound, "nothing is at %s; %s lists the paths", r.Path, openAPIPath)
-	case r.Method != "POST":
-		return nil, wrongMethod("POST", r)
+	case r.Method != methodPost:
+		return nil, wrongMethod(methodPost, r)
 	case !r.authorized():
 		p := refuse(statusUnauthorized, `this server needs its token, as "Authorization: Bearer TOKEN"`)
 		p.header = map[string]string{"WWW-Authenticate": "Bearer"}
@@ -117,7 +119,7 @@ func (r *Request) authorized() bool {
 }
 
 func (r *Request) document(build func() any) *Response {
-	if r.Method != "GET" && r.Method != "HEAD" {
+	if r.Method != methodGet && r.Method != methodHead {
 		return r.problem(wrongMethod("GET, HEAD", r))
 	}
 	return r.respond(statusOK, mediaType(report.JSON), append(report.AppendJSON(nil, build()), '\n'))

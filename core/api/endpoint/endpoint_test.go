@@ -110,7 +110,10 @@ func TestAReplyIsMadeOnlyAsItIsTaken(t *testing.T) {
 	if !json.Valid(whole) || len(more) < 2 || !more[len(more)-2] || more[len(more)-1] {
 		t.Errorf("%d bytes came with More as %v", len(whole), more)
 	}
-	for range Answer(post("addr", addresses), library, work.Env{Budget: budget}) {
+	for piece, err := range Answer(post("addr", addresses), library, work.Env{Budget: budget}) {
+		if err != nil || !piece.More {
+			t.Fatal("there is nothing to abandon:", err)
+		}
 		break
 	}
 	if err := budget.Reserve("all", 1<<30); err != nil {
