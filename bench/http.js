@@ -3,7 +3,7 @@ import { hosts } from "../edge/test/hosts.js";
 import { send } from "../edge/test/send.js";
 
 /** V8 optimises a function only after it has run for a while. */
-const WARM_UP_REQUESTS = 10;
+const WARM_UP_REQUESTS = 30;
 
 /** Times uploads to a warm host on loopback. Each job has a host of its own, whose resident size is the job's memory. */
 export class HttpHosts {
