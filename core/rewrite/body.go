@@ -33,7 +33,7 @@ type body struct {
 	// slots are the words of data that point to labels.
 	slots []slot
 	// spans is empty unless something in the file describes the inside of the function.
-	spans []span
+	spans []byte
 
 	old oldBody
 	placement

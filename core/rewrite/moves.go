@@ -2,38 +2,42 @@ package rewrite
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"sort"
 
+	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/debuginfo"
 	"github.com/elfwright/elfwright/core/flow"
 )
-
-// span ties a piece of a body to the input. The spans of a body are in the order of their positions.
-type span struct {
-	old            uint64
-	oldSize        uint32
-	position, size uint32
-	isCopy         bool
-}
 
 // wantsSpans reports whether anything in the file describes the inside of the function.
 func (b *builder) wantsSpans() bool {
 	return b.options.KeepsMap || slices.ContainsFunc(b.probes, b.holds)
 }
 
-func (b *builder) spans() []span {
-	spans := make([]span, 0, len(b.items))
+// spans ties each piece of a body, in order, to the input. A large program has ten million, so they are packed: the distance from
+// the end of the last one's old bytes, the number of its own and whether it is a copy of them, and if not, its size.
+func (b *builder) spans() []byte {
+	packed, last := b.text[len(b.text):], b.g.Function.Entry()
+	add := func(old uint64, oldSize, size uint32, isCopy bool) {
+		packed, last = cursor.AppendSLEB(packed, int64(old-last)), old+uint64(oldSize)
+		if isCopy {
+			packed = binary.AppendUvarint(packed, uint64(oldSize)<<1|1)
+		} else {
+			packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(oldSize)<<1), uint64(size))
+		}
+	}
 	for i := range b.items {
 		it := &b.items[i]
 		if it.gap != 0 {
-			spans = append(spans, span{old: it.old, position: it.position - uint32(it.gap), size: uint32(it.gap)})
+			add(it.old, 0, uint32(it.gap), false)
 		}
 		if it.size != 0 {
-			spans = append(spans, span{it.old, it.oldSize, it.position, it.size, it.kind == copied})
+			add(it.old, it.oldSize, it.size, it.kind == copied)
 		}
 	}
-	return spans
+	return slices.Clone(packed)
 }
 
 // AddressMap leads from the input's addresses to the output's. It is safe for use by several threads.
@@ -63,12 +67,16 @@ func (m *AddressMap) bodyAt(old uint64) *body {
 // The input's bytes that are in no piece are padding, data, or a jump that the new order has made needless.
 func (m *AddressMap) Pieces(function int) []debuginfo.Piece {
 	b := m.bodies[function]
-	pieces := make([]debuginfo.Piece, len(b.spans))
-	for i, s := range b.spans {
-		start := b.address(s.position)
-		pieces[i] = debuginfo.Piece{
-			Old: flow.Range{Start: s.old, End: s.old + uint64(s.oldSize)}, New: flow.Range{Start: start, End: start + uint64(s.size)}, IsCopy: s.isCopy,
+	pieces := make([]debuginfo.Piece, 0, len(b.spans)/2)
+	last, position := b.function.Entry(), uint32(0)
+	for c := cursor.New("", b.spans, cursor.LittleEndian); c.Left() > 0; {
+		old, kind := last+uint64(c.SLEB()), c.ULEB()
+		size, start := kind>>1, b.address(position)
+		if last = old + size; kind&1 == 0 {
+			size = c.ULEB()
 		}
+		pieces = append(pieces, debuginfo.Piece{Old: flow.Range{Start: old, End: last}, New: flow.Range{Start: start, End: start + size}, IsCopy: kind&1 != 0})
+		position += uint32(size)
 	}
 	return pieces
 }
