@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"sync"
 	"unsafe"
 
 	"github.com/elfwright/elfwright/core/dwarf"
@@ -47,7 +48,8 @@ type site struct {
 	flow.Range
 	body *Body
 	// runs is in the input's order, with added code before the instruction whose state it has.
-	runs []run
+	// It is made on first use, since a program may have DWARF for little of its code.
+	runs func() []run
 }
 
 // run is a Piece in 24 bytes. Its old bounds count from the start of its site.
@@ -61,20 +63,16 @@ type run struct {
 const maxPadding = 64
 
 func newAtlas(code *flow.Code, bodies []Body, env work.Env) atlas {
-	a, first := atlas{code: code}, make([]int, len(bodies))
+	a := atlas{code: code}
 	for i := range bodies {
-		first[i] = len(a.sites)
 		for _, part := range bodies[i].Function.Parts {
-			a.sites = append(a.sites, site{Range: part.Range, body: &bodies[i]})
+			a.sites = append(a.sites, site{part.Range, &bodies[i], sync.OnceValue(func() []run {
+				pieces := bodies[i].Pieces()
+				env.Budget.Need("the map of moved code", uint64(len(pieces))*uint64(unsafe.Sizeof(run{})))
+				return runsFrom(part.Range, pieces)
+			})})
 		}
 	}
-	env.Each("", len(bodies), func(_, i int) {
-		pieces := bodies[i].Pieces()
-		env.Budget.Need("the map of moved code", uint64(len(pieces))*uint64(unsafe.Sizeof(run{})))
-		for n := range bodies[i].Function.Parts {
-			a.sites[first[i]+n].take(pieces)
-		}
-	})
 	slices.SortFunc(a.sites, func(x, y site) int { return cmp.Compare(x.Start, y.Start) })
 	parts := code.Parts()
 	for i := range a.sites {
@@ -90,8 +88,8 @@ func newAtlas(code *flow.Code, bodies []Body, env work.Env) atlas {
 	return a
 }
 
-// take keeps the pieces that come from the site. It cuts a copy wherever added code names an instruction inside it.
-func (s *site) take(pieces []Piece) {
+// runsFrom keeps the pieces that come from a site. It cuts a copy wherever added code names an instruction inside it.
+func runsFrom(s flow.Range, pieces []Piece) []run {
 	runs := make([]run, 0, len(pieces))
 	for _, p := range pieces {
 		if s.Contains(p.Old.Start) {
@@ -113,7 +111,7 @@ func (s *site) take(pieces []Piece) {
 	if len(runs) > count {
 		sortRuns(runs)
 	}
-	s.runs = runs
+	return runs
 }
 
 func sortRuns(runs []run) {
@@ -143,9 +141,10 @@ func (a *atlas) at(address uint64) *site {
 // from returns the index of the first run that stands for an address or for later code.
 func (s *site) from(address uint64) int {
 	offset := uint32(max(address, s.Start) - s.Start)
-	low, high := 0, len(s.runs)
+	runs := s.runs()
+	low, high := 0, len(runs)
 	for low < high {
-		if middle := (low + high) / 2; s.runs[middle].oldEnd > offset || s.runs[middle].old >= offset {
+		if middle := (low + high) / 2; runs[middle].oldEnd > offset || runs[middle].old >= offset {
 			high = middle
 		} else {
 			low = middle + 1
@@ -170,7 +169,7 @@ func (a *atlas) instruction(old uint64) (_ uint64, exists bool) {
 		return old, true
 	}
 	offset := uint32(old - s.Start)
-	for _, r := range s.runs[s.from(old):] {
+	for _, r := range s.runs()[s.from(old):] {
 		if r.old > offset {
 			break
 		} else if r.isCopy {
@@ -219,7 +218,7 @@ func (a *atlas) after(old uint64) uint64 {
 	if s == nil {
 		return old
 	}
-	for _, r := range s.runs[s.from(old-1):] {
+	for _, r := range s.runs()[s.from(old-1):] {
 		if r.old != r.oldEnd && s.Start+uint64(r.old) < old {
 			if r.isCopy {
 				return r.address + old - s.Start - uint64(r.old)
@@ -250,7 +249,7 @@ func (a *atlas) eachPiece(low, high uint64, yield func(Piece)) {
 	for sites := a.from(low); len(sites) > 0 && sites[0].Start < high; sites = sites[1:] {
 		s := &sites[0]
 		stays(s.Start)
-		for _, r := range s.runs[s.from(low):] {
+		for _, r := range s.runs()[s.from(low):] {
 			start, end := s.Start+uint64(r.old), s.Start+uint64(r.oldEnd)
 			if start >= high {
 				break
