@@ -59,11 +59,11 @@ export class Camera {
     this.y = (this.drawing.height - this.view.height) / 2;
   }
 
-  /** Centres a box, or shows its top if it is too tall, without showing empty space above the drawing. */
+  /** Centres a box, or shows its top if it is too tall, without showing empty space above or beside the drawing. */
   centre(box: Box) {
     const { width, height } = this.view;
-    const middle = this.drawing.width <= width ? this.drawing.width / 2 : box.x + box.width / 2;
-    this.x = middle - width / 2;
+    const spare = this.drawing.width - width;
+    this.x = spare <= 0 ? spare / 2 : Math.max(0, Math.min(box.x + (box.width - width) / 2, spare));
     this.y = Math.max(0, box.y - Math.max((height - box.height) / 2, MARGIN));
   }
 }

@@ -34,7 +34,7 @@ export class Grid<Row> extends PageElement {
   @property() label = "";
   @property({ attribute: false }) columns: Column<Row>[] = [];
   @property({ attribute: false }) rows!: Rows<Row>;
-  /** The row to choose, whenever it or `rows` is set. */
+  /** The row to choose, whenever it or `rows` is set; -1 chooses none. */
   @property({ attribute: false }) initial: number | undefined;
   /** Whether new rows take the place of the old ones, as when a tree opens, or start at the top. */
   @property({ attribute: false }) keepsScroll = false;
@@ -85,7 +85,10 @@ export class Grid<Row> extends PageElement {
     }
     if (changed.has("rows") || changed.has("columns")) await this.#draw();
     const isTold = changed.has("rows") || changed.has("initial");
-    if (isTold && this.initial !== undefined && this.initial !== this.#chosen) this.#choose(this.initial);
+    if (!isTold || this.initial === undefined || this.initial === this.#chosen) return;
+    if (this.initial >= 0) return this.#choose(this.initial);
+    this.#chosen = undefined;
+    this.#decorate();
   }
 
   /** Widens the columns that fit their text, and says whether any needed it. */

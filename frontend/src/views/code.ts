@@ -29,6 +29,8 @@ const MODES: Options = [
 /** The list of functions, beside one of them. */
 @customElement("ew-code")
 export class Code extends ViewElement<"code"> {
+  #chosen: Choice<FunctionRow> | undefined;
+
   #list = new Listing<FunctionsRequest, FunctionRow>(this, {
     noun: "function",
     columns: [
@@ -57,7 +59,9 @@ export class Code extends ViewElement<"code"> {
   });
 
   /** Names need not be unique, so a function is asked for by its address. */
-  #onChoose({ detail: { row, cause } }: CustomEvent<Choice<FunctionRow>>) {
+  #onChoose({ detail }: CustomEvent<Choice<FunctionRow>>) {
+    const { row, cause } = detail;
+    this.#chosen = detail;
     if (cause || !this.place.function) this.amend({ function: row.address, address: undefined }, cause === "click");
   }
 
@@ -66,19 +70,25 @@ export class Code extends ViewElement<"code"> {
     if (name !== (this.place.name ?? "")) this.amend({ name, function: undefined, address: undefined });
   };
 
+  /** A function that a link led to is found in the list only if it is near the top. */
+  #rowToChoose(): number | undefined {
+    const { rows, query } = this.#list;
+    const chosen = this.#chosen;
+    if (!this.place.function) return this.#list.evidentRow(({ name }) => name === query?.name);
+    if (chosen?.rows === rows && chosen?.row.address === this.place.function) return chosen.index;
+    return rows?.firstPage.rows.findIndex(({ address }) => address === this.#function.value?.address);
+  }
+
   protected override render() {
     const { place } = this;
     const shown = this.#function.value;
-    const row = place.function
-      ? this.#list.rows?.firstPage.rows.findIndex(({ address }) => address === shown?.address)
-      : this.#list.evidentRow(({ name }) => name === this.#list.query?.name);
     return html`
       <section class="column side" aria-label="Functions" @choose=${this.#onChoose}>
         <div class="toolbar">
           ${searchBox("Function name", "Part of a name", place.name, this.#onSearch)}
           ${menu("Order", ORDERS, place.sort, (sort) => this.amend({ sort }))}
         </div>
-        <div class="column">${this.#list.render(row === -1 ? undefined : row)}</div>
+        <div class="column">${this.#list.render(this.#rowToChoose())}</div>
         <div class="caption">${this.#list.renderCount()}</div>
       </section>
       <section class="column" aria-label="The chosen function">

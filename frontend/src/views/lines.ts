@@ -58,10 +58,11 @@ export class Lines extends ViewElement<"dwarf"> {
         width: "fit",
         link: (r) => (r.dead ? undefined : placeAt(r.address)),
       },
-      { title: "File", text: (r) => r.file },
+      { title: "File", text: (r) => r.file.slice(r.file.lastIndexOf("/") + 1), width: "fit" },
       { title: "Line", text: (r) => `${r.line}`, width: "fit", look: "number" },
       { title: "Column", text: (r) => `${r.column}`, width: "fit", look: "number" },
       { title: "Flags", text: flagsOf, width: "fit", look: "quiet" },
+      { title: "Folder", text: (r) => r.file.slice(0, r.file.lastIndexOf("/") + 1), look: "quiet" },
       { title: "Unit", text: (r) => r.unit, look: "quiet", optional: true },
     ],
     query: () => {
