@@ -15,11 +15,11 @@ export class Chromium {
   #server;
   #address;
 
-  async time(job, path) {
+  async time(job, path, folder) {
     this.#browser ??= await chromium.launch(launchOptions());
     const page = await this.#browser.newPage();
     try {
-      const milliseconds = await (job.tab ? this.#timeTab(page, job, path) : timeRequest(page, job, path));
+      const milliseconds = await (job.tab ? this.#timeTab(page, job, path) : timeRequest(page, job, path, folder));
       return { seconds: milliseconds / 1000, megabytes: await this.#peakOfTab() };
     } finally {
       await page.close();
@@ -45,13 +45,13 @@ export class Chromium {
         const find = () => [...document.querySelectorAll("[role=tab]")].find((t) => t.textContent.includes(tab));
         while (!find()) await frame();
         find().click();
-        while (!document.querySelector("[role=tabpanel]:not([hidden]) [role=gridcell]")) await frame();
+        while (!document.querySelector("[role=tabpanel]:not([hidden]) :is([role=gridcell], dd)")) await frame();
         return performance.now() - start;
       };
       globalThis.timed = new Promise((resolve) => addEventListener("change", () => resolve(follow()), true));
     }, tab);
     await page.setInputFiles("input[type=file]", path);
-    await page.getByRole("tabpanel", { name: tab }).getByRole("gridcell").first().waitFor();
+    await page.getByRole("tabpanel", { name: tab }).locator("[role=gridcell], dd").first().waitFor();
     return page.evaluate(() => globalThis.timed);
   }
 
@@ -64,8 +64,8 @@ export class Chromium {
   }
 }
 
-async function timeRequest(page, { request, after }, path) {
-  await loadBridge(page, [path]);
+async function timeRequest(page, { request, after, profile }, path, folder) {
+  await loadBridge(page, profile ? [path, join(folder, profile)] : [path]);
   await page.waitForTimeout(SETTLE_MILLISECONDS);
   return page.evaluate(
     async ({ request, after }) => {
@@ -76,7 +76,8 @@ async function timeRequest(page, { request, after }, path) {
         await client.call(after[0], opened, after[1]);
         start = performance.now();
       }
-      await client.call(request[0], opened, request[1]);
+      if (files[1]) await client.produce(request[0], opened, { ...request[1], profiles: [await client.add(files[1])] });
+      else await client.call(request[0], opened, request[1]);
       return performance.now() - start;
     },
     { request, after },

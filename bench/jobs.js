@@ -4,13 +4,14 @@
 //   ours       the arguments of dist/elfwright
 //   request    a method and its parameters, sent to the module in Chromium; timed from handing it `file`,
 //              or, with `after`, once that other request has been answered
-//   tab        a tab of the page; timed from handing it `file` until the tab shows rows
+//   tab        a tab of the page; timed from handing it `file` until the tab shows rows or facts
 //   route      a path of the HTTP API, to which `file` is uploaded in a warm `host`: workerd or serve
 // The targets are:
 //   peer       a command to beat `speedup` times over, and in 1/`memoryDivisor` of its memory
 //   seconds, megabytes
 // And a job may have:
 //   setup      a shell command that prepares its files
+//   profile    for a request that makes a file from one
 //   input      a file for both sides' standard input
 //   mayFind    to accept exit status 1, by which both sides report an error in the file
 
@@ -67,10 +68,37 @@ function verify(name, file) {
   ];
 }
 
+// What the page asks for while it shows the relocations of cc1.
+const browseRelocs = (name, params, seconds) => ({
+  name: `web-${name}`,
+  workload: "cc1",
+  file: "cc1",
+  after: ["relocs", { limit: 128, demangle: true }],
+  request: ["relocs", { ...params, limit: 128, demangle: true }],
+  seconds,
+});
+
+const optimizeInBrowser = (name, workload, setup, file, profile) => ({
+  name: `web-optimize-${name}`,
+  workload,
+  setup,
+  file,
+  profile,
+  request: ["optimize", {}],
+  peer: `llvm-bolt-22 ${file} -o bolted -data=${profile} ${BOLT_FLAGS}`,
+  speedup: 1,
+});
+
 export const jobs = [
   relocs("cc1", "cc1", "cc1"),
   relocs("xfs", "kernel", "xfs.ko"),
   { name: "web-relocs-cc1", workload: "cc1", file: "cc1", tab: "Relocations", seconds: 2 },
+  { name: "web-overview-cc1", workload: "cc1", file: "cc1", tab: "Overview", seconds: 1 },
+  { name: "web-overview-vmlinux", workload: "kernel", file: "vmlinux", tab: "Overview", seconds: 1 },
+  browseRelocs("page", { offset: 2_000_000 }, 0.05),
+  browseRelocs("filter-symbol", { symbol: "Sema" }, 1),
+  browseRelocs("filter-type", { type: "PLT32" }, 1),
+  browseRelocs("filter-target", { target: "main" }, 1),
   ...verify("go", "go-compile"),
   ...verify("templates", "templates.so"),
   ...["workerd", "serve"].map((host) => ({
@@ -162,6 +190,8 @@ export const jobs = [
     speedup: 8,
     memoryDivisor: 3,
   },
+  optimizeInBrowser("python", "cpython", TRAIN_PYTHON, "rela/libpython3.11.so.1.0", "trained.fdata"),
+  optimizeInBrowser("cc1", "cc1", SAMPLE_CC1, "cc1", "sampled.fdata"),
   {
     name: "perf-cc1",
     workload: "cc1",

@@ -28,7 +28,7 @@ function contenders(job, folder) {
   const command = (words) => () => timeCommand(words, { ...job, folder });
   const ours = job.ours
     ? command([join(root, "dist/elfwright"), ...job.ours.split(" ")])
-    : () => (job.host ? http : chromium).time(job, resolve(folder, job.file));
+    : () => (job.host ? http : chromium).time(job, resolve(folder, job.file), folder);
   return job.peer ? [ours, command(job.peer.split(" "))] : [ours];
 }
 

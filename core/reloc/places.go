@@ -56,6 +56,35 @@ func (q Sequence) Rows(from, to int) iter.Seq2[int, *Relocation] {
 	}
 }
 
+// Sieve tests entries as their table stores them. Its zero value passes all.
+type Sieve struct {
+	// Index is the only index to pass, and Types the only types.
+	Index *int
+	Types []uint32
+	// Symbols says, for each table of symbols, which may be named.
+	Symbols map[*elf.SymbolTable][]bool
+}
+
+// Sift is Rows for the entries that pass a sieve. The others are never resolved, which is most of a row's cost.
+func (q Sequence) Sift(from, to int, sieve Sieve, yield func(int, *Relocation)) {
+	var r Relocation
+	for from < to {
+		t, index := q.Locate(from)
+		c := t.read()
+		named := sieve.Symbols[c.symbols]
+		for ; from < to && index < c.count; from, index = from+1, index+1 {
+			switch e := t.entry(c, index); {
+			case sieve.Index != nil && index != *sieve.Index:
+			case sieve.Types != nil && !t.set.Machine.HasType(e.Type, sieve.Types):
+			case sieve.Symbols != nil && (e.Symbol == 0 || uint64(e.Symbol) >= uint64(len(named)) || !named[e.Symbol]):
+			default:
+				t.resolve(c, index, &r)
+				yield(from, &r)
+			}
+		}
+	}
+}
+
 // placeIndex orders a sequence by r_offset. Entries of one place keep their order.
 type placeIndex struct {
 	Sequence

@@ -56,18 +56,28 @@ func chooseRelocations(p *program.Program, filter RelocFilter) (*chosenRelocatio
 		return nil, err
 	}
 	chosen := &chosenRelocations{Sequence: reloc.NewSequence(tables)}
-	tests, err := filter.tests(p, tables)
-	if len(tests) == 0 || err != nil {
-		return chosen, err
+	if filter == (RelocFilter{Table: filter.Table}) {
+		return chosen, nil
+	}
+	sieve, err := filter.sieve(p, tables)
+	if err != nil {
+		return nil, err
+	}
+	tests, err := filter.tests(p)
+	if err != nil {
+		return nil, err
 	}
 	chosen.filtered = true
 	chosen.matches = program.Remember(p, filter, func() []uint32 {
 		return selectRows(p.Env, chosen.Len(), func(from, to int, matches []uint32) []uint32 {
-			for row, r := range chosen.Rows(from, to) {
-				if !slices.ContainsFunc(tests, func(passes relocTest) bool { return !passes(r) }) {
-					matches = append(matches, uint32(row))
+			chosen.Sift(from, to, sieve, func(row int, r *reloc.Relocation) {
+				for _, passes := range tests {
+					if !passes(r) {
+						return
+					}
 				}
-			}
+				matches = append(matches, uint32(row))
+			})
 			return matches
 		})
 	})
@@ -91,22 +101,20 @@ func chooseTables(set *reloc.Set, typed string) ([]*reloc.Table, error) {
 	return tables, nil
 }
 
-type relocTest func(*reloc.Relocation) bool
-
-func (filter RelocFilter) tests(p *program.Program, tables []*reloc.Table) (tests []relocTest, err error) {
-	if filter.Row != nil {
-		tests = append(tests, func(r *reloc.Relocation) bool { return r.Index == *filter.Row })
+func (filter RelocFilter) sieve(p *program.Program, tables []*reloc.Table) (sieve reloc.Sieve, err error) {
+	sieve.Index = filter.Row
+	if filter.Symbol != "" {
+		sieve.Symbols = symbolsNamed(p, tables, strings.TrimSpace(filter.Symbol))
 	}
 	if filter.Type != "" {
-		numbers, err := p.Relocations().Machine.ParseTypes(filter.Type)
-		if err != nil {
-			return nil, err
-		}
-		tests = append(tests, func(r *reloc.Relocation) bool { return p.Relocations().Machine.HasType(r.Entry.Type, numbers) })
+		sieve.Types, err = p.Relocations().Machine.ParseTypes(filter.Type)
 	}
-	if filter.Symbol != "" {
-		tests = append(tests, symbolTest(p, tables, strings.TrimSpace(filter.Symbol)))
-	}
+	return sieve, err
+}
+
+type relocTest func(*reloc.Relocation) bool
+
+func (filter RelocFilter) tests(p *program.Program) (tests []relocTest, err error) {
 	if filter.Place != "" {
 		region, err := findRegion(p, filter.Place)
 		if err != nil {
@@ -139,8 +147,8 @@ func (g *region) isTargetOf(r *reloc.Relocation) bool {
 	return r.HasSymbol && len(g.names) > 0 && g.names[r.SymbolName()]
 }
 
-// symbolTest judges each symbol once, however many relocations use it.
-func symbolTest(p *program.Program, tables []*reloc.Table, text string) relocTest {
+// symbolsNamed judges each symbol once, however many relocations use it.
+func symbolsNamed(p *program.Program, tables []*reloc.Table, text string) map[*elf.SymbolTable][]bool {
 	type key struct {
 		table *elf.SymbolTable
 		text  string
@@ -157,7 +165,7 @@ func symbolTest(p *program.Program, tables []*reloc.Table, text string) relocTes
 			})
 		}
 	}
-	return func(r *reloc.Relocation) bool { return r.HasSymbol && matching[r.Table.Symbols()][r.Entry.Symbol] }
+	return matching
 }
 
 func searchSymbols(p *program.Program, table *elf.SymbolTable, matches func(name string) bool) []uint32 {

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 
@@ -10,7 +11,8 @@ import (
 
 // PackedWordRequest asks for the word of a RELR table that stands for one of its entries.
 type PackedWordRequest struct {
-	Table string `json:"table"`
+	// Table may be left out where the file has only one of the kind.
+	Table string `json:"table,omitempty"`
 	Row   int    `json:"row"`
 	Naming
 }
@@ -32,7 +34,7 @@ type PackedSlot struct {
 
 // UnpackWord lists all that one word stands for.
 func UnpackWord(p *program.Program, request *PackedWordRequest) (*PackedWord, error) {
-	tables, err := chooseTables(p.Relocations(), request.Table)
+	tables, err := chooseTables(p.Relocations(), cmp.Or(request.Table, string(reloc.RELR)))
 	if err != nil {
 		return nil, err
 	} else if len(tables) != 1 || tables[0].Format != reloc.RELR {

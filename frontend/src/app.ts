@@ -85,7 +85,7 @@ export class App extends PageElement {
   }
 
   async #take(files: File[]) {
-    const { subject } = this;
+    const subject = this.subject?.opened?.needsMember === false ? this.subject : undefined;
     if (!files[0]) return;
     const batch = files.length > 1 || subject ? await Batch.sort(await this.#module, files) : Batch.of(files[0]);
     if (subject && batch.withRole("profile").length === files.length) {
@@ -183,7 +183,7 @@ export class App extends PageElement {
   #renderName() {
     const { origin } = this;
     const batch = this.#batches.get(keyOf(origin));
-    if (!batch || (!this.subject && batch.files.length < 2)) return nothing;
+    if (!batch || (!this.subject && !origin.member && batch.files.length < 2)) return nothing;
     const name = batch.choose(origin.file)?.name;
     const choices = batch.files.map(({ name }): [string, string] => [name, name]);
     const show = (file?: string) => this.#enter({ ...origin, file, member: undefined });

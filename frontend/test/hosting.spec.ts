@@ -9,7 +9,12 @@ import puppeteer from "puppeteer-core";
 import { which } from "../../scripts/run.js";
 import { fixture } from "./driver";
 
-const TYPES: Record<string, string> = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml" };
+const TYPES: Record<string, string> = {
+  ".html": "text/html",
+  ".js": "text/javascript",
+  ".css": "text/css",
+  ".svg": "image/svg+xml",
+};
 
 const servers: Server[] = [];
 

@@ -35,7 +35,10 @@ export class Compare extends ViewElement<"compare"> {
 
   #comparison = new Task(this, {
     args: () => [this.subject.counterpart] as const,
-    task: ([counterpart]) => counterpart && this.#compare(counterpart),
+    task: ([counterpart]) => {
+      for (const session of Object.values(this.#sessions ?? {})) session.close();
+      return counterpart && this.#compare(counterpart);
+    },
   });
 
   get #against(): number | undefined {
@@ -73,7 +76,6 @@ export class Compare extends ViewElement<"compare"> {
     const { subject } = this;
     const other = { file, companions: [] };
     const [before, after] = role === "original" ? [other, subject.input] : [subject.input, other];
-    for (const session of Object.values(this.#sessions ?? {})) session.close();
     const redraw = () => this.requestUpdate();
     const sessions = { old: subject.fork(redraw, before), new: subject.fork(redraw, after) };
     this.#sessions = sessions;
@@ -102,10 +104,12 @@ export class Compare extends ViewElement<"compare"> {
       </section>`;
     }
     const { file, role } = counterpart;
+    const busy = Object.values(this.#sessions ?? {}).find((session) => session.busy);
     const [before, after] = role === "original" ? [file.name, fileName] : [fileName, file.name];
     return html`
       <div class="toolbar">
         <span class="name">${visible(after)}</span><span class="quiet">against its original,</span><span class="name">${visible(before)}</span>
+        ${busy && this.#against ? progressNotice("Reading", busy.progress, () => busy.cancel()) : nothing}
         <button class="end" @click=${() => this.#setCounterpart({ file, role: role === "original" ? "rewritten" : "original" })}>Swap</button>
         <button @click=${() => this.#setCounterpart(undefined)}>Choose another</button>
       </div>
