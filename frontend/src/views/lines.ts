@@ -34,7 +34,7 @@ function renderFrame({ function: name, file, line, column }: SourceFrame, depth:
 
 function renderLookUp({ error, address, section, symbol, frames }: AddressInfo) {
   if (error) return problemsNotice([error]);
-  return html`<dl class="facts look-up" role="status">
+  return html`<dl class="facts look-up">
     ${placeFact("Address", address)} ${fact("Symbol", symbol, placeAt(address))} ${placeFact("Section", section)}
     ${frames?.map(renderFrame)}
   </dl>`;
