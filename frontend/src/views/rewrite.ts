@@ -66,9 +66,8 @@ class Job {
       subject.attach({ counterpart: { file: new File([file], name), role: "rewritten" } });
       this.view.dispatchEvent(new CustomEvent("go", { detail: { view: "compare" }, bubbles: true }));
     };
-    const notes = report.problems?.filter((note) => !note.startsWith("left "));
     return html`
-      <div class="banner good" role="status">${notes?.map((note) => html`<p>${sentence(note)}</p>`)}</div>
+      <div class="banner good" role="status">${report.problems?.map((note) => html`<p>${sentence(note)}</p>`)}</div>
       <div class="actions">
         <button class="primary" @click=${() => save(file, name)}>Download ${visible(name)} (${byteSize(file.size)})</button>
         <button @click=${() => save(new Blob([JSON.stringify(report)]), `${name}.json`)}>Save the report</button>
