@@ -123,7 +123,8 @@ test("a member's finding leads to the workbench, and Escape leads back", async (
   const height = async () => (await page.getByRole("dialog").boundingBox())?.height;
   await viewer.getByRole("button", { name: "one.o" }).first().click();
   await expect(viewer.getByRole("button", { name: "All members" })).toBeVisible();
-  await viewer.getByRole("button", { name: ".rela.data[0]" }).first().click();
+  // The frame grows to fit its findings, and a pointer could miss while it does.
+  await viewer.getByRole("button", { name: ".rela.data[0]" }).first().press("Enter");
   await expect(viewer.getByRole("tab", { name: "Relocations", selected: true })).toBeVisible();
   await expect.poll(height).toBeGreaterThan(650);
   await page.keyboard.press("Escape");
