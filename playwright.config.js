@@ -4,7 +4,7 @@ import { launchOptions } from "./scripts/run.js";
 export default defineConfig({
   testMatch: ["frontend/**/test/*.spec.ts", "jsbridge/test/*.spec.ts"],
   forbidOnly: Boolean(process.env.CI),
-  // A retry keeps one missed click from failing CI; the list still marks the test as flaky.
+  // The list still marks a test that needed its retry as flaky.
   retries: process.env.CI ? 1 : 0,
   reporter: "list",
   workers: 2,

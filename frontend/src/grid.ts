@@ -107,7 +107,8 @@ export class Grid<Row> extends PageElement {
     if (this.clientHeight === 0) return;
     const room = this.table.clientWidth;
     this.#columnsShown = this.columns.filter((column) => room >= WIDE_TABLE || !column.optional);
-    this.table.resetAutoSize();
+    // Without its row height the table would collapse for a moment, and lose its scroll position.
+    this.table.resetAutoSize({ auto: true, override: true, indices: true, row_height: false });
     const widths = this.#columnsShown.map(({ title, width }) => (width === "fit" ? this.#fits.get(title) : width));
     this.table.restoreColumnSizes({ ...widthsOf(widths, room) });
     await this.table.draw();
