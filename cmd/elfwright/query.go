@@ -104,9 +104,6 @@ func (q *query) runOne(c *console) error {
 		return err
 	}
 	defer b.Env.Budget.Close()
-	if q.method.Formats[0] != report.Bytes {
-		ballast()
-	}
 	return q.extras.adapt(q, b, c)
 }
 
@@ -124,6 +121,7 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 			return err
 		})
 	} else {
+		ballast()
 		outcome, err = q.method.Run(b, q.request, report.Format(*q.destination), c.out)
 	}
 	for _, message := range outcome.Messages {

@@ -72,14 +72,6 @@ func AppendAddress(b []byte, a elf.Address) []byte {
 	return b
 }
 
-// AppendLocation adds "name+0x10", with the name escaped.
-func AppendLocation(b []byte, l elf.Location) []byte {
-	if b = AppendText(b, l.Name); l.Offset != 0 {
-		return AppendOffset(b, l.Offset)
-	}
-	return b
-}
-
 // Aligned lines up tab-separated cells. Escaped text holds no tab.
 func Aligned(cells []byte) []byte {
 	var out bytes.Buffer
