@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
 
@@ -92,7 +93,7 @@ func sampled(t *testing.T) string {
 	for i := range uint64(40) {
 		perf.Sample(7, 2+i, base+[]uint64{0x11c4, 0x11e3, 0x1203, 0x123c}[i%4])
 	}
-	return specimen.Save(t, "perf.data", perf.Bytes())
+	return fixture.Save(t, "perf.data", perf.Bytes())
 }
 
 func TestClangsBuildWithPerf(t *testing.T) {

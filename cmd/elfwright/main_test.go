@@ -46,7 +46,7 @@ func TestGoldenOutput(t *testing.T) {
 }
 
 func TestExitStatusesAndMessages(t *testing.T) {
-	empty, cut := specimen.Save(t, "empty", nil), specimen.Save(t, "cut", fixture.Read(t, "cases/goto/x64-gcc-relr.so")[:0x3100])
+	empty, cut := fixture.Save(t, "empty", nil), fixture.Save(t, "cut", fixture.Read(t, "cases/goto/x64-gcc-relr.so")[:0x3100])
 	for line, want := range map[string]result{
 		"check tail/last.pie":                                     {0, "0 errors", ""},
 		"check badrel/data-off-far.pie":                           {1, "reloc/place", ""},
@@ -99,7 +99,7 @@ func TestArchives(t *testing.T) {
 	fixture.Run(t, "ar", "qcS", both, fixture.Path("cases/tail/last.pie"), fixture.Path("cases/badrel/data-off-far.pie"), fixture.Path("cases/badrel/data-off-end.pie"))
 	fixture.Run(t, "zip", "-qj", one, fixture.Path("cases/dwarf/crel.o"), fixture.Path("cases/README.md"))
 	fixture.Run(t, "bash", "-c", "cd "+dir+" && cp "+fixture.Path("cases/dwarf/crel.o")+" . && ar rcT thin.a crel.o")
-	damaged := specimen.Save(t, "damaged.a", append(fixture.Read(t, both), "x.o/                                            6         `\n\x7fELF\x02\x01"...))
+	damaged := fixture.Save(t, "damaged.a", append(fixture.Read(t, both), "x.o/                                            6         `\n\x7fELF\x02\x01"...))
 	for line, want := range map[string]result{
 		"info " + both:                              {0, "data-off-far.pie", ""},
 		"relocs " + both:                            {2, "", "choose with --member from: last.pie, data-off-far.pie"},
@@ -128,7 +128,7 @@ func TestResolveLeavesAWholeFileOrNone(t *testing.T) {
 
 func TestHostileNamesStayText(t *testing.T) {
 	const hostile = "\x1b[2J\n```\n@a<b>[c](d)"
-	p := specimen.Copy(t, specimen.Assemble(t, "x86_64", strings.ReplaceAll(".section NAME,\"ax\"\n.type NAME_,@function\nNAME_: call other\nret\n.size NAME_,.-NAME_", "NAME", strings.Repeat("n", len(hostile)))))
+	p := specimen.Copy(t, fixture.Assemble(t, "x86_64", strings.ReplaceAll(".section NAME,\"ax\"\n.type NAME_,@function\nNAME_: call other\nret\n.size NAME_,.-NAME_", "NAME", strings.Repeat("n", len(hostile)))))
 	p.SetEntry(".rela"+strings.Repeat("n", len(hostile)), 0, specimen.RSymbol, 99)
 	data := bytes.ReplaceAll(p.Data, bytes.Repeat([]byte("n"), len(hostile)), []byte(hostile))
 	for _, line := range []string{"info", "symbols", "relocs", "relocs --explain", "relocs --count", "functions", "disasm", "check", "check --format markdown"} {
@@ -149,7 +149,7 @@ func TestMarkdownFitsAComment(t *testing.T) {
 	for section := range 30 {
 		text.WriteString(".section ." + strings.Repeat("s", 500+section) + ",\"a\"\n.rept 9\n.reloc .+100, R_X86_64_64, x\n.byte 0\n.endr\n")
 	}
-	got := invoke(t, "check --format markdown "+specimen.Assemble(t, "x86_64", text.String()), nil)
+	got := invoke(t, "check --format markdown "+fixture.Assemble(t, "x86_64", text.String()), nil)
 	if len(got.out) > report.MaxMarkdown || len(got.out) < report.MaxMarkdown/2 || !strings.Contains(got.out, "more findings did not fit") {
 		t.Errorf("%d bytes", len(got.out))
 	}

@@ -18,7 +18,6 @@ import (
 	"github.com/elfwright/elfwright/core/report"
 	"github.com/elfwright/elfwright/core/work"
 	"github.com/elfwright/elfwright/internal/fixture"
-	"github.com/elfwright/elfwright/internal/specimen"
 )
 
 // TestMain lets a test run this binary as the command, for what needs a real process.
@@ -78,7 +77,7 @@ func TestInterruptLeavesNothing(t *testing.T) {
 }
 
 func TestAFileThatShrinksWhileOpen(t *testing.T) {
-	path := specimen.Save(t, "libc", fixture.Read(t, fixture.Installed(t, "/lib/x86_64-linux-gnu/libc.so.6")))
+	path := fixture.Save(t, "libc", fixture.Read(t, fixture.Installed(t, "/lib/x86_64-linux-gnu/libc.so.6")))
 	b, err := (&input{File: path}).open(&console{})
 	if err != nil || os.Truncate(path, 100) != nil {
 		t.Fatal(err)

@@ -23,7 +23,7 @@ func byHand(t *testing.T, triple, before, after string) *compare.Result {
 	t.Helper()
 	link := func(name, more string) string {
 		text := fmt.Sprintf(".globl f\n.type f, @function\n.type g, @function\ng: ret\n.size g, . - g\n%s: %s\n.size %[1]s, . - %[1]s\n.data\nvariable: .quad 0\n%[3]s", name, before, more)
-		return specimen.Make(t, "ld.lld-22", "-e f -T "+specimen.Save(t, "layout", []byte(layout)), specimen.Assemble(t, triple, strings.ReplaceAll(text, ";", "\n")))
+		return fixture.Make(t, "ld.lld-22", "-e f -T "+fixture.Save(t, "layout", []byte(layout)), fixture.Assemble(t, triple, strings.ReplaceAll(text, ";", "\n")))
 	}
 	output := link("old", `.section .moved, "ax"; f: `+after+`; .size f, . - f; .section .own, "aw"; .balign 8; counter: .quad 0, 0`)
 	return against(t, specimen.Open(t, link("f", "")), fixture.Read(t, output))

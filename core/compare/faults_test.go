@@ -7,6 +7,7 @@ import (
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
 
@@ -66,7 +67,7 @@ func TestOneFaultOfEachKind(t *testing.T) {
 // shuffled returns the test program, and a patient made of its shuffle.
 func shuffled(t *testing.T, flags string) (original, output *program.Program, patient *specimen.Patient) {
 	original = specimen.Open(t, compile(t, "g++", flags))
-	path := specimen.Save(t, "shuffled", shuffle(t, original))
+	path := fixture.Save(t, "shuffled", shuffle(t, original))
 	return original, specimen.Open(t, path), specimen.Copy(t, path)
 }
 
@@ -125,7 +126,7 @@ table:	.long 1b - table, 2b - table, 3b - table`
 
 func TestWordsPastATableAreAccountedFor(t *testing.T) {
 	for _, flags := range []string{"-shared", "-shared --emit-relocs"} {
-		name := specimen.Make(t, "ld.lld-22", flags, specimen.Assemble(t, "x86_64", shortTable))
+		name := fixture.Make(t, "ld.lld-22", flags, fixture.Assemble(t, "x86_64", shortTable))
 		original, patient := specimen.Open(t, name), specimen.Copy(t, name)
 		f, table := function(t, original, "pick"), original.ELF.Section(".rodata").Addr
 		if tables := original.Code().Graph(f).Tables; len(tables) != 1 || len(tables[0].Targets) != 2 {
@@ -153,7 +154,7 @@ func TestWordsPastATableAreAccountedFor(t *testing.T) {
 }
 
 func TestStaleProbes(t *testing.T) {
-	name := specimen.Make(t, "ld.lld-22", "-shared --emit-relocs", specimen.Assemble(t, "x86_64", `
+	name := fixture.Make(t, "ld.lld-22", "-shared --emit-relocs", fixture.Assemble(t, "x86_64", `
 		.globl traced
 		.type traced, @function
 	traced:	mov $1, %eax
@@ -168,7 +169,7 @@ func TestStaleProbes(t *testing.T) {
 		.quad 1b, 0, 0
 		.asciz "app", "go", ""`))
 	original := specimen.Open(t, name)
-	path := specimen.Save(t, "shuffled", shuffle(t, original))
+	path := fixture.Save(t, "shuffled", shuffle(t, original))
 	patient := specimen.Copy(t, path)
 	expectVerified(t, against(t, original, patient.Data))
 

@@ -18,7 +18,7 @@ import (
 
 func compile(t testing.TB, compiler, flags string) string {
 	t.Helper()
-	return specimen.Make(t, compiler, "-O2 -Wl,--emit-relocs "+flags, fixture.Path("compare/switches.cc"))
+	return fixture.Make(t, compiler, "-O2 -Wl,--emit-relocs "+flags, fixture.Path("compare/switches.cc"))
 }
 
 // switches builds the test program as an x86-64 PIE, at a fixed address, and for AArch64.
@@ -51,7 +51,7 @@ func shuffle(t testing.TB, p *program.Program) []byte {
 // transform runs a tool on a copy of a file, which is its last argument.
 func transform(t testing.TB, data []byte, command string) []byte {
 	t.Helper()
-	path, words := specimen.Save(t, "copy", data), strings.Fields(command)
+	path, words := fixture.Save(t, "copy", data), strings.Fields(command)
 	fixture.Run(t, words[0], append(words[1:], path)...)
 	return fixture.Read(t, path)
 }
@@ -93,7 +93,7 @@ func bolt(t testing.TB, input, flags string) []byte {
 		profile.WriteString("1 " + name + " 0 100\n")
 	}
 	output := filepath.Join(t.TempDir(), "out")
-	fixture.Run(t, "llvm-bolt-22", append(strings.Fields(flags), input, "-o", output, "-no-huge-pages", "-data", specimen.Save(t, "profile", []byte(profile.String())))...)
+	fixture.Run(t, "llvm-bolt-22", append(strings.Fields(flags), input, "-o", output, "-no-huge-pages", "-data", fixture.Save(t, "profile", []byte(profile.String())))...)
 	return fixture.Read(t, output)
 }
 
@@ -117,10 +117,10 @@ func TestEverydayRewritesOfBOLT(t *testing.T) {
 }
 
 func TestInliningIsNotVerified(t *testing.T) {
-	source := specimen.Save(t, "inline.c", []byte(`
+	source := fixture.Save(t, "inline.c", []byte(`
 		__attribute__((noipa)) int small(int n) { return n * 5 + 1; }
 		int main(int n, char **) { return small(n) ^ small(n + 4); }`))
-	name := specimen.Make(t, "gcc", "-O2 -Wl,--emit-relocs", source)
+	name := fixture.Make(t, "gcc", "-O2 -Wl,--emit-relocs", source)
 	original := specimen.Open(t, name)
 	result := against(t, original, bolt(t, name, "-inline-all -lite=0"))
 	specimen.Expect(t, result.Findings.Findings(), "rewrite/not-verified", "where the original has `call")

@@ -52,8 +52,8 @@ func TestEachInstructionKeepsItsDescription(t *testing.T) {
 
 func TestOtherLanguages(t *testing.T) {
 	files := []string{
-		specimen.Make(t, "g++", "-O2 -g -shared -fPIC -std=c++14 -w"+keep, fixture.Path("rewrite/throw.cc")),
-		specimen.Make(t, "clang++-22", "-O2 -g -shared -fPIC -std=c++14 -w -fuse-ld=lld -Wl,--icf=all -ffunction-sections", fixture.Path("rewrite/throw.cc")),
+		fixture.Make(t, "g++", "-O2 -g -shared -fPIC -std=c++14 -w"+keep, fixture.Path("rewrite/throw.cc")),
+		fixture.Make(t, "clang++-22", "-O2 -g -shared -fPIC -std=c++14 -w -fuse-ld=lld -Wl,--icf=all -ffunction-sections", fixture.Path("rewrite/throw.cc")),
 	}
 	for _, file := range specimen.PeerFiles(files...) {
 		mixed.apply(t, file).expectSame(t)
@@ -61,15 +61,15 @@ func TestOtherLanguages(t *testing.T) {
 }
 
 func TestALiveFunctionWithinADiscardedOne(t *testing.T) {
-	source := specimen.Save(t, "local.cc", []byte(`
+	source := fixture.Save(t, "local.cc", []byte(`
 		inline auto outer(int n) { struct Local { int twice(int k) { return k > 3 ? 2 * k : k; } }; return Local{}; }
 		int unused(int n) { return outer(n).twice(n); }
 		int main(int n, char **) { decltype(outer(0)) local; while (n < 9) n = local.twice(n) + 1; return n > 99; }`))
-	shuffled.apply(t, specimen.Make(t, "g++", "-g"+collect, source)).expectSame(t)
+	shuffled.apply(t, fixture.Make(t, "g++", "-g"+collect, source)).expectSame(t)
 }
 
 func TestALabelOnANeedlessJumpGoesToItsTarget(t *testing.T) {
-	file := specimen.Make(t, "clang-22", "-g", specimen.Save(t, "hop.c", []byte(`int main(int n, char **v) {
+	file := fixture.Make(t, "clang-22", "-g", fixture.Save(t, "hop.c", []byte(`int main(int n, char **v) {
 		if (n > 1) goto hop;
 		n = 3; goto other;
 	hop: goto end;
@@ -105,7 +105,7 @@ func TestAddressesThatSharedAnEntry(t *testing.T) {
 			}
 			text += "}\n"
 		}
-		return shuffled.apply(t, specimen.Make(t, "clang-22", "-O1 -g -shared -fPIC", specimen.Save(t, "shared.c", []byte(text))))
+		return shuffled.apply(t, fixture.Make(t, "clang-22", "-O1 -g -shared -fPIC", fixture.Save(t, "shared.c", []byte(text))))
 	}
 	rewritten(2, 3).expectSame(t)  // the table grows
 	rewritten(80, 1).expectSame(t) // an index of one byte cannot reach its end, so functions give up their entries
@@ -116,7 +116,7 @@ func TestAddressesThatSharedAnEntry(t *testing.T) {
 
 // The entry of an inlined call comes first among its ranges, which may cut one in two.
 func TestRangesLieWithinOneOfTheirParents(t *testing.T) {
-	for _, file := range []string{build(t, "gcc -flto"), specimen.Make(t, "clang++-22", "-O2 -g -shared -fPIC -std=c++14 -w", fixture.Path("rewrite/throw.cc"))} {
+	for _, file := range []string{build(t, "gcc -flto"), fixture.Make(t, "clang++-22", "-O2 -g -shared -fPIC -std=c++14 -w", fixture.Path("rewrite/throw.cc"))} {
 		for seed := range uint64(4) {
 			var parents [][]dwarf.Range
 			for _, u := range (layout{seed: seed, shuffles: true, inserts: true}).apply(t, file).after.DWARF().Units() {
@@ -180,9 +180,9 @@ func TestSplitUnitsAreCutOffOnlyIfTheyMove(t *testing.T) {
 		var objects []string
 		compiler, flags, _ := strings.Cut(command, " ")
 		for _, name := range []string{"main.c", "helper.c"} {
-			objects = append(objects, specimen.Make(t, compiler, "-c -O2 -g -gsplit-dwarf "+flags, fixture.Path("debuginfo/"+name)))
+			objects = append(objects, fixture.Make(t, compiler, "-c -O2 -g -gsplit-dwarf "+flags, fixture.Path("debuginfo/"+name)))
 		}
-		file := specimen.Make(t, "clang-22", "-fuse-ld=lld -Wl,--gdb-index", objects...)
+		file := fixture.Make(t, "clang-22", "-fuse-ld=lld -Wl,--gdb-index", objects...)
 		p := layout{seed: 3, shuffles: true, moves: func(name string) bool { return name == "audit" }}.apply(t, file)
 		p.expectNote(t, "split DWARF files, which describe the old code: 1.")
 		p.expectNote(t, ".gdb_index")
@@ -228,7 +228,7 @@ func TestALargeSectionIsCompressedInRuns(t *testing.T) {
 func TestUnreadableDWARFIsDroppedWithItsDamage(t *testing.T) {
 	patient := specimen.Copy(t, build(t, "gcc"))
 	patient.Data[patient.Section(".debug_line").Offset+4] = 9
-	p := shuffled.apply(t, specimen.Save(t, "damaged", patient.Data))
+	p := shuffled.apply(t, fixture.Save(t, "damaged", patient.Data))
 	if p.expectNote(t, ".debug_line+0x6: the line table's version is 9"); p.after.ELF.Section(".debug_info") != nil {
 		t.Error(".debug_info is still there")
 	}

@@ -17,7 +17,7 @@ import (
 func build(t testing.TB, command string) string {
 	t.Helper()
 	compiler, flags, _ := strings.Cut(command, " ")
-	return specimen.Make(t, compiler, "-O2 -g "+flags, fixture.Path("debuginfo/main.c"), fixture.Path("debuginfo/helper.c"))
+	return fixture.Make(t, compiler, "-O2 -g "+flags, fixture.Path("debuginfo/main.c"), fixture.Path("debuginfo/helper.c"))
 }
 
 // layout is a way to move functions.
@@ -91,7 +91,7 @@ func (l layout) apply(t testing.TB, path string) pair {
 	} else if len(result.Moved) == 0 {
 		t.Fatalf("nothing moved: %v", result.Left)
 	}
-	out := specimen.Save(t, "out", result.File)
+	out := fixture.Save(t, "out", result.File)
 	return pair{result, before, specimen.OpenWithCompanions(t, out), path, out}
 }
 

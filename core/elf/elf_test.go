@@ -61,7 +61,7 @@ func compareWithOracle(t *testing.T, name string) {
 func TestCompressedSections(t *testing.T) {
 	plain := specimen.Open(t, "cases/dwarf/dead-lld").ELF.Section(".debug_info").Bytes()
 	for _, method := range []string{"zlib", "zstd", "zlib-gnu"} {
-		path := specimen.Save(t, "out", nil)
+		path := fixture.Save(t, "out", nil)
 		fixture.Run(t, "objcopy", "--compress-debug-sections="+method, fixture.Path("cases/dwarf/dead-lld"), path)
 		name := map[bool]string{true: ".zdebug_info", false: ".debug_info"}[method == "zlib-gnu"]
 		s := specimen.Open(t, path).ELF.Section(name)
@@ -83,7 +83,7 @@ func TestExtendedNumbering(t *testing.T) {
 	for i := range count {
 		fmt.Fprintf(&text, ".section .text.f%d,\"ax\"\nf%[1]d: ret\n", i)
 	}
-	f := specimen.Open(t, specimen.Assemble(t, "x86_64", text.String())).ELF
+	f := specimen.Open(t, fixture.Assemble(t, "x86_64", text.String())).ELF
 	last := f.Symbols().At(f.Symbols().Len() - 1)
 	if len(f.Sections) < count || last.Section.Name != ".text.f65999" || f.Describe(last.Addr()) != "f65999" {
 		t.Errorf("%d sections; the last symbol is %+v", len(f.Sections), last)
@@ -149,7 +149,7 @@ func TestAddressesOfAnObject(t *testing.T) {
 }
 
 func TestSymbolIndexFindsTheInnermostSymbol(t *testing.T) {
-	base := specimen.Copy(t, specimen.Assemble(t, "x86_64", ".rept 12\nf\\+: .type f\\+,@function\n.endr\n.space 300"))
+	base := specimen.Copy(t, fixture.Assemble(t, "x86_64", ".rept 12\nf\\+: .type f\\+,@function\n.endr\n.space 300"))
 	rapid.Check(t, func(r *rapid.T) {
 		starts := rapid.SliceOfNDistinct(rapid.Uint64Range(0, 200), 12, 12, rapid.ID).Draw(r, "starts")
 		sizes := rapid.SliceOfN(rapid.Uint64Range(1, 60), 12, 12).Draw(r, "sizes")

@@ -53,7 +53,7 @@ func instrumented(t *testing.T, original string, options instrument.Options) *su
 	if s.Result, err = instrument.Instrument(s.original, options); err != nil {
 		t.Fatal(err)
 	}
-	s.path = specimen.Save(t, "instrumented", s.File)
+	s.path = fixture.Save(t, "instrumented", s.File)
 	return s
 }
 

@@ -21,7 +21,7 @@ import (
 const undisturbed = "done 0 3\n"
 
 func (m target) lives(t *testing.T, flags string) string {
-	return specimen.Make(t, m.cc, "-O2 -pthread -Wl,-q "+flags, fixture.Path("counters/lives.c"))
+	return fixture.Make(t, m.cc, "-O2 -pthread -Wl,-q "+flags, fixture.Path("counters/lives.c"))
 }
 
 func eachTarget(t *testing.T, test func(*testing.T, target)) {
@@ -151,7 +151,7 @@ func TestAnUnusableProfileHarmsNothing(t *testing.T) {
 		whole := fixture.Read(t, s.profile)
 		other := bytes.Clone(whole)
 		other[12]++
-		elsewhere := specimen.Save(t, "elsewhere", whole)
+		elsewhere := fixture.Save(t, "elsewhere", whole)
 		write := func(data []byte) func() error { return func() error { return os.WriteFile(s.profile, data, 0o644) } }
 		type obstacle struct {
 			make func() error

@@ -33,7 +33,7 @@ func TestCountsAreThoseOfATrace(t *testing.T) {
 		for _, build := range [][2]string{{m.cxx, "-O2 -Wl,-q"}, {m.cxx, "-O0 -Wl,-q"}, {m.cxx, "-O3 -Wl,-q" + own}, {"clang++-22", clang + " -Os -Wl,-q"}, {"clang++-22", clang + " -O2 -fno-pic -Wl,-q" + own}} {
 			t.Run(m.name+" "+build[0]+" "+build[1], func(t *testing.T) {
 				t.Parallel()
-				original := specimen.Make(t, build[0], "-no-pie "+build[1], fixture.Path("counters/paths.cc"))
+				original := fixture.Make(t, build[0], "-no-pie "+build[1], fixture.Path("counters/paths.cc"))
 				s := instrumented(t, original, instrument.Options{Atomic: strings.Contains(build[1], "-O3")})
 				tr := &trace{map[uint64]uint64{}, map[[2]uint64]uint64{}}
 				for _, how := range []string{"exit", "_exit"} {
@@ -108,7 +108,7 @@ func compareGraph(t *testing.T, code *flow.Code, g *flow.Graph, got *profile.Fun
 }
 
 func TestFlagsAndRedZoneSurvive(t *testing.T) {
-	original := specimen.Make(t, "gcc", "-no-pie -Wl,-q", fixture.Path("counters/state.s"))
+	original := fixture.Make(t, "gcc", "-no-pie -Wl,-q", fixture.Path("counters/state.s"))
 	for _, atomic := range []bool{false, true} {
 		s := instrumented(t, original, instrument.Options{Atomic: atomic})
 		fixture.Run(t, s.path)
@@ -132,10 +132,10 @@ func TestCasesRunInstrumented(t *testing.T) {
 }
 
 func TestBOLTAcceptsOurFdata(t *testing.T) {
-	original := specimen.Make(t, "g++", "-O2 -Wl,-q", fixture.Path("counters/paths.cc"))
+	original := fixture.Make(t, "g++", "-O2 -Wl,-q", fixture.Path("counters/paths.cc"))
 	s := instrumented(t, original, instrument.Options{})
 	want := fixture.Run(t, s.path, "exit")
-	bolted, fdata := s.path+".bolt", specimen.Save(t, "fdata", s.read(t).Fdata())
+	bolted, fdata := s.path+".bolt", fixture.Save(t, "fdata", s.read(t).Fdata())
 	log, warnings := outputs(fixture.Command(t, "llvm-bolt-22", original, "-o", bolted, "-data", fdata, "-reorder-blocks=ext-tsp", "-split-functions"))
 	if !strings.Contains(log, "reordering modified layout") || strings.Contains(log+warnings, "stale") {
 		t.Errorf("BOLT said:\n%s%s", log, warnings)

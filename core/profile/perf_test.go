@@ -73,7 +73,7 @@ func TestPerfDataThatIsCutShortIsStillRead(t *testing.T) {
 }
 
 func TestRecordedSamplesAreThoseOfPerfScript(t *testing.T) {
-	path := specimen.Make(t, "gcc", "-O2 -pthread", fixture.Path("counters/lives.c"))
+	path := fixture.Make(t, "gcc", "-O2 -pthread", fixture.Path("counters/lives.c"))
 	to := target(t, path)
 	for _, options := range []string{"-o $1", "-z -g -o $1", "-e task-clock --buildid-mmap -o $1", "-o - >$1"} {
 		data := filepath.Join(t.TempDir(), "perf.data")
@@ -100,7 +100,7 @@ func TestRecordedSamplesAreThoseOfPerfScript(t *testing.T) {
 
 // traced returns a program, and what a processor that records every branch would have written for a run of it.
 func traced(t *testing.T) (*profile.Target, string) {
-	path := specimen.Make(t, "g++", "-O2 -no-pie -Wl,-q", fixture.Path("counters/paths.cc"))
+	path := fixture.Make(t, "g++", "-O2 -no-pie -Wl,-q", fixture.Path("counters/paths.cc"))
 	to := target(t, path)
 	_, addresses := specimen.Trace(t, to.Code, []string{"qemu-x86_64"}, path, "exit")
 	perf := specimen.Perf{HasBranches: true}
@@ -122,7 +122,7 @@ func traced(t *testing.T) (*profile.Target, string) {
 		slices.Reverse(stack)
 		perf.Sample(1, 3, stack[0][1], stack...)
 	}
-	return to, specimen.Save(t, "perf.data", perf.Bytes())
+	return to, fixture.Save(t, "perf.data", perf.Bytes())
 }
 
 func TestBranchRecordsAreThoseOfThePeers(t *testing.T) {
@@ -147,7 +147,7 @@ func TestBranchRecordsAreThoseOfThePeers(t *testing.T) {
 	}
 
 	// Only perf2bolt also says what fell through between the branches.
-	ours, theirs := match(t, to, fixture.Read(t, data)), match(t, to, fixture.Read(t, specimen.Make(t, "perf2bolt-22", "-p "+data, to.Name)))
+	ours, theirs := match(t, to, fixture.Read(t, data)), match(t, to, fixture.Read(t, fixture.Make(t, "perf2bolt-22", "-p "+data, to.Name)))
 	for _, name := range []string{"diamonds", "choose", "interpret", "recurse", "leaf", "tail", "leaves"} {
 		f, _ := to.Code.Find(name)
 		if diff := cmp.Diff(theirs.Functions[f.Index].Edges, ours.Functions[f.Index].Edges); diff != "" {

@@ -152,9 +152,9 @@ func TestMergingRefusesWhatDoesNotAddUp(t *testing.T) {
 
 func TestNames(t *testing.T) {
 	function := func(name string) string { return fmt.Sprintf(".type %s,@function\n%[1]s: ret\n.size %[1]s,1\n", name) }
-	first := specimen.Assemble(t, "x86_64", `.file "a.c"`+"\n.globl open\n"+function("twin")+function("open")+function("f.constprop.3"))
-	second := specimen.Assemble(t, "x86_64", `.file "b.c"`+"\n"+function("twin")+function("g.llvm.1")+function("g.llvm.2"))
-	to := target(t, specimen.Make(t, "ld.lld-22", "-shared", first, second))
+	first := fixture.Assemble(t, "x86_64", `.file "a.c"`+"\n.globl open\n"+function("twin")+function("open")+function("f.constprop.3"))
+	second := fixture.Assemble(t, "x86_64", `.file "b.c"`+"\n"+function("twin")+function("g.llvm.1")+function("g.llvm.2"))
+	to := target(t, fixture.Make(t, "ld.lld-22", "-shared", first, second))
 	for name, want := range map[string]int{
 		"twin/1": 0, "twin/2": 3, "twin/b.c/1": 3, "open": 1, "open/1": 1, "f.constprop.0/1": 2, "g.llvm.2/1": 5,
 		"twin": -1, "twin/3": -1, "g.llvm.7/1": -1, "absent": -1, fmt.Sprintf("__BOLT_FDE_FUNCat%x", to.Code.Functions[4].Entry()): 4,
@@ -177,7 +177,7 @@ func TestProfilesOfOtherBinariesAreRefused(t *testing.T) {
 		_, err := profile.Match(other, read(t, fixture.Read(t, "counters/"+name), nil))
 		expectError(t, err, want)
 	}
-	if _, err := profile.Match(target(t, specimen.Make(t, "strip", "", fixture.Path(vm))), read(t, fixture.Read(t, "counters/v1.counts"), nil)); err != nil {
+	if _, err := profile.Match(target(t, fixture.Make(t, "strip", "", fixture.Path(vm))), read(t, fixture.Read(t, "counters/v1.counts"), nil)); err != nil {
 		t.Errorf("stripping a file has changed its identity: %v", err)
 	}
 	counts := match(t, target(t, vm), append(fixture.Read(t, "counters/v1.fdata"), "1 gone 0 1 gone 9 0 100\n"...))
@@ -195,7 +195,7 @@ func TestAFunctionWithoutRecordsHasNoColdBlocks(t *testing.T) {
 }
 
 func TestEdgesAreInferredFromSamples(t *testing.T) {
-	to := target(t, specimen.Make(t, "ld.lld-22", "-shared", specimen.Assemble(t, "x86_64", `
+	to := target(t, fixture.Make(t, "ld.lld-22", "-shared", fixture.Assemble(t, "x86_64", `
 		.globl f; .type f,@function
 		f:     test %edi,%edi; je error      # block 0
 		loop:  add %esi,%eax; jc often       # 1, at 4

@@ -84,7 +84,7 @@ func TestPairsWrapAndKeepTheirLength(t *testing.T) {
 		"loongarch64": strings.NewReplacer("R_X_SETU", "R_LARCH_ADD_U", "R_X_SET", "R_LARCH_ADD", "R_X", "R_LARCH"),
 	} {
 		want := []byte{300&0x7f | 0x80, 300>>7 | 0x80, 0, 0x40 | 300%64, (1 - 300) & 0xff}
-		if got := applied(t, specimen.Assemble(t, triple, names.Replace(text)), ".debug_x"); !bytes.Equal(got, want) {
+		if got := applied(t, fixture.Assemble(t, triple, names.Replace(text)), ".debug_x"); !bytes.Equal(got, want) {
 			t.Errorf("%s: % x, want % x", triple, got, want)
 		}
 	}
@@ -96,11 +96,11 @@ func TestOldBPFTypeTenIsAWordInDebugSections(t *testing.T) {
 	for r := range reloc.Read(old.File).For(old.Section(".debug_info"))[0].All() {
 		old.Set(r.Table.Section.Offset+16*uint64(r.Index), specimen.RType, map[uint32]uint64{2: 1, 3: 10}[r.Entry.Type])
 	}
-	got, want := applied(t, specimen.Save(t, "old.o", old.Data), ".debug_info"), applied(t, name, ".debug_info")
+	got, want := applied(t, fixture.Save(t, "old.o", old.Data), ".debug_info"), applied(t, name, ".debug_info")
 	if !bytes.Equal(got, want) || bytes.Equal(got, old.Section(".debug_info").Bytes()) {
 		t.Errorf("got % x\nwant % x", got, want)
 	}
-	p := specimen.Open(t, specimen.Make(t, "clang-22", "--target=bpfel -O2 -c", specimen.Save(t, "call.c", []byte(`
+	p := specimen.Open(t, fixture.Make(t, "clang-22", "--target=bpfel -O2 -c", fixture.Save(t, "call.c", []byte(`
 		__attribute__((noinline)) static int a(int x) { return x * 3; }
 		__attribute__((noinline)) static int b(int x) { return a(x) + 5; }
 		__attribute__((section("other"))) int c(int x) { return b(x) + a(x); }`))))
@@ -111,8 +111,8 @@ func TestOldBPFTypeTenIsAWordInDebugSections(t *testing.T) {
 }
 
 func TestJumpTableEntriesPointToTheirCases(t *testing.T) {
-	object := specimen.Make(t, "gcc", "-O2 -fPIC -c", fixture.Path("reloc/src/linked.c"))
-	for _, path := range []string{object, specimen.Make(t, "gcc", "-shared -Wl,--emit-relocs", object)} {
+	object := fixture.Make(t, "gcc", "-O2 -fPIC -c", fixture.Path("reloc/src/linked.c"))
+	for _, path := range []string{object, fixture.Make(t, "gcc", "-shared -Wl,--emit-relocs", object)} {
 		p := specimen.Open(t, path)
 		rodata := p.ELF.Section(".rodata")
 		table := p.Relocations().For(rodata)[0]
@@ -134,7 +134,7 @@ func TestDynamicRelocationsWithoutSectionHeaders(t *testing.T) {
 		}
 		return slices.Sorted(slices.Values(rows))
 	}
-	android := specimen.Make(t, "ld.lld-22", "-shared --pack-dyn-relocs=android+relr --use-android-relr-tags", compile(t, "aarch64-linux-gnu -fPIC"))
+	android := fixture.Make(t, "ld.lld-22", "-shared --pack-dyn-relocs=android+relr --use-android-relr-tags", compile(t, "aarch64-linux-gnu -fPIC"))
 	for _, name := range []string{"cases/goto/x64-gcc-relr.pie", "cases/pauth/gcc-none.so", android} {
 		p := specimen.Copy(t, name)
 		want := list(p.Data)

@@ -32,7 +32,7 @@ var targets = []struct {
 }
 
 func compile(t *testing.T, flags string) string {
-	return specimen.Make(t, "clang-22", "-w -c -O1 -g -fasynchronous-unwind-tables --target="+flags, fixture.Path("reloc/src/portable.c"))
+	return fixture.Make(t, "clang-22", "-w -c -O1 -g -fasynchronous-unwind-tables --target="+flags, fixture.Path("reloc/src/portable.c"))
 }
 
 func TestEveryMachine(t *testing.T) {
@@ -54,7 +54,7 @@ func TestEveryMachine(t *testing.T) {
 			}
 			compareRows(t, compile(t, flags+" -Wa,--crel,--allow-experimental-crel"))
 			for _, packing := range []string{"relr", "android", "android+relr"} {
-				library := specimen.Make(t, "ld.lld-22", "-shared --pack-dyn-relocs="+packing, object)
+				library := fixture.Make(t, "ld.lld-22", "-shared --pack-dyn-relocs="+packing, object)
 				compareRows(t, library)
 				specimen.Expect(t, specimen.Check(specimen.Open(t, library), "elf", "reloc"), "", "")
 			}
@@ -117,7 +117,7 @@ func compareWithLinker(t *testing.T, object string, shared bool) {
 	if shared {
 		flags = "-O0 --no-relax -shared"
 	}
-	linked, p := specimen.Open(t, specimen.Make(t, "ld.lld-22", flags, object)).ELF, specimen.Open(t, object)
+	linked, p := specimen.Open(t, fixture.Make(t, "ld.lld-22", flags, object)).ELF, specimen.Open(t, object)
 	for _, s := range p.ELF.Loaded() {
 		if out := linked.Section(s.Name); out != nil {
 			if err := p.ELF.Load(fmt.Sprintf("%s=%x", s.Label, out.Addr)); err != nil {
@@ -143,7 +143,7 @@ func compareWithLinker(t *testing.T, object string, shared bool) {
 // TestEveryTypeHasItsName gives the entries of a table every number, and asks LLVM for their names.
 func TestEveryTypeHasItsName(t *testing.T) {
 	const numbers = 1100
-	base := specimen.Copy(t, specimen.Assemble(t, "x86_64", fmt.Sprintf(".data\n.rept %d\n.quad x\n.endr", numbers)))
+	base := specimen.Copy(t, fixture.Assemble(t, "x86_64", fmt.Sprintf(".data\n.rept %d\n.quad x\n.endr", numbers)))
 	for i := range numbers {
 		base.SetEntry(".rela.data", i, specimen.RType, uint64(i))
 	}
@@ -154,7 +154,7 @@ func TestEveryTypeHasItsName(t *testing.T) {
 				base.SetEntry(".rela.data", i, specimen.Field{8, 8}, uint64(i%256)<<56)
 			}
 		}
-		path, named := specimen.Save(t, "types.o", base.Data), 0
+		path, named := fixture.Save(t, "types.o", base.Data), 0
 		table := specimen.Open(t, path).Relocations().Tables[0]
 		for i, want := range peerRows(t, path) {
 			if got := table.At(i); !regexp.MustCompile("Unknown|R_MIPS_NUM").MatchString(want.Type.Name) {

@@ -70,9 +70,9 @@ func TestKeptRelocationsOfEveryLinker(t *testing.T) {
 		t.Run(build.compiler+" "+build.flags, func(t *testing.T) {
 			t.Parallel()
 			driver, flags := "--target="+build.target+"-linux-gnu -Wl,--emit-relocs ", "-O2 -g -ffunction-sections "+build.flags
-			main := specimen.Make(t, build.compiler, "-c "+flags, fixture.Path("reloc/src/linked.c"))
-			library := specimen.Make(t, build.compiler, "-shared "+flags, fixture.Path("reloc/src/other.c"))
-			object := specimen.Make(t, build.compiler, "-c "+flags, fixture.Path("reloc/src/other.c"))
+			main := fixture.Make(t, build.compiler, "-c "+flags, fixture.Path("reloc/src/linked.c"))
+			library := fixture.Make(t, build.compiler, "-shared "+flags, fixture.Path("reloc/src/other.c"))
+			object := fixture.Make(t, build.compiler, "-c "+flags, fixture.Path("reloc/src/other.c"))
 			for _, ld := range []string{"bfd", "gold", "lld", "mold"} {
 				for kind, other := range map[string]string{"-pie": library, "-no-pie": object, "-shared": object, "-static": object} {
 					if !canLink(build.target, build.flags, ld, kind) {
@@ -81,7 +81,7 @@ func TestKeptRelocationsOfEveryLinker(t *testing.T) {
 					if ld != "gold" { // which cannot both keep relocations and drop sections
 						kind += " -Wl,--gc-sections"
 					}
-					for reason := range verifyAll(t, specimen.Make(t, "clang-22", driver+linker(t, ld)+" "+kind, main, other)) {
+					for reason := range verifyAll(t, fixture.Make(t, "clang-22", driver+linker(t, ld)+" "+kind, main, other)) {
 						seen.Store(reason, true)
 					}
 				}
@@ -106,14 +106,14 @@ func canLink(target, flags, ld, kind string) bool {
 func TestEveryFieldAgainstLinkers(t *testing.T) {
 	const flags = "--emit-relocs --defsym=far=0x123456789abcdef0 --defsym=small=0x1234 --defsym=negative=-0x1234"
 	for _, c := range []struct{ triple, name, bfd string }{{"aarch64", "a64", "aarch64-linux-gnu-ld"}, {"x86_64", "x64", "ld"}} {
-		object := specimen.Assemble(t, c.triple, string(fixture.Read(t, "reloc/src/fields-"+c.name+".s")))
-		verifyAll(t, specimen.Make(t, "ld.lld-22", flags, object))
-		verifyAll(t, specimen.Make(t, c.bfd, flags, object))
+		object := fixture.Assemble(t, c.triple, string(fixture.Read(t, "reloc/src/fields-"+c.name+".s")))
+		verifyAll(t, fixture.Make(t, "ld.lld-22", flags, object))
+		verifyAll(t, fixture.Make(t, c.bfd, flags, object))
 	}
 }
 
 func TestTargetsAllowForImmediates(t *testing.T) {
-	p := specimen.Open(t, specimen.Assemble(t, "x86_64", string(fixture.Read(t, "reloc/src/fields-x64.s"))))
+	p := specimen.Open(t, fixture.Assemble(t, "x86_64", string(fixture.Read(t, "reloc/src/fields-x64.s"))))
 	table := p.Relocations().For(p.ELF.Section(".text.immediates"))[0]
 	for r := range table.All() {
 		if target, _ := r.Target(); p.ELF.Describe(target) != "private" {
@@ -127,7 +127,7 @@ func TestTargetsAllowForImmediates(t *testing.T) {
 
 func TestVeneers(t *testing.T) {
 	// .far is writable so that it gets a segment of its own, and the file has no gap.
-	object := specimen.Assemble(t, "aarch64", `.globl _start, far
+	object := fixture.Assemble(t, "aarch64", `.globl _start, far
 		.type _start,%function
 		_start: bl far
 		.section .far,"awx"
@@ -137,7 +137,7 @@ func TestVeneers(t *testing.T) {
 		{"ld.lld-22", "0x20000000"}, {"ld.lld-22", "0x20000000 --pic-veneer"}, {"ld.lld-22", "0x2000000000"},
 		{"aarch64-linux-gnu-ld", "0x20000000"}, {"aarch64-linux-gnu-ld", "0x2000000000"},
 	} {
-		if got := verifyAll(t, specimen.Make(t, c.ld, "--emit-relocs -Ttext=0x400000 --section-start=.far="+c.flags, object)); !got["goes through a veneer"] {
+		if got := verifyAll(t, fixture.Make(t, c.ld, "--emit-relocs -Ttext=0x400000 --section-start=.far="+c.flags, object)); !got["goes through a veneer"] {
 			t.Errorf("%v: %v", c, got)
 		}
 	}
@@ -145,7 +145,7 @@ func TestVeneers(t *testing.T) {
 
 func TestErratum843419(t *testing.T) {
 	// The ADRP ends a page, and the second load after it uses its register.
-	object := specimen.Assemble(t, "aarch64", `.globl _start, datum
+	object := fixture.Assemble(t, "aarch64", `.globl _start, datum
 		.balign 4096
 		_start: .fill 1022, 4, 0xd503201f
 		adrp x0, datum
@@ -158,7 +158,7 @@ func TestErratum843419(t *testing.T) {
 	for _, c := range []struct{ ld, data, want string }{
 		{"ld.lld-22", "0x900000", "moved to a patch"}, {"aarch64-linux-gnu-ld", "0x900000", "moved to a patch"}, {"aarch64-linux-gnu-ld", "0x480000", "ADR of the page"},
 	} {
-		if got := fmt.Sprint(verifyAll(t, specimen.Make(t, c.ld, "--emit-relocs --fix-cortex-a53-843419 -Ttext=0x400000 -Tdata="+c.data, object))); !strings.Contains(got, c.want) {
+		if got := fmt.Sprint(verifyAll(t, fixture.Make(t, c.ld, "--emit-relocs --fix-cortex-a53-843419 -Ttext=0x400000 -Tdata="+c.data, object))); !strings.Contains(got, c.want) {
 			t.Errorf("%v: %s", c, got)
 		}
 	}
@@ -166,7 +166,7 @@ func TestErratum843419(t *testing.T) {
 
 // gold measures the places in the last input section of a group from the start of the output section.
 func TestGoldMisplacesRelocations(t *testing.T) {
-	p := specimen.Open(t, specimen.Make(t, "aarch64-linux-gnu-gcc", "-O2 -fPIC -pie -fuse-ld=gold -Wl,--emit-relocs", fixture.Path("reloc/src/linked.c"), fixture.Path("reloc/src/other.c")))
+	p := specimen.Open(t, fixture.Make(t, "aarch64-linux-gnu-gcc", "-O2 -fPIC -pie -fuse-ld=gold -Wl,--emit-relocs", fixture.Path("reloc/src/linked.c"), fixture.Path("reloc/src/other.c")))
 	misplaced := 0
 	for r := range p.Relocations().For(p.ELF.Section(".text"))[0].All() {
 		if p.Relocations().Verify(r).Outcome > reloc.Rewritten {

@@ -16,7 +16,7 @@ var sample = regexp.MustCompile(`(?s)struct sample \{.*kind; +/\* +0 +1 .*count;
 func TestPaholeReadsTheCopy(t *testing.T) {
 	names := append(fixture.Glob(t, "cases/bpf/*-symrel.o"), "cases/dwarf/crel.o")
 	for _, method := range []string{"zlib", "zlib-gnu", "zstd"} {
-		names = append(names, specimen.Make(t, "gcc", "-c -O2 -g -Wa,--compress-debug-sections="+method, fixture.Path("cases/src/record.c")))
+		names = append(names, fixture.Make(t, "gcc", "-c -O2 -g -Wa,--compress-debug-sections="+method, fixture.Path("cases/src/record.c")))
 	}
 	for _, name := range names {
 		if before, _ := fixture.Command(t, "pahole", fixture.Path(name)).Output(); strings.HasPrefix(name, "cases") && sample.Match(before) {
@@ -26,7 +26,7 @@ func TestPaholeReadsTheCopy(t *testing.T) {
 		if err != nil {
 			t.Fatal(name, err)
 		}
-		path := specimen.Save(t, "copy.o", bytes.Join(copied.Pieces, nil))
+		path := fixture.Save(t, "copy.o", bytes.Join(copied.Pieces, nil))
 		if got := fixture.Run(t, "pahole", path); !sample.MatchString(got) {
 			t.Errorf("%s:\n%s", name, got)
 		}
@@ -48,7 +48,7 @@ func TestLoadAddressesReachOtherReaders(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := fixture.Run(t, "llvm-symbolizer-22", "-e", specimen.Save(t, "copy.o", bytes.Join(copied.Pieces, nil)), "0x1004", "0x2004", "0x3004")
+	got := fixture.Run(t, "llvm-symbolizer-22", "-e", fixture.Save(t, "copy.o", bytes.Join(copied.Pieces, nil)), "0x1004", "0x2004", "0x3004")
 	if !regexp.MustCompile(`(?s)first\n.*three.c:7.*second\n.*third\n`).MatchString(got) {
 		t.Error(got)
 	}

@@ -64,7 +64,7 @@ func (s shuffling) apply(t testing.TB, name string) output {
 	if err != nil {
 		t.Fatalf("%s, seed %d: %v", name, s.seed, err)
 	}
-	return output{result, p, specimen.Save(t, filepath.Base(name), result.File)}
+	return output{result, p, fixture.Save(t, filepath.Base(name), result.File)}
 }
 
 func (o output) function(t testing.TB, name string) int {

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/elfwright/elfwright/internal/fixture"
-	"github.com/elfwright/elfwright/internal/specimen"
 )
 
 const (
@@ -31,12 +30,12 @@ func (b build) make(t testing.TB) (file, program string) {
 		flags += " -B" + filepath.Dir(strings.TrimSpace(fixture.Run(t, "realpath", fixture.Installed(t, "ld.lld-22"))))
 	}
 	if !strings.Contains(flags, "-shared") {
-		object := specimen.Make(t, b.compiler, flags+" -c", main)
-		file = specimen.Make(t, b.compiler, flags, append([]string{object}, inputs...)...)
+		object := fixture.Make(t, b.compiler, flags+" -c", main)
+		file = fixture.Make(t, b.compiler, flags, append([]string{object}, inputs...)...)
 		return file, file
 	}
-	file = specimen.Make(t, b.compiler, flags+" -fPIC -Wl,-soname,libkinds.so", inputs...)
-	return file, specimen.Make(t, b.compiler, strings.NewReplacer("-shared", "-Wl,--allow-shlib-undefined", "-nostartfiles", "").Replace(flags), main, file)
+	file = fixture.Make(t, b.compiler, flags+" -fPIC -Wl,-soname,libkinds.so", inputs...)
+	return file, fixture.Make(t, b.compiler, strings.NewReplacer("-shared", "-Wl,--allow-shlib-undefined", "-nostartfiles", "").Replace(flags), main, file)
 }
 
 func runBuilt(t testing.TB, file, original, program string) string {

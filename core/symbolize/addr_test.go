@@ -34,7 +34,7 @@ func TestLinesThroughRelocationPairs(t *testing.T) {
 
 func TestEachSectionOfAnObjectHasItsOwnFunctions(t *testing.T) {
 	for _, tool := range []string{"gcc", "clang-22", "powerpc64le-linux-gnu-gcc", "riscv64-linux-gnu-gcc"} {
-		p := specimen.Open(t, specimen.Make(t, tool, "-c -g -O1 -ffunction-sections", fixture.Path("cases/src/three.c")))
+		p := specimen.Open(t, fixture.Make(t, tool, "-c -g -O1 -ffunction-sections", fixture.Path("cases/src/three.c")))
 		for _, name := range []string{"first", "second", "third"} {
 			if a := answers(t, p, ".text."+name+"+0")[0]; a.Symbol != name || a.Frames[len(a.Frames)-1].Function != name || a.Frames[0].Line == 0 {
 				t.Errorf("%s, %s: %+v", tool, name, a)
@@ -71,7 +71,7 @@ func TestAddressesAsPeopleTypeThem(t *testing.T) {
 
 func TestNamesWithAndWithoutDWARF(t *testing.T) {
 	for flags, want := range map[string]string{"-g": "local(int) local(int):12", "-g0": "local(int) local(int):0"} {
-		p := specimen.Open(t, specimen.Make(t, "g++", flags, fixture.Path("addr/inlined.cc")))
+		p := specimen.Open(t, fixture.Make(t, "g++", flags, fixture.Path("addr/inlined.cc")))
 		reply, err := view.Addr(p, &view.AddrRequest{Addresses: []string{"_ZL5locali", "sink+1", "0xffffff"}, Naming: view.Naming{Demangle: true}})
 		if err != nil || brief(reply.Rows[0]) != want || brief(reply.Rows[1]) != "sink+0x1" || reply.Rows[2].Section != "" {
 			t.Errorf("%s: %+v, %v", flags, reply, err)

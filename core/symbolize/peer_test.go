@@ -110,7 +110,7 @@ func TestAgreesWithLLVMOnEachProducer(t *testing.T) {
 			t.Parallel()
 			tool, flags, _ := strings.Cut(command, " ")
 			rest := []string{"-O2", "-ffunction-sections", "-Wl,--gc-sections", fixture.Path("addr/inlined.cc")}
-			if compareWithPeer(t, specimen.Make(t, tool, flags, rest...), 1000) == 0 {
+			if compareWithPeer(t, fixture.Make(t, tool, flags, rest...), 1000) == 0 {
 				t.Error("no inlined frame was compared")
 			}
 		})

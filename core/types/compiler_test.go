@@ -127,7 +127,7 @@ func (g *generator) member(name string) (declaration, fill string) {
 	return fmt.Sprintf("%s %s;", scalars[g.IntN(len(scalars))], name), fill
 }
 
-func writeSource(t *testing.T, text string) string { return specimen.Save(t, "made.cc", []byte(text)) }
+func writeSource(t *testing.T, text string) string { return fixture.Save(t, "made.cc", []byte(text)) }
 
 func TestAgreesWithTheCompiler(t *testing.T) {
 	for seed, command := range []string{
@@ -142,7 +142,7 @@ func TestAgreesWithTheCompiler(t *testing.T) {
 			}
 			tool, flags, _ := strings.Cut(command, " ")
 			rest := []string{"-w", "-std=c++20"}
-			path := specimen.Make(t, tool, flags, append(rest, writeSource(t, prelude+g.source.String()+"int main() {\n"+g.main.String()+"}\n"))...)
+			path := fixture.Make(t, tool, flags, append(rest, writeSource(t, prelude+g.source.String()+"int main() {\n"+g.main.String()+"}\n"))...)
 			truth := map[string]string{}
 			for line := range strings.Lines(fixture.Run(t, path)) {
 				parts := strings.Fields(line)
@@ -204,7 +204,7 @@ func TestEachTypeIsListedOnce(t *testing.T) {
 	source := func(text string) string {
 		return writeSource(t, "struct same { int a; union { char b; long c; }; }; typedef struct { char d; } named;\n"+text)
 	}
-	path := specimen.Make(t, "gcc", "-g -shared -x c",
+	path := fixture.Make(t, "gcc", "-g -shared -x c",
 		source("struct own { int x; }; struct opaque; struct user { struct opaque *p; }; struct own a; struct same b; named c; struct user u;"),
 		source("struct own { float x; }; struct opaque { int o; }; struct user { struct opaque *p; }; struct own d; struct same e; named f; struct user v;"))
 	var got []string

@@ -136,9 +136,9 @@ func TestEachFormOfDWARF(t *testing.T) {
 			command, dwz := strings.CutSuffix(command, " dwz")
 			tool, flags, _ := strings.Cut(command, " ")
 			rest := []string{"-shared", "-fPIC", fixture.Path("types/classes.cc"), other}
-			file := specimen.Make(t, tool, flags, rest...)
+			file := fixture.Make(t, tool, flags, rest...)
 			if dwz {
-				twin := specimen.Make(t, tool, flags, rest...)
+				twin := fixture.Make(t, tool, flags, rest...)
 				fixture.Run(t, "dwz", "-m", file+".alt", file, twin)
 			}
 			p := specimen.OpenWithCompanions(t, file)
@@ -162,7 +162,7 @@ func TestBitFieldsAndAlignmentOnOtherMachines(t *testing.T) {
 		"--target=powerpc64-linux-gnu -glldb":    "16 a@0+1 hole@0+1 b@0+2 hole@1+1 c@2+1 hole@3+5 d@8+6 padding@13+1 padding@14+2",
 		"--target=i386-linux-gnu -gdwarf-2":      "12 a@0+1 hole@0+1 b@0+2 hole@1+1 c@2+1 hole@3+1 d@4+6 padding@9+1 padding@10+2",
 	} {
-		p := specimen.OpenWithCompanions(t, specimen.Make(t, "clang-22", flags+" -c", fixture.Path("types/records.c")))
+		p := specimen.OpenWithCompanions(t, fixture.Make(t, "clang-22", flags+" -c", fixture.Path("types/records.c")))
 		if got := brief(layoutOf(t, p, "flags")); got != want {
 			t.Errorf("%s: got %s, want %s", flags, got, want)
 		}
@@ -177,7 +177,7 @@ func TestTypesThatGrowWithoutBound(t *testing.T) {
 	for i := range types.MaxDepth {
 		source += fmt.Sprintf("struct s%d { struct s%d m; };", i+1, i)
 	}
-	p := specimen.Open(t, specimen.Make(t, "gcc", "-g -c -x c", writeSource(t, fmt.Sprintf("%s struct s%d v;", source, types.MaxDepth))))
+	p := specimen.Open(t, fixture.Make(t, "gcc", "-g -c -x c", writeSource(t, fmt.Sprintf("%s struct s%d v;", source, types.MaxDepth))))
 	if l := layoutOf(t, p, "doubling"); l.Size != 1<<30 || !strings.Contains(fmt.Sprint(l.Problems), "limit of 65536") {
 		t.Errorf("size %d, %v", l.Size, l.Problems)
 	}

@@ -147,7 +147,7 @@ func TestHandlersAreNamedInEveryKindOfFile(t *testing.T) {
 			t.Parallel()
 			tool, flags, _ := strings.Cut(command, " ")
 			rest := []string{"-std=c++14", "-O1", fixture.Path("unwind/handlers.cc")}
-			p := specimen.OpenWithCompanions(t, specimen.Make(t, tool, flags, rest...))
+			p := specimen.OpenWithCompanions(t, fixture.Make(t, tool, flags, rest...))
 			for function, want := range map[string]string{"catches": "catch (int) catch (Local) catch (...)", "promises": "throw(int)"} {
 				var got []string
 				listing.Each(t, view.Unwind, p, view.UnwindRequest{Function: function}, func(f *view.FDE) {

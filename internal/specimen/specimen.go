@@ -1,10 +1,8 @@
-// Package specimen builds, opens and damages ELF files for tests.
+// Package specimen opens and damages ELF files for tests.
 package specimen
 
 import (
 	abi "debug/elf"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -17,30 +15,6 @@ import (
 	"github.com/elfwright/elfwright/core/work"
 	"github.com/elfwright/elfwright/internal/fixture"
 )
-
-// Save writes data to a temporary file and returns its path.
-func Save(t testing.TB, name string, data []byte) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, data, 0o755); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-// Make runs a compiler or linker with "-o" and returns the output's path. The flags are split at spaces.
-func Make(t testing.TB, tool, flags string, inputs ...string) string {
-	t.Helper()
-	out := filepath.Join(t.TempDir(), "out")
-	fixture.Run(t, tool, slices.Concat(strings.Fields(flags), inputs, []string{"-o", out})...)
-	return out
-}
-
-// Assemble makes an object for a target.
-func Assemble(t testing.TB, triple, text string) string {
-	t.Helper()
-	return Make(t, "llvm-mc-22", "-filetype=obj -triple="+triple, Save(t, "in.s", []byte(text+"\n")))
-}
 
 // Open opens a fixture or a full path.
 func Open(t testing.TB, name string) *program.Program {

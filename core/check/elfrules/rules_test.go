@@ -19,7 +19,7 @@ func TestCasesAreSound(t *testing.T) {
 			sp.Expect(t, sp.Check(sp.Open(t, name), "elf"), "", "")
 		}
 	}
-	debug := sp.Save(t, "debug", nil)
+	debug := fixture.Save(t, "debug", nil)
 	fixture.Run(t, "objcopy", "--only-keep-debug", fixture.Path("cases/goto/x64-gcc-relr.pie"), debug)
 	sp.Expect(t, sp.Check(sp.Open(t, debug), "elf"), "", "")
 }
@@ -86,7 +86,7 @@ func TestDamage(t *testing.T) {
 }
 
 func TestCompression(t *testing.T) {
-	path := sp.Save(t, "compressed", nil)
+	path := fixture.Save(t, "compressed", nil)
 	fixture.Run(t, "objcopy", "--compress-debug-sections=zlib", fixture.Path("cases/dwarf/dead-lld"), path)
 	check := func(change int64, budget *work.Budget) []finding.Finding {
 		p := sp.Copy(t, path)

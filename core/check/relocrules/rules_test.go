@@ -125,7 +125,7 @@ func TestDamage(t *testing.T) {
 }
 
 func TestValuesThatDoNotFit(t *testing.T) {
-	call := sp.Assemble(t, "x86_64", ".globl f\ncall f\n.section .far,\"ax\"\nf: ret")
+	call := fixture.Assemble(t, "x86_64", ".globl f\ncall f\n.section .far,\"ax\"\nf: ret")
 	for far, rules := range map[string]string{"0x80001004": "", "0x80001005": "reloc/overflow"} {
 		p := sp.Open(t, call)
 		if p.ELF.Load(".text=0x1000") != nil || p.ELF.Load(".far="+far) != nil {
@@ -133,9 +133,9 @@ func TestValuesThatDoNotFit(t *testing.T) {
 		}
 		sp.Expect(t, audit(p), rules, "")
 	}
-	sp.Expect(t, audit(sp.Open(t, sp.Make(t, "ld", "--emit-relocs --noinhibit-exec -Ttext=0x1000 --section-start=.far=0x90000000", call))), "reloc/overflow", "the field holds -0x80000000 to 0x7fffffff")
+	sp.Expect(t, audit(sp.Open(t, fixture.Make(t, "ld", "--emit-relocs --noinhibit-exec -Ttext=0x1000 --section-start=.far=0x90000000", call))), "reloc/overflow", "the field holds -0x80000000 to 0x7fffffff")
 	for offset, rules := range map[string]string{"8": "", "4": "reloc/misaligned"} {
-		sp.Expect(t, audit(sp.Open(t, sp.Assemble(t, "aarch64", "ldr x0, [x0, :lo12:x]\n.data\n.balign 8\n.space "+offset+"\nx: .xword 0"))), rules, "")
+		sp.Expect(t, audit(sp.Open(t, fixture.Assemble(t, "aarch64", "ldr x0, [x0, :lo12:x]\n.data\n.balign 8\n.space "+offset+"\nx: .xword 0"))), rules, "")
 	}
 }
 
@@ -147,11 +147,11 @@ func TestWhatLinkersLeave(t *testing.T) {
 		lld + " -Wl,-z,pack-relative-relocs":                             "",
 		"-g -Wl,--emit-relocs --ld-path=" + fixture.Installed(t, "mold"): "reloc/merged-addend",
 	} {
-		sp.Expect(t, audit(sp.Open(t, sp.Make(t, "clang-22", "-O2 -pie "+flags, linked, other))), rules, "")
+		sp.Expect(t, audit(sp.Open(t, fixture.Make(t, "clang-22", "-O2 -pie "+flags, linked, other))), rules, "")
 	}
 	foreign := func(target string) []finding.Finding {
-		object := sp.Make(t, "clang-22", "-c -O1 -g -fPIC --target="+target, portable)
-		return audit(sp.Open(t, sp.Make(t, "ld.lld-22", "-shared --no-relax --emit-relocs", object)))
+		object := fixture.Make(t, "clang-22", "-c -O1 -g -fPIC --target="+target, portable)
+		return audit(sp.Open(t, fixture.Make(t, "ld.lld-22", "-shared --no-relax --emit-relocs", object)))
 	}
 	sp.Expect(t, foreign("i386-linux-gnu"), "reloc/unverified", "overwritten the addend")
 	sp.Expect(t, foreign("riscv64-linux-gnu"), "reloc/unverified reloc/unverified", "not modelled")
@@ -159,7 +159,7 @@ func TestWhatLinkersLeave(t *testing.T) {
 
 func TestSortedKernelTables(t *testing.T) {
 	for section, rules := range map[string]string{"__ex_table": "reloc/sorted-table", ".other": "reloc/bytes-disagree"} {
-		p := sp.Copy(t, sp.Make(t, "ld", "--emit-relocs", sp.Assemble(t, "x86_64", ".globl _start\n_start: ret\n.section "+section+",\"a\"\n.long _start-.")))
+		p := sp.Copy(t, fixture.Make(t, "ld", "--emit-relocs", fixture.Assemble(t, "x86_64", ".globl _start\n_start: ret\n.section "+section+",\"a\"\n.long _start-.")))
 		p.Poke(p.Section(section).Addr, 4, 0)
 		sp.Expect(t, audit(sp.OpenBytes(t, p.Data)), rules, "")
 	}

@@ -42,7 +42,7 @@ func throwing(lsda string) string {
 }
 
 func link(t *testing.T, source string) string {
-	return specimen.Make(t, "ld.lld-22", "--eh-frame-hdr -e 0", specimen.Assemble(t, "x86_64", source))
+	return fixture.Make(t, "ld.lld-22", "--eh-frame-hdr -e 0", fixture.Assemble(t, "x86_64", source))
 }
 
 func TestRulesOnAssembly(t *testing.T) {
@@ -134,9 +134,9 @@ func TestRulesOnDamagedTables(t *testing.T) {
 
 func TestRulesOnWholeFiles(t *testing.T) {
 	source := fixture.Path("unwind/handlers.cc")
-	specimen.Expect(t, faults(specimen.Open(t, specimen.Make(t, "g++", "-std=c++14 -Wl,--no-eh-frame-hdr", source))), "unwind/no-index", "no PT_GNU_EH_FRAME")
+	specimen.Expect(t, faults(specimen.Open(t, fixture.Make(t, "g++", "-std=c++14 -Wl,--no-eh-frame-hdr", source))), "unwind/no-index", "no PT_GNU_EH_FRAME")
 	specimen.Expect(t, faults(specimen.Open(t, "cases/pairs/good-relr.so")), "unwind/early-terminator", "4 FDEs follow")
-	object := specimen.Make(t, "g++", "-std=c++14 -c", source)
+	object := fixture.Make(t, "g++", "-std=c++14 -c", source)
 	fixture.Run(t, "objcopy", "--remove-relocations=.eh_frame", object)
 	specimen.Expect(t, faults(specimen.Open(t, object)), "unwind/unrelocated", "no relocations")
 }
@@ -157,7 +157,7 @@ func TestHealthyFilesHaveNoFault(t *testing.T) {
 			t.Parallel()
 			tool, flags, _ := strings.Cut(command, " ")
 			last := strings.LastIndexByte(flags, ' ')
-			specimen.Expect(t, faults(specimen.Open(t, specimen.Make(t, tool, flags[:last]+" -w -std=c++14", fixture.Path(flags[last+1:])))), "", "")
+			specimen.Expect(t, faults(specimen.Open(t, fixture.Make(t, tool, flags[:last]+" -w -std=c++14", fixture.Path(flags[last+1:])))), "", "")
 		})
 	}
 }
