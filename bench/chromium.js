@@ -64,22 +64,24 @@ export class Chromium {
   }
 }
 
-async function timeRequest(page, { request, after, profile }, path, folder) {
+async function timeRequest(page, { request, after, profile, format }, path, folder) {
   await loadBridge(page, profile ? [path, join(folder, profile)] : [path]);
   await page.waitForTimeout(SETTLE_MILLISECONDS);
   return page.evaluate(
-    async ({ request, after }) => {
+    async ({ request: [method, params], after, format }) => {
       let start = performance.now();
       const client = new bridge.Client(wasm);
-      const opened = await client.open(files[0]);
+      const opened = method === "profile" ? {} : await client.open(files[0]);
       if (after) {
         await client.call(after[0], opened, after[1]);
         start = performance.now();
       }
-      if (files[1]) await client.produce(request[0], opened, { ...request[1], profiles: [await client.add(files[1])] });
-      else await client.call(request[0], opened, request[1]);
+      const profiles = await Promise.all(files.slice(opened.file ? 1 : 0).map((file) => client.add(file)));
+      if (profiles.length > 0) await client.produce(method, opened, { ...params, profiles });
+      else if (format) await client.render(method, opened, params, format);
+      else await client.call(method, opened, params);
       return performance.now() - start;
     },
-    { request, after },
+    { request, after, format },
   );
 }

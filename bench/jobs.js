@@ -2,28 +2,24 @@
 //
 // What is timed is one of:
 //   ours       the arguments of dist/elfwright
-//   request    a method and its parameters, sent to the module in Chromium; timed from handing it `file`,
-//              or, with `after`, once that other request has been answered
+//   request    a method and its parameters, sent with `file` to a `host` of the HTTP API, workerd or serve, or else to the
+//              module in Chromium; timed from handing over the file, or, with `after`, once that other request is answered
 //   tab        a tab of the page; timed from handing it `file` until the tab shows rows or facts
-//   route      a path of the HTTP API, to which `file` is uploaded in a warm `host`: workerd or serve
 // The targets are:
-//   peer       a command to beat `speedup` times over, and in 1/`memoryDivisor` of its memory
+//   peer       a command, or the fastest of several, to beat `speedup` times over, and in 1/`memoryDivisor` of its memory
+//   tenth      our arguments for a tenth of the input, whose time and memory the job may take about ten times
 //   seconds, megabytes
 // And a job may have:
-//   setup      a shell command that prepares its files
+//   setup      a shell command that prepares its files; $ELFWRIGHT is our command
+//   format     of a request's reply, if not JSON
 //   profile    for a request that makes a file from one
-//   input      a file for both sides' standard input
+//   input      a file of addresses, for standard input or for the request
 //   mayFind    to accept exit status 1, by which both sides report an error in the file
+//   byName     to run only when it is asked for by its whole name
+import { BOLT_FLAGS, listAddresses, SAMPLE_CC1 } from "./recipes.js";
 
 const LIBPYTHON = "relr/libpython3.11.so.1.0";
 const PAHOLE = "pahole -F dwarf -j2 vmlinux";
-const BOLT_FLAGS = "-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold -split-eh";
-
-// BOLT's own profile of cc1 takes 22 GB to collect. Timer samples cost nothing, and need no hardware counters.
-const SAMPLE_CC1 = `[ -f sampled.fdata ] || {
-  perf record -q -e cpu-clock -F 10000 -o sampled.perf ./cc1 $(cat flags) train.ii -o /dev/null
-  timeout 600 perf2bolt-22 --basic-events -p sampled.perf -o sampled.fdata cc1
-}`;
 
 const TRAIN_PYTHON = `[ -f trained.fdata ] || {
   mkdir -p training
@@ -40,13 +36,12 @@ const LINK_FOR_BOLT = `[ -s rela.fdata ] || {
   cd gcc-plain && LD_LIBRARY_PATH=../rela/counting ./python ../train.py 1
 }`;
 
-// 10,000 addresses, spread evenly over the line table's rows. Both sides demangle.
+// Both sides demangle.
 const addr = (name, workload, file) => ({
   name: `addr-${name}`,
   workload,
-  setup: `[ -s ${file}.addresses ] || llvm-dwarfdump-22 --debug-line ${file} |
-    awk '/^0x[0-9a-f]+ +[0-9]/ && !/end_sequence/ { row[n++] = $1 } END { for (i = 0; i < 10000; i++) print row[int(i * n / 10000)] }' >${file}.addresses`,
-  input: `${file}.addresses`,
+  setup: listAddresses(file, 10000),
+  input: `${file}.10000`,
   ours: `addr -C ${file}`,
   peer: `llvm-symbolizer-22 --obj=${file}`,
   speedup: 2,
@@ -104,7 +99,7 @@ export const jobs = [
   ...["workerd", "serve"].map((host) => ({
     name: `http-small-${host}`,
     host,
-    route: "check",
+    request: ["check", {}],
     file: "testdata/cases/dwarf/bases.o",
     seconds: 0.02,
   })),
@@ -112,7 +107,7 @@ export const jobs = [
     name: "http-verify-workerd",
     workload: "dwarf",
     host: "workerd",
-    route: "check?only=dwarf",
+    request: ["check", { only: ["dwarf"] }],
     file: "templates.so",
     peer: "llvm-dwarfdump-22 --verify --quiet templates.so",
     mayFind: true,
@@ -162,6 +157,16 @@ export const jobs = [
     peer: "llvm-bolt-22 rela/libpython3.11.so.1.0 -instrument -o bolted",
     speedup: 8,
     memoryDivisor: 3,
+  },
+  {
+    name: "instrument-cc1",
+    workload: "cc1",
+    // BOLT needs 22 GB and over two minutes.
+    byName: true,
+    ours: "instrument cc1 -o counting --profile counts",
+    peer: "llvm-bolt-22 cc1 -instrument -o bolted",
+    speedup: 20,
+    memoryDivisor: 12,
   },
   {
     name: "optimize-python",
