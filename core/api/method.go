@@ -59,6 +59,7 @@ func (m *Method) Run(b *program.Bundle, request any, format report.Format, w io.
 	if !slices.Contains(m.Formats, format) {
 		return outcome, fmt.Errorf("%s has no format %q; it has %v", m.Name, format, m.Formats)
 	}
+	b.Env.Meter.Renew()
 	err = work.Guard(func() (err error) {
 		outcome, err = m.run(b, request, format, report.Output{Writer: w, Env: b.Env})
 		return err

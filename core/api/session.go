@@ -178,7 +178,7 @@ func (s *Session) open(params []byte, out report.Output) error {
 
 // Open opens an input for Method.Run. To give its memory back, close its Env.Budget.
 func Open(in program.Input, env work.Env, around program.Surroundings, options program.OpenOptions) (b *program.Bundle, err error) {
-	env.Budget = env.Budget.Share()
+	env.Budget, env.Meter = env.Budget.Share(), new(work.Meter)
 	err = work.Guard(func() (err error) {
 		b, err = program.OpenBundle(in, env, around, options)
 		return err

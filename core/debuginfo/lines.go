@@ -30,7 +30,7 @@ const bytesPerRow, bytesPerStretch = 3, 16
 
 // table returns a unit's new line table. The header, and each sequence that has no moved code, is copied.
 func (l *liner) table(u *dwarf.Unit) ([]byte, error) {
-	t, err := u.LineTableAt(u.Info().Lines)
+	t, err := u.ReadLineTable()
 	if err != nil {
 		return nil, err
 	}
@@ -158,14 +158,8 @@ func (l *liner) resume(row dwarf.Row, address uint64) {
 
 // updateLines writes each line table once, however many units share it.
 func (u *update) updateLines() error {
-	var owners []*dwarf.Unit
-	u.lineOffsets = map[dwarf.LineOffset]uint64{}
-	for _, unit := range u.file.Units() {
-		if _, seen := u.lineOffsets[unit.Info().Lines]; unit.Info().HasLines && !seen {
-			u.lineOffsets[unit.Info().Lines], owners = 0, append(owners, unit)
-		}
-	}
-	slices.SortFunc(owners, func(x, y *dwarf.Unit) int { return cmp.Compare(x.Info().Lines, y.Info().Lines) })
+	owners := u.file.LineOwners()
+	u.lineOffsets = make(map[dwarf.LineOffset]uint64, len(owners))
 	tables, damage, liners := make([][]byte, len(owners)), make([]error, len(owners)), make([]liner, u.env.Workers())
 	order := largestFirst(len(owners), func(i int) uint64 {
 		if i+1 < len(owners) {

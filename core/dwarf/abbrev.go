@@ -2,7 +2,6 @@ package dwarf
 
 import (
 	"math"
-	"slices"
 	"sync"
 	"unsafe"
 
@@ -73,17 +72,11 @@ func (u *Unit) sharedAbbrevs() *AbbrevTable {
 	return table.(func() *AbbrevTable)()
 }
 
-// maxSharedTails is how many other tables may start within one. Producers
-// start none, and without a limit each unit could cost the whole section.
-const maxSharedTails = 8
-
 // readAbbrevs follows DWARF 5, section 7.5.3. It counts first, so that a table is two allocations.
 func (u *Unit) readAbbrevs() *AbbrevTable {
-	c, starts := u.cursorAt(Abbrevs, uint64(u.AbbrevOffset)), u.File.headers().abbrevStarts
-	if i, _ := slices.BinarySearch(starts, u.abbrevsInSection()); i+maxSharedTails+1 < len(starts) {
-		c = c.Sub(min(uint64(starts[i+maxSharedTails+1]-starts[i]), uint64(c.Left())))
-	}
-	abbrevCount, specCount := countAbbrevs(c)
+	c := u.cursorAt(Abbrevs, uint64(u.AbbrevOffset))
+	abbrevCount, specCount, end := countAbbrevs(c)
+	u.File.decoded(int(end - c.Pos()))
 	u.File.Budget.Need("DWARF abbreviations", uint64(abbrevCount)*uint64(unsafe.Sizeof(Abbrev{}))+uint64(specCount)*uint64(unsafe.Sizeof(Spec{})))
 	t := &AbbrevTable{List: make([]Abbrev, 0, abbrevCount)}
 	specs := make([]Spec, 0, specCount)
@@ -109,7 +102,7 @@ func (u *Unit) readAbbrevs() *AbbrevTable {
 	return t
 }
 
-func countAbbrevs(c cursor.Cursor) (abbrevs, specs int) {
+func countAbbrevs(c cursor.Cursor) (abbrevs, specs int, end uint64) {
 	for ; c.ULEB() != 0; abbrevs++ {
 		c.ULEB()
 		c.U8()
@@ -119,7 +112,7 @@ func countAbbrevs(c cursor.Cursor) (abbrevs, specs int) {
 			}
 		}
 	}
-	return abbrevs, specs
+	return abbrevs, specs, c.Pos()
 }
 
 // read decodes what follows the code, and appends the attributes to the empty specs.

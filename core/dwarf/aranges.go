@@ -10,7 +10,7 @@ type ArangeSet struct {
 
 // Aranges returns the readable sets (DWARF 5, section 6.1.2), and the damage in the others.
 func (f *File) Aranges() (sets []ArangeSet, damage []error) {
-	for outer := f.cursor(Aranges); outer.Left() > 0 && len(damage) < maxHeaderErrors; {
+	for outer := f.cursor(Aranges); f.hasHeader(Aranges, &outer, &damage); {
 		set := ArangeSet{Offset: outer.Pos()}
 		c, offsetSize := initialLength(&outer)
 		if version := c.U16(); version != 2 {

@@ -24,12 +24,21 @@ func (u *Unit) DIEAt(offset DIEOffset) (DIE, error) {
 	if offset < u.First || offset >= u.End {
 		return DIE{}, u.errorf(int(offset), "the offset is outside the unit's entries, %#x to %#x", u.First, u.End)
 	}
-	code, _ := uleb(u.data, int(offset))
+	code, end := uleb(u.data, int(offset))
+	u.scanned(offset, end)
 	a := u.Abbrevs().Lookup(code)
 	if a == nil {
 		return DIE{}, u.badCode(int(offset), code)
 	}
 	return DIE{u, offset, a}, nil
+}
+
+// scanned charges the meter for a read from an entry's start, which a long name or padded number can make costly.
+func (u *Unit) scanned(start DIEOffset, end int) {
+	if end == unreadable {
+		end = len(u.data)
+	}
+	u.File.Meter.Spend(end - int(start))
 }
 
 func (u *Unit) badCode(pos int, code uint64) error {
@@ -52,7 +61,7 @@ func (d DIE) valuesStart() int {
 func (d DIE) Values(buf []Value) ([]Value, error) {
 	buf = slices.Grow(buf[:0], len(d.Specs))
 	end, count := d.Unit.readValues(d.Unit.data, d.valuesStart(), d.Specs, buf)
-	if end == unreadable {
+	if d.Unit.scanned(d.Offset, end); end == unreadable {
 		return buf[:count], d.badValue(count)
 	}
 	return buf[:count], nil
@@ -72,8 +81,11 @@ func (d DIE) Find(attr Attr) (v Value, ok bool) {
 		if d.Specs[i].Attr == attr {
 			u := d.Unit
 			pos := u.skipValues(u.data, d.valuesStart(), d.Specs[:i])
-			ok = pos != unreadable && u.readValue(u.data, pos, &d.Specs[i], &v) != unreadable
-			return v, ok
+			if pos != unreadable {
+				pos = u.readValue(u.data, pos, &d.Specs[i], &v)
+			}
+			u.scanned(d.Offset, pos)
+			return v, pos != unreadable
 		}
 	}
 	return v, false
@@ -168,5 +180,6 @@ func (d DIE) Children() iter.Seq[DIE] {
 		for w.Next() && yield(w.DIE) {
 			w.SkipChildren()
 		}
+		w.charge()
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/work"
@@ -85,19 +86,24 @@ type Config struct {
 	// FindSplit returns the .dwo or .dwp file that holds a skeleton's other half, or nil. It is optional.
 	FindSplit func(skeleton *Unit) *File
 	Budget    *work.Budget
+	Meter     *work.Meter
 }
 
 // File is the DWARF of one file.
 type File struct {
 	Config
-	sections      [SectionCount]func() []byte
-	headers       func() *unitHeaders
-	alternate     func() *File
-	signatures    func() map[uint64]*Unit
-	splitIDs      func() map[uint64]*Unit
-	allUnits      func() []*Unit
-	addressTables func() []Extent
-	abbrevs       sync.Map // abbrevKey to func() *AbbrevTable
+	sections          [SectionCount]func() []byte
+	headers           func() *unitHeaders
+	alternate         func() *File
+	signatures        func() map[uint64]*Unit
+	splitIDs          func() map[uint64]*Unit
+	allUnits          func() []*Unit
+	addressTables     func() []Extent
+	importedLanguages func() map[*Unit]Language
+	lineOwners        func() []*Unit
+	// user is the file whose alternate this one is.
+	user    atomic.Pointer[File]
+	abbrevs sync.Map // abbrevKey to func() *AbbrevTable
 }
 
 // New returns a reader. It reads nothing yet.
@@ -108,15 +114,30 @@ func New(config Config) *File {
 	f.splitIDs = sync.OnceValue(f.indexSplitIDs)
 	f.allUnits = sync.OnceValue(f.gatherUnits)
 	f.addressTables = sync.OnceValue(f.findAddressTables)
-	f.alternate = func() *File { return nil }
-	if config.Alternate != nil {
-		f.alternate = sync.OnceValue(config.Alternate)
-	}
+	f.importedLanguages = sync.OnceValue(f.passLanguages)
+	f.lineOwners = sync.OnceValue(f.findLineOwners)
+	f.alternate = sync.OnceValue(f.findAlternate)
 	for s := range SectionCount {
-		f.sections[s] = sync.OnceValue(func() []byte { return f.Load(f.SectionName(s)) })
+		f.sections[s] = sync.OnceValue(func() []byte {
+			data := f.Load(f.SectionName(s))
+			f.Meter.Earn(len(data))
+			return data
+		})
 	}
 	return f
 }
+
+func (f *File) findAlternate() (alternate *File) {
+	if f.Alternate != nil {
+		if alternate = f.Alternate(); alternate != nil {
+			alternate.user.Store(f)
+		}
+	}
+	return alternate
+}
+
+// decoded charges the meter for some bytes that other entries may name too.
+func (f *File) decoded(size int) { f.Meter.Spend(size * work.DecodeCost) }
 
 // SectionName is the name that a section has in this file.
 func (f *File) SectionName(s Section) string {
@@ -206,9 +227,11 @@ func (f *File) indexSignatures() map[uint64]*Unit {
 func (f *File) StringAt(s Section, offset StringOffset) (string, error) {
 	data := f.Data(s)
 	if text, ok := cursor.StringAt(data, uint64(offset)); ok {
+		f.Meter.Spend(len(text))
 		return text, nil
 	}
 	if uint64(offset) < uint64(len(data)) {
+		f.Meter.Spend(len(data) - int(offset))
 		return "", f.errorf(s, uint64(offset), "the string has no terminator before the end, %#x", len(data))
 	}
 	return "", f.errorf(s, uint64(offset), "the string offset is past the end, %#x", len(data))

@@ -1,6 +1,8 @@
 package dwarf
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -49,12 +51,37 @@ func (u *Unit) readLineTable() lineTableResult {
 	if !u.Info().HasLines {
 		return lineTableResult{}
 	}
-	t, err := u.LineTableAt(u.Info().Lines)
+	// Each of many type units or partial units may borrow one table.
+	if u.Info().Name == "" {
+		owners := u.File.LineOwners()
+		if i, _ := slices.BinarySearchFunc(owners, u, compareLines); owners[i] != u {
+			return owners[i].lines()
+		}
+	}
+	t, err := u.ReadLineTable()
 	return lineTableResult{t, err}
 }
 
-// LineTableAt reads a header afresh, for a caller that does not want it kept.
-func (u *Unit) LineTableAt(offset LineOffset) (*LineTable, error) {
+func compareLines(a, b *Unit) int { return cmp.Compare(a.LinesInSection(), b.LinesInSection()) }
+
+// LineOwners returns one unit for each line table, in the order of the tables: the first that has a name, or else the first.
+func (f *File) LineOwners() []*Unit { return f.lineOwners() }
+
+func (f *File) findLineOwners() (owners []*Unit) {
+	for _, named := range [...]bool{true, false} {
+		for _, u := range f.Units() {
+			if info := u.Info(); info.HasLines && (info.Name != "") == named {
+				owners = append(owners, u)
+			}
+		}
+	}
+	slices.SortStableFunc(owners, compareLines)
+	return slices.CompactFunc(owners, func(a, b *Unit) bool { return compareLines(a, b) == 0 })
+}
+
+// ReadLineTable reads the header of a unit that has lines afresh, for a caller that does not want it kept.
+func (u *Unit) ReadLineTable() (*LineTable, error) {
+	offset := u.Info().Lines
 	outer := u.cursorAt(Line, uint64(offset))
 	c, offsetSize := initialLength(&outer)
 	t := &LineTable{Unit: u, Offset: offset, End: LineOffset(outer.Pos())}
@@ -69,6 +96,7 @@ func (u *Unit) LineTableAt(offset LineOffset) (*LineTable, error) {
 	}
 	header := c.Sub(c.Uint(int(offsetSize)))
 	t.program = int(c.Pos())
+	u.File.decoded(header.Left())
 	t.readParameters(&header)
 	if t.Version == 5 {
 		t.readDescribedFiles(&header)
@@ -203,6 +231,7 @@ func (t *LineTable) AppendPath(buf []byte, number uint64) []byte {
 	if file.Directory != 0 && len(t.Directories) > 0 {
 		parts[0] = t.Directories[0]
 	}
+	t.Unit.File.Meter.Spend(len(parts[0]) + len(parts[1]) + len(parts[2]))
 	for _, part := range parts {
 		if isAbsolute(part) {
 			buf = buf[:start]

@@ -183,9 +183,14 @@ func (l *List) Next() bool {
 			l.Expression = l.c.Bytes(uint64(l.c.U16()))
 		}
 	}
-	l.ended = !more || l.Err() != nil
+	if l.ended = !more || l.Err() != nil; l.ended {
+		l.Close()
+	}
 	return !l.ended
 }
+
+// Close charges the meter for what has been read. A list that is read to its end closes itself.
+func (l *List) Close() { l.unit.File.decoded(int(l.End()) - int(min(l.Start, l.End()))) }
 
 func (l *List) address() uint64 { return l.c.Uint(int(l.unit.AddressSize)) }
 

@@ -36,7 +36,7 @@ const (
 
 // NameIndexes returns the readable indexes, and the damage in the others.
 func (f *File) NameIndexes() (indexes []*NameIndex, damage []error) {
-	for outer := f.cursor(Names); outer.Left() > 0 && len(damage) < maxHeaderErrors; {
+	for outer := f.cursor(Names); f.hasHeader(Names, &outer, &damage); {
 		x := &NameIndex{File: f, Offset: outer.Pos()}
 		c, offsetSize := initialLength(&outer)
 		x.Encoding = Encoding{Order: f.Order, OffsetSize: offsetSize, Version: c.U16()}
@@ -125,9 +125,11 @@ type NameEntry struct {
 
 // Entries appends the entries of a name to buf.
 func (x *NameIndex) Entries(name int, buf []NameEntry) ([]NameEntry, error) {
-	for at := x.poolOffset + x.offsetAt(x.entries, name); ; {
+	start := x.poolOffset + x.offsetAt(x.entries, name)
+	for at := start; ; {
 		entry, next, err := x.EntryAt(at)
 		if err != nil || entry.Offset == 0 {
+			x.File.decoded(int(at - start))
 			return buf, err
 		}
 		buf, at = append(buf, entry), next
@@ -164,7 +166,9 @@ func (x *NameIndex) EntryAt(offset uint64) (entry NameEntry, next uint64, err er
 			entry.Parent = x.poolOffset + v.Raw
 		}
 	}
-	return entry, x.poolOffset + uint64(pos), nil
+	next = x.poolOffset + uint64(pos)
+	x.File.Meter.Spend(int(next - offset))
+	return entry, next, nil
 }
 
 // HashName is the DJB hash of a name after simple case folding (DWARF 5, section 6.1.1.4.5).

@@ -66,6 +66,8 @@ func (a Attr) ValueName(value uint64) (string, bool) {
 	switch a {
 	case AttrLanguage:
 		names = &languageNames
+	case AttrLanguageName:
+		names = &sourceLanguageNames
 	case AttrEncoding:
 		names = &encodingNames
 	case AttrAccessibility:

@@ -26,6 +26,8 @@ type block struct {
 	count  int32
 	// depth is that of the first row, and shallowest the least of all.
 	depth, shallowest int32
+	// outer is the nearest earlier block that has a shallower row, or -1.
+	outer int32
 }
 
 const blockRows = 64
@@ -38,6 +40,9 @@ func NewOutline(units []*Unit, env work.Env) *Outline {
 	o.Damage = slices.DeleteFunc(damage, func(err error) bool { return err == nil })
 	for i := range o.blocks {
 		b := &o.blocks[i]
+		for b.outer = int32(i) - 1; b.outer >= 0 && o.blocks[b.outer].shallowest >= b.shallowest; {
+			b.outer = o.blocks[b.outer].outer
+		}
 		if b.row, o.rows = o.rows, o.rows+int(b.count); b.depth == 0 {
 			o.firstBlock[b.unit] = i
 		}
@@ -112,8 +117,11 @@ func (o *Outline) Row(u *Unit, offset DIEOffset) (row int, ok bool) {
 func (o *Outline) Parent(row int) (parent int) {
 	_, depth := o.At(row)
 	parent = -1
-	for i := o.blockOf(row); depth > 0 && parent < 0; i-- {
-		if b := &o.blocks[i]; int(b.shallowest) < depth {
+	for i := o.blockOf(row); depth > 0 && parent < 0; {
+		if b := &o.blocks[i]; int(b.shallowest) >= depth {
+			i = int(b.outer)
+		} else {
+			i--
 			o.Each(b.row, min(b.row+int(b.count), row), func(at int, w *Walker) {
 				if w.Depth < depth {
 					parent = at

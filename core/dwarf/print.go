@@ -2,6 +2,7 @@ package dwarf
 
 import (
 	"encoding/hex"
+	"fmt"
 	"strconv"
 )
 
@@ -24,7 +25,7 @@ func (p *Printer) Append(buf, expression []byte) []byte { return p.appendNested(
 
 func (p *Printer) appendNested(buf, expression []byte, depth int) []byte {
 	if depth > MaxExpressionDepth {
-		return append(buf, "<nested too deeply>"...)
+		return fmt.Appendf(buf, "<nested deeper than the limit, %d>", MaxExpressionDepth)
 	}
 	ops := p.Operations(expression)
 	for ops.Next() {

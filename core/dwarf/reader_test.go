@@ -146,14 +146,15 @@ func TestExpressionText(t *testing.T) {
 		nested = b.bytes(OpEntryValue, len(nested), nested)
 	}
 	for want, expression := range map[string][]byte{
-		"DW_OP_breg7 sp-8, DW_OP_deref":                                          b.bytes(OpBreg0+7, uint8(0x78), OpDeref),
-		"DW_OP_breg1 8, DW_OP_bregx v8+0, DW_OP_regx 41":                         b.bytes(OpBreg0+1, 8, OpBregx, 40, 0, OpRegx, 41),
-		"DW_OP_addr 0x1234, DW_OP_const2s -2, DW_OP_skip -3":                     b.bytes(OpAddr, address(0x1234), OpConst2s, uint16(0xfffe), OpSkip, uint16(0xfffd)),
-		"DW_OP_entry_value(DW_OP_reg7 sp), DW_OP_stack_value":                    b.bytes(OpEntryValue, 1, OpReg0+7, OpStackValue),
-		"DW_OP_const_type 0x2a [0102], DW_OP_addrx [3]":                          b.bytes(OpConstType, 42, 2, 1, 2, OpAddrx, 3),
-		"DW_OP_lit0, <expression+0x2: the operation 0x1 is unknown>":             b.bytes(OpLit0, 1),
-		"<expression+0x1: needs 4 bytes, but the data ends at 0x2>":              b.bytes(OpAddr, 1),
-		strings.Repeat("DW_OP_entry_value(", 9) + "<nested too deeply>)))))))))": nested,
+		strings.Repeat("DW_OP_entry_value(", 8) + "DW_OP_reg0))))))))":                         nested[2:],
+		"DW_OP_breg7 sp-8, DW_OP_deref":                                                        b.bytes(OpBreg0+7, uint8(0x78), OpDeref),
+		"DW_OP_breg1 8, DW_OP_bregx v8+0, DW_OP_regx 41":                                       b.bytes(OpBreg0+1, 8, OpBregx, 40, 0, OpRegx, 41),
+		"DW_OP_addr 0x1234, DW_OP_const2s -2, DW_OP_skip -3":                                   b.bytes(OpAddr, address(0x1234), OpConst2s, uint16(0xfffe), OpSkip, uint16(0xfffd)),
+		"DW_OP_entry_value(DW_OP_reg7 sp), DW_OP_stack_value":                                  b.bytes(OpEntryValue, 1, OpReg0+7, OpStackValue),
+		"DW_OP_const_type 0x2a [0102], DW_OP_addrx [3]":                                        b.bytes(OpConstType, 42, 2, 1, 2, OpAddrx, 3),
+		"DW_OP_lit0, <expression+0x2: the operation 0x1 is unknown>":                           b.bytes(OpLit0, 1),
+		"<expression+0x1: needs 4 bytes, but the data ends at 0x2>":                            b.bytes(OpAddr, 1),
+		strings.Repeat("DW_OP_entry_value(", 9) + "<nested deeper than the limit, 8>)))))))))": nested,
 	} {
 		if got := string(p.Append(nil, expression)); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
@@ -217,19 +218,37 @@ func readEverything(u *Unit) {
 	}
 }
 
-func TestUnitsThatStartWithinOneTableCostLinearTime(t *testing.T) {
-	const units = 1000
+func TestLimitOfAttributes(t *testing.T) {
 	b := builder{everyEncoding[0]}
-	var info, abbrevs []byte
-	for range units {
-		info = append(info, b.counted(b.Version, uint8(UnitCompile), b.AddressSize, offset(len(abbrevs)), 1)...)
-		abbrevs = append(abbrevs, b.bytes(1, TagCompileUnit, 0, 0, 0)...)
+	for count, want := range map[int]string{maxAttributes: "<nil>", maxAttributes + 1: "more attributes than the limit, 255"} {
+		abbrevs := b.bytes(1, TagCompileUnit, 0, slices.Repeat(b.bytes(AttrExternal, FormFlagPresent), count), 0, 0, 0)
+		if _, err := b.open(map[Section][]byte{Abbrevs: abbrevs, Info: b.unit(1)}).Units()[0].Root(); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%d attributes: %v", count, err)
+		}
 	}
-	read := 0
-	for _, u := range b.open(map[Section][]byte{Info: info, Abbrevs: abbrevs}).Units() {
-		read += len(u.Abbrevs().List)
+}
+
+func TestLimitOfDamagedHeaders(t *testing.T) {
+	b := builder{everyEncoding[0]}
+	for damaged, units := range map[int]int{maxHeaderErrors - 1: 1, maxHeaderErrors: 0} {
+		f := b.open(map[Section][]byte{Info: b.bytes(slices.Repeat(b.counted(uint16(9)), damaged), b.unit(0))})
+		last := f.HeaderErrors()[len(f.HeaderErrors())-1]
+		if len(f.Units()) != units || strings.Contains(last.Error(), "limit of 1000") != (units == 0) {
+			t.Errorf("after %d damaged headers: %d units, and %v", damaged, len(f.Units()), last)
+		}
 	}
-	if read < units || read > units*(maxSharedTails+1) {
-		t.Errorf("%d units read %d abbreviations", units, read)
+}
+
+func TestLimitOfOrigins(t *testing.T) {
+	b := builder{everyEncoding[0]}
+	abbrevs := b.bytes(1, TagSubprogram, 0, AttrSpecification, FormRef1, 0, 0, 2, TagSubprogram, 0, AttrName, FormString, 0, 0, 0)
+	for links, want := range map[int]string{maxOrigins - 1: "f", maxOrigins: ""} {
+		var entries []byte
+		for i := range links {
+			entries = b.bytes(entries, 1, 14+2*i)
+		}
+		if root, _ := b.open(map[Section][]byte{Abbrevs: abbrevs, Info: b.unit(entries, 2, "f")}).Units()[0].Root(); root.Name() != want {
+			t.Errorf("%d links lead to %q", links, root.Name())
+		}
 	}
 }

@@ -29,14 +29,13 @@ type Rows struct {
 
 // Rows starts the table's program.
 func (t *LineTable) Rows() Rows {
-	return Rows{Row: Row{EndSequence: true}, table: t, data: t.Unit.contribution(Line)[:t.End], pos: t.program}
+	t.Unit.File.decoded(int(t.End) - t.program)
+	return t.RowsFrom(LineOffset(t.program))
 }
 
-// RowsFrom starts at an offset that Pos gave before the first row of a sequence.
+// RowsFrom resumes at an offset that Pos gave. Within a sequence, set Row to what it was there.
 func (t *LineTable) RowsFrom(offset LineOffset) Rows {
-	r := t.Rows()
-	r.pos = int(min(offset, t.End))
-	return r
+	return Rows{Row: Row{EndSequence: true}, table: t, data: t.Unit.contribution(Line)[:t.End], pos: int(offset)}
 }
 
 // Pos is the offset of the next opcode.

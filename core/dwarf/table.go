@@ -47,6 +47,7 @@ func (u *Unit) StringOffsets() iter.Seq2[uint64, StringOffset] {
 				return
 			}
 		}
+		u.File.decoded(len(t.data))
 	}
 }
 

@@ -1,7 +1,6 @@
 package dwarf
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -71,13 +70,13 @@ type Unit struct {
 // RootInfo is what the root DIE says of the whole unit.
 type RootInfo struct {
 	Name, Directory, Producer string
-	Language                  uint64
 	// DWOName is set in a skeleton, and DWOID in both halves of a split unit.
 	DWOName  string
 	DWOID    uint64
 	HasLines bool
 	Lines    LineOffset
 
+	language  Language
 	lowPC     Value
 	hasHighPC bool
 	tables    [LocLists + 1]table
@@ -144,14 +143,21 @@ func (u *Unit) cursorAt(s Section, offset uint64) (c cursor.Cursor) {
 type unitHeaders struct {
 	units []*Unit
 	// ends repeats each unit's End, by section, so that a search stays in the cache.
-	ends [Types + 1][]DIEOffset
-	// abbrevStarts has the offset of each table once, in order.
-	abbrevStarts []AbbrevOffset
-	damage       []error
+	ends   [Types + 1][]DIEOffset
+	damage []error
 }
 
 // maxHeaderErrors ends the reading of a section that is not DWARF at all.
 const maxHeaderErrors = 1000
+
+// hasHeader reports whether to read another header of a section. It notes in damage when it gives up.
+func (f *File) hasHeader(s Section, c *cursor.Cursor, damage *[]error) bool {
+	if c.Left() > 0 && len(*damage) >= maxHeaderErrors {
+		*damage = append(*damage, f.errorf(s, c.Pos(), "the rest is not read, after the limit of %d damaged headers", maxHeaderErrors))
+		return false
+	}
+	return c.Left() > 0
+}
 
 // unitFootprint is the memory that a unit and its root's summary take, rounded up.
 const unitFootprint = 2048
@@ -161,7 +167,7 @@ func (f *File) readHeaders() *unitHeaders {
 	rows := f.packageRows()
 	for _, s := range []Section{Info, Types} {
 		c := f.cursor(s)
-		for c.Left() > 0 && len(h.damage) < maxHeaderErrors {
+		for f.hasHeader(s, &c, &h.damage) {
 			u, err := f.readHeader(s, &c)
 			if err != nil {
 				h.damage = append(h.damage, err)
@@ -171,11 +177,9 @@ func (f *File) readHeaders() *unitHeaders {
 			u.Index, u.row = len(h.units), rows[packageKey{s, u.Offset}]
 			u.lines, u.split = sync.OnceValue(u.readLineTable), sync.OnceValue(u.findSplit)
 			h.units = append(h.units, u)
-			h.ends[s], h.abbrevStarts = append(h.ends[s], u.End), append(h.abbrevStarts, u.abbrevsInSection())
+			h.ends[s] = append(h.ends[s], u.End)
 		}
 	}
-	slices.Sort(h.abbrevStarts)
-	h.abbrevStarts = slices.Compact(h.abbrevStarts)
 	return h
 }
 
@@ -245,7 +249,7 @@ func (info *RootInfo) noteNumber(v Value) {
 	setBase := func(s Section) { info.tables[s].base, info.tables[s].hasBase = v.Raw, true }
 	switch v.Attr {
 	case AttrLanguage:
-		info.Language = v.Raw
+		info.language = familyOf(v.Raw)
 	case AttrGNUDwoID:
 		info.DWOID = v.Raw
 	case AttrStmtList:

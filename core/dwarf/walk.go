@@ -19,16 +19,29 @@ type Walker struct {
 	pending   bool
 	nextDepth int
 	// floor is the depth at which an entry no longer belongs to the walk.
-	floor  int
-	values []Value
-	err    error
+	floor int
+	// charged is how far the meter has been told of a walk that others may repeat. It is 0 in a walk of a unit.
+	charged int
+	values  []Value
+	err     error
 }
 
 // Walk visits all the unit's entries.
 func (u *Unit) Walk() Walker { return u.WalkFrom(u.First, 0) }
 
 // Walk visits d and all its descendants.
-func (d DIE) Walk() Walker { return d.Unit.WalkFrom(d.Offset, 0) }
+func (d DIE) Walk() Walker {
+	w := d.Unit.WalkFrom(d.Offset, 0)
+	w.charged = w.pos
+	return w
+}
+
+func (w *Walker) charge() {
+	if w.charged != 0 {
+		w.Unit.File.decoded(w.pos - w.charged)
+		w.charged = w.pos
+	}
+}
 
 // WalkFrom resumes a walk at an entry whose depth is known, so that several threads can share a unit.
 func (u *Unit) WalkFrom(offset DIEOffset, depth int) Walker {
@@ -64,10 +77,12 @@ func (w *Walker) Next() bool {
 		return true
 	}
 	w.pos, w.nextDepth = pos, depth
+	w.charge()
 	return false
 }
 
 func (w *Walker) fail(err error) bool {
+	w.charge()
 	w.err, w.data, w.pending = err, nil, false
 	return false
 }
@@ -115,7 +130,7 @@ func (w *Walker) SkipChildren() {
 		}
 	}
 	inner := *w
-	inner.floor, inner.values = w.Depth, nil
+	inner.floor, inner.values, inner.charged = w.Depth, nil, 0
 	for inner.Next() {
 		inner.floor = w.Depth
 	}

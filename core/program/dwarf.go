@@ -51,7 +51,7 @@ func (p *Program) openDebug() *Debug {
 }
 
 func (d *Debug) read(holder *Program, config dwarf.Config) *dwarf.File {
-	config.Load, config.Order, config.Budget = holder.loadDebug, holder.ELF.Order, holder.Env.Budget
+	config.Load, config.Order, config.Budget, config.Meter = holder.loadDebug, holder.ELF.Order, holder.Env.Budget, holder.Env.Meter
 	f := dwarf.New(config)
 	d.mu.Lock()
 	defer d.mu.Unlock()

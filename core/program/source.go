@@ -10,23 +10,24 @@ import (
 
 // Types returns the file's distinct structs, classes and unions.
 func (p *Program) Types() *types.Catalog {
-	return once(p, func() *types.Catalog {
-		return types.Collect(p.DWARF().File, types.ABI{ScalarAlign: scalarAlign(p.ELF.Machine)}, p.Env)
-	})
+	return once(p, func() *types.Catalog { return types.Collect(p.DWARF().File, p.ABI(), p.Env) })
 }
 
-func scalarAlign(machine abi.Machine) uint64 {
-	switch machine {
+// ABI returns what the layouts of the machine's types depend on.
+func (p *Program) ABI() types.ABI {
+	switch p.ELF.Machine {
 	case abi.EM_AVR:
-		return 1
-	case abi.EM_68K, abi.EM_MSP430:
-		return 2
+		return types.ABI{ScalarAlign: 1, PointerSize: 2}
+	case abi.EM_MSP430:
+		return types.ABI{ScalarAlign: 2, PointerSize: 2}
+	case abi.EM_68K:
+		return types.ABI{ScalarAlign: 2}
 	case abi.EM_386:
-		return 4
+		return types.ABI{ScalarAlign: 4}
 	case abi.EM_ARM, abi.EM_S390, abi.EM_BPF:
-		return 8
+		return types.ABI{ScalarAlign: 8}
 	}
-	return 16
+	return types.ABI{ScalarAlign: 16}
 }
 
 // Symbolizer finds the lines and inlined calls at addresses, which it takes as DWARF().FromFlat gives them.

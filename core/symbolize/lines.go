@@ -29,9 +29,12 @@ type sequence struct {
 type mark struct {
 	row  dwarf.Row
 	next dwarf.LineOffset
+	// following counts the rows up to the next mark.
+	following int
 }
 
-const rowsPerMark = 16
+// A search decodes at most so many rows, and so many bytes.
+const rowsPerMark, bytesPerMark = 16, 1024
 
 func (u *unit) readLines() *lines {
 	l := &lines{}
@@ -41,23 +44,24 @@ func (u *unit) readLines() *lines {
 	l.paths = make([]atomic.Pointer[string], len(l.table.Files))
 	var c claims
 	var marks []mark
-	count, total := 0, 0
+	total := 0
 	rows := l.table.Rows()
 	for rows.Next() {
 		if !rows.EndSequence {
-			if count%rowsPerMark == 0 {
-				marks = append(marks, mark{rows.Row, rows.Pos()})
+			if last := len(marks) - 1; last < 0 || marks[last].following == rowsPerMark || rows.Pos()-marks[last].next > bytesPerMark {
+				marks = append(marks, mark{rows.Row, rows.Pos(), 0})
+			} else {
+				marks[last].following++
 			}
-			count++
 			continue
 		}
-		if count > 0 && !rows.Dead {
+		if len(marks) > 0 && !rows.Dead {
 			s := sequence{dwarf.Range{Low: marks[0].row.Address, High: rows.Address}, marks}
 			// Of the sequences of folded functions the last wins, as the last of their entries does.
 			c.add(len(l.sequences), s.Range)
 			l.sequences, total = append(l.sequences, s), total+len(marks)
 		}
-		marks, count = marks[len(marks):], 0
+		marks = marks[len(marks):]
 	}
 	u.File.Budget.Need("a line table", uint64(total)*uint64(unsafe.Sizeof(mark{})))
 	l.spans, l.damage = c.settle(), rows.Err()
@@ -73,7 +77,7 @@ func (l *lines) at(address uint64) (Position, bool) {
 	marks := l.sequences[i].marks
 	from := marks[sort.Search(len(marks)-1, func(i int) bool { return marks[i+1].row.Address > address })]
 	row, rows := from.row, l.table.RowsFrom(from.next)
-	for rows.Row = row; rows.Next() && !rows.EndSequence && rows.Address <= address; {
+	for rows.Row = row; from.following > 0 && rows.Next() && rows.Address <= address; from.following-- {
 		row = rows.Row
 	}
 	return Position{l.path(uint64(row.File)), row.Line, row.Column, row.Discriminator}, true

@@ -99,6 +99,9 @@ func (x *Index) Position(address uint64) (Position, bool) {
 // ErrNoSplitUnit means that a unit's functions are in a .dwo or .dwp file that is not at hand.
 var ErrNoSplitUnit = errors.New("the unit's .dwo or .dwp file is missing, so inlined calls are unknown")
 
+// frameCost is the meter's charge for a frame, since a file can nest inlined calls without end.
+const frameCost = 64
+
 // Frames appends the frames at an address, innermost first. An error says why some may be missing.
 func (x *Index) Frames(frames []Frame, address uint64) ([]Frame, error) {
 	i, ok := x.spans.find(address)
@@ -119,5 +122,6 @@ func (x *Index) Frames(frames []Frame, address uint64) ([]Frame, error) {
 			position = lines.callSite(d)
 		}
 	}
+	functions.unit.File.Meter.Spend(len(frames) * frameCost)
 	return frames, cmp.Or(lines.damage, functions.damage)
 }

@@ -144,6 +144,7 @@ func (b *Builder) packVirtualBases(r *record, end uint64) (placed []member, ok b
 		}
 		placed, r.align = append(placed, m), max(r.align, v.align)
 	}
+	b.steps += taken.steps
 	return placed, taken.steps <= maxEmptySteps && alignUp(max(size, end), r.align) == r.size
 }
 

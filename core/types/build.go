@@ -35,9 +35,16 @@ func (c *Catalog) measureAll() []Measure {
 	return all
 }
 
+// stepCost is the meter's charge for a step of a layout. Each limit bounds one type, and a file can have many that reach it.
+const stepCost = 64
+
+// fieldCost is the charge for a field that is copied into a variant.
+const fieldCost = 1024
+
 // begin forgets records that a cycle cut short, since those depend on which type was asked for first.
 func (b *Builder) begin(e *Entry) *record {
-	if b.inlined = 0; b.cut {
+	b.catalog.env.Meter.Spend(b.steps * stepCost)
+	if b.inlined, b.steps = 0, 0; b.cut {
 		b.records, b.cut = map[dwarf.DIE]*record{}, false
 	}
 	return b.recordOf(e.DIE)
@@ -59,13 +66,13 @@ func (b *Builder) Measure(e *Entry) Measure {
 // Layout describes a type in full.
 func (b *Builder) Layout(e *Entry) Layout {
 	l := Layout{
-		Name: e.Name, Kind: kindOf(e.DIE.Tag), Typedef: e.typedef, Language: b.catalog.language(e.DIE),
+		Name: e.Name, Kind: kindOf(e.DIE.Tag), Typedef: e.typedef, Language: languageOf(e.DIE),
 		DIE: e.DIE.Where(), Definitions: e.Definitions, CacheLine: b.cacheLine, Fields: []Field{},
 	}
 	l.File, l.Line = declaredAt(e.DIE)
 	r := b.begin(e)
 	if r == nil {
-		l.Problems = []string{fmt.Sprintf("the size is not a constant within the limit, %d", uint64(MaxSize))}
+		l.Problems = []string{fmt.Sprintf("the size is settled at run time, or is above the limit, %d", uint64(MaxSize))}
 		return l
 	}
 	gaps := r.gaps()
@@ -74,6 +81,7 @@ func (b *Builder) Layout(e *Entry) Layout {
 	if l.Fields = b.fields(r, r.members, gaps, 0); r.vague {
 		l.Align = 0
 	}
+	b.catalog.env.Meter.Spend(len(r.variants) * len(r.members) * fieldCost)
 	for _, v := range r.variants {
 		members := v.withCommon(r.members)
 		l.Variants = append(l.Variants, Variant{v.name, v.value, b.fields(r, members, findGaps(members, r.size), 0)})
@@ -200,8 +208,10 @@ func (b *Builder) spell(r *record, d dwarf.DIE) spelling {
 	if !d.Valid() {
 		return spelling{specifier: "?"}
 	}
-	s := speller{catalog: b.catalog, language: b.catalog.language(r.die)}
-	return s.spell(d)
+	s := speller{catalog: b.catalog, language: languageOf(r.die)}
+	spelled := s.spell(d)
+	b.catalog.env.Meter.Spend(s.steps * stepCost)
+	return spelled
 }
 
 func (b *Builder) field(r *record, m *member, origin uint64) Field {
@@ -220,7 +230,7 @@ func (b *Builder) field(r *record, m *member, origin uint64) Field {
 	if held := element(m.typ); !isUnnamedRecord(held) {
 		f.Holds = b.catalog.layoutName(held)
 	} else if inner := b.recordOf(held); inner != nil && m.known && b.inlined <= maxInlined && b.depth < MaxDepth {
-		b.inlined += len(inner.members)
+		b.inlined, b.steps = b.inlined+len(inner.members), b.steps+len(inner.members)
 		b.depth++
 		f.Inline = b.fields(inner, inner.members, inner.gaps(), origin+m.bit)
 		b.depth--

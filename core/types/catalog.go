@@ -12,12 +12,6 @@ import (
 	"github.com/elfwright/elfwright/core/work"
 )
 
-// ABI is what layouts depend on that DWARF does not say.
-type ABI struct {
-	// ScalarAlign is the most that a number is aligned to: 4 on i386, 8 on s390x, 16 on most 64-bit machines.
-	ScalarAlign uint64
-}
-
 // Entry is one distinct type.
 type Entry struct {
 	// Name is qualified. It is empty for a type that has none, not even a typedef's.
@@ -40,10 +34,11 @@ type Catalog struct {
 	// Damage says which units could not be read to their end.
 	Damage []error
 
-	env      work.Env
-	abi      ABI
-	list     []*dwarf.Unit
-	units    map[*dwarf.Unit]*unitNames
+	env  work.Env
+	abi  ABI
+	list []*dwarf.Unit
+	// scopes holds the entries of each unit that enclose some type, in file order.
+	scopes   map[*dwarf.Unit]func() []scope
 	measures func() []Measure
 }
 
@@ -53,8 +48,10 @@ const entryFootprint = 256
 // Collect reads every unit of a file and of its companions.
 func Collect(file *dwarf.File, abi ABI, env work.Env) *Catalog {
 	c := &Catalog{env: env, abi: abi, list: file.AllUnits()}
-	env.Each("", len(c.list), func(_, i int) { c.list[i].Info() })
-	c.units = nameUnits(c.list)
+	c.scopes = make(map[*dwarf.Unit]func() []scope, len(c.list))
+	for _, u := range c.list {
+		c.scopes[u] = sync.OnceValue(func() []scope { return indexScopes(u) })
+	}
 	seed := maphash.MakeSeed()
 	scanners := make([]scanner, env.Workers())
 	for i := range scanners {
@@ -108,7 +105,7 @@ func (s *scanner) scan(unit int) error {
 			if target := typeOf(w.DIE); isUnnamedRecord(target) && isDefinition(target) {
 				s.note(s.catalog.qualified(w.DIE), target, s.unnamed(target), true)
 			}
-		case isRecord(w.Tag) && w.Depth < MaxDepth && isDefinition(w.DIE):
+		case IsRecord(w.Tag) && w.Depth < MaxDepth && isDefinition(w.DIE):
 			hash, nests := s.body(w.DIE)
 			if s.note(s.catalog.qualified(w.DIE), w.DIE, hash, false); !nests {
 				w.SkipChildren()
@@ -129,22 +126,13 @@ func (s *scanner) note(name string, d dwarf.DIE, body uint64, typedef bool) {
 	e.Definitions++
 }
 
-// named returns the range of Entries that have a name.
-func (c *Catalog) named(name string) (first, end int) {
-	first, _ = slices.BinarySearchFunc(c.Entries, name, func(e Entry, name string) int { return strings.Compare(e.Name, name) })
-	for end = first; end < len(c.Entries) && c.Entries[end].Name == name; {
-		end++
-	}
-	return first, end
-}
-
 // define finds what a unit only declares. Compilers describe a class once, beside its vtable or its constructor.
 func (c *Catalog) define(d dwarf.DIE) (dwarf.DIE, bool) {
 	if isDefinition(d) {
 		return d, true
 	}
 	name := c.qualified(d)
-	if first, end := c.named(name); name != "" && first < end {
+	if first, ok := slices.BinarySearchFunc(c.Entries, name, func(e Entry, name string) int { return strings.Compare(e.Name, name) }); ok && name != "" {
 		return c.Entries[first].DIE, true
 	}
 	return d, false

@@ -30,14 +30,15 @@ func signed(d dwarf.DIE) dwarf.DIE {
 	return d
 }
 
-func isAlias(tag dwarf.Tag) bool {
+// IsAlias reports whether a tag is that of a typedef or a qualifier.
+func IsAlias(tag dwarf.Tag) bool {
 	return tag == dwarf.TagTypedef || tag == dwarf.TagTemplateAlias || qualifier(tag) != ""
 }
 
 // underlying looks through typedefs and qualifiers.
 func underlying(d dwarf.DIE) dwarf.DIE {
 	for range MaxDepth {
-		if !d.Valid() || !isAlias(d.Tag) {
+		if !d.Valid() || !IsAlias(d.Tag) {
 			return d
 		}
 		d = typeOf(d)
@@ -65,7 +66,7 @@ func encodingOf(d dwarf.DIE) uint64 {
 }
 
 func isUnnamedRecord(d dwarf.DIE) bool {
-	return d.Valid() && isRecord(d.Tag) && !d.Has(dwarf.AttrName) && d.Name() == ""
+	return d.Valid() && IsRecord(d.Tag) && !d.Has(dwarf.AttrName) && d.Name() == ""
 }
 
 // isDefinition goes by the size: gcc's type units mark no stub of an enclosing class as a declaration.
@@ -81,48 +82,4 @@ func kindOf(tag dwarf.Tag) Kind {
 		return Union
 	}
 	return Struct
-}
-
-type bound uint8
-
-const (
-	fixedBound bound = iota
-	noBound
-	computedBound
-)
-
-// elementCount reads one dimension of an array.
-func elementCount(subrange dwarf.DIE) (uint64, bound) {
-	if v, ok := subrange.Find(dwarf.AttrCount); ok {
-		count, constant := v.Constant()
-		if !constant {
-			return 0, computedBound
-		} else if int64(count) == -1 {
-			return 0, noBound
-		}
-		return count, fixedBound
-	}
-	v, ok := subrange.Find(dwarf.AttrUpperBound)
-	if !ok {
-		return 0, noBound
-	}
-	upper, constant := v.Constant()
-	if !constant {
-		return 0, computedBound
-	}
-	lower, ok := subrange.Constant(dwarf.AttrLowerBound)
-	if !ok {
-		lower = firstIndex(subrange.Unit)
-	}
-	// g++ gives a zero-length array the upper bound -1, at the width of an address.
-	return (upper - lower + 1) & subrange.Unit.MaxAddress(), fixedBound
-}
-
-// firstIndex is 1 for Ada, COBOL, Fortran, Pascal, Modula, PL/I and Julia (DWARF 5, table 7.17).
-func firstIndex(u *dwarf.Unit) uint64 {
-	switch u.Info().Language {
-	case 0x03, 0x05, 0x06, 0x07, 0x08, 0x09, 0x0a, 0x0d, 0x0e, 0x0f, 0x17, 0x1f, 0x22, 0x23, 0x2d, 0x2e, 0x2f:
-		return 1
-	}
-	return 0
 }

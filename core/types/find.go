@@ -111,11 +111,11 @@ func (c *Catalog) findTypedefs(wanted string) (found [2][]int) {
 // layoutName is the name under which a type's layout is listed, or "" if it has none.
 func (c *Catalog) layoutName(d dwarf.DIE) string {
 	var typedef dwarf.DIE
-	for i := 0; i < MaxDepth && d.Valid() && isAlias(d.Tag); i++ {
+	for i := 0; i < MaxDepth && d.Valid() && IsAlias(d.Tag); i++ {
 		typedef, d = d, typeOf(d)
 	}
 	switch {
-	case !d.Valid() || !isRecord(d.Tag):
+	case !d.Valid() || !IsRecord(d.Tag):
 		return ""
 	case typedef.Valid() && isUnnamedRecord(d):
 		return c.qualified(typedef)

@@ -62,7 +62,7 @@ func (h *hasher) body(d dwarf.DIE) (hash uint64, nests bool) {
 		case dwarf.TagVariantPart, dwarf.TagVariant:
 			hasVariants = true
 		default:
-			nests = nests || isRecord(w.Tag) || w.Tag == dwarf.TagTypedef || w.Tag == dwarf.TagSubprogram && w.HasChildren
+			nests = nests || IsRecord(w.Tag) || w.Tag == dwarf.TagTypedef || w.Tag == dwarf.TagSubprogram && w.HasChildren
 			// rustc nests a struct for each variant in the enum, and those are part of its layout.
 			if !hasVariants {
 				w.SkipChildren()
@@ -125,8 +125,8 @@ func (h *hasher) typeHash(d dwarf.DIE) (hash uint64) {
 		case d.Tag == dwarf.TagBaseType:
 			size, _ := d.Constant(dwarf.AttrByteSize)
 			return mix(hash, size<<8|encodingOf(d))
-		case isRecord(d.Tag) || d.Tag == dwarf.TagEnumerationType:
-			if name := d.Name(); name != "" || !isRecord(d.Tag) {
+		case IsRecord(d.Tag) || d.Tag == dwarf.TagEnumerationType:
+			if name := d.Name(); name != "" || !IsRecord(d.Tag) {
 				return mix(hash, h.text(name))
 			}
 			return mix(hash, h.unnamed(d))

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sort"
 	"strings"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 )
@@ -13,63 +12,34 @@ import (
 // typedefs, pointers and arrays. C++ promises 256 levels of each.
 const MaxDepth = 1024
 
-// unitNames is what naming a unit's types takes.
-type unitNames struct {
-	language Language
-	// scopes holds the entries that enclose some type, in file order.
-	scopes func() []scope
-}
-
 type scope struct {
 	start, end dwarf.DIEOffset
 	parent     int32
 }
 
-func nameUnits(units []*dwarf.Unit) map[*dwarf.Unit]*unitNames {
-	// dwz's partial units have no language. C++ spells C's types rightly, but not the other way round.
-	fallback := sync.OnceValue(func() Language {
-		if slices.ContainsFunc(units, func(u *dwarf.Unit) bool { return languageOf(u) == CPP }) {
-			return CPP
-		} else if slices.ContainsFunc(units, func(u *dwarf.Unit) bool { return languageOf(u) == Rust }) {
-			return Rust
-		}
+func languageOf(d dwarf.DIE) Language {
+	switch d.Unit.Language() {
+	case dwarf.C:
 		return C
-	})
-	names := make(map[*dwarf.Unit]*unitNames, len(units))
-	for _, u := range units {
-		n := &unitNames{language: languageOf(u), scopes: sync.OnceValue(func() []scope { return indexScopes(u) })}
-		if names[u] = n; n.language == "" {
-			n.language = fallback()
-		}
-	}
-	return names
-}
-
-// languageOf reads the DW_LANG_ code. It returns "" for none, and for assembly.
-func languageOf(u *dwarf.Unit) Language {
-	switch u.Info().Language {
-	case 0, 0x31, 0x8001:
-		return ""
-	case 0x01, 0x02, 0x0c, 0x10, 0x15, 0x1d, 0x2c, 0x3e:
-		return C
-	case 0x16:
+	case dwarf.Go:
 		return Go
-	case 0x1c:
+	case dwarf.Rust:
 		return Rust
 	}
 	return CPP
 }
 
-func isRecord(tag dwarf.Tag) bool {
+// IsRecord reports whether a tag is that of a struct, a class or a union.
+func IsRecord(tag dwarf.Tag) bool {
 	return tag == dwarf.TagStructureType || tag == dwarf.TagClassType || tag == dwarf.TagUnionType
 }
 
 func isScoped(tag dwarf.Tag) bool {
-	return isRecord(tag) || tag == dwarf.TagTypedef || tag == dwarf.TagEnumerationType
+	return IsRecord(tag) || tag == dwarf.TagTypedef || tag == dwarf.TagEnumerationType
 }
 
 func isScope(tag dwarf.Tag) bool {
-	return isRecord(tag) || tag == dwarf.TagNamespace || tag == dwarf.TagSubprogram || tag == dwarf.TagModule || tag == dwarf.TagEnumerationType
+	return IsRecord(tag) || tag == dwarf.TagNamespace || tag == dwarf.TagSubprogram || tag == dwarf.TagModule || tag == dwarf.TagEnumerationType
 }
 
 // indexScopes keeps only the scopes that hold a type: most functions and classes hold none.
@@ -104,23 +74,15 @@ func indexScopes(u *dwarf.Unit) (scopes []scope) {
 	return scopes
 }
 
-func (c *Catalog) language(d dwarf.DIE) Language {
-	if names := c.units[d.Unit]; names != nil {
-		return names.language
-	}
-	return CPP
-}
-
 // enclosing returns the scope that a type or a scope is declared in, if any. C and Go have none.
 func (c *Catalog) enclosing(d dwarf.DIE) (dwarf.DIE, bool) {
 	if declaration, ok := d.Follow(dwarf.AttrSpecification); ok {
 		d = declaration
 	}
-	names := c.units[d.Unit]
-	if names == nil || names.language == C || names.language == Go {
+	if language := languageOf(d); language == C || language == Go || c.scopes[d.Unit] == nil {
 		return dwarf.DIE{}, false
 	}
-	scopes := names.scopes()
+	scopes := c.scopes[d.Unit]()
 	i := sort.Search(len(scopes), func(i int) bool { return scopes[i].start >= d.Offset }) - 1
 	for i >= 0 && scopes[i].end <= d.Offset {
 		i = int(scopes[i].parent)
@@ -149,7 +111,9 @@ func (s *speller) qualified(d dwarf.DIE) string {
 		parts = append(parts, s.scopeName(parent))
 	}
 	slices.Reverse(parts)
-	return strings.Join(parts, "::")
+	name = strings.Join(parts, "::")
+	s.catalog.env.Meter.Spend(len(name))
+	return name
 }
 
 func (s *speller) scopeName(d dwarf.DIE) string {

@@ -143,10 +143,10 @@ func (b *Builder) readRecord(r *record) {
 			b.readVariants(r, child)
 		}
 	}
-	if b.catalog.language(r.die) != CPP {
+	if languageOf(r.die) != CPP {
 		r.complex = false
 	}
-	if b.catalog.language(r.die) == Rust {
+	if languageOf(r.die) == Rust {
 		r.markUnsizedTail()
 	}
 	r.align = r.inferAlignment()

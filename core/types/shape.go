@@ -7,9 +7,6 @@ import (
 	"github.com/elfwright/elfwright/core/dwarf"
 )
 
-// MaxSize bounds sizes and offsets, so that one in bits is exact in JavaScript.
-const MaxSize = 1 << 50
-
 // shape is what the layout of a type needs to know of a member's type.
 type shape struct {
 	size, align uint64
@@ -35,6 +32,8 @@ type Builder struct {
 	records   map[dwarf.DIE]*record
 	depth     int
 	values    []dwarf.Value
+	// steps counts the types and members that the current layout has visited.
+	steps int
 	// inlined counts the current layout's fields of unnamed types.
 	inlined int
 	// cut means that a cycle or MaxDepth has ended some record early.
@@ -51,6 +50,7 @@ func (b *Builder) shapeOf(d dwarf.DIE) shape {
 		b.cut = b.cut || d.Valid()
 		return unknownShape
 	}
+	b.steps++
 	b.depth++
 	s := b.naturalShape(d)
 	b.depth--
@@ -70,41 +70,30 @@ func (b *Builder) shapeOf(d dwarf.DIE) shape {
 func isAlignment(n uint64) bool { return bits.OnesCount64(n) == 1 && n <= MaxSize }
 
 func (b *Builder) naturalShape(d dwarf.DIE) shape {
-	switch {
-	case isRecord(d.Tag):
+	if IsRecord(d.Tag) {
 		if r := b.recordOf(d); r != nil {
 			return shape{size: r.size, align: r.align, known: true, vague: r.vague, height: r.height, complex: r.complex, record: r}
 		}
 		return unknownShape
-	case d.Tag == dwarf.TagArrayType:
-		return b.arrayShape(d)
-	case d.Tag == dwarf.TagAtomicType:
-		return atomicShape(b.shapeOf(typeOf(d)), d.Unit)
-	case isAlias(d.Tag):
-		return b.shapeOf(typeOf(d))
 	}
-	word := uint64(d.Unit.AddressSize)
-	size, sized := d.Constant(dwarf.AttrByteSize)
+	storage := b.catalog.abi.storageOf(d)
 	switch {
-	case d.Tag == dwarf.TagPtrToMemberType:
-		// A pointer to a member function also holds an adjustment of this.
-		if target := underlying(typeOf(d)); target.Valid() && target.Tag == dwarf.TagSubroutineType {
-			return shape{size: 2 * word, align: word, known: true}
-		}
-		size = word
-	case sized:
-	case isPointer(d.Tag) || d.Tag == dwarf.TagUnspecifiedType:
-		size = word
-	case d.Tag == dwarf.TagSubroutineType:
-		return unknownShape
-	default:
-		return b.shapeOf(typeOf(d))
+	case d.Tag == dwarf.TagArrayType:
+		return arrayShape(d, storage, b.shapeOf(storage.inner))
+	case d.Tag == dwarf.TagAtomicType:
+		return atomicShape(b.shapeOf(storage.inner), d.Unit)
+	case IsAlias(d.Tag) || !storage.sized:
+		return b.shapeOf(storage.inner)
 	}
-	unit := size
+	unit := storage.size
 	if encoding := encodingOf(d); encoding == encodingComplex || encoding == encodingComplexInteger {
 		unit /= 2
+	} else if d.Tag == dwarf.TagPtrToMemberType {
+		unit = min(unit, uint64(d.Unit.AddressSize))
+	} else if d.Tag == dwarf.TagStringType {
+		unit = 1
 	}
-	return shape{size: size, align: max(min(unit&-unit, b.catalog.abi.ScalarAlign), 1), known: true}
+	return shape{size: storage.size, align: max(min(unit&-unit, b.catalog.abi.ScalarAlign), 1), known: true}
 }
 
 // atomicShape aligns a small value to its size. clang first rounds that up to a power of two; gcc does not.
@@ -122,20 +111,11 @@ func atomicShape(s shape, u *dwarf.Unit) shape {
 	return s
 }
 
-func (b *Builder) arrayShape(d dwarf.DIE) shape {
-	s := b.shapeOf(typeOf(d))
-	s.record = nil
-	for subrange := range d.Children() {
-		if subrange.Tag != dwarf.TagSubrangeType {
-			continue
-		}
-		count, bound := elementCount(subrange)
-		overflow, size := bits.Mul64(s.size, count)
-		s.size, s.flexible = size, s.flexible || bound == noBound
-		s.known = (s.known || count == 0) && overflow == 0 && bound != computedBound
-	}
-	if size, ok := d.Constant(dwarf.AttrByteSize); ok {
-		s.size, s.known = size, true
+// arrayShape starts from the shape of an element.
+func arrayShape(d dwarf.DIE, array storage, s shape) shape {
+	s.record, s.size, s.flexible = nil, product(s.size, array.count), s.flexible || array.bound == noBound
+	if s.known = (s.known || array.count == 0) && array.bound != computedBound; array.sized {
+		s.size, s.known = array.size, true
 	}
 	if d.Flag(dwarf.AttrGNUVector) && isAlignment(s.size) {
 		s.align = s.size

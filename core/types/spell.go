@@ -121,12 +121,14 @@ func (s *speller) pointer(d dwarf.DIE) string {
 
 func (s *speller) named(d dwarf.DIE) string {
 	name, keyword := s.qualified(d), ""
-	if isRecord(d.Tag) {
+	if IsRecord(d.Tag) {
 		keyword = string(kindOf(d.Tag)) + " "
 	} else if d.Tag == dwarf.TagEnumerationType {
 		keyword = "enum "
 	}
 	switch {
+	case name == "" && d.Tag == dwarf.TagStringType:
+		return "character"
 	case name == "":
 		return keyword + "{...}"
 	case s.language == C:
@@ -138,7 +140,7 @@ func (s *speller) named(d dwarf.DIE) string {
 func (s *speller) bounds(array dwarf.DIE) string {
 	var text []byte
 	for child := range array.Children() {
-		if child.Tag != dwarf.TagSubrangeType || !s.spend() {
+		if !isDimension(child.Tag) || !s.spend() {
 			continue
 		}
 		text = append(text, '[')
@@ -174,7 +176,7 @@ func (s *speller) parameters(function dwarf.DIE) string {
 // the arguments out of an instance's name, so they are put back.
 func (s *speller) ownName(d dwarf.DIE) string {
 	name := d.Name()
-	if name == "" || !d.HasChildren || !isRecord(d.Tag) || strings.HasSuffix(name, ">") || s.catalog.language(d) != CPP {
+	if name == "" || !d.HasChildren || !IsRecord(d.Tag) || strings.HasSuffix(name, ">") || languageOf(d) != CPP {
 		return name
 	}
 	arguments, isTemplate := s.templateArguments(nil, d)
@@ -192,7 +194,7 @@ func (s *speller) templateArguments(list []string, d dwarf.DIE) (_ []string, isT
 	for child := range d.Children() {
 		switch {
 		case !isTemplateParameter(child.Tag):
-			continue
+			return list, isTemplate // clang puts them before the members
 		case !s.spend():
 			return append(list, "..."), true
 		case child.Tag == dwarf.TagTemplateTypeParameter:

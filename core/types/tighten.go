@@ -41,7 +41,7 @@ func (p piece) width() (bits uint64) {
 
 // tighten returns the members in an order that makes the type smaller, with the new size, or nil.
 func (b *Builder) tighten(r *record, unused Unused) ([]member, uint64) {
-	if unused.Waste < r.align || b.catalog.language(r.die) == Rust || !r.mayReorder() {
+	if unused.Waste < r.align || languageOf(r.die) == Rust || !r.mayReorder() {
 		return nil, 0
 	}
 	head, pieces, tail := r.cut()

@@ -40,7 +40,8 @@ func (b *Builder) readVariant(r *record, v *variant, d dwarf.DIE) {
 		case dwarf.TagMember:
 			m := b.readMember(child)
 			// rustc gives a variant one member: a struct as large as the enum, which holds the fields.
-			if m.record != nil && m.bit == 0 && b.catalog.language(d) == Rust {
+			if m.record != nil && m.bit == 0 && languageOf(d) == Rust {
+				b.catalog.env.Meter.Spend(len(m.record.members) * fieldCost)
 				v.name, v.members = m.name, append(v.members, m.record.members...)
 			} else {
 				v.members = append(v.members, m)

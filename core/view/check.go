@@ -80,7 +80,7 @@ func RunCheck(b *program.Bundle, request *CheckRequest) (*Check, error) {
 // checkMembers leaves one entry in a family's coverage for each member that it examined.
 func checkMembers(b *program.Bundle, families []string, all *finding.Collector) {
 	all.Each(b.Env, "checking members", len(b.Members), func(_, index int, c *finding.Collector) {
-		member, env := b.Members[index], work.Env{Budget: b.Env.Budget.Share()}
+		member, env := b.Members[index], work.Env{Budget: b.Env.Budget.Share(), Meter: new(work.Meter)}
 		defer env.Budget.Close()
 		if p, err := b.OpenMember(member, env); err != nil {
 			elfrules.CheckUnopened(err, c)

@@ -290,6 +290,7 @@ func (m *dieMaker) decodeList(u *dwarf.Unit, v dwarf.Value, a *DIEAttribute) err
 		m.entries = append(m.entries, ListEntry{m.debug.Address(list.Low), m.debug.Address(list.High), cursor.Borrow(m.text[start:]), list.Dead, list.Default})
 	}
 	if a.Entries = m.entries[first:]; list.Next() {
+		list.Close()
 		return errLongList
 	}
 	return list.Err()

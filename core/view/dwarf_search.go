@@ -50,24 +50,34 @@ func (s *dieSearch) rows() (rows []uint32) {
 	if s.Address != "" && levels == 0 {
 		levels = 1
 	}
-	covered := 0
-	for _, row := range chosen {
-		if levels == 1 {
-			rows = append(rows, row)
-		} else if levels > 1 {
-			_, depth := s.outline.At(int(row))
-			rows = s.outline.AppendShallow(rows, int(row), s.outline.End(int(row)), depth+levels-1)
-		} else if int(row) >= covered {
-			for covered = s.outline.End(int(row)); int(row) < covered; row++ {
-				rows = append(rows, row)
-			}
-		}
-	}
+	rows = s.withDescendants(chosen, levels)
 	if s.Parents {
 		rows = append(rows, s.ancestors(chosen)...)
 	}
 	slices.Sort(rows)
 	return slices.Compact(rows)
+}
+
+// withDescendants adds the rows that are fewer than some levels below a chosen one. 0 levels are all.
+func (s *dieSearch) withDescendants(chosen []uint32, levels int) (rows []uint32) {
+	if levels == 1 {
+		return slices.Clone(chosen)
+	}
+	var open []int // the depths of the chosen rows around the current one
+	for len(chosen) > 0 {
+		s.outline.Each(int(chosen[0]), s.outline.End(int(chosen[0])), func(row int, w *dwarf.Walker) {
+			for len(open) > 0 && open[len(open)-1] >= w.Depth {
+				open = open[:len(open)-1]
+			}
+			if len(chosen) > 0 && int(chosen[0]) == row {
+				open, chosen = append(open, w.Depth), chosen[1:]
+			}
+			if levels == 0 || w.Depth-open[len(open)-1] < levels {
+				rows = append(rows, uint32(row))
+			}
+		})
+	}
+	return rows
 }
 
 func (s *dieSearch) choose() []uint32 {

@@ -62,17 +62,10 @@ const rowsPerLineMark = 512
 type lineIndexKey struct{ only *dwarf.Unit }
 
 func indexLines(p *program.Program, only *dwarf.Unit) *lineIndex {
-	var units []*dwarf.Unit
-	seen := map[dwarf.LineOffset]bool{}
-	// Type units and partial units borrow a table, so a named unit has the first claim on it.
-	for _, named := range []bool{true, false} {
-		for _, u := range p.DWARF().Units() {
-			if info := u.Info(); (only == nil || u == only) && info.HasLines && (info.Name != "") == named && !seen[info.Lines] {
-				units, seen[info.Lines] = append(units, u), true
-			}
-		}
+	units := []*dwarf.Unit{only}
+	if only == nil {
+		units = p.DWARF().LineOwners()
 	}
-	sort.Slice(units, func(i, j int) bool { return units[i].Info().Lines < units[j].Info().Lines })
 	parts, damage := make([][]lineMark, len(units)), make([]error, len(units))
 	p.Env.Each("indexing lines", len(units), func(_, i int) { parts[i], damage[i] = markLines(units[i]) })
 	x := &lineIndex{marks: slices.Concat(parts...), damage: damage}

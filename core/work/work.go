@@ -19,6 +19,7 @@ type Progress struct {
 type Env struct {
 	Threads int
 	Budget  *Budget
+	Meter   *Meter
 	// Progress may be called from any thread.
 	Progress func(Progress)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/types"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -38,6 +39,7 @@ type checker struct {
 	leavesAddends bool
 	symbolsByName func() map[string]namedSymbol
 	decoder       isa.Architecture
+	abi           types.ABI
 	memory        func(address uint64) []byte
 }
 
@@ -45,16 +47,29 @@ type checker struct {
 type file struct {
 	units []unit
 	// strLimit is just past the last terminator of .debug_str, so any lower offset is a whole string.
-	strLimit   uint64
-	listBudget int64
+	strLimit uint64
 }
 
 func (c *checker) state(u *dwarf.Unit) *unit { return &c.files[u.File].units[u.Index] }
 
 // Check runs the dwarf family.
 func Check(p *program.Program, out *finding.Collector) {
+	// How far the rules had come when the meter ran out depends on the threads, so nothing that they found is kept.
+	var found finding.Collector
+	switch err := work.Guard(func() error { examine(p, &found); return nil }); {
+	case errors.Is(err, work.ErrTooCostly):
+		p.Env.Meter.Renew()
+		out.Addf(tooCostly, "", dwarf.Info.String(), "%v", err)
+	case err != nil:
+		work.Abort(err)
+	default:
+		out.Merge(&found)
+	}
+}
+
+func examine(p *program.Program, out *finding.Collector) {
 	d := p.DWARF()
-	c := &checker{debug: d, elf: d.Holder.ELF, env: p.Env, files: map[*dwarf.File]*file{}, memory: p.ELF.Memory, decoder: p.Architecture()}
+	c := &checker{debug: d, elf: d.Holder.ELF, env: p.Env, files: map[*dwarf.File]*file{}, memory: p.ELF.Memory, decoder: p.Architecture(), abi: p.ABI()}
 	c.symbolsByName = sync.OnceValue(c.indexSymbolNames)
 	c.env.Budget = p.Env.Budget.Share()
 	defer c.env.Budget.Close()
@@ -90,13 +105,10 @@ func (c *checker) addFile(f *dwarf.File, out *finding.Collector) {
 	if c.files[f] != nil {
 		return
 	}
-	state := &file{units: make([]unit, len(f.Units())), strLimit: uint64(bytes.LastIndexByte(f.Data(dwarf.Str), 0) + 1), listBudget: 1 << 20}
+	state := &file{units: make([]unit, len(f.Units())), strLimit: uint64(bytes.LastIndexByte(f.Data(dwarf.Str), 0) + 1)}
 	c.files[f] = state
 	for i, u := range f.Units() {
 		state.units[i].Unit = u
-	}
-	for _, s := range []dwarf.Section{dwarf.Ranges, dwarf.RngLists, dwarf.Loc, dwarf.LocLists} {
-		state.listBudget += 4 * int64(len(f.Data(s)))
 	}
 	c.checkSections(f, out)
 	for _, err := range f.HeaderErrors() {

@@ -22,9 +22,7 @@ type inspector struct {
 	ranges []dwarf.Range
 	claims []claim
 	// functions collects the piece's part of the search for overlap across the file.
-	functions []claim
-	// listBudget is how many more bytes of lists the piece may read.
-	listBudget int64
+	functions  []claim
 	strLimit   uint64
 	shapes     shapeCache
 	boundaries []int
@@ -42,7 +40,7 @@ type facts struct {
 func (in *inspector) inspect(p piece, out *finding.Collector) (functions []claim) {
 	in.reporter, in.functions = reporter{p.unit, out}, nil
 	in.home, in.recent = in.files[in.File], nil
-	in.strLimit, in.listBudget = in.home.strLimit, in.home.listBudget
+	in.strLimit = in.home.strLimit
 	w := in.WalkFrom(p.start, p.depth)
 	for w.Next() && w.Offset < p.end {
 		if in.parent().depth >= w.Depth {

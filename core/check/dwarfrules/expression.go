@@ -7,9 +7,6 @@ import (
 )
 
 func (in *inspector) checkLocations(v dwarf.Value) {
-	if !in.mayReadList() {
-		return
-	}
 	list := in.Locations(v)
 	for list.Next() {
 		if list.High < list.Low && !list.Dead && !in.parent().dead {
@@ -17,7 +14,6 @@ func (in *inspector) checkLocations(v dwarf.Value) {
 		}
 		in.checkExpression(v.Attr, list.Expression, 0)
 	}
-	in.listBudget -= max(int64(list.End()-list.Start), 0)
 	if err := list.Err(); isDamage(err) {
 		in.faultInTable(badList, v.Attr, err)
 	}

@@ -26,6 +26,14 @@ func TestOnlyLostRelocationsAreFoundInTheCases(t *testing.T) {
 	}
 }
 
+func TestEveryKindOfMemberFits(t *testing.T) {
+	for _, name := range fixture.Glob(t, "types/*.o") {
+		if found := checkBytes(t, fixture.Read(t, name)); len(found) > 0 {
+			t.Errorf("%s:%s", name, explain(found))
+		}
+	}
+}
+
 const (
 	cSources = " -O2 -g -ffunction-sections -fdata-sections first.c second.c -o out"
 	oneC     = " -O2 -g -c first.c -o out"

@@ -61,7 +61,7 @@ func (u *unit) ownsLines() bool {
 
 func (c *checker) checkLineTable(facts *lineTable, out *finding.Collector) {
 	r := reporter{facts.owner, out}
-	t, err := r.LineTableAt(r.Info().Lines)
+	t, err := r.ReadLineTable()
 	if err != nil {
 		if isDamage(err) {
 			r.at(badLineTable, r.First, "DW_AT_stmt_list is %#x: %v", r.Info().Lines, err)
@@ -112,7 +112,7 @@ func (c *rowChecker) checkSequence() bool {
 	}
 	first, previous := rows.Address, rows.Address
 	live := !rows.Dead && first >= c.deadEnd || c.code.covers(dwarf.Range{Low: first, High: first + 1})
-	decodes := live && c.comparesAddresses && c.decoder != nil && !c.assembly && !c.mayBeDead(first)
+	decodes := live && c.comparesAddresses && c.decoder != nil && c.language != dwarf.Assembly && !c.mayBeDead(first)
 	for {
 		if !c.table.HasFile(uint64(rows.File)) && !rows.EndSequence {
 			c.fault(fileIndex, "the row for %v has file %d, and the table has %d, numbered from %d", c.elf.Address(rows.Address), rows.File, len(c.table.Files), c.table.FirstFile())

@@ -53,8 +53,8 @@ var (
 	})
 	tooCostly = Rules.Define(finding.Rule{
 		ID: "dwarf/too-costly", Severity: finding.Warning,
-		Expected: "Each range list or location list serves a few entries.",
-		Effect:   "The lists of some entries went unchecked.",
+		Expected: "Each long string, list or table serves a few entries.",
+		Effect:   "The debug information went unchecked, and other readers may take hours over it.",
 		Origin:   originDamage,
 		Remedy:   remedyRebuild,
 	})

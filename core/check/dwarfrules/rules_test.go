@@ -194,13 +194,6 @@ func TestPackageIndexRules(t *testing.T) {
 	}
 }
 
-func TestSharedListsCostBoundedTime(t *testing.T) {
-	directory := build(t, "clang-22 -c one_list.s -o out")
-	if found := checkFile(t, filepath.Join(directory, "out")); !slices.Equal(rulesOf(found), []string{"too-costly"}) {
-		t.Errorf("got%s", explain(found))
-	}
-}
-
 func TestFindingsDoNotDependOnThreads(t *testing.T) {
 	data := fixture.Read(t, filepath.Join(build(t, "go build -ldflags=-compressdwarf=false -o out empty.go"), "out"))
 	v := newVictim(t, data)

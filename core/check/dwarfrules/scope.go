@@ -69,12 +69,11 @@ func (in *inspector) readRanges() (_ []dwarf.Range, ok bool) {
 		in.ranges = append(in.ranges, r)
 		return in.ranges[start:], err == nil
 	}
-	if !in.IsList(f.ranges) || !in.mayReadList() {
+	if !in.IsList(f.ranges) {
 		return nil, false
 	}
 	var err error
 	in.ranges, err = in.RangeList(f.ranges, in.ranges)
-	in.listBudget -= int64(len(in.ranges) - start)
 	if isDamage(err) {
 		in.faultInTable(badList, dwarf.AttrRanges, err)
 	}
@@ -134,11 +133,3 @@ func (in *inspector) compareRanges(ranges []dwarf.Range, s *scope) {
 
 // mayBeDead covers firmware, in which discarded code and real code both start at 0.
 func (c *checker) mayBeDead(address uint64) bool { return c.codeAtZero && address <= 1 }
-
-// mayReadList bounds the work that DIEs can cause by all naming one long list.
-func (in *inspector) mayReadList() bool {
-	if in.listBudget < 0 {
-		in.fault(tooCostly, "nearby DIEs have read the list sections several times over")
-	}
-	return in.listBudget >= 0
-}

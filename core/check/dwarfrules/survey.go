@@ -148,10 +148,7 @@ func (r reporter) checkStringOffsets(limit uint64) {
 
 // summarise notes what the root says, and its ranges or its skeleton's. Their faults are found with those of other DIEs.
 func (u *unit) summarise() {
-	const mipsAssembler, assembly = 0x8001, 0x31
-	info := u.Info()
-	u.producer, u.layout = producerName(info.Producer), layoutOf(info.Language)
-	u.assembly = info.Language == mipsAssembler || info.Language == assembly
+	u.producer, u.language = producerName(u.Info().Producer), u.Language()
 	root, err := u.Primary().Root()
 	if err != nil {
 		return

@@ -33,7 +33,7 @@ func (in *inspector) checkFunction(r dwarf.Range, all []dwarf.Range) {
 		in.fault(outsideUnit, "its range %v is not within those of its unit", in.span(r))
 	}
 	// An assembler describes each symbol as a function, and hand-written ones may nest.
-	if in.assembly {
+	if in.language == dwarf.Assembly {
 		return
 	}
 	in.functions = append(in.functions, claim{r, in.die})

@@ -2,10 +2,10 @@ package dwarfrules
 
 import (
 	"fmt"
-	"math/bits"
 
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/types"
 )
 
 // maxTypeSteps bounds each search through types. Chains of typedefs in C++ libraries reach about 30.
@@ -23,16 +23,7 @@ func (p bitPosition) String() string {
 
 // holdsByValue reports whether a type's objects are, or are made of, those of its DW_AT_type.
 func holdsByValue(tag dwarf.Tag) bool {
-	switch tag {
-	case dwarf.TagTypedef, dwarf.TagConstType, dwarf.TagVolatileType, dwarf.TagRestrictType, dwarf.TagAtomicType,
-		dwarf.TagArrayType, dwarf.TagEnumerationType, dwarf.TagTemplateAlias, dwarf.TagImmutableType, dwarf.TagSharedType:
-		return true
-	}
-	return false
-}
-
-func isAggregate(tag dwarf.Tag) bool {
-	return tag == dwarf.TagStructureType || tag == dwarf.TagClassType || tag == dwarf.TagUnionType
+	return types.IsAlias(tag) || tag == dwarf.TagArrayType || tag == dwarf.TagEnumerationType
 }
 
 // shape is what the member rules need of a type.
@@ -49,77 +40,13 @@ type shapeCache [4096]struct {
 	shape
 }
 
-func (c *shapeCache) get(d dwarf.DIE) *shape {
-	entry := &c[uint64(d.Offset)%uint64(len(c))]
+func (in *inspector) shapeOf(d dwarf.DIE) *shape {
+	entry := &in.shapes[uint64(d.Offset)%uint64(len(in.shapes))]
 	if entry.of != d {
-		entry.of, entry.shape = d, shapeOf(d)
+		size, aggregate := in.abi.LeastSize(d)
+		entry.of, entry.shape = d, shape{8 * size, aggregate}
 	}
 	return &entry.shape
-}
-
-func shapeOf(d dwarf.DIE) shape {
-	count := uint64(8)
-	for range maxTypeSteps {
-		if size, ok := d.Constant(dwarf.AttrByteSize); ok {
-			if !isAggregate(d.Tag) {
-				d = dwarf.DIE{}
-			}
-			return shape{product(count, size), d}
-		}
-		link := dwarf.AttrType
-		switch {
-		case d.Tag == dwarf.TagPointerType || d.Tag == dwarf.TagReferenceType || d.Tag == dwarf.TagRvalueReferenceType:
-			return shape{bits: product(count, leastPointerSize(d.Unit))}
-		case d.Tag == dwarf.TagArrayType:
-			count = product(count, elementCount(d))
-		case d.Has(dwarf.AttrSignature):
-			link = dwarf.AttrSignature
-		case !holdsByValue(d.Tag):
-			return shape{}
-		}
-		var ok bool
-		if d, ok = d.Follow(link); !ok {
-			break
-		}
-	}
-	return shape{}
-}
-
-// leastPointerSize is for a pointer that states no size. clang gives MSP430 4-byte addresses and 2-byte pointers.
-func leastPointerSize(u *dwarf.Unit) uint64 {
-	if u.AddressSize <= 4 {
-		return 2
-	}
-	return 8
-}
-
-// product is 0, which stands for unknown, on overflow.
-func product(a, b uint64) uint64 {
-	if high, low := bits.Mul64(a, b); high == 0 && low < 1<<62 {
-		return low
-	}
-	return 0
-}
-
-// elementCount is 0 if unknown. Where the lower bound is left to the language, it takes the 0 of C.
-func elementCount(array dwarf.DIE) uint64 {
-	total, dimensions := uint64(1), 0
-	for dimension := range array.Children() {
-		count, ok := dimension.Constant(dwarf.AttrCount)
-		if upper, bounded := dimension.Constant(dwarf.AttrUpperBound); !ok && bounded && upper != 1<<32-1 {
-			lower, _ := dimension.Constant(dwarf.AttrLowerBound)
-			count = upper - lower + 1
-		} else if !ok {
-			count = 0
-		}
-		if total, dimensions = product(total, count), dimensions+1; dimensions > maxTypeSteps {
-			return 0
-		}
-	}
-	if dimensions == 0 || array.Has(dwarf.AttrByteStride) || array.Has(dwarf.AttrBitStride) {
-		return 0
-	}
-	return total
 }
 
 // memberBits returns the bits that the current member occupies, if they are constant.
@@ -149,10 +76,10 @@ func (in *inspector) memberBits(typeBits uint64) (r dwarf.Range, ok bool) {
 
 func (in *inspector) checkMember(depth int) {
 	parent, f := in.parent(), &in.facts
-	if !parent.sized || parent.depth != depth-1 || !isAggregate(parent.die.Tag) || f.isDeclaration || !f.valueType.Valid() || in.layout == layoutUnknown {
+	if !parent.sized || parent.depth != depth-1 || !types.IsRecord(parent.die.Tag) || f.isDeclaration || !f.valueType.Valid() || !in.comparesMembers() {
 		return
 	}
-	of := *in.shapes.get(f.valueType)
+	of := *in.shapeOf(f.valueType)
 	r, ok := in.memberBits(of.bits)
 	if !ok {
 		return
@@ -162,8 +89,12 @@ func (in *inspector) checkMember(depth int) {
 		return
 	}
 	// Under [[no_unique_address]], which DWARF does not record, a class may lend its padding or take no room.
-	if of.aggregate.Valid() && in.layout == layoutShared {
+	if of.aggregate.Valid() && in.language == dwarf.CPP {
 		r.High = r.Low
+	}
+	// rustc describes the slice that ends a type such as Path as one element, which the size leaves out.
+	if in.language == dwarf.Rust {
+		r.High = min(r.High, max(r.Low, parent.bits))
 	}
 	if r.High > parent.bits || r.High < r.Low {
 		in.fault(memberOverrun, "it ends at %v, and %v has %d bytes", bitPosition(r.High), mention(parent.die), parent.bits/8)
@@ -178,10 +109,10 @@ func (in *inspector) contains(outer, inner dwarf.DIE) bool {
 		if outer == inner {
 			return true
 		}
-		size, next, looked := in.shapes.get(outer).bits, dwarf.DIE{}, 0
+		size, next, looked := in.shapeOf(outer).bits, dwarf.DIE{}, 0
 		for member := range outer.Children() {
 			if t, ok := member.Follow(dwarf.AttrType); ok && member.Tag == dwarf.TagMember && !member.Flag(dwarf.AttrDeclaration) {
-				if of := in.shapes.get(t); of.bits >= size {
+				if of := in.shapeOf(t); of.bits >= size {
 					next = of.aggregate
 				}
 				if outer.Tag != dwarf.TagUnionType {
@@ -220,23 +151,7 @@ func (in *inspector) checkOriginCycle(d dwarf.DIE) {
 	}
 }
 
-// layoutRule says how far a language's members can be compared.
-type layoutRule uint8
-
-const (
-	// layoutUnknown is for languages whose sizes and offsets may be settled at run time.
-	layoutUnknown layoutRule = iota
-	layoutShared
-	layoutExclusive
-)
-
-func layoutOf(language uint64) layoutRule {
-	switch name, _ := dwarf.AttrLanguage.ValueName(language); name {
-	case "DW_LANG_C", "DW_LANG_C89", "DW_LANG_C99", "DW_LANG_C11", "DW_LANG_C17", "DW_LANG_Go", "DW_LANG_Rust":
-		return layoutExclusive
-	// dwz's partial units name no language.
-	case "", "DW_LANG_C_plus_plus", "DW_LANG_C_plus_plus_03", "DW_LANG_C_plus_plus_11", "DW_LANG_C_plus_plus_14", "DW_LANG_C_plus_plus_17", "DW_LANG_C_plus_plus_20":
-		return layoutShared
-	}
-	return layoutUnknown
+// comparesMembers is false for the languages whose sizes and offsets may be settled at run time.
+func (u *unit) comparesMembers() bool {
+	return u.language == dwarf.C || u.language == dwarf.CPP || u.language == dwarf.Go || u.language == dwarf.Rust
 }

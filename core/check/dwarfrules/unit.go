@@ -27,10 +27,9 @@ type unit struct {
 	hasTombstone                 bool
 	deadEnd                      uint64
 	lines                        *lineTable
-	layout                       layoutRule
+	language                     dwarf.Language
 	checksAbbrevs, checksStrings bool
 	hasBadTable                  bool
-	assembly                     bool
 	// named marks the DIEs that .debug_names lists: at their offset by name, and at the next by linkage name.
 	named bitset
 }

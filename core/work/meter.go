@@ -1,0 +1,56 @@
+package work
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+)
+
+// Meter bounds how often one request reads the same bytes. A file can make a million entries name one
+// long string, list or table, which costs quadratic time wherever a name is followed. Readers therefore
+// charge each long read, and the meter allows a multiple of what there is to read. A nil meter has no limit.
+//
+// The unit is the cost of scanning one byte.
+type Meter struct{ earned, spent atomic.Uint64 }
+
+const (
+	// DecodeCost is the charge for a byte that is decoded, and not only scanned.
+	DecodeCost = 16
+	// FreeCost is the most that goes uncharged. Nearly all reads cost less, and so share no counter.
+	FreeCost = 4096
+	// BaseAllowance is what any request may spend, and AllowancePerByte what it may for each byte of input.
+	BaseAllowance, AllowancePerByte = 1 << 30, 256
+)
+
+// ErrTooCostly is wrapped by the error of a request that has spent its allowance.
+var ErrTooCostly = errors.New("the file's entries name the same long strings, lists or tables over and over")
+
+// Earn raises the allowance for some bytes of input.
+func (m *Meter) Earn(size int) {
+	if m != nil {
+		m.earned.Add(AllowancePerByte * uint64(size))
+	}
+}
+
+// Spend charges one read, and aborts the request once the allowance is gone.
+func (m *Meter) Spend(cost int) {
+	if cost > FreeCost {
+		m.charge(uint64(cost))
+	}
+}
+
+func (m *Meter) charge(cost uint64) {
+	if m == nil {
+		return
+	}
+	if limit := BaseAllowance + m.earned.Load(); m.spent.Add(cost) > limit {
+		Abort(fmt.Errorf("%w: reading them takes more than the limit, %d steps", ErrTooCostly, limit))
+	}
+}
+
+// Renew starts a request.
+func (m *Meter) Renew() {
+	if m != nil {
+		m.spent.Store(0)
+	}
+}
