@@ -74,6 +74,7 @@ type comparison struct {
 	sameCode bool
 	// mayInsert means that the output has memory of its own to count in.
 	mayInsert, checksPads bool
+	ownMemory             []flow.Range
 	// patchesCode means that the original has dynamic relocations in its code.
 	patchesCode  bool
 	codeSections []*elf.Section
@@ -100,15 +101,15 @@ func Programs(original, output *program.Program) (*Result, error) {
 	}
 	c := &comparison{walkers: make([]*walker, output.Env.Workers()), checksPads: original.ClaimsLandingPads() && output.ClaimsLandingPads()}
 	c.machine, _ = original.Architecture().(isa.Matcher)
-	output.Env.Each("reading both files", 2, func(_, side int) {
-		if side == 0 {
-			c.code = original.Code()
-		} else {
-			c.new, c.old = newImage(output), newImage(original)
-			c.findEmptyParts()
-			output.Relocations().DynamicAt(0) // indexes them, while the other thread finds functions
-		}
-	})
+	jobs := []func(){
+		func() { c.code = original.Code() },
+		func() { c.new = newImage(output) },
+		func() { c.emptyParts = findEmptyParts(original.ELF.Symbols()) },
+		func() { output.Relocations().DynamicAt(0) }, // indexes them, while another thread finds functions
+		func() { original.Relocations().DynamicAt(0) },
+		func() { c.old = newImage(original) },
+	}
+	output.Env.Each("reading both files", len(jobs), func(_, job int) { jobs[job]() })
 	c.run(result)
 	return result, nil
 }

@@ -115,7 +115,7 @@ func (w *walker) isToCode(l *link) bool {
 }
 
 func (w *walker) blockOf(i int32) (*flow.Block, bool) {
-	if b := w.g.BlockOf(int(i)); b >= 0 {
+	if b := w.blockAt[i]; b != none {
 		return &w.g.Blocks[b], true
 	}
 	return nil, false

@@ -3,7 +3,6 @@ package compare
 import (
 	"fmt"
 	"slices"
-	"sort"
 
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/flow"
@@ -15,9 +14,11 @@ type frame struct {
 	*unwind.FDE
 	hasRows, hasLSDA bool
 	rows             []unwind.Row
-	rules            []unwind.Rule
-	lsda             unwind.LSDA
-	damage           error
+	// ends has the End of each row.
+	ends   []uint64
+	rules  []unwind.Rule
+	lsda   unwind.LSDA
+	damage error
 }
 
 // frameCache holds the frames of one function in one file, and reuses their memory for the next.
@@ -61,7 +62,7 @@ const maxRules = 1 << 22
 // row returns the row for an address, or nil. A rule that only says the default is left out.
 func (c *frameCache) row(f *frame, address uint64) *unwind.Row {
 	if !f.hasRows {
-		f.hasRows, f.rows, f.rules = true, f.rows[:0], f.rules[:0]
+		f.hasRows, f.rows, f.ends, f.rules = true, f.rows[:0], f.ends[:0], f.rules[:0]
 		for c.evaluator.Reset(f.FDE); c.evaluator.Next() && len(f.rules) < maxRules; {
 			row, first := c.evaluator.Row, len(f.rules)
 			for _, rule := range row.Registers {
@@ -70,10 +71,10 @@ func (c *frameCache) row(f *frame, address uint64) *unwind.Row {
 				}
 			}
 			row.Registers = f.rules[first:]
-			f.rows = append(f.rows, row)
+			f.rows, f.ends = append(f.rows, row), append(f.ends, row.End)
 		}
 	}
-	if i := sort.Search(len(f.rows), func(i int) bool { return f.rows[i].End > address }); i < len(f.rows) {
+	if i, _ := slices.BinarySearch(f.ends, address+1); i < len(f.rows) {
 		return &f.rows[i]
 	}
 	return nil

@@ -23,22 +23,20 @@ type home struct {
 	gone bool
 }
 
-func (c *comparison) findIntact() {
-	for i := range c.homes {
+func (c *comparison) findIntact(from, to int) {
+	for i := from; i < to; i++ {
 		c.homes[i].intact = !slices.ContainsFunc(c.code.Functions[i].Parts, func(p flow.Part) bool { return !bytes.Equal(c.old.bytes(p.Range), c.new.bytes(p.Range)) })
 	}
 }
 
 // settleHomes follows pairSymbols and findIntact.
-func (c *comparison) settleHomes() {
-	c.sameCode = true
-	for i := range c.homes {
+func (c *comparison) settleHomes(from, to int) {
+	for i := from; i < to; i++ {
 		h, entry := &c.homes[i], c.code.Functions[i].Entry()
 		if !h.intact && c.machine != nil {
 			c.followPatch(&c.code.Functions[i], h)
 		}
 		h.gone = (!h.intact || h.entry != entry) && c.isVoid(c.new, h.entry) && !c.isVoid(c.old, entry)
-		c.sameCode = c.sameCode && h.intact && h.entry == entry
 	}
 }
 
@@ -52,16 +50,16 @@ func (c *comparison) isVoid(m *image, address uint64) bool {
 }
 
 // findEmptyParts finds the cold parts that hold no code, and so share their address with whatever follows.
-func (c *comparison) findEmptyParts() {
-	symbols := c.old.ELF.Symbols()
-	c.emptyParts = map[uint64][]string{}
+func findEmptyParts(symbols *elf.SymbolTable) map[uint64][]string {
+	parts := map[uint64][]string{}
 	eachFunctionSymbol(symbols, func(s *elf.Symbol) {
 		if s.Size == 0 {
 			if function, _, isCold := strings.Cut(symbols.Name(s), ".cold"); isCold {
-				c.emptyParts[s.Value] = append(c.emptyParts[s.Value], function)
+				parts[s.Value] = append(parts[s.Value], function)
 			}
 		}
 	})
+	return parts
 }
 
 // followPatch looks for a jump that has been put at a function's old entry.
@@ -87,21 +85,21 @@ func (c *comparison) pairSymbols() {
 		before, after = c.old.ELF.DynamicSymbols(), c.new.ELF.DynamicSymbols()
 	}
 	// Only names that are at a new address are hashed, since most functions of a large program may stay.
-	var moved []movedSymbol
+	moved := make([]movedSymbol, 0, min(after.Len(), 2*len(c.homes)))
 	stays := make([]bool, len(c.homes))
 	eachFunctionSymbol(after, func(s *elf.Symbol) {
 		name := after.Name(s)
-		if f, _ := c.code.At(s.Value); f != nil && f.Entry() == s.Value && (f.Parts[0].Name == name || slices.Contains(c.code.Aliases(f), name)) {
-			stays[f.Index] = true
+		if f := c.code.Starting(s.Value); f != none && hasName(c.code, &c.code.Functions[f], name) {
+			stays[f] = true
 		} else {
 			moved = append(moved, movedSymbol{name: name, entry: s.Value, count: 1, claimant: none})
 		}
 	})
 	first := chain(moved)
 	eachFunctionSymbol(before, func(s *elf.Symbol) {
-		if f, _ := c.code.At(s.Value); f != nil && f.Entry() == s.Value && !stays[f.Index] {
+		if f := c.code.Starting(s.Value); f != none && !stays[f] {
 			if i, ok := first[before.Name(s)]; ok {
-				moved[i].claim(moved, f.Index)
+				moved[i].claim(moved, f)
 			}
 		}
 	})
@@ -110,6 +108,10 @@ func (c *comparison) pairSymbols() {
 			c.homes[m.claimant].entry, c.homes[m.claimant].named = m.entry, moved[m.first].count == 1
 		}
 	}
+}
+
+func hasName(code *flow.Code, f *flow.Function, name string) bool {
+	return f.Parts[0].Name == name || slices.Contains(code.Aliases(f), name)
 }
 
 // movedSymbol is a symbol of the output. Those of one name form a chain, whose first counts them and the claims on them.
@@ -149,7 +151,7 @@ func (first *movedSymbol) claim(moved []movedSymbol, function int) {
 func eachFunctionSymbol(symbols *elf.SymbolTable, yield func(*elf.Symbol)) {
 	var s elf.Symbol
 	for i := range symbols.Len() {
-		if s = symbols.At(i); s.Section != nil && s.Section.IsCode() && (s.IsFunction() || s.Type() == 0 && !elf.IsMarker(symbols.Name(&s))) {
+		if symbols.Read(i, &s); s.Section != nil && s.Section.IsCode() && (s.IsFunction() || s.Type() == 0 && !elf.IsMarker(symbols.Name(&s))) {
 			yield(&s)
 		}
 	}
@@ -219,10 +221,10 @@ func (c *comparison) isHome(f *flow.Function, address uint64) bool {
 // their homes. Either side may pass through veneers, and functions that only jump.
 func (c *comparison) reaches(old, now uint64) bool {
 	for range maxHops {
-		f, _ := c.code.At(old)
-		if f == nil || f.Entry() != old {
+		f := c.code.Starting(old)
+		if f == none {
 			return false
-		} else if c.isHome(f, now) || !c.homes[f.Index].gone && c.meets(now, c.homes[f.Index].entry) {
+		} else if h := &c.homes[f]; !h.gone && (now == h.entry || h.forwards && now == old || c.meets(now, h.entry)) {
 			return true
 		}
 		var isJump bool

@@ -84,6 +84,24 @@ func (m *image) code(address uint64) []byte {
 	return nil
 }
 
+// codeReader is image.code for one thread, which mostly stays in one segment.
+type codeReader struct {
+	image *image
+	start uint64
+	text  []byte
+}
+
+func (r *codeReader) from(address uint64) []byte {
+	if offset := address - r.start; offset < uint64(len(r.text)) {
+		return r.text[offset:]
+	}
+	text := r.image.code(address)
+	if l := r.image.loadAt(address); len(text) > 0 && r.image.loadAt(address+uint64(len(text))-1) == l && r.image.loadAt(l.Addr) == l {
+		r.start, r.text = l.Addr, l.stored
+	}
+	return text
+}
+
 // number reads the stored integer at an address.
 func (m *image) number(address uint64, size uint8, signed bool) (uint64, bool) {
 	stored := m.from(address)
@@ -121,7 +139,10 @@ func (m *image) indexFrames() {
 	m.frameStarts, m.frames = make([]uint64, index.Count), make([]*unwind.FDE, index.Count)
 	for i := range index.Count {
 		start, address := index.Entry(i)
-		m.frameStarts[i] = start
+		if m.frameStarts[i] = start; i < len(table.ByAddress) && table.Address+table.FDEs[table.ByAddress[i]].Offset == address {
+			m.frames[i] = &table.FDEs[table.ByAddress[i]] // as usual, which spares the search
+			continue
+		}
 		for _, table := range frames.Tables {
 			if at, ok := table.IndexAt(address - table.Address); ok && !table.Debug {
 				m.frames[i] = &table.FDEs[at]

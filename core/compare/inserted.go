@@ -3,7 +3,7 @@ package compare
 import (
 	abi "debug/elf"
 	"math/bits"
-	"slices"
+	"sort"
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
@@ -17,19 +17,22 @@ type insertion struct {
 	moves  []stackMove
 }
 
-// hasOwnMemory reports whether the output has writable memory beyond the original's.
-func (c *comparison) hasOwnMemory() bool {
-	return slices.ContainsFunc(c.new.loads, func(l load) bool { return l.Flags&abi.PF_W != 0 && c.old.loadAt(l.Addr+l.MemorySize-1) == nil })
+// findOwnMemory returns the output's writable memory that lies past all that the original has there.
+func (c *comparison) findOwnMemory() (own []flow.Range) {
+	for _, l := range c.new.loads {
+		r := span(l.Addr, l.MemorySize)
+		if i := sort.Search(len(c.old.loads), func(i int) bool { return c.old.loads[i].Addr >= r.End }); i > 0 {
+			r.Start = max(r.Start, c.old.loads[i-1].Addr+c.old.loads[i-1].MemorySize)
+		}
+		if l.Flags&abi.PF_W != 0 && r.Start < r.End {
+			own = append(own, r)
+		}
+	}
+	return disjoint(own)
 }
 
 // isOwnMemory reports whether an address is writable in the output, and no part of the original.
-func (c *comparison) isOwnMemory(address uint64) bool {
-	if c.old.loadAt(address) != nil {
-		return false
-	}
-	l := c.new.loadAt(address)
-	return l != nil && l.Flags&abi.PF_W != 0
-}
+func (c *comparison) isOwnMemory(address uint64) bool { return covers(c.ownMemory, address) }
 
 // maxLookalikes is how many instructions of an inserted sequence may be the same as those that it precedes.
 const maxLookalikes = 4
@@ -47,7 +50,7 @@ func (r *run) skipInsertion() step {
 		if s, ok := r.sequences.read(from.new); ok && r.suits(&s, from, r.paired == back) {
 			r.dropPairs(len(r.pairs) - back)
 			r.inserted = append(r.inserted, insertion{flow.Range{Start: from.new, End: s.end}, from.index, s.moves})
-			r.i, r.was, r.at, r.text = from.index, r.g.Instructions[from.index].Address, s.end, r.new.code(s.end)
+			r.i, r.was, r.at, r.text = from.index, r.g.Instructions[from.index].Address, s.end, r.newText.from(s.end)
 			if r.paired, r.plain = r.paired-back, 0; r.afterCall == from.new {
 				r.afterCall = s.end
 			}
@@ -109,7 +112,7 @@ func (w *walker) isDead(register isa.Register, from int32) bool {
 		}
 		need := isa.Ignores
 		for ; i <= block.Last && need == isa.Ignores; i++ {
-			if need = w.machine.Needs(w.oldBytes(i), register); need == isa.Ignores && w.g.Instructions[i].Flow.IsCall() {
+			if need = w.machine.Needs(w.oldText(i), register); need == isa.Ignores && w.g.Instructions[i].Flow.IsCall() {
 				need = isa.Overwrites
 			}
 			w.fuel--

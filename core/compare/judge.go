@@ -18,7 +18,9 @@ func (c *comparison) conclude(result *Result) {
 	}
 	tables := c.explained()
 	for i := range c.pointers {
-		if l := &c.pointers[i]; l.size != 0 && covers(tables, l.at) && l.base != 0 {
+		if l := &c.pointers[i]; c.isInside(l.old) {
+			continue // its function's walk has followed it
+		} else if l.size != 0 && l.base != 0 && covers(tables, l.at) {
 			continue // it is an impossible case, which points just past its function
 		} else if j.entryLink(l, none) && l.size != 0 {
 			result.Slots++
@@ -32,6 +34,12 @@ func (c *comparison) conclude(result *Result) {
 			j.openLinks(key.function, o)
 		}
 	}
+}
+
+// isInside reports whether an address of the original is in a function, and is not its entry.
+func (c *comparison) isInside(old uint64) bool {
+	f, _ := c.code.At(old)
+	return f != nil && f.Entry() != old
 }
 
 // none is the index of nothing.

@@ -106,7 +106,8 @@ func isProgramData(s *elf.Section) bool {
 
 func (c *comparison) surveySections() {
 	c.hasAbsolutes = c.old.ELF.Type == abi.ET_EXEC
-	c.mayInsert, c.sameLSDAs = c.machine != nil && c.hasOwnMemory(), true
+	c.ownMemory = c.findOwnMemory()
+	c.mayInsert, c.sameLSDAs = c.machine != nil && len(c.ownMemory) > 0, true
 	for _, s := range c.old.ELF.Loaded() {
 		if s.IsCode() {
 			c.codeSections = append(c.codeSections, s)
@@ -151,13 +152,14 @@ func covers(ranges []flow.Range, address uint64) bool {
 
 // checkData reports the bytes of data that differ, and that no pointer or table accounts for.
 func (c *comparison) checkData(out *finding.Collector) {
-	known := c.explained()
+	tables := c.explained()
+	var others []flow.Range
 	for i := range c.pointers {
-		if l := &c.pointers[i]; l.size != 0 && l.new != l.old {
-			known = append(known, span(l.at, uint64(l.size)))
+		if l := &c.pointers[i]; l.size != 0 && l.new != l.old && !covers(tables, l.at) {
+			others = append(others, span(l.at, uint64(l.size)))
 		}
 	}
-	known = disjoint(known)
+	known := disjoint(append(others, tables...))
 	for _, s := range c.old.ELF.Loaded() {
 		if s.IsCode() && c.sameCode || isProgramData(s) && !(s.IsTLS() && s.Type == abi.SHT_NOBITS) {
 			c.checkSection(s, known, out)
@@ -176,6 +178,7 @@ func (c *comparison) checkSection(s *elf.Section, known []flow.Range, out *findi
 		}
 		return append(slices.Clone(stored), zeros[len(stored):]...)
 	}
+	known = known[sort.Search(len(known), func(i int) bool { return known[i].End > s.Addr }):]
 	var next uint64
 	for at := 0; at < max(len(before), len(after)); at += chunk {
 		was, is := padded(before, at), padded(after, at)
@@ -184,7 +187,13 @@ func (c *comparison) checkSection(s *elf.Section, known []flow.Range, out *findi
 		}
 		for i := range was {
 			address := s.Addr + uint64(at+i)
-			if was[i] == is[i] || address < next || covers(known, address) || c.isFilled(address) || c.namesMovedTable(address&^(size-1)) {
+			if was[i] == is[i] || address < next {
+				continue
+			}
+			for len(known) > 0 && known[0].End <= address {
+				known = known[1:]
+			}
+			if len(known) > 0 && known[0].Start <= address || c.isFilled(address) || c.namesMovedTable(address&^(size-1)) {
 				continue
 			}
 			next = address + size

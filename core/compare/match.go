@@ -20,10 +20,7 @@ func (r *run) match(was *flow.Instruction, is *isa.Instruction) step {
 	if was.Flow == isa.Branch {
 		return r.matchBranch(was, is, before, after)
 	}
-	likeness := isa.Same
-	if !bytes.Equal(before, after) {
-		likeness = r.machine.Match(before, after)
-	}
+	likeness := r.likeness(is, before, after)
 	if likeness == isa.Different || (likeness == isa.OtherNumbers || r.hasAbsolutes) && !r.matchNumbers(p, before, after) {
 		return differs
 	}
@@ -50,6 +47,23 @@ func (r *run) match(was *flow.Instruction, is *isa.Instruction) step {
 	}
 	r.skipNew(is.Len)
 	return r.advance()
+}
+
+// likeness is Match, which most pairs do not need. in is either of the two.
+func (c *comparison) likeness(in *isa.Instruction, a, b []byte) isa.Likeness {
+	if equalApartFromField(in, a, b) {
+		return isa.Same
+	}
+	return c.machine.Match(a, b)
+}
+
+// equalApartFromField leaves out a PC-relative field only if that takes whole bytes.
+func equalApartFromField(in *isa.Instruction, a, b []byte) bool {
+	if (in.Position|in.Width)%8 != 0 || len(a) != len(b) {
+		return bytes.Equal(a, b)
+	}
+	from, to := in.Position/8, in.Position/8+in.Width/8
+	return bytes.Equal(a[:from], b[:from]) && bytes.Equal(a[to:], b[to:])
 }
 
 func (r *run) matchBranch(was *flow.Instruction, is *isa.Instruction, before, after []byte) step {

@@ -20,21 +20,29 @@ func (c *comparison) survey(out *finding.Collector) {
 	c.surveySections()
 	c.homes = make([]home, len(c.code.Functions))
 	var kept []link
-	jobs := []func(){
-		c.pairSymbols,
-		c.findIntact,
-		func() { kept = c.keptWords() },
-		func() {
-			c.collectEntryPoints(out)
-			c.collectExports(out)
-			c.collectSlots(out)
-			c.collectWords()
-			c.collectProbes(out)
-		},
+	c.together("pairing entry points", c.findIntact, func() { kept = c.keptWords() }, c.pairSymbols, func() {
+		c.collectEntryPoints(out)
+		c.collectExports(out)
+		c.collectSlots(out)
+		c.collectWords()
+		c.collectProbes(out)
+	})
+	c.together("", c.settleHomes, func() { c.pointers = byTarget(c.pointers, kept) })
+	c.sameCode = true
+	for i, h := range c.homes {
+		c.sameCode = c.sameCode && h.intact && h.entry == c.code.Functions[i].Entry()
 	}
-	c.new.Env.Each("pairing entry points", len(jobs), func(_, job int) { jobs[job]() })
-	jobs = []func(){c.settleHomes, func() { c.pointers = byTarget(c.pointers, kept) }}
-	c.new.Env.Each("", len(jobs), func(_, job int) { jobs[job]() })
+}
+
+// together runs some long jobs, and shares out the work on ranges of functions to whichever threads come free.
+func (c *comparison) together(stage string, functions func(from, to int), jobs ...func()) {
+	c.new.Env.Each(stage, len(jobs)+(len(c.homes)+jobSize-1)/jobSize, func(_, job int) {
+		if from := (job - len(jobs)) * jobSize; from >= 0 {
+			functions(from, min(from+jobSize, len(c.homes)))
+		} else {
+			jobs[job]()
+		}
+	})
 }
 
 func byTarget(first, second []link) []link {
@@ -84,7 +92,7 @@ func (c *comparison) onlyInserts(address uint64) bool {
 	if c.machine == nil {
 		return false
 	}
-	reader := sequenceReader{comparison: c}
+	reader := newSequenceReader(c)
 	s, ok := reader.read(c.settle(c.new, address))
 	end := c.settle(c.new, s.end)
 	return ok && s.suitsEntry() && len(c.new.code(end)) > 0 && c.machine.Decode(c.new.code(end), end).Flow == isa.Return
@@ -224,46 +232,61 @@ func holdsUnwinding(s *elf.Section) bool {
 }
 
 // keptWords goes by the relocations that the linker has left in the original. The stored words are believed, not their symbols.
-func (c *comparison) keptWords() (found []link) {
-	for _, table := range c.old.Relocations().OfKind(reloc.Kept) {
-		if !isProgramData(table.Target) {
+func (c *comparison) keptWords() []link {
+	tables := slices.DeleteFunc(slices.Clone(c.old.Relocations().OfKind(reloc.Kept)), func(t *reloc.Table) bool { return !isProgramData(t.Target) })
+	count := 0
+	for _, table := range tables {
+		count += table.Len()
+	}
+	found := make([]link, 0, count)
+	for _, table := range tables {
+		found = c.appendKeptWords(found, table)
+	}
+	return found
+}
+
+func (c *comparison) appendKeptWords(found []link, table *reloc.Table) []link {
+	var previous link
+	machine := c.old.Relocations().Machine
+	// named holds the addresses that code forms, from the last word on.
+	var named []uint64
+	for i := range table.Len() {
+		entry := table.Entry(i)
+		kind := machine.Type(entry.Type, false)
+		if field := kind.Field; field == nil || field.Size < distanceSize || len(field.Parts) > 0 || kind.Operand.IsTLS() || kind.Operand.IsSlot() {
 			continue
 		}
-		var previous link
-		for i := range table.Len() {
-			entry := table.Entry(i)
-			kind := c.old.Relocations().Machine.Type(entry.Type, false)
-			if field := kind.Field; field == nil || field.Size < distanceSize || len(field.Parts) > 0 || kind.Operand.IsTLS() || kind.Operand.IsSlot() {
-				continue
+		l := link{at: entry.Offset, size: kind.Field.Size, via: viaSlot}
+		switch {
+		case kind.Origin == reloc.FromPlace && c.machine != nil:
+			// No relocation says what a distance is measured from. We guess the start of its run, or the last word in that which code names.
+			if l.base, l.via, l.guessed = l.at, viaTable, true; previous.at+uint64(previous.size) != l.at {
+				first, _ := slices.BinarySearch(c.code.Addressed(), l.at)
+				named = c.code.Addressed()[first:]
+			} else if named = dropBelow(named, l.at); len(named) == 0 || named[0] != l.at {
+				l.base = previous.base
 			}
-			l := link{at: entry.Offset, size: kind.Field.Size, via: viaSlot}
-			switch {
-			case kind.Origin == reloc.FromPlace && c.machine != nil:
-				l.base, l.via, l.guessed = c.baseOf(&l, &previous), viaTable, true
-				previous = l
-			case kind.Origin != reloc.Absolute || !c.hasAbsolutes || c.isFilled(l.at):
-				continue
-			case isCalledByLoader(table.Target):
-				l.via = viaLoader
-			}
-			was, _ := c.old.number(l.at, l.size, l.guessed)
-			is, _ := c.new.number(l.at, l.size, l.guessed)
-			if l.old, l.new = l.base+was, l.base+is; c.isInCode(l.old) && !(l.guessed && c.mayBeImpossible(&l)) {
-				found = append(found, l)
-			}
+			previous = l
+		case kind.Origin != reloc.Absolute || !c.hasAbsolutes || c.isFilled(l.at):
+			continue
+		case isCalledByLoader(table.Target):
+			l.via = viaLoader
+		}
+		was, _ := c.old.number(l.at, l.size, l.guessed)
+		is, _ := c.new.number(l.at, l.size, l.guessed)
+		if l.old, l.new = l.base+was, l.base+is; c.isInCode(l.old) && !(l.guessed && c.mayBeImpossible(&l)) {
+			found = append(found, l)
 		}
 	}
 	return found
 }
 
 // baseOf guesses what a distance is measured from, which no relocation says: the start of its run, or the last word in that which code names.
-func (c *comparison) baseOf(l, previous *link) uint64 {
-	if previous.at+uint64(previous.size) == l.at {
-		if _, isNamed := slices.BinarySearch(c.code.Addressed(), l.at); !isNamed {
-			return previous.base
-		}
+func dropBelow(sorted []uint64, address uint64) []uint64 {
+	for len(sorted) > 0 && sorted[0] < address {
+		sorted = sorted[1:]
 	}
-	return l.at
+	return sorted
 }
 
 // mayBeImpossible reports whether an entry of a table may be for a case that cannot

@@ -63,8 +63,8 @@ func (c *comparison) walkAll() {
 		var next []copyOf
 		revisit := map[int]bool{}
 		for i := range open {
-			if f, _ := c.code.At(open[i].old); f != nil && f.Entry() == open[i].old {
-				next = c.propose(next, f, &open[i])
+			if f := c.code.Starting(open[i].old); f != none {
+				next = c.propose(next, &c.code.Functions[f], &open[i])
 			}
 		}
 		for i, job := range round {
@@ -164,7 +164,7 @@ func (c *comparison) rehome() (changed bool) {
 
 // isPreamble reports whether the code at an address is an inserted sequence that then goes on to another.
 func (c *comparison) isPreamble(address, body uint64) bool {
-	reader := sequenceReader{comparison: c}
+	reader := newSequenceReader(c)
 	s, ok := reader.read(c.settle(c.new, address))
 	return ok && c.meets(s.end, body)
 }

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/flow"
@@ -36,7 +37,7 @@ func (r *run) all() bool {
 	if l := &r.edges[r.edge].link; r.checksPads && r.losesPad(l) {
 		r.faults = append(r.faults, r.lostPad(*l))
 	}
-	r.text = r.new.code(r.at)
+	r.text = r.newText.from(r.at)
 	result := r.moveTo(r.was)
 	for result == goesOn {
 		if result = r.step(); result == differs && r.mayInsert {
@@ -88,14 +89,8 @@ func (r *run) step() step {
 		return differs
 	}
 	was := &r.g.Instructions[r.i]
-	if r.isPlain(was) && bytes.HasPrefix(r.text, r.oldBytes(r.i)) { // most instructions, which then need no decoding
-		if r.isPaired(pair{r.i, r.at}) {
-			return ends
-		}
-		r.addPair(pair{r.i, r.at})
-		r.paired, r.plain = r.paired+1, r.plain+1
-		r.skipNew(was.Len)
-		return r.advance()
+	if r.isPlain(was) && startsAlike(r.text, r.oldText(r.i), was.Len) {
+		return r.pairPlain()
 	} else if isIdle(&was.Instruction) {
 		return r.advance()
 	}
@@ -119,6 +114,30 @@ func (r *run) step() step {
 		return result
 	}
 	return r.reconcile(was)
+}
+
+// pairPlain pairs an instruction that has the same bytes, and those like it that follow. They are most, and need no decoding.
+func (r *run) pairPlain() step {
+	old := r.oldText(r.i)
+	for {
+		if r.isPaired(pair{r.i, r.at}) {
+			return ends
+		}
+		r.addPair(pair{r.i, r.at})
+		length := r.g.Instructions[r.i].Len
+		r.paired, r.plain, r.fuel, old = r.paired+1, r.plain+1, r.fuel-1, old[length:]
+		if r.skipNew(length); r.stops[r.i] || !r.isPlain(&r.g.Instructions[r.i+1]) || !startsAlike(r.text, old, r.g.Instructions[r.i+1].Len) {
+			return r.advance()
+		}
+		r.i++
+	}
+}
+
+func startsAlike(a, b []byte, length uint8) bool {
+	if len(a) >= 8 && len(b) >= 8 && length <= 8 { // spares a call
+		return (binary.LittleEndian.Uint64(a)^binary.LittleEndian.Uint64(b))<<((64-8*length)&63) == 0
+	}
+	return len(b) >= int(length) && bytes.HasPrefix(a, b[:length])
 }
 
 // isPlain reports whether an instruction refers to nothing, so that the same bytes do the same anywhere.
@@ -201,10 +220,7 @@ func (r *run) depart() step {
 	return differs
 }
 
-func (c *comparison) isEntry(old uint64) bool {
-	f, _ := c.code.At(old)
-	return f != nil && f.Entry() == old
-}
+func (c *comparison) isEntry(old uint64) bool { return c.code.Starting(old) != none }
 
 // isOwn reports whether an address of the output belongs to the code that is being walked, and is not some function's start.
 func (r *run) isOwn(address uint64) bool {

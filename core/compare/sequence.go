@@ -103,13 +103,44 @@ type sequenceReader struct {
 	pending []context
 	// shapes holds each list of stack moves once.
 	shapes [][]stackMove
+	text   codeReader
+	// counter is the last sequence that was one instruction which writes a fixed place. Millions differ only in that place.
+	counter struct {
+		code []byte
+		in   isa.Instruction
+		sequence
+	}
 }
+
+func newSequenceReader(c *comparison) sequenceReader {
+	return sequenceReader{comparison: c, text: codeReader{image: c.new}}
+}
+
+// widestStore bounds what one instruction of a sequence writes.
+const widestStore = 16
 
 // read reports whether the code at an address is a sequence. One ends where it has first written and has the stack back as it was.
 func (q *sequenceReader) read(start uint64) (sequence, bool) {
 	if !q.mayInsert {
 		return sequence{}, false
 	}
+	code, known := q.text.from(start), &q.counter
+	if len(known.code) > 0 && len(code) >= len(known.code) && equalApartFromField(&known.in, known.code, code[:len(known.code)]) {
+		if target := q.machine.Decode(code, start).Target; q.isOwnMemory(target) && q.isOwnMemory(target+widestStore-1) {
+			known.end = start + uint64(len(known.code))
+			return known.sequence, true
+		}
+	}
+	s, ok := q.evaluate(start)
+	if ok {
+		if in := q.machine.Decode(code, start); in.Use == isa.Memory && s.end == start+uint64(in.Len) {
+			known.code, known.in, known.sequence = code[:in.Len], in, s
+		}
+	}
+	return s, ok
+}
+
+func (q *sequenceReader) evaluate(start uint64) (sequence, bool) {
 	q.state.context, q.state.changed, q.state.stack, q.state.hasWritten = context{address: start}, 0, q.state.stack[:0], false
 	q.found, q.pending = sequence{end: unknown, moves: q.found.moves[:0]}, q.pending[:0]
 	if len(q.joined) > 0 {
@@ -155,7 +186,7 @@ func (q *sequenceReader) step(start uint64) (goesOn, ok bool) {
 		q.found.end, q.found.clobbered = s.address, q.found.clobbered|s.changed&^temporaries
 		return false, ok
 	}
-	code := q.new.code(s.address)
+	code := q.text.from(s.address)
 	if len(code) == 0 {
 		return false, false
 	}

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"bytes"
+	"encoding/binary"
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
@@ -23,39 +24,63 @@ func (w *walker) sweep() bool {
 
 func (w *walker) sweepPart(part flow.Range) bool {
 	before, after := w.old.bytes(part), w.new.bytes(part)
-	if len(before) != len(after) || len(w.code.DataIn(part)) > 0 {
+	if len(before) != len(after) || len(before) != len(w.code.Bytes(part)) || len(w.code.DataIn(part)) > 0 {
 		return false
 	}
-	intact, absolutes := w.homes[w.f.Index].intact, w.hasAbsolutes
-	runsOn := false
-	for address := part.Start; len(before) > 0; {
-		was := flow.Instruction{Address: address, Instruction: w.machine.Decode(before, address)}
-		old, now := before[:was.Len], after[:was.Len]
-		target := was.Target
-		if !intact && !bytes.Equal(old, now) {
-			is := w.machine.Decode(after, address)
-			if is.Len != was.Len || is.Flow != was.Flow || is.Use != was.Use || is.Use == isa.NoField || w.machine.Match(old, now) != isa.Same {
-				return false
-			}
-			target = is.Target
-		}
-		if was.Use != isa.NoField && !(target == was.Target && part.Contains(target) && was.Use == isa.Destination) && !w.sweepField(&was, target) {
-			return false
-		}
-		if absolutes && was.Len > 4 && was.Use != isa.Destination && !w.sweepNumbers(&was, old) {
-			return false
-		}
-		if !was.Marks.Has(isa.Padding) {
-			runsOn = was.Flow == isa.Next || was.Flow == isa.Branch
-		}
-		before, after, address = before[was.Len:], after[was.Len:], was.End()
+	settled, runsOn, intact := true, false, w.homes[w.f.Index].intact
+	// agreed is how far the two are known to have the same bytes.
+	agreed := uint64(len(before))
+	if !intact {
+		agreed = commonLength(before, after)
 	}
-	if !runsOn {
-		return true
+	w.code.Decode(part, func(run []flow.Instruction) bool {
+		for i := 0; i < len(run) && settled; i++ {
+			was, offset := &run[i], run[i].Address-part.Start
+			target, end := was.Target, offset+uint64(was.Len)
+			if end > agreed {
+				if target, settled = w.retargeted(was, before[offset:end], after[offset:]); settled {
+					agreed = end + commonLength(before[end:], after[end:])
+				}
+			}
+			if was.Use != isa.NoField && (was.Use != isa.Destination || target != was.Target || !part.Contains(target)) {
+				settled = settled && w.sweepField(was, target)
+			}
+			if w.hasAbsolutes && was.Len > 4 && was.Use != isa.Destination {
+				settled = settled && w.sweepNumbers(was, before[offset:end])
+			}
+		}
+		for i := len(run) - 1; i >= 0; i-- {
+			if in := &run[i]; !in.Marks.Has(isa.Padding) {
+				runsOn = in.Flow.Continues()
+				break
+			}
+		}
+		return settled
+	})
+	if !settled || !runsOn {
+		return settled
 	}
 	next := w.pastPadding(part.End)
 	f, _ := w.code.At(next)
 	return f == nil || w.isHome(f, next)
+}
+
+// commonLength counts the bytes with which two slices of one length both start.
+func commonLength(a, b []byte) uint64 {
+	at := 0
+	for at+8 <= len(a) && binary.LittleEndian.Uint64(a[at:]) == binary.LittleEndian.Uint64(b[at:]) {
+		at += 8
+	}
+	for at < len(a) && a[at] == b[at] {
+		at++
+	}
+	return uint64(at)
+}
+
+// retargeted returns where the output's instruction leads, if nothing else about it has changed.
+func (w *walker) retargeted(was *flow.Instruction, old, now []byte) (target uint64, ok bool) {
+	is := w.machine.Decode(now, was.Address)
+	return is.Target, is.Len == was.Len && is.Flow == was.Flow && is.Use == was.Use && is.Use != isa.NoField && w.likeness(&is, old, now[:is.Len]) == isa.Same
 }
 
 // pastPadding skips the no-ops that lie between the original's functions.
@@ -73,6 +98,9 @@ func (c *comparison) pastPadding(old uint64) uint64 {
 func (w *walker) sweepField(was *flow.Instruction, target uint64) bool {
 	if was.Use == isa.Page {
 		return target == was.Target && !w.pageHasCode(target)
+	}
+	if f := w.code.Starting(was.Target); f != none && was.Use == isa.Destination && w.homes[f].entry == target && !w.homes[f].gone {
+		return true
 	}
 	f, _ := w.code.At(was.Target)
 	switch {

@@ -61,6 +61,7 @@ type walker struct {
 	// newBuilder makes graphs of the output, which only the search for a fault needs.
 	builder, newBuilder *flow.Builder
 	sequences           sequenceReader
+	newText             codeReader
 	before              frameCache
 	after               frameCache
 
@@ -68,10 +69,13 @@ type walker struct {
 	g     *flow.Graph
 	entry uint64
 	// mainText is the bytes of the first part. indexAt maps an offset there to an instruction; it is never cleared, so a hit must be verified.
-	mainText []byte
-	indexAt  []int32
+	mainStart uint64
+	mainText  []byte
+	indexAt   []int32
 	// stops marks the instructions that the next does not follow.
 	stops []bool
+	// blockAt is each instruction's block, or none.
+	blockAt []int32
 	// newOf is each instruction's first counterpart, or unknown, and further holds any others.
 	newOf   []uint64
 	further map[pair]bool
@@ -90,9 +94,9 @@ type walker struct {
 }
 
 func newWalker(c *comparison) *walker {
-	w := &walker{comparison: c, further: map[pair]bool{}, before: frameCache{image: c.old}, after: frameCache{image: c.new}}
+	w := &walker{comparison: c, further: map[pair]bool{}, newText: codeReader{image: c.new}, before: frameCache{image: c.old}, after: frameCache{image: c.new}}
 	if c.machine != nil {
-		w.builder, w.sequences = c.code.NewBuilder(), sequenceReader{comparison: c}
+		w.builder, w.sequences = c.code.NewBuilder(), newSequenceReader(c)
 	}
 	return w
 }
@@ -128,7 +132,8 @@ func (w *walker) prepare(f *flow.Function, entry uint64) {
 	w.f, w.g, w.entry = f, w.builder.Build(f), entry
 	count := len(w.g.Instructions)
 	w.stops, w.newOf = slices.Grow(w.stops[:0], count)[:count], slices.Grow(w.newOf[:0], count)[:count]
-	w.mainText = nil
+	w.blockAt = slices.Grow(w.blockAt[:0], count)[:count]
+	w.mainStart, w.mainText = f.Entry(), nil
 	if count > 0 {
 		w.mainText = w.code.Bytes(f.Parts[0].Range)
 	}
@@ -137,12 +142,15 @@ func (w *walker) prepare(f *flow.Function, entry uint64) {
 		if offset := w.g.Instructions[i].Address - f.Entry(); offset < uint64(len(w.indexAt)) {
 			w.indexAt[offset] = int32(i)
 		}
-		w.newOf[i], w.stops[i] = unknown, i+1 == count || w.g.Instructions[i].End() != w.g.Instructions[i+1].Address
+		w.newOf[i], w.blockAt[i], w.stops[i] = unknown, none, i+1 == count || w.g.Instructions[i].End() != w.g.Instructions[i+1].Address
 	}
 	w.faulting, w.uses.found = false, false
 	for i := range w.g.Blocks {
 		b := &w.g.Blocks[i]
 		last := w.g.Instructions[b.Last].Flow
+		for k := b.First; k <= b.Last; k++ {
+			w.blockAt[k] = int32(i)
+		}
 		w.stops[b.Last] = w.stops[b.Last] || b.Exit == flow.NoReturn || b.Exit == flow.Traps
 		if edges := w.g.Edges(b); len(edges) > 0 && edges[len(edges)-1].Kind == flow.Exception && !last.IsCall() {
 			w.faulting = true
@@ -167,7 +175,7 @@ func (w *walker) holds(address uint64) bool {
 
 // indexOf returns the instruction that starts at an address, or none.
 func (w *walker) indexOf(address uint64) int32 {
-	if offset := address - w.f.Entry(); offset < uint64(len(w.mainText)) {
+	if offset := address - w.mainStart; offset < uint64(len(w.mainText)) {
 		if i := w.indexAt[offset]; int(i) < len(w.g.Instructions) && w.g.Instructions[i].Address == address {
 			return i
 		}
@@ -177,13 +185,16 @@ func (w *walker) indexOf(address uint64) int32 {
 	return none
 }
 
-func (w *walker) oldBytes(i int32) []byte {
+// oldText returns the bytes from an instruction to the end of its part, or at least of the instruction.
+func (w *walker) oldText(i int32) []byte {
 	in := &w.g.Instructions[i]
-	if offset := in.Address - w.f.Entry(); offset+uint64(in.Len) <= uint64(len(w.mainText)) && offset < uint64(len(w.mainText)) {
-		return w.mainText[offset:][:in.Len]
+	if offset := in.Address - w.mainStart; offset < uint64(len(w.mainText)) {
+		return w.mainText[offset:]
 	}
 	return w.code.Bytes(span(in.Address, uint64(in.Len)))
 }
+
+func (w *walker) oldBytes(i int32) []byte { return w.oldText(i)[:w.g.Instructions[i].Len] }
 
 func (w *walker) isPaired(p pair) bool {
 	first := w.newOf[p.index]

@@ -145,9 +145,9 @@ func (b *Builder) doubtExits() {
 		case block.Roles.Has(Unreachable):
 		case last.Flow == isa.Invalid:
 			b.doubt(InvalidInstruction, last.Address, 0)
-		case block.Exit == RunsOn && b.EndsInCall(block):
+		case block.Exit == RunsOn && b.EndsInCall(block) && !b.callsAndGoesOn(last):
 			block.Exit = NoReturn
-		case (block.Exit == RunsOn || last.Flow == isa.Branch && b.links[block.Last].stops) && !b.code.HasFrame(last.Address):
+		case (block.Exit == RunsOn || last.Flow == isa.Branch && b.links[block.Last].stops) && !b.endsForGood(last):
 			b.doubt(RunsOffEnd, last.Address, last.End())
 		}
 	}
@@ -162,8 +162,13 @@ func (b *Builder) hasGuessedDispatch() bool {
 		slices.ContainsFunc(b.Tables, func(t Table) bool { return t.SizedBy == ByContents })
 }
 
-// HasFrame reports whether the CFI has the stack in use at an address. Code that runs off its end in
-// that state is what __builtin_unreachable leaves; hand-written code that runs into the next function has no frame.
+// endsForGood reports whether code that runs off its end is what __builtin_unreachable leaves. That has a frame, which
+// the next function does not take over. Hand-written code that runs on has no frame, or shares it with what follows.
+func (b *Builder) endsForGood(last *Instruction) bool {
+	return b.code.HasFrame(last.Address) && (b.code.Starting(last.End()) == none || !b.code.HasFrame(last.End()))
+}
+
+// HasFrame reports whether the CFI has the stack in use at an address.
 func (c *Code) HasFrame(address uint64) bool {
 	fde := c.FDE(address)
 	if fde == nil {

@@ -37,8 +37,12 @@ type Builder struct {
 	links []link
 	// indexAt maps an offset in the first part to an instruction. It is never cleared, so a hit must be verified.
 	indexAt []int32
-	// text is the bytes of the first part.
+	// notable lists the instructions that branch or have a PC-relative field, and lasts those that no other follows.
+	// A pass over a list costs a fraction of one that must ask each instruction.
+	notable, lasts []int32
+	// text is the bytes of the first part, which starts at entry.
 	text   []byte
+	entry  uint64
 	lsda   unwind.LSDA
 	solver solver
 	// pending and followed are the memory of markUnreachable.
@@ -111,29 +115,40 @@ func (b *Builder) doubt(reason Reason, at, target uint64) {
 
 // decode reads the parts from end to end, around what is known to be data.
 func (b *Builder) decode() {
-	b.Instructions, b.Data = b.Instructions[:0], union(b.Data)
+	b.Instructions, b.lasts, b.Data = b.Instructions[:0], b.lasts[:0], union(b.Data)
 	for i := range b.Function.Parts {
 		eachOutside(b.Function.Parts[i].Range, b.Data, func(r Range) {
-			b.Instructions = b.code.appendDecoded(b.Instructions, r)
+			before := len(b.Instructions)
+			if b.Instructions = b.code.appendDecoded(b.Instructions, r); len(b.Instructions) == before {
+				return
+			} else if before > 0 && b.Instructions[before-1].End() == r.Start {
+				b.lasts = b.lasts[:len(b.lasts)-1]
+			}
+			b.lasts = append(b.lasts, int32(len(b.Instructions)-1))
 		})
 	}
 	b.index()
 }
 
 func (b *Builder) index() {
-	main := b.Function.Parts[0].Range
-	b.indexAt = slices.Grow(b.indexAt[:0], len(b.text))[:len(b.text)]
+	entry, count := b.Function.Entry(), 0
+	indexAt := slices.Grow(b.indexAt[:0], len(b.text))[:len(b.text)]
+	notable := slices.Grow(b.notable[:0], len(b.Instructions))[:len(b.Instructions)]
 	for i := range b.Instructions {
-		if offset := b.Instructions[i].Address - main.Start; offset < uint64(len(b.indexAt)) {
-			b.indexAt[offset] = int32(i)
+		in := &b.Instructions[i]
+		if offset := in.Address - entry; offset < uint64(len(indexAt)) {
+			indexAt[offset] = int32(i)
 		}
+		notable[count] = int32(i)
+		count += (int(in.Flow) | int(in.Use) + 0xff) >> 8 // 1 unless both are 0, without a branch
 	}
+	b.entry, b.indexAt, b.notable = entry, indexAt, notable[:count]
 }
 
 // find returns the instruction that starts at an address, or none.
 func (b *Builder) find(address uint64) int32 {
 	i := int32(none)
-	if offset := address - b.Function.Entry(); offset < uint64(len(b.indexAt)) {
+	if offset := address - b.entry; offset < uint64(len(b.indexAt)) {
 		i = b.indexAt[offset]
 	} else if len(b.Function.Parts) > 1 {
 		i = int32(b.InstructionAt(address))
@@ -160,36 +175,38 @@ func (b *Builder) linkBranches() {
 	for i := range b.links {
 		b.links[i] = link{to: none, pad: none}
 	}
-	for i := range b.Instructions {
-		in, l := &b.Instructions[i], &b.links[i]
-		isLast := i+1 == len(b.Instructions) || b.Instructions[i+1].Address != in.End()
-		if in.Flow != isa.Next {
-			b.linkBranch(i, isLast)
-		}
-		if isLast && !l.stops {
-			if l.stops = true; l.exit == Stays {
-				l.exit = RunsOn
-			}
+	for _, i := range b.lasts {
+		b.links[i].stops, b.links[i].exit = true, RunsOn
+	}
+	for _, i := range b.notable {
+		if b.Instructions[i].Flow != isa.Next {
+			b.linkBranch(int(i))
 		}
 	}
 	b.enter(b.Function.Entry(), Entry)
+	if !b.Function.Parts[0].hasInnerEntry {
+		return
+	}
 	for _, n := range b.code.namesIn(Range{b.Function.Entry() + 1, b.Function.Parts[0].End}) {
-		if n.callable {
+		if n.isCallable() {
 			b.enter(n.address, Entry)
 		}
 	}
 }
 
-func (b *Builder) linkBranch(i int, isLast bool) {
+func (b *Builder) linkBranch(i int) {
 	in, l := &b.Instructions[i], &b.links[i]
-	l.stops = !in.Flow.Continues()
+	isLast := l.stops
+	if !in.Flow.Continues() {
+		l.stops, l.exit = true, Stays
+	}
 	switch in.Flow {
 	case isa.Call, isa.IndirectCall:
 		if in.Flow == isa.Call && in.Target-in.Address <= uint64(in.Len) && !isLast && i > 0 {
 			return // it reads its own address, or is a linker's call of an undefined weak symbol
 		} else if in.Flow == isa.Call && in.Target != b.Function.Entry() && b.holds(in.Target) {
 			b.enter(in.Target, Entry) // a subroutine or a retpoline, in hand-written code
-		} else if isLast || !b.code.returnsTo(b.code.Callee(in)) {
+		} else if isLast && !b.callsAndGoesOn(in) || !b.code.returnsTo(in) {
 			l.stops, l.exit = true, NoReturn
 		}
 	case isa.Jump, isa.Branch:
@@ -203,7 +220,9 @@ func (b *Builder) linkBranch(i int, isLast bool) {
 	case isa.IndirectJump:
 		l.exit = Unresolved
 	case isa.Return, isa.ConditionalReturn:
-		l.exit = Returns
+		if l.exit = Returns; len(b.Data) == 0 {
+			b.code.noteReturn(b.Function)
+		}
 	case isa.Trap:
 		isFiller := isLast || i > 0 && (b.links[i-1].stops || b.Instructions[i-1].Flow.IsCall()) || b.Instructions[i+1].Flow == isa.Trap
 		if l.stops = isFiller || !in.Marks.Has(isa.Resumes); l.stops {
@@ -212,6 +231,11 @@ func (b *Builder) linkBranch(i int, isLast bool) {
 	case isa.Invalid:
 		l.exit = Traps
 	}
+}
+
+func (b *Builder) callsAndGoesOn(call *Instruction) bool {
+	_, part := b.code.At(call.Address)
+	return b.code.mayCallAndGoOn(call, part) && b.code.returnsTo(call)
 }
 
 // endsPart reports whether a branch goes to the empty block that a compiler leaves at the end of a part
@@ -262,6 +286,9 @@ func (b *Builder) enter(address uint64, role Roles) {
 // eachCallSite yields the call sites of the function that have a landing pad.
 func (b *Builder) eachCallSite(yield func(site *unwind.CallSite)) (damaged bool) {
 	for _, part := range b.Function.Parts {
+		if !part.hasLSDA {
+			continue
+		}
 		first := b.code.FDE(part.Start)
 		if first == nil {
 			continue

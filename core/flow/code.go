@@ -5,8 +5,6 @@
 package flow
 
 import (
-	"math/bits"
-	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -54,7 +52,10 @@ type Part struct {
 	// Measured means that no symbol or FDE gives End, so that it was found by decoding.
 	Measured bool
 
-	function uint32
+	// isCalled is known only where all code has been searched.
+	isCalled bool
+	// These spare most functions a search of the FDEs and of the names.
+	hasLSDA, hasInnerEntry, hasAliases bool
 }
 
 // Function is a body with the parts that were split off from it.
@@ -88,13 +89,15 @@ type Code struct {
 	relocations *reloc.Set
 	// frames are .eh_frame and .debug_frame, those that there are.
 	frames []*unwind.Table
-	// starts[i] is the Start of parts[i]. They are in address order.
-	starts []uint64
+	// parts is in address order. owners has the index of the function of each, which is negated by ^ unless the part holds its entry.
 	parts  []*Part
-	// pages[k] counts the parts that start before starts[0] + k<<pageShift. It spares At most of a binary search.
-	pages     []uint32
-	pageShift int
-	names     []name
+	owners []int32
+	locator
+	// names is in address order, and files holds the indexes of the symbols that name source files.
+	names []seed
+	files []uint32
+	// runs holds the buffers of Decode.
+	runs sync.Pool
 	// stubTargets leads from a PLT entry to the function, if this file defines it.
 	stubTargets map[uint64]uint64
 	// absolute holds the numbers that may be addresses.
@@ -107,49 +110,36 @@ type Code struct {
 	innerPointers func() []Label
 	addressed     func() []uint64
 	calls         func() *callGraph
+	lastCallees   func() []bool
 }
 
 // New finds the functions of a file.
 func New(file *elf.File, arch isa.Architecture, relocations *reloc.Set, frames []*unwind.Table) *Code {
 	c := &Code{File: file, Arch: arch, relocations: relocations, frames: frames, absolute: absoluteRange(file), stubTargets: map[uint64]uint64{}}
+	c.runs.New = func() any { return new(run) }
 	c.evaluator, _ = arch.(isa.Evaluator)
 	c.innerPointers = sync.OnceValue(c.findInnerPointers)
 	c.addressed = sync.OnceValue(c.findAddressed)
 	c.calls = sync.OnceValue(c.findCalls)
+	c.lastCallees = sync.OnceValue(c.findLastCallees)
 	c.discover()
-	c.fillPages()
 	return c
 }
 
 // At returns the function and the part that hold an address, or nils.
 func (c *Code) At(address uint64) (*Function, *Part) {
-	if len(c.starts) == 0 || address < c.starts[0] {
-		return nil, nil
-	}
-	page := min((address-c.starts[0])>>c.pageShift, uint64(len(c.pages)-2))
-	i, isStart := slices.BinarySearch(c.starts[c.pages[page]:c.pages[page+1]], address)
-	if i += int(c.pages[page]); !isStart {
-		i--
-	}
-	if part := c.parts[i]; address < part.End {
-		return &c.Functions[part.function], part
+	if i := c.atOrBefore(address); i != none && address < c.parts[i].End {
+		return &c.Functions[max(c.owners[i], ^c.owners[i])], c.parts[i]
 	}
 	return nil, nil
 }
 
-func (c *Code) fillPages() {
-	if len(c.starts) == 0 {
-		return
+// Starting returns the index of the function whose entry is at an address, or -1. It reads less memory than At does.
+func (c *Code) Starting(address uint64) int {
+	if i := c.atOrBefore(address); i != none && c.starts[i] == address {
+		return int(max(c.owners[i], none))
 	}
-	extent := c.starts[len(c.starts)-1] - c.starts[0]
-	c.pageShift = bits.Len64(extent / uint64(len(c.starts)))
-	c.pages = make([]uint32, extent>>c.pageShift+2)
-	for _, start := range c.starts {
-		c.pages[(start-c.starts[0])>>c.pageShift+1]++
-	}
-	for k := 1; k < len(c.pages); k++ {
-		c.pages[k] += c.pages[k-1]
-	}
+	return none
 }
 
 // Parts returns the parts of all functions, in address order.
@@ -176,21 +166,14 @@ func (c *Code) Describe(address uint64) string {
 	return c.File.Describe(address)
 }
 
-// name is a symbol in code.
-type name struct {
-	address uint64
-	text    string
-	// symbol is its index, and file numbers its source file, or is 0 for a global symbol.
-	symbol, file uint32
-	// callable means that the symbol is a function or is global, and so not a mere label.
-	callable bool
-}
-
 // IsNamed reports whether a symbol marks an address in code.
 func (c *Code) IsNamed(address uint64) bool { return len(c.namesIn(Range{address, address + 1})) > 0 }
 
 // Aliases returns the other names of a function's entry.
 func (c *Code) Aliases(f *Function) (aliases []string) {
+	if !f.Parts[0].hasAliases {
+		return nil
+	}
 	for _, n := range c.namesIn(Range{f.Entry(), f.Entry() + 1}) {
 		if n.text != f.Parts[0].Name {
 			aliases = append(aliases, n.text)
@@ -199,7 +182,7 @@ func (c *Code) Aliases(f *Function) (aliases []string) {
 	return aliases
 }
 
-func (c *Code) namesIn(r Range) []name {
+func (c *Code) namesIn(r Range) []seed {
 	first := sort.Search(len(c.names), func(i int) bool { return c.names[i].address >= r.Start })
 	end := first
 	for end < len(c.names) && c.names[end].address < r.End {

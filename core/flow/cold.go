@@ -9,18 +9,18 @@ import (
 )
 
 // parents returns, for each part, the part that it was split from, or itself.
-func (c *Code) parents(parts []seed, crossings []crossing) []int {
-	parents := make([]int, len(parts))
+func (c *Code) parents(parts []Part, crossings []crossing) []int32 {
+	parents := make([]int32, len(parts))
 	for i := range parents {
-		parents[i] = i
+		parents[i] = int32(i)
 	}
 	c.joinByName(parts, parents)
-	if len(crossings) > 0 && len(c.frames) > 0 {
+	if len(c.frames) > 0 && c.Arch != nil && !c.File.IsDebugFile() && slices.ContainsFunc(parts, func(p Part) bool { return p.Name == "" }) {
 		c.joinByFrames(parts, parents, crossings)
 	}
 	for i, parent := range parents {
 		if parents[parent] != parent { // the names and the frames disagree
-			parents[i] = i
+			parents[i] = int32(i)
 		}
 	}
 	c.joinPatches(parts, parents)
@@ -28,10 +28,10 @@ func (c *Code) parents(parts []seed, crossings []crossing) []int {
 }
 
 // joinPatches gives each of a linker's patches to the function that it was taken from.
-func (c *Code) joinPatches(parts []seed, parents []int) {
+func (c *Code) joinPatches(parts []Part, parents []int32) {
 	for i := range parts {
-		if site, ok := c.PatchSite(parts[i].Range); ok && parents[i] == i {
-			if from := seedAtOrBefore(parts, site); from >= 0 && from != i && parts[from].Contains(site) && parts[from].Size() > patchSize {
+		if site, ok := c.PatchSite(parts[i].Range); ok && int(parents[i]) == i {
+			if from := c.atOrBefore(site); from >= 0 && from != i && parts[from].Contains(site) && parts[from].Size() > patchSize {
 				parents[i] = parents[from]
 			}
 		}
@@ -81,9 +81,9 @@ func splitFrom(name string) string {
 }
 
 // joinByName gives each split-off part to the function of its name.
-func (c *Code) joinByName(parts []seed, parents []int) {
-	namesakes := map[string][]name{}
-	var split []name
+func (c *Code) joinByName(parts []Part, parents []int32) {
+	namesakes := map[string][]seed{}
+	var split []seed
 	for _, n := range c.names {
 		if parent := splitFrom(n.text); parent != "" {
 			namesakes[parent], split = nil, append(split, n)
@@ -98,33 +98,42 @@ func (c *Code) joinByName(parts []seed, parents []int) {
 		}
 	}
 	for _, names := range namesakes {
-		slices.SortFunc(names, func(a, b name) int { return cmp.Compare(a.symbol, b.symbol) })
+		slices.SortFunc(names, func(a, b seed) int { return cmp.Compare(a.symbol, b.symbol) })
 	}
 	for _, n := range split {
-		i, candidates := seedAtOrBefore(parts, n.address), namesakes[splitFrom(n.text)]
+		i, candidates := c.atOrBefore(n.address), namesakes[splitFrom(n.text)]
 		// An empty part has the address of the next, which has its own name.
 		if i < 0 || parts[i].Start != n.address || parts[i].Name != n.text || len(candidates) == 0 {
 			continue
 		}
-		parent := seedAtOrBefore(parts, likeliestParent(n, candidates).address)
-		if parent >= 0 && splitFrom(parts[parent].Name) == "" && !c.isOutlined(&parts[i].Part, parts[parent].Range) {
-			parents[i] = parent
+		parent := c.atOrBefore(c.likeliestParent(n, candidates).address)
+		if parent >= 0 && splitFrom(parts[parent].Name) == "" && !c.isOutlined(&parts[i], parts[parent].Range) {
+			parents[i] = int32(parent)
 		}
 	}
 }
 
 // likeliestParent chooses among functions of one name, in the order of their symbols: the nearest
 // from the part's source file, or else the last, since global symbols follow all local ones.
-func likeliestParent(part name, candidates []name) name {
-	after, _ := slices.BinarySearchFunc(candidates, part.symbol, func(n name, symbol uint32) int { return cmp.Compare(n.symbol, symbol) })
+func (c *Code) likeliestParent(part seed, candidates []seed) seed {
+	after, _ := slices.BinarySearchFunc(candidates, part.symbol, func(n seed, symbol uint32) int { return cmp.Compare(n.symbol, symbol) })
 	before, next := candidates[max(after-1, 0)], candidates[min(after, len(candidates)-1)]
 	switch {
-	case next.file == part.file && (before.file != part.file || next.symbol-part.symbol <= part.symbol-before.symbol):
+	case c.fileOf(next) == c.fileOf(part) && (c.fileOf(before) != c.fileOf(part) || next.symbol-part.symbol <= part.symbol-before.symbol):
 		return next
-	case before.file == part.file:
+	case c.fileOf(before) == c.fileOf(part):
 		return before
 	}
 	return candidates[len(candidates)-1]
+}
+
+// fileOf numbers a name's source file, or is 0 for a global symbol.
+func (c *Code) fileOf(n seed) int {
+	if !n.isLocal {
+		return 0
+	}
+	before, _ := slices.BinarySearch(c.files, n.symbol)
+	return before + 1
 }
 
 // isOutlined reports whether a part is called. LLVM names the functions that it outlines NAME.cold.N, as others name parts.
@@ -141,7 +150,7 @@ func (c *Code) isOutlined(part *Part, parent Range) (called bool) {
 
 // joinByFrames finds gcc's cold parts where there are no names. The FDE of one directly follows
 // its parent's. Nothing calls it, and it has its parent's frame or shares branches with it.
-func (c *Code) joinByFrames(parts []seed, parents []int, crossings []crossing) {
+func (c *Code) joinByFrames(parts []Part, parents []int32, crossings []crossing) {
 	candidates := make([]int, len(parts))
 	for i := range candidates {
 		candidates[i] = -1
@@ -149,15 +158,15 @@ func (c *Code) joinByFrames(parts []seed, parents []int, crossings []crossing) {
 	framed, linked := make([]bool, len(parts)), make([]bool, len(parts))
 	fdes := c.frames[0].FDEs
 	for k := 1; k < len(fdes); k++ {
-		cold, hot := seedAtOrBefore(parts, fdes[k].Start), seedAtOrBefore(parts, fdes[k-1].Start)
-		if cold < 0 || hot < 0 || cold == hot || fdes[k].End != parts[cold].End || parts[cold].Name != "" || parts[cold].Start != fdes[k].Start || parts[cold].Origin != FromFDE {
+		cold, hot := c.atOrBefore(fdes[k].Start), c.atOrBefore(fdes[k-1].Start)
+		if cold < 0 || hot < 0 || cold == hot || fdes[k].End != parts[cold].End || parts[cold].Name != "" || parts[cold].Start != fdes[k].Start || parts[cold].Origin != FromFDE || parts[cold].isCalled {
 			continue
 		}
 		// A part that starts with a landing pad has a no-op before its first row.
 		candidates[cold], framed[cold] = hot, c.HasFrame(min(fdes[k].Start+c.leadingNop(parts[cold].Range), fdes[k].End-1))
 	}
 	for _, x := range crossings {
-		from, to := seedAtOrBefore(parts, x.from), seedAtOrBefore(parts, x.to)
+		from, to := c.atOrBefore(x.from), c.atOrBefore(x.to)
 		if from < 0 || to < 0 || from == to || x.to >= parts[to].End {
 			continue
 		}
@@ -167,26 +176,26 @@ func (c *Code) joinByFrames(parts []seed, parents []int, crossings []crossing) {
 			linked[to] = linked[to] || !atStart || to < from || x.flow == isa.Branch && to != from+1
 		case candidates[from] == to && jumps && !atStart:
 			linked[from] = true
-		case atStart && candidates[to] != from && !framed[to], atStart && x.flow == isa.Call:
+		case atStart && candidates[to] != from && !framed[to]:
 			candidates[to] = -1
 		}
 	}
-	adoptStrays(parts, crossings, candidates, framed, linked)
+	c.adoptStrays(parts, crossings, candidates, framed, linked)
 	isCold := func(i int) bool { return candidates[i] >= 0 && (framed[i] || linked[i]) }
 	for i, hot := range candidates {
-		if isCold(i) && !isCold(hot) && parents[hot] == hot && parts[hot].Origin != FromPLT {
-			parents[i] = hot
+		if isCold(i) && !isCold(hot) && int(parents[hot]) == hot && parts[hot].Origin != FromPLT {
+			parents[i] = int32(hot)
 		}
 	}
 }
 
 // adoptStrays gives a part that starts inside a frame to the only function that jumps to it, if
 // the one whose FDE comes before does not. mold writes FDEs in the order of their sections.
-func adoptStrays(parts []seed, crossings []crossing, candidates []int, framed, linked []bool) {
+func (c *Code) adoptStrays(parts []Part, crossings []crossing, candidates []int, framed, linked []bool) {
 	const several = -1
 	sources := map[int]int{}
 	for _, x := range crossings {
-		from, to := seedAtOrBefore(parts, x.from), seedAtOrBefore(parts, x.to)
+		from, to := c.atOrBefore(x.from), c.atOrBefore(x.to)
 		if from < 0 || to < 0 || from == to || !framed[to] || framed[from] || x.to >= parts[to].End || x.flow != isa.Jump && x.flow != isa.Branch {
 			continue
 		} else if known, ok := sources[to]; ok && known != from {

@@ -26,7 +26,7 @@ func eachOutside(r Range, holes []Range, yield func(Range)) {
 
 // looksMixed reports whether decoding from end to end has probably run through data that no symbol marks.
 func (b *Builder) looksMixed() bool {
-	for i := range b.Instructions {
+	for _, i := range b.notable {
 		switch in := &b.Instructions[i]; {
 		case in.Flow == isa.Invalid:
 			return true
@@ -83,7 +83,7 @@ func (b *Builder) separateData() {
 func (b *Builder) followBranches(statesFrom func(address uint64) []byte) {
 	queue := []uint64{b.Function.Entry()}
 	for _, n := range b.code.namesIn(b.Function.Parts[0].Range) {
-		if n.callable {
+		if n.isCallable() {
 			queue = append(queue, n.address)
 		}
 	}
@@ -109,7 +109,7 @@ func (b *Builder) followBranches(statesFrom func(address uint64) []byte) {
 			if in.Flow == isa.IndirectJump && b.code.Arch.Properties().InlineTables {
 				queue = b.appendInlineCases(queue, in.End(), statesFrom)
 			}
-			return in.Flow.Continues() && (!in.Flow.IsCall() || b.code.returnsTo(b.code.Callee(in)))
+			return in.Flow.Continues() && (!in.Flow.IsCall() || b.code.returnsTo(in))
 		})
 	}
 }

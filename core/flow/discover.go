@@ -12,16 +12,23 @@ import (
 )
 
 // bytesPerSeed is what discovery keeps, at most, for one symbol or FDE.
-const bytesPerSeed = 200
+const bytesPerSeed = 180
 
-// seed is evidence that a part starts at an address. Its End is its Start if its size is unknown.
+// seed is evidence that a part starts at an address. Those with a text are kept, as the names in code.
 type seed struct {
-	Part
+	address uint64
+	// size is 0 if it is not known.
+	size   uint64
+	text   string
+	symbol uint32
+	origin Origin
 	// rank orders the aliases of one address: the highest gives the name.
-	rank uint8
-	// symbol and file are those of a name.
-	symbol, file uint32
+	rank    uint8
+	isLocal bool
 }
+
+// isCallable tells a function or a global symbol from a mere label.
+func (s *seed) isCallable() bool { return s.origin != FromReference || !s.isLocal }
 
 func (c *Code) discover() {
 	count := c.File.Symbols().Len() + c.File.DynamicSymbols().Len()
@@ -29,11 +36,11 @@ func (c *Code) discover() {
 		count += len(table.ByAddress)
 	}
 	c.File.Env.Budget.Need("finding the functions", uint64(count)*bytesPerSeed)
-	seeds := c.appendSymbolSeeds(make([]seed, 0, count))
-	seeds = c.appendFrameSeeds(seeds)
-	seeds = append(seeds, c.entrySeeds()...)
-	seeds = append(seeds, c.stubSeeds()...)
-	parts, crossings := c.searchCode(c.settle(seeds))
+	others := append(c.entrySeeds(), c.stubSeeds()...)
+	seeds := c.appendFrameSeeds(c.appendSymbolSeeds(make([]seed, 0, count+len(others))))
+	parts, crossings := c.searchCode(c.settle(append(seeds, others...)))
+	c.locator = newLocator(parts)
+	c.noteContents(parts)
 	c.group(parts, c.parents(parts, crossings))
 }
 
@@ -44,11 +51,10 @@ func (c *Code) appendSymbolSeeds(seeds []seed) []seed {
 		table = c.File.DynamicSymbols()
 	}
 	var marks []mapping
-	file := uint32(1)
+	var s elf.Symbol
 	for i := range table.Len() {
-		s := table.At(i)
-		if s.Type() == abi.STT_FILE {
-			file++
+		if table.Read(i, &s); s.Type() == abi.STT_FILE {
+			c.files = append(c.files, uint32(i))
 		}
 		start := c.File.CodeAddress(&s)
 		if entry := c.relocations.Entry(s.Section, start); entry != start && s.IsFunction() {
@@ -66,23 +72,20 @@ func (c *Code) appendSymbolSeeds(seeds []seed) []seed {
 				marks = append(marks, mapping{Range{start, s.Section.End()}, strings.HasPrefix(text, "$d")})
 			}
 		case s.IsFunction() || s.Type() == abi.STT_NOTYPE && text != "":
-			seeds = append(seeds, symbolSeed(&s, Part{Range: whole, Name: text, Origin: FromSymbol}, uint32(i), file))
+			seeds = append(seeds, symbolSeed(&s, whole, text, uint32(i)))
 		}
 	}
 	c.markData(marks)
 	return seeds
 }
 
-func symbolSeed(s *elf.Symbol, part Part, symbol, file uint32) seed {
-	if s.Binding() != abi.STB_LOCAL {
-		file = 0
-	}
+func symbolSeed(s *elf.Symbol, r Range, text string, symbol uint32) seed {
+	found := seed{address: r.Start, size: r.Size(), text: text, symbol: symbol, origin: FromSymbol, isLocal: s.Binding() == abi.STB_LOCAL}
 	if !s.IsFunction() && s.Size == 0 {
-		part.Origin = FromReference
+		found.origin = FromReference
 	}
-	found := seed{Part: part, symbol: symbol, file: file}
-	isPublic := !strings.HasPrefix(part.Name, "__")
-	for _, preferred := range [...]bool{s.Size > 0, s.IsFunction(), file == 0, isPublic, s.Binding() == abi.STB_GLOBAL} {
+	isPublic := !strings.HasPrefix(text, "__")
+	for _, preferred := range [...]bool{s.Size > 0, s.IsFunction(), !found.isLocal, isPublic, s.Binding() == abi.STB_GLOBAL} {
 		if found.rank <<= 1; preferred {
 			found.rank |= 1
 		}
@@ -134,7 +137,7 @@ func (c *Code) appendFrameSeeds(seeds []seed) []seed {
 				start += start & 1
 			}
 			if s := c.codeSection(start); s != nil && start < fde.End {
-				seeds = append(seeds, seed{Part: Part{Range: Range{start, min(fde.End, s.End())}, Origin: FromFDE}})
+				seeds = append(seeds, seed{address: start, size: min(fde.End, s.End()) - start, origin: FromFDE})
 			}
 		}
 	}
@@ -147,7 +150,7 @@ func (c *Code) entrySeeds() (seeds []seed) {
 	}
 	for _, entry := range append(c.Initialisers(), Label{Address: c.File.Entry}) {
 		if entry.Address != 0 && c.codeSection(entry.Address) != nil {
-			seeds = append(seeds, seed{Part: Part{Range: Range{entry.Address, entry.Address}, Origin: FromEntry}})
+			seeds = append(seeds, seed{address: entry.Address, origin: FromEntry})
 		}
 	}
 	return seeds
@@ -180,26 +183,32 @@ func (c *Code) codeSection(address uint64) *elf.Section {
 }
 
 // settle makes disjoint parts of the seeds. It sets aside the labels, which start a part only if nothing runs into them.
-func (c *Code) settle(seeds []seed) (parts, labels []seed) {
+func (c *Code) settle(seeds []seed) (parts, labels []Part) {
 	starts, order := make([]uint64, len(seeds)), make([]uint32, len(seeds))
+	names, places := 0, 0
 	for i := range seeds {
-		starts[i], order[i] = seeds[i].Start, uint32(i)
+		starts[i], order[i] = seeds[i].address, uint32(i)
+		names += min(len(seeds[i].text), 1)
 	}
 	radix.Sort(starts, order)
-	parts, c.names = make([]seed, 0, len(seeds)/2), make([]name, 0, len(seeds)/2)
+	for i := range starts {
+		if i == 0 || starts[i] != starts[i-1] {
+			places++
+		}
+	}
+	parts, c.names = make([]Part, 0, places), make([]seed, 0, names)
 	for i := 0; i < len(order); {
 		best := seeds[order[i]]
-		for ; i < len(order) && starts[i] == best.Start; i++ {
+		for ; i < len(order) && starts[i] == best.address; i++ {
 			s := &seeds[order[i]]
-			if s.Name != "" {
-				c.names = append(c.names, name{s.Start, s.Name, s.symbol, s.file, s.Origin != FromReference || s.file == 0})
+			if best.absorb(s); s.text != "" {
+				c.names = append(c.names, *s)
 			}
-			best.absorb(s)
 		}
-		if best.Origin == FromReference {
-			labels = append(labels, best)
+		if part := (Part{Range: Range{best.address, best.address + best.size}, Name: best.text, Origin: best.origin}); part.Origin == FromReference {
+			labels = append(labels, part)
 		} else {
-			parts = c.place(parts, best)
+			parts = place(parts, part)
 		}
 	}
 	return parts, labels
@@ -207,22 +216,22 @@ func (c *Code) settle(seeds []seed) (parts, labels []seed) {
 
 // absorb combines the evidence for one address.
 func (s *seed) absorb(other *seed) {
-	if other.Name != "" && (s.Name == "" || other.rank > s.rank) {
-		s.Name, s.rank = other.Name, other.rank
+	if other.text != "" && (s.text == "" || other.rank > s.rank) {
+		s.text, s.rank = other.text, other.rank
 	}
 	switch {
-	case other.Size() == 0:
-	case s.Size() == 0 || other.Origin < s.Origin:
-		s.End = other.End
-	case other.Origin == s.Origin:
-		s.End = max(s.End, other.End)
+	case other.size == 0:
+	case s.size == 0 || other.origin < s.origin:
+		s.size = other.size
+	case other.origin == s.origin:
+		s.size = max(s.size, other.size)
 	}
-	s.Origin = min(s.Origin, other.Origin)
+	s.origin = min(s.origin, other.origin)
 }
 
-// place adds a seed after the parts so far. One that starts inside the last is
+// place adds a part after those so far. One that starts inside the last is
 // a further entry of it, unless it is the better evidence.
-func (c *Code) place(parts []seed, s seed) []seed {
+func place(parts []Part, s Part) []Part {
 	if len(parts) == 0 || s.Start >= parts[len(parts)-1].End {
 		return append(parts, s)
 	}
@@ -237,32 +246,55 @@ func (c *Code) place(parts []seed, s seed) []seed {
 	return parts
 }
 
+// noteContents marks the parts that hold a further name or an exception table.
+func (c *Code) noteContents(parts []Part) {
+	for i := range c.names {
+		n := &c.names[i]
+		if at := c.atOrBefore(n.address); at != none && parts[at].Start != n.address {
+			parts[at].hasInnerEntry = parts[at].hasInnerEntry || n.isCallable()
+		} else if at != none && n.text != parts[at].Name {
+			parts[at].hasAliases = true
+		}
+	}
+	for _, table := range c.frames {
+		var marked uint64
+		for _, i := range table.ByAddress {
+			if fde := &table.FDEs[i]; fde.LSDA != 0 {
+				for at := max(c.atOrBefore(max(fde.Start, marked)), 0); at < len(parts) && parts[at].Start < fde.End; at++ {
+					parts[at].hasLSDA = true
+				}
+				marked = max(marked, fde.End-1)
+			}
+		}
+	}
+}
+
 // group makes the functions. parents[i] is the part whose function parts[i] belongs to, which may be itself.
-func (c *Code) group(parts []seed, parents []int) {
-	counts, functions := make([]int, len(parts)), 0
+func (c *Code) group(parts []Part, parents []int32) {
+	counts, functions := make([]int32, len(parts)), 0
 	for _, parent := range parents {
 		if counts[parent]++; counts[parent] == 1 {
 			functions++
 		}
 	}
-	store := make([]Part, len(parts))
 	c.Functions, c.returns = make([]Function, 0, functions), make([]atomic.Uint32, functions)
-	c.starts, c.parts = make([]uint64, len(parts)), make([]*Part, len(parts))
-	add := func(i int, f *Function) {
-		f.Parts = append(f.Parts, parts[i].Part)
-		c.starts[i], c.parts[i] = parts[i].Start, &f.Parts[len(f.Parts)-1]
-		c.parts[i].function = uint32(f.Index)
-	}
+	c.parts, c.owners = make([]*Part, len(parts)), make([]int32, len(parts))
 	for i, count := range counts {
-		if count > 0 {
-			c.Functions = append(c.Functions, Function{Index: len(c.Functions), Parts: store[:0:count]})
-			add(i, &c.Functions[len(c.Functions)-1])
-			store = store[count:]
+		if count == 0 {
+			continue
 		}
+		own := parts[i : i+1 : i+1]
+		if count > 1 {
+			own = append(make([]Part, 0, count), parts[i])
+		}
+		c.parts[i], c.owners[i] = &own[0], int32(len(c.Functions))
+		c.Functions = append(c.Functions, Function{Index: len(c.Functions), Parts: own})
 	}
 	for i, parent := range parents {
-		if parent != i {
-			add(i, &c.Functions[c.parts[parent].function])
+		if int(parent) != i {
+			f := &c.Functions[c.owners[parent]]
+			f.Parts = append(f.Parts, parts[i])
+			c.parts[i], c.owners[i] = &f.Parts[len(f.Parts)-1], ^c.owners[parent]
 		}
 	}
 }

@@ -8,13 +8,7 @@ import (
 
 // Instruction is an instruction at its place. In an object its Target is what its relocation
 // says, and 0 if that names a symbol which is defined elsewhere.
-type Instruction struct {
-	Address uint64
-	isa.Instruction
-}
-
-// End is the address of the next instruction.
-func (in *Instruction) End() uint64 { return in.Address + uint64(in.Len) }
+type Instruction = isa.Located
 
 // Graph is the control flow of one function.
 type Graph struct {

@@ -54,7 +54,8 @@ func TestGraphs(t *testing.T) {
 		dispatch = "lea 9f(%rip), %rcx; movslq (%rcx,%rdi,4), %rax; add %rcx, %rax; jmp *%rax; "
 		table    = "; .pushsection .rodata; 9: .long 1b-9b, 2b-9b; .popsection"
 	)
-	helpers := function("returns", "ret") + function("dies", "push %rax; call abort@PLT") + function("dies_later", "jmp dies")
+	helpers := function("returns", "ret") + function("dies", "push %rax; call abort@PLT") + function("dies_later", "jmp dies") +
+		function("hidden", "ret") + ".hidden hidden, dies_later\n"
 	cases := []struct{ name, body, want string }{
 		{"loop", "1: dec %edi; jne 1b; ret", "fall-through 1, taken 0 | return"},
 		{"padding", "jmp 1f; .p2align 4; 1: ret", "jump 1 | return"},
@@ -64,6 +65,11 @@ func TestGraphs(t *testing.T) {
 		{"imported_abort", "je 1f; call abort@PLT; 1: ret", "fall-through 1, taken 2 | no return | return"},
 		{"abort_through_got", "je 1f; call *abort@GOTPCREL(%rip); 1: ret", "fall-through 1, taken 2 | no return | return"},
 		{"inferred_abort", "je 1f; call dies_later; 1: ret", "fall-through 1, taken 2 | no return | return"},
+		{"call_at_the_end", "push %rax; call dies", "no return"},
+		{"call_into_the_next", "call hidden", "runs on | ? control runs past the end"},
+		{"frame_into_the_next", "push %rbx; .cfi_def_cfa_offset 16; inc %eax", "runs on | ? control runs past the end"},
+		{"takes_the_frame", ".cfi_def_cfa_offset 16; pop %rbx; ret", "return"},
+		{"unreachable_end", "push %rbx; .cfi_def_cfa_offset 16; inc %eax", "runs on"},
 		{"ordinary_call", "je 1f; call returns; 1: ret", "fall-through 1, taken 2 | fall-through 2 | return"},
 		{"breakpoint", "nop; int3; ud2", "trap | unreachable, trap"},
 		{"runs_on", "inc %eax", "runs on | ? control runs past the end"},
@@ -89,6 +95,16 @@ func TestGraphs(t *testing.T) {
 			if got := outline(graphOf(t, code, c.name)); got != c.want {
 				t.Errorf("%s in the %s:\n got %s\nwant %s", c.name, kind, got, c.want)
 			}
+		}
+	}
+}
+
+// A program may define its own hook, which returns.
+func TestPreemptibleFunctionsMayReturn(t *testing.T) {
+	library := function("hook", "push %rax; call abort@PLT") + function("f", "call hook@PLT; ret")
+	for more, want := range map[string]string{"": "return", function("g", "push %rax; call hook@PLT"): "no return | unreachable, return"} {
+		if got := outline(graphOf(t, load(t, fixture.Link(t, fixture.Assemble(t, "x86_64", library+more), "-shared")), "f")); got != want {
+			t.Errorf("with %q: got %s, want %s", more, got, want)
 		}
 	}
 }

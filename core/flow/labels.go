@@ -53,7 +53,7 @@ func (s *solver) collectLabels() []Label {
 			labels = append(labels, label)
 		}
 	}
-	for i := range s.Instructions {
+	for _, i := range s.notable {
 		if in := &s.Instructions[i]; in.Use == isa.Address && in.Marks == 0 && s.holds(in.Target) && isOutside(in.Target) {
 			labels = append(labels, Label{in.Target, in.Address})
 		}

@@ -2,6 +2,7 @@ package flow
 
 import (
 	abi "debug/elf"
+	"slices"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
@@ -23,50 +24,84 @@ func (c *Code) bytesFrom(address uint64) []byte {
 	return nil
 }
 
-// scan decodes a range from end to end, around marked data, until yield returns false. The instruction is reused.
-func (c *Code) scan(r Range, yield func(*Instruction) bool) {
-	var in Instruction
-	more, isObject := true, c.File.IsObject()
+// run is the buffer of one Decode. It stays in the processor's first cache.
+type run [128]Instruction
+
+// Decode reads a range from end to end, around marked data, and yields a run of instructions at a time
+// until yield returns false. The run is reused.
+func (c *Code) Decode(r Range, yield func([]Instruction) bool) {
+	buffer := c.runs.Get().(*run)
+	more, room := true, len(buffer)/8 // a search often ends early
 	eachOutside(r, c.data, func(r Range) {
-		text := c.Bytes(r)
-		for in.Address = r.Start; more && len(text) > 0; in.Address += uint64(in.Len) {
-			if in.Instruction = c.Arch.Decode(text, in.Address); isObject {
-				c.relocate(&in)
-			}
-			text, more = text[in.Len:], yield(&in)
+		for text := c.Bytes(r); more && len(text) > 0; room = min(2*room, len(buffer)) {
+			count, size := c.decodeRun(buffer[:room], text, r.Start)
+			text, r.Start, more = text[size:], r.Start+uint64(size), yield(buffer[:count])
 		}
+	})
+	c.runs.Put(buffer)
+}
+
+// scan is Decode for one instruction at a time.
+func (c *Code) scan(r Range, yield func(*Instruction) bool) {
+	c.Decode(r, func(run []Instruction) bool {
+		for i := range run {
+			if !yield(&run[i]) {
+				return false
+			}
+		}
+		return true
 	})
 }
 
-func (c *Code) appendDecoded(list []Instruction, r Range) []Instruction {
-	first := len(list)
-	for text, address := c.Bytes(r), r.Start; len(text) > 0; {
-		in := c.Arch.Decode(text, address)
-		list = append(list, Instruction{address, in})
-		text, address = text[in.Len:], address+uint64(in.Len)
-	}
+func (c *Code) decodeRun(into []Instruction, text []byte, address uint64) (count, size int) {
+	count, size = isa.DecodeRun(c.Arch, into, text, address)
 	if c.File.IsObject() {
-		for i := first; i < len(list); i++ {
-			c.relocate(&list[i])
-		}
+		c.relocate(into[:count])
+	}
+	return count, size
+}
+
+func (c *Code) appendDecoded(list []Instruction, r Range) []Instruction {
+	const usualLength = 4
+	for text := c.Bytes(r); len(text) > 0; {
+		list = slices.Grow(list, len(text)/usualLength+1)
+		count, size := c.decodeRun(list[len(list):cap(list)], text, r.Start)
+		list, text, r.Start = list[:len(list)+count], text[size:], r.Start+uint64(size)
 	}
 	return list
 }
 
-// relocate makes an object's instruction lead where its relocation says.
-func (c *Code) relocate(in *Instruction) {
-	if in.Use == isa.NoField {
+// relocate makes a run of an object's instructions lead where their relocations say.
+func (c *Code) relocate(run []Instruction) {
+	first := slices.IndexFunc(run, func(in Instruction) bool { return in.Use != isa.NoField })
+	if first < 0 {
 		return
 	}
-	r, ok := c.relocationOf(in)
-	if !ok {
-		return
+	run = run[first:]
+	s := c.File.SectionAt(run[0].Address)
+	for r := range c.relocations.Between(s, run[0].Address-s.Addr, run[len(run)-1].End()-s.Addr) {
+		for len(run) > 0 && run[0].End() <= r.Addr() {
+			run = run[1:]
+		}
+		if len(run) == 0 {
+			return
+		}
+		in := &run[0]
+		if in.Use == isa.NoField || r.Addr() < in.Address || !aims(r, in) {
+			continue
+		}
+		if target, isHere := r.Target(); !isHere || r.Type.Operand.IsSlot() {
+			in.Target = 0
+		} else if in.Use == isa.Destination {
+			in.Target = target
+		}
+		run = run[1:]
 	}
-	if target, isHere := r.Target(); !isHere || r.Type.Operand.IsSlot() {
-		in.Target = 0
-	} else if in.Use == isa.Destination {
-		in.Target = target
-	}
+}
+
+// aims reports whether a relocation within an instruction is that of its PC-relative field, if it has one.
+func aims(r *reloc.Relocation, in *Instruction) bool {
+	return r.Type.Operand != reloc.Marker && (in.Use == isa.NoField || r.Addr() <= in.Address+uint64(in.Position/8))
 }
 
 // relocationOf returns the relocation of an object's instruction: of several, that of its PC-relative field.
@@ -76,8 +111,7 @@ func (c *Code) relocationOf(in *Instruction) (found reloc.Relocation, ok bool) {
 		return found, false
 	}
 	for r := range c.relocations.Between(s, in.Address-s.Addr, in.End()-s.Addr) {
-		isInField := r.Addr() <= in.Address+uint64(in.Position/8)
-		if r.Type.Operand != reloc.Marker && (in.Use == isa.NoField || isInField) {
+		if aims(r, in) {
 			return *r, true
 		}
 	}

@@ -27,6 +27,15 @@ func nameNeverReturns(name string) bool {
 		strings.HasPrefix(strings.TrimLeft(strings.TrimPrefix(name[4:], "t3__1"), "0123456789"), "__throw_")
 }
 
+// isRuntimeExit is nameNeverReturns for a function of this file. A program may have an "err" of its own,
+// but not one of these, which leave by what reads as a return or an indirect jump.
+func isRuntimeExit(name string) bool {
+	if strings.HasPrefix(name, "_ZN") && !strings.HasPrefix(name, "_ZNSt") && !strings.HasPrefix(name, "_ZN10__cxx") {
+		return false // most of a C++ program
+	}
+	return (strings.HasPrefix(name, "_") || strings.HasSuffix(name, "longjmp")) && nameNeverReturns(name)
+}
+
 // The values of Code.returns.
 const (
 	_ = iota
@@ -38,19 +47,64 @@ const (
 const maxTailCalls = 16
 
 // returnsTo reports whether a call may come back.
-func (c *Code) returnsTo(callee Callee) bool {
+func (c *Code) returnsTo(call *Instruction) bool {
+	if call.Use == isa.Destination { // the usual case, which needs no look at the function
+		if f := c.Starting(call.Target); f != none && c.returns[f].Load() == mayReturn {
+			return true
+		}
+	}
+	budget := maxTailCalls
+	return c.comesBack(call, func(f *Function) bool {
+		known := &c.returns[f.Index]
+		if known.Load() == 0 {
+			verdict := uint32(cannotReturn)
+			if c.hasWayBack(f, &budget) {
+				verdict = mayReturn
+			}
+			known.Store(verdict)
+		}
+		return known.Load() == mayReturn
+	})
+}
+
+// noteReturn spares hasWayBack decoding a function in which a graph's builder has seen a return.
+func (c *Code) noteReturn(f *Function) {
+	if known := &c.returns[f.Index]; known.Load() == 0 && !isRuntimeExit(f.Parts[0].Name) {
+		known.Store(mayReturn)
+	}
+}
+
+// comesBack judges a call or a tail call, and leaves the functions of this file to hasWayBack. The loader may bind
+// a symbol to another file's function that does return, so its definition here counts only if the compiler agreed.
+func (c *Code) comesBack(in *Instruction, hasWayBack func(*Function) bool) bool {
+	callee := c.Callee(in)
 	if callee.Function == nil {
 		return callee.Import == "" || !nameNeverReturns(callee.Import)
+	} else if hasWayBack(callee.Function) {
+		return true
 	}
-	known := &c.returns[callee.Function.Index]
-	if known.Load() == 0 {
-		verdict, budget := uint32(cannotReturn), maxTailCalls
-		if c.hasWayBack(callee.Function, &budget) {
-			verdict = mayReturn
+	direct, _ := c.At(in.Target)
+	return direct != callee.Function && !nameNeverReturns(callee.Function.Parts[0].Name) && !c.lastCallees()[callee.Function.Index]
+}
+
+// findLastCallees marks the functions that are called at the very end of some part.
+func (c *Code) findLastCallees() []bool {
+	const longestCall = 8
+	found := make([]bool, len(c.Functions))
+	step := c.Arch.Properties().Alignment
+	for _, part := range c.parts {
+		for size := step; size <= min(longestCall, part.Size()); size += step {
+			c.scan(Range{part.End - size, part.End}, func(in *Instruction) bool {
+				if in.Flow.IsCall() && in.End() == part.End {
+					if f := c.Callee(in).Function; f != nil {
+						found[f.Index] = true
+					}
+				}
+				return false
+			})
 		}
-		known.Store(verdict)
 	}
-	return known.Load() == mayReturn
+	return found
 }
 
 // hasWayBack looks for a return, a tail call that returns, or an end that runs on. A compiler removes
@@ -62,39 +116,51 @@ func (c *Code) hasWayBack(f *Function, budget *int) (found bool) {
 		return !nameNeverReturns(main.Name)
 	case *budget < 0:
 		return true
-	case strings.HasPrefix(main.Name, "_") && nameNeverReturns(main.Name), strings.HasSuffix(main.Name, "longjmp") && nameNeverReturns(main.Name):
-		return false // these end in an indirect jump. A program may have an "err" of its own, but not these
 	}
 	for i := range f.Parts {
-		runsOn := true
-		c.scan(f.Parts[i].Range, func(in *Instruction) bool {
-			switch in.Flow {
-			case isa.Return, isa.ConditionalReturn, isa.IndirectJump, isa.Invalid:
-				found = true
-			case isa.Jump, isa.Branch:
-				if !f.Parts[i].Contains(in.Target) {
-					found = c.leavesAndReturns(f, in, budget)
+		var last Instruction
+		c.Decode(f.Parts[i].Range, func(run []Instruction) bool {
+			for k := 0; k < len(run) && !found; k++ {
+				if in := &run[k]; in.Flow >= isa.Jump {
+					found = c.leadsBack(f, f.Parts[i].Range, in, budget)
 				}
 			}
-			if !in.Marks.Has(isa.Padding) || in.Flow == isa.Trap {
-				runsOn = in.Flow == isa.Next || in.Flow == isa.Branch
+			for k := len(run) - 1; k >= 0 && !found; k-- {
+				if !run[k].Marks.Has(isa.Padding) || run[k].Flow == isa.Trap {
+					last = run[k]
+					break
+				}
 			}
 			return !found
 		})
-		if found || runsOn && i == 0 && len(f.Parts) == 1 {
-			return true
+		if found || len(f.Parts) == 1 && c.goesOn(&last, main, budget) {
+			return !isRuntimeExit(main.Name)
 		}
 	}
 	return false
 }
 
-func (c *Code) leavesAndReturns(f *Function, jump *Instruction, budget *int) bool {
-	switch callee := c.Callee(jump); callee.Function {
-	case f:
-		return false
-	case nil:
-		return c.returnsTo(callee)
-	default:
-		return c.hasWayBack(callee.Function, budget)
+func (c *Code) leadsBack(f *Function, part Range, in *Instruction, budget *int) bool {
+	if in.Flow != isa.Jump && in.Flow != isa.Branch {
+		return in.Flow != isa.Trap
 	}
+	return !part.Contains(in.Target) && c.comesBack(in, func(to *Function) bool { return to != f && c.hasWayBack(to, budget) })
+}
+
+// goesOn reports whether control passes the last instruction of a part.
+func (c *Code) goesOn(last *Instruction, part *Part, budget *int) bool {
+	if last.Flow.IsCall() {
+		return c.mayCallAndGoOn(last, part) && c.comesBack(last, func(to *Function) bool { return c.hasWayBack(to, budget) })
+	}
+	return last.Flow.Continues()
+}
+
+// mayCallAndGoOn reports whether a call that ends a part looks like assembly which runs into the next function. A compiler
+// also ends with a call that it knows better than we do, but has a frame then, or aligns what follows.
+func (c *Code) mayCallAndGoOn(call *Instruction, part *Part) bool {
+	if call.Flow != isa.Call || call.End() != part.End || c.Starting(part.End) == none || c.HasFrame(call.Address) != c.HasFrame(part.End) {
+		return false
+	}
+	_, callee := c.At(call.Target)
+	return callee != nil && callee.Origin != FromPLT && (c.FDE(call.Address) == nil || c.FDE(call.Address) == c.FDE(part.End) || !c.HasFrame(call.Address))
 }

@@ -44,11 +44,12 @@ func (c *Code) cutStubs(r Range, section string) (seeds []seed) {
 		switch {
 		case in.Marks.Has(isa.Padding) && in.Address == start:
 		case in.Flow == isa.IndirectJump:
-			stub := seed{Part: Part{Range: Range{start, in.End()}, Name: section, Origin: FromPLT}, rank: 0xff}
-			c.nameStub(&stub.Part)
-			seeds = append(seeds, stub)
+			stub := Part{Range: Range{start, in.End()}, Name: section}
+			c.nameStub(&stub)
+			seeds = append(seeds, seed{address: start, size: stub.Size(), text: stub.Name, origin: FromPLT, rank: 0xff})
 		case in.Flow == isa.Jump && len(seeds) > 0: // the half that asks the loader to bind the slot
-			seeds[len(seeds)-1].End = in.End()
+			last := &seeds[len(seeds)-1]
+			last.size = in.End() - last.address
 		default:
 			return true
 		}

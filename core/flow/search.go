@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/radix"
@@ -19,11 +20,12 @@ type crossing struct {
 
 // searchCode gives each part without a size its end, and adds the functions that
 // no table lists. It decodes the whole file only if the symbols leave code unnamed.
-func (c *Code) searchCode(parts, labels []seed) ([]seed, []crossing) {
+func (c *Code) searchCode(parts, labels []Part) ([]Part, []crossing) {
 	parts = c.measureAll(parts, labels, nil)
 	if c.Arch == nil || c.File.IsDebugFile() || c.symbolsSuffice(parts) {
 		return parts, nil
 	}
+	c.locator = newLocator(parts)
 	crossings := c.sweep(parts)
 	for i := range parts {
 		if parts[i].Measured {
@@ -32,7 +34,7 @@ func (c *Code) searchCode(parts, labels []seed) ([]seed, []crossing) {
 	}
 	var called, jumpedTo, pointedAt []uint64
 	note := func(list *[]uint64, target uint64) {
-		if i := seedAtOrBefore(parts, target); i < 0 || target >= parts[i].End && target != parts[i].Start {
+		if i := c.atOrBefore(target); i == none || target >= parts[i].End && target != parts[i].Start {
 			*list = append(*list, target)
 		}
 	}
@@ -52,8 +54,8 @@ func (c *Code) searchCode(parts, labels []seed) ([]seed, []crossing) {
 		}
 	})
 	pointedAt = sortedSet(pointedAt)
-	labels = withSeeds(labels, sortedSet(append(jumpedTo, pointedAt...)), FromReference)
-	return c.measureAll(withSeeds(parts, sortedSet(called), FromCall), labels, pointedAt), crossings
+	labels = withParts(labels, sortedSet(append(jumpedTo, pointedAt...)), FromReference)
+	return c.measureAll(withParts(parts, sortedSet(called), FromCall), labels, pointedAt), crossings
 }
 
 func sortedSet(addresses []uint64) []uint64 {
@@ -61,39 +63,30 @@ func sortedSet(addresses []uint64) []uint64 {
 	return slices.Compact(addresses)
 }
 
-// withSeeds adds a seed for each sorted address that has none.
-func withSeeds(seeds []seed, addresses []uint64, origin Origin) []seed {
-	all := make([]seed, 0, len(seeds)+len(addresses))
+// withParts adds an empty part for each sorted address that has none.
+func withParts(parts []Part, addresses []uint64, origin Origin) []Part {
+	if len(addresses) == 0 {
+		return parts
+	}
+	all := make([]Part, 0, len(parts)+len(addresses))
 	for _, address := range addresses {
-		for ; len(seeds) > 0 && seeds[0].Start <= address; seeds = seeds[1:] {
-			all = append(all, seeds[0])
+		for ; len(parts) > 0 && parts[0].Start <= address; parts = parts[1:] {
+			all = append(all, parts[0])
 		}
 		if len(all) == 0 || all[len(all)-1].Start != address {
-			all = append(all, seed{Part: Part{Range: Range{address, address}, Origin: origin}})
+			all = append(all, Part{Range: Range{address, address}, Origin: origin})
 		}
 	}
-	return append(all, seeds...)
-}
-
-func seedAtOrBefore(sorted []seed, address uint64) int {
-	low, high := 0, len(sorted)
-	for low < high {
-		if middle := int(uint(low+high) / 2); sorted[middle].Start <= address {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	return low - 1
+	return append(all, parts...)
 }
 
 // symbolsSuffice reports whether every part has a name, and the parts leave no room for others.
-func (c *Code) symbolsSuffice(parts []seed) bool {
-	if c.File.Symbols().Len() == 0 || slices.ContainsFunc(parts, func(s seed) bool { return s.Name == "" }) {
+func (c *Code) symbolsSuffice(parts []Part) bool {
+	if c.File.Symbols().Len() == 0 || slices.ContainsFunc(parts, func(p Part) bool { return p.Name == "" }) {
 		return false
 	}
 	suffice := true
-	c.eachStretch(parts, func(r Range, isPart bool) {
+	c.eachStretch(len(parts), func(i int) Range { return parts[i].Range }, func(r Range, isPart bool) {
 		if suffice && !isPart && r.Size() > maxFiller {
 			c.scan(r, func(in *Instruction) bool {
 				suffice = in.Marks.Has(isa.Padding) || c.skipZeros(Range{in.Address, r.End}) == r.End
@@ -105,28 +98,27 @@ func (c *Code) symbolsSuffice(parts []seed) bool {
 }
 
 // Stretches returns, in order, the parts and the gaps that together make up the sections of code.
-func (c *Code) Stretches() (all []Range) {
-	parts := make([]seed, len(c.parts))
-	for i, part := range c.parts {
-		parts[i].Part = *part
-	}
-	c.eachStretch(parts, func(r Range, _ bool) { all = append(all, r) })
+func (c *Code) Stretches() []Range {
+	all := make([]Range, 0, 2*len(c.parts))
+	c.eachStretch(len(c.parts), func(i int) Range { return c.parts[i].Range }, func(r Range, _ bool) { all = append(all, r) })
 	return all
 }
 
 // eachStretch yields the parts and the gaps that together make up the sections of code.
-func (c *Code) eachStretch(parts []seed, yield func(r Range, isPart bool)) {
+func (c *Code) eachStretch(count int, part func(int) Range, yield func(r Range, isPart bool)) {
+	next := 0
 	for _, s := range c.File.Loaded() {
 		if !s.IsCode() {
 			continue
 		}
 		at := s.Addr
-		for ; len(parts) > 0 && parts[0].Start < s.End(); parts = parts[1:] {
-			if at < parts[0].Start {
-				yield(Range{at, parts[0].Start}, false)
+		for ; next < count && part(next).Start < s.End(); next++ {
+			r := part(next)
+			if at < r.Start {
+				yield(Range{at, r.Start}, false)
 			}
-			yield(parts[0].Range, true)
-			at = parts[0].End
+			yield(r, true)
+			at = r.End
 		}
 		if at < s.End() {
 			yield(Range{at, s.End()}, false)
@@ -134,35 +126,56 @@ func (c *Code) eachStretch(parts []seed, yield func(r Range, isPart bool)) {
 	}
 }
 
-// sweep decodes all code, and returns the crossings that lead to code, in the order of their sources.
-func (c *Code) sweep(parts []seed) []crossing {
-	var stretches []Range
-	var isGap []bool
-	c.eachStretch(parts, func(r Range, isPart bool) { stretches, isGap = append(stretches, r), append(isGap, !isPart) })
+// sweep decodes all code and marks the parts that are called. It returns, in the order of their sources,
+// the other crossings that may show a new part or join two.
+func (c *Code) sweep(parts []Part) []crossing {
+	stretches, isGap := make([]Range, 0, 2*len(parts)), make([]bool, 0, 2*len(parts))
+	c.eachStretch(len(parts), func(i int) Range { return parts[i].Range }, func(r Range, isPart bool) {
+		stretches, isGap = append(stretches, r), append(isGap, !isPart)
+	})
 	found := make([][]crossing, (len(stretches)+functionsPerJob-1)/functionsPerJob)
+	isCalled := make([]atomic.Bool, len(parts))
 	c.File.Env.Each("finding functions", len(found), func(_, job int) {
 		for i := job * functionsPerJob; i < min((job+1)*functionsPerJob, len(stretches)); i++ {
-			r := stretches[i]
-			if isGap[i] {
-				r.Start = c.skipZeros(r)
-			}
-			c.scan(r, func(in *Instruction) bool {
-				leaves := isGap[i] && in.Flow != isa.Branch || in.Flow == isa.Call && in.Target != in.End() || !r.Contains(in.Target)
-				if (in.Use == isa.Destination || in.Use == isa.Address) && leaves && c.codeSection(in.Target) != nil {
-					found[job] = append(found[job], crossing{in.Address, in.Target, in.Flow})
-				}
-				return true
-			})
-			if c.evaluator != nil && c.Arch.Properties().Alignment > 1 { // addresses there take two instructions
-				c.evaluator.Addresses(c.Bytes(r), r.Start, func(target uint64) {
-					if !r.Contains(target) && c.codeSection(target) != nil {
-						found[job] = append(found[job], crossing{r.Start, target, isa.Next})
+			c.eachCrossing(stretches[i], isGap[i], func(x crossing) {
+				to := c.atOrBefore(x.to)
+				if to != none && c.starts[to] == x.to && x.flow == isa.Call {
+					if !isCalled[to].Load() && (isGap[i] || stretches[i].Start != x.to) {
+						isCalled[to].Store(true)
 					}
-				})
-			}
+				} else if c.codeSection(x.to) != nil {
+					found[job] = append(found[job], x)
+				}
+			})
 		}
 	})
+	for i := range parts {
+		parts[i].isCalled = isCalled[i].Load()
+	}
 	return slices.Concat(found...)
+}
+
+func (c *Code) eachCrossing(r Range, isGap bool, yield func(crossing)) {
+	if isGap {
+		r.Start = c.skipZeros(r)
+	}
+	c.Decode(r, func(run []Instruction) bool {
+		for i := range run {
+			if in := &run[i]; in.Use == isa.Destination || in.Use == isa.Address {
+				if !r.Contains(in.Target) || isGap && in.Flow != isa.Branch || in.Flow == isa.Call && in.Target != in.End() {
+					yield(crossing{in.Address, in.Target, in.Flow})
+				}
+			}
+		}
+		return true
+	})
+	if c.evaluator != nil && c.Arch.Properties().Alignment > 1 { // addresses there take two instructions
+		c.evaluator.Addresses(c.Bytes(r), r.Start, func(target uint64) {
+			if !r.Contains(target) {
+				yield(crossing{r.Start, target, isa.Next})
+			}
+		})
+	}
 }
 
 // functionsPerJob keeps the jobs of a pass over all code short, but worth starting.
@@ -179,11 +192,15 @@ func (c *Code) skipZeros(r Range) uint64 {
 }
 
 // measureAll ends the parts that have no size, and makes a part of each label that then lies in a gap and reads as code.
-func (c *Code) measureAll(parts, labels []seed, pointedAt []uint64) []seed {
-	all := make([]seed, 0, len(parts)+len(labels))
+// It may reuse the memory of parts.
+func (c *Code) measureAll(parts, labels []Part, pointedAt []uint64) []Part {
+	all := parts[:0]
+	if len(labels) > 0 {
+		all = make([]Part, 0, len(parts)+len(labels))
+	}
 	var covered uint64
 	for len(parts)+len(labels) > 0 {
-		var s seed
+		var s Part
 		if len(labels) == 0 || len(parts) > 0 && parts[0].Start <= labels[0].Start {
 			s, parts = parts[0], parts[1:]
 		} else if s, labels = labels[0], labels[1:]; s.Start < covered {
@@ -206,13 +223,13 @@ func (c *Code) measureAll(parts, labels []seed, pointedAt []uint64) []seed {
 		}
 		if s.Name == "" || s.Origin > FromSymbol {
 			for _, n := range c.namesIn(Range{s.Start, s.Start + 1}) {
-				if s.Name = cmp.Or(s.Name, n.text); n.callable {
+				if s.Name = cmp.Or(s.Name, n.text); n.isCallable() {
 					s.Origin = FromSymbol
 				}
 			}
 		}
 		if s.Origin >= FromCall && s.Size() <= maxStubSize && c.lacksSections() {
-			c.nameStub(&s.Part)
+			c.nameStub(&s)
 		}
 		all, covered = append(all, s), s.End
 	}

@@ -66,9 +66,9 @@ func (s *solver) resolve(b *Builder) {
 	s.Builder, s.machine.code, s.stray = b, b.code, 0
 	s.jumps, s.candidates, s.formed = s.jumps[:0], s.candidates[:0], s.formed[:0]
 	needsValues := false
-	for i := range s.Instructions {
+	for _, i := range s.notable {
 		if in := &s.Instructions[i]; in.Flow == isa.IndirectJump {
-			s.jumps = append(s.jumps, jump{at: int32(i), table: none})
+			s.jumps = append(s.jumps, jump{at: i, table: none})
 			needsValues = needsValues || in.Use == isa.NoField
 		}
 	}
@@ -86,7 +86,7 @@ func (s *solver) resolve(b *Builder) {
 		s.stray = -1
 		return
 	}
-	if needsValues && s.code.evaluator != nil {
+	if needsValues && s.code.evaluator != nil && !s.analyseLocally() {
 		s.markWhatMatters()
 		if lost := s.analyse(true); lost > 0 && s.analyse(false) >= lost {
 			s.analyse(true)
@@ -136,8 +136,8 @@ func cleared[T any](s []T, n int) []T {
 	return s
 }
 
-// analyse starts afresh, and returns how many jumps are lost.
-func (s *solver) analyse(trustsCalls bool) (lost int) {
+// reset forgets any earlier analysis.
+func (s *solver) reset(trustsCalls bool) {
 	n := len(s.links)
 	s.stateOf, s.queued = cleared(s.stateOf, n), cleared(s.queued, (n+63)/64)
 	s.states, s.arena, s.afterCalls = s.states[:0], s.arena[:0], s.afterCalls[:0]
@@ -147,6 +147,51 @@ func (s *solver) analyse(trustsCalls bool) (lost int) {
 	for i := range s.jumps {
 		s.jumps[i] = jump{at: s.jumps[i].at, table: none}
 	}
+}
+
+// maxApproach is how many instructions before a jump analyseLocally starts.
+const maxApproach = 16
+
+// analyseLocally runs only the straight code before each jump. It reports whether every jump
+// then has a table and a bounds check, which the rest of the function could not improve on.
+func (s *solver) analyseLocally() bool {
+	s.reset(true)
+	s.matters = cleared(s.matters, len(s.links))
+	for _, j := range s.jumps {
+		i := j.at
+		for s.matters[i] = true; i > max(j.at-maxApproach, 0) && !s.links[i].leader && !s.links[i-1].stops; i-- {
+			s.matters[i-1] = true
+		}
+		if !s.checksBoundsFrom(i, j.at) {
+			return false
+		}
+		s.machine.restore(&state{}, i)
+		s.flow(several, i)
+	}
+	for i := s.dequeue(); i != none && s.fuel >= 0; i = s.dequeue() {
+		s.walk(i)
+	}
+	return s.fuel >= 0 && len(s.afterCalls) == 0 && !slices.ContainsFunc(s.jumps, func(j jump) bool {
+		return j.table == none || j.destination.bound != byCheck || s.holdsLabels(&s.candidates[j.table].Table)
+	})
+}
+
+// checksBoundsFrom reports whether straight code ends in a jump through a table, at an index that it has checked.
+func (s *solver) checksBoundsFrom(first, jump int32) bool {
+	m := &s.machine
+	m.restore(&state{}, first)
+	for i := first; i <= jump; i++ {
+		in := &s.Instructions[i]
+		if m.run(s.bytesOf(in), in); in.Flow == isa.Branch {
+			m.assume(m.condition().Not())
+		}
+	}
+	return m.destination.kind == entry && m.destination.bound == byCheck
+}
+
+// analyse starts afresh, and returns how many jumps are lost.
+func (s *solver) analyse(trustsCalls bool) (lost int) {
+	s.reset(trustsCalls)
 	for i := range s.links {
 		if s.links[i].roles.Has(Entry) {
 			s.machine.restore(&state{cells: []cell{{uint64(isa.Stack), value{kind: frame}}}, registers: 1}, 0)
@@ -291,7 +336,7 @@ func (s *solver) walk(i int32) {
 }
 
 func (s *solver) bytesOf(in *Instruction) []byte {
-	if offset := in.Address - s.Function.Entry(); offset < uint64(len(s.text)) {
+	if offset := in.Address - s.entry; offset < uint64(len(s.text)) {
 		return s.text[offset:]
 	}
 	return s.code.Bytes(Range{in.Address, in.End()})

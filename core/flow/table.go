@@ -18,7 +18,9 @@ type shape struct {
 // candidate is a table that some value was read from. Targets holds as many entries as any reading has needed.
 type candidate struct {
 	Table
-	state state
+	// stored is the bytes from its start to the end of its section.
+	stored []byte
+	state  state
 	// spread is how many targets the state has been carried to.
 	spread int
 	// published is its index in Graph.Tables, once it has one.
@@ -55,12 +57,12 @@ func (s *solver) candidateFor(v value) int32 {
 		}
 		i = int32(len(s.candidates))
 		s.byShape[key] = i
-		s.candidates = append(s.candidates, candidate{guess: -1, Table: Table{Address: v.base, Base: v.origin, EntrySize: v.size, Scale: v.shift, Signed: key.signed}})
+		s.candidates = append(s.candidates, candidate{guess: -1, stored: s.code.bytesFrom(v.base), Table: Table{Address: v.base, Base: v.origin, EntrySize: v.size, Scale: v.shift, Signed: key.signed}})
 	}
 	c := &s.candidates[i]
 	count, _ := s.length(c, v)
-	for len(c.Targets) < count {
-		target, _ := s.code.TableEntry(&c.Table, len(c.Targets))
+	for c.Targets = slices.Grow(c.Targets, max(count-len(c.Targets), 0)); len(c.Targets) < count; {
+		target, _ := s.target(c, len(c.Targets))
 		c.Targets = append(c.Targets, target)
 	}
 	if count == 0 || isPointer && !slices.ContainsFunc(c.Targets, s.isInner) { // a table of functions
@@ -108,7 +110,7 @@ func (s *solver) isWhole(c *candidate, count int) bool {
 	}
 	astray := 0
 	for i := range count {
-		target, ok := s.code.TableEntry(&c.Table, i)
+		target, ok := s.target(c, i)
 		if !s.isOwnTarget(&c.Table, target) {
 			astray++
 		}
@@ -128,23 +130,34 @@ func (s *solver) beforeOthers(c *candidate, count int) int {
 	if c.Base == 0 || count <= c.unshared {
 		return count
 	}
-	known, cut := map[uint64]bool{}, count
-	for i := range count {
-		target, _ := s.code.TableEntry(&c.Table, i)
+	cut := 1
+	for ; cut < count; cut++ {
+		target, _ := s.target(c, cut)
 		// A word of the next function's table, read as one of ours, is short by its distance from our start.
-		mayBeOthers := c.Base != c.Address || !s.holds(target+uint64(i)*uint64(c.EntrySize))
-		if cut == count && i > 0 && mayBeOthers && s.startsOther(&c.Table, i) {
-			cut = i
-		}
-		if at := s.find(target); cut == count {
-			known[target] = true
-		} else if at > 0 && s.links[at-1].stops && !s.links[at].leader && !known[target] && !s.Instructions[at].Marks.Has(isa.Padding) {
-			cut = count
+		mayBeOthers := c.Base != c.Address || !s.holds(target+uint64(cut)*uint64(c.EntrySize))
+		if mayBeOthers && s.startsOther(&c.Table, cut) {
 			break
 		}
 	}
+	if cut < count && s.hasOwnCases(c, cut, count) {
+		cut = count
+	}
 	c.unshared = max(c.unshared, cut)
 	return cut
+}
+
+// hasOwnCases reports whether a range of entries leads to code that neither the earlier entries nor anything else does.
+func (s *solver) hasOwnCases(c *candidate, from, to int) bool {
+	known := map[uint64]bool{}
+	for i := range to {
+		target, _ := s.target(c, i)
+		if at := s.find(target); i < from {
+			known[target] = true
+		} else if at > 0 && s.links[at-1].stops && !s.links[at].leader && !known[target] && !s.Instructions[at].Marks.Has(isa.Padding) {
+			return true
+		}
+	}
+	return false
 }
 
 // symbolLength returns the length of the array that starts at a table's address, or 0.
@@ -163,27 +176,33 @@ func (c *Code) symbolLength(t *Table) int {
 
 // TableEntry returns where an entry of a table leads. It fails past the end of the section.
 func (c *Code) TableEntry(t *Table, i int) (target uint64, ok bool) {
-	at := t.Address + uint64(i)*uint64(t.EntrySize)
-	stored := c.Bytes(Range{at, at + uint64(t.EntrySize)})
-	if len(stored) < int(t.EntrySize) {
+	return c.entryIn(c.bytesFrom(t.Address), t, i)
+}
+
+// entryIn is TableEntry, given the bytes from the table's start on.
+func (c *Code) entryIn(stored []byte, t *Table, i int) (target uint64, ok bool) {
+	size := int(t.EntrySize)
+	if (i+1)*size > len(stored) {
 		return 0, false
 	}
-	if t.Base == 0 && int(t.EntrySize) == c.File.WordSize {
-		p := c.pointer(at)
-		return p.Address, p.Address != 0 || p.Name == "" && c.File.Order.Uint(stored) == 0
-	}
-	reader := cursor.New("", stored, c.File.Order)
-	distance := reader.Uint(len(stored))
-	if t.Signed {
-		distance = uint64(cursor.SignExtend(distance, 8*len(stored)))
+	distance := c.File.Order.Uint(stored[i*size:][:size])
+	if t.Base == 0 && size == c.File.WordSize {
+		p := c.pointer(t.Address + uint64(i*size))
+		return p.Address, p.Address != 0 || p.Name == "" && distance == 0
+	} else if t.Signed {
+		distance = uint64(cursor.SignExtend(distance, 8*size))
 	}
 	return c.File.Word(t.Base + distance<<t.Scale), true
+}
+
+func (s *solver) target(c *candidate, i int) (target uint64, ok bool) {
+	return s.code.entryIn(c.stored, &c.Table, i)
 }
 
 // countPlausible returns how many of a table's first entries, up to a limit, lead to code or nowhere.
 func (s *solver) countPlausible(c *candidate, limit int) int {
 	for !c.exhausted && c.plausible < limit {
-		target, ok := s.code.TableEntry(&c.Table, c.plausible)
+		target, ok := s.target(c, c.plausible)
 		if c.exhausted = !ok || !s.isOwnTarget(&c.Table, target) && !s.isForeignTarget(&c.Table, target); !c.exhausted {
 			c.plausible++
 		}
@@ -204,7 +223,7 @@ func (s *solver) isForeignTarget(t *Table, target uint64) bool {
 // guessLength takes entries while they lead into the function and no other object seems to start.
 func (s *solver) guessLength(c *candidate) (count int) {
 	for i := 0; s.countPlausible(c, i+1) > i && i < maxEntries; i++ {
-		target, _ := s.code.TableEntry(&c.Table, i)
+		target, _ := s.target(c, i)
 		if i > 0 && s.startsOther(&c.Table, i) {
 			break
 		}
@@ -251,13 +270,19 @@ func (s *solver) startsOther(t *Table, i int) bool {
 func (c *Code) Addressed() []uint64 { return c.addressed() }
 
 func (c *Code) findAddressed() []uint64 {
-	var found []uint64
-	for _, part := range c.parts {
-		c.evaluator.Addresses(c.Bytes(part.Range), part.Start, func(target uint64) { found = append(found, target) })
-	}
-	found = slices.Clone(sortedSet(found))
-	c.File.Env.Budget.Need("listing the addresses that code forms", 8*uint64(len(found)))
-	return found
+	const partsPerJob = 16 * functionsPerJob
+	found := make([][]uint64, (len(c.parts)+partsPerJob-1)/partsPerJob)
+	c.File.Env.Each("", len(found), func(_, job int) {
+		var targets []uint64
+		note := func(target uint64) { targets = append(targets, target) }
+		for _, part := range c.parts[job*partsPerJob : min((job+1)*partsPerJob, len(c.parts))] {
+			c.evaluator.Addresses(c.Bytes(part.Range), part.Start, note)
+		}
+		found[job] = targets
+	})
+	all := slices.Clone(sortedSet(slices.Concat(found...)))
+	c.File.Env.Budget.Need("listing the addresses that code forms", 8*uint64(len(all)))
+	return all
 }
 
 // holdsLabels reports whether a table is an array in the program's source. A compiler's own has no symbol, holds pointers

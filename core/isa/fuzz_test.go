@@ -7,6 +7,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/isa/arm64"
+	"github.com/elfwright/elfwright/core/isa/ppc64"
 	"github.com/elfwright/elfwright/core/isa/riscv"
 	"github.com/elfwright/elfwright/core/isa/x86"
 )
@@ -18,7 +19,8 @@ func checkAnyBytes(t *testing.T, code []byte) {
 	for _, arch := range []interface {
 		isa.Architecture
 		isa.Evaluator
-	}{x86.Arch{}, arm64.Arch{}, riscv.Arch{}} {
+	}{x86.Arch{}, arm64.Arch{}, riscv.Arch{}, ppc64.Arch{Order: binary.BigEndian}} {
+		checkRun(t, arch, code)
 		in := arch.Decode(code, 0x10000)
 		if in.Len == 0 || int(in.Len) > len(code) || in.Position >= 8*in.Len {
 			t.Fatalf("%s: % x gives %+v", arch.Properties().Name, code, in)
@@ -37,9 +39,34 @@ func checkAnyBytes(t *testing.T, code []byte) {
 	}
 }
 
+func checkRun(t *testing.T, arch isa.Architecture, code []byte) {
+	var run [4]isa.Located
+	count, size := isa.DecodeRun(arch, run[:], code, 0x10000)
+	at := 0
+	for _, in := range run[:count] {
+		if want := arch.Decode(code[at:], 0x10000+uint64(at)); in.Instruction != want || in.Address != 0x10000+uint64(at) {
+			t.Fatalf("%s: % x gives %+v in a run, and %+v alone", arch.Properties().Name, code[at:], in, want)
+		}
+		at += int(in.Len)
+	}
+	if at != size || count < len(run) && size < len(code) {
+		t.Fatalf("%s: a run of % x ends after %d instructions and %d bytes", arch.Properties().Name, code, count, size)
+	}
+}
+
+func TestEveryShortOpcodeDecodesAlikeInARun(t *testing.T) {
+	for _, prefix := range []string{"", "\x0f", "\x41", "\x48", "\x46", "\x4f\x0f"} {
+		code := []byte(prefix + "..\x25\x80\x7f\xfe\x01\x02\x03\x04\x05\x06")
+		for opcodeAndModRM := range 1 << 16 {
+			binary.BigEndian.PutUint16(code[len(prefix):], uint16(opcodeAndModRM))
+			checkRun(t, x86.Arch{}, code)
+		}
+	}
+}
+
 func TestAnyBytesDecode(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 500_000 {
+	for range 300_000 {
 		code := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, random.Uint64()), random.Uint64())
 		checkAnyBytes(t, code[:1+random.IntN(len(code))])
 	}

@@ -18,7 +18,7 @@ type Matcher interface {
 	// Exactly is Effects for the few instructions of which that tells every store and every changed register.
 	Exactly(code []byte, address uint64, into *Effects) Exactness
 	// Needs says what an instruction does with the value that it finds in a register, or in StatusFlags. It errs towards Reads,
-	// which is also the answer for any register that a call or a return may need.
+	// which is also the answer for any register that a call or a return may need. code may go on past the instruction.
 	Needs(code []byte, r Register) Need
 	// RedZone is how many bytes below the stack pointer a function may keep data in.
 	RedZone() int64

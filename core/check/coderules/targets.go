@@ -93,10 +93,13 @@ func (k *checker) checkDepartures() {
 			if in.Use != isa.Destination || in.Flow != isa.Call && block.Exit != flow.TailCall || in.Target == 0 {
 				continue // 0 is an undefined weak symbol, or in an object any undefined one
 			}
+			if k.code.Starting(in.Target) >= 0 {
+				continue
+			}
 			switch f, _ := k.code.At(in.Target); {
-			case f != nil && f.Entry() != in.Target:
+			case f != nil:
 				k.arrivals = append(k.arrivals, arrival{Label: flow.Label{Address: in.Target, From: in.Address}})
-			case f == nil && k.isData(in.Target):
+			case k.isData(in.Target):
 				k.reportData(in.Address, in.Target)
 			}
 		}

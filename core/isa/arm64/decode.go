@@ -54,6 +54,22 @@ func (Arch) Decode(code []byte, address uint64) isa.Instruction {
 	return in
 }
 
+// DecodeRun implements isa.RunDecoder.
+func (a Arch) DecodeRun(into []isa.Located, code []byte, address uint64) (count, size int) {
+	// plainGroups has a bit for each value of bits 28 to 24 under which Decode never finds anything but a length.
+	const plainGroups = 0xff<<8 | 3<<17 | 1<<25 | 1<<27 | 7<<29
+	for ; count < len(into) && size < len(code); count++ {
+		in := &into[count]
+		if in.Address = address + uint64(size); size+4 <= len(code) && uint32(plainGroups)>>(code[size+3]&31)&1 != 0 {
+			in.Instruction, size = isa.Instruction{Len: 4}, size+4
+		} else {
+			decoded := a.Decode(code[size:], in.Address)
+			in.Instruction, size = decoded, size+int(decoded.Len)
+		}
+	}
+	return count, size
+}
+
 func branchOrSystem(w uint32, address uint64) isa.Instruction {
 	in := isa.Instruction{Len: 4, Flow: isa.Branch}
 	switch {

@@ -36,8 +36,11 @@ func base(w uint32) isa.Register {
 
 // Effects implements isa.Evaluator. Of the eight condition fields it follows only the first.
 func (a Arch) Effects(code []byte, address uint64, e *isa.Effects) {
-	e.Reset()
-	in, w := a.Decode(code, address), a.Order.Uint32(code)
+	in := a.Decode(code, address)
+	if e.Reset(); in.Flow == isa.Invalid {
+		return
+	}
+	w := a.Order.Uint32(code)
 	first, second, immediate := register(w>>21), register(w>>16), uint64(int16(w))
 	switch primary := w >> 26; {
 	case in.Flow.IsCall(), primary == 17: // sc

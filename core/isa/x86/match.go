@@ -69,6 +69,12 @@ func (Arch) Numbers(code []byte) [2]uint64 {
 
 // Test implements isa.Matcher.
 func (Arch) Test(code []byte) (test uint32, negated bool) {
+	switch { // nearly all have no prefix
+	case code[0]&0xf0 == 0x70:
+		return uint32(code[0] & 0xe), code[0]&1 != 0
+	case code[0] == 0x0f:
+		return uint32(code[1] & 0xe), code[1]&1 != 0
+	}
 	var spare window
 	var e encoding
 	e.parse(windowOn(code, &spare), len(code))
