@@ -22,6 +22,9 @@ type run struct {
 	paired, plain int
 	// afterCall is the address in the output that the last call returns to.
 	afterCall uint64
+	// dropped counts the original's jumps that have been passed while the output stood at droppedAt.
+	dropped   int
+	droppedAt uint64
 }
 
 type step uint8
@@ -56,9 +59,11 @@ func (r *run) moveTo(old uint64) step {
 	}
 	// The middle of an instruction, as after a lock prefix, is right if the whole instruction has moved as it was.
 	if around := r.g.InstructionAt(old); around >= 0 {
-		start := r.g.Instructions[around].Address
+		whole := &r.g.Instructions[around]
+		start := whole.Address
 		r.addEdge(link{old: start, new: r.at - (old - start), at: r.edges[r.edge].at, via: viaBranch}, r.edge)
-		if bytes.HasPrefix(r.text, r.oldBytes(int32(around))[old-start:]) {
+		if before := r.oldBytes(int32(around)); bytes.HasPrefix(r.text, before[old-start:]) ||
+			r.code.SkipsPrefix(whole, old) && bytes.HasPrefix(r.new.code(r.at-1), before[:3]) { // its field may have changed
 			return ends
 		}
 	}
@@ -159,7 +164,11 @@ func (r *run) oldJump(was *flow.Instruction, is *isa.Instruction) step {
 	} else if r.isNowhere(was.Target) {
 		return ends
 	}
-	r.fuel -= maxHops / 16 // the original may loop on nothing but jumps
+	if r.dropped++; r.dropped > maxHops && r.droppedAt == r.at { // the original loops on nothing but jumps
+		return differs
+	} else if r.droppedAt != r.at {
+		r.dropped, r.droppedAt = 0, r.at
+	}
 	return r.moveTo(was.Target)
 }
 
@@ -199,7 +208,7 @@ func (r *run) depart() step {
 			return ends
 		}
 		next, isJump, isHop := r.hop(r.new, r.at)
-		if s, ok := r.sequences.read(r.at); ok && isEntry && s.suitsEntry() {
+		if s, ok := r.sequences.read(r.at); ok && (isEntry && s.suitsEntry() || s.clobbered == 0 && !s.usesRedZone) && !r.reaches(r.was, r.at) {
 			r.at = s.end
 			continue
 		}

@@ -151,7 +151,7 @@ func (b *Builder) doubtExits() {
 			b.doubt(RunsOffEnd, last.Address, last.End())
 		}
 	}
-	if len(b.Doubts) == 0 && b.hasGuessedDispatch() && b.hasStrayCode() {
+	if !slices.ContainsFunc(b.Doubts, func(d Doubt) bool { return d.Reason != OverPrefix }) && b.hasGuessedDispatch() && b.hasStrayCode() {
 		b.doubt(StrayCode, b.Blocks[b.solver.stray].Start, 0)
 	}
 }

@@ -12,8 +12,7 @@ import (
 func newARM64(atomic bool) *machine {
 	count := arm64At(own(0), func(s *rewrite.Sequence) { arm64Increment(s, atomic) })
 	m := &machine{
-		count: count, countKeepingFlags: count, callAdded: &rewrite.Sequence{}, leaveBy: arm64LeaveBy,
-		arrive:    func(number, row address) *rewrite.Sequence { return arm64Arrive(number, row, atomic) },
+		count: count, countKeepingFlags: count, leaveBy: arm64LeaveBy, arrive: arm64Arrive,
 		exclusive: arm64Exclusive, encoder: arm64{}, noFollow: 0x8000, statMode: 16, statOwner: 24,
 		entersKernel: func(in []byte) bool { return len(in) == 4 && binary.LittleEndian.Uint32(in)&0xffe0001f == arm64SVC },
 		calls: [systemCalls]int{
@@ -22,17 +21,28 @@ func newARM64(atomic bool) *machine {
 			sysPread: 67, sysPwrite: 68, sysRead: 63, sysRenameat2: 276, sysSigprocmask: 135, sysSigtimedwait: 137, sysUnlinkat: 35, sysWrite: 64,
 		},
 	}
-	fix(m.callAdded, rewrite.Relative, address{base: rewrite.AddedCode})
-	words(m.callAdded, arm64BL)
+	if atomic {
+		m.leaveBy, m.arrive = arm64LeaveByStack, arm64ArriveByStack
+	}
+	m.callAdded = arm64Saving(func(s *rewrite.Sequence) {
+		fix(s, rewrite.Relative, address{base: rewrite.AddedCode})
+		words(s, arm64BL)
+	})
 	return m
 }
 
 // arm64At makes a sequence whose body has an address in x16, and x17 to use.
 func arm64At(a address, body func(*rewrite.Sequence)) *rewrite.Sequence {
+	return arm64Saving(func(s *rewrite.Sequence) {
+		arm64Address(s, 16, a)
+		body(s)
+	})
+}
+
+func arm64Saving(body func(*rewrite.Sequence)) *rewrite.Sequence {
 	s := &rewrite.Sequence{}
 	words(s, 0xa9bf47f0) // stp x16, x17, [sp, #-16]!
 	deepen(s, 16)
-	arm64Address(s, 16, a)
 	body(s)
 	words(s, 0xa8c147f0) // ldp x16, x17, [sp], #16
 	deepen(s, -16)
@@ -58,23 +68,56 @@ func arm64Increment(s *rewrite.Sequence, atomic bool) {
 	deepen(s, -16)
 }
 
-func arm64LeaveBy(number address, jump uint16) *rewrite.Sequence {
-	return arm64At(number, func(s *rewrite.Sequence) {
+func arm64LeaveBy(number jumpNumber, jump uint16) *rewrite.Sequence {
+	return arm64At(number.word, func(s *rewrite.Sequence) {
 		words(s,
 			0x52800011|uint32(jump)<<5, // mov w17, #jump
 			0x79000211)                 // strh w17, [x16]
 	})
 }
 
-func arm64Arrive(number, row address, atomic bool) *rewrite.Sequence {
-	return arm64At(number, func(s *rewrite.Sequence) {
+func arm64Arrive(number jumpNumber, row address) *rewrite.Sequence {
+	return arm64At(number.word, func(s *rewrite.Sequence) {
 		words(s,
 			0x79400211, // ldrh w17, [x16]
 			0x7900021f) // strh wzr, [x16]
-		arm64Address(s, 16, row)
-		words(s, 0x8b110e10) // add x16, x16, x17, lsl #3
-		arm64Increment(s, atomic)
+		arm64CountInRow(s, row, false)
 	})
+}
+
+// arm64Slot is the offset and the base with which a sequence's LDUR and STUR reach the tagged number.
+const arm64Slot = (0x200-(tagDepth-16))<<12 | arm64SP<<5
+
+// arm64LeaveByStack writes the word too, since the checker knows inserted code by a store to memory of its own.
+func arm64LeaveByStack(number jumpNumber, jump uint16) *rewrite.Sequence {
+	return arm64At(number.word, func(s *rewrite.Sequence) {
+		arm64Constant(s, 17, uint64(number.tag)+uint64(jump))
+		words(s,
+			0xb8000011|arm64Slot, // stur w17, slot
+			0x7900021f)           // strh wzr, [x16]
+	})
+}
+
+func arm64ArriveByStack(number jumpNumber, row address) *rewrite.Sequence {
+	return arm64Saving(func(s *rewrite.Sequence) {
+		words(s,
+			0xb8400011|arm64Slot, // ldur w17, slot
+			0xb800001f|arm64Slot) // stur wzr, slot
+		arm64Constant(s, 16, uint64(number.tag))
+		words(s, 0x4b100231) // sub w17, w17, w16
+		arm64Constant(s, 16, uint64(number.last))
+		words(s,
+			0xcb110210, // sub x16, x16, x17
+			0x8ab0fe31) // bic x17, x17, x16, asr #63
+		arm64CountInRow(s, row, true)
+	})
+}
+
+// arm64CountInRow adds to counter x17 of a row.
+func arm64CountInRow(s *rewrite.Sequence, row address, atomic bool) {
+	arm64Address(s, 16, row)
+	words(s, 0x8b110e10) // add x16, x16, x17, lsl #3
+	arm64Increment(s, atomic)
 }
 
 const (
@@ -99,12 +142,6 @@ func arm64Exclusive(in []byte) (opens, closes bool) {
 	isPairSwap := word&0x80200000 == 0x00200000 // CASP shares the group
 	inGroup, loads := word&0x3f800000 == 0x08000000 && !isPairSwap, word&0x00400000 != 0
 	return inGroup && loads, inGroup && !loads
-}
-
-func words(s *rewrite.Sequence, all ...uint32) {
-	for _, word := range all {
-		s.Code = binary.LittleEndian.AppendUint32(s.Code, word)
-	}
 }
 
 func arm64Address(s *rewrite.Sequence, to uint32, a address) {
@@ -157,10 +194,14 @@ func (a arm64) add(s *rewrite.Sequence, to, from register)  { a.operate(s, 0x8b0
 func (a arm64) and(s *rewrite.Sequence, to, from register)  { a.operate(s, 0x8a000000, to, to, from) }
 
 func (arm64) constant(s *rewrite.Sequence, to register, value uint64) {
-	words(s, 0xd2800000|uint32(uint16(value))<<5|arm64Registers[to]) // movz
+	arm64Constant(s, arm64Registers[to], value)
+}
+
+func arm64Constant(s *rewrite.Sequence, to uint32, value uint64) {
+	words(s, 0xd2800000|uint32(uint16(value))<<5|to) // movz
 	for part := uint32(1); part < 4; part++ {
 		if piece := uint32(uint16(value >> (16 * part))); piece != 0 {
-			words(s, 0xf2800000|part<<21|piece<<5|arm64Registers[to]) // movk
+			words(s, 0xf2800000|part<<21|piece<<5|to) // movk
 		}
 	}
 }

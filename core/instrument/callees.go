@@ -199,8 +199,8 @@ func (c *callees) returnsOnce(call *flow.Instruction) bool {
 	return f != nil && f.Entry() == call.Target && !c.irregular[f.Index]
 }
 
-// getsFlags reports whether a call or a jump leads to a function that shares them.
+// getsFlags reports whether a call or a jump leads to a function that shares them, or into the middle of one, where no ABI holds.
 func (c *callees) getsFlags(in *flow.Instruction) bool {
 	f, _ := c.code.At(in.Target)
-	return in.Use == isa.Destination && f != nil && c.sharesFlags[f.Index]
+	return in.Use == isa.Destination && f != nil && (c.sharesFlags[f.Index] || in.Target != f.Entry())
 }

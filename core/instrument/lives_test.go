@@ -7,12 +7,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/elfwright/elfwright/core/instrument"
 	"github.com/elfwright/elfwright/core/profile"
+	"github.com/elfwright/elfwright/core/rewrite"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
@@ -115,6 +118,9 @@ func TestEachChildOfForkTakesALane(t *testing.T) {
 			}
 			s.expectCalls(t, "tick", 4*2000000)
 			s.expectCalls(t, "early", 1)
+			if detach, _ := s.original.Code().Find("detach"); !slices.ContainsFunc(s.Moved, func(m rewrite.Moved) bool { return m.Function == detach.Index }) {
+				t.Errorf("%s: a call right after that of fork has kept counters out of a function", flags)
+			}
 			if lanes := s.size(t)/profile.LaneAlignment - 1; lanes < 3 {
 				t.Errorf("%s: there are %d lanes", flags, lanes)
 			}
@@ -140,6 +146,25 @@ func TestThreadsOnlyUndercount(t *testing.T) {
 					t.Errorf("atomic %v: block %d has count %d", atomic, b, count)
 				}
 			}
+		}
+	})
+}
+
+func TestAtomicCountersPairRacingGotosExactly(t *testing.T) {
+	eachTarget(t, func(t *testing.T, m target) {
+		const threads, rounds = 4, 200000
+		s := instrumented(t, m.lives(t, "-fno-gcse -fno-crossjumping"), instrument.Options{Atomic: true})
+		outputs(m.command(t, s.path, "hops", strconv.Itoa(rounds)))
+		hops, _ := s.original.Code().Find("hops")
+		var got []uint64
+		for _, e := range s.counts(t).Functions[hops.Index].Edges {
+			if e.Indirect {
+				got = append(got, e.Count)
+			}
+		}
+		want := []uint64{threads, threads * (rounds - 1), threads * rounds, threads * rounds}
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Errorf("the computed gotos have counts %v, want %v", got, want)
 		}
 	})
 }

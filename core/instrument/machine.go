@@ -2,6 +2,7 @@ package instrument
 
 import (
 	abi "debug/elf"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -15,9 +16,10 @@ type machine struct {
 	// count adds 1 to a counter, and may change the flags; countKeepingFlags changes nothing else.
 	count, countKeepingFlags *rewrite.Sequence
 	// leaveBy and arrive make the two sequences of pairs. They change nothing else either.
-	leaveBy func(number address, jump uint16) *rewrite.Sequence
-	arrive  func(number, row address) *rewrite.Sequence
-	// callAdded calls a place in the added code. It may only follow a call.
+	leaveBy func(number jumpNumber, jump uint16) *rewrite.Sequence
+	arrive  func(number jumpNumber, row address) *rewrite.Sequence
+	// callAdded calls a place in the added code. It may only follow a call. It first moves
+	// the stack pointer, or the checker would take it for a further call of the program's own.
 	callAdded *rewrite.Sequence
 	// flags is nil if count keeps them too.
 	flags func(code []byte) x86.FlagUse
@@ -76,6 +78,12 @@ const (
 // fix notes that the next instruction of a sequence is to be aimed at an address.
 func fix(s *rewrite.Sequence, field rewrite.Field, a address) {
 	s.Fixups = append(s.Fixups, rewrite.Fixup{Offset: uint32(len(s.Code)), Field: field, Base: a.base, Addend: a.offset})
+}
+
+func words(s *rewrite.Sequence, all ...uint32) {
+	for _, word := range all {
+		s.Code = binary.LittleEndian.AppendUint32(s.Code, word)
+	}
 }
 
 // deepen notes by how much the last instruction of a sequence has lowered the stack pointer.

@@ -156,13 +156,16 @@ func (n *network) addEdges(b int32) {
 	if len(edges) == 0 || n.isPooled(block) {
 		return
 	}
+	if rewrite.SkipsPrefix(n.graph, block) { // both lead to one block, and neither can hold a counter
+		edges = edges[:1]
+	}
 	for i, e := range edges {
 		if e.Kind != flow.Exception {
 			n.add(arc{tail: endOf(b), head: n.into(e.To), place: rewrite.OnEdge, block: b, index: int32(i)})
 		}
 	}
 	// A conditional branch with one edge leaves the function, on one side or the other.
-	if last := &n.graph.Instructions[block.Last]; last.Flow == isa.Branch && len(edges) == 1 && edges[0].Kind == flow.FallThrough {
+	if last := &n.graph.Instructions[block.Last]; last.Flow == isa.Branch && len(n.graph.Edges(block)) == 1 && edges[0].Kind == flow.FallThrough {
 		n.add(arc{tail: endOf(b), head: outside, place: rewrite.OnExit, block: b})
 	}
 }

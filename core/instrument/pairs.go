@@ -7,6 +7,8 @@ import (
 
 // pairs counts which pooled jump went to which block. Each jump stores its number, from 1. Each target has a
 // row of counters: it adds to the one with that number, and stores 0. The row's sum is the block's count.
+//
+// Threads would mix up the numbers in one word of memory, so atomic counters pass them below the stack instead.
 type pairs struct {
 	// pooled lists the blocks that end in such a jump.
 	pooled []int32
@@ -23,6 +25,24 @@ const (
 	// pairsSlack follows the counters, so that no number in a damaged file leads a store outside them.
 	pairsSlack = (maxJumps + 1) * profile.CounterSize
 )
+
+// jumpNumber is how a function's jumps tell their targets which of them it was.
+type jumpNumber struct {
+	word address
+	// tag is added to a number below the stack, where a signal or an earlier call may have left anything.
+	// What is not the tag plus at most last is taken for 0.
+	tag  uint32
+	last uint16
+}
+
+// tagFor gives each function a tag that is unlike small numbers, and unlike those of its neighbours.
+func tagFor(entry uint64) uint32 {
+	const goldenRatio = 0x9e3779b1
+	return 1<<31 | uint32(entry)*goldenRatio>>2
+}
+
+// tagDepth is how far below the stack pointer that number lies: past the red zone, and all that a counter saves.
+const tagDepth = 192
 
 // countPairs places the rows, unless there is only one jump, or there are too many.
 func (p *planner) countPairs() {
@@ -49,22 +69,23 @@ func (p *planner) countPairs() {
 		p.origins = nil
 		return
 	}
-	_, number := p.describer.Counter()
+	_, word := p.describer.Counter()
+	number := jumpNumber{own(word), tagFor(g.Function.Entry()), uint16(len(p.pooled))}
 	p.rows = map[int32]profile.Value{}
 	for b := range int32(len(g.Blocks)) {
-		if p.origins[b] != nil && !p.isExclusive(g.Blocks[b].First) {
+		if p.origins[b] != nil && !p.isBarred(g.Blocks[b].First) {
 			p.addRow(b, number)
 		}
 	}
 	for jump, b := range p.pooled {
-		insert := rewrite.Insert{Place: rewrite.Before, Block: b, Sequence: p.machine.leaveBy(own(number), uint16(jump+1))}
+		insert := rewrite.Insert{Place: rewrite.Before, Block: b, Sequence: p.machine.leaveBy(number, uint16(jump+1))}
 		p.plan.Inserts = append(p.plan.Inserts, p.atStart(insert, g.Blocks[b].Last))
 	}
 }
 
 func own(offset uint64) address { return address{rewrite.OwnData, offset} }
 
-func (p *planner) addRow(b int32, number uint64) {
+func (p *planner) addRow(b int32, number jumpNumber) {
 	first, offset := p.describer.Counter()
 	p.terms = append(p.terms[:0], first)
 	for range p.pooled {
@@ -72,7 +93,7 @@ func (p *planner) addRow(b int32, number uint64) {
 		p.terms = append(p.terms, value)
 	}
 	p.rows[b], p.values[p.firstArc[b]] = first, p.describer.Sum(p.terms, nil)
-	p.plan.Inserts = append(p.plan.Inserts, rewrite.Insert{Place: rewrite.AtStart, Block: b, Sequence: p.machine.arrive(own(number), own(offset))})
+	p.plan.Inserts = append(p.plan.Inserts, rewrite.Insert{Place: rewrite.AtStart, Block: b, Sequence: p.machine.arrive(number, own(offset))})
 }
 
 // describePairs says which jumps account for the arrivals at a block.

@@ -22,8 +22,8 @@ type placer struct {
 	// pathOf has, for each arc, the first of its path. The other lists are indexed by that.
 	pathOf, lastArc []int32
 	values          []profile.Value
-	// exclusive marks the instructions before which no store may go.
-	exclusive []bool
+	// barred is empty, or marks the instructions before which no counter may go.
+	barred []bool
 	// dispatchReads holds the answers of targetsReadFlags, and asking the dispatch that it is at.
 	dispatchReads map[int32]bool
 	asking        int32
@@ -49,7 +49,7 @@ func (p *placer) start(g *flow.Graph, plan *rewrite.Plan) {
 			}
 		}
 	}
-	p.findExclusive()
+	p.findBarred()
 }
 
 // after returns the next arc of a path, or none.
@@ -148,7 +148,7 @@ func (p *placer) spot(a *arc) (insert rewrite.Insert, cost int) {
 		live = p.getsFlags(&p.graph.Instructions[block.Last]) || p.sharesFlags[p.graph.Function.Index]
 	default:
 		to := p.target(a)
-		if p.isExclusive(p.graph.Blocks[to].First) {
+		if p.isBarred(p.graph.Blocks[to].First) {
 			return insert, impossible
 		}
 		live = p.flagsLive(to, p.graph.Blocks[to].First)
@@ -163,7 +163,7 @@ func (p *placer) spotInStretch(a *arc) (insert rewrite.Insert, cost int) {
 	insert, cost = rewrite.Insert{Place: rewrite.Before, Block: a.block}, impossible
 	for i := a.index; i <= a.last; i++ {
 		switch isPad := p.graph.Instructions[i].Marks.Has(isa.CallPad | isa.JumpPad); {
-		case p.isExclusive(i) || isPad && i != p.graph.Blocks[a.block].First:
+		case p.isBarred(i) || isPad && i != p.graph.Blocks[a.block].First:
 		case cost == impossible && p.flagsLive(a.block, i):
 			insert.Index, cost = i, keepingFlags
 		case cost == impossible || p.machine.flags(p.bytesAt(i)) == x86.SetsFlags:
@@ -226,20 +226,30 @@ func (p *placer) targetsReadFlags(jump *flow.Block) bool {
 	return live
 }
 
-func (p *placer) isExclusive(instruction int32) bool {
-	return len(p.exclusive) > 0 && p.exclusive[instruction]
+func (p *placer) isBarred(instruction int32) bool {
+	return len(p.barred) > 0 && p.barred[instruction]
 }
 
 // maxExclusive is the most instructions between the two ends of an exclusive access that the architecture promises to complete.
 const maxExclusive = 32
 
-func (p *placer) findExclusive() {
-	if p.exclusive = p.exclusive[:0]; p.machine.exclusive == nil {
+func (p *placer) bar(instruction int32) {
+	if len(p.barred) == 0 {
+		p.barred = reuse(p.barred, len(p.graph.Instructions), false)
+	}
+	p.barred[instruction] = true
+}
+
+func (p *placer) findBarred() {
+	if p.barred = p.barred[:0]; p.machine.exclusive == nil && p.graph.Understood() {
 		return
 	}
 	for b := range p.graph.Blocks {
 		block := &p.graph.Blocks[b]
-		for i := block.First; i <= block.Last; i++ {
+		if rewrite.SkipsPrefix(p.graph, block) {
+			p.bar(block.Last + 1)
+		}
+		for i := block.First; i <= block.Last && p.machine.exclusive != nil; i++ {
 			if opens, _ := p.machine.exclusive(p.bytesAt(i)); opens {
 				p.markExclusive(int32(b), i)
 			}
@@ -249,9 +259,6 @@ func (p *placer) findExclusive() {
 
 // markExclusive marks what lies on the paths from an exclusive load to its store.
 func (p *placer) markExclusive(b, load int32) {
-	if len(p.exclusive) == 0 {
-		p.exclusive = reuse(p.exclusive, len(p.graph.Instructions), false)
-	}
 	budget := 8 * maxExclusive
 	var reaches func(b, i int32, steps int) bool
 	reaches = func(b, i int32, steps int) (found bool) {
@@ -268,7 +275,9 @@ func (p *placer) markExclusive(b, load int32) {
 				found = reaches(e.To, p.graph.Blocks[e.To].First, steps+1) || found
 			}
 		}
-		p.exclusive[i] = p.exclusive[i] || found && steps > 0
+		if found && steps > 0 {
+			p.bar(i)
+		}
 		return found
 	}
 	reaches(b, load, 0)

@@ -7,6 +7,7 @@ import (
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/instrument"
 	"github.com/elfwright/elfwright/core/profile"
+	"github.com/elfwright/elfwright/core/rewrite"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
@@ -100,6 +101,9 @@ func compareGraph(t *testing.T, code *flow.Code, g *flow.Graph, got *profile.Fun
 		last := g.Instructions[block.Last]
 		for _, e := range g.Edges(block) {
 			want := tr.steps[[2]uint64{last.Address, g.Blocks[e.To].Start}]
+			if rewrite.SkipsPrefix(g, block) { // its two edges are one
+				want = tr.runs[last.Address]
+			}
 			if count := edges[[2]int32{int32(b), e.To}]; count != want && e.Kind != flow.Exception && !last.Flow.IsCall() {
 				t.Errorf("the edge from %s to %s has count %d, want %d", code.Describe(last.Address), code.Describe(g.Blocks[e.To].Start), count, want)
 			}

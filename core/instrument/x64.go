@@ -13,9 +13,8 @@ const redZone = 128
 
 func newX64(atomic bool) *machine {
 	m := &machine{
-		count: &rewrite.Sequence{}, callAdded: &rewrite.Sequence{}, leaveBy: x64LeaveBy,
-		arrive: func(number, row address) *rewrite.Sequence { return x64Arrive(number, row, atomic) },
-		flags:  x86.Flags, encoder: x64{}, noFollow: 0x20000, statMode: 24, statOwner: 28,
+		count: &rewrite.Sequence{}, leaveBy: x64LeaveBy, arrive: x64Arrive,
+		flags: x86.Flags, encoder: x64{}, noFollow: 0x20000, statMode: 24, statOwner: 28,
 		entersKernel: func(in []byte) bool { return string(in) == "\x0f\x05" || string(in) == "\xcd\x80" },
 		calls: [systemCalls]int{
 			sysClose: 3, sysFallocate: 285, sysFcntl: 72, sysFstat: 5, sysFstatat: 262, sysGetegid: 108, sysGeteuid: 107, sysGetgid: 104,
@@ -27,6 +26,7 @@ func newX64(atomic bool) *machine {
 	increment := []byte{0x48, 0xff, 0x05} // incq counter(%rip)
 	if atomic {
 		increment = []byte{0xf0, 0x48, 0xff, 0x05} // lock incq counter(%rip)
+		m.leaveBy, m.arrive = x64LeaveByStack, x64ArriveByStack
 	}
 	x64Relative(m.count, counter, increment...)
 
@@ -41,7 +41,7 @@ func newX64(atomic bool) *machine {
 			x64Relative(s, counter, 0x48, 0x89, 0x05)       // mov %rax, counter(%rip)
 		})
 	})
-	x64Relative(m.callAdded, address{base: rewrite.AddedCode}, 0xe8) // call
+	m.callAdded = belowRedZone(func(s *rewrite.Sequence) { x64Relative(s, address{base: rewrite.AddedCode}, 0xe8) }) // call
 	return m
 }
 
@@ -67,37 +67,69 @@ func x64Saving(s *rewrite.Sequence, saved byte, body func()) {
 	deepen(s, -8)
 }
 
-func x64LeaveBy(number address, jump uint16) *rewrite.Sequence {
+func x64LeaveBy(number jumpNumber, jump uint16) *rewrite.Sequence {
 	s := &rewrite.Sequence{}
-	x64StoreNumber(s, number, jump)
+	x64StoreNumber(s, number.word, jump)
 	return s
 }
 
 // x64StoreNumber writes 32 bits, since decoders stall on an immediate of 16.
-func x64StoreNumber(s *rewrite.Sequence, number address, jump uint16) {
-	x64Relative(s, number, 0xc7, 0x05) // movl $jump, number(%rip)
-	s.Code = binary.LittleEndian.AppendUint32(s.Code, uint32(jump))
+func x64StoreNumber(s *rewrite.Sequence, word address, jump uint16) {
+	x64Relative(s, word, 0xc7, 0x05) // movl $jump, word(%rip)
+	words(s, uint32(jump))
 }
 
-func x64Arrive(number, row address, atomic bool) *rewrite.Sequence {
-	return belowRedZone(func(s *rewrite.Sequence) {
-		x64Saving(s, x64RAX, func() {
-			x64Saving(s, x64RCX, func() {
-				x64Relative(s, number, 0x0f, 0xb7, 0x05) // movzwl number(%rip), %eax
-				x64StoreNumber(s, number, 0)
-				x64Relative(s, row, 0x48, 0x8d, 0x0d)           // lea row(%rip), %rcx
-				s.Code = append(s.Code, 0x48, 0x8d, 0x0c, 0xc1) // lea (%rcx,%rax,8), %rcx
-				if atomic {
-					x64Saving(s, x64Flags, func() { s.Code = append(s.Code, 0xf0, 0x48, 0xff, 0x01) }) // lock incq (%rcx)
-					return
-				}
-				s.Code = append(s.Code,
-					0x48, 0x8b, 0x01, // mov (%rcx), %rax
-					0x48, 0x8d, 0x40, 0x01, // lea 1(%rax), %rax
-					0x48, 0x89, 0x01) // mov %rax, (%rcx)
-			})
+func x64Arrive(number jumpNumber, row address) *rewrite.Sequence {
+	return x64InRow(func(s *rewrite.Sequence) {
+		x64Relative(s, number.word, 0x0f, 0xb7, 0x05) // movzwl word(%rip), %eax
+		x64StoreNumber(s, number.word, 0)
+		x64PointAt(s, row)
+		s.Code = append(s.Code,
+			0x48, 0x8b, 0x01, // mov (%rcx), %rax
+			0x48, 0x8d, 0x40, 0x01, // lea 1(%rax), %rax
+			0x48, 0x89, 0x01) // mov %rax, (%rcx)
+	})
+}
+
+// x64LeaveByStack writes the word too, since the checker knows inserted code by a store to memory of its own.
+func x64LeaveByStack(number jumpNumber, jump uint16) *rewrite.Sequence {
+	s := &rewrite.Sequence{Code: []byte{0xc7, 0x84, 0x24}} // movl $tag+jump, -tagDepth(%rsp)
+	words(s, 1<<32-tagDepth, number.tag+uint32(jump))
+	x64StoreNumber(s, number.word, jump)
+	return s
+}
+
+func x64ArriveByStack(number jumpNumber, row address) *rewrite.Sequence {
+	const slot = 0x100 - (tagDepth - redZone - 3*8)
+	return x64InRow(func(s *rewrite.Sequence) {
+		x64Saving(s, x64Flags, func() {
+			s.Code = append(s.Code,
+				0x8b, 0x44, 0x24, slot, // mov slot(%rsp), %eax
+				0xc7, 0x44, 0x24, slot, 0, 0, 0, 0, // movl $0, slot(%rsp)
+				0x81, 0xe8) // sub $tag, %eax
+			words(s, number.tag)
+			s.Code = append(s.Code, 0x81, 0xf8) // cmp $last+1, %eax
+			words(s, uint32(number.last)+1)
+			s.Code = append(s.Code,
+				0x19, 0xc9, // sbb %ecx, %ecx
+				0x21, 0xc8) // and %ecx, %eax
+			x64PointAt(s, row)
+			s.Code = append(s.Code, 0xf0, 0x48, 0xff, 0x01) // lock incq (%rcx)
 		})
 	})
+}
+
+// x64InRow makes a sequence whose body has %rax and %rcx to use.
+func x64InRow(body func(*rewrite.Sequence)) *rewrite.Sequence {
+	return belowRedZone(func(s *rewrite.Sequence) {
+		x64Saving(s, x64RAX, func() { x64Saving(s, x64RCX, func() { body(s) }) })
+	})
+}
+
+// x64PointAt makes %rcx the address of counter %rax of a row.
+func x64PointAt(s *rewrite.Sequence, row address) {
+	x64Relative(s, row, 0x48, 0x8d, 0x0d)           // lea row(%rip), %rcx
+	s.Code = append(s.Code, 0x48, 0x8d, 0x0c, 0xc1) // lea (%rcx,%rax,8), %rcx
 }
 
 // x64Relative appends an instruction that ends in a 32-bit distance.

@@ -1,5 +1,10 @@
 package order
 
+import (
+	"cmp"
+	"slices"
+)
+
 // The extended-TSP score of Newell and Pupyrev, "Improved Basic Block Reordering": a fall-through
 // earns its count, and a short jump a tenth of that, less as it gets longer.
 const (
@@ -33,7 +38,28 @@ func Blocks(nodes []Node, edges []Edge) []int32 {
 		return best
 	}
 	b.run()
+	b.stitch(edges)
 	return b.byDensity(0)
+}
+
+// stitch joins, end to end, the chains that have grown too long to be rated.
+func (b *blockJoiner) stitch(edges []Edge) {
+	if len(b.nodes) <= maxBlockChain {
+		return
+	}
+	edges = slices.Clone(edges)
+	slices.SortStableFunc(edges, func(x, y Edge) int { return cmp.Compare(y.Count, x.Count) })
+	for _, e := range edges {
+		// Only the two ends of a chain are kept up to date in chainOf.
+		from, to := &b.chains[b.chainOf[e.From]], &b.chains[b.chainOf[e.To]]
+		if e.Count == 0 || e.Indirect || e.To == 0 || from == to || len(from.nodes) == 0 || len(to.nodes) == 0 ||
+			from.nodes[len(from.nodes)-1] != e.From || to.nodes[0] != e.To {
+			continue
+		}
+		b.chainOf[to.nodes[len(to.nodes)-1]] = b.chainOf[e.From]
+		from.nodes, from.size, from.count = append(from.nodes, to.nodes...), from.size+to.size, from.count+to.count
+		*to = chain{}
+	}
 }
 
 type blockJoiner struct {

@@ -75,8 +75,14 @@ func TestAnyGraphGivesOnePermutation(t *testing.T) {
 }
 
 func TestAShuffledPathIsFoundAgain(t *testing.T) {
+	for _, blocks := range []int{maxBlockChain, maxBlockChain + 1, 5 * maxBlockChain} {
+		findPath(t, blocks)
+	}
+}
+
+func findPath(t *testing.T, blocks int) {
 	path := []int32{0}
-	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(maxBlockChain - 1) {
+	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(blocks - 1) {
 		path = append(path, int32(i+1))
 	}
 	var edges []Edge
@@ -84,7 +90,7 @@ func TestAShuffledPathIsFoundAgain(t *testing.T) {
 		edges = append(edges, edge(path[i-1], path[i], 100), edge(path[i], path[i/2], 1))
 	}
 	if !slices.Equal(Blocks(counted(len(path), edges), edges), path) {
-		t.Error("the hot path is broken")
+		t.Errorf("the hot path through %d blocks is broken", blocks)
 	}
 }
 

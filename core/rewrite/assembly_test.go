@@ -79,7 +79,13 @@ func TestHandWrittenCode(t *testing.T) {
 			begin f; mov 1f(%rip), %eax; lea 1f(%rip), %rdx; jmp 2f; 1: .long 40, 2, 0x06060606; 2: add 4(%rdx), %eax; ret; end f`, ""},
 		{"a branch over a lock prefix", "x86_64", `
 			begin main; jmp f; end main
-			begin f; push $41; test %eax, %eax; je 1f; lock; 1: incl (%rsp); pop %rax; ret; end f`, "prefix"},
+			begin f; push $40; test %eax, %eax; je 1f; lock; 1: incl (%rsp); js 3f
+				jne 2f; lock; 2: addl $41, word(%rip); pop %rax; mov word(%rip), %eax; ret
+			3:	ud2
+			end f`, ""},
+		{"a branch from afar to the rest of a locked instruction", "x86_64", `
+			begin main; jmp f; end main
+			begin f; push $41; test %eax, %eax; je 1f; cld; lock; 1: incl (%rsp); pop %rax; ret; end f`, "prefix"},
 		{"code that runs into the next function", "x86_64", `
 			begin main; call f; ret; end main
 			begin f; mov $40, %eax; end f
@@ -175,10 +181,10 @@ func TestHandWrittenCode(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			file := assemble(t, c.machine, c.text, map[bool][]string{true: {"-pie", "--no-dynamic-linker", "-E", "--build-id"}}[c.left == "loader"]...)
-			expect(t, "the original", run(t, file, ""), answer)
+			expect(t, "the original", specimen.Run(t, file, ""), answer)
 			for seed := range uint64(4) {
 				out := shuffling{seed: seed}.apply(t, file)
-				expect(t, "the output", run(t, out.path, ""), answer)
+				expect(t, "the output", specimen.Run(t, out.path, ""), answer)
 				if reason := out.reason(t, "f"); !strings.Contains(reason, c.left) || (reason == "") != (c.left == "") {
 					t.Fatalf("f was left because %q, and not %q", reason, c.left)
 				}
@@ -207,7 +213,7 @@ func TestErratumPatchesAreFollowedAndNotNeededAgain(t *testing.T) {
 		for seed := range uint64(6) {
 			out := shuffling{seed: seed}.apply(t, file)
 			out.mustMove(t, "f")
-			expect(t, "the output", run(t, out.path, ""), answer)
+			expect(t, "the output", specimen.Run(t, out.path, ""), answer)
 			text := specimen.OpenBytes(t, out.File).ELF.Section(".elfwright.text")
 			for at := uint64(0); at < text.Size(); at += 4 {
 				if (arm64.Arch{}).IsHazard(text.Bytes()[at:], text.Addr+at) {
@@ -235,7 +241,7 @@ func TestVeneersReachFarCodeUnderBTI(t *testing.T) {
 	file := assemble(t, "aarch64", chain(6, 16, ".bss; .space 200<<20"), "-z", "force-bti")
 	for _, share := range []int{0, 50} {
 		out := shuffling{seed: 1, share: share}.apply(t, file)
-		expect(t, "the output", run(t, out.path, ""), answer)
+		expect(t, "the output", specimen.Run(t, out.path, ""), answer)
 		if len(out.Moved) == 0 {
 			t.Error("nothing moved")
 		}
@@ -257,5 +263,5 @@ func TestOver128MiBOfCodeRuns(t *testing.T) {
 	if text := specimen.OpenBytes(t, out.File).ELF.Section(".elfwright.text"); text.Size() <= 128<<20 {
 		t.Errorf("the new code has only %d bytes; left %v", text.Size(), out.Left)
 	}
-	expect(t, "the output", run(t, out.path, ""), answer)
+	expect(t, "the output", specimen.Run(t, out.path, ""), answer)
 }

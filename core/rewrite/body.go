@@ -115,7 +115,7 @@ func (b *builder) build(f *flow.Function, ask func(*flow.Graph, *Plan)) (*body, 
 	}
 	b.plan = Plan{Order: b.plan.Order[:0], Counts: b.plan.Counts[:0], Inserts: b.plan.Inserts[:0]}
 	ask(b.g, &b.plan)
-	for _, step := range [...]func() error{b.acceptPlan, b.arrange, b.writeFrames} {
+	for _, step := range [...]func() error{b.acceptPlan, b.sortInserts, b.keepPrefixes, b.arrange, b.writeFrames} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -151,15 +151,18 @@ func (b *builder) acceptPlan() error {
 			b.nodes[block].fragment = cold
 		}
 	}
-	return b.sortInserts()
+	return nil
 }
 
 // vet rules out the functions whose graph does not tell all that moving them needs.
 func (b *builder) vet() error {
 	g := b.g
-	if !g.Understood() {
-		return b.failAt(g.Doubts[0].Reason.String(), g.Doubts[0].At)
-	} else if len(g.Blocks) == 0 || g.Blocks[0].Start != g.Function.Entry() {
+	for _, doubt := range g.Doubts {
+		if doubt.Reason != flow.OverPrefix || !b.isPrefixSkip(doubt.At) {
+			return b.failAt(doubt.Reason.String(), doubt.At)
+		}
+	}
+	if len(g.Blocks) == 0 || g.Blocks[0].Start != g.Function.Entry() {
 		return errors.New("it starts with data")
 	}
 	for i := range g.Blocks {
@@ -199,7 +202,7 @@ func (b *builder) faultOf(in *flow.Instruction) string {
 		return "it reads its own code"
 	case inside && in.Flow == isa.Call && in.Target != b.g.Function.Entry() && in.Target != in.Address:
 		return "it calls a place inside itself"
-	case inside && in.Flow != isa.Call && in.Use == isa.Destination && b.blockAt(in.Target) < 0:
+	case inside && in.Flow != isa.Call && in.Use == isa.Destination && b.blockAt(in.Target) < 0 && !b.isPrefixSkip(in.Address):
 		return "control goes to the middle of an instruction"
 	}
 	return ""

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
 )
 
 // eachShuffle rewrites the files that match a pattern: all their functions, and then half.
@@ -26,11 +27,11 @@ func eachShuffle(t *testing.T, pattern string, test func(t *testing.T, name stri
 func runCase(t *testing.T, name string, out output, args ...string) string {
 	t.Helper()
 	if path.Ext(name) == ".pie" {
-		return run(t, out.path, "", args...)
+		return specimen.Run(t, out.path, "", args...)
 	} else if strings.Contains(name, "x64") {
-		return run(t, path.Dir(name)+"/driver-x64", out.path, args...)
+		return specimen.Run(t, path.Dir(name)+"/driver-x64", out.path, args...)
 	}
-	return run(t, path.Dir(name)+"/driver-a64", out.path, args...)
+	return specimen.Run(t, path.Dir(name)+"/driver-a64", out.path, args...)
 }
 
 func TestComputedGotoSurvivesShuffling(t *testing.T) {
@@ -54,7 +55,7 @@ func TestOddRelocationsAreRewrittenRightly(t *testing.T) {
 			if len(out.Moved) == 0 {
 				t.Error("nothing moved")
 			}
-			expect(t, "the output", runCase(t, name, out), run(t, name, ""))
+			expect(t, "the output", runCase(t, name, out), specimen.Run(t, name, ""))
 		})
 	}
 }

@@ -176,7 +176,7 @@ func (b *builder) emit() {
 func (b *builder) isWorthAligning(block, previous int32) bool {
 	const rarely, often = 32, 64
 	counts := b.plan.Counts
-	return len(counts) > 0 && b.current == hot && counts[block]/rarely > counts[previous] && counts[block]/often > counts[0]
+	return len(counts) > 0 && b.current == hot && counts[block]/rarely > counts[previous] && counts[block]/often > counts[0] && !b.isPrefixed(block)
 }
 
 func (b *builder) mark(node int32) {
@@ -239,7 +239,10 @@ func (b *builder) emitBlock(index, next int32) {
 	}
 	b.emitInstructions(index, first, block.Last)
 	b.emitInserts(b.insertsAt(index, Before, block.Last), last.Address)
-	if last.Flow == isa.Branch {
+	if b.isPrefixed(index + 1) {
+		b.copyRun(block.Last, end, false)
+		return
+	} else if last.Flow == isa.Branch {
 		b.emitBranch(index, next)
 		return
 	}

@@ -1,12 +1,7 @@
 package rewrite_test
 
 import (
-	abi "debug/elf"
-	"errors"
-	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -94,32 +89,6 @@ func (o output) mustMove(t testing.TB, names ...string) {
 			t.Errorf("%s was left: %s", name, reason)
 		}
 	}
-}
-
-// run returns what a program prints, and its exit status unless that is 0. An AArch64 one runs under qemu, with pointer authentication.
-func run(t testing.TB, path, preload string, args ...string) string {
-	t.Helper()
-	path = fixture.Path(path)
-	f, err := abi.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	f.Close()
-	var cmd *exec.Cmd
-	if f.Machine == abi.EM_AARCH64 {
-		cmd = fixture.Command(t, "qemu-aarch64", append([]string{"-cpu", "max,pauth-impdef=on", "-L", "/usr/aarch64-linux-gnu", "-E", "LD_PRELOAD=" + preload, path}, args...)...)
-	} else {
-		cmd = fixture.Command(t, path, args...)
-		cmd.Env = append(os.Environ(), "LD_PRELOAD="+preload)
-	}
-	cmd.Dir = t.TempDir()
-	out, err := cmd.CombinedOutput()
-	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
-		return fmt.Sprintf("%s%v", out, exit)
-	} else if err != nil {
-		t.Fatal(err)
-	}
-	return string(out)
 }
 
 func expect(t testing.TB, what, got, want string) {

@@ -170,7 +170,7 @@ func TestAFunctionThatIsNotVerifiedIsLeft(t *testing.T) {
 	if out.mustMove(t, "main"); !strings.Contains(out.reason(t, "vm_run"), "could not be verified") {
 		t.Errorf("vm_run was left because %q", out.reason(t, "vm_run"))
 	}
-	expect(t, "the output", run(t, out.path, ""), "checksum 763e9b2c\n")
+	expect(t, "the output", specimen.Run(t, out.path, ""), "checksum 763e9b2c\n")
 }
 
 func TestAnOutputThatFailsItsCheckIsWithheld(t *testing.T) {

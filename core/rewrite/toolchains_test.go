@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
 )
 
 const (
@@ -41,9 +42,9 @@ func (b build) make(t testing.TB) (file, program string) {
 func runBuilt(t testing.TB, file, original, program string) string {
 	t.Helper()
 	if original == program {
-		return run(t, file, "")
+		return specimen.Run(t, file, "")
 	}
-	return run(t, program, file)
+	return specimen.Run(t, program, file)
 }
 
 func builds() []build {
@@ -124,13 +125,13 @@ func TestShippedBinariesSurviveShuffling(t *testing.T) {
 	for _, name := range []string{"xz", "zstd"} {
 		installed, args := fixture.Installed(t, name), []string{"-9", "-c", fixture.Path("rewrite/kinds.c")}
 		out := shuffling{seed: 1, keepsOld: true}.apply(t, installed)
-		if expect(t, name, run(t, out.path, "", args...), run(t, installed, "", args...)); len(out.Moved) < 100 {
+		if expect(t, name, specimen.Run(t, out.path, "", args...), specimen.Run(t, installed, "", args...)); len(out.Moved) < 100 {
 			t.Errorf("only %d functions of %s moved", len(out.Moved), name)
 		}
 	}
 	_, program := build{"throw.cc", "gcc", ""}.make(t)
 	for _, name := range []string{"libc.so.6", "libstdc++.so.6", "libgcc_s.so.1"} {
 		out := shuffling{seed: 1, keepsOld: true}.apply(t, strings.TrimSpace(fixture.Run(t, "gcc", "-print-file-name="+name)))
-		expect(t, name, run(t, program, out.path), run(t, program, ""))
+		expect(t, name, specimen.Run(t, program, out.path), specimen.Run(t, program, ""))
 	}
 }

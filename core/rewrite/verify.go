@@ -44,12 +44,16 @@ func (l *link) verify() error {
 	return l.checkAlone(output)
 }
 
-// checkAlone runs the rules that need only the output. Those for code are left out: the comparison
-// has shown for each new instruction that it leads, lands and unwinds as its old one does.
+// checkAlone runs the rules that need only the output. The comparison has shown that each new instruction leads where its old one
+// does, so the rules for code, which build every graph again, have more to say only of landing pads and signed return addresses.
 func (l *link) checkAlone(output *program.Program) error {
 	run := func(p *program.Program) []finding.Finding {
 		var c finding.Collector
-		check.RunApartFromCode(p, &c)
+		if l.claimsPads || l.program.Registers().SignsReturns {
+			check.Run(p, check.Families(), &c)
+		} else {
+			check.RunApartFromCode(p, &c)
+		}
 		return errorsOf(&c)
 	}
 	errs := run(output)
@@ -58,11 +62,26 @@ func (l *link) checkAlone(output *program.Program) error {
 	}
 	before := run(l.program)
 	for _, found := range errs {
-		if !slices.ContainsFunc(before, func(old finding.Finding) bool { return old.ID == found.ID }) {
+		isOld := slices.ContainsFunc(before, func(old finding.Finding) bool { return old.ID == found.ID })
+		if !isOld && !l.blamePlaces(output, found) {
 			return failure(found)
 		}
 	}
 	return nil
+}
+
+// blamePlaces blames the new bodies in which a finding has its places, and reports whether there are any.
+func (l *link) blamePlaces(output *program.Program, found finding.Finding) (blamed bool) {
+	for _, place := range found.Places {
+		address, err := output.ELF.ParseAddress(place.Link.Address)
+		for _, b := range l.placed {
+			if err == nil && (b.fragmentRange(hot).Contains(address) || b.fragmentRange(cold).Contains(address)) {
+				l.blame(b, fault("its new body could not be verified: "+found.ID))
+				blamed = true
+			}
+		}
+	}
+	return blamed
 }
 
 func errorsOf(c *finding.Collector) []finding.Finding {

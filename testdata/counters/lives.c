@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-volatile long sink;
+volatile long sink, zero;
 int *volatile nowhere;
 
 __attribute__((noinline)) void never(void) { sink = 0; }
@@ -26,6 +26,22 @@ void *ticks(void *n) {
   return 0;
 }
 
+// Each of its computed gotos has one target.
+__attribute__((noinline)) void *hops(void *n) {
+  static void *const to[] = {&&first, &&second, &&third};
+  long left = (long)n;
+  goto *to[zero];
+first:
+  sink += 3;
+  goto *to[zero + 1];
+second:
+  sink ^= 5;
+  goto *to[zero + 2];
+third:
+  if (--left == 0) return 0;
+  goto *to[zero];
+}
+
 // A resolver runs before any initialiser.
 static __attribute__((noinline)) void early(void) { sink++; }
 static void chosen(void) {}
@@ -36,6 +52,13 @@ static void (*resolve(void))(void) {
 static void resolved(void) __attribute__((ifunc("resolve")));
 
 __attribute__((noinline)) pid_t split(void) { return fork(); }
+
+// Nothing lies between its two calls.
+void detach(void) {
+  fork();
+  never();
+  sink++;
+}
 
 static void load(const char *path, void *n) {
 #ifndef STATIC
@@ -63,9 +86,9 @@ int main(int argc, char **argv) {
     ticks(n);
     while (wait(0) > 0) {}
     if (!first || !second) _exit(0);
-  } else if (!strcmp(how, "threads")) {
+  } else if (!strcmp(how, "threads") || !strcmp(how, "hops")) {
     pthread_t threads[4];
-    for (int i = 0; i < 4; i++) pthread_create(&threads[i], 0, ticks, n);
+    for (int i = 0; i < 4; i++) pthread_create(&threads[i], 0, *how == 'h' ? hops : ticks, n);
     for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
   } else {
     if (!strcmp(how, "wait")) { // until standard input ends

@@ -103,6 +103,34 @@
 	ret
 	end was_zero
 
+# Skips a lock prefix for an argument of 0, as glibc does, and returns how often it has been called.
+	function maybe_locked
+	test %edi, %edi
+	je 1f
+	lock
+1:	addl $1, calls(%rip)
+	js 2f
+	mov calls(%rip), %eax
+	ret
+2:	jmp 2b
+	end maybe_locked
+	.comm calls, 4
+
+# Returns whether its argument is below 5, by flags that it takes to the middle of another function.
+	function into_another
+	cmp $5, %edi
+	jl 1f
+	mov $0, %eax
+	ret
+	end into_another
+
+	function _another
+	cmp $0, %edi
+1:	mov $0, %eax
+	setl %al
+	ret
+	end _another
+
 	.macro expect callee, argument, answer
 	mov $\argument, %edi
 	call \callee
@@ -123,6 +151,10 @@
 	expect shared_table, 4, 7
 	expect shared_table, 5, 7
 	expect across_loop, 0, 2
+	expect maybe_locked, 0, 1
+	expect maybe_locked, 1, 2
+	expect into_another, 4, 1
+	expect into_another, 5, 0
 	mov $5, %edi
 	call is_five
 	jne 9f

@@ -122,8 +122,8 @@ func (s *claims) at(code *flow.Code, address uint64) states {
 	return signedWith(s.fde.CIE.KeyB)
 }
 
-// propagate fills signing.before. Edges that may never be taken, from a call that might not
-// return or through a guessed table, count only for blocks that nothing else reaches.
+// propagate fills signing.before. Edges that may never be taken, from a call that might not return,
+// to a landing pad from what is no call, or through a guessed table, count only for blocks that nothing else reaches.
 func (k *checker) propagate(initial states) {
 	g, s := k.graph, &k.signing
 	s.before = append(s.before[:0], make([]states, len(g.Blocks))...)
@@ -155,7 +155,7 @@ func (k *checker) propagate(initial states) {
 			*passed |= p.state
 		}
 		for _, edge := range g.Edges(block) {
-			if edge.Kind == flow.FallThrough && g.EndsInCall(block) || block.Dispatch == flow.AnyLabel || isGuessedTable(g, block) {
+			if edge.Kind == flow.FallThrough && g.EndsInCall(block) || edge.Kind == flow.Exception && !g.EndsInCall(block) || block.Dispatch == flow.AnyLabel || isGuessedTable(g, block) {
 				doubtful = append(doubtful, path{edge.To, p.state})
 			} else {
 				sure = append(sure, path{edge.To, p.state})
