@@ -33,6 +33,12 @@ type Rule struct {
 	Expression string
 }
 
+// Equals is == without the call that comparing empty strings costs.
+func (r *Rule) Equals(other *Rule) bool {
+	return r.Offset == other.Offset && r.Kind == other.Kind && r.Register == other.Register && r.From == other.From &&
+		(r.Kind < AtExpression || r.Expression == other.Expression)
+}
+
 // Signing is the state of an AArch64 return address. The key is the CIE's.
 type Signing uint8
 
@@ -68,7 +74,7 @@ func (r *Row) Rule(register uint16) Rule {
 
 // SameRules reports whether two rows unwind alike, whatever their addresses.
 func (r *Row) SameRules(other *Row) bool {
-	return r.CFA == other.CFA && r.ArgsSize == other.ArgsSize && r.Signing == other.Signing && slices.Equal(r.Registers, other.Registers)
+	return r.CFA.Equals(&other.CFA) && r.ArgsSize == other.ArgsSize && r.Signing == other.Signing && slices.Equal(r.Registers, other.Registers)
 }
 
 // CopyFrom makes r equal to other, reusing r's memory.

@@ -148,12 +148,12 @@ type frameWriter struct {
 	registers []RegisterRule
 	lsda      unwind.LSDA
 	// A file has few distinct rules and pointers, so each is spelt once.
-	spelt   map[unwind.Rule]RegisterRule
+	spelt   [1 << 9]speltRule
 	pointed map[uint64]string
 }
 
 func newFrameWriter(p *program.Program, request *UnwindRequest) *frameWriter {
-	w := &frameWriter{UnwindRequest: request, p: p, machine: p.Registers(), spelt: map[unwind.Rule]RegisterRule{}, pointed: map[uint64]string{}}
+	w := &frameWriter{UnwindRequest: request, p: p, machine: p.Registers(), pointed: map[uint64]string{}}
 	w.printer = dwarf.Printer{Encoding: p.FrameEncoding(), Register: w.machine.RegisterName}
 	return w
 }
@@ -163,7 +163,7 @@ func (w *frameWriter) describe(f *unwind.FDE) *FDE {
 	*d = FDE{
 		Table: f.Table().Name, Offset: Hex(f.Offset), Dead: f.Dead, Rows: d.Rows[:0],
 		CIE: Hex(cie.Offset), Augmentation: cie.Augmentation, Signal: cie.Signal,
-		ReturnRegister: w.spell(unwind.Rule{Register: uint16(cie.ReturnRegister)}).Register,
+		ReturnRegister: w.spell(&unwind.Rule{Register: uint16(cie.ReturnRegister)}).Register,
 	}
 	if f.Dead {
 		return d
@@ -211,10 +211,10 @@ func (w *frameWriter) addRows(f *unwind.FDE) {
 			w.problem(fmt.Errorf("the rows from %v on are left out: an FDE may show %d rules", start, maxRulesShown))
 			return
 		}
-		for _, rule := range row.Registers {
-			w.registers = append(w.registers, w.spell(rule))
+		for i := range row.Registers {
+			w.registers = append(w.registers, *w.spell(&row.Registers[i]))
 		}
-		d.Rows = append(d.Rows, UnwindRow{start, end, w.spell(row.CFA).Rule, w.registers[first:], row.ArgsSize, signingNames[row.Signing]})
+		d.Rows = append(d.Rows, UnwindRow{start, end, w.spell(&row.CFA).Rule, w.registers[first:], row.ArgsSize, signingNames[row.Signing]})
 		if row.Signing != unwind.Unsigned && d.Key == "" {
 			d.Key = "A"
 		}
@@ -231,13 +231,19 @@ func (w *frameWriter) problem(err error) {
 	}
 }
 
-func (w *frameWriter) spell(rule unwind.Rule) RegisterRule {
-	spelt, ok := w.spelt[rule]
-	if !ok {
-		spelt = RegisterRule{w.machine.RegisterName(uint64(rule.Register)), w.ruleText(rule)}
-		w.spelt[rule] = spelt
+type speltRule struct {
+	unwind.Rule
+	text RegisterRule
+}
+
+// spell looks in a direct-mapped cache: hashing each rule for a map took half of a listing's time.
+func (w *frameWriter) spell(rule *unwind.Rule) *RegisterRule {
+	hash := (uint32(rule.Offset)<<10 + uint32(rule.Register+rule.From)<<3 + uint32(rule.Kind)) * 0x9e3779b1
+	entry := &w.spelt[hash>>23]
+	if entry.text.Rule == "" || !entry.Equals(rule) {
+		*entry = speltRule{*rule, RegisterRule{w.machine.RegisterName(uint64(rule.Register)), w.ruleText(*rule)}}
 	}
-	return spelt
+	return &entry.text
 }
 
 func (w *frameWriter) ruleText(rule unwind.Rule) string {
