@@ -43,7 +43,8 @@ func (u *unit) readLines() *lines {
 	}
 	l.paths = make([]atomic.Pointer[string], len(l.table.Files))
 	var c claims
-	var marks []mark
+	// Most rows take over two bytes, so the marks seldom outgrow this.
+	marks := make([]mark, 0, (l.table.End-l.table.Offset)/(2*rowsPerMark))
 	total := 0
 	rows := l.table.Rows()
 	for rows.Next() {

@@ -5,6 +5,7 @@ package symbolize
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/elfwright/elfwright/core/dwarf"
@@ -86,6 +87,26 @@ func (u *unit) ownRanges() ([]dwarf.Range, error) {
 		ranges = append(ranges, s.Range)
 	}
 	return ranges, u.lines().damage
+}
+
+// Prepare reads, on all threads, the units that some addresses fall in. Threads that
+// went through neighbouring addresses instead would each wait for the unit that the other is reading.
+func (x *Index) Prepare(addresses []uint64, env work.Env) {
+	var needed []*unit
+	seen := make([]bool, len(x.units))
+	for _, address := range addresses {
+		if i, ok := x.spans.find(address); ok && !seen[i] {
+			needed, seen[i] = append(needed, &x.units[i]), true
+		}
+	}
+	slices.SortFunc(needed, func(a, b *unit) int { return cmp.Compare(b.End-b.Offset, a.End-a.Offset) })
+	env.Each("", 2*len(needed), func(_, job int) {
+		if job%2 == 0 {
+			needed[job/2].functions()
+		} else {
+			needed[job/2].lines()
+		}
+	})
 }
 
 // Position returns the line table's row for an address.

@@ -57,8 +57,7 @@ type SourceFrame struct {
 	Inlined bool `json:"inlined,omitempty"`
 }
 
-// addressesPerJob is large enough that two threads seldom wait for the same unit.
-const addressesPerJob = 256
+const addressesPerJob = 128
 
 // Addr finds the symbols, lines and inlined calls at addresses. It visits them
 // in rising order, so that each unit is searched while it is in the processor's cache.
@@ -75,6 +74,15 @@ func Addr(p *program.Program, request *AddrRequest) (*Addresses, error) {
 	}
 	radix.Sort(addresses, order)
 	damage := make([]error, len(order))
+	p.Env.Each("", 2, func(_, job int) {
+		if job == 0 {
+			p.DWARF().Holder.ELF.SymbolIndex()
+			noteHeaders(&reply.Problems, p.ELF)
+			noteDebug(&reply.Problems, p.DWARF())
+		} else if !p.DWARF().Unrelocated {
+			p.Symbolizer().Prepare(addresses, p.Env)
+		}
+	})
 	var demangled sync.Map
 	p.Env.Each("", (len(order)+addressesPerJob-1)/addressesPerJob, func(_, job int) {
 		l := locator{p: p, debug: p.DWARF(), symbolizer: p.Symbolizer(), Naming: request.Naming, demangled: &demangled}
@@ -82,8 +90,6 @@ func Addr(p *program.Program, request *AddrRequest) (*Addresses, error) {
 			damage[i] = l.locate(&reply.Rows[order[i]], addresses[i])
 		}
 	})
-	noteHeaders(&reply.Problems, p.ELF)
-	noteDebug(&reply.Problems, p.DWARF())
 	reply.Note(damage...)
 	return reply, nil
 }
