@@ -102,7 +102,7 @@ func (l *boltLine) instrument() ([]string, error) {
 	path := cmp.Or(l.value("instrumentation-file"), "/tmp/prof.fdata")
 	if l.isOn("instrumentation-file-append-pid") {
 		// All runs share one file. Its number tells builds apart, as several may be given one prefix.
-		src, err := mapRegular(l.files[0], os.Stat, os.Open)
+		src, err := new(mapper).mapRegular(l.files[0], os.Stat, os.Open)
 		if err != nil {
 			return nil, err
 		}

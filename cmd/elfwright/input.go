@@ -6,8 +6,6 @@ import (
 	"io"
 	"os"
 
-	"github.com/edsrzf/mmap-go"
-
 	"github.com/elfwright/elfwright/core/api"
 	"github.com/elfwright/elfwright/core/archive"
 	"github.com/elfwright/elfwright/core/program"
@@ -28,7 +26,7 @@ func (in *input) open(c *console) (*program.Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	around := program.Surroundings{Follow: follow, Numbered: c.numbered}
+	around := program.Surroundings{Follow: c.follow, Numbered: c.numbered}
 	for _, path := range in.With {
 		companion, err := readInput(path, c)
 		if err != nil {
@@ -36,22 +34,22 @@ func (in *input) open(c *console) (*program.Bundle, error) {
 		}
 		around.Given = append(around.Given, companion)
 	}
-	if around.ThinMember, err = locatorIn(in.MembersDir); err != nil {
+	if around.ThinMember, err = c.locatorIn(in.MembersDir); err != nil {
 		return nil, err
 	}
-	if around.SourceFile, err = locatorIn(in.SourceDir); err != nil {
+	if around.SourceFile, err = c.locatorIn(in.SourceDir); err != nil {
 		return nil, err
 	}
 	return api.Open(main, c.env(), around, in.OpenOptions)
 }
 
 // locatorIn returns nil for no directory. A Root keeps the paths that a file names inside it.
-func locatorIn(directory string) (archive.Locator, error) {
+func (c *console) locatorIn(directory string) (archive.Locator, error) {
 	if directory == "" {
 		return nil, nil
 	}
 	root, err := os.OpenRoot(directory)
-	return func(path string) (source.Source, error) { return mapRegular(path, root.Stat, root.Open) }, err
+	return func(path string) (source.Source, error) { return c.mapRegular(path, root.Stat, root.Open) }, err
 }
 
 // maxStream bounds input that cannot be mapped, such as a pipe.
@@ -63,7 +61,7 @@ func readInput(path string, c *console) (program.Input, error) {
 	if path != "-" {
 		var err error
 		in.Name = path
-		if in.Source, err = mapRegular(path, os.Stat, os.Open); !errors.Is(err, errIrregular) {
+		if in.Source, err = c.mapRegular(path, os.Stat, os.Open); !errors.Is(err, errIrregular) {
 			return in, err
 		}
 		file, err := os.Open(path)
@@ -82,33 +80,7 @@ func readInput(path string, c *console) (program.Input, error) {
 }
 
 // follow opens a path that a file names.
-func follow(path string) (program.Input, bool) {
-	src, err := mapRegular(path, os.Stat, os.Open)
+func (c *console) follow(path string) (program.Input, bool) {
+	src, err := c.mapRegular(path, os.Stat, os.Open)
 	return program.Input{Name: path, Source: src}, err == nil
-}
-
-var errIrregular = errors.New("it is not a regular file")
-
-// mapRegular maps a file for the life of the process. It looks before it opens,
-// since opening a FIFO blocks and opening a device may act on it.
-func mapRegular(path string, stat func(string) (os.FileInfo, error), open func(string) (*os.File, error)) (source.Source, error) {
-	info, err := stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errIrregular
-	case info.Size() == 0:
-		return source.Bytes(nil), nil
-	}
-	file, err := open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := mmap.Map(file, mmap.RDONLY, 0)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return source.Bytes(data), nil
 }

@@ -44,6 +44,9 @@ type console struct {
 	progress func(work.Progress)
 	// paths are the further inputs that the command line names.
 	paths []string
+	// isWatched means that standard output is a terminal.
+	isWatched bool
+	mapper
 }
 
 func (c *console) say(message any) {
@@ -63,28 +66,7 @@ func main() {
 }
 
 func run(args []string, c *console) int {
-	commands := map[string]command{}
-	var options []kong.Option
-	add := func(name, help string, cmd command, grammar any) {
-		commands[name] = cmd
-		options = append(options, kong.DynamicCommand(name, help, "", grammar))
-	}
-	for _, method := range api.Methods() {
-		for _, variant := range method.Variants {
-			options = append(options, kong.Vars{variant.Flag: variant.Help})
-		}
-		if method.Name == "profile" {
-			cmd := new(profileCommand)
-			add(method.Name, method.Help, cmd, cmd)
-		} else if method.Help != "" {
-			cmd := newQuery(method)
-			add(method.Name, method.Help, cmd, cmd.grammar)
-		}
-	}
-	add("bolt", "Take llvm-bolt's command line; perf2bolt and merge-fdata are commands too.", &boltCommand{}, &boltCommand{})
-	server := new(serveCommand)
-	add("serve", "Serve the page, which reads files inside the browser, and the HTTP API.", server, server)
-
+	commands, options := grammar(args)
 	helped := false
 	parser := kong.Must(&globalFlags{}, append(options,
 		kong.Name("elfwright"),

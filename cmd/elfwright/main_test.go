@@ -102,7 +102,10 @@ func TestArchives(t *testing.T) {
 	damaged := fixture.Save(t, "damaged.a", append(fixture.Read(t, both), "x.o/                                            6         `\n\x7fELF\x02\x01"...))
 	for line, want := range map[string]result{
 		"info " + both:                              {0, "data-off-far.pie", ""},
-		"relocs " + both:                            {2, "", "choose with --member from: last.pie, data-off-far.pie"},
+		"addr " + both + " 0":                       {2, "", "choose with --member from: last.pie, data-off-far.pie"},
+		"relocs " + both:                            {0, "both.a(data-off-end.pie)\n.rela.dyn", ""},
+		"relocs " + damaged:                         {0, "(last.pie)", "x.o: ELF header: the file is cut short"},
+		"disasm " + both + " nowhere":               {2, "", "last.pie and 2 other members: no function"},
 		"relocs " + both + " --member last.pie":     {0, "answer", ""},
 		"check " + both:                             {1, "data-off-end.pie: .rela.data.rel.ro[0]", ""},
 		"check " + both + " --member last.pie":      {0, "(last.pie): 0 errors", ""},

@@ -7,25 +7,48 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 )
 
-// writeWhole makes a file appear whole, with the input's permissions, or not at all.
-func (c *console) writeWhole(path, inputPath string, write func(io.Writer) error) error {
-	mode := os.FileMode(0o644)
-	input, _ := os.Stat(inputPath)
-	if input != nil && input.Mode().IsRegular() {
-		mode = input.Mode().Perm() | 0o200
+const plainFile os.FileMode = 0o644
+
+// permissionsOf returns the permissions for a copy of a file.
+func permissionsOf(path string) os.FileMode {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		return info.Mode().Perm() | 0o200
+	}
+	return plainFile
+}
+
+// writeWhole makes a file appear whole, or not at all. It never replaces an input, a link or a device.
+func (c *console) writeWhole(path string, mode os.FileMode, write func(io.Writer) error) error {
+	if path == "-" {
+		return write(c.out)
 	}
 	existing, err := os.Stat(path)
-	if err == nil && !existing.Mode().IsRegular() {
-		return fmt.Errorf("the output, %s, is not a regular file", path)
+	if err != nil {
+		return replace(path, mode, write)
 	}
-	for _, named := range append([]string{inputPath}, c.paths...) {
-		if info, _ := os.Stat(named); os.SameFile(existing, info) {
+	for _, input := range slices.Concat(c.paths, c.opened) {
+		if info, _ := os.Stat(input); os.SameFile(existing, info) {
 			return fmt.Errorf("the output, %s, is the input; choose another path", path)
 		}
 	}
+	if !existing.Mode().IsRegular() {
+		stream, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(stream), stream.Close())
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return err
+	}
+	return replace(path, mode, write)
+}
+
+func replace(path string, mode os.FileMode, write func(io.Writer) error) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), ".elfwright-*")
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
@@ -41,7 +64,11 @@ func (c *console) writeWhole(path, inputPath string, write func(io.Writer) error
 // removeOnSignal deletes a file if the process is interrupted before stop is called.
 func removeOnSignal(path string) (stop func()) {
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	for _, ending := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(ending) { // as under nohup
+			signal.Notify(signals, ending)
+		}
+	}
 	go func() {
 		if received, ok := <-signals; ok {
 			_ = os.Remove(path)

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 	case "command":
 		main()
 	case "slow writer":
-		_ = new(console).writeWhole(os.Args[1], "", func(w io.Writer) error {
+		_ = new(console).writeWhole(os.Args[1], plainFile, func(w io.Writer) error {
 			_, _ = w.Write([]byte("half"))
 			_, _ = os.Stdout.WriteString("started\n")
 			time.Sleep(time.Minute)

@@ -28,10 +28,7 @@ func (p *profileCommand) run(c *console) error {
 		}
 		return err
 	}
-	if p.Output == "-" {
-		return write(c.out)
-	}
-	return c.writeWhole(p.Output, "", write)
+	return c.writeWhole(p.Output, plainFile, write)
 }
 
 // instrumentExtras makes the profile's path absolute, since the program may run in any directory.

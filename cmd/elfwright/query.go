@@ -5,15 +5,12 @@ import (
 	"fmt"
 	"io"
 	"reflect"
-	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/api"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/report"
-	"github.com/elfwright/elfwright/core/view"
 )
 
 // query is the command for one method of the API.
@@ -34,34 +31,11 @@ type query struct {
 	said map[string]bool
 }
 
-// extras are options that turn a command into another request, or feed it.
-type extras interface {
-	adapt(q *query, b *program.Bundle, c *console) error
-}
-
-func extrasOf(method string) extras {
-	switch method {
-	case "info":
-		return &infoExtras{}
-	case "relocs":
-		return &relocsExtras{}
-	case "types":
-		return &typesExtras{}
-	case "instrument":
-		return &instrumentExtras{}
-	case "addr":
-		return &addrExtras{}
-	case "optimize":
-		return &rewriteExtras{}
-	}
-	return &noExtras{}
-}
-
 func newQuery(method api.Method) *query {
 	formats := strings.ReplaceAll(strings.Trim(fmt.Sprint(method.Formats), "[]"), " ", ",")
 	destination := fmt.Sprintf(`name:"format" enum:"%s" default:"%s" help:"One of: ${enum}."`, formats, method.Formats[0])
 	if method.Formats[0] == report.Bytes {
-		destination = `name:"output" short:"o" required:"" placeholder:"OUT" help:"The file to write."`
+		destination = `name:"output" short:"o" required:"" placeholder:"OUT" help:"The file to write; - is standard output."`
 	}
 	more := `arg:"" optional:"" help:"Further files, each answered in turn."`
 	hasArguments := slices.ContainsFunc(reflect.VisibleFields(method.Request), func(f reflect.StructField) bool { _, is := f.Tag.Lookup("arg"); return is })
@@ -94,6 +68,7 @@ func (q *query) run(c *console) error {
 		each := *q
 		each.input.File, each.said = file, map[string]bool{}
 		worst = max(worst, c.conclude(each.runOne(c)))
+		c.unmap()
 	}
 	return exitStatus(worst)
 }
@@ -111,18 +86,15 @@ func (q *query) runOne(c *console) error {
 func (q *query) answer(b *program.Bundle, c *console) error {
 	var outcome api.Outcome
 	var err error
-	if q.method.Formats[0] == report.Bytes {
-		collectOftenIfLarge(b)
-		err = c.writeWhole(*q.destination, q.input.File, func(w io.Writer) (err error) {
-			outcome, err = q.method.Run(b, q.request, report.Bytes, w)
-			if x, ok := q.extras.(reporter); ok && err == nil {
-				err = x.writeReport(q, outcome, c)
-			}
-			return err
-		})
-	} else {
-		ballast()
-		outcome, err = q.method.Run(b, q.request, report.Format(*q.destination), c.out)
+	writesFile := q.method.Formats[0] == report.Bytes
+	paceCollector(growthPercent(b, writesFile))
+	switch format := report.Format(*q.destination); {
+	case writesFile:
+		outcome, err = q.writeFile(b, c)
+	case b.IsSeveral() && q.method.OnEachMember:
+		outcome, err = q.method.RunOnMembers(b, q.request, format, c.out)
+	default:
+		outcome, err = q.method.Run(b, q.request, format, c.out)
 	}
 	for _, message := range outcome.Messages {
 		if !q.said[message] {
@@ -138,79 +110,16 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 	return nil
 }
 
-// ballast is never touched, so it takes no memory, and it spares a short run its first few collections: a quarter of addr's time.
-var ballast = sync.OnceValue(func() []byte { return make([]byte, 32<<20) })
-
-// collectOftenIfLarge keeps the heap of a large rewrite from doubling. Nearly all of it is bytes, which cost the collector nothing.
-func collectOftenIfLarge(b *program.Bundle) {
-	const large, percent = 64 << 20, 25
-	if p, err := b.Program(); err == nil && p.ELF.Source.Size() > large {
-		debug.SetGCPercent(percent)
+func (q *query) writeFile(b *program.Bundle, c *console) (outcome api.Outcome, err error) {
+	if *q.destination == "-" && c.isWatched {
+		return outcome, errors.New("the output is binary, and standard output is a terminal")
 	}
-}
-
-type noExtras struct{}
-
-func (*noExtras) adapt(q *query, b *program.Bundle, c *console) error { return q.answer(b, c) }
-
-// infoExtras lists the members of an archive that holds several.
-type infoExtras struct{}
-
-func (*infoExtras) adapt(q *query, b *program.Bundle, c *console) error {
-	if _, err := b.Program(); errors.Is(err, program.ErrSeveral) {
-		q.method, q.request = *api.Find("members"), &view.MembersRequest{}
-	}
-	return q.answer(b, c)
-}
-
-// reporter is the extras of a command whose output has a report.
-type reporter interface {
-	writeReport(q *query, outcome api.Outcome, c *console) error
-}
-
-type rewriteExtras struct {
-	noExtras
-	Report string `placeholder:"PATH" help:"Write the whole report there, as JSON; - is standard output."`
-}
-
-func (x *rewriteExtras) writeReport(q *query, outcome api.Outcome, c *console) error {
-	write := func(w io.Writer) error {
-		_, err := w.Write(outcome.Report())
+	err = c.writeWhole(*q.destination, permissionsOf(q.input.File), func(w io.Writer) (err error) {
+		outcome, err = q.method.Run(b, q.request, report.Bytes, w)
+		if x, ok := q.extras.(reporter); ok && err == nil {
+			err = x.writeReport(q, outcome, c)
+		}
 		return err
-	}
-	switch x.Report {
-	case "":
-		return nil
-	case "-":
-		return write(c.out)
-	case *q.destination:
-		return errors.New("the report and the output need two paths")
-	}
-	c.paths = append(c.paths, q.input.File)
-	return c.writeWhole(x.Report, "", write)
-}
-
-type relocsExtras struct {
-	Count   bool `xor:"mode" help:"${count}"`
-	Explain bool `xor:"mode" help:"${explain}"`
-}
-
-func (x *relocsExtras) adapt(q *query, b *program.Bundle, c *console) error {
-	if request := q.request.(*view.RelocsRequest); x.Count {
-		q.method, q.request = *api.Find("relocCounts"), &view.RelocCountsRequest{RelocFilter: request.RelocFilter}
-	} else if x.Explain {
-		q.method = *api.Find("relocExplanations")
-	}
-	return q.answer(b, c)
-}
-
-type typesExtras struct {
-	Summary bool `help:"${summary}"`
-}
-
-func (x *typesExtras) adapt(q *query, b *program.Bundle, c *console) error {
-	if x.Summary {
-		q.method = *api.Find("typeSummaries")
-	}
-	return q.answer(b, c)
+	})
+	return outcome, err
 }

@@ -18,15 +18,15 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Get
 
 // processConsole gives colour and a progress bar to the streams that a person is watching.
 func processConsole() *console {
-	c := &console{in: os.Stdin, out: os.Stdout, err: os.Stderr}
+	c := &console{in: os.Stdin, out: os.Stdout, err: os.Stderr, isWatched: isTerminal(os.Stdout)}
 	if isTerminal(os.Stderr) {
 		bar := &progressBar{screen: os.Stderr, due: time.Now().Add(patience)}
 		c.progress, c.err = bar.show, erasing{bar, os.Stderr}
-		if isTerminal(os.Stdout) {
+		if c.isWatched {
 			c.out = erasing{bar, os.Stdout}
 		}
 	}
-	if isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" {
+	if c.isWatched && os.Getenv("NO_COLOR") == "" {
 		c.out = report.Coloured{Writer: c.out}
 	}
 	return c

@@ -25,6 +25,8 @@ type Method struct {
 	Request, Reply reflect.Type
 	// NeedsNoFile means that the request names all its inputs. Run it on program.NoFile.
 	NeedsNoFile bool
+	// OnEachMember means that a command answers for each ELF file of an archive: see RunOnMembers.
+	OnEachMember bool
 	// Variants are the command's flags that ask for another method instead.
 	Variants []Variant
 
@@ -108,6 +110,11 @@ func define[Request, Reply any](name, help string, answer func(*program.Bundle, 
 
 func (m Method) or(variants ...Variant) Method {
 	m.Variants = variants
+	return m
+}
+
+func onEachMember(m Method) Method {
+	m.OnEachMember = true
 	return m
 }
 

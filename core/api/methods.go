@@ -22,35 +22,35 @@ func Methods() []Method {
 		define("locate", "", ofProgram(view.Locate)),
 		define("complete", "", ofProgram(view.Complete), rows[view.Completion](nil)...),
 
-		define("symbols", "List symbols.", ofProgram(view.Symbols), rows(report.SymbolRows)...),
+		onEachMember(define("symbols", "List symbols.", ofProgram(view.Symbols), rows(report.SymbolRows)...)),
 
-		define("relocs", "List relocations with their places and targets.", ofProgram(view.Relocs), rows(report.RelocationRows)...).or(
+		onEachMember(define("relocs", "List relocations with their places and targets.", ofProgram(view.Relocs), rows(report.RelocationRows)...)).or(
 			Variant{"count", "relocCounts", "Count the relocations by table and type."},
 			Variant{"explain", "relocExplanations", "Work each one out: its formula and values, the bits written, and what the linker changed."}),
-		define("relocCounts", "", ofProgram(view.CountRelocs), as(report.PlainText, report.RelocCounts)),
-		define("relocExplanations", "", ofProgram(view.ExplainRelocs), rows(report.ExplanationRows)...),
+		onEachMember(define("relocCounts", "", ofProgram(view.CountRelocs), as(report.PlainText, report.RelocCounts))),
+		onEachMember(define("relocExplanations", "", ofProgram(view.ExplainRelocs), rows(report.ExplanationRows)...)),
 		define("packedWord", "", ofProgram(view.UnpackWord)),
 		define("resolve", "Write a copy of an object with its debug relocations applied.", ofProgram(view.Resolve), as(report.Bytes, report.Resolved)),
 
 		// Code.
-		define("functions", "List functions, with their parts, jump tables, callers and callees.", ofProgram(view.Functions), rows(report.FunctionRows)...),
-		define("disasm", "Disassemble a function, or all the code.", ofProgram(view.Disasm), rows(report.InstructionRows)...),
-		define("cfg", "Show or draw a function's control-flow graph.", ofProgram(view.Graph),
-			as(report.PlainText, report.CFG), as(report.SVG, report.CFGAsSVG), as(report.DOT, report.CFGAsDOT)),
+		onEachMember(define("functions", "List functions, with their parts, jump tables, callers and callees.", ofProgram(view.Functions), rows(report.FunctionRows)...)),
+		onEachMember(define("disasm", "Disassemble a function, or all the code.", ofProgram(view.Disasm), rows(report.InstructionRows)...)),
+		onEachMember(define("cfg", "Show or draw a function's control-flow graph.", ofProgram(view.Graph),
+			as(report.PlainText, report.CFG), as(report.SVG, report.CFGAsSVG), as(report.DOT, report.CFGAsDOT))),
 		define("overlay", "", ofProgram(view.OverlaidGraph), as(report.SVG, report.CFGAsSVG), as(report.DOT, report.CFGAsDOT)),
 
 		// Debug information.
-		define("dwarf", "Show the tree of DWARF entries, or look some up.", ofProgram(view.Dwarf), rows(report.DIERows)...),
+		onEachMember(define("dwarf", "Show the tree of DWARF entries, or look some up.", ofProgram(view.Dwarf), rows(report.DIERows)...)),
 		define("dieChildren", "", ofProgram(view.DIEChildren), rows[view.DIE](nil)...),
 		define("dieTree", "", ofProgram(view.DIETree), rows[view.DIE](nil)...),
 		define("diePath", "", ofProgram(view.PathToDIE)),
-		define("lines", "List the rows of the DWARF line tables.", ofProgram(view.Lines), rows(report.LineRows)...),
+		onEachMember(define("lines", "List the rows of the DWARF line tables.", ofProgram(view.Lines), rows(report.LineRows)...)),
 
 		// Types, frames and addresses.
-		define("types", "Show the layouts of structs, classes, unions and Rust enums.", ofProgram(view.Types), rows(report.LayoutRows)...).or(
+		onEachMember(define("types", "Show the layouts of structs, classes, unions and Rust enums.", ofProgram(view.Types), rows(report.LayoutRows)...)).or(
 			Variant{"summary", "typeSummaries", "Show one line for each type."}),
-		define("typeSummaries", "", ofProgram(view.TypeSummaries), rows(report.TypeSummaryRows)...),
-		define("unwind", "Show call-frame rows and exception tables.", ofProgram(view.Unwind), rows(report.FDERows)...),
+		onEachMember(define("typeSummaries", "", ofProgram(view.TypeSummaries), rows(report.TypeSummaryRows)...)),
+		onEachMember(define("unwind", "Show call-frame rows and exception tables.", ofProgram(view.Unwind), rows(report.FDERows)...)),
 		define("addr", "Find the function, line and inlined calls at addresses.",
 			ofProgram(view.Addr), as(report.PlainText, report.Addresses), as(report.JSONLines, report.AddressLines)),
 

@@ -51,6 +51,14 @@ type Contents struct {
 	Damage []error
 }
 
+// Omissions says what the container holds beside its members.
+func (c *Contents) Omissions() []error {
+	if c.Others == 0 {
+		return c.Damage
+	}
+	return append([]error{fmt.Errorf("entries that are not ELF files: %d (%s)", c.Others, c.FirstOther)}, c.Damage...)
+}
+
 // Limit is the error for a container past one of the limits above.
 type Limit struct{ error }
 

@@ -1,7 +1,6 @@
 package program
 
 import (
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -124,13 +123,19 @@ func (b *Bundle) OpenMember(m archive.Member, env work.Env) (*Program, error) {
 	return Open(Input{name, m.Source}, env, b.around)
 }
 
-// ErrSeveral is the error for a request that needs one file, on an archive of several.
-var ErrSeveral = errors.New("the archive holds several ELF files")
+// Alone returns one member as though it had been handed over by itself.
+func (b *Bundle) Alone(m archive.Member, env work.Env) (*Bundle, error) {
+	p, err := b.OpenMember(m, env)
+	return &Bundle{Name: b.Name, Env: env, around: b.around, single: p}, err
+}
+
+// IsSeveral reports whether the input is an archive of several ELF files, of which none was chosen.
+func (b *Bundle) IsSeveral() bool { return b.single == nil }
 
 // Program returns the one open ELF file.
 func (b *Bundle) Program() (*Program, error) {
 	if b.single == nil {
-		return nil, fmt.Errorf("%w; %s", ErrSeveral, sample(b.Members))
+		return nil, fmt.Errorf("the archive holds several ELF files; %s", sample(b.Members))
 	}
 	return b.single, nil
 }

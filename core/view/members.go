@@ -44,9 +44,6 @@ func Members(b *program.Bundle, request *MembersRequest) (*List[Member], error) 
 			yield(&row)
 		}
 	})
-	if b.Others > 0 {
-		list.Notef("entries that are not ELF files: %d (%s)", b.Others, b.FirstOther)
-	}
-	list.Note(b.Damage...)
+	list.Note(b.Omissions()...)
 	return list, nil
 }

@@ -91,7 +91,7 @@ func (c *call) run(r *Request, body []byte, env work.Env, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if _, err := b.Program(); c.method.Name == "info" && errors.Is(err, program.ErrSeveral) {
+	if c.method.Name == "info" && b.IsSeveral() {
 		c.method, c.request = *api.Find("members"), &view.MembersRequest{}
 	}
 	outcome, err := c.method.Run(b, c.request, c.Format, out)
