@@ -75,6 +75,14 @@ func TestRewritingsOfX64(t *testing.T) {
 		{"a counter before one of the program's", "incq variable(%rip); ret", count + "incq variable(%rip); ret", true},
 		{"a routine that saves on every path", "ret", "call 1f; ret; 1: push %rdi; cmpq $0, counter(%rip); je 2f; mov $1, %edi; 2:" + count + "pop %rdi; ret", true},
 		{"a routine that forgets on one path", "ret", "call 1f; ret; 1: cmpq $0, counter(%rip); je 2f; mov $1, %edi; 2:" + count + "ret", false},
+		{"a counter before a branch that decides nothing", "mov %edi, %eax;" + test + "je 1f; nop; 1: ret", "mov %edi, %eax;" + test + down + "pushf;" + count + "popf;" + up + "je 1f; nop; 1: ret", true},
+		{"a counter where the caller passes a flag", "setc %al; ret", count + "setc %al; ret", false},
+		{"a counter where the callee returns a flag", "call g; setc %al; ret", "call g;" + count + "setc %al; ret", false},
+		{"a counter after a call", "call g;" + test + decide, "call g;" + count + test + decide, true},
+		{"a label that is only kept", "lea 1f(%rip), %rax; ret; 1: mov $1, %eax; ret", "lea 1f(%rip), %rax; ret; nop; 1: mov $1, %eax; ret", true},
+		{"a label that is added to", "1: lea 1b(%rip), %rax; mov %rax, %rdx; add %rcx, %rdx; ret", "1: lea 1b(%rip), %rax; mov %rax, %rdx; add %rcx, %rdx; ret", false},
+		{"a call that reads its own address", "nop; call 1f; 1: pop %rax; ret", "nop; call 1f; 1: pop %rax; ret", false},
+		{"a label that loses the data before it", "lea 1f(%rip), %rax; ret; .byte 6, 7, 6, 7; .type l, @object; .size l, 4; l = . - 4; 1: ret", "lea 1f(%rip), %rax; ret; .byte 6, 6, 6, 6; 1: ret", false},
 		{"a system call on the program's data", "ret", "push %rax; push %rcx; push %r11; push %rsi; lea variable(%rip), %rsi; syscall; pop %rsi; pop %r11; pop %rcx; pop %rax; ret", false},
 	})
 }
@@ -97,8 +105,44 @@ func TestRewritingsOfAArch64(t *testing.T) {
 		{"a veneer for a jump, where its register is live", "mov x16, #1; b 1f; udf #1; 1: add x0, x0, x16; ret", "mov x16, #1;" + veneer + "add x0, x0, x16; ret", false},
 		{"a counter", test + decide, test + save + count + restore + decide, true},
 		{"an atomic counter", test + decide, test + save + "adrp x16, counter; str x15, [sp, #-16]!; 2: ldxr x17, [x16]; add x17, x17, #1; stxr w15, x17, [x16]; cbnz w15, 2b; ldr x15, [sp], #16;" + restore + decide, true},
+		{"a counter before a branch that decides nothing", "cbnz w0, 2f; 1: mov w0, #5; ret; 2: nop; b 1b", save + count + restore + "cbnz w0, 2f; 1: mov w0, #5; ret; 2: nop; b 1b", true},
+		{"a counter that sets flags which are dead", "mov w1, #2;" + test + decide, "mov w1, #2;" + save + strings.Replace(count, "add x17", "adds x17", 1) + restore + test + decide, true},
+		{"the call of an undefined weak symbol", "nop; bl 1f; 1: ldr x30, [sp], #16; ret", "nop; bl 1f; 1: ldr x30, [sp], #16; ret", true},
+		{"a call that reads its own address", "nop; bl 1f; 1: mov x0, x30; br x9", "nop; bl 1f; 1: mov x0, x30; br x9", false},
 		{"a counter that sets the flags", test + decide, test + save + strings.Replace(count, "add x17", "adds x17", 1) + restore + decide, false},
 		{"a counter that restores another register", test + decide, test + save + count + "ldp x19, x17, [sp], #16;" + decide, false},
 		{"a counter that saves below the stack", test + decide, test + "stp x16, x17, [sp, #-16];" + count + "ldp x16, x17, [sp, #-16];" + decide, false},
 	})
+}
+
+// movedByHand moves a function g, and aims the references of a function f, which stays, at its new body.
+func movedByHand(t *testing.T, gap, prefix, f string) *compare.Result {
+	t.Helper()
+	link := func(old, moved string) string {
+		text := fmt.Sprintf(".globl f; .type f, @function; .type g, @function; f: %s; .size f, . - f; %s; .balign 16; %s; %s; .data; .quad 0; %s", f, gap, prefix, old, moved)
+		return fixture.Make(t, "ld.lld-22", "-e f -T "+fixture.Save(t, "layout", []byte(layout)), fixture.Assemble(t, "x86_64", text))
+	}
+	const body = "g: mov $1, %eax; inc %eax; ret; .size g, . - g"
+	return against(t, specimen.Open(t, link(strings.Replace(body, "inc", ".Lmiddle: inc", 1), "")), fixture.Read(t, link(".fill 5, 1, 0xcc; .Lmiddle: .fill 3, 1, 0xcc", `.section .moved, "ax";`+body)))
+}
+
+func TestWhatAMovedFunctionLeavesBehind(t *testing.T) {
+	const takes, nothing = "lea g(%rip), %rax; ret", ".fill 16, 1, 0xcc"
+	for _, c := range []struct{ name, gap, prefix, f, reason string }{
+		{"nothing", "", nothing, takes, ""},
+		{"data that ends well before it", "", ".quad 7; .fill 8, 1, 0xcc", takes, ""},
+		{"data just before it", "", ".long 0, 0, 0, 7", takes, "data that precedes"},
+		{"an address that is added to", "", nothing, "lea g(%rip), %rax; add $5, %rax; ret", "computes with"},
+		{"a gap that returns", ".Lout: ret", nothing, "call g; je .Lout; ret", ""},
+		{"a gap that jumps into it", ".Lout: jmp .Lmiddle", nothing, "call g; je .Lout; ret", "in no function"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			if result := movedByHand(t, c.gap, c.prefix, c.f); c.reason == "" {
+				expectVerified(t, result)
+			} else if g := result.Functions[1]; g.Status != compare.NotVerified || !strings.Contains(g.Reason, c.reason) {
+				t.Errorf("got %+v", result.Functions)
+			}
+		})
+	}
 }

@@ -64,9 +64,9 @@ func (r *run) skipInsertion() step {
 func (r *run) suits(s *sequence, p pair, isFirst bool) bool {
 	switch {
 	case p.new == r.afterCall:
-		return s.clobbered&^(1<<isa.StatusFlags|s.links) == 0
+		return s.clobbered&^(1<<isa.StatusFlags|s.links) == 0 && r.sparesFlags(s, r.g.Instructions[p.index].Address)
 	case isFirst && r.isCalled(r.edge) && s.suitsEntry():
-		return true
+		return r.sparesFlags(s, r.g.Instructions[p.index].Address)
 	case s.usesRedZone:
 		return false
 	}
@@ -76,6 +76,11 @@ func (r *run) suits(s *sequence, p pair, isFirst bool) bool {
 		}
 	}
 	return true
+}
+
+// sparesFlags is for a place where the ABI leaves the flags undefined.
+func (c *comparison) sparesFlags(s *sequence, old uint64) bool {
+	return s.clobbered>>isa.StatusFlags&1 == 0 || !c.readsFlags(old)
 }
 
 // isCalled reports whether nothing but jumps lies between the function's caller and an edge.

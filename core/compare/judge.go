@@ -116,6 +116,13 @@ func (j *judge) entryLink(l *link, from int) bool {
 		j.report(j.doubted(*l, "it has changed, and may be data that only reads as code"), f.Index)
 		return false
 	}
+	if l.computed {
+		j.report(j.doubted(*l, computesWithAddress), from, f.Index)
+		return false
+	} else if l.via.givesAddress() && l.new != l.old && j.machine != nil && j.hasPrefix(f) && !j.keepsPrefix(l) {
+		j.report(j.doubted(*l, losesPrefix), f.Index)
+		return false
+	}
 	right := j.homes[f.Index].entry
 	if !j.isHome(f, l.new) && !j.reaches(l.old, l.new) {
 		o, wasTried := j.elsewhere[copyOf{f.Index, l.new}]
@@ -152,6 +159,12 @@ func (c *comparison) mayBeData(f *flow.Function) bool {
 // gapLink judges a link to what lies among code and is in no function.
 func (j *judge) gapLink(l *link, from int) bool {
 	gap := j.gapFrom(l.old)
+	if l.new == l.old && !l.via.givesAddress() && !l.guessed {
+		if f := j.leadsToChanged(l.old); f != nil {
+			j.report(j.doubted(*l, "code that is in no function leads into it"), f.Index)
+			return false
+		}
+	}
 	switch {
 	case gap.Size() > 0 && bytes.Equal(j.old.bytes(gap), j.new.bytes(span(l.new, gap.Size()))) && (l.new == l.old || l.via.givesAddress()), l.new == l.old && gap.Size() == 0:
 		return true

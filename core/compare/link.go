@@ -21,6 +21,8 @@ type link struct {
 	via  via
 	// guessed means that only its value makes it look like a reference.
 	guessed bool
+	// computed means that the program goes on to add to it.
+	computed bool
 }
 
 // via is the way in which a link is made.

@@ -90,7 +90,10 @@ func (r *run) matchBranch(was *flow.Instruction, is *isa.Instruction, before, af
 func (r *run) call(was *flow.Instruction, is *isa.Instruction) {
 	l := link{old: was.Target, new: is.Target, at: r.at, via: viaCall}
 	switch {
-	case was.Target-was.Address <= uint64(was.Len) && is.Target-r.at == was.Target-was.Address: // a linker's call of an undefined weak symbol
+	case was.Target-was.Address <= uint64(was.Len) && is.Target-r.at == was.Target-was.Address:
+		if r.at != was.Address && r.readsOwnAddress(was) {
+			r.faults = append(r.faults, r.doubted(l, computesWithAddress))
+		}
 	case was.Target != r.f.Entry() && r.holds(was.Target):
 		r.addEdge(l, r.edge)
 	case !r.reaches(l.old, l.new):
@@ -100,7 +103,7 @@ func (r *run) call(was *flow.Instruction, is *isa.Instruction) {
 
 // refer leaves a reference to other code for the judge.
 func (w *walker) refer(l link) {
-	if f, _ := w.code.At(l.old); f != nil || l.new != l.old || w.isInCode(l.old) && !w.keepsGap(l.old) {
+	if f, _ := w.code.At(l.old); f != nil || l.new != l.old || w.isInCode(l.old) && (!w.keepsGap(l.old) || !l.via.givesAddress()) {
 		w.open = append(w.open, l)
 	}
 }
@@ -151,10 +154,12 @@ func (w *walker) isLabel(address, from uint64) bool {
 
 // operand follows an address that the instruction at from, in the original, forms or reads.
 func (w *walker) operand(l link, from uint64, use isa.Use, parent int32) {
-	if w.bind(l) && !w.isLabel(l.old, from) {
+	isOfTable := w.bind(l)
+	if isOfTable && !w.isLabel(l.old, from) {
 		return
 	}
 	f, _ := w.code.At(l.old)
+	l.computed = f != nil && use == isa.Address && l.new != l.old && !isOfTable && w.computesWith(from)
 	switch {
 	case f == nil && l.new == l.old && !w.isInCode(l.old):
 		if use == isa.Address {
@@ -163,6 +168,11 @@ func (w *walker) operand(l link, from uint64, use isa.Use, parent int32) {
 	case f == nil || use == isa.Memory || w.isDataOf(f, l.old):
 		w.constant(l, f)
 	case f == w.f && l.old != f.Entry():
+		if l.computed && !w.mustBeRigid() {
+			w.faults = append(w.faults, w.doubted(l, computesWithAddress))
+		} else if w.g.InstructionAt(l.old-1) < 0 && w.holds(l.old-1) && !isOfTable && !w.keepsPrefix(&l) {
+			w.faults = append(w.faults, w.doubted(l, losesPrefix))
+		}
 		w.addEdge(l, parent)
 	default:
 		w.refer(l)
@@ -210,6 +220,8 @@ func (w *walker) constant(l link, f *flow.Function) {
 		extent = w.gapFrom(l.old)
 	}
 	switch isSame := w.sameConstant(extent, l.new); {
+	case l.new != l.old && w.isInCode(l.old) && w.isSelfRelative(extent):
+		w.faults = append(w.faults, w.doubted(l, "data that it uses has moved"))
 	case w.isInCode(l.old) && isSame, w.movedWithSection(l.old) == l.new && !w.isInCode(l.old):
 	case l.new == l.old:
 		w.faults = append(w.faults, w.misled(goneTarget, l, unknown))
@@ -253,7 +265,9 @@ func (w *walker) sameConstant(extent flow.Range, now uint64) bool {
 // reconcile tries the everyday rewrites that do not go instruction for instruction.
 func (r *run) reconcile(was *flow.Instruction) step {
 	if was.Flow == isa.Branch { // it may have been dropped, if it decides nothing
-		if r.holds(was.Target-1) && !r.holds(was.Target) && r.code.HasFrame(was.Address) || r.isNowhere(was.Target) {
+		if _, isInserted := r.sequences.read(r.at); isInserted {
+			return differs // or it may yet follow
+		} else if r.holds(was.Target-1) && !r.holds(was.Target) && r.code.HasFrame(was.Address) || r.isNowhere(was.Target) {
 			return r.advance()
 		} else if r.settle(r.old, was.Target) == r.settle(r.old, was.End()) || r.stops[r.i] && !r.runsOn(r.i) {
 			return r.moveTo(was.Target)

@@ -173,15 +173,14 @@ func (r *run) oldJump(was *flow.Instruction, is *isa.Instruction) step {
 }
 
 // isNowhere reports whether a branch leads to an empty cold part, or just past a part and into
-// no function. Compilers leave such branches for what cannot happen.
+// no code. Compilers leave such branches for what cannot happen.
 func (w *walker) isNowhere(target uint64) bool {
 	if w.holds(target) {
 		return false
 	} else if !w.holds(target - 1) {
 		return len(w.emptyParts) > 0 && slices.Contains(w.emptyParts[target], w.f.Parts[0].Name)
 	}
-	next, _ := w.code.At(target)
-	return next == nil
+	return w.code.IsVacant(target)
 }
 
 // newJump follows a jump of the output. It ends the run, so that it takes the blame if what follows differs.
@@ -208,7 +207,7 @@ func (r *run) depart() step {
 			return ends
 		}
 		next, isJump, isHop := r.hop(r.new, r.at)
-		if s, ok := r.sequences.read(r.at); ok && (isEntry && s.suitsEntry() || s.clobbered == 0 && !s.usesRedZone) && !r.reaches(r.was, r.at) {
+		if s, ok := r.sequences.read(r.at); ok && (isEntry && s.suitsEntry() && r.sparesFlags(&s, r.was) || s.clobbered == 0 && !s.usesRedZone) && !r.reaches(r.was, r.at) {
 			r.at = s.end
 			continue
 		}

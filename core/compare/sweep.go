@@ -105,11 +105,11 @@ func (w *walker) sweepField(was *flow.Instruction, target uint64) bool {
 	f, _ := w.code.At(was.Target)
 	switch {
 	case f == nil:
-		return target == was.Target && (!w.isInCode(target) || w.keepsGap(target))
+		return target == was.Target && (!w.isInCode(target) || w.keepsGap(target) && (was.Use != isa.Destination || w.leadsToChanged(target) == nil))
 	case f.Entry() != was.Target || was.Use == isa.Memory:
 		return f == w.f && target == was.Target
 	case was.Use == isa.Address:
-		w.open = append(w.open, link{old: was.Target, new: target, at: was.Address, via: viaOperand})
+		w.open = append(w.open, link{old: was.Target, new: target, at: was.Address, via: viaOperand, computed: target != was.Target && w.computesWith(was.Address)})
 		return w.isHome(f, target)
 	}
 	return w.isHome(f, target) || w.reaches(was.Target, target)

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
 )
 
 const (
@@ -46,7 +47,7 @@ func (l *Listing) RowAt(code *flow.Code, address uint64) (row int, ok bool) {
 	if run.IsData {
 		return run.First + int((address-run.Start)/DataRow), true
 	}
-	for text, at, row := code.Bytes(run.Range), run.Start, run.First; len(text) > 0; row++ {
+	for text, at, row := code.Stored(run.Range), run.Start, run.First; len(text) > 0; row++ {
 		length := code.Arch.Decode(text, at).Len
 		if text, at = text[length:], at+uint64(length); at > address {
 			return row, true
@@ -88,12 +89,23 @@ func sortRanges(ranges []flow.Range) []flow.Range {
 
 func list(code *flow.Code, stretches, data []flow.Range) *Listing {
 	parts := make([]Listing, (len(stretches)+stretchesPerJob-1)/stretchesPerJob)
-	code.File.Env.Each("counting instructions", len(parts), func(_, job int) {
-		for _, r := range stretches[job*stretchesPerJob : min((job+1)*stretchesPerJob, len(stretches))] {
-			parts[job].addStretch(code, r, data)
+	buffers := make([][]isa.Located, code.File.Env.Workers())
+	code.File.Env.Each("counting instructions", len(parts), func(worker, job int) {
+		own := stretches[job*stretchesPerJob : min((job+1)*stretchesPerJob, len(stretches))]
+		if buffers[worker] == nil {
+			buffers[worker] = make([]isa.Located, maxRunRows)
 		}
+		c := counter{Listing{Runs: make([]Run, 0, len(own))}, code, buffers[worker]}
+		for _, r := range own {
+			c.addStretch(r, data)
+		}
+		parts[job] = c.Listing
 	})
-	all := &Listing{}
+	count := 0
+	for _, part := range parts {
+		count += len(part.Runs)
+	}
+	all := &Listing{Runs: make([]Run, 0, count)}
 	for _, part := range parts {
 		for _, run := range part.Runs {
 			run.First += all.Rows
@@ -104,8 +116,16 @@ func list(code *flow.Code, stretches, data []flow.Range) *Listing {
 	return all
 }
 
-func (l *Listing) addStretch(code *flow.Code, r flow.Range, found []flow.Range) {
-	r.End = r.Start + uint64(len(code.Bytes(r)))
+// counter makes the listing of some stretches.
+type counter struct {
+	Listing
+	code   *flow.Code
+	buffer []isa.Located
+}
+
+func (l *counter) addStretch(r flow.Range, found []flow.Range) {
+	code := l.code
+	r.End = r.Start + uint64(len(code.Stored(r)))
 	data := code.DataIn(r)
 	if _, part := code.At(r.Start); part != nil && part.Size() <= flow.MaxFunctionSize {
 		data = found[sort.Search(len(found), func(i int) bool { return found[i].End > r.Start }):]
@@ -113,20 +133,17 @@ func (l *Listing) addStretch(code *flow.Code, r flow.Range, found []flow.Range) 
 	for ; len(data) > 0 && data[0].Start < r.End && r.Start < r.End; data = data[1:] {
 		start, end := max(data[0].Start, r.Start), min(data[0].End, r.End)
 		if start < end {
-			l.addCode(code, flow.Range{Start: r.Start, End: start})
+			l.addCode(flow.Range{Start: r.Start, End: start})
 			l.add(Run{Range: flow.Range{Start: start, End: end}, IsData: true}, int(end-start+DataRow-1)/DataRow)
 			r.Start = end
 		}
 	}
-	l.addCode(code, r)
+	l.addCode(r)
 }
 
-func (l *Listing) addCode(code *flow.Code, r flow.Range) {
-	for text := code.Bytes(r); len(text) > 0; {
-		rows, size := 0, 0
-		for ; rows < maxRunRows && size < len(text); rows++ {
-			size += int(code.Arch.Decode(text[size:], 0).Len)
-		}
+func (l *counter) addCode(r flow.Range) {
+	for text := l.code.Stored(r); len(text) > 0; {
+		rows, size := isa.DecodeRun(l.code.Arch, l.buffer, text, r.Start)
 		l.add(Run{Range: flow.Range{Start: r.Start, End: r.Start + uint64(size)}}, rows)
 		r.Start, text = r.Start+uint64(size), text[size:]
 	}

@@ -3,47 +3,73 @@ package disasm
 
 import (
 	"bytes"
+	"encoding/binary"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/elfwright/elfwright/core/isa"
 )
 
-// maxRemembered bounds a Speller's memory, at about 10 MB. It then starts afresh.
-const maxRemembered = 1 << 16
+// memoryBits sizes a Speller's memory of texts, which takes 5 MB when it is full.
+const memoryBits = 16
 
 // Comment parts an instruction from the address that it refers to.
 const Comment = "  # "
 
-// Speller writes instructions. It remembers their texts, since nine in ten of a program's
-// instructions repeat an earlier one but for where they point. It serves one thread.
+// Speller writes instructions. It remembers their texts, since nineteen in twenty of a program's
+// instructions repeat an earlier one but for a displacement. It serves one thread.
 type Speller struct {
-	printer isa.Printer
-	syntax  isa.Syntax
-	known   map[blanked]template
-	key     blanked // kept here, as a local one would escape to the heap
+	dialect
+	// places finds a text by the hash of its instruction. An entry is 1 more than an index in known, or 0.
+	places [2 << memoryBits]uint32
+	known  []template
+	key    blanked // kept here, as a local one would escape to the heap
 }
 
-// blanked is an instruction without its PC-relative field. Zeros follow it.
+type dialect struct {
+	printer isa.Printer
+	syntax  isa.Syntax
+}
+
+// blanked is an instruction without its displacement. Zeros follow it.
 type blanked [16]byte
 
 // template is a text, cut at its mark if it has one.
 type template struct {
+	key  blanked
 	text string
 	cut  int32
 	mark byte
 }
 
+// idle holds the Spellers that have been released. The members of an archive are too small to fill one each.
+var idle sync.Pool
+
 // NewSpeller returns a Speller for one instruction set.
 func NewSpeller(printer isa.Printer, syntax isa.Syntax) *Speller {
-	return &Speller{printer: printer, syntax: syntax, known: map[blanked]template{}}
+	if s, ok := idle.Get().(*Speller); ok && s.dialect == (dialect{printer, syntax}) {
+		return s
+	}
+	return &Speller{dialect: dialect{printer, syntax}}
 }
+
+// Release passes what a Speller has learnt on to a later one. It must not be used again.
+func (s *Speller) Release() { idle.Put(s) }
 
 // Append writes the instruction that code starts with, or its bytes if its text is not known.
 // distance is the value of its PC-relative field. appendTarget is called to write the address
 // which that names, as an operand or else in a comment.
 func (s *Speller) Append(buf, code []byte, in isa.Instruction, distance int64, appendTarget func([]byte) []byte) []byte {
-	t := s.template(code[:in.Len], in)
+	if in.Flow == isa.Invalid {
+		return AppendBytes(buf, code[:in.Len])
+	}
+	s.key = blanked{}
+	key := s.key[:copy(s.key[:], code[:in.Len])]
+	if displacement := s.printer.Blank(key, in); in.Use == isa.NoField {
+		distance = displacement
+	}
+	t := s.template(key, in)
 	if t.text == "" {
 		return AppendBytes(buf, code[:in.Len])
 	}
@@ -63,32 +89,33 @@ func (s *Speller) Append(buf, code []byte, in isa.Instruction, distance int64, a
 	return buf
 }
 
-func (s *Speller) template(code []byte, in isa.Instruction) template {
-	if in.Flow == isa.Invalid {
-		return template{}
+// template returns the text of s.key, which code is a part of.
+func (s *Speller) template(code []byte, in isa.Instruction) *template {
+	const odd = 0x9e3779b97f4a7c15
+	if len(s.known) == 1<<memoryBits {
+		s.known = s.known[:0]
+		clear(s.places[:])
 	}
-	s.key = blanked{}
-	code = s.key[:copy(s.key[:], code)]
-	if in.Use != isa.NoField {
-		s.printer.Blank(code, in)
-	}
-	t, ok := s.known[s.key]
-	if !ok {
-		if len(s.known) == maxRemembered {
-			clear(s.known)
+	hash := (binary.LittleEndian.Uint64(s.key[:]) ^ binary.LittleEndian.Uint64(s.key[8:])*odd) * odd
+	at := hash >> (63 - memoryBits)
+	for tries := 0; s.places[at] != 0 && tries < maxTries; tries, at = tries+1, (at+1)%uint64(len(s.places)) {
+		if t := &s.known[s.places[at]-1]; t.key == s.key {
+			return t
 		}
-		t = newTemplate(s.printer.Text(code, in, s.syntax))
-		s.known[s.key] = t
 	}
-	return t
+	t := template{key: s.key, text: s.printer.Text(code, in, s.syntax)}
+	if t.cut = int32(strings.IndexAny(t.text, isa.TargetMark+isa.DistanceMark)); t.cut >= 0 {
+		t.mark = t.text[t.cut]
+	} else {
+		t.cut = int32(len(t.text))
+	}
+	s.known = append(s.known, t)
+	s.places[at] = uint32(len(s.known))
+	return &s.known[len(s.known)-1]
 }
 
-func newTemplate(text string) template {
-	if cut := strings.IndexAny(text, isa.TargetMark+isa.DistanceMark); cut >= 0 {
-		return template{text, int32(cut), text[cut]}
-	}
-	return template{text: text, cut: int32(len(text))}
-}
+// maxTries bounds the search among instructions whose hashes collide. The last then gives up its place.
+const maxTries = 16
 
 // AppendBytes writes bytes that are not an instruction, as an assembler would take them.
 func AppendBytes(buf, data []byte) []byte {

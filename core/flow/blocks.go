@@ -165,7 +165,9 @@ func (b *Builder) hasGuessedDispatch() bool {
 // endsForGood reports whether code that runs off its end is what __builtin_unreachable leaves. That has a frame, which
 // the next function does not take over. Hand-written code that runs on has no frame, or shares it with what follows.
 func (b *Builder) endsForGood(last *Instruction) bool {
-	return b.code.HasFrame(last.Address) && (b.code.Starting(last.End()) == none || !b.code.HasFrame(last.End()))
+	next, _ := b.code.At(last.End())
+	isColdOrVacant := next != nil && next.Entry() != last.End() || b.code.IsVacant(last.End())
+	return b.code.HasFrame(last.Address) && (isColdOrVacant || next != nil && !b.code.HasFrame(last.End()))
 }
 
 // HasFrame reports whether the CFI has the stack in use at an address.

@@ -41,10 +41,12 @@ type Builder struct {
 	// A pass over a list costs a fraction of one that must ask each instruction.
 	notable, lasts []int32
 	// text is the bytes of the first part, which starts at entry.
-	text   []byte
-	entry  uint64
-	lsda   unwind.LSDA
-	solver solver
+	text  []byte
+	entry uint64
+	// isRough means that the bytes are taken as stored, without relocations.
+	isRough bool
+	lsda    unwind.LSDA
+	solver  solver
 	// pending and followed are the memory of markUnreachable.
 	pending  []int32
 	followed []bool
@@ -78,7 +80,13 @@ func (b *Builder) link() {
 
 // DataOf returns the data in a function, as far as that is known without following its jumps. It is valid until the next call.
 func (b *Builder) DataOf(f *Function) []Range {
-	b.read(f)
+	// An object's relocations take most of the time, and matter only where the stored bytes look odd.
+	b.isRough = b.code.File.IsObject()
+	if b.read(f); b.isRough && b.looksMixed() {
+		b.isRough = false
+		b.read(f)
+	}
+	b.isRough = false
 	return b.Data
 }
 
@@ -88,7 +96,7 @@ func (b *Builder) read(f *Function) bool {
 		Function: f, Instructions: b.Instructions[:0], Blocks: b.Blocks[:0], Tables: b.Tables[:0],
 		Labels: b.Labels[:0], Data: b.Data[:0], Doubts: b.Doubts[:0], edges: b.edges[:0],
 	}
-	if f.Size() > MaxFunctionSize {
+	if b.notable = b.notable[:0]; f.Size() > MaxFunctionSize {
 		b.doubt(TooLarge, f.Entry(), 0)
 		return false
 	}
@@ -96,14 +104,14 @@ func (b *Builder) read(f *Function) bool {
 		b.code.File.Env.Budget.Need("the graph of "+b.code.Name(f), size)
 		b.code.File.Env.Budget.Release(size)
 	}
-	if b.text = b.code.Bytes(f.Parts[0].Range); len(b.text) == 0 {
+	if b.text = b.bytes(f.Parts[0].Range); len(b.text) == 0 {
 		b.doubt(NoCode, f.Entry(), 0)
 		return false
 	}
 	for i := range f.Parts {
 		b.Data = append(b.Data, b.code.DataIn(f.Parts[i].Range)...)
 	}
-	if b.decode(); b.looksMixed() {
+	if b.decode(); !b.isRough && b.looksMixed() {
 		b.separateData()
 	}
 	return true
@@ -119,7 +127,7 @@ func (b *Builder) decode() {
 	for i := range b.Function.Parts {
 		eachOutside(b.Function.Parts[i].Range, b.Data, func(r Range) {
 			before := len(b.Instructions)
-			if b.Instructions = b.code.appendDecoded(b.Instructions, r); len(b.Instructions) == before {
+			if b.Instructions = b.appendDecoded(b.Instructions, r); len(b.Instructions) == before {
 				return
 			} else if before > 0 && b.Instructions[before-1].End() == r.Start {
 				b.lasts = b.lasts[:len(b.lasts)-1]
@@ -128,6 +136,27 @@ func (b *Builder) decode() {
 		})
 	}
 	b.index()
+}
+
+func (b *Builder) bytes(r Range) []byte {
+	if b.isRough {
+		return b.code.Stored(r)
+	}
+	return b.code.Bytes(r)
+}
+
+func (b *Builder) appendDecoded(list []Instruction, r Range) []Instruction {
+	const usualLength = 4
+	for text := b.bytes(r); len(text) > 0; {
+		list = slices.Grow(list, len(text)/usualLength+1)
+		run := list[len(list):cap(list)]
+		count, size := isa.DecodeRun(b.code.Arch, run, text, r.Start)
+		if !b.isRough {
+			b.code.relocate(run[:count])
+		}
+		list, text, r.Start = list[:len(list)+count], text[size:], r.Start+uint64(size)
+	}
+	return list
 }
 
 func (b *Builder) index() {
@@ -239,13 +268,9 @@ func (b *Builder) callsAndGoesOn(call *Instruction) bool {
 }
 
 // endsPart reports whether a branch goes to the empty block that a compiler leaves at the end of a part
-// for __builtin_unreachable. If another function starts there, it is a tail call.
+// for __builtin_unreachable. If there is code at that place, it is a tail call.
 func (b *Builder) endsPart(in *Instruction) bool {
-	if !b.holds(in.Target - 1) {
-		return false
-	}
-	next, _ := b.code.At(in.Target)
-	return next == nil
+	return b.holds(in.Target-1) && b.code.IsVacant(in.Target)
 }
 
 // lead makes a leader of the target of a branch at an address, and returns it. If that is no

@@ -142,6 +142,15 @@ func (c *Code) Starting(address uint64) int {
 	return none
 }
 
+// GapBefore returns what lies between an address in a section and the last part that starts before it.
+func (c *Code) GapBefore(address uint64) Range {
+	gap := Range{c.File.SectionAt(address).Addr, address}
+	if i := c.atOrBefore(address - 1); i != none {
+		gap.Start = min(max(gap.Start, c.parts[i].End), address)
+	}
+	return gap
+}
+
 // Parts returns the parts of all functions, in address order.
 func (c *Code) Parts() []*Part { return c.parts }
 

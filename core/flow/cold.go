@@ -68,6 +68,9 @@ func (c *Code) EndsUnusedPatch(jump *Instruction) bool {
 
 // splitFrom returns the name of the function that gcc, BOLT or -fbasic-block-sections split a part from, or "".
 func splitFrom(name string) string {
+	if strings.IndexByte(name, '.') < 0 {
+		return ""
+	}
 	stem := strings.TrimRight(name, "0123456789")
 	if len(stem) < len(name) {
 		stem = strings.TrimSuffix(stem, ".")
@@ -85,8 +88,8 @@ func (c *Code) joinByName(parts []Part, parents []int32) {
 	namesakes := map[string][]seed{}
 	var split []seed
 	for _, n := range c.names {
-		if parent := splitFrom(n.text); parent != "" {
-			namesakes[parent], split = nil, append(split, n)
+		if n.isSplit {
+			namesakes[splitFrom(n.text)], split = nil, append(split, n)
 		}
 	}
 	if len(split) == 0 {

@@ -25,6 +25,8 @@ type seed struct {
 	// rank orders the aliases of one address: the highest gives the name.
 	rank    uint8
 	isLocal bool
+	// isSplit means that the text is that of a split-off part.
+	isSplit bool
 }
 
 // isCallable tells a function or a global symbol from a mere label.
@@ -52,7 +54,11 @@ func (c *Code) appendSymbolSeeds(seeds []seed) []seed {
 	}
 	var marks []mapping
 	var s elf.Symbol
+	var ahead [128]uint32
 	for i := range table.Len() {
+		if i%len(ahead) == 0 {
+			prefetch(table, i, ahead[:min(len(ahead), table.Len()-i)])
+		}
 		if table.Read(i, &s); s.Type() == abi.STT_FILE {
 			c.files = append(c.files, uint32(i))
 		}
@@ -60,7 +66,7 @@ func (c *Code) appendSymbolSeeds(seeds []seed) []seed {
 		if entry := c.relocations.Entry(s.Section, start); entry != start && s.IsFunction() {
 			start, s.Section = entry, c.codeSection(entry)
 		}
-		if s.Section == nil || !s.Section.IsCode() || !s.Section.IsLoaded() || !s.Section.Contains(start, 1) {
+		if !isCode(s.Section) || !s.Section.Contains(start, 1) {
 			continue
 		}
 		whole := Range{start, start + min(s.Size, s.Section.End()-start)}
@@ -79,8 +85,16 @@ func (c *Code) appendSymbolSeeds(seeds []seed) []seed {
 	return seeds
 }
 
+// prefetch is for names, which an assembler that merges their ends leaves in no order.
+func prefetch(table *elf.SymbolTable, first int, indexes []uint32) {
+	for k := range indexes {
+		indexes[k] = uint32(first + k)
+	}
+	table.Prefetch(indexes)
+}
+
 func symbolSeed(s *elf.Symbol, r Range, text string, symbol uint32) seed {
-	found := seed{address: r.Start, size: r.Size(), text: text, symbol: symbol, origin: FromSymbol, isLocal: s.Binding() == abi.STB_LOCAL}
+	found := seed{address: r.Start, size: r.Size(), text: text, symbol: symbol, origin: FromSymbol, isLocal: s.Binding() == abi.STB_LOCAL, isSplit: splitFrom(text) != ""}
 	if !s.IsFunction() && s.Size == 0 {
 		found.origin = FromReference
 	}
@@ -176,11 +190,14 @@ func (c *Code) Initialisers() (found []Label) {
 }
 
 func (c *Code) codeSection(address uint64) *elf.Section {
-	if s := c.File.SectionAt(address); s != nil && s.IsCode() {
+	if s := c.File.SectionAt(address); isCode(s) {
 		return s
 	}
 	return nil
 }
+
+// isCode rules out a section that claims to wrap round the address space.
+func isCode(s *elf.Section) bool { return s != nil && s.IsCode() && s.IsLoaded() && s.Addr < s.End() }
 
 // settle makes disjoint parts of the seeds. It sets aside the labels, which start a part only if nothing runs into them.
 func (c *Code) settle(seeds []seed) (parts, labels []Part) {

@@ -109,6 +109,14 @@ func TestPreemptibleFunctionsMayReturn(t *testing.T) {
 	}
 }
 
+func TestBranchesPastTheSymbolsEnd(t *testing.T) {
+	for after, want := range map[string]string{"int3": "fall-through 1 | return", "inc %eax; ret": "fall-through 1, tail call | return"} {
+		if got := outline(graphOf(t, load(t, fixture.Assemble(t, "x86_64", function("f", "je 1f; ret")+"1: "+after)), "f")); got != want {
+			t.Errorf("before %q: got %s, want %s", after, got, want)
+		}
+	}
+}
+
 func TestMarkedDataIsLeftOut(t *testing.T) {
 	code := load(t, fixture.Assemble(t, "aarch64", function("f", "ldr x0, 1f; b 2f; 1: .quad 0x1400000014000000; 2: ret")))
 	g := graphOf(t, code, "f")

@@ -16,6 +16,12 @@ func (c *Code) Bytes(r Range) []byte {
 	return rest[:min(uint64(len(rest)), r.Size())]
 }
 
+// Stored is Bytes without an object's relocations. Instructions have the same lengths in both.
+func (c *Code) Stored(r Range) []byte {
+	rest := c.File.Memory(r.Start)
+	return rest[:min(uint64(len(rest)), r.Size())]
+}
+
 func (c *Code) bytesFrom(address uint64) []byte {
 	if s := c.File.SectionAt(address); s != nil {
 		data := c.relocations.Contents(s)
@@ -34,7 +40,8 @@ func (c *Code) Decode(r Range, yield func([]Instruction) bool) {
 	more, room := true, len(buffer)/8 // a search often ends early
 	eachOutside(r, c.data, func(r Range) {
 		for text := c.Bytes(r); more && len(text) > 0; room = min(2*room, len(buffer)) {
-			count, size := c.decodeRun(buffer[:room], text, r.Start)
+			count, size := isa.DecodeRun(c.Arch, buffer[:room], text, r.Start)
+			c.relocate(buffer[:count])
 			text, r.Start, more = text[size:], r.Start+uint64(size), yield(buffer[:count])
 		}
 	})
@@ -53,26 +60,22 @@ func (c *Code) scan(r Range, yield func(*Instruction) bool) {
 	})
 }
 
-func (c *Code) decodeRun(into []Instruction, text []byte, address uint64) (count, size int) {
-	count, size = isa.DecodeRun(c.Arch, into, text, address)
-	if c.File.IsObject() {
-		c.relocate(into[:count])
+// IsVacant reports whether an address is in no function, and holds no instruction but filler.
+func (c *Code) IsVacant(address uint64) bool {
+	if f, _ := c.At(address); f != nil {
+		return false
+	} else if c.codeSection(address) == nil || len(c.DataIn(Range{address, address + 1})) > 0 {
+		return true
 	}
-	return count, size
-}
-
-func (c *Code) appendDecoded(list []Instruction, r Range) []Instruction {
-	const usualLength = 4
-	for text := c.Bytes(r); len(text) > 0; {
-		list = slices.Grow(list, len(text)/usualLength+1)
-		count, size := c.decodeRun(list[len(list):cap(list)], text, r.Start)
-		list, text, r.Start = list[:len(list)+count], text[size:], r.Start+uint64(size)
-	}
-	return list
+	text := c.bytesFrom(address)
+	return len(text) == 0 || text[0] == 0 && c.Arch.Properties().Alignment == 1 || c.Arch.Decode(text, address).Marks.Has(isa.Padding)
 }
 
 // relocate makes a run of an object's instructions lead where their relocations say.
 func (c *Code) relocate(run []Instruction) {
+	if !c.File.IsObject() {
+		return
+	}
 	first := slices.IndexFunc(run, func(in Instruction) bool { return in.Use != isa.NoField })
 	if first < 0 {
 		return

@@ -19,7 +19,7 @@ func (c *Code) stubSeeds() (seeds []seed) {
 		return nil
 	}
 	for _, s := range c.File.Loaded() {
-		if s.IsCode() && slices.Contains(stubSections, s.Name) {
+		if isCode(s) && slices.Contains(stubSections, s.Name) {
 			seeds = append(seeds, c.cutStubs(Range{s.Addr, s.End()}, s.Name)...)
 		}
 	}

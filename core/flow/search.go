@@ -99,7 +99,7 @@ func (c *Code) symbolsSuffice(parts []Part) bool {
 
 // Stretches returns, in order, the parts and the gaps that together make up the sections of code.
 func (c *Code) Stretches() []Range {
-	all := make([]Range, 0, 2*len(c.parts))
+	all := make([]Range, 0, len(c.parts)+len(c.parts)/2)
 	c.eachStretch(len(c.parts), func(i int) Range { return c.parts[i].Range }, func(r Range, _ bool) { all = append(all, r) })
 	return all
 }
@@ -108,7 +108,7 @@ func (c *Code) Stretches() []Range {
 func (c *Code) eachStretch(count int, part func(int) Range, yield func(r Range, isPart bool)) {
 	next := 0
 	for _, s := range c.File.Loaded() {
-		if !s.IsCode() {
+		if !isCode(s) {
 			continue
 		}
 		at := s.Addr
@@ -215,8 +215,8 @@ func (c *Code) measureAll(parts, labels []Part, pointedAt []uint64) []Part {
 			if len(parts) > 0 {
 				limit = min(limit, parts[0].Start)
 			}
-			end, isCode := c.measure(Range{s.Start, limit}, pointedAt)
-			if s.End, s.Measured = end, true; !isCode && s.Origin >= FromCall || end == s.Start {
+			end, isValid := c.measure(Range{s.Start, limit}, pointedAt)
+			if s.End, s.Measured = end, true; !isValid && s.Origin >= FromCall || end == s.Start {
 				covered = end // or each label in a table would be tried over the rest of it
 				continue
 			}
@@ -242,14 +242,14 @@ const functionAlignment = 16
 // measure finds where the code at the start of a range ends, and reports whether all of it is valid. That is after an
 // instruction that does not continue and that no branch passes. A jump may be a tail call, and the cases of a switch
 // reach an unknown distance, so those give way where a function seems to start: after filler, or where a pointer leads.
-func (c *Code) measure(r Range, pointedAt []uint64) (end uint64, isCode bool) {
+func (c *Code) measure(r Range, pointedAt []uint64) (end uint64, isValid bool) {
 	if c.Arch == nil || c.File.IsDebugFile() {
 		return r.End, true
 	}
 	if data := c.DataIn(Range{r.Start, r.Start + 1}); len(data) > 0 || r.Start%c.Arch.Properties().Alignment != 0 {
 		return r.Start, false
 	}
-	end, isCode = r.Start, true
+	end, isValid = r.Start, true
 	var branchesTo, jumpsTo uint64
 	var recent [6]uint64
 	count := 0
@@ -269,7 +269,7 @@ func (c *Code) measure(r Range, pointedAt []uint64) (end uint64, isCode bool) {
 		}
 		switch {
 		case in.Flow == isa.Invalid || c.leadsNowhere(in):
-			isCode = mayHaveEnded
+			isValid = mayHaveEnded
 			return false
 		case in.Flow == isa.Branch && r.Contains(in.Target):
 			branchesTo = max(branchesTo, in.Target)
@@ -283,7 +283,7 @@ func (c *Code) measure(r Range, pointedAt []uint64) (end uint64, isCode bool) {
 		count++
 		return true
 	})
-	return end, isCode && end > r.Start
+	return end, isValid && end > r.Start
 }
 
 // leadsNowhere reports whether an instruction branches out of all code, as data that is decoded soon does.

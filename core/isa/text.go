@@ -9,8 +9,8 @@ import "sync"
 type Printer interface {
 	Architecture
 	// Blank clears the PC-relative field in code, a copy of the instruction's bytes, if the text
-	// has a mark for it.
-	Blank(code []byte, in Instruction)
+	// has a mark for it. Where there is no such field, it may take out and return a displacement, for a DistanceMark.
+	Blank(code []byte, in Instruction) (displacement int64)
 	// Text spells a blanked instruction, or returns "" if it does not know it.
 	Text(code []byte, in Instruction, syntax Syntax) string
 }

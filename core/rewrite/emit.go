@@ -377,10 +377,8 @@ func (b *builder) taken(block int32) path {
 
 // beyond returns the destination for an address that is not in the function.
 func (b *builder) beyond(address uint64) destination {
-	if b.holds(address - 1) {
-		if f, _ := b.code.At(address); f == nil {
-			return destination{node: nowhere}
-		}
+	if b.holds(address-1) && b.code.IsVacant(address) {
+		return destination{node: nowhere}
 	}
 	return destination{outside, address}
 }

@@ -123,6 +123,8 @@ func drawGraph(p *program.Program, request *CFGRequest, overlay func(*CFG, *flow
 	defer p.Env.Budget.Release(need)
 	l := newLister(p, syntax, request.Naming)
 	l.brief = true
+	l.start()
+	defer l.finish()
 	c := &CFG{
 		Function: l.spell(code.Name(f)), Address: p.ELF.Address(f.Entry()), Flow: summariseFlow(p.ELF, g),
 		Blocks: make([]CFGBlock, 0, len(g.Blocks)+len(g.Tables)+1), Edges: make([]CFGEdge, 0, 2*len(g.Blocks)),

@@ -83,7 +83,7 @@ func Disasm(p *program.Program, request *DisasmRequest) (*List[Instruction], err
 		p.Code().Callers(&p.Code().Functions[0]) // finds all calls, while all threads are free
 	}
 	var sources *sourceLines
-	// A lister's memory of texts pays off only over many pieces, so listers are passed on.
+	// A lister's memory of names pays off only over many pieces, so listers are passed on.
 	idle := make(chan *lister, p.Env.Workers())
 	list := NewList(page, listing.Rows, func(from, to int, yield func(*Instruction)) {
 		var l *lister

@@ -2,6 +2,7 @@ package view
 
 import (
 	abi "debug/elf"
+	"sort"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -17,8 +18,10 @@ import (
 // lister makes the rows of a disassembly, for one thread. It decodes the bytes as the file stores
 // them, so that in an object no private address shows in a text.
 type lister struct {
-	program   *program.Program
-	code      *flow.Code
+	program *program.Program
+	code    *flow.Code
+	syntax  isa.Syntax
+	// speller is set between start and finish.
 	speller   *disasm.Speller
 	pages     disasm.Pages
 	describer *relocDescriber
@@ -30,8 +33,10 @@ type lister struct {
 	section  *elf.Section
 	function *flow.Function
 	part     *flow.Part
-	// pending holds the relocations that lie in the rest of the run.
+	// buffer holds the relocations of the addresses in window, and pending those that have not been passed.
 	pending, buffer []reloc.Relocation
+	window          flow.Range
+	run             []isa.Located
 
 	row  Instruction
 	text []byte
@@ -44,12 +49,15 @@ type lister struct {
 func newLister(p *program.Program, syntax isa.Syntax, naming Naming) *lister {
 	arch := p.Code().Arch
 	l := &lister{
-		program: p, code: p.Code(), speller: disasm.NewSpeller(arch.(isa.Printer), syntax), pages: disasm.NewPages(arch),
+		program: p, code: p.Code(), syntax: syntax, pages: disasm.NewPages(arch), run: make([]isa.Located, 64),
 		describer: newRelocDescriber(p, naming), naming: naming, demangled: map[string]string{},
 	}
 	l.appendTarget = l.writeTarget
 	return l
 }
+
+func (l *lister) start()  { l.speller = disasm.NewSpeller(l.code.Arch.(isa.Printer), l.syntax) }
+func (l *lister) finish() { l.speller.Release() }
 
 // maxDemangled bounds the names that a lister keeps.
 const maxDemangled = 1 << 12
@@ -74,6 +82,8 @@ func (l *lister) spell(name string) string {
 
 // each yields a range of rows, with the flat address of each and of the row before it in its part, or its own.
 func (l *lister) each(listing *disasm.Listing, from, to int, yield func(row *Instruction, at, previous uint64)) {
+	l.start()
+	defer l.finish()
 	for _, run := range listing.From(from) {
 		if run.First >= to {
 			return
@@ -86,10 +96,15 @@ func (l *lister) each(listing *disasm.Listing, from, to int, yield func(row *Ins
 			run.End = min(run.End, run.Start+uint64(to-run.First)*disasm.DataRow)
 		}
 		text, previous := l.enter(run.Range), run.Start
+		var decoded []isa.Located
 		for number, at := run.First, run.Start; number < to && len(text) > 0; number++ {
 			in := isa.Instruction{Len: uint8(min(len(text), disasm.DataRow)), Flow: isa.Invalid}
 			if !run.IsData {
-				in = l.code.Arch.Decode(text, at)
+				if len(decoded) == 0 {
+					count, _ := isa.DecodeRun(l.code.Arch, l.run, text, at)
+					decoded = l.run[:count]
+				}
+				in, decoded = decoded[0].Instruction, decoded[1:]
 			}
 			if number >= from {
 				yield(l.next(text, at, in), at, previous)
@@ -103,13 +118,25 @@ func (l *lister) each(listing *disasm.Listing, from, to int, yield func(row *Ins
 
 // enter prepares for the instructions of a range that lies in one part or gap, and returns its bytes.
 func (l *lister) enter(r flow.Range) []byte {
-	file, relocations := l.code.File, l.program.Relocations()
-	l.section = file.SectionAt(r.Start)
+	l.section = l.code.File.SectionAt(r.Start)
 	l.function, l.part = l.code.At(r.Start)
 	l.pages.Forget()
-	l.buffer = l.buffer[:0]
-	offset := r.Start - l.section.Addr
-	if !l.brief || file.IsObject() { // a graph shows none, and indexing the kept ones would double its cost
+	if r.Start < l.window.Start || r.End > l.window.End {
+		l.readRelocations(r)
+	}
+	passed := sort.Search(len(l.buffer), func(i int) bool { return l.buffer[i].Addr() >= r.Start })
+	l.pending = l.buffer[passed:]
+	return l.code.Stored(r)
+}
+
+// leastWindow makes one search for relocations serve many short functions.
+const leastWindow = 512
+
+func (l *lister) readRelocations(r flow.Range) {
+	file, relocations := l.code.File, l.program.Relocations()
+	r.End = max(r.End, r.Start+min(leastWindow, l.section.End()-r.Start))
+	l.window, l.buffer = r, l.buffer[:0]
+	if offset := r.Start - l.section.Addr; !l.brief || file.IsObject() { // a graph shows none, and indexing the kept ones would double its cost
 		for relocation := range relocations.Between(l.section, offset, offset+r.Size()) {
 			l.buffer = append(l.buffer, *relocation)
 		}
@@ -119,10 +146,6 @@ func (l *lister) enter(r flow.Range) []byte {
 			l.buffer = append(l.buffer, *relocation)
 		}
 	}
-	l.pending = l.buffer
-	stored := l.section.Bytes()
-	stored = stored[min(offset, uint64(len(stored))):]
-	return stored[:min(r.Size(), uint64(len(stored)))]
 }
 
 // next returns the row of the instruction that text starts with. The row is reused, and its Text too.
@@ -202,7 +225,8 @@ func (l *lister) aimByRelocation(r *reloc.Relocation, described *Relocation, in 
 	}
 	target, _ := r.Target()
 	isHere := described.TargetAddress != nil
-	if l.name = described.Target; isHere && !r.Type.Operand.IsSlot() && (beyond != 0 || in.Use == isa.Destination) {
+	isNamed := r.Symbol.IsFunction() && described.Target.Offset == 0 && !l.brief
+	if l.name = described.Target; isHere && !r.Type.Operand.IsSlot() && (beyond != 0 || in.Use == isa.Destination && !isNamed) {
 		l.aim(target + uint64(beyond))
 		return
 	}

@@ -5,12 +5,14 @@ import "github.com/elfwright/elfwright/core/isa"
 // RedZone implements isa.Matcher.
 func (Arch) RedZone() int64 { return 0 }
 
-// Needs implements isa.Matcher. It knows the registers of veneers only, and takes any field that could name one for a read of it.
+// Needs implements isa.Matcher. It knows the flags and the registers of veneers, and takes any field that could name one for a read of it.
 func (Arch) Needs(code []byte, r isa.Register) isa.Need {
 	w := nthWord(code, 0)
 	names := func(position uint8) bool { return w.pointer(position) == r }
 	var reads, writes bool
 	switch {
+	case r == isa.StatusFlags:
+		reads, writes = w.readsFlags(), w.setsFlags()
 	case r != 16 && r != 17:
 		reads = true
 	case w&0x7c000000 == 0x14000000, w>>24 == 0x54, w&0xfffffe1f == 0xd503201f, w&0xffffff1f == 0xd503241f: // B, BL, B.cond, NOP, BTI
@@ -35,6 +37,22 @@ func (Arch) Needs(code []byte, r isa.Register) isa.Need {
 		return isa.Overwrites
 	}
 	return isa.Ignores
+}
+
+func (w word) readsFlags() bool {
+	switch {
+	case w&0x1f000000 == 0x1a000000: // ADC, CCMP, CSEL; not the operations on one or two registers
+		return w.field(22, 2) != 3
+	case w&0x5f200000 == 0x1e200000: // FCCMP, FCSEL
+		return w.bit(10)
+	}
+	return w>>24 == 0x54 || w&^31 == 0xd53b4200 || w&0xffffff9f == 0xd500401f || // B.cond, MRS from NZCV, CFINV and its kin
+		w&0xff20fc00 == 0x25202000 || w&0x3b200c00 == 0x19000400 // CTERM; the steps of CPY and SET
+}
+
+// setsFlags is true of ADDS, SUBS, ANDS and FCMP.
+func (w word) setsFlags() bool {
+	return w&0x3f800000 == 0x31000000 || w&0x3f000000 == 0x2b000000 || w&0x7f800000 == 0x72000000 || w&0x7f000000 == 0x6a000000 || w&0xff20fc07 == 0x1e202000
 }
 
 // Exactly implements isa.Matcher, for integer arithmetic, loads and stores.

@@ -10,15 +10,11 @@ import (
 )
 
 // Blank implements isa.Printer.
-func (Arch) Blank(code []byte, in isa.Instruction) {
-	if in.Use == isa.NoField {
-		return
+func (a Arch) Blank(code []byte, in isa.Instruction) int64 {
+	if in.Use != isa.NoField {
+		(wordAt(code) &^ a.fieldBits(code)).append(code[:0])
 	}
-	field := uint32(1<<in.Width-1) << in.Position
-	if in.Width == 21 { // ADR and ADRP keep their two lowest bits apart
-		field = 0x60ffffe0
-	}
-	binary.LittleEndian.PutUint32(code, binary.LittleEndian.Uint32(code)&^field)
+	return 0
 }
 
 // Text implements isa.Printer.

@@ -7,8 +7,9 @@ import (
 )
 
 // Blank implements isa.Printer.
-func (Arch) Blank(code []byte, in isa.Instruction) {
+func (Arch) Blank(code []byte, in isa.Instruction) int64 {
 	clear(code[in.Position/8:][:in.Width/8])
+	return 0
 }
 
 // Text implements isa.Printer, in the C-like syntax of LLVM and of the kernel's verifier.

@@ -10,10 +10,11 @@ import (
 )
 
 // Blank implements isa.Printer.
-func (a Arch) Blank(code []byte, in isa.Instruction) {
+func (a Arch) Blank(code []byte, in isa.Instruction) int64 {
 	if in.Use == isa.Destination {
 		a.Order.PutUint32(code, a.Order.Uint32(code)&^((1<<in.Width-1)<<in.Position))
 	}
+	return 0
 }
 
 // Text implements isa.Printer.

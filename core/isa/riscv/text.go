@@ -12,14 +12,15 @@ import (
 )
 
 // Blank implements isa.Printer.
-func (Arch) Blank(code []byte, in isa.Instruction) {
+func (Arch) Blank(code []byte, in isa.Instruction) int64 {
 	if in.Use != isa.Destination {
-		return
+		return 0
 	}
 	field := [...]uint64{8: 0x1c7c, 11: 0x1ffc, 12: 0xfe000f80, 20: 0xfffff000, 32: 0xfff00000_fffff000}[in.Width]
 	for i := range code {
 		code[i] &^= byte(field >> (8 * i))
 	}
+	return 0
 }
 
 // Text implements isa.Printer. A compressed instruction is spelled as the one that it stands for.

@@ -39,13 +39,36 @@ type operand struct {
 	scale                    uint8
 	value                    int64
 	negative                 bool // value is signed, and below zero
+	marked                   bool // value is left to a DistanceMark
 	size                     int  // the bytes that a memory operand reaches, or 0
 	broadcast                int  // how many times they are repeated, or 0
 }
 
-// Blank implements isa.Printer.
-func (Arch) Blank(code []byte, in isa.Instruction) {
-	clear(code[in.Position/8:][:in.Width/8])
+// Blank implements isa.Printer. It leaves 1 for a displacement from a register, which differs from none.
+func (Arch) Blank(code []byte, in isa.Instruction) int64 {
+	if in.Use != isa.NoField || in.Len < 3 {
+		clear(code[in.Position/8:][:in.Width/8])
+		return 0
+	}
+	var w window
+	var e encoding
+	copy(w[:], code)
+	if !e.parse(&w, len(code)) || !e.hasMarkedDisplacement(&w) {
+		return 0
+	}
+	size := 3*(w[e.modRM&31]>>6) - 2
+	displacement := int64(w.signedAt(e.immediate-size, size))
+	if field := code[e.immediate-size : e.immediate]; displacement != 0 {
+		clear(field)
+		field[0] = 1
+	}
+	return displacement
+}
+
+// hasMarkedDisplacement leaves vector instructions out, since EVEX scales a short displacement.
+func (e *encoding) hasMarkedDisplacement(w *window) bool {
+	mod := w[e.modRM&31] >> 6
+	return e.modRM != 0 && e.opcode < vector && (mod == 1 || mod == 2)
 }
 
 // Text implements isa.Printer. x/arch names the operation and its operands. They are written out
@@ -189,7 +212,7 @@ func (o *operand) isRelative() bool { return o.register == x86asm.RIP || o.regis
 
 func (o *operand) number() string {
 	switch {
-	case o.isRelative():
+	case o.isRelative() || o.marked:
 		return isa.DistanceMark
 	case o.negative:
 		return "-0x" + strconv.FormatUint(uint64(-o.value), 16)

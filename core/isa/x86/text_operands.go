@@ -73,7 +73,7 @@ func (r *reading) memory(size int) operand {
 	default:
 		o.register = first + r.extend(base, rexB)
 	}
-	o.value = int64(r.window.signedAt(at, displacement))
+	o.value, o.marked = int64(r.window.signedAt(at, displacement)), r.hasMarkedDisplacement(&r.window)
 	// Alone or with an index, a large negative number is an address in the kernel's half.
 	o.negative = o.value < 0 && (o.register != 0 || o.value > -smallNumber)
 	return o

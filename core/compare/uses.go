@@ -1,0 +1,147 @@
+package compare
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/reloc"
+)
+
+// A pointer to a counterpart is right only if the program does no more than go there. This file finds the
+// signs that it does more, none of which rests on a graph: a rewriter has probably missed the same.
+
+const (
+	computesWithAddress = "it computes with the address of code that has moved"
+	losesPrefix         = "data that precedes its code has stayed behind"
+)
+
+// maxLookahead is how many instructions an address is followed through.
+const maxLookahead = 24
+
+// eachAhead yields the original's instructions from an address on, for as long as one follows the other.
+func (c *comparison) eachAhead(address uint64, yield func(code []byte, in *flow.Instruction) bool) {
+	in := flow.Instruction{Address: address}
+	for code, n := c.old.code(address), 0; len(code) > 0 && n < maxLookahead; n++ {
+		if in.Instruction = c.machine.Decode(code, in.Address); !yield(code[:in.Len], &in) || !in.Flow.Continues() {
+			return
+		}
+		code, in.Address = code[in.Len:], in.End()
+	}
+}
+
+// computesWith reports whether the original adds to the address that an instruction forms, or reads near it.
+func (w *walker) computesWith(at uint64) bool {
+	code, e := w.old.code(at), &w.uses.effects
+	in := w.machine.Decode(code, at)
+	if w.machine.Effects(code, at, e); in.Use == isa.Page || len(e.Steps()) == 0 || e.Steps()[0].Operation != isa.Sum || e.Steps()[0].Value >= isa.Stack {
+		return false
+	}
+	return w.computesFrom(at+uint64(in.Len), 1<<e.Steps()[0].Value)
+}
+
+// computesFrom looks for a sum, a load or a store that is based on one of some registers.
+func (w *walker) computesFrom(address, holders uint64) (found bool) {
+	e := &w.uses.effects
+	w.eachAhead(address, func(code []byte, in *flow.Instruction) bool {
+		w.machine.Effects(code, in.Address, e)
+		for _, s := range e.Steps() {
+			isCopy := s.Operation == isa.Sum && s.Index == isa.Zero && s.Constant == 0 || s.Operation == isa.Extend && s.Size >= 4
+			switch {
+			case isCopy && holders>>s.Base&1 != 0:
+				holders |= 1 << s.Value
+			case s.Operation <= isa.Store && (holders>>s.Base|holders>>s.Index)&1 != 0:
+				found = true
+			case s.Operation != isa.Store && s.Operation != isa.Compare && s.Operation != isa.Transfer:
+				holders &^= 1 << s.Value
+			}
+		}
+		holders &^= e.Clobbers
+		return !found && holders != 0
+	})
+	return found
+}
+
+// readsOwnAddress reports whether a call of the next instruction is made for its return address,
+// and is not what a linker leaves of the call of an undefined weak symbol.
+func (w *walker) readsOwnAddress(call *flow.Instruction) (found bool) {
+	if w.machine.RedZone() > 0 {
+		return call.Target == call.End()
+	}
+	e := &w.uses.effects
+	w.eachAhead(call.End(), func(code []byte, in *flow.Instruction) bool {
+		w.machine.Effects(code, in.Address, e)
+		for _, s := range e.Steps() {
+			if found = s.Base == linkRegister || s.Index == linkRegister; found || s.Value == linkRegister {
+				return false
+			}
+		}
+		return e.Clobbers>>linkRegister&1 == 0
+	})
+	return found
+}
+
+// readsFlags reports whether code goes by flags that the ABI leaves undefined there, as assembly may.
+func (c *comparison) readsFlags(address uint64) bool {
+	need := isa.Ignores
+	c.eachAhead(address, func(code []byte, in *flow.Instruction) bool {
+		need = c.machine.Needs(code, isa.StatusFlags)
+		return need == isa.Ignores && !in.Flow.IsCall()
+	})
+	return need == isa.Reads
+}
+
+// prefixSize is how much of the data before a piece of code is compared, and how near it must end.
+const prefixSize = 8
+
+func (c *comparison) keepsPrefix(l *link) bool {
+	return l.new == l.old || bytes.Equal(c.old.bytes(span(l.old-prefixSize, prefixSize)), c.new.bytes(span(l.new-prefixSize, prefixSize)))
+}
+
+// hasPrefix reports whether data directly precedes a function, where a caller may look through its pointer.
+// Clang's checks of function types do, and GHC's runtime.
+func (c *comparison) hasPrefix(f *flow.Function) bool {
+	gap := c.code.GapBefore(f.Entry())
+	if _, before := c.code.At(f.Entry() - 1); before != nil {
+		return strings.HasPrefix(before.Name, "__cfi_")
+	}
+	for text := c.old.bytes(gap); len(text) > 0; {
+		in := c.machine.Decode(text, 0)
+		if !in.Marks.Has(isa.Padding) {
+			if in.Len = uint8(min(c.machine.Properties().Alignment, uint64(len(text)))); len(text) <= prefixSize && text[0] != 0 {
+				return true
+			}
+		}
+		text = text[in.Len:]
+	}
+	return false
+}
+
+// leadsToChanged returns a function that code outside all functions goes to, and that is no longer as it was.
+func (c *comparison) leadsToChanged(old uint64) (changed *flow.Function) {
+	if c.machine == nil || c.sameCode {
+		return nil
+	}
+	c.eachAhead(old, func(_ []byte, in *flow.Instruction) bool {
+		if f, _ := c.code.At(in.Target); in.Use != isa.NoField && f != nil && !c.homes[f.Index].intact && (in.Target != f.Entry() || !c.isHome(f, in.Target)) {
+			changed = f
+		}
+		return changed == nil
+	})
+	return changed
+}
+
+// isSelfRelative reports whether the linker has left word that some data holds a distance from itself.
+func (c *comparison) isSelfRelative(data flow.Range) bool {
+	s := c.old.ELF.SectionAt(data.Start)
+	if s == nil {
+		return false
+	}
+	for r := range c.old.Relocations().Between(s, data.Start-s.Addr, data.End-s.Addr) {
+		if r.Type.Origin == reloc.FromPlace {
+			return true
+		}
+	}
+	return false
+}
