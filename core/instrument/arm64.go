@@ -14,7 +14,7 @@ func newARM64(atomic bool) *machine {
 	m := &machine{
 		count: count, countKeepingFlags: count, leaveBy: arm64LeaveBy, arrive: arm64Arrive,
 		exclusive: arm64Exclusive, encoder: arm64{}, noFollow: 0x8000, statMode: 16, statOwner: 24,
-		entersKernel: func(in []byte) bool { return len(in) == 4 && binary.LittleEndian.Uint32(in)&0xffe0001f == arm64SVC },
+		systemCallSize: 4, isSystemCall: func(in []byte) bool { return binary.LittleEndian.Uint32(in)&0xffe0001f == arm64SVC },
 		calls: [systemCalls]int{
 			sysClose: 57, sysFallocate: 47, sysFcntl: 25, sysFstat: 80, sysFstatat: 79, sysGetegid: 177, sysGeteuid: 175, sysGetgid: 176,
 			sysGetpid: 172, sysGetrandom: 278, sysGetuid: 174, sysLinkat: 37, sysMmap: 222, sysMunmap: 215, sysOpenat: 56, sysPrctl: 167,

@@ -1,7 +1,6 @@
 package instrument
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/flow"
@@ -104,29 +103,35 @@ func (c *callees) scan(f *flow.Function, s *survey) {
 		return
 	}
 	irregular, firstCall := false, len(s.calls)
-	var in flow.Instruction
+	var last flow.Instruction
 	for p, part := range f.Parts {
 		// flagsOf is the function whose flags, as it was entered or as it returned, are still unchanged.
-		flagsOf := f
+		flagsOf := f.Index
 		if p > 0 {
-			flagsOf = nil
+			flagsOf = none
 		}
 		if len(c.slots) > 0 { // an address may take two instructions
 			c.code.Arch.(isa.Evaluator).Addresses(c.code.Bytes(part.Range), part.Start, func(address uint64) { c.noteSlot(f, address) })
 		}
-		in.Address = part.Start
-		for code := c.code.Bytes(part.Range); len(code) > 0; code, in.Address = code[in.Len:], in.End() {
-			in.Instruction = c.code.Arch.Decode(code, in.Address)
-			if flagsOf != nil && c.machine.flags != nil {
-				flagsOf = s.followFlags(flagsOf, f, c.machine.flags(code), in.Flow)
+		text := c.code.Bytes(part.Range)
+		c.code.Decode(part.Range, func(run []flow.Instruction) bool {
+			for i := range run {
+				in := &run[i]
+				if flagsOf != none && c.machine.flags != nil {
+					flagsOf = s.followFlags(flagsOf, f.Index, c.machine.flags(text[in.Address-part.Start:]), in.Flow)
+				}
+				if in.Flow == isa.Call {
+					flagsOf = c.code.Starting(in.Target)
+				} else if in.Use != isa.NoField {
+					c.follow(f, &part, in, s)
+				}
+				irregular = irregular || !c.isRegular(f, in, text[in.Address-part.Start:], s)
 			}
-			if in.Use != isa.NoField {
-				flagsOf = cmp.Or(c.follow(f, &part, &in, s), flagsOf)
-			}
-			irregular = irregular || !c.isRegular(f, &in, code[:in.Len], s)
-		}
+			last = run[len(run)-1]
+			return true
+		})
 		// What runs on into the next function, or past a call that is known not to return, is not followed.
-		irregular = irregular || in.Flow.Continues() && !in.Marks.Has(isa.Padding)
+		irregular = irregular || last.Flow.Continues() && !last.Marks.Has(isa.Padding)
 	}
 	if c.irregular[f.Index] = irregular; irregular {
 		s.calls = s.calls[:firstCall]
@@ -134,38 +139,35 @@ func (c *callees) scan(f *flow.Function, s *survey) {
 }
 
 // followFlags notes whether an instruction in a function reads another's flags, and returns that one if it leaves them.
-func (s *survey) followFlags(of, in *flow.Function, use x86.FlagUse, then isa.Flow) *flow.Function {
+func (s *survey) followFlags(of, in int, use x86.FlagUse, then isa.Flow) int {
 	switch {
 	case use == x86.ReadsFlags && of == in:
-		s.takesFlags = append(s.takesFlags, int32(of.Index))
+		s.takesFlags = append(s.takesFlags, int32(of))
 	case use == x86.ReadsFlags:
-		s.givesFlags = append(s.givesFlags, int32(of.Index))
+		s.givesFlags = append(s.givesFlags, int32(of))
 	case use == x86.PassesFlags && then == isa.Next:
 		return of
 	}
-	return nil
+	return none
 }
 
-// follow notes where an instruction's field leads, and returns the function that it calls, if any.
-func (c *callees) follow(f *flow.Function, part *flow.Part, in *flow.Instruction, s *survey) (called *flow.Function) {
+// follow notes where the field of an instruction other than a call leads.
+func (c *callees) follow(f *flow.Function, part *flow.Part, in *flow.Instruction, s *survey) {
 	switch {
 	case in.Use != isa.Destination:
 		c.noteSlot(f, in.Target)
-	case in.Flow == isa.Call:
-		called, _ = c.code.At(in.Target)
 	case !part.Contains(in.Target):
 		if callee, _ := c.code.At(in.Target); callee != nil && callee != f {
 			s.tailCalls = append(s.tailCalls, [2]int32{int32(f.Index), int32(callee.Index)})
 		}
 	}
-	return called
 }
 
 // isRegular reports whether control stays in a function or comes back to it, provided that what it calls directly does.
 func (c *callees) isRegular(f *flow.Function, in *flow.Instruction, code []byte, s *survey) bool {
 	switch {
 	case in.Flow == isa.Next:
-		return !c.machine.entersKernel(code)
+		return !c.machine.entersKernel(in, code)
 	case in.Flow == isa.Return:
 		return !in.Marks.Has(isa.OtherRegister)
 	case in.Use != isa.Destination:
@@ -195,12 +197,17 @@ func (c *callees) returnsOnce(call *flow.Instruction) bool {
 	if call.Flow != isa.Call {
 		return false
 	}
-	f, _ := c.code.At(call.Target)
-	return f != nil && f.Entry() == call.Target && !c.irregular[f.Index]
+	f := c.code.Starting(call.Target)
+	return f != none && !c.irregular[f]
 }
 
 // getsFlags reports whether a call or a jump leads to a function that shares them, or into the middle of one, where no ABI holds.
 func (c *callees) getsFlags(in *flow.Instruction) bool {
+	if in.Use != isa.Destination {
+		return false
+	} else if f := c.code.Starting(in.Target); f != none {
+		return c.sharesFlags[f]
+	}
 	f, _ := c.code.At(in.Target)
-	return in.Use == isa.Destination && f != nil && (c.sharesFlags[f.Index] || in.Target != f.Entry())
+	return f != nil
 }

@@ -46,7 +46,9 @@ func (p *planner) planFunction(g *flow.Graph, plan *rewrite.Plan) profile.Descri
 func (p *planner) placeOf(address uint64) profile.Place {
 	f, part := p.graph.Function, &p.graph.Function.Parts[0]
 	if !part.Contains(address) {
-		if f, part = p.code.At(address); f == nil {
+		if callee := p.code.Starting(address); callee != none {
+			return profile.Place{Symbol: p.symbols[callee]}
+		} else if f, part = p.code.At(address); f == nil {
 			return profile.Nowhere()
 		}
 	}

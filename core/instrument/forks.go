@@ -40,8 +40,8 @@ func (c *callees) mayFork(in *flow.Function, call *flow.Instruction) bool {
 	if call.Flow == isa.IndirectCall {
 		return c.forking[in.Index]
 	}
-	callee, _ := c.code.At(call.Target)
-	return callee != nil && c.forking[callee.Index]
+	callee := c.code.Starting(call.Target)
+	return callee != none && c.forking[callee]
 }
 
 // noteSlot marks a function that reads one of the slots, as -fno-plt makes it.

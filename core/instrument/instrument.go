@@ -59,22 +59,7 @@ func Instrument(p *program.Program, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	code := p.Code()
-	described := planAll(rewriter, surveyCallees(code, m), options.Skip)
-
-	names, symbols := profile.NewNames(code), make([]profile.Symbol, len(code.Parts()))
-	for i, part := range code.Parts() {
-		symbols[i] = names.Of(part)
-	}
-	const messages = 12 // the routine's constants hold the path about so many times
-	file := profile.NewCounterFile(profile.Identify(p.Name, p.ELF), symbols, described, messages*(len(options.Profile)+128))
-	layout := &rewrite.Layout{Additions: newStartup(m, file, options.Profile)}
-	layout.DataOf = make([]uint64, len(described)+1)
-	layout.DataOf[0] = countersAt
-	for i, d := range described {
-		layout.DataOf[i+1] = layout.DataOf[i] + uint64(d.Counters)*profile.CounterSize
-	}
-
+	layout := plan(p, rewriter, m, options)
 	written, err := rewriter.Write(layout)
 	if err != nil {
 		return nil, err
@@ -84,6 +69,34 @@ func Instrument(p *program.Program, options Options) (*Result, error) {
 		result.Counters += int(layout.DataOf[moved.Function+1]-layout.DataOf[moved.Function]) / profile.CounterSize
 	}
 	return result, nil
+}
+
+// plan places the counters of every function, and returns what they need beside them.
+func plan(p *program.Program, rewriter *rewrite.Rewriter, m *machine, options Options) *rewrite.Layout {
+	code := p.Code()
+	var described []profile.Described
+	var binary *profile.Binary
+	symbols := make([]profile.Symbol, len(code.Parts()))
+	p.Env.Each("", 2, func(_, job int) {
+		if job == 0 {
+			described = planAll(rewriter, surveyCallees(code, m), options.Skip)
+			return
+		}
+		names := profile.NewNames(code)
+		for i, part := range code.Parts() {
+			symbols[i] = names.Of(part)
+		}
+		binary = profile.Identify(p.Name, p.ELF)
+	})
+	const messages = 12 // the routine's constants hold the path about so many times
+	file := profile.NewCounterFile(binary, symbols, described, messages*(len(options.Profile)+128))
+	layout := &rewrite.Layout{Additions: newStartup(m, file, options.Profile)}
+	layout.DataOf = make([]uint64, len(described)+1)
+	layout.DataOf[0] = countersAt
+	for i, d := range described {
+		layout.DataOf[i+1] = layout.DataOf[i] + uint64(d.Counters)*profile.CounterSize
+	}
+	return layout
 }
 
 func planAll(rewriter *rewrite.Rewriter, c *callees, skip *regexp.Regexp) []profile.Described {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa/x86"
 	"github.com/elfwright/elfwright/core/rewrite"
 )
@@ -23,8 +24,9 @@ type machine struct {
 	callAdded *rewrite.Sequence
 	// flags is nil if count keeps them too.
 	flags func(code []byte) x86.FlagUse
-	// entersKernel reports whether an instruction is a system call.
-	entersKernel func(instruction []byte) bool
+	// isSystemCall is asked of instructions of systemCallSize bytes.
+	isSystemCall   func(instruction []byte) bool
+	systemCallSize uint8
 	// exclusive, if there are such instructions, reports whether one opens or closes an exclusive access.
 	exclusive func(instruction []byte) (opens, closes bool)
 
@@ -32,6 +34,10 @@ type machine struct {
 	calls   [systemCalls]int
 	// noFollow is O_NOFOLLOW. statMode and statOwner are offsets in struct stat.
 	noFollow, statMode, statOwner int
+}
+
+func (m *machine) entersKernel(in *flow.Instruction, code []byte) bool {
+	return in.Len == m.systemCallSize && m.isSystemCall(code[:in.Len])
 }
 
 func machineFor(file *elf.File, atomic bool) (*machine, error) {

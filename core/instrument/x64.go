@@ -15,7 +15,7 @@ func newX64(atomic bool) *machine {
 	m := &machine{
 		count: &rewrite.Sequence{}, leaveBy: x64LeaveBy, arrive: x64Arrive,
 		flags: x86.Flags, encoder: x64{}, noFollow: 0x20000, statMode: 24, statOwner: 28,
-		entersKernel: func(in []byte) bool { return string(in) == "\x0f\x05" || string(in) == "\xcd\x80" },
+		systemCallSize: 2, isSystemCall: func(in []byte) bool { return string(in) == "\x0f\x05" || string(in) == "\xcd\x80" },
 		calls: [systemCalls]int{
 			sysClose: 3, sysFallocate: 285, sysFcntl: 72, sysFstat: 5, sysFstatat: 262, sysGetegid: 108, sysGeteuid: 107, sysGetgid: 104,
 			sysGetpid: 39, sysGetrandom: 318, sysGetuid: 102, sysLinkat: 265, sysMmap: 9, sysMunmap: 11, sysOpenat: 257, sysPrctl: 157,

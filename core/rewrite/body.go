@@ -23,7 +23,7 @@ type body struct {
 	code      []byte
 	split     uint32
 	alignment uint32
-	fixups    []Fixup
+	fixups    fixups
 
 	// cie is nil for a function without call-frame information. frames are the fragments' programs.
 	cie        *unwind.CIE
@@ -81,6 +81,9 @@ type builder struct {
 	// redirects is in the order of the instructions.
 	redirects []redirect
 	boards    []board
+	// tableSpans is in address order. bases leads from an address in the code to the first table that is measured from it.
+	tableSpans []tableSpan
+	bases      map[uint64]int
 	// nodes numbers the places that can be aimed at. The first are the blocks.
 	nodes []node
 	emitter
@@ -170,12 +173,8 @@ func (b *builder) vet() error {
 			return b.failAt("it has a second entry", block.Start)
 		} else if i > 0 && block.Roles.Has(flow.Unreachable) && b.endsInCallAndReturn(&g.Blocks[i-1]) {
 			return b.failAt("a callee may come back past a return, as __morestack does", block.Start)
-		}
-	}
-	for _, part := range g.Function.Parts[1:] {
-		isUsed := func(block flow.Block) bool { return part.Contains(block.Start) && !block.Roles.Has(flow.Unreachable) }
-		if part.Name == "" && !slices.ContainsFunc(g.Blocks, isUsed) {
-			return b.failAt("nothing in it leads to what seems to be its cold part", part.Start)
+		} else if b.isLost(block) {
+			return b.failAt("control goes to the middle of an instruction", g.Instructions[block.Last].Address)
 		}
 	}
 	for i := range g.Instructions {
@@ -185,7 +184,34 @@ func (b *builder) vet() error {
 			}
 		}
 	}
+	return b.vetParts()
+}
+
+// vetParts doubts a part that has no name, unless it is reached.
+func (b *builder) vetParts() error {
+	parts := b.g.Function.Parts
+	if len(parts) == 1 {
+		return nil
+	}
+	isUsed := make([]bool, len(parts))
+	for i := range b.g.Blocks {
+		if block := &b.g.Blocks[i]; !parts[0].Contains(block.Start) && !block.Roles.Has(flow.Unreachable) {
+			isUsed[b.partFrom(block.Start)] = true
+		}
+	}
+	for i := 1; i < len(parts); i++ {
+		if parts[i].Name == "" && !isUsed[i] {
+			return b.failAt("nothing in it leads to what seems to be its cold part", parts[i].Start)
+		}
+	}
 	return nil
+}
+
+// isLost reports whether a block ends in a branch within the function that is none of its edges.
+func (b *builder) isLost(block *flow.Block) bool {
+	last := &b.g.Instructions[block.Last]
+	return last.Use == isa.Destination && last.Flow != isa.Call && b.holdsCode(last.Target) &&
+		!slices.ContainsFunc(b.g.Edges(block), func(e flow.Edge) bool { return e.Kind == flow.Taken || e.Kind == flow.Jump })
 }
 
 func (b *builder) endsInCallAndReturn(block *flow.Block) bool {
@@ -202,51 +228,8 @@ func (b *builder) faultOf(in *flow.Instruction) string {
 		return "it reads its own code"
 	case inside && in.Flow == isa.Call && in.Target != b.g.Function.Entry() && in.Target != in.Address:
 		return "it calls a place inside itself"
-	case inside && in.Flow != isa.Call && in.Use == isa.Destination && b.blockAt(in.Target) < 0 && !b.isPrefixSkip(in.Address):
-		return "control goes to the middle of an instruction"
 	}
 	return ""
-}
-
-func (b *builder) holds(address uint64) bool {
-	for i := range b.g.Function.Parts {
-		if b.g.Function.Parts[i].Contains(address) {
-			return true
-		}
-	}
-	return false
-}
-
-func (b *builder) holdsCode(address uint64) bool {
-	return b.holds(address) && (len(b.g.Data) == 0 || b.g.InstructionAt(address) >= 0)
-}
-
-// bytesAt returns the function's bytes from an address, which is in it, to the end of the part.
-func (b *builder) bytesAt(address uint64) []byte {
-	for i := 0; ; i++ {
-		if part := &b.g.Function.Parts[i]; part.Contains(address) {
-			return b.parts[i][address-part.Start:]
-		}
-	}
-}
-
-// blockAt returns the block that starts at an address, or -1.
-func (b *builder) blockAt(address uint64) int32 {
-	blocks, main := b.g.Blocks, b.g.Function.Parts[0].Range
-	inMain := main.Contains(address)
-	low, high := 0, len(blocks)
-	for low < high {
-		middle := (low + high) / 2
-		if start := blocks[middle].Start; main.Contains(start) == inMain && start < address || main.Contains(start) && !inMain {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	if low < len(blocks) && blocks[low].Start == address {
-		return int32(low)
-	}
-	return -1
 }
 
 func (b *builder) describeOldBody() {

@@ -1,8 +1,6 @@
 package rewrite
 
 import (
-	"cmp"
-	"errors"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/flow"
@@ -15,13 +13,15 @@ type emitter struct {
 	// text holds the bytes of the items, and of a branch its old form.
 	text []byte
 	// pending are fix-ups whose offsets are those in text.
-	pending []pendingFixup
-	stubs   []stub
+	pending      []pendingFixup
+	packedFixups fixups
+	stubs        []stub
 	// current is the fragment that is being listed, and firstCold the first item of the cold one.
 	current   uint8
 	firstCold int
 	// insertsFrom[i] is the index in the sorted Plan.Inserts of the first for block i or a later one.
-	insertsFrom []int32
+	insertsFrom  []int32
+	spareInserts []Insert
 }
 
 type itemKind uint8
@@ -89,64 +89,6 @@ type stub struct {
 	isPad bool
 }
 
-func (b *builder) sortInserts() error {
-	inserts := b.plan.Inserts
-	byPlace := func(x, y Insert) int {
-		return cmp.Compare(int64(x.Block)<<36|int64(x.Place)<<32|int64(x.Index), int64(y.Block)<<36|int64(y.Place)<<32|int64(y.Index))
-	}
-	for i := range inserts {
-		switch in := &inserts[i]; in.Place {
-		case OnEntry:
-			in.Block, in.Index = 0, 0
-		case AtStart, OnExit:
-			in.Index = 0
-		case OnEdge:
-			if kind := b.g.Edges(&b.g.Blocks[in.Block])[in.Index].Kind; kind == flow.Goto || kind == flow.Exception {
-				return errors.New("its plan inserts code on a " + kind.String() + " edge")
-			} else if kind == flow.Case {
-				in.Block = b.body.tables[b.g.Blocks[in.Block].Dispatch].dispatcher
-			}
-		}
-	}
-	slices.SortStableFunc(inserts, byPlace)
-	b.insertsFrom = b.insertsFrom[:0]
-	for i := 0; len(b.insertsFrom) <= len(b.g.Blocks); {
-		for i < len(inserts) && int(inserts[i].Block) < len(b.insertsFrom) {
-			i++
-		}
-		b.insertsFrom = append(b.insertsFrom, int32(i))
-	}
-	return nil
-}
-
-// insertsFor returns a block's inserts for one kind of place, from an index on.
-func (b *builder) insertsFor(block int32, place Place, index int32) []Insert {
-	own := b.plan.Inserts[b.insertsFrom[block]:b.insertsFrom[block+1]]
-	for len(own) > 0 && own[len(own)-1].Place > place {
-		own = own[:len(own)-1]
-	}
-	low, high := 0, len(own)
-	for low < high {
-		if middle := (low + high) / 2; own[middle].Place < place || own[middle].Index < index {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	return own[low:]
-}
-
-func (b *builder) insertsAt(block int32, place Place, index int32) []Insert {
-	if b.insertsFrom[block] == b.insertsFrom[block+1] {
-		return nil
-	}
-	own, end := b.insertsFor(block, place, index), 0
-	for end < len(own) && own[end].Index == index {
-		end++
-	}
-	return own[:end]
-}
-
 // emit lists the items of both fragments.
 func (b *builder) emit() {
 	b.items, b.text, b.pending = b.items[:0], b.text[:0], b.pending[:0]
@@ -195,16 +137,6 @@ func (b *builder) addIdiom(code string, old uint64) { b.add(item{kind: made, old
 // fix adds a fix-up, whose offset is that in the last item.
 func (b *builder) fix(f Fixup) {
 	b.pending = append(b.pending, pendingFixup{f, int32(len(b.items) - 1)})
-}
-
-func (b *builder) emitInserts(inserts []Insert, old uint64) {
-	for _, in := range inserts {
-		b.add(item{kind: made, old: old, sequence: in.Sequence}, in.Sequence.Code)
-		for _, f := range in.Sequence.Fixups {
-			f.Addend += in.Addend
-			b.fix(f)
-		}
-	}
 }
 
 func (b *builder) emitBlock(index, next int32) {

@@ -68,15 +68,17 @@ func (b *builder) sortRows() {
 
 // describePatches gives an instruction that a linker has moved out to a patch, for an erratum, the row of the place that it came from.
 func (b *builder) describePatches() {
+	var patches []unwind.Row
 	for _, part := range b.g.Function.Parts[1:] {
 		site, isPatch := b.code.PatchSite(part.Range)
 		if at := b.rowAt(site); isPatch && at != none && b.rowAt(part.Start) == none {
 			row := b.rows[at]
 			row.Start, row.End = part.Start, part.End
-			b.rows = append(b.rows, row)
-			b.sortRows()
+			patches = append(patches, row)
 		}
 	}
+	b.rows = append(b.rows, patches...)
+	b.sortRows()
 }
 
 func (b *builder) readFDE(fde *unwind.FDE, part flow.Range) error {
@@ -84,7 +86,7 @@ func (b *builder) readFDE(fde *unwind.FDE, part flow.Range) error {
 	switch {
 	case cie.Signal:
 		return fault("it is a signal trampoline, which unwinders know by its bytes")
-	case fde.Start < part.Start || fde.End > part.End && b.holdsOther(flow.Range{Start: part.End, End: fde.End}):
+	case fde.Start < part.Start || fde.End > part.End && b.nextPart(part.End) < fde.End:
 		return fault("it shares an FDE with other code")
 	case cie.KeyB != known.KeyB || cie.TaggedStack != known.TaggedStack || cie.ReturnRegister != known.ReturnRegister ||
 		cie.Personality.Address != known.Personality.Address && cie.Personality.Address != 0 && known.Personality.Address != 0:
@@ -107,12 +109,6 @@ func (b *builder) readFDE(fde *unwind.FDE, part flow.Range) error {
 		return fmt.Errorf("its call-frame information is damaged: %w", err)
 	}
 	return b.readLSDA(fde)
-}
-
-func (b *builder) holdsOther(r flow.Range) bool {
-	parts := b.code.Parts()
-	next := sort.Search(len(parts), func(i int) bool { return parts[i].Start >= r.Start })
-	return next < len(parts) && parts[next].Start < r.End
 }
 
 // unsettle notes an address at which the description of the old body changes.

@@ -20,21 +20,15 @@ func isGuessed(f *flow.Function) bool {
 // pointer in data, by a call from known code, or by a call of its own that hits a known entry exactly.
 func (r *Rewriter) confirmGuesses() {
 	var confirmed []int
-	confirm := func(f *flow.Function) {
-		if f != nil && !r.standings[f.Index].isCode {
-			r.standings[f.Index].isCode, confirmed = true, append(confirmed, f.Index)
+	confirm := func(f int) {
+		if f != none && !r.standings[f].isCode {
+			r.standings[f].isCode, confirmed = true, append(confirmed, f)
 		}
-	}
-	startingAt := func(address uint64) *flow.Function {
-		if f, _ := r.code.At(address); f != nil && f.Entry() == address {
-			return f
-		}
-		return nil
 	}
 	functions := r.code.Functions
-	for i := range functions {
-		if !isGuessed(&functions[i]) {
-			confirm(&functions[i])
+	for f := range functions {
+		if r.standings[f].isCode {
+			confirmed = append(confirmed, f)
 		}
 	}
 	symbols := r.file.Symbols()
@@ -43,17 +37,17 @@ func (r *Rewriter) confirmGuesses() {
 	}
 	for i := range symbols.Len() {
 		if s := symbols.At(i); s.IsFunction() && s.Size == 0 {
-			confirm(startingAt(s.Value))
+			confirm(r.code.Starting(s.Value))
 		}
 	}
 	for _, n := range r.numbers {
-		if len(confirmed) < len(functions) && flow.HoldsProgramData(r.file.SectionAt(n.from)) {
-			confirm(startingAt(n.to))
+		if f := r.code.Starting(n.to); f != none && !r.standings[f].isCode && flow.HoldsProgramData(r.file.SectionAt(n.from)) {
+			confirm(f)
 		}
 	}
 	for _, c := range r.calls {
 		if !isGuessed(&functions[c.to]) {
-			confirm(&functions[c.from])
+			confirm(c.from)
 		}
 	}
 	slices.SortFunc(r.calls, func(x, y call) int { return x.from - y.from })
@@ -61,7 +55,7 @@ func (r *Rewriter) confirmGuesses() {
 		from := confirmed[0]
 		confirmed = confirmed[1:]
 		for i := sort.Search(len(r.calls), func(i int) bool { return r.calls[i].from >= from }); i < len(r.calls) && r.calls[i].from == from; i++ {
-			confirm(&functions[r.calls[i].to])
+			confirm(r.calls[i].to)
 		}
 	}
 }

@@ -3,12 +3,10 @@ package rewrite
 import (
 	abi "debug/elf"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
-	"github.com/elfwright/elfwright/core/reloc"
 	"github.com/elfwright/elfwright/core/unwind"
 )
 
@@ -35,9 +33,9 @@ type image struct {
 	// loaded and unloaded are the sections, in the order of their headers.
 	loaded, unloaded []*section
 	// sectionFor leads from the index of a section of the input to its new self, or to nil if it is dropped.
-	sectionFor  []*section
-	text, start *section
-	names       *section
+	sectionFor             []*section
+	text, start, constants *section
+	names                  *section
 	// evicted are the sections that have given their place to the program headers.
 	evicted []*section
 	// shift is how much further into the file the input's bytes lie.
@@ -87,6 +85,10 @@ func (l *link) keepSections() error {
 			l.size, l.end, l.pageSize = max(l.size, s.Offset+s.FileSize), max(l.end, s.Addr+s.MemorySize), max(l.pageSize, s.Align)
 		}
 	}
+	isRelocations := map[*elf.Section]bool{}
+	for _, t := range l.relocations.Tables {
+		isRelocations[t.Section] = true
+	}
 	for i := 1; i < len(l.file.Sections); i++ {
 		old := &l.file.Sections[i]
 		s := &section{old: old, SectionHeader: abi.SectionHeader{
@@ -98,7 +100,7 @@ func (l *link) keepSections() error {
 			if l.loaded = append(l.loaded, s); old.Linked() != nil && !old.Linked().IsLoaded() {
 				s.Link = 0 // GNU ld links a static program's .rela.plt to .symtab, which llvm-strip refuses
 			}
-		case isStale(old) || l.isKeptRelocations(old):
+		case isStale(old) || isRelocations[old]:
 			continue
 		default:
 			if l.unloaded = append(l.unloaded, s); old.HasBytes() {
@@ -108,10 +110,6 @@ func (l *link) keepSections() error {
 		l.sectionFor[i] = s
 	}
 	return nil
-}
-
-func (l *link) isKeptRelocations(s *elf.Section) bool {
-	return slices.ContainsFunc(l.relocations.Tables, func(t *reloc.Table) bool { return t.Section == s })
 }
 
 // openSegment starts a segment on a new page. Its offset and its address agree modulo the page size, so the file needs no padding.
@@ -169,9 +167,9 @@ func (l *link) addTables() error {
 		l.append(s)
 	}
 	if len(l.layout.Constants) > 0 {
-		constants := newSection(constantsName, abi.SHF_ALLOC, blockAlignment, l.layout.Constants)
-		l.append(constants)
-		l.added[AddedConstants] = constants.Addr
+		l.constants = newSection(constantsName, abi.SHF_ALLOC, blockAlignment, l.layout.Constants)
+		l.append(l.constants)
+		l.added[AddedConstants] = l.constants.Addr
 	}
 	tables := newSection(tablesName, abi.SHF_ALLOC, tableAlignment, nil)
 	for _, b := range l.placed {
@@ -313,9 +311,8 @@ func (l *link) copyContents() error {
 		}
 		sections[i].contents = nil
 	})
-	// The check can then reuse the memory of the debug sections, and not double the heap.
-	if l.size-l.loadedSize > 8*run {
-		runtime.GC()
+	if l.constants != nil { // they need not be held twice
+		l.layout.Constants = l.bytes[l.constants.Offset:][:l.constants.Size]
 	}
 	return nil
 }

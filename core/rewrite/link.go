@@ -73,7 +73,7 @@ func (l *link) writeBody(b *body) error {
 	if len(fragments[cold]) == 0 {
 		b.code = fragments[hot] // it need not be held twice: a later link sets the same fields again
 	}
-	for _, f := range b.fixups {
+	for f := range b.fixups.all() {
 		address, code := b.address(f.Offset), fragments[hot][min(f.Offset, b.split):]
 		if f.Offset >= b.split {
 			code = fragments[cold][f.Offset-b.split:]

@@ -59,9 +59,10 @@ const lineSize = 64
 
 // order lists the bodies, and deals them into clusters.
 func (l *link) order() {
+	undealt := &cluster{}
 	add := func(b *body) {
 		if b != nil && b.cluster == nil {
-			b.cluster, l.placed = &cluster{}, append(l.placed, b)
+			b.cluster, l.placed = undealt, append(l.placed, b)
 		}
 	}
 	for _, b := range l.bodies {
@@ -149,8 +150,8 @@ func (l *link) entryOf(old uint64) uint64 {
 
 // bodyOf returns the new body of the function that starts at an address, or nil.
 func (l *link) bodyOf(entry uint64) *body {
-	if f, _ := l.code.At(entry); f != nil && f.Entry() == entry {
-		return l.bodies[f.Index]
+	if f := l.code.Starting(entry); f != none {
+		return l.bodies[f]
 	}
 	return nil
 }
@@ -166,7 +167,7 @@ func (l *link) growIslands(end uint64) (grown bool) {
 		return false
 	}
 	for _, b := range l.placed {
-		for _, f := range b.fixups {
+		for f := range b.fixups.all() {
 			if f.Base == callee && !l.reaches(b.address(f.Offset), l.entryOf(f.Addend)) {
 				grown = b.cluster.add(hop{f.Addend, false}, len(l.idioms.Veneer)) || grown
 				grown = l.providePad(f.Addend) || grown
@@ -239,7 +240,7 @@ func (l *link) writeIslands() {
 				l.appendJump(append(l.memory(address)[:0], l.idioms.CallPad...), address+uint64(len(l.idioms.CallPad)), l.entryOf(h.callee))
 			} else if _, ok := l.appendVeneer(l.memory(address)[:0], address, h.callee); !ok {
 				for _, b := range c.bodies {
-					if slices.ContainsFunc(b.fixups, func(f Fixup) bool { return f.Base == callee && f.Addend == h.callee }) {
+					if slices.ContainsFunc(slices.Collect(b.fixups.all()), func(f Fixup) bool { return f.Base == callee && f.Addend == h.callee }) {
 						l.blame(b, fault("it calls "+l.code.Describe(h.callee)+", which has no landing pad and is out of every island's reach"))
 					}
 				}

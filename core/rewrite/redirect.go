@@ -29,6 +29,7 @@ func (b *builder) redirectsFrom(instruction int32) []redirect {
 // findRedirects accounts for every address inside the function that code forms or data holds.
 func (b *builder) findRedirects() error {
 	b.redirects = b.redirects[:0]
+	b.indexTables()
 	for _, step := range [...]func() error{b.vetLabels, b.planTables, b.redirectFields, b.redirectNumbers, b.vetReferrers} {
 		if err := step(); err != nil {
 			return err
@@ -55,7 +56,7 @@ func (b *builder) vetLabels() error {
 		}
 	}
 	for _, held := range b.innerOf(g.Function) {
-		if _, isLabel := slices.BinarySearchFunc(g.Labels, held, compareLabels); isLabel || b.holdsCode(held.From) || b.tableHolding(held.From) >= 0 {
+		if _, isLabel := slices.BinarySearchFunc(g.Labels, held, compareLabels); isLabel || b.holdsCode(held.From) || b.isInTable(held.From) {
 			continue
 		}
 		from, at := b.file.SectionAt(held.From), g.InstructionAt(held.Address)
@@ -72,12 +73,12 @@ func compareLabels(x, y flow.Label) int {
 
 // aimFor returns the new place of what the function names by an address. It is false for what does not move with it.
 func (b *builder) aimFor(address uint64, isRead bool) (aim Fixup, ok bool) {
-	for i := range b.body.tables {
-		switch t, old := &b.body.tables[i], &b.g.Tables[i]; {
-		case t.isCopy && (address == t.address || isRead && old.Range().Contains(address)):
-			return Fixup{Base: ownTables, Addend: t.offset + address - t.address}, true
-		case t.origin == ownCode && address == old.Base && !isRead:
-			return Fixup{Base: ownCode, Addend: t.base}, true
+	if len(b.tableSpans) > 0 {
+		isAimedAt := func(t *table) bool { return t.isCopy && (isRead || address == t.address) }
+		if i := b.findTable(flow.Range{Start: address, End: address + 1}, isAimedAt); i != none {
+			return Fixup{Base: ownTables, Addend: b.body.tables[i].offset + address - b.body.tables[i].address}, true
+		} else if i, isBase := b.bases[address]; isBase && !isRead {
+			return Fixup{Base: ownCode, Addend: b.body.tables[i].base}, true
 		}
 	}
 	if isRead || address == b.g.Function.Entry() || !b.holdsCode(address) {
@@ -116,73 +117,6 @@ func (b *builder) redirectFields() error {
 		return nil
 	}
 	return b.redirectPairs(pages)
-}
-
-// pageSize is that of isa.Page.
-const pageSize = 4096
-
-// movesWithin reports whether a range has any of the function's code or of its copied tables.
-func (b *builder) movesWithin(r flow.Range) bool {
-	overlaps := func(other flow.Range) bool { return other.Start < r.End && r.Start < other.End }
-	for i := range b.body.tables {
-		if b.body.tables[i].isCopy && overlaps(b.g.Tables[i].Range()) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(b.g.Function.Parts, func(p flow.Part) bool { return overlaps(p.Range) })
-}
-
-// redirectPairs covers addresses that a Page and a later instruction form. A compiler
-// gives each symbol a Page of its own, so all that complete one must agree on their target.
-func (b *builder) redirectPairs(pages []uint64) error {
-	finder := sourceFinder{builder: b}
-	aimed := map[int32]Fixup{}
-	var effects isa.Effects
-	for i := range b.g.Instructions {
-		in := &b.g.Instructions[i]
-		register, low, isRead, ok := completion(b.encoder, b.bytesAt(in.Address), &effects)
-		for _, page := range pages {
-			if !ok {
-				break
-			}
-			aim, moves := b.aimFor(page+low, isRead)
-			if !moves && (isRead || !b.isInner(page+low)) {
-				continue
-			}
-			sources, isWhole := finder.find(int32(i), register)
-			if !slices.ContainsFunc(sources, func(s int32) bool { return b.g.Instructions[s].Target == page }) {
-				continue
-			} else if !moves {
-				return b.failAt(strayAddress, in.Address)
-			}
-			for _, source := range sources {
-				known, isKnown := aimed[source]
-				if !isWhole || b.g.Instructions[source].Target != page || isKnown && known != aim {
-					return b.failAt("the page of an address that moves cannot be told from others", in.Address)
-				} else if !isKnown {
-					aimed[source], b.redirects = aim, append(b.redirects, redirect{Fixup: aim, instruction: source})
-				}
-			}
-			aim.Field = Low
-			b.redirects = append(b.redirects, redirect{Fixup: aim, instruction: int32(i)})
-		}
-	}
-	return nil
-}
-
-// completion reports whether an instruction can complete a Page: which register it takes that from, and what it adds.
-func completion(encoder isa.Encoder, code []byte, effects *isa.Effects) (register isa.Register, low uint64, isRead, ok bool) {
-	var scratch [4]byte
-	if copy(scratch[:], code) < len(scratch) || !encoder.SetLow(scratch[:], 0) {
-		return 0, 0, false, false
-	}
-	encoder.Effects(code, 0, effects)
-	for _, step := range effects.Steps() {
-		if (step.Operation == isa.Sum || step.Operation == isa.Load) && step.Base < isa.Stack && step.Constant < pageSize {
-			return step.Base, step.Constant, step.Operation == isa.Load, true
-		}
-	}
-	return 0, 0, false, false
 }
 
 // redirectNumbers covers addresses that code holds as plain numbers, as it may in a file that is loaded at a fixed address.
@@ -243,6 +177,10 @@ func (b *builder) vetReferrers() error {
 			return b.failAt("it forms the address of a label in a way that cannot be changed", label.From)
 		}
 	}
+	aimedAt := map[Fixup]bool{}
+	for i := 0; i < len(b.redirects) && len(b.body.tables) > 0; i++ {
+		aimedAt[Fixup{Base: b.redirects[i].Base, Addend: b.redirects[i].Addend}] = true
+	}
 	for i := range b.body.tables {
 		t := &b.body.tables[i]
 		for _, from := range b.g.Tables[i].Referrers {
@@ -250,103 +188,9 @@ func (b *builder) vetReferrers() error {
 				return b.failAt("it forms the address of a table in a way that cannot be changed", from)
 			}
 		}
-		if t.isCopy && !b.isAimedAt(ownTables, t.offset) || t.origin == ownCode && !b.isAimedAt(ownCode, t.base) {
+		if t.isCopy && !aimedAt[Fixup{Base: ownTables, Addend: t.offset}] || t.origin == ownCode && !aimedAt[Fixup{Base: ownCode, Addend: t.base}] {
 			return b.failAt("what forms the address or the base of a table was not found", t.address)
 		}
 	}
 	return nil
-}
-
-func (b *builder) isAimedAt(base Base, addend uint64) bool {
-	return slices.ContainsFunc(b.redirects, func(r redirect) bool { return r.Base == base && r.Addend == addend })
-}
-
-// sourceFinder walks a graph backwards, to the instructions that give a register its value.
-type sourceFinder struct {
-	*builder
-	// predecessors is made on first use. Each dispatch is a further block, so that its edges are listed once.
-	predecessors [][]int32
-	effects      isa.Effects
-}
-
-// find returns the Page instructions whose result a register may hold before an instruction,
-// through any copies, and whether it can hold nothing else.
-func (f *sourceFinder) find(instruction int32, register isa.Register) (sources []int32, isWhole bool) {
-	type visit struct {
-		block    int32
-		register isa.Register
-	}
-	blocks := f.g.Blocks
-	start, _ := slices.BinarySearchFunc(blocks, instruction, func(b flow.Block, i int32) int { return int(b.Last - i) })
-	if start == len(blocks) {
-		return nil, false
-	}
-	isWhole = true
-	seen, queue := map[visit]bool{}, []visit{{int32(start), register}}
-	for k := 0; k < len(queue); k++ {
-		v := queue[k]
-		if int(v.block) < len(blocks) {
-			from := blocks[v.block].Last
-			if k == 0 {
-				from = instruction - 1
-			}
-			var source int32
-			if source, v.register = f.lastWrite(blocks[v.block].First, from, v.register); source != none {
-				if f.g.Instructions[source].Use == isa.Page {
-					sources = append(sources, source)
-				} else {
-					isWhole = false
-				}
-				continue
-			}
-		}
-		for _, block := range f.before(v.block) {
-			if next := (visit{block, v.register}); !seen[next] {
-				seen[next], queue = true, append(queue, next)
-			}
-		}
-	}
-	return sources, isWhole
-}
-
-// lastWrite returns the last of some instructions that sets a register other than
-// by copying another; or none, and the register that holds the value before them all.
-func (f *sourceFinder) lastWrite(first, last int32, register isa.Register) (int32, isa.Register) {
-	for i := last; i >= first; i-- {
-		in := &f.g.Instructions[i]
-		f.encoder.Effects(f.bytesAt(in.Address), in.Address, &f.effects)
-		// Compiled code reads a register after a call only if the callee keeps it, or returns a value in it.
-		if f.effects.Clobbers>>register&1 != 0 && (!in.Flow.IsCall() || register == 0) {
-			return i, register
-		}
-		for _, s := range f.effects.Steps() {
-			if s.Value != register || s.Operation == isa.Store || s.Operation == isa.Compare || s.Operation == isa.Transfer {
-				continue
-			} else if s.Operation != isa.Sum || s.Constant != 0 || s.Shift != 0 || max(s.Base, s.Index) != isa.Zero || min(s.Base, s.Index) >= isa.Stack || len(f.effects.Steps()) > 1 {
-				return i, register
-			}
-			register = min(s.Base, s.Index)
-		}
-	}
-	return none, register
-}
-
-func (f *sourceFinder) before(block int32) []int32 {
-	if f.predecessors == nil {
-		blocks := f.g.Blocks
-		f.predecessors = make([][]int32, len(blocks)+len(f.g.Tables)-flow.AnyLabel)
-		for i := range blocks {
-			from := int32(i)
-			if dispatch := blocks[i].Dispatch; dispatch != flow.NoDispatch {
-				from = int32(len(blocks)) + dispatch - flow.AnyLabel
-				if f.predecessors[from] = append(f.predecessors[from], int32(i)); len(f.predecessors[from]) > 1 {
-					continue
-				}
-			}
-			for _, edge := range f.g.Edges(&blocks[i]) {
-				f.predecessors[edge.To] = append(f.predecessors[edge.To], from)
-			}
-		}
-	}
-	return f.predecessors[block]
 }

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"errors"
 	"math/bits"
+	"slices"
 
 	"github.com/elfwright/elfwright/core/isa"
 )
@@ -64,7 +65,7 @@ func (b *builder) relax() {
 	const patience = 24
 	for i := range b.items {
 		if it := &b.items[i]; it.kind == branch {
-			it.long = it.target.node < 0 || (b.nodes[it.target.node].fragment == cold) != (i >= b.firstCold)
+			it.long = b.isFar(i)
 		}
 	}
 	for pass, grown := 0, true; grown; pass++ {
@@ -127,13 +128,8 @@ func (b *builder) gapBefore(it *item, offset uint32) (gap uint8) {
 
 // assemble writes the code, and turns nodes into positions.
 func (b *builder) assemble() {
-	last, far := &b.items[len(b.items)-1], 0
-	for i := range b.items {
-		if b.isFar(i) {
-			far++
-		}
-	}
-	code, fixups := make([]byte, 0, last.position+last.size), make([]Fixup, 0, len(b.pending)+far)
+	last := &b.items[len(b.items)-1]
+	code, fixups := make([]byte, 0, last.position+last.size), fixupWriter{packed: b.packedFixups[:0]}
 	for i := range b.items {
 		it := &b.items[i]
 		if it.gap != 0 {
@@ -149,9 +145,9 @@ func (b *builder) assemble() {
 				aimed += uint32(it.forms.Aim)
 			}
 			if it.target.node < 0 {
-				fixups = append(fixups, Fixup{aimed, Relative, callee, it.target.address})
+				fixups.add(Fixup{aimed, Relative, callee, it.target.address})
 			} else if to := uint64(b.positionOf(it.target.node)); b.isFar(i) || !b.encoder.Retarget(code[aimed:], uint64(aimed), to) {
-				fixups = append(fixups, Fixup{aimed, Relative, ownCode, to})
+				fixups.add(Fixup{aimed, Relative, ownCode, to})
 			}
 		default:
 			code = append(code, text...)
@@ -161,9 +157,9 @@ func (b *builder) assemble() {
 		if f.Offset += b.items[f.item].position; f.Base == ownCode {
 			f.Addend = uint64(b.positionOf(int32(f.Addend)))
 		}
-		fixups = append(fixups, f.Fixup)
+		fixups.add(f.Fixup)
 	}
-	b.body.code, b.body.fixups = code, fixups
+	b.body.code, b.body.fixups, b.packedFixups = code, slices.Clone(fixups.packed), fixups.packed
 	b.finishTables()
 	if b.wantsSpans() {
 		b.body.spans = b.spans()

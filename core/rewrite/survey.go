@@ -104,6 +104,9 @@ func (r *Rewriter) accept(found *findings) {
 
 func (r *Rewriter) surveyFile() {
 	r.surveySpecialCode()
+	for i := range r.code.Functions {
+		r.standings[i].isCode = !isGuessed(&r.code.Functions[i])
+	}
 	stretches := r.code.Stretches()
 	const stretchesPerJob = 256
 	dataReferences := r.eachJob("finding references", (len(stretches)+stretchesPerJob-1)/stretchesPerJob, func(job int, found *findings) {
@@ -125,8 +128,8 @@ func (r *Rewriter) wantedAt(address uint64) *flow.Function {
 
 // pin keeps the address of the function that starts at an address, if there is one.
 func (r *Rewriter) pin(address uint64, found *findings) {
-	if f := r.wantedAt(address); f != nil && f.Entry() == address {
-		found.pinned = append(found.pinned, f.Index)
+	if f := r.code.Starting(address); f != none && r.standings[f].isWanted {
+		found.pinned = append(found.pinned, f)
 	}
 }
 
@@ -135,27 +138,33 @@ func (r *Rewriter) surveyCode(stretch flow.Range, found *findings) {
 	owner, _ := r.code.At(stretch.Start)
 	fields, calls, isSure, runsOn := len(found.fields), len(found.calls), true, false
 	var pages []uint64
-	data := r.code.DataIn(stretch)
-	for text, address := r.code.Bytes(stretch), stretch.Start; len(text) > 0; {
-		if len(data) > 0 && address >= data[0].Start {
-			skipped := min(max(data[0].End, address)-address, uint64(len(text)))
-			text, address, data, runsOn = text[skipped:], address+skipped, data[1:], true
-			continue
-		}
-		in := r.encoder.Decode(text, address)
-		if in.Use == isa.Page {
-			if found.dataReferences++; !slices.Contains(pages, in.Target) && r.pageHoldsCode(in.Target) {
-				pages = append(pages, in.Target)
+	end := stretch.Start
+	r.code.Decode(stretch, func(run []flow.Instruction) bool {
+		runsOn = runsOn || run[0].Address != end // data has been passed
+		for i := range run {
+			in := &run[i]
+			if in.Use == isa.Page {
+				if found.dataReferences++; !slices.Contains(pages, in.Target) && r.pageHoldsCode(in.Target) {
+					pages = append(pages, in.Target)
+				}
+			} else if in.Use != isa.NoField && (in.Use != isa.Destination || !stretch.Contains(in.Target)) {
+				r.surveyField(owner, in, found)
 			}
-		} else if in.Use != isa.NoField && (in.Use != isa.Destination || !stretch.Contains(in.Target)) {
-			r.surveyField(owner, flow.Instruction{Address: address, Instruction: in}, found)
+			if in.Flow == isa.Invalid && !in.Marks.Has(isa.Padding) {
+				isSure = false
+			}
 		}
-		if !in.Marks.Has(isa.Padding) {
-			isSure = isSure && owner != nil && in.Flow != isa.Invalid
-			runsOn = in.Flow.Continues() && !in.Flow.IsCall() || !isSure
+		for i := len(run) - 1; i >= 0; i-- {
+			if in := &run[i]; !in.Marks.Has(isa.Padding) {
+				isSure = isSure && owner != nil
+				runsOn = in.Flow.Continues() && !in.Flow.IsCall() || !isSure
+				break
+			}
 		}
-		text, address = text[in.Len:], address+uint64(in.Len)
-	}
+		end = run[len(run)-1].End()
+		return true
+	})
+	runsOn = runsOn || end < stretch.End && len(r.code.DataIn(flow.Range{Start: end, End: stretch.End})) > 0
 	r.pinPaged(stretch, pages, found)
 	r.settleIntrusions(isSure, found)
 	if runsOn && (owner != nil || slices.ContainsFunc(r.code.Bytes(stretch), func(b byte) bool { return b != 0 })) {
@@ -195,26 +204,37 @@ func (r *Rewriter) nextPart(address uint64) uint64 {
 	return addressLimit
 }
 
-func (r *Rewriter) surveyField(owner *flow.Function, in flow.Instruction, found *findings) {
+// farWidth is the bits of the shortest field that can lead from old code to new: that of AArch64's B and BL.
+const farWidth = 26
+
+func (r *Rewriter) surveyField(owner *flow.Function, in *flow.Instruction, found *findings) {
+	// Nearly all are calls between known functions, which need not be read from memory.
+	if callee := r.code.Starting(in.Target); callee != none && in.Use == isa.Destination && in.Width >= farWidth &&
+		owner != nil && r.standings[callee].isCode && r.standings[owner.Index].isCode {
+		if r.standings[callee].isWanted {
+			found.fields = append(found.fields, field{in.Address, int32(callee), false})
+		}
+		return
+	}
 	f, part := r.code.At(in.Target)
 	if f == nil && in.Use != isa.Destination && owner != nil && owner.Parts[0].Origin != flow.FromPLT {
 		if s := r.file.SectionAt(in.Target); s != nil && !s.IsCode() {
 			found.dataReferences++
 		}
 	}
-	if f != nil && owner != nil && in.Use == isa.Destination && in.Target == f.Entry() && (isGuessed(f) || isGuessed(owner) && in.Width >= 26) {
+	if f != nil && owner != nil && in.Use == isa.Destination && in.Target == f.Entry() && (isGuessed(f) || isGuessed(owner) && in.Width >= farWidth) {
 		found.calls = append(found.calls, call{owner.Index, f.Index})
 	}
 	switch {
 	case f == nil || !r.standings[f.Index].isWanted:
-	case in.Target == f.Entry() && in.Use == isa.Address && in.Width < 32, in.Target == f.Entry() && in.Width < 26:
+	case in.Target == f.Entry() && in.Use == isa.Address && in.Width < 32, in.Target == f.Entry() && in.Width < farWidth:
 		found.pinned = append(found.pinned, f.Index) // the field would not reach the new code
 	case in.Target == f.Entry() && in.Use != isa.Memory:
 		found.fields = append(found.fields, field{in.Address, int32(f.Index), in.Use == isa.Address})
 	case f == owner || len(r.code.DataIn(flow.Range{Start: in.Target, End: in.Target + 1})) > 0:
 	case in.Flow != isa.Call && in.Use == isa.Destination && part.Start == in.Target && part.Name != "":
 		// gcc sends what cannot happen to an empty cold part, which is where the next function's starts.
-	case owner == nil && r.code.EndsUnusedPatch(&in):
+	case owner == nil && r.code.EndsUnusedPatch(in):
 	default:
 		found.intrusions = append(found.intrusions, flow.Label{Address: in.Target, From: in.Address})
 	}

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"math"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -42,10 +43,10 @@ func (t *table) holds(distance int64) bool {
 // It follows their jump, and has a stub for each case that is out of reach. Every case took at
 // least as much room as its stub does, so all the stubs are within reach.
 type board struct {
-	oldBase uint64
-	node    int32
+	node int32
 	// host is the block that it follows.
-	host int32
+	host   int32
+	tables []int32
 	// far holds the cases that need a stub, as indexes in a table's edges, by table.
 	far map[[2]int32]bool
 }
@@ -53,14 +54,23 @@ type board struct {
 // planTables decides where each table goes. With kept relocations, one whose length is certain is written in place.
 // Any other gets a copy, so that a wrong guess harms no neighbour and the old body keeps what it had.
 func (b *builder) planTables() error {
-	b.boards = b.boards[:0]
+	b.boards, b.bases = b.boards[:0], nil
+	if len(b.g.Tables) == 0 {
+		return nil
+	}
+	dispatchers := slices.Repeat([]int32{none}, len(b.g.Tables))
+	for i := len(b.g.Blocks) - 1; i >= 0; i-- {
+		if table := b.g.Blocks[i].Dispatch; table >= 0 {
+			dispatchers[table] = int32(i)
+		}
+	}
+	b.bases = map[uint64]int{}
 	var copied uint64
 	for i := range b.g.Tables {
 		old := &b.g.Tables[i]
 		t := table{
 			address: old.Address, size: old.EntrySize, scale: old.Scale, signed: old.Signed, origin: Input, base: old.Base,
-			old: old.Targets, board: none,
-			dispatcher: int32(slices.IndexFunc(b.g.Blocks, func(block flow.Block) bool { return int(block.Dispatch) == i })),
+			old: old.Targets, board: none, dispatcher: dispatchers[i],
 		}
 		isGuess := old.SizedBy < flow.ByBoundsCheck
 		t.isCopy = !old.HoldsLabels && t.dispatcher != none && b.code.IsConstant(old.Address) && (!b.trustsRelocations || isGuess)
@@ -72,6 +82,9 @@ func (b *builder) planTables() error {
 		}
 		if err := b.chooseBase(&t, old); err != nil {
 			return b.failAt(err.Error(), old.Address)
+		}
+		if _, isKnown := b.bases[old.Base]; t.origin == ownCode && !isKnown {
+			b.bases[old.Base] = i
 		}
 		b.body.tables = append(b.body.tables, t)
 	}
@@ -117,11 +130,7 @@ func (b *builder) chooseBase(t *table, old *flow.Table) error {
 		return fault("a table has short entries and a base outside the function")
 	case !inside:
 	case !old.HoldsLabels && t.dispatcher != none && !b.namesItself(old.Base):
-		at := slices.IndexFunc(b.boards, func(other board) bool { return other.oldBase == old.Base })
-		if at < 0 {
-			at, b.boards = len(b.boards), append(b.boards, board{old.Base, b.newNode(), t.dispatcher, map[[2]int32]bool{}})
-		}
-		t.origin, t.base, t.board = ownCode, uint64(b.boards[at].node), int32(at)
+		b.joinBoard(t, old.Base)
 	case b.namesItself(old.Base) && !old.HoldsLabels:
 		t.origin, t.base = ownCode, uint64(b.anchorFor(old.Base))
 	case b.blockAt(old.Base) >= 0:
@@ -134,12 +143,21 @@ func (b *builder) chooseBase(t *table, old *flow.Table) error {
 
 const errLabelsTaken = fault("its labels are taken, and the file has no kept relocations to find them all by")
 
+// joinBoard measures the table that is being planned from the board for a base, which it makes if there is none.
+func (b *builder) joinBoard(t *table, base uint64) {
+	if first, ok := b.bases[base]; ok && b.body.tables[first].board != none {
+		t.board = b.body.tables[first].board
+	} else {
+		t.board, b.boards = int32(len(b.boards)), append(b.boards, board{node: b.newNode(), host: t.dispatcher, far: map[[2]int32]bool{}})
+	}
+	board := &b.boards[t.board]
+	t.origin, t.base, board.tables = ownCode, uint64(board.node), append(board.tables, int32(len(b.body.tables)))
+}
+
 // anchorFor returns the node of an instruction that takes its own address.
 func (b *builder) anchorFor(address uint64) int32 {
-	for i, t := range b.body.tables {
-		if t.origin == ownCode && b.g.Tables[i].Base == address {
-			return int32(t.base)
-		}
+	if first, ok := b.bases[address]; ok {
+		return int32(b.body.tables[first].base)
 	}
 	return b.newNode()
 }
@@ -152,27 +170,22 @@ func (b *builder) namesItself(address uint64) bool {
 // isEnd reports whether an address is just past one of the function's parts.
 func (b *builder) isEnd(address uint64) bool { return !b.holds(address) && b.holds(address-1) }
 
-// emitDispatch follows a jump through a table with the boards that it hosts, and finds the nodes of its cases.
+// emitDispatch follows a jump through a table with the board that it hosts, and finds the nodes of its cases.
 func (b *builder) emitDispatch(block int32) {
 	index := b.g.Blocks[block].Dispatch
 	if t := &b.body.tables[index]; t.dispatcher == block && t.board == none {
 		b.aimCases(index, nil)
-	}
-	for i := range b.boards {
-		if b.boards[i].host == block {
-			b.emitBoard(int32(i))
-		}
+	} else if t.board != none && b.boards[t.board].host == block {
+		b.emitBoard(&b.boards[t.board])
 	}
 }
 
-func (b *builder) emitBoard(index int32) {
-	board := &b.boards[index]
-	first, ahead, size := len(b.stubs), int(^uint(0)>>1), int(b.jumpForms.Short)
-	for i := range b.body.tables {
-		if t := &b.body.tables[i]; t.board == index {
-			if b.aimCases(int32(i), board); t.signed && t.size == 1 {
-				ahead = min(ahead, 128<<t.scale)
-			}
+func (b *builder) emitBoard(board *board) {
+	first, ahead, size := len(b.stubs), math.MaxInt, int(b.jumpForms.Short)
+	for _, i := range board.tables {
+		b.aimCases(i, board)
+		if t := &b.body.tables[i]; t.signed && t.size == 1 {
+			ahead = min(ahead, 128<<t.scale)
 		}
 	}
 	// Stubs with inserts are too long to be on the board, so those on it lead to them.
@@ -189,7 +202,7 @@ func (b *builder) emitBoard(index int32) {
 			size = int(b.jumpForms.Short) + len(b.idioms.JumpPad)
 		}
 	}
-	b.stubs = slices.DeleteFunc(b.stubs, func(s stub) bool { return s.node == none })
+	b.stubs = b.stubs[:first+len(slices.DeleteFunc(b.stubs[first:], func(s stub) bool { return s.node == none }))]
 	behind := max(len(own)-ahead/size, 0)
 	for _, s := range own[:behind] {
 		b.emitStub(s)
@@ -283,11 +296,7 @@ func (b *builder) finishTables() {
 
 // isLoneSlot reports whether a label is held by a word of data that is in none of the function's tables.
 func (b *builder) isLoneSlot(label flow.Label) bool {
-	return !b.holdsCode(label.From) && b.tableHolding(label.From) < 0
-}
-
-func (b *builder) tableHolding(address uint64) int {
-	return slices.IndexFunc(b.g.Tables, func(t flow.Table) bool { return t.Range().Contains(address) })
+	return !b.holdsCode(label.From) && !b.isInTable(label.From)
 }
 
 // writeTables fills a body's copies of tables, and writes the others in place. Those of pointers are among its slots.

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/check"
@@ -18,6 +19,11 @@ var ErrFailedCheck = errors.New("the output failed its check, and was not writte
 // verify reads the output afresh and compares it with the input, knowing nothing of the plan. It blames the functions
 // that are not shown to do the same. Once there are none, any error in the output is one of the rewrite.
 func (l *link) verify() error {
+	// The check can then reuse the memory of all that has been copied into the file.
+	const worthCollecting = 16 << 20
+	if l.size-l.text.Offset > worthCollecting {
+		runtime.GC()
+	}
 	env := l.file.Env
 	env.Budget = env.Budget.Share()
 	defer env.Budget.Close()

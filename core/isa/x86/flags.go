@@ -14,6 +14,17 @@ const (
 
 // Flags classifies the instruction at the start of code, which is not empty. It errs towards ReadsFlags.
 func Flags(code []byte) FlagUse {
+	// The opcodes of nine instructions in ten need no parsing.
+	opcode := code[0]
+	if opcode&0xf0 == 0x40 && len(code) > 1 {
+		opcode = code[1]
+	}
+	switch {
+	case opcode-0x88 < 6, opcode&0xf0 == 0x50, opcode&0xf8 == 0xb8, opcode&^1 == 0xc6, opcode&^1 == 0xe8, opcode == 0xeb: // MOV, LEA, PUSH, POP, CALL, JMP
+		return PassesFlags
+	case opcode&^1 == 0x84, opcode&0xf4 == 0x30: // TEST, XOR, CMP
+		return SetsFlags
+	}
 	var spare window
 	w := windowOn(code, &spare)
 	var e encoding
