@@ -47,7 +47,7 @@ func (u *update) updateAddresses() error {
 		for _, address := range unit.moreSlots {
 			more = unit.AppendAddress(more, address)
 		}
-		count := unit.AddressCount()
+		count := unit.TableLength(dwarf.Addr)
 		u.add(dwarf.Addr.String(), unit.AppendAddressesHeader(nil, count+uint64(len(unit.moreSlots))))
 		unit.Order.Put(unit.addressBase, u.add(dwarf.Addr.String(), data[unit.AddressPlace(0):unit.AddressPlace(count)], more))
 	}

@@ -114,7 +114,7 @@ func (p *patcher) takeOver(h point, offered *[]uint64) bool {
 }
 
 func (p *patcher) extend(h point) bool {
-	if p.addressBase == nil || !p.Store(h.field, h.value.Form, p.AddressCount()+uint64(len(p.moreSlots))) {
+	if p.addressBase == nil || !p.Store(h.field, h.value.Form, p.TableLength(dwarf.Addr)+uint64(len(p.moreSlots))) {
 		return false
 	}
 	p.moreSlots = append(p.moreSlots, h.address)

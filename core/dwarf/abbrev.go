@@ -18,6 +18,8 @@ type Spec struct {
 	Form Form
 	// size is that of a number of up to eight bytes, or sizeVaries.
 	size uint8
+	// short is shortNumber, shortBlock or 0.
+	short uint8
 	// constant is the value of a form that takes no bytes.
 	constant uint64
 }
@@ -134,12 +136,9 @@ func (a *Abbrev) readSpecs(c *cursor.Cursor, e Encoding, specs []Spec) []Spec {
 		} else if len(specs) == maxAttributes {
 			c.Failf("abbreviation %d has more attributes than the limit, %d", a.Code, maxAttributes)
 		}
-		s := Spec{Attr: Attr(attr), Form: Form(form), size: Form(form).size(e)}
-		switch s.Form {
-		case FormImplicitConst:
+		s := newSpec(Attr(attr), Form(form), e)
+		if s.Form == FormImplicitConst {
 			s.constant = uint64(c.SLEB())
-		case FormFlagPresent:
-			s.constant = 1
 		}
 		if s.size == sizeVaries {
 			a.fixedSize = -1

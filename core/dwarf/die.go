@@ -3,6 +3,8 @@ package dwarf
 import (
 	"iter"
 	"slices"
+
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // DIE is a debugging information entry. It is a small comparable value, and
@@ -25,7 +27,9 @@ func (u *Unit) DIEAt(offset DIEOffset) (DIE, error) {
 		return DIE{}, u.errorf(int(offset), "the offset is outside the unit's entries, %#x to %#x", u.First, u.End)
 	}
 	code, end := uleb(u.data, int(offset))
-	u.scanned(offset, end)
+	if end != int(offset)+1 {
+		u.scanned(offset, end)
+	}
 	a := u.Abbrevs().Lookup(code)
 	if a == nil {
 		return DIE{}, u.badCode(int(offset), code)
@@ -84,7 +88,9 @@ func (d DIE) Find(attr Attr) (v Value, ok bool) {
 			if pos != unreadable {
 				pos = u.readValue(u.data, pos, &d.Specs[i], &v)
 			}
-			u.scanned(d.Offset, pos)
+			if uint(pos-int(d.Offset)) > work.FreeCost {
+				u.scanned(d.Offset, pos)
+			}
 			return v, pos != unreadable
 		}
 	}

@@ -96,11 +96,6 @@ func (u *Unit) AddressPlace(index uint64) uint64 {
 	return u.Info().tables[Addr].base + index*uint64(u.AddressSize)
 }
 
-// AddressCount is the number of entries in the unit's part of .debug_addr.
-func (u *Unit) AddressCount() uint64 {
-	return uint64(len(u.entries(Addr, &u.Info().tables[Addr]).data) / int(u.AddressSize))
-}
-
 // AppendAddressesHeader adds the header of a table of .debug_addr.
 func (e Encoding) AppendAddressesHeader(b []byte, count uint64) []byte {
 	start := len(b)

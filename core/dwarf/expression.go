@@ -135,18 +135,25 @@ func (o *Operations) operand(kind Operand) uint64 {
 	return c.ULEB()
 }
 
-// IsTrivial reports whether an expression is empty, or one operation with at most
-// a signed number: a register or a place in the frame, as most locations are.
+// IsTrivial reports whether an expression is whole, and has no operands but LEB128 numbers that name
+// nothing: registers, places in the frame and pieces of them, as nearly all locations are.
 func IsTrivial(expression []byte) bool {
-	if len(expression) == 0 {
-		return true
+	for pos := 0; pos < len(expression); {
+		op := &operations[expression[pos]]
+		if pos++; op.name == "" || op.operands[1] != OperandNone {
+			return false
+		}
+		switch op.operands[0] {
+		case OperandNone:
+		case operandULEB, operandSLEB, operandRegister:
+			if _, pos = uleb(expression, pos); pos == unreadable {
+				return false
+			}
+		default:
+			return false
+		}
 	}
-	op := &operations[expression[0]]
-	if op.operands[0] == operandSLEB {
-		_, end := uleb(expression, 1)
-		return end == len(expression)
-	}
-	return len(expression) == 1 && op.name != "" && op.operands[0] == OperandNone
+	return true
 }
 
 // StaticLocation decodes an expression that is nothing but an address, or an offset in the thread's block.

@@ -68,6 +68,22 @@ func (f Form) size(e Encoding) uint8 {
 	return sizeVaries
 }
 
+// What a value is whose size varies, and whose first byte is below 0x80.
+const shortNumber, shortBlock = 1, 2
+
+func newSpec(attr Attr, form Form, e Encoding) Spec {
+	s := Spec{Attr: attr, Form: form, size: form.size(e)}
+	switch form {
+	case FormFlagPresent:
+		s.constant = 1
+	case FormUdata, FormRefUdata, FormStrx, FormAddrx, FormLoclistx, FormRnglistx, FormGNUAddrIndex, FormGNUStrIndex:
+		s.short = shortNumber
+	case FormExprloc, FormBlock, FormBlock1:
+		s.short = shortBlock
+	}
+	return s
+}
+
 // Value is one attribute of a DIE, undecoded. Its unit turns it into a string,
 // an address, a DIE, bytes or a list.
 type Value struct {
@@ -107,7 +123,19 @@ func (e Encoding) readValues(data []byte, pos int, specs []Spec, out []Value) (e
 		if s.size <= 8 && pos+8 <= len(data) && e.Order == cursor.LittleEndian {
 			out[i] = Value{Attr: s.Attr, Form: s.Form, Raw: binary.LittleEndian.Uint64(data[pos:])&lowBytes[s.size&15] | s.constant}
 			pos += int(s.size)
-		} else if pos = e.readValue(data, pos, s, &out[i]); pos == unreadable {
+			continue
+		}
+		// A call costs more than a short number or block does, above all in WebAssembly.
+		if pos < len(data) && data[pos] < 0x80 {
+			if first := int(data[pos]); s.short == shortNumber {
+				out[i], pos = Value{Attr: s.Attr, Form: s.Form, Raw: uint64(first)}, pos+1
+				continue
+			} else if s.short == shortBlock && first < len(data)-pos {
+				out[i], pos = Value{s.Attr, s.Form, uint32(first), uint64(pos + 1)}, pos+1+first
+				continue
+			}
+		}
+		if pos = e.readValue(data, pos, s, &out[i]); pos == unreadable {
 			return unreadable, i
 		}
 	}
@@ -120,6 +148,10 @@ func (e Encoding) skipValues(data []byte, pos int, specs []Spec) int {
 	for i := range specs {
 		if s := &specs[i]; s.size != sizeVaries {
 			pos += int(s.size)
+		} else if s.short != 0 && pos < len(data) && data[pos] < 0x80 {
+			if pos++; s.short == shortBlock {
+				pos += int(data[pos-1])
+			}
 		} else if pos = e.readValue(data, pos, s, &unused); pos == unreadable {
 			return unreadable
 		}
@@ -141,11 +173,12 @@ func (e Encoding) readValue(data []byte, pos int, s *Spec, v *Value) int {
 		v.Raw |= s.constant
 		return pos
 	}
-	var length uint64
-	switch s.Form {
-	case FormUdata, FormRefUdata, FormStrx, FormAddrx, FormLoclistx, FormRnglistx, FormGNUAddrIndex, FormGNUStrIndex:
+	if s.short == shortNumber {
 		v.Raw, pos = uleb(data, pos)
 		return pos
+	}
+	var length uint64
+	switch s.Form {
 	case FormSdata:
 		start := pos
 		if v.Raw, pos = uleb(data, pos); pos != unreadable {
@@ -188,10 +221,7 @@ func (e Encoding) readRareValue(data []byte, pos int, v *Value) int {
 		v.Raw, v.size = number, uint32(addend)
 		return end
 	case v.Form == FormIndirect && uint64(form) == number && form.Class() != 0 && form != FormImplicitConst:
-		s := Spec{Attr: v.Attr, Form: form, size: form.size(e)}
-		if form == FormFlagPresent {
-			s.constant = 1
-		}
+		s := newSpec(v.Attr, form, e)
 		return e.readValue(data, pos, &s, v)
 	}
 	return unreadable

@@ -156,7 +156,7 @@ func (t *LineTable) readEntries(c *cursor.Cursor) []SourceFile {
 	hasPath := false
 	for i := range specs {
 		content, form := Attr(c.ULEB()), Form(c.ULEB())
-		specs[i] = Spec{Attr: content, Form: form, size: form.size(t.Encoding)}
+		specs[i] = newSpec(content, form, t.Encoding)
 		hasPath = hasPath || content == contentPath && form.Class() == ClassString
 	}
 	count := c.ULEB()

@@ -103,26 +103,20 @@ func (u *Unit) CodeRanges(v Value) (l List) {
 	return l
 }
 
+// open starts from a copy of what all the unit's lists of a kind share. They are many and short.
 func (l *List) open(u *Unit, v Value, locations bool) {
-	l.unit, l.locations = u, locations
-	home, offset, indexForm := u, v.Raw, FormRnglistx
-	switch {
-	case locations && u.Version >= 5:
-		l.Section, indexForm = LocLists, FormLoclistx
-	case locations:
-		l.Section = Loc
-	case u.Version >= 5:
-		l.Section = RngLists
-	default:
-		l.Section = Ranges
-		if u.File.Split {
-			home = u.Primary()
-			offset += home.Info().tables[Ranges].base
-		}
+	shared, indexForm := &u.lists[0], FormRnglistx
+	if locations {
+		shared, indexForm = &u.lists[1], FormLoclistx
 	}
+	first := shared.value.Load()
+	if first == nil {
+		first = shared.fill(func() *List { return u.blankList(locations) })
+	}
+	*l = *first
+	offset := v.Raw
 	switch {
-	case l.Section == Ranges && home.File.Split:
-		l.err = ErrNoCompanion
+	case l.err != nil || v.Form == FormSecOffset:
 	case v.Form == indexForm && u.Version >= 5:
 		t := &u.Info().tables[l.Section]
 		offset, l.err = u.indexed(l.Section, t, v.Raw)
@@ -131,10 +125,32 @@ func (l *List) open(u *Unit, v Value, locations bool) {
 		l.err = wrongClass(v, "an offset in "+l.Section.String())
 	}
 	if l.err == nil {
-		l.Start = ListOffset(offset)
-		home.seek(&l.c, l.Section, offset)
-		l.base, l.baseDead = u.baseAddress()
+		l.Start += ListOffset(offset)
+		l.c.MoveTo(uint64(l.Start))
 	}
+}
+
+// blankList is at the start of its section, and has in Start what its offsets count from.
+func (u *Unit) blankList(locations bool) *List {
+	l, home := &List{unit: u, locations: locations}, u
+	switch {
+	case locations && u.Version >= 5:
+		l.Section = LocLists
+	case locations:
+		l.Section = Loc
+	case u.Version >= 5:
+		l.Section = RngLists
+	case u.File.Split:
+		home = u.Primary()
+		if l.Section, l.Start = Ranges, ListOffset(home.Info().tables[Ranges].base); home == u {
+			l.err = ErrNoCompanion
+		}
+	default:
+		l.Section = Ranges
+	}
+	l.c = home.cursorAt(l.Section, 0)
+	l.base, l.baseDead = u.baseAddress()
+	return l
 }
 
 // baseAddress is the root's DW_AT_low_pc. Beside DW_AT_ranges, 0 is no tombstone: it makes offsets absolute.
@@ -164,9 +180,23 @@ func (l *List) Next() bool {
 	if l.err != nil || l.ended {
 		return false
 	}
-	if l.unit.Version >= 5 && l.nextShortPair() {
-		return true
+	// An offset pair, which most entries are, is read without the cursor's calls.
+	if data := l.c.Rest(); len(data) > 0 && data[0] == entryOffsetPair && l.unit.Version >= 5 {
+		var numbers [3]uint64 // the two offsets, and the length of any expression
+		pos := 1
+		for i := 0; pos != unreadable && (i < 2 || i == 2 && l.locations); i++ {
+			numbers[i], pos = uleb(data, pos)
+		}
+		if pos != unreadable && numbers[2] <= uint64(len(data)-pos) {
+			l.Expression, l.Default = l.c.Bytes(uint64(pos) + numbers[2])[pos:], false
+			l.setOffsets(numbers[0], numbers[1])
+			return true
+		}
 	}
+	return l.nextOther()
+}
+
+func (l *List) nextOther() bool {
 	var more bool
 	switch {
 	case l.unit.Version >= 5:
@@ -206,8 +236,8 @@ func (l *List) setBounds(low, high uint64) { l.Range = Range{low, high, l.unit.I
 
 func (l *List) setOffsets(low, high uint64) {
 	mask := l.unit.MaxAddress()
-	l.setBounds((l.base+low)&mask, (l.base+high)&mask)
-	l.Dead = l.Dead || l.baseDead
+	l.Low, l.High = (l.base+low)&mask, (l.base+high)&mask
+	l.Dead = l.baseDead || l.unit.IsDead(l.Low)
 }
 
 func (l *List) setBase(base uint64) { l.base, l.baseDead = base, l.unit.IsDead(base) }
@@ -225,30 +255,6 @@ const (
 	entryStartLength
 	entryGNUViewPair
 )
-
-// nextShortPair reads an offset pair, which most entries are, without the cursor's calls.
-// It leaves anything else, and any damage, to nextTagged.
-func (l *List) nextShortPair() bool {
-	data := l.c.Rest()
-	if len(data) == 0 || data[0] != entryOffsetPair {
-		return false
-	}
-	low, pos := uleb(data, 1)
-	if pos == unreadable {
-		return false
-	}
-	high, pos := uleb(data, pos)
-	var length uint64
-	if l.locations && pos != unreadable {
-		length, pos = uleb(data, pos)
-	}
-	if pos == unreadable || length > uint64(len(data)-pos) {
-		return false
-	}
-	l.Expression, l.Default = l.c.Bytes(uint64(pos) + length)[pos:], false
-	l.setOffsets(low, high)
-	return true
-}
 
 // nextTagged follows DWARF 5, sections 2.6.2 and 2.17.3.
 func (l *List) nextTagged() bool {

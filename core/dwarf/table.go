@@ -51,6 +51,11 @@ func (u *Unit) StringOffsets() iter.Seq2[uint64, StringOffset] {
 	}
 }
 
+// TableLength returns how many entries the unit's part of StrOffsets or Addr has.
+func (u *Unit) TableLength(s Section) uint64 {
+	return uint64(len(u.entries(s, &u.Info().tables[s]).data)) / u.entrySize(s)
+}
+
 func (u *Unit) entries(s Section, t *table) *tableEntries {
 	if entries := t.entries.value.Load(); entries != nil {
 		return entries

@@ -63,7 +63,9 @@ type Unit struct {
 	row     *PackageRow
 	abbrevs lazy[AbbrevTable]
 	root    lazy[RootInfo]
-	lines   func() lineTableResult
+	// lists is for ranges, and then for locations.
+	lists [2]lazy[List]
+	lines func() lineTableResult
 	splitLink
 }
 
@@ -129,14 +131,9 @@ func (u *Unit) contribution(s Section) []byte {
 	return data[min(part.Offset, end):end]
 }
 
-// seek puts a cursor in a section. Lists are many and short, so they spare themselves the copy of cursorAt.
-func (u *Unit) seek(c *cursor.Cursor, s Section, offset uint64) {
-	*c = cursor.New(u.File.SectionName(s), u.contribution(s), u.Order)
+func (u *Unit) cursorAt(s Section, offset uint64) cursor.Cursor {
+	c := cursor.New(u.File.SectionName(s), u.contribution(s), u.Order)
 	c.MoveTo(offset)
-}
-
-func (u *Unit) cursorAt(s Section, offset uint64) (c cursor.Cursor) {
-	u.seek(&c, s, offset)
 	return c
 }
 

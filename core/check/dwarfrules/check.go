@@ -5,6 +5,7 @@ package dwarfrules
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -162,12 +163,13 @@ func (c *checker) findFirstUsers() {
 		file  *dwarf.File
 		start uint64
 	}
-	seenAbbrevs, seenStrings := map[*dwarf.AbbrevTable]bool{}, map[stringTable]bool{}
+	seenAbbrevs, seenStrings := map[*dwarf.AbbrevTable]bool{}, map[stringTable]*unit{}
 	for _, u := range c.units {
 		u.checksAbbrevs, seenAbbrevs[u.Abbrevs()] = !seenAbbrevs[u.Abbrevs()], true
 		for start := range u.StringOffsets() {
 			key := stringTable{u.File, start}
-			u.checksStrings, seenStrings[key] = !seenStrings[key], true
+			seenStrings[key] = cmp.Or(seenStrings[key], u)
+			u.strings = seenStrings[key]
 			break
 		}
 	}
@@ -177,14 +179,14 @@ func (c *checker) checkUnit(r reporter) {
 	if r.checksAbbrevs {
 		r.checkAbbreviations()
 	}
-	if r.checksStrings {
+	if r.strings == r.unit {
 		r.checkStringOffsets(c.files[r.File].strLimit)
 	}
 	// Small machines such as AVR have 16-bit addresses in 32-bit files.
 	if size := int(r.AddressSize); size != c.elf.WordSize && size != 2 {
 		r.at(unitHeader, r.Offset, "the unit's address size is %d, and the ELF file's %d", size, c.elf.WordSize)
 	}
-	r.starts = r.newBitset(c.env.Budget)
+	r.starts, r.data, r.abbrevs = r.newBitset(c.env.Budget), r.File.Data(r.Section), r.Abbrevs().List
 	r.survey()
 	r.checkRoot()
 }

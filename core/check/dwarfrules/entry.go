@@ -22,10 +22,11 @@ type inspector struct {
 	ranges []dwarf.Range
 	claims []claim
 	// functions collects the piece's part of the search for overlap across the file.
-	functions  []claim
-	strLimit   uint64
-	shapes     shapeCache
-	boundaries []int
+	functions []claim
+	// A string is sound if its offset is below strLimit or its index below indexLimit.
+	strLimit, indexLimit uint64
+	shapes               shapeCache
+	boundaries           []int
 }
 
 // facts are the values of the current DIE that rules need together. An absent one has no form.
@@ -37,16 +38,26 @@ type facts struct {
 	isDeclaration                bool
 }
 
+// forget stores a few words. Clearing the whole struct is a call out of WebAssembly, for each DIE.
+func (f *facts) forget() {
+	f.low.Form, f.high.Form, f.ranges.Form, f.location.Form = 0, 0, 0, 0
+	f.byteSize.Form, f.bitSize.Form, f.bitOffset.Form, f.memberOffset.Form, f.dataBitOffset.Form = 0, 0, 0, 0, 0
+	f.valueType.Abbrev, f.isDeclaration = nil, false
+}
+
 func (in *inspector) inspect(p piece, out *finding.Collector) (functions []claim) {
 	in.reporter, in.functions = reporter{p.unit, out}, nil
 	in.home, in.recent = in.files[in.File], nil
-	in.strLimit = in.home.strLimit
+	if in.strLimit, in.indexLimit = in.home.strLimit, 0; in.strings != nil && in.strings.Encoding == in.Encoding {
+		in.indexLimit = min(in.strings.soundStrings, in.TableLength(dwarf.StrOffsets))
+	}
 	w := in.WalkFrom(p.start, p.depth)
 	for w.Next() && w.Offset < p.end {
 		if in.parent().depth >= w.Depth {
 			in.closeScopes(w.Depth)
 		}
-		in.die, in.facts = w.DIE, facts{}
+		in.die = w.DIE
+		in.facts.forget()
 		in.checkValues(w.Values())
 		in.checkEntry(w.Depth)
 	}
@@ -66,6 +77,14 @@ func (in *inspector) checkValues(values []dwarf.Value) {
 		case dwarf.FormData1, dwarf.FormData2, dwarf.FormUdata, dwarf.FormImplicitConst, dwarf.FormFlag, dwarf.FormFlagPresent, dwarf.FormString:
 		case dwarf.FormRef4, dwarf.FormRefAddr:
 			in.checkReference(v)
+		case dwarf.FormStrx1, dwarf.FormStrx2, dwarf.FormStrx3:
+			if v.Raw >= in.indexLimit {
+				in.checkString(v)
+			}
+		case dwarf.FormExprloc:
+			if expression := in.Bytes(v); !dwarf.IsTrivial(expression) {
+				in.checkExpression(v.Attr, expression, 0)
+			}
 		case dwarf.FormStrp:
 			if v.Raw >= in.strLimit {
 				in.checkString(v)
@@ -113,7 +132,7 @@ func (in *inspector) checkByClass(v dwarf.Value) {
 			in.faultInTable(badTable, v.Attr, err)
 		}
 	case dwarf.ClassBlock:
-		if v.IsExpression() {
+		if !dwarf.IsTrivial(in.Bytes(v)) && v.IsExpression() {
 			in.checkExpression(v.Attr, in.Bytes(v), 0)
 		}
 	default:
@@ -163,10 +182,6 @@ func (in *inspector) resolve(v dwarf.Value) (dwarf.DIE, error) {
 	if offset, ok := in.LocalReference(v); ok {
 		return in.entryAt(offset)
 	}
-	// A compiler that uses DW_FORM_ref_addr throughout, as Go does, names a few units again and again.
-	if offset := dwarf.DIEOffset(v.Raw); v.Form == dwarf.FormRefAddr && in.recent != nil && offset >= in.recent.First && offset < in.recent.End {
-		return in.recent.entryAt(offset)
-	}
 	target, offset, err := in.ReferencePlace(v)
 	if err != nil {
 		if in.hasLostUnits {
@@ -187,12 +202,23 @@ func (in *inspector) checkReference(v dwarf.Value) {
 	if v.Attr == dwarf.AttrSibling {
 		return
 	}
-	target, err := in.resolve(v)
-	if err != nil {
-		if in.isDamage(err) {
-			in.fault(badReference, "%v (%v %#x): %v", v.Attr, v.Form, v.Raw, err)
+	var target dwarf.DIE
+	if v.Form == dwarf.FormRef4 {
+		target.Unit, target.Offset = in.Unit, in.Offset+dwarf.DIEOffset(v.Raw)
+		target.Abbrev = in.usualEntry(target.Offset)
+	} else if v.Form == dwarf.FormRefAddr && in.recent != nil {
+		// A compiler that uses DW_FORM_ref_addr throughout, as Go does, names a few units again and again.
+		target.Unit, target.Offset = in.recent.Unit, dwarf.DIEOffset(v.Raw)
+		target.Abbrev = in.recent.usualEntry(target.Offset)
+	}
+	if !target.Valid() {
+		var err error
+		if target, err = in.resolve(v); err != nil {
+			if in.isDamage(err) {
+				in.fault(badReference, "%v (%v %#x): %v", v.Attr, v.Form, v.Raw, err)
+			}
+			return
 		}
-		return
 	}
 	fits := true
 	switch v.Attr {
@@ -200,7 +226,10 @@ func (in *inspector) checkReference(v dwarf.Value) {
 		fits, in.facts.valueType = isType(target.Tag), target
 	case dwarf.AttrAbstractOrigin, dwarf.AttrSpecification:
 		fits = mayComplete(in.die.Tag, target.Tag)
-		in.checkOriginCycle(target)
+		// Of the links of a cycle, one at least leads forward.
+		if target.Unit != in.Unit || target.Offset >= in.die.Offset {
+			in.checkOriginCycle(target)
+		}
 	case dwarf.AttrContainingType, dwarf.AttrSignature:
 		fits = isType(target.Tag)
 	}
@@ -240,7 +269,7 @@ func mayComplete(tag, origin dwarf.Tag) bool {
 // checkEntry applies the rules that need all of a DIE's attributes, and opens its scope.
 func (in *inspector) checkEntry(depth int) {
 	d := in.die
-	if in.named != nil {
+	if in.named != nil && !in.facts.isDeclaration && d.Tag != dwarf.TagFormalParameter {
 		in.checkIndexed()
 	}
 	switch d.Tag {
@@ -257,7 +286,7 @@ func (in *inspector) checkEntry(depth int) {
 			in.fault(rootDIE, "it is nested at depth %d", depth)
 		}
 	default:
-		if in.facts.valueType.Valid() && holdsByValue(d.Tag) {
+		if t := &in.facts.valueType; t.Valid() && (t.Unit != d.Unit || t.Offset >= d.Offset) && holdsByValue(d.Tag) {
 			in.checkTypeCycle()
 		}
 	}

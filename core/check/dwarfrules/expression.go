@@ -12,7 +12,9 @@ func (in *inspector) checkLocations(v dwarf.Value) {
 		if list.High < list.Low && !list.Dead && !in.parent().dead {
 			in.fault(invertedLocation, "%v has the range %v", v.Attr, in.span(list.Range))
 		}
-		in.checkExpression(v.Attr, list.Expression, 0)
+		if !dwarf.IsTrivial(list.Expression) {
+			in.checkExpression(v.Attr, list.Expression, 0)
+		}
 	}
 	if err := list.Err(); isDamage(err) {
 		in.faultInTable(badList, v.Attr, err)
@@ -20,9 +22,6 @@ func (in *inspector) checkLocations(v dwarf.Value) {
 }
 
 func (in *inspector) checkExpression(attr dwarf.Attr, expression []byte, depth int) {
-	if dwarf.IsTrivial(expression) {
-		return
-	}
 	if depth > dwarf.MaxExpressionDepth {
 		in.fault(badExpression, "%v nests expressions deeper than the limit, %d", attr, dwarf.MaxExpressionDepth)
 		return

@@ -146,8 +146,9 @@ func (c *checker) checkName(x *nameIndex, number int, entries []dwarf.NameEntry,
 	} else if len(entries) == 0 {
 		x.fault(out, "%.*q has no entry", maxNameLength, name)
 	}
+	var last naming
 	for _, entry := range entries {
-		if err := c.checkNameEntry(x, name, entry); isDamage(err) {
+		if err := c.checkNameEntry(x, name, entry, &last); isDamage(err) {
 			faultIn(out, badNames, x.File, dwarf.Names, entry.Offset, "the entry for %.*q: %v", maxNameLength, name, err)
 		}
 	}
@@ -182,7 +183,27 @@ func (c *checker) unitOf(x *nameIndex, entry dwarf.NameEntry) (*unit, error) {
 	return nil, nil
 }
 
-func (c *checker) checkNameEntry(x *nameIndex, name string, entry dwarf.NameEntry) error {
+// naming says which of a DIE's names one of the index is.
+type naming struct {
+	source                    dwarf.DIE
+	isOwn, isLinkage, isShort bool
+}
+
+// compare reads the names once for all the inlined calls of a function.
+func (n *naming) compare(name string, d dwarf.DIE) {
+	if d.Tag == dwarf.TagInlinedSubroutine && !d.Has(dwarf.AttrName) && !d.Has(dwarf.AttrLinkageName) {
+		if origin, ok := d.Origin(); ok {
+			d = origin
+		}
+	}
+	if n.source != d {
+		own := indexName(d)
+		*n = naming{d, name == own, name == d.LinkageName(), false}
+		n.isShort = !n.isOwn && !n.isLinkage && isShortName(name, own)
+	}
+}
+
+func (c *checker) checkNameEntry(x *nameIndex, name string, entry dwarf.NameEntry, n *naming) error {
 	u, err := c.unitOf(x, entry)
 	if u == nil {
 		return err
@@ -191,13 +212,12 @@ func (c *checker) checkNameEntry(x *nameIndex, name string, entry dwarf.NameEntr
 	if err != nil {
 		return err
 	}
-	own := indexName(d)
-	if u.named != nil && name == own {
+	if n.compare(name, d); u.named != nil && n.isOwn {
 		u.named.setShared(d.Offset - u.Offset)
 	}
-	if linkage := d.LinkageName(); u.named != nil && name == linkage {
+	if u.named != nil && n.isLinkage {
 		u.named.setShared(d.Offset - u.Offset + 1)
-	} else if name != own && name != linkage && !isShortName(name, own) && !c.lacksCompanion {
+	} else if !n.isOwn && !n.isLinkage && !n.isShort && !c.lacksCompanion {
 		return fmt.Errorf("it leads to %v", mention(d))
 	}
 	if d.Tag != entry.Tag {
@@ -240,7 +260,7 @@ func (in *inspector) checkIndexed() {
 		return
 	}
 	// clang invents base types such as DW_ATE_signed_32 for the operands of expressions.
-	if d.Tag == dwarf.TagBaseType && strings.HasPrefix(d.Name(), "DW_ATE_") || f.isDeclaration || d.Has(dwarf.AttrSignature) {
+	if d.Tag == dwarf.TagBaseType && strings.HasPrefix(d.Name(), "DW_ATE_") || d.Has(dwarf.AttrSignature) {
 		return
 	}
 	if !in.named.has(bit) && indexName(d) != "" {

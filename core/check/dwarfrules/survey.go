@@ -49,7 +49,7 @@ func (r reporter) survey() {
 	s.keepPromises(end, open)
 	if open > 0 {
 		r.at(treeShape, r.Offset, "the unit ends at %#x with %d lists of children open", r.End, open)
-	} else if rest := r.File.Data(r.Section)[end:r.End]; len(bytes.TrimLeft(rest, "\x00")) > 0 && r.dies > 0 {
+	} else if rest := r.data[end:r.End]; len(bytes.TrimLeft(rest, "\x00")) > 0 && r.dies > 0 {
 		r.at(rootDIE, end, "%d bytes follow the end of the root DIE's tree", len(rest))
 	}
 }
@@ -138,8 +138,10 @@ func (r reporter) checkRoot() {
 
 // checkStringOffsets covers the entries that no attribute uses, once for each table.
 func (r reporter) checkStringOffsets(limit uint64) {
+	r.soundStrings = r.TableLength(dwarf.StrOffsets)
 	for at, offset := range r.StringOffsets() {
 		if uint64(offset) >= limit {
+			r.soundStrings = 0
 			_, err := r.File.StringAt(dwarf.Str, offset)
 			r.inSection(badString, dwarf.StrOffsets, at, "%v", err)
 		}

@@ -104,7 +104,7 @@ func (c *checker) indexSymbolNames() map[string]namedSymbol {
 
 func (in *inspector) checkVariable() {
 	expression := in.Bytes(in.facts.location)
-	if dwarf.IsTrivial(expression) || !in.comparesAddresses || in.parent().dead {
+	if len(expression) < 2 || expression[0] == byte(dwarf.OpFbreg) || !in.comparesAddresses || in.parent().dead {
 		return
 	}
 	address, threadLocal, ok := in.StaticLocation(expression)

@@ -20,16 +20,22 @@ type unit struct {
 	starts   bitset
 	surveyed dwarf.DIEOffset
 	dies     int
-	pieces   []piece
+	// data and abbrevs spare a reference the reader's calls.
+	data    []byte
+	abbrevs []dwarf.Abbrev
+	// strings is the unit that checks this one's string offsets. There, soundStrings counts them, unless any is at fault.
+	strings      *unit
+	soundStrings uint64
+	pieces       []piece
 	// code holds the root's live ranges, if hasCode. Dead ones reach up to deadEnd.
-	code                         rangeSet
-	hasCode                      bool
-	hasTombstone                 bool
-	deadEnd                      uint64
-	lines                        *lineTable
-	language                     dwarf.Language
-	checksAbbrevs, checksStrings bool
-	hasBadTable                  bool
+	code          rangeSet
+	hasCode       bool
+	hasTombstone  bool
+	deadEnd       uint64
+	lines         *lineTable
+	language      dwarf.Language
+	checksAbbrevs bool
+	hasBadTable   bool
 	// named marks the DIEs that .debug_names lists: at their offset by name, and at the next by linkage name.
 	named bitset
 }
@@ -50,9 +56,29 @@ func (b bitset) setShared(i dwarf.DIEOffset) { atomic.OrUint64(&b[i/64], 1<<(i%6
 // errUnsurveyed marks an offset past damage, of which nothing is known.
 var errUnsurveyed = errors.New("the offset is past damage")
 
+// usualEntry returns the abbreviation of a surveyed DIE whose code is short and in order, as nearly all are, and else nil.
+func (u *unit) usualEntry(offset dwarf.DIEOffset) *dwarf.Abbrev {
+	if offset < u.First || offset >= u.surveyed || !u.starts.has(offset-u.Offset) {
+		return nil
+	}
+	code := uint64(u.data[offset])
+	if code >= 0x80 {
+		if u.data[offset+1] >= 0x80 {
+			return nil
+		}
+		code += uint64(u.data[offset+1])<<7 - 0x80
+	}
+	if code-1 < uint64(len(u.abbrevs)) && u.abbrevs[code-1].Code == code {
+		return &u.abbrevs[code-1]
+	}
+	return nil
+}
+
 // entryAt is DIEAt for an offset that may be wrong.
 func (u *unit) entryAt(offset dwarf.DIEOffset) (dwarf.DIE, error) {
-	if offset >= u.First && offset < u.End {
+	if a := u.usualEntry(offset); a != nil {
+		return dwarf.DIE{Unit: u.Unit, Offset: offset, Abbrev: a}, nil
+	} else if offset >= u.First && offset < u.End {
 		if offset >= u.surveyed {
 			return dwarf.DIE{}, errUnsurveyed
 		}
