@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/elfwright/elfwright/core/archive"
 	"github.com/elfwright/elfwright/core/elf"
@@ -27,6 +28,7 @@ type Bundle struct {
 	around Surroundings
 	// single is nil for an archive of several files of which none was chosen.
 	single *Program
+	shared sync.Map
 }
 
 // OpenBundle unwraps an input and opens its ELF file, if it holds one or one is chosen.
@@ -120,7 +122,11 @@ func (b *Bundle) OpenMember(m archive.Member, env work.Env) (*Program, error) {
 	if m.Name != "" {
 		name += "(" + m.Name + ")"
 	}
-	return Open(Input{name, m.Source}, env, b.around)
+	p, err := Open(Input{name, m.Source}, env, b.around)
+	if err == nil {
+		p.shared = &b.shared
+	}
+	return p, err
 }
 
 // Alone returns one member as though it had been handed over by itself.

@@ -43,6 +43,8 @@ type Program struct {
 	Surroundings
 
 	analyses sync.Map // a key of Keep to the func that returns its value
+	// shared is the same for Share. The members of an archive have one between them.
+	shared *sync.Map
 
 	mu     sync.Mutex
 	recent []remembered
@@ -54,7 +56,7 @@ func Open(in Input, env work.Env, around Surroundings) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Program{Name: in.Name, ELF: file, Env: env, Surroundings: around}, nil
+	return &Program{Name: in.Name, ELF: file, Env: env, Surroundings: around, shared: new(sync.Map)}, nil
 }
 
 // once makes the program's one analysis of type T. Keying by type keeps each
@@ -63,16 +65,28 @@ func once[T any](p *Program, build func() T) T { return Keep(p, reflect.TypeFor[
 
 // Keep makes an analysis at most once for a key, and holds it for as long as the program is open.
 func Keep[K comparable, T any](p *Program, key K, build func() T) T {
-	get, ok := p.analyses.Load(key)
+	return keepIn(&p.analyses, key, build)
+}
+
+// Share is Keep for what depends on its key alone, such as a machine's tables. They cost more than all the rest of a small member.
+func Share[K comparable, T any](p *Program, key K, build func() T) T {
+	return keepIn(p.shared, key, build)
+}
+
+func keepIn[K comparable, T any](kept *sync.Map, key K, build func() T) T {
+	get, ok := kept.Load(key)
 	if !ok {
-		get, _ = p.analyses.LoadOrStore(key, sync.OnceValue(build))
+		get, _ = kept.LoadOrStore(key, sync.OnceValue(build))
 	}
 	return get.(func() T)()
 }
 
 // Relocations returns the file's relocations.
 func (p *Program) Relocations() *reloc.Set {
-	return once(p, func() *reloc.Set { return reloc.Read(p.ELF) })
+	return once(p, func() *reloc.Set {
+		target := reloc.TargetOf(&p.ELF.Header)
+		return reloc.Read(p.ELF, Share(p, target, func() *reloc.Machine { return reloc.NewMachine(target) }))
+	})
 }
 
 type remembered struct{ key, value any }

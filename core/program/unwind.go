@@ -120,7 +120,12 @@ func (p *Program) FrameEncoding() dwarf.Encoding {
 
 // Registers returns the names of the machine's DWARF registers, and its additions to call-frame information.
 func (p *Program) Registers() unwind.Machine {
-	switch p.ELF.Machine {
+	type key abi.Machine
+	return Share(p, key(p.ELF.Machine), func() unwind.Machine { return registersOf(p.ELF.Machine) })
+}
+
+func registersOf(machine abi.Machine) unwind.Machine {
+	switch machine {
 	case abi.EM_X86_64:
 		return unwind.AMD64()
 	case abi.EM_386:

@@ -1,7 +1,5 @@
 package reloc
 
-import "github.com/elfwright/elfwright/core/elf"
-
 // The instruction fields that the linkers' rewrites use too.
 var (
 	adr   = &Field{Size: 4, Parts: []Part{{0, 2, 29}, {2, 19, 5}}, Check: Signed, Range: 21, Instruction: true}
@@ -13,7 +11,7 @@ var (
 // aarch64 builds an address from several instructions: ADRP for the page and a
 // 12-bit offset that loads scale by their size, or up to four 16-bit moves. "NC"
 // types do not check overflow. The P32 types are those of the ILP32 ABI.
-func aarch64(h *elf.Header) definition {
+func aarch64(target Target) definition {
 	var (
 		imm14  = branch(4, 16, 4, Part{2, 14, 5})
 		high12 = &Field{Size: 4, Parts: []Part{{12, 12, 10}}, Check: Unsigned, Range: 24, Instruction: true}
@@ -21,7 +19,7 @@ func aarch64(h *elf.Header) definition {
 		signedPointer = &Field{Size: 8, Parts: []Part{{0, 32, 0}}}
 	)
 	relativeType := uint32(1027)
-	if h.WordSize == 4 {
+	if target.WordSize == 4 {
 		relativeType = 183
 	}
 	return definition{

@@ -93,7 +93,7 @@ func TestPairsWrapAndKeepTheirLength(t *testing.T) {
 func TestOldBPFTypeTenIsAWordInDebugSections(t *testing.T) {
 	const name = "cases/bpf/bpfel-dwarf4-symrel.o"
 	old := specimen.Copy(t, name)
-	for r := range reloc.Read(old.File).For(old.Section(".debug_info"))[0].All() {
+	for r := range reloc.Read(old.File, reloc.NewMachine(reloc.TargetOf(&old.Header))).For(old.Section(".debug_info"))[0].All() {
 		old.Set(r.Table.Section.Offset+16*uint64(r.Index), specimen.RType, map[uint32]uint64{2: 1, 3: 10}[r.Entry.Type])
 	}
 	got, want := applied(t, fixture.Save(t, "old.o", old.Data), ".debug_info"), applied(t, name, ".debug_info")
@@ -185,7 +185,7 @@ func FuzzTables(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		set := reloc.Read(file)
+		set := reloc.Read(file, reloc.NewMachine(reloc.TargetOf(&file.Header)))
 		for r := range set.Tables[1].All() {
 			set.Explain(r)
 		}

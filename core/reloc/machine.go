@@ -48,14 +48,24 @@ type definition struct {
 	linker *linkerHabits
 }
 
-func definitionOf(h *elf.Header) definition {
-	switch h.Machine {
+// Target is all of a file that its relocation types depend on.
+type Target struct {
+	Machine  abi.Machine
+	WordSize int
+	Order    cursor.Order
+}
+
+// TargetOf returns a file's target.
+func TargetOf(h *elf.Header) Target { return Target{h.Machine, h.WordSize, h.Order} }
+
+func definitionOf(target Target) definition {
+	switch target.Machine {
 	case abi.EM_X86_64:
 		return x64()
 	case abi.EM_386:
 		return i386()
 	case abi.EM_AARCH64:
-		return aarch64(h)
+		return aarch64(target)
 	case abi.EM_ARM:
 		return arm()
 	case abi.EM_PPC64:
@@ -69,7 +79,7 @@ func definitionOf(h *elf.Header) definition {
 	case abi.EM_S390:
 		return s390()
 	case abi.EM_MIPS:
-		return mips(h)
+		return mips(target)
 	case abi.EM_BPF:
 		return bpf()
 	case abi.EM_SPARC, abi.EM_SPARC32PLUS, abi.EM_SPARCV9:
@@ -86,7 +96,7 @@ func definitionOf(h *elf.Header) definition {
 	return definition{types: []Type{{0, "R_NONE", marker, nil}}}
 }
 
-// Machine is the relocation types of one file.
+// Machine is the relocation types of one target.
 type Machine struct {
 	definition
 	order    cursor.Order
@@ -96,11 +106,11 @@ type Machine struct {
 	others           sync.Map // number to *Type
 }
 
-// NewMachine returns the types for a file's machine and class. An unknown machine has only type 0.
-func NewMachine(h *elf.Header) *Machine { return newMachine(definitionOf(h), h) }
+// NewMachine returns the types for a target. An unknown machine has only type 0.
+func NewMachine(target Target) *Machine { return newMachine(definitionOf(target), target) }
 
-func newMachine(d definition, h *elf.Header) *Machine {
-	m := &Machine{definition: d, order: h.Order, wordSize: h.WordSize}
+func newMachine(d definition, target Target) *Machine {
+	m := &Machine{definition: d, order: target.Order, wordSize: target.WordSize}
 	var number uint64
 	for name := range strings.FieldsSeq(m.names) {
 		if digits, rest, numbered := strings.Cut(name, "="); numbered {

@@ -1,17 +1,15 @@
 package reloc
 
-import "github.com/elfwright/elfwright/core/elf"
-
 // mips differs by ABI. n32 composes an expression from entries that share a
 // place. n64 puts three types in one entry, each working on the result of the
 // one before; Entry.Type holds the first in its low byte, then the second, the
 // third, and a special symbol.
-func mips(h *elf.Header) definition {
+func mips(target Target) definition {
 	single := mipsSingle()
-	if h.WordSize == 4 {
+	if target.WordSize == 4 {
 		return single
 	}
-	parts := newMachine(single, h)
+	parts := newMachine(single, target)
 	const rel32, word = 3, 18
 	triple := definition{parts: parts, relative: rel32 | word<<8, blockBias: single.blockBias, composes: true}
 	triple.other = func(_ *Machine, number uint32) (Type, bool) {

@@ -35,8 +35,8 @@ type patchedSection struct {
 }
 
 // Read finds a file's tables, without reading them.
-func Read(f *elf.File) *Set {
-	s := &Set{File: f, Machine: NewMachine(&f.Header), patched: map[*elf.Section]*patchedSection{}}
+func Read(f *elf.File, m *Machine) *Set {
+	s := &Set{File: f, Machine: m, patched: map[*elf.Section]*patchedSection{}}
 	s.swapsInfo = f.Machine == abi.EM_MIPS && f.Order == cursor.LittleEndian
 	for i := range f.Sections {
 		if format := formatOf(f, f.Sections[i].Type); format != "" {
