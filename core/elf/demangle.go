@@ -5,8 +5,6 @@ import (
 	"unicode"
 
 	"github.com/ianlancetaylor/demangle"
-
-	"github.com/elfwright/elfwright/core/elf/itanium"
 )
 
 // Back-references let a short name expand exponentially, so output stops at
@@ -22,12 +20,6 @@ func Demangle(name string) string {
 		return name
 	}
 	bare, _, _ := strings.Cut(name, "@")
-	// Rust's older names pass for C++'s, and end in a hash.
-	if !strings.Contains(bare, "17h") {
-		if spelt, ok := itanium.Spell(bare); ok {
-			return spelt + name[len(bare):]
-		}
-	}
 	return demangle.Filter(bare, demangle.MaxLength(maxDemangledBits)) + name[len(bare):]
 }
 
