@@ -71,12 +71,15 @@ func readInput(path string, c *console) (program.Input, error) {
 		defer file.Close()
 		stream = file
 	}
-	data, err := io.ReadAll(io.LimitReader(stream, maxStream+1))
-	if len(data) > maxStream {
-		err = fmt.Errorf("%s: a stream may have at most %d bytes; save it as a file", in.Name, maxStream)
+	return readStream(in.Name, stream, maxStream)
+}
+
+func readStream(name string, stream io.Reader, limit int64) (program.Input, error) {
+	data, err := io.ReadAll(io.LimitReader(stream, limit+1))
+	if int64(len(data)) > limit {
+		err = fmt.Errorf("%s: a stream may have at most %d bytes; save it as a file", name, limit)
 	}
-	in.Source = source.Bytes(data)
-	return in, err
+	return program.Input{Name: name, Source: source.Bytes(data)}, err
 }
 
 // follow opens a path that a file names.

@@ -88,7 +88,7 @@ func (r *memberRun) answerSmall(from, to int, out report.Output) {
 
 func (r *memberRun) answer(index int, out report.Output) {
 	member, result := r.bundle.Members[index], &r.results[index]
-	out.Env.Budget = out.Env.Budget.Share()
+	out.Env.Budget, out.Env.Meter = out.Env.Budget.Share(), new(work.Meter)
 	defer out.Env.Budget.Close()
 	reply := &headed{out, report.Appendf(nil, "\nFile: %s(%s)\n", r.bundle.Name, member.Name)}
 	if r.format == report.JSON {

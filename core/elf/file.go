@@ -51,9 +51,10 @@ type File struct {
 	Damage []*Damage
 
 	// loaded holds the sections that occupy memory, in address order.
-	loaded       []*Section
-	loadSegments []*Segment
-	byName       map[string]*Section
+	loaded []*Section
+	// loadSegments is in address order too. Of those up to each, furthestSegments has the one that ends last.
+	loadSegments, furthestSegments []*Segment
+	byName                         map[string]*Section
 
 	dynamic     func() *Dynamic
 	symbolIndex func() *SymbolIndex
@@ -163,12 +164,15 @@ func (f *File) readExtendedCounts() {
 	}
 }
 
-// maxHeaders is the most sections or segments that a file may have. The largest
-// real objects, LTO output with a section for each function, have about a million.
-const maxHeaders = 1 << 23
+const (
+	// maxSections is eight times what the largest real objects have: LTO output with a section for each function.
+	maxSections = 1 << 23
+	// maxSegments allows for a core dump, which has one for each mapping. Linux allows 65,530, and some raise that to a million.
+	maxSegments = 1 << 20
+)
 
 // headerEntries returns the entries of a header table that lie within the file.
-func (f *File) headerEntries(name string, table HeaderTable, entrySize uint64) (entries []byte, count int) {
+func (f *File) headerEntries(name string, table HeaderTable, entrySize, limit uint64) (entries []byte, count int) {
 	switch {
 	case table.Offset == 0 && table.Count > 0:
 		f.damagef(name, "there are %d, but their offset is 0", table.Count)
@@ -183,8 +187,8 @@ func (f *File) headerEntries(name string, table HeaderTable, entrySize uint64) (
 		f.damagef(name, "%d entries of %d bytes at offset %#x run past the end of the file, %#x; %d are readable",
 			table.Count, entrySize, table.Offset, f.Source.Size(), present)
 	}
-	if present = min(present, table.Count); present > maxHeaders {
-		f.damagef(name, "there are %d, and the limit is %d", present, maxHeaders)
+	if present = min(present, table.Count); present > limit {
+		f.damagef(name, "there are %d, and the limit is %d", present, limit)
 		return nil, 0
 	} else if present == 0 {
 		return nil, 0

@@ -58,10 +58,16 @@ func (f *File) Notes() (notes []Note, damage []error) {
 		}
 	}
 	if f.SectionOfType(abi.SHT_NOTE) == nil {
+		var held uint64
 		for _, s := range f.Segments {
-			if s.Type == abi.PT_NOTE {
-				read(nil, fmt.Sprintf("segment %d", s.Index), f.clipped(s.Offset, s.FileSize), s.Align)
+			if s.Type != abi.PT_NOTE {
+				continue
 			}
+			where, data := fmt.Sprintf("segment %d", s.Index), f.clipped(s.Offset, s.FileSize)
+			if held += uint64(len(data)); held > maxOverlap*f.Source.Size() {
+				return notes, append(damage, f.surplus(where))
+			}
+			read(nil, where, data, s.Align)
 		}
 	}
 	return notes, damage

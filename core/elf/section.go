@@ -50,6 +50,8 @@ type Section struct {
 	file             *File
 	nameOffset       uint32
 	standsForSegment bool
+	// isSurplus marks a section past maxOverlap.
+	isSurplus bool
 	// enclosing is a section whose addresses take in all of this one's: an overlay, or damage.
 	enclosing *Section
 	data      lazy[[]byte]
@@ -131,6 +133,9 @@ func (s *Section) Readable() (uint64, error) {
 	if !s.HasBytes() || s.StoredSize == 0 {
 		return 0, nil
 	}
+	if s.isSurplus {
+		return 0, s.file.surplus(s.Label)
+	}
 	if end := s.file.Source.Size(); !source.Holds(s.file.Source, s.Offset, s.StoredSize) {
 		return end - min(s.Offset, end), Damagef(s.Label, "%#x bytes at offset %#x run past the end of the file, %#x", s.StoredSize, s.Offset, end)
 	}
@@ -153,17 +158,29 @@ func (f *File) decodeSection(s *Section, header []byte) {
 	}
 }
 
+// maxOverlap bounds how often the sections may hold the file's bytes. No two may share any, and
+// thousands that name one table would cost the square of the file's size.
+const maxOverlap = 16
+
+func (f *File) surplus(where string) error {
+	return Damagef(where, "it is not read: with those before it, it holds more than the limit, %d times the file's %d bytes", maxOverlap, f.Source.Size())
+}
+
 func (f *File) readSections() {
 	size := f.SectionHeaderSize()
-	entries, count := f.headerEntries("section headers", f.SectionTable, size)
+	entries, count := f.headerEntries("section headers", f.SectionTable, size, maxSections)
 	if count == 0 {
 		return
 	}
 	f.Env.Budget.Need("the section table", uint64(count)*uint64(unsafe.Sizeof(Section{})))
 	f.Sections = make([]Section, count)
+	var held uint64
 	for i := range f.Sections {
-		f.Sections[i].Index = i
-		f.decodeSection(&f.Sections[i], entries[uint64(i)*size:])
+		s := &f.Sections[i]
+		f.decodeSection(s, entries[uint64(i)*size:])
+		readable, _ := s.Readable()
+		held += readable
+		s.Index, s.isSurplus = i, held > maxOverlap*f.Source.Size() && uint32(i) != f.NamesIndex
 	}
 	f.nameSections()
 }
@@ -178,13 +195,23 @@ func (f *File) nameSections() {
 	}
 	table.Label = "the section name table"
 	names, err := table.Data()
+	f.Env.Meter.Earn(len(names))
 	for i := 1; i < len(f.Sections); i++ {
 		s := &f.Sections[i]
 		var ok bool
-		if s.Name, ok = cursor.StringAt(names, uint64(s.nameOffset)); !ok && err == nil {
+		if s.Name, ok = f.nameAt(names, s.nameOffset); !ok && err == nil {
 			f.damagef(fmt.Sprintf("section %d", i), "its name is at offset %#x, but the name table ends at %#x", s.nameOffset, len(names))
 		}
 	}
+}
+
+// nameAt reads a string table, and charges for what it scans.
+func (f *File) nameAt(table []byte, offset uint32) (string, bool) {
+	name, ok := cursor.StringAt(table, uint64(offset))
+	if f.Env.Meter.Spend(len(name)); !ok {
+		f.Env.Meter.Spend(len(table) - int(offset))
+	}
+	return name, ok
 }
 
 func (f *File) indexSections() {

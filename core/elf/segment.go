@@ -1,7 +1,9 @@
 package elf
 
 import (
+	"cmp"
 	abi "debug/elf"
+	"slices"
 	"sort"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -31,7 +33,7 @@ func within(start, size, outerStart, outerSize uint64) bool {
 func (h *Header) SegmentHeaderSize() uint64 { return 8 + 6*uint64(h.WordSize) }
 
 func (f *File) readSegments() {
-	entries, count := f.headerEntries("program headers", f.SegmentTable, f.SegmentHeaderSize())
+	entries, count := f.headerEntries("program headers", f.SegmentTable, f.SegmentHeaderSize(), maxSegments)
 	c, word := cursor.New("program headers", entries, f.Order), f.WordSize
 	f.Segments = make([]Segment, count)
 	for i := range f.Segments {
@@ -61,12 +63,11 @@ func (f *File) Segment(kind abi.ProgType) *Segment {
 
 // LoadSegment returns the PT_LOAD that maps a range of memory, or nil.
 func (f *File) LoadSegment(addr, size uint64) *Segment {
-	for _, s := range f.loadSegments {
-		if s.Contains(addr, size) {
-			return s
-		}
+	after := sort.Search(len(f.loadSegments), func(i int) bool { return f.loadSegments[i].Addr > addr })
+	if after == 0 || !f.furthestSegments[after-1].Contains(addr, size) {
+		return nil
 	}
-	return nil
+	return f.furthestSegments[after-1]
 }
 
 // FileRange returns where the loader finds an address in the file, and how many
@@ -89,19 +90,19 @@ func (f *File) Interpreter() string {
 	return path
 }
 
-// maxLoadSegments keeps LoadSegment, a linear search, quick. Programs have under
-// ten; a core file has one for each mapping, and the kernel allows 65,530 of those.
-const maxLoadSegments = 1 << 16
-
 func (f *File) indexSegments() {
 	for i := range f.Segments {
 		if f.Segments[i].Type == abi.PT_LOAD {
 			f.loadSegments = append(f.loadSegments, &f.Segments[i])
 		}
 	}
-	if len(f.loadSegments) > maxLoadSegments {
-		f.damagef("program headers", "there are %d loadable segments, and the limit is %d", len(f.loadSegments), maxLoadSegments)
-		f.loadSegments = f.loadSegments[:maxLoadSegments]
+	slices.SortStableFunc(f.loadSegments, func(a, b *Segment) int { return cmp.Compare(a.Addr, b.Addr) })
+	var furthest *Segment
+	for _, s := range f.loadSegments {
+		if furthest == nil || !furthest.Contains(s.Addr, s.MemorySize) {
+			furthest = s
+		}
+		f.furthestSegments = append(f.furthestSegments, furthest)
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"runtime"
 	"strings"
 	"sync"
-
-	"github.com/elfwright/elfwright/core/cursor"
 )
 
 // Symbol is one entry of a symbol table, without its name.
@@ -102,6 +100,7 @@ func readSymbolTable(s *Section) *SymbolTable {
 	if extended := f.SectionOfType(abi.SHT_SYMTAB_SHNDX); extended != nil && extended.Linked() == s {
 		t.extended = read(extended)
 	}
+	f.Env.Meter.Earn(len(t.entries) + len(t.names))
 	t.versions = sync.OnceValue(t.readVersions)
 	return t
 }
@@ -157,7 +156,7 @@ func (t *SymbolTable) Name(s *Symbol) string {
 		}
 		return ""
 	}
-	name, ok := cursor.StringAt(t.names, uint64(s.NameOffset))
+	name, ok := t.file.nameAt(t.names, s.NameOffset)
 	if !ok {
 		return fmt.Sprintf("<bad name offset %#x>", s.NameOffset)
 	}

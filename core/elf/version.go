@@ -116,7 +116,7 @@ func (v *Versions) readChain(s *Section, read func(*cursor.Cursor), nextField ui
 
 func (t *SymbolTable) versionName(c *cursor.Cursor) string {
 	offset := c.U32()
-	name, ok := cursor.StringAt(t.names, uint64(offset))
+	name, ok := t.file.nameAt(t.names, offset)
 	if !ok {
 		c.Failf("a name is at offset %#x, but the string table ends at %#x", offset, len(t.names))
 	}

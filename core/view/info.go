@@ -91,6 +91,7 @@ func Describe(p *program.Program, _ *InfoRequest) (*Info, error) {
 	for i := range f.Segments {
 		info.Segments = append(info.Segments, describeSegment(f, &f.Segments[i]))
 	}
+	info.mapSections(f)
 	for i := range f.Sections {
 		if s := &f.Sections[i]; !s.Inferred {
 			info.Sections = append(info.Sections, describeSection(f, s))
@@ -151,14 +152,27 @@ func letters(bits uint64, alphabet string) string {
 func describeSegment(f *elf.File, s *elf.Segment) Segment {
 	flags := []byte(letters(uint64(s.Flags), "XWR"))
 	slices.Reverse(flags)
-	segment := Segment{
+	return Segment{
 		s.Index, elf.SegmentTypeName(f.Machine, s.Type), string(flags), Hex(s.Offset), Hex(s.Addr), Hex(s.PhysicalAddr),
 		Hex(s.FileSize), Hex(s.MemorySize), Hex(s.Align), []string{},
 	}
-	for _, section := range f.SectionsIn(s) {
-		segment.Sections = append(segment.Sections, section.Label)
+}
+
+// maxHolders is how many segments may hold each section, on average. A real section is in at most four.
+const maxHolders = 16
+
+func (info *Info) mapSections(f *elf.File) {
+	listed := 0
+	for i := range f.Segments {
+		held := f.SectionsIn(&f.Segments[i])
+		if listed += len(held); listed > maxHolders*len(f.Sections) {
+			info.Notef("sections are not listed from segment %d on: the segments hold each more often than the limit, %d times", i, maxHolders)
+			return
+		}
+		for _, section := range held {
+			info.Segments[i].Sections = append(info.Segments[i].Sections, section.Label)
+		}
 	}
-	return segment
 }
 
 func describeSection(f *elf.File, s *elf.Section) Section {

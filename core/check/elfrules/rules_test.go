@@ -59,7 +59,7 @@ func TestDamage(t *testing.T) {
 		{"mapped elsewhere", library, segment(1, sp.POffset, 0x2000), "elf/section-segment", "maps offset 0x2000"},
 		{"not executable", library, segment(1, sp.PFlags, 4), "elf/section-segment elf/entry", "not executable"},
 		{"not congruent", library, segment(0, sp.POffset, 8), "elf/segment elf/section-segment", "differ modulo 0x1000"},
-		{"segments overlap", library, segment(0, sp.PMemory, 0x1001), "elf/segment elf/entry", "before the end of segment 0"},
+		{"segments overlap", library, segment(0, sp.PMemory, 0x1001), "elf/segment", "before the end of segment 0"},
 		{"segments touch", library, segment(0, sp.PMemory, 0x1000), "", ""},
 		{"larger in the file", library, segment(0, sp.PFile, 0x400), "elf/segment", "only 0x3f8 in memory"},
 		{"index elsewhere", library, func(p *sp.Patient) { segment(6, sp.PAddr, 0x2004)(p); segment(6, sp.POffset, 0x2004)(p) }, "elf/section-segment", ".eh_frame_hdr is at 0x2000"},

@@ -9,6 +9,7 @@ import (
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -28,7 +29,9 @@ func checkSections(f *elf.File, c *finding.Collector) {
 			continue
 		}
 		checkSectionHeader(f, s, c)
-		if size, err := s.Readable(); err != nil {
+		if size, err := s.Readable(); err != nil && source.Holds(f.Source, s.Offset, s.StoredSize) {
+			Report(c, sectionOverlap, "", err)
+		} else if err != nil {
 			Report(c, truncated, "", err)
 		} else if size > 0 {
 			if stored = append(stored, s); s.IsCompressed() {
