@@ -56,6 +56,8 @@ type Section struct {
 	enclosing *Section
 	data      lazy[[]byte]
 	symbols   lazy[*SymbolTable]
+	// peeked is the block that Peek last read from, and peeks counts its moves to another.
+	peeked, peeks atomic.Uint32
 }
 
 // lazy is sync.OnceValues without an allocation for each of a million sections.
@@ -111,6 +113,26 @@ func (s *Section) Data() ([]byte, error) { return s.data.get(s, (*Section).read)
 func (s *Section) Bytes() []byte {
 	data, _ := s.Data()
 	return data
+}
+
+// Peek returns what is readable of a few bytes. Where reading costs, it spares a page of rows the whole
+// section, until the blocks that it has fetched add up to that.
+func (s *Section) Peek(offset, length uint64) []byte {
+	from := s.file.Source
+	if s.data.done.Load() || !source.Copies(from) || s.IsCompressed() || s.hasPeekedEnough(offset) {
+		data := s.Bytes()
+		data = data[min(offset, uint64(len(data))):]
+		return data[:min(length, uint64(len(data)))]
+	}
+	if size, _ := s.Readable(); offset < size {
+		return from.Slice(s.Offset+offset, min(length, size-offset))
+	}
+	return nil
+}
+
+func (s *Section) hasPeekedEnough(offset uint64) bool {
+	block := uint32(offset/source.BlockSize) + 1
+	return s.peeked.Swap(block) != block && uint64(s.peeks.Add(1)) > s.StoredSize/source.BlockSize
 }
 
 func (s *Section) read() ([]byte, error) {

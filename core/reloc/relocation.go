@@ -163,8 +163,9 @@ func (r *Relocation) Displacement() int64 {
 	case operand == Procedure: // always a branch, so the code need not be read
 		return r.Addend + int64(r.Type.Field.Size)
 	}
-	code := r.Section.Bytes()
-	return r.Addend + m.lead(code[:min(r.Offset, uint64(len(code)))], r)
+	const longestInstruction = 15
+	before := min(r.Offset, longestInstruction)
+	return r.Addend + m.lead(r.Section.Peek(r.Offset-before, before), r)
 }
 
 // Target returns the flat address that the relocation refers to, directly or

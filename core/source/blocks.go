@@ -8,12 +8,10 @@ import (
 	"github.com/elfwright/elfwright/core/work"
 )
 
-// A read from a browser's Blob costs about the same up to a megabyte, so small
-// reads share a block. The cache holds at most 32 MiB.
-const (
-	blockSize    = 1 << 20
-	cachedBlocks = 32
-)
+// BlockSize is what small reads share: one from a browser's Blob costs about the same up to a megabyte.
+const BlockSize = 1 << 20
+
+const cachedBlocks = 32
 
 // Blocks is a source for hosts that cannot map a file.
 type Blocks struct {
@@ -38,11 +36,11 @@ func (b *Blocks) Size() uint64 { return b.size }
 // Slice implements Source. An evicted block is left to the collector, never
 // reused, so slices of it stay valid.
 func (b *Blocks) Slice(offset, length uint64) []byte {
-	start := offset &^ (blockSize - 1)
+	start := offset &^ (BlockSize - 1)
 	if length == 0 {
 		return nil
 	}
-	if offset+length > start+blockSize {
+	if offset+length > start+BlockSize {
 		return b.read(offset, length)
 	}
 	return Bytes(b.block(start)).Slice(offset-start, length)
@@ -53,7 +51,7 @@ func (b *Blocks) block(start uint64) []byte {
 	defer b.mu.Unlock()
 	at := slices.IndexFunc(b.recent, func(c block) bool { return c.start == start })
 	if at < 0 {
-		fresh := block{start, b.read(start, min(blockSize, b.size-start))}
+		fresh := block{start, b.read(start, min(BlockSize, b.size-start))}
 		at = min(len(b.recent), cachedBlocks-1)
 		b.recent = append(b.recent[:at], fresh)
 	}

@@ -10,14 +10,14 @@ import (
 )
 
 func TestBlocksReadWhatIsThere(t *testing.T) {
-	data := make([]byte, (cachedBlocks+3)*blockSize+17)
+	data := make([]byte, (cachedBlocks+3)*BlockSize+17)
 	random := rand.NewChaCha8([32]byte{1})
 	_, _ = random.Read(data)
 	blocks, r := NewBlocks(bytes.NewReader(data), uint64(len(data))), rand.New(random)
 	first := blocks.Slice(5, 100)
 	for range 300 {
 		offset := r.Uint64N(blocks.Size())
-		length := r.Uint64N(min(blocks.Size()-offset, blockSize/2) + 1)
+		length := r.Uint64N(min(blocks.Size()-offset, BlockSize/2) + 1)
 		if !bytes.Equal(blocks.Slice(offset, length), data[offset:][:length]) || len(blocks.recent) > cachedBlocks {
 			t.Fatalf("%d bytes at %d differ", length, offset)
 		}
