@@ -11,6 +11,7 @@ import (
 
 	"github.com/tetratelabs/wazero"
 	wazeroapi "github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 )
 
@@ -56,7 +57,7 @@ func (h *Host) load(ctx context.Context, module []byte) (err error) {
 	return err
 }
 
-// Close ends the host and all its instances.
+// Close ends the host.
 func (h *Host) Close(ctx context.Context) error { return h.runtime.Close(ctx) }
 
 // Failure is a request's error, as the module reported it. After any other error, discard the instance.
@@ -71,17 +72,20 @@ func (f *Failure) Error() string { return f.Message }
 // Instance is an api.Session inside the module. It runs one request at a time.
 type Instance struct {
 	module wazeroapi.Module
+	memory *memory
 	files  []io.ReaderAt
 	log    bytes.Buffer // only a dying runtime prints
 }
 
-// Start makes an instance whose open files may keep budget bytes.
-func (h *Host) Start(ctx context.Context, budget uint64) (*Instance, error) {
-	in := new(Instance)
-	config := wazero.NewModuleConfig().WithName("").WithStartFunctions("_initialize").WithStderr(&in.log)
-	var err error
-	if in.module, err = h.runtime.InstantiateModule(ctx, h.module, config); err != nil {
+// Start makes an instance, which must be closed. Its memory may grow to limit bytes, and its open files may keep budget of them.
+func (h *Host) Start(ctx context.Context, limit, budget uint64) (in *Instance, err error) {
+	in = new(Instance)
+	if in.memory, err = newMemory(limit); err != nil {
 		return nil, err
+	}
+	config := wazero.NewModuleConfig().WithName("").WithStartFunctions("_initialize").WithStderr(&in.log)
+	if in.module, err = h.runtime.InstantiateModule(experimental.WithMemoryAllocator(ctx, in.memory), h.module, config); err != nil {
+		return nil, errors.Join(err, in.memory.region.Unmap())
 	}
 	if _, err := in.enter(ctx, "start", &exchange{}, budget); err != nil {
 		return nil, errors.Join(err, in.Close(ctx))
@@ -90,7 +94,12 @@ func (h *Host) Start(ctx context.Context, budget uint64) (*Instance, error) {
 }
 
 // Close frees the instance's memory.
-func (in *Instance) Close(ctx context.Context) error { return in.module.Close(ctx) }
+func (in *Instance) Close(ctx context.Context) error {
+	return errors.Join(in.module.Close(ctx), in.memory.region.Unmap())
+}
+
+// MemorySize is the size that the instance's memory has reached. It never shrinks.
+func (in *Instance) MemorySize() uint64 { return in.memory.size }
 
 // Add registers a file, and returns the number by which an "open" request names it.
 func (in *Instance) Add(ctx context.Context, name string, file io.ReaderAt, size uint64) (int, error) {
@@ -123,7 +132,9 @@ func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{})
 func (in *Instance) enter(ctx context.Context, export string, x *exchange, args ...uint64) ([]uint64, error) {
 	x.files = in.files
 	results, err := in.module.ExportedFunction(export).Call(context.WithValue(ctx, exchangeKey{}, x), args...)
-	if err != nil {
+	if err != nil && in.memory.refused {
+		return nil, fmt.Errorf("%w, %d bytes", ErrOutOfMemory, len(in.memory.region))
+	} else if err != nil {
 		return nil, fmt.Errorf("the module stopped: %w\n%s", err, &in.log)
 	}
 	return results, x.err

@@ -16,11 +16,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/elfwright/elfwright/core/api/endpoint"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/wasm"
 )
 
-const budget = 256 << 20
+const limit, budget = 384 << 20, 256 << 20
 
 //go:embed module/build-flags.txt
 var buildFlags string
@@ -53,7 +54,7 @@ func buildHost() error {
 
 func start(t *testing.T, budget uint64) *wasm.Instance {
 	t.Helper()
-	in, err := host.Start(t.Context(), budget)
+	in, err := host.Start(t.Context(), limit, budget)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -90,6 +91,22 @@ func TestFailuresHaveKinds(t *testing.T) {
 		if failure, ok := errors.AsType[*wasm.Failure](err); !ok || failure.Kind != c.kind || !strings.Contains(failure.Message, c.message) {
 			t.Errorf("got %#v, want a failure of kind %s that says %q", err, c.kind, c.message)
 		}
+	}
+}
+
+func TestMemoryEndsAtItsLimit(t *testing.T) {
+	const small = 64 << 20
+	in, err := host.Start(t.Context(), small, small)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer in.Close(t.Context())
+	request := &endpoint.Request{Method: "GET", Path: "/"}
+	if _, err := in.Answer(t.Context(), request, make([]byte, small/2)); err != nil {
+		t.Errorf("half the memory: %v", err)
+	}
+	if _, err := in.Answer(t.Context(), request, make([]byte, small)); !errors.Is(err, wasm.ErrOutOfMemory) || in.MemorySize() > small {
+		t.Errorf("all the memory: got %v, with %d bytes", err, in.MemorySize())
 	}
 }
 

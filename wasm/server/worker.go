@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"github.com/edsrzf/mmap-go"
 	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/elfwright/elfwright/core/api/endpoint"
@@ -52,17 +51,12 @@ func receive(r *bufio.Reader) (m message, data []byte, err error) {
 // Work is the whole life of a worker process: it runs the module, in at most limit
 // bytes of memory, for the server at the other end of in and out, until in ends.
 func Work(module []byte, cacheDir string, limit uint64, in io.Reader, out io.Writer) error {
-	region, err := mmap.MapRegion(nil, int(limit), mmap.COPY, mmap.ANON, 0)
-	if err != nil {
-		return err
-	}
-	memory := &cappedMemory{region: region}
-	ctx := experimental.WithMemoryAllocator(context.Background(), memory)
+	ctx := context.Background()
 	host, err := wasm.NewHost(experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0)), module, cacheDir)
 	if err != nil {
 		return err
 	}
-	instance, err := host.Start(ctx, limit/3*2) // the rest is for garbage and passing work
+	instance, err := host.Start(ctx, limit, limit/3*2) // the rest is for garbage and passing work
 	if err != nil {
 		return err
 	}
@@ -72,7 +66,7 @@ func Work(module []byte, cacheDir string, limit uint64, in io.Reader, out io.Wri
 		var asked message
 		var body []byte
 		if asked, body, err = receive(requests); err == nil {
-			answer, data := obey(ctx, instance, asked, body, memory)
+			answer, data := obey(ctx, instance, asked, body)
 			err = send(out, answer, data)
 		}
 	}
@@ -82,7 +76,7 @@ func Work(module []byte, cacheDir string, limit uint64, in io.Reader, out io.Wri
 	return err
 }
 
-func obey(ctx context.Context, instance *wasm.Instance, asked message, body []byte, memory *cappedMemory) (message, []byte) {
+func obey(ctx context.Context, instance *wasm.Instance, asked message, body []byte) (message, []byte) {
 	var piece *endpoint.Response
 	var err error
 	if asked.Request != nil {
@@ -91,31 +85,10 @@ func obey(ctx context.Context, instance *wasm.Instance, asked message, body []by
 		piece, err = instance.Resume(ctx)
 	}
 	// The error goes no further, since it may quote the file.
-	if err != nil && memory.refused {
+	if errors.Is(err, wasm.ErrOutOfMemory) {
 		return message{Refusal: endpoint.OutOfMemory}, nil
 	} else if err != nil {
 		return message{Refusal: endpoint.Crashed}, nil
 	}
-	return message{Response: piece, Memory: memory.size}, piece.Body
+	return message{Response: piece, Memory: instance.MemorySize()}, piece.Body
 }
-
-// cappedMemory grows within one mapping, whose pages cost nothing until they are touched.
-type cappedMemory struct {
-	region  []byte
-	size    uint64
-	refused bool
-}
-
-func (m *cappedMemory) Allocate(_, _ uint64) experimental.LinearMemory { return m }
-
-func (m *cappedMemory) Reallocate(size uint64) []byte {
-	if size > uint64(len(m.region)) {
-		m.refused = true
-		return nil
-	}
-	m.size = size
-	return m.region[:size]
-}
-
-// Free leaves the mapping to the end of the process, which has no other instance.
-func (*cappedMemory) Free() {}
