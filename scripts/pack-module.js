@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
+import { stripTraces } from "./strip-traces.js";
 import { editSections, number, takeNumber } from "./wasm-sections.js";
 
 const DATA_SECTION = 11;
@@ -20,13 +21,20 @@ function joinSegments(contents) {
   }
   const image = Buffer.alloc(segments.reduce((end, { address, bytes }) => Math.max(end, address + bytes.length), 0));
   for (const { address, bytes } of segments) image.set(bytes, address);
+  return image;
+}
+
+/** Full stack traces would be a seventh of the download. The command has them, and fails where the page does. */
+function packData(contents) {
+  const image = joinSegments(contents);
+  stripTraces(image);
   return Buffer.concat([Buffer.from([1, ...SEGMENT_START, 0, END, ...number(image.length)]), image]);
 }
 
 async function compress(bytes) {
   const { default: lzma } = await import("lzma-native"); // only now is it sure to be installed
   // Code is not aligned, so positions predict nothing (pb) and the byte before predicts more (lc).
-  const options = { dictSize: 1 << 24, lc: 4, lp: 0, pb: 0, mode: lzma.MODE_NORMAL, mf: lzma.MF_BT4, niceLen: 128 };
+  const options = { dictSize: 1 << 24, lc: 4, lp: 0, pb: 0, mode: lzma.MODE_NORMAL, mf: lzma.MF_BT4, niceLen: 273 };
   const filters = [{ id: lzma.FILTER_LZMA2, options }];
   return buffer(lzma.createStream("streamEncoder", { check: lzma.CHECK_CRC32, filters }).end(bytes));
 }
@@ -34,7 +42,7 @@ async function compress(bytes) {
 /** Writes PATH.xz, unless it is already of this module: compressing takes many seconds. */
 export async function packModule(path) {
   const module = editSections(readFileSync(path), (sections) =>
-    sections.map(({ id, contents }) => ({ id, contents: id === DATA_SECTION ? joinSegments(contents) : contents })),
+    sections.map(({ id, contents }) => ({ id, contents: id === DATA_SECTION ? packData(contents) : contents })),
   );
   const [packed, stamp] = [`${path}.xz`, `${path}.xz.of`];
   const digest = createHash("sha256").update(module).digest("hex");
