@@ -23,7 +23,7 @@ const (
 	damaged = "cases/badrel/text-sym-far.pie"
 )
 
-// mockGitHub is issue 7 of o/r and its attachments, on loopback. Every request goes to it, whatever its host.
+// mockGitHub serves one thread of the repository o/r, and its attachments, on loopback. Every request goes to it, whatever its host.
 type mockGitHub struct {
 	t        *testing.T
 	server   *httptest.Server
@@ -177,9 +177,9 @@ func TestDownloadsStayOnTheAttachmentHosts(t *testing.T) {
 		https://github.com/o/../files/1/a.zip https://github.com/user-attachments/files/1/../../a https://github.com/o/r/raw/main/a.zip `
 	m.expect(0)
 	m.issue += m.attach("elsewhere.zip", "https://files.example", good) + m.attach("plain.zip", "http://"+storageHost, good) +
-		m.attach("huge.zip", storage, append(good, make([]byte, maxDownload)...)) + "https://github.com/o/r/files/99/private.zip."
+		m.attach("fine.zip", storage, good) + "https://github.com/o/r/files/99/private.zip."
 	comment := m.expect(1, "elsewhere.zip: it is redirected to https://files.example", "plain.zip: it is redirected to http://",
-		"huge.zip: it is larger than the limit", "private.zip: GitHub answers 404")
+		"private.zip: GitHub answers 404")
 	if want := []string{"api.github.com", "github.com", storageHost}; !slices.Equal(m.hosts, want) || strings.Contains(comment, "secret") {
 		t.Errorf("asked %v, want %v, and wrote:\n%s", m.hosts, want, comment)
 	}
@@ -209,5 +209,23 @@ func TestMistakesInTheWorkflowAreNamed(t *testing.T) {
 		if _, err := m.attempt(given[0], given[1]); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
+	}
+}
+
+func TestLimitsOfADownload(t *testing.T) {
+	m, good := newMock(t), fixture.Read(t, "cases/dwarf/bases.o")
+	m.issue = m.attach("largest.txt", storage, append(good, make([]byte, maxDownload-len(good))...)) +
+		m.attach("over.txt", storage, append(good, make([]byte, maxDownload+1-len(good))...))
+	m.mux.HandleFunc("github.com/o/r/files/{left}/{name}", func(w http.ResponseWriter, r *http.Request) {
+		if left, _ := strconv.Atoi(r.PathValue("left")); left > 0 {
+			http.Redirect(w, r, fmt.Sprintf("https://github.com/o/r/files/%d/next", left-1), http.StatusFound)
+		} else {
+			_, _ = w.Write(good)
+		}
+	})
+	m.issue += fmt.Sprintf("https://github.com/o/r/files/%d/near https://github.com/o/r/files/%d/far", maxRedirects, maxRedirects+1)
+	comment := m.expect(1, "over.txt: it is larger than the limit, 26214400 bytes", "far: it is redirected more than 5 times")
+	if strings.Count(comment, "0 errors") != 2 {
+		t.Errorf("the two downloads within the limits should be checked:\n%s", comment)
 	}
 }

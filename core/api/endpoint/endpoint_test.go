@@ -134,3 +134,20 @@ func FuzzAnswer(f *testing.F) {
 		}
 	})
 }
+
+func TestLimitsOfABody(t *testing.T) {
+	r := post("info", "")
+	if r.Length = r.Config.MaxBody; Screen(r) != nil {
+		t.Error("the largest body is refused")
+	}
+	if r.Length++; Screen(r).Status != statusTooLarge {
+		t.Error("a byte more is not refused")
+	}
+	form := func(parts int) error {
+		_, err := parseForm("multipart/form-data; boundary=b", []byte(strings.Repeat("--b\r\n\r\nx\r\n", parts)+"--b--"))
+		return err
+	}
+	if under, over := form(maxParts), form(maxParts+1); under != nil || !strings.Contains(fmt.Sprint(over), "more than 1000 parts") {
+		t.Errorf("at the limit of parts: %v; past it: %v", under, over)
+	}
+}
