@@ -8,6 +8,9 @@ const GO_TOOLS = {
   actionlint: "github.com/rhysd/actionlint/cmd/actionlint@v1.7.12",
 };
 
+/** With the flags of our own command, a tool shares its compiled standard library. */
+const QUICKLY = ["-trimpath", "-ldflags=-s -w"];
+
 /** Installs a folder's npm packages, unless they are newer than its lock file. */
 export function installNodePackages(folder = ".") {
   const modified = (path) => statSync(join(root, folder, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -20,7 +23,8 @@ export function installNodePackages(folder = ".") {
 /** Builds a tool outside our module, whose dependencies it would otherwise swell, and returns its path. */
 export function installGoTool(name) {
   const directory = join(root, ".cache", GO_TOOLS[name].split("/").pop());
-  if (!existsSync(join(directory, name))) run("go", ["install", GO_TOOLS[name]], { GOBIN: directory });
+  if (!existsSync(join(directory, name)))
+    run("go", ["install", ...QUICKLY, GO_TOOLS[name]], { GOBIN: directory, CGO_ENABLED: "0" });
   return join(directory, name);
 }
 

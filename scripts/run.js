@@ -1,5 +1,6 @@
 // The scripts run before any npm package is installed, so they use only Node's own modules.
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { accessSync, constants } from "node:fs";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -18,6 +19,12 @@ export function run(program, args, env) {
   if (attempt(program, args, env)) return;
   console.error(`failed: ${program} ${args.join(" ")}`);
   process.exit(1);
+}
+
+/** Like `attempt`, while the script goes on. */
+export async function launch(program, args) {
+  const [status] = await once(spawn(program, args, { cwd: root, stdio: ["ignore", "inherit", "inherit"] }), "exit");
+  return status === 0;
 }
 
 /** Returns the path of a program on PATH, if there is one. */

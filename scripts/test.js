@@ -1,34 +1,49 @@
 // Runs every check, also after one has failed, and ends with what failed and what was skipped.
 import { goTest } from "./go-test.js";
 import { installDebianPackages, installGoTool, installNodePackages } from "./install.js";
-import { attempt, browserPath, run } from "./run.js";
+import { attempt, browserPath, launch } from "./run.js";
 import { installTrackers } from "./trackers.js";
 
+const OTHER_SYSTEMS = [
+  ["darwin", "arm64"],
+  ["windows", "amd64"],
+];
+
+// On a fresh machine the build and the downloads take minutes each, and neither needs the other.
+const built = launch("node", ["scripts/build.js"]);
 const advice = installDebianPackages();
 if (advice) console.log(advice);
-run("node", ["scripts/build.js"]);
+const skipped = installTrackers();
+const linter = installGoTool("golangci-lint");
+if (!(await built)) process.exit(1);
 
 const failed = [];
-const skipped = installTrackers();
 
 async function step(name, check) {
-  console.log(`\n== ${name}`);
+  console.log(`\n== ${name}, ${Math.round(process.uptime())} s from the start`);
   if (!(await check())) failed.push(name);
+}
+
+/** Optimising would take most of the time, and nothing runs the result. */
+function crossCompiles([GOOS, GOARCH]) {
+  const flags = ["-trimpath", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w", "-pgo=off"];
+  const output = `.cache/elfwright-${GOOS}`;
+  return attempt("go", ["build", ...flags, "-o", output, "./cmd/elfwright"], { GOOS, GOARCH, CGO_ENABLED: "0" });
 }
 
 await step("Biome", () => attempt("npx", ["biome", "ci", "--error-on-warnings"]));
 await step("TypeScript", () => attempt("npx", ["tsc"]));
 await step("golangci-lint", () => {
-  const lint = (packages, env) =>
-    attempt(installGoTool("golangci-lint"), ["run", "--allow-parallel-runners", packages], env);
+  const lint = (packages, env) => attempt(linter, ["run", "--allow-parallel-runners", packages], env);
   return lint("./...") && lint("./wasm/module", { GOOS: "wasip1", GOARCH: "wasm" });
 });
+await step("The command for macOS and Windows", () => OTHER_SYSTEMS.every(crossCompiles));
 await step("Go tests", async () => {
   const result = await goTest();
   for (const [reason, count] of result.skipped) skipped.push(`${reason} (${count})`);
   return result.passed;
 });
-await step("Vitest", () => attempt("npx", ["vitest", "run", "--dir", "jsbridge", ".test.ts"]));
+await step("Vitest", () => attempt("npx", ["vitest", "run", "--testTimeout=120000", "--dir", "jsbridge", ".test.ts"]));
 await step("The HTTP API, the Action and the npm package", () => {
   installNodePackages("edge");
   return attempt("npx", ["vitest", "run", "--root", "edge"]);

@@ -79,7 +79,7 @@ test("from a git URL, it does the same", async () => {
   const commit = "git -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm test";
   await run(repository, "sh", "-c", `git init -q && git add -A && ${commit}`);
   await expectWorking(await install("cloned", `git+file://${repository}`));
-}, 600_000);
+});
 
 test("the Node client takes bytes, names its failures, and survives a cancel", async () => {
   const script = `import { readFileSync } from "node:fs";

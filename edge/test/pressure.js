@@ -135,18 +135,20 @@ export function pressure(host, observe = () => {}) {
     expect(mix).toHaveLength(200);
 
     const pids = host().pids;
-    const peaks = [0, 0];
+    const [early, late] = [[], []];
     let next = 0;
     const client = async () => {
       for (let i = next++; i < 2000; i = next++) {
         await mix[(i * 77) % mix.length]();
-        if (i % 20 === 0) peaks[i < 1000 ? 0 : 1] = Math.max(peaks[i < 1000 ? 0 : 1], host().megabytes("VmRSS"));
+        if (i % 20 === 0) (i < 1000 ? early : late).push(host().megabytes("VmRSS"));
         if (i % 250 === 0) await observe();
       }
     };
     await Promise.all(Array.from({ length: 16 }, client));
     expect(host().pids).toEqual(expect.arrayContaining(pids));
-    expect(peaks[1], `resident megabytes, against ${peaks[0]} in the first half`).toBeLessThan(peaks[0] * 1.2);
+    // A peak depends on when the collector runs. A leak also raises the usual level.
+    const usual = late.sort((a, b) => a - b)[late.length >> 1];
+    expect(usual, "resident megabytes, against the first half's peak").toBeLessThan(Math.max(...early) * 1.1);
   });
 
   test("nothing of a file has been logged", () => expect(host().log).not.toMatch(/vm_run|target|\.pie|bases/));

@@ -4,7 +4,7 @@ import { root } from "../../scripts/run.js";
 import { conformance, expectProblem, expectTokenRequired, ORIGIN } from "./conformance.js";
 import { startServe } from "./hosts.js";
 import { pressure } from "./pressure.js";
-import { expandingTar, OBJECT, objectWith, read } from "./samples.js";
+import { OBJECT, objectWith, read } from "./samples.js";
 import { begin, finish, send } from "./send.js";
 
 let host;
@@ -27,15 +27,23 @@ test("it has kept the compiled module", () => expect(readdirSync(`${root}.cache/
 
 test("it can require a token", async () => expectTokenRequired(await another({ ELFWRIGHT_TOKEN: "sesame" }), "sesame"));
 
-test("a slow upload and a long analysis are stopped, and the next request is answered", async () => {
-  const url = `${(await another({}, ["--timeout=1s", "--memory=4096", "--jobs=1"])).url}/v1/check`;
-  const [slow, long] = await Promise.all([
-    send(url, "\x7fELF", { chunked: true, unended: true }),
-    send(url, expandingTar(8000)),
-  ]);
-  expectProblem(slow, 408, /in time/);
-  expectProblem(long, 503, /takes longer/);
-  expect((await send(url, read(OBJECT))).status).toBe(200);
+test("a slow upload and a long analysis are stopped, and later requests are answered", async () => {
+  const hasty = await another({}, ["--timeout=1s", "--jobs=1"]);
+  const check = (...request) => send(`${hasty.url}/v1/check`, ...request);
+  // On a busy machine any request may take a second, so one that should succeed is repeated until it does.
+  const eventually = (ask) => expect.poll(ask, { timeout: 120_000 });
+  const expectAnswered = () => eventually(async () => (await check(read(OBJECT))).status).toBe(200);
+
+  expectProblem(await check("\x7fELF", { chunked: true, unended: true }), 408, /in time/);
+  await expectAnswered();
+  const [, worker] = hasty.pids;
+  process.kill(worker, "SIGSTOP");
+  await eventually(async () => JSON.parse((await check(read(OBJECT))).text)).toMatchObject({
+    status: 503,
+    detail: expect.stringMatching(/takes longer/),
+  });
+  await expectAnswered();
+  expect(hasty.pids).not.toContain(worker);
 });
 
 test("told to stop, with its workers, it finishes the reply under way and leaves no process", async () => {

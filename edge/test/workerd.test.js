@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { once } from "node:events";
+import { on, once } from "node:events";
 import { readFileSync, statSync } from "node:fs";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import WebSocket from "ws";
@@ -8,6 +8,8 @@ import { conformance, expectTokenRequired, ORIGIN } from "./conformance.js";
 import { awaitLine, startWorkerd } from "./hosts.js";
 import { pressure } from "./pressure.js";
 import { send } from "./send.js";
+
+const LIMIT = 110e6;
 
 let host;
 let inspector;
@@ -20,12 +22,10 @@ beforeAll(async () => {
 });
 afterAll(() => host.stop());
 
-function inspect(method) {
-  const id = ++asked;
+async function inspect(method) {
+  const [id, messages] = [++asked, on(inspector, "message")];
   inspector.send(JSON.stringify({ id, method }));
-  return new Promise((resolve) => {
-    inspector.on("message", (text) => JSON.parse(text).id === id && resolve(JSON.parse(text).result));
-  });
+  for await (const [text] of messages) if (JSON.parse(text).id === id) return JSON.parse(text).result;
 }
 
 /** V8 counts the objects and the buffers. It leaves out wasm memories, which the test's wrapper adds up after a collection. */
@@ -38,7 +38,11 @@ async function bytesInUse() {
 }
 
 /** Requests that are under way make new garbage between the collection and the count, so it may take another look. */
-const expectWithinMemory = () => expect.poll(bytesInUse, { timeout: 4000 }).toBeLessThan(110e6);
+async function expectWithinMemory() {
+  let bytes = Infinity;
+  for (let looks = 0; looks < 40 && bytes >= LIMIT; looks++) bytes = await bytesInUse();
+  expect(bytes).toBeLessThan(LIMIT);
+}
 
 test("it is within Cloudflare's limits on size and start-up", () => {
   expect(statSync(`${root}dist/edge.wasm`).size).toBeLessThan(63 << 20);
