@@ -3,13 +3,14 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { chromium } from "@playwright/test";
-import { loadBridge } from "../jsbridge/test/harness.js";
+import { loadBridge, loadScript } from "../jsbridge/test/harness.js";
 import { launchOptions, root } from "../scripts/run.js";
 
-/** A new window keeps the browser itself busy for a moment, which a visitor spends finding the file. */
+/** A new window, or the last of the warm-up, keeps the browser busy for a moment, which a visitor spends finding the file. */
 const SETTLE_MILLISECONDS = 1000;
+const EXERCISE = ["exercise.gz", "exercise.fdata"].map((name) => join(root, "testdata/page", name));
 
-/** Times jobs in the system's Chromium. Each run has a fresh tab, so the module starts cold, as it does for a visitor. */
+/** Times jobs in the system's Chromium. Each run has a fresh tab, which warms its module as the start page does. */
 export class Chromium {
   #browser;
   #server;
@@ -36,7 +37,9 @@ export class Chromium {
       this.#server = spawn(join(root, "dist/elfwright"), ["serve", "--listen", "0"]);
       [this.#address] = /http\S+/.exec(await once(this.#server.stderr, "data"));
     }
+    const warmed = page.waitForEvent("worker").then((worker) => worker.waitForEvent("close"));
     await page.goto(this.#address);
+    await warmed;
     await page.waitForTimeout(SETTLE_MILLISECONDS);
     await page.evaluate((tab) => {
       const frame = () => new Promise(requestAnimationFrame);
@@ -64,8 +67,13 @@ export class Chromium {
   }
 }
 
-async function timeRequest(page, { request, after, profile, format }, path, folder) {
-  await loadBridge(page, profile ? [path, join(folder, profile)] : [path]);
+async function timeRequest(page, { request, after, profile, format, cold }, path, folder) {
+  await loadBridge(page, [...EXERCISE, ...(profile ? [path, join(folder, profile)] : [path])]);
+  await loadScript(page, "start", "frontend/src/warm-up.ts");
+  await page.evaluate(async (cold) => {
+    const exercise = files.splice(0, 2);
+    if (!cold) await globalThis.start.warmUp(wasm, exercise);
+  }, cold);
   await page.waitForTimeout(SETTLE_MILLISECONDS);
   return page.evaluate(
     async ({ request: [method, params], after, format }) => {

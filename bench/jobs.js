@@ -14,6 +14,7 @@
 //   format     of a request's reply, if not JSON
 //   profile    for a request that makes a file from one
 //   input      a file of addresses, for standard input or for the request
+//   cold       to leave out the start page's warm-up of the module
 //   mayFind    to accept exit status 1, by which both sides report an error in the file
 //   byName     to run only when it is asked for by its whole name
 import { BOLT_FLAGS, listAddresses, SAMPLE_CC1 } from "./recipes.js";
@@ -60,6 +61,7 @@ function verify(name, file) {
   return [
     { ...both, name: `verify-${name}`, ours: `check --only dwarf ${file}`, speedup: 5 },
     { ...both, name: `web-verify-${name}`, file, request: ["check", { only: ["dwarf"] }], speedup: 1 },
+    { ...both, name: `web-verify-${name}-cold`, file, request: ["check", { only: ["dwarf"] }], cold: true },
   ];
 }
 

@@ -139,14 +139,15 @@ func TestLookingUpDIEs(t *testing.T) {
 func TestAPathOpensTheTreeDownToEveryDIE(t *testing.T) {
 	f := openCode(t, fixture.Read(t, "cases/dwarf/bases.o"), 2)
 	for _, d := range f.dies("dwarf", &view.DwarfRequest{}) {
-		var path struct{ Steps []struct{ Child uint } }
+		var path struct{ Steps []struct{ Row int } }
 		if err := json.Unmarshal([]byte(f.ask("diePath", &view.DIEPathRequest{DIE: d.ID}, report.JSON)), &path); err != nil {
 			t.Fatal(err)
 		}
-		var reached shownDIE
+		var open []int
 		for _, step := range path.Steps {
-			reached = f.dies("dieChildren", &view.DIEChildrenRequest{Parent: reached.ID, Page: view.Page{Offset: step.Child, Limit: 1}})[0]
+			open = append(open, step.Row)
 		}
+		reached := f.dies("dieTree", &view.DIETreeRequest{Open: open[:len(open)-1], From: d.ID})[0]
 		if reached.ID != d.ID || reached.Row != d.Row || len(path.Steps) != d.Depth+1 {
 			t.Errorf("the path to %s has %d steps, and leads to %s", d.ID, len(path.Steps), reached.ID)
 		}

@@ -37,3 +37,14 @@ func TestFunctionsAreFilteredAndSorted(t *testing.T) {
 		}
 	}
 }
+
+func TestAPageOfFunctionsStartsAtOne(t *testing.T) {
+	file := openCode(t, fixture.Read(t, "cases/pairs/stale-rela.so"), 1)
+	filter := view.FunctionFilter{Name: "ini", Sort: "name"}
+	for from, want := range map[string]string{"_init": `"offset":1,"rows":[`, "vm_run": `"offset":2,"rows":[]`} {
+		got := file.ask("functions", &view.FunctionsRequest{FunctionFilter: filter, From: from}, report.JSON)
+		if !strings.Contains(strings.Join(strings.Fields(got), ""), want) {
+			t.Errorf("from %s: got %s, want %s", from, got, want)
+		}
+	}
+}

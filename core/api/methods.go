@@ -3,6 +3,7 @@ package api
 import (
 	"slices"
 
+	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/report"
 	"github.com/elfwright/elfwright/core/view"
 )
@@ -41,7 +42,6 @@ func Methods() []Method {
 
 		// Debug information.
 		onEachMember(define("dwarf", "Show the tree of DWARF entries, or look some up.", ofProgram(view.Dwarf), rows(report.DIERows)...)),
-		define("dieChildren", "", ofProgram(view.DIEChildren), rows[view.DIE](nil)...),
 		define("dieTree", "", ofProgram(view.DIETree), rows[view.DIE](nil)...),
 		define("diePath", "", ofProgram(view.PathToDIE)),
 		onEachMember(define("lines", "List the rows of the DWARF line tables.", ofProgram(view.Lines), rows(report.LineRows)...)),
@@ -57,6 +57,7 @@ func Methods() []Method {
 		define("check", "Say what is wrong with a file, and why.", view.RunCheck,
 			as(report.PlainText, report.Check), as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF)),
 		withoutFile(define("repeatCheck", "", view.RepeatCheck, as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF))),
+		withoutFile(define("rules", "", view.Rules, rows[finding.Rule](nil)...)),
 		define("changedFunctions", "", ofProgram(view.ChangedFunctions), rows[view.ChangedFunction](nil)...),
 		define("counterparts", "", ofProgram(view.FindCounterparts)),
 

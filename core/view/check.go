@@ -112,3 +112,15 @@ func newCheck(file string, families []string, c *finding.Collector) *Check {
 
 // RepeatCheck returns the verdict that it is given, so that a host can have one in another format, whole or in part, without running the rules again.
 func RepeatCheck(_ *program.Bundle, verdict *Check) (*Check, error) { return verdict, nil }
+
+// RulesRequest asks for the manual's entries.
+type RulesRequest struct{ Page }
+
+// Rules lists every rule.
+func Rules(_ *program.Bundle, request *RulesRequest) (*List[finding.Rule], error) {
+	var rules []finding.Rule
+	for _, rule := range check.Rules() {
+		rules = append(rules, *rule)
+	}
+	return ListOf(request.Page, rules), nil
+}

@@ -103,39 +103,6 @@ func eachRun(rows []uint32, visit func(from, to int)) {
 	}
 }
 
-// DIEChildrenRequest asks for one level of the tree.
-type DIEChildrenRequest struct {
-	// Parent is a DIE's id. Without one, the reply is the root of each unit.
-	Parent string `json:"parent,omitempty"`
-	Page
-}
-
-// DIEChildren lists the children of a DIE.
-func DIEChildren(p *program.Program, request *DIEChildrenRequest) (*List[DIE], error) {
-	parent := -1
-	if request.Parent != "" {
-		var err error
-		if parent, err = findDIE(p.DWARF(), request.Parent); err != nil {
-			return nil, err
-		}
-	}
-	return listDIEs(p, request.Page, childRows(p, parent)), nil
-}
-
-type childrenKey int
-
-// childRows returns the roots for row -1.
-func childRows(p *program.Program, parent int) []uint32 {
-	return program.Remember(p, childrenKey(parent), func() []uint32 {
-		o := p.DWARF().Outline()
-		if parent < 0 {
-			return o.AppendShallow(nil, 0, o.Len(), 0)
-		}
-		_, depth := o.At(parent)
-		return o.AppendShallow(nil, parent+1, o.End(parent), depth+1)
-	})
-}
-
 // DIEPathRequest asks how to open a tree down to a DIE.
 type DIEPathRequest struct {
 	DIE string `json:"die"`
@@ -149,9 +116,8 @@ type DIEPath struct {
 // DIEStep is one DIE on a path.
 type DIEStep struct {
 	ID DIEID `json:"id"`
-	// Row counts in the unfiltered list of all DIEs, and Child among the parent's children or the roots.
-	Row   int `json:"row"`
-	Child int `json:"child"`
+	// Row counts in the unfiltered list of all DIEs.
+	Row int `json:"row"`
 }
 
 // maxPathSteps is far beyond real nesting, which stays under 100. Each step costs a search of its siblings.
@@ -169,9 +135,7 @@ func PathToDIE(p *program.Program, request *DIEPathRequest) (*DIEPath, error) {
 	}
 	for row >= 0 {
 		d, _ := o.At(row)
-		parent := o.Parent(row)
-		child, _ := slices.BinarySearch(childRows(p, parent), uint32(row))
-		path.Steps, row = append(path.Steps, DIEStep{idOf(d), row, child}), parent
+		path.Steps, row = append(path.Steps, DIEStep{idOf(d), row}), o.Parent(row)
 	}
 	slices.Reverse(path.Steps)
 	return path, nil

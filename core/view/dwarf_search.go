@@ -94,7 +94,7 @@ func (s *dieSearch) choose() []uint32 {
 	case s.DIE != "":
 		return scan(s.row, s.row+1, nil)
 	case s.Name+s.Search+s.Tag+s.Address == "":
-		return childRows(s.p, -1)
+		return rootRows(s.p)
 	}
 	return selectRows(s.p.Env, s.outline.Len(), scan)
 }

@@ -24,7 +24,7 @@ func DIETree(p *program.Program, request *DIETreeRequest) (*List[DIE], error) {
 		return nil, fmt.Errorf("the rows to open run from %d to %d, and there are %d", open[0], open[len(open)-1], o.Len())
 	}
 	rows := program.Remember(p, key(fmt.Sprint(open)), func() []uint32 {
-		rows, shown := slices.Clone(childRows(p, -1)), map[int]bool{-1: true}
+		rows, shown := slices.Clone(rootRows(p)), map[int]bool{-1: true}
 		for _, row := range open {
 			if shown[row] = shown[o.Parent(row)]; shown[row] {
 				_, depth := o.At(row)
@@ -44,4 +44,12 @@ func DIETree(p *program.Program, request *DIETreeRequest) (*List[DIE], error) {
 		page.Offset = uint(at)
 	}
 	return listDIEs(p, page, rows), nil
+}
+
+func rootRows(p *program.Program) []uint32 {
+	type key struct{}
+	return program.Remember(p, key{}, func() []uint32 {
+		o := p.DWARF().Outline()
+		return o.AppendShallow(nil, 0, o.Len(), 0)
+	})
 }

@@ -17,6 +17,8 @@ type FunctionsRequest struct {
 	FunctionFilter
 	Flow  bool `json:"flow,omitempty" help:"Build each function's graph, and show its blocks, jump tables and what is not understood."`
 	Calls bool `json:"calls,omitempty" help:"Show each function's callers and callees."`
+	// From names a function. With it, the page starts there, or is empty if the filter leaves it out.
+	From string `json:"from,omitempty" kong:"-"`
 	Naming
 	Page
 }
@@ -101,8 +103,19 @@ func Functions(p *program.Program, request *FunctionsRequest) (*List[Function], 
 	if err != nil {
 		return nil, err
 	}
+	page := request.Page
+	if request.From != "" {
+		f, err := code.Find(request.From)
+		if err != nil {
+			return nil, err
+		}
+		page.Offset = uint(len(chosen))
+		if at := slices.Index(chosen, uint32(f.Index)); at >= 0 {
+			page.Offset = uint(at)
+		}
+	}
 	inFull := request.Function != "" && cannotDecode == nil
-	list := NewList(request.Page, len(chosen), func(from, to int, yield func(*Function)) {
+	list := NewList(page, len(chosen), func(from, to int, yield func(*Function)) {
 		builder := code.NewBuilder()
 		for _, index := range chosen[from:to] {
 			f := &code.Functions[index]

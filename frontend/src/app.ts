@@ -5,6 +5,8 @@ import { customElement, query, state } from "lit/decorators.js";
 import { keyed } from "lit/directives/keyed.js";
 import moduleUrl from "../../dist/elfwright.wasm.xz?url";
 import { Failure, type Progress } from "../../jsbridge/src";
+import exerciseProfile from "../../testdata/page/exercise.fdata?url";
+import exercise from "../../testdata/page/exercise.gz?url";
 import { Batch } from "./batch";
 import { checkbox, menu, picked } from "./controls";
 import type { Destination } from "./destination";
@@ -18,6 +20,7 @@ import { samples } from "./samples";
 import { awaited, consent, welcome } from "./start";
 import type { Subject } from "./subject";
 import { visible } from "./text";
+import { warmUp } from "./warm-up";
 import type { Workbench } from "./workbench";
 
 const keyOf = ({ sample, urls, file }: Origin) => JSON.stringify(sample ? { sample } : (urls ?? file));
@@ -43,17 +46,25 @@ export class App extends PageElement {
   #batches = new Map<string, Batch>();
   /** Aborted when the user goes on to another file. */
   #visit = new AbortController();
+  /** Aborted when the first file opens. */
+  #idleness = new AbortController();
 
   constructor() {
     super();
     // Only now, so that the copy for use offline comes from the browser's cache.
     this.#module.then(() => navigator.serviceWorker?.register("offline.js").catch(console.warn), this.#fail);
+    this.#warmUp().catch((error) => this.#idleness.signal.aborted || console.warn(error)); // it only saves time
     this.#listenForFiles();
     addEventListener("popstate", () => {
       if (JSON.stringify(readOrigin()) === JSON.stringify(this.origin)) this.workbench?.followTrail();
       else this.#showOrigin();
     });
     this.#showOrigin();
+  }
+
+  async #warmUp() {
+    const files = await Promise.all([fetchSample(exercise, "exercise"), fetchSample(exerciseProfile, "profile")]);
+    await warmUp(await this.#module, files, this.#idleness.signal);
   }
 
   #listenForFiles() {
@@ -141,6 +152,7 @@ export class App extends PageElement {
   }
 
   async #open(subject: Subject) {
+    this.#idleness.abort();
     subject.addEventListener("change", () => this.requestUpdate());
     this.subject = subject;
     await subject.open();

@@ -1,5 +1,6 @@
-import { html } from "lit";
-import { visible } from "./text";
+import { html, nothing } from "lit";
+import { LISTED } from "./notices";
+import { grouped, visible } from "./text";
 
 /** Long enough not to ask about every half-typed name. */
 const PAUSE_MILLISECONDS = 200;
@@ -32,9 +33,12 @@ export function searchBox(label: string, hint: string, value: string | undefined
 /** Values, each with its title. The first is the default. */
 export type Options = [value: string, title: string][];
 
-export function menu(label: string, options: Options, value: string | undefined, report: (value: string) => void) {
+/** An object can have a million sections. The chosen one is always offered, and the list of sections leads to any other. */
+export function menu(label: string, all: Options, value: string | undefined, report: (value: string) => void) {
+  const options = all.filter(([key], index) => index < LISTED || key === value);
   return html`<select aria-label=${label} @change=${(event: Event) => report((event.target as HTMLSelectElement).value)}>
     ${options.map(([key, title]) => html`<option value=${key} .selected=${key === (value ?? "")}>${visible(title)}</option>`)}
+    ${all.length > options.length ? html`<option disabled>and ${grouped(all.length - options.length)} more: see Sections</option>` : nothing}
   </select>`;
 }
 

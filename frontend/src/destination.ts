@@ -4,7 +4,7 @@ type Texts<Key extends string> = { [K in Key]?: string };
 export interface Places {
   members: Texts<"name">;
   overview: Texts<never>;
-  findings: Texts<"severity" | "family" | "text">;
+  findings: Texts<"severity" | "family" | "text" | "rule">;
   relocations: Texts<"table" | "type" | "symbol" | "place" | "target" | "sort" | "row">;
   /** `function` is a name or an address in one, `address` an instruction to mark, and `name` narrows the list. */
   code: Texts<"function" | "address" | "mode" | "overlay" | "syntax" | "lines" | "name" | "sort">;

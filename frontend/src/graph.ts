@@ -6,8 +6,9 @@ import type { CFG, CFGBlock } from "../../jsbridge/src";
 import { Camera, overlap } from "./camera";
 import { PageElement } from "./element";
 import { renderMinimap } from "./minimap";
+import { LISTED } from "./notices";
 import { EDGE_NAMES, Scene, type Wire } from "./scene";
-import { counted, visible } from "./text";
+import { counted, grouped, visible } from "./text";
 
 const KEY_PAN = 80;
 const ZOOM_STEP = 1.3;
@@ -245,7 +246,8 @@ export class Graph extends PageElement {
     const menu = () => html`<span>${end}</span>
       <select aria-label="Edges ${end}" @change=${choose}>
         <option>${counted(found.length, "block")}</option>
-        ${found.map((wire) => html`<option>${name(wire)}: ${kind(wire)}</option>`)}
+        ${found.slice(0, LISTED).map((wire) => html`<option>${name(wire)}: ${kind(wire)}</option>`)}
+        ${found.length > LISTED ? html`<option disabled>and ${grouped(found.length - LISTED)} more</option>` : nothing}
       </select>`;
     return guard([this.cfg, this.chosen], menu);
   }

@@ -5,7 +5,7 @@ import type { RegularTableElement } from "regular-table";
 import { type Column, charactersIn, contentOf, widthsOf } from "./column";
 import { PageElement } from "./element";
 import type { Rows } from "./rows";
-import { keepingSuffix, visible } from "./text";
+import { shortened, visible } from "./text";
 
 // In pixels.
 const ROW_HEIGHT = 24;
@@ -128,7 +128,6 @@ export class Grid<Row> extends PageElement {
     if (bottom > top) this.#firstShown = top;
     if (this.#fit(rows)) setTimeout(() => this.#draw());
     const widths = this.table.saveColumnSizes();
-    const room = (x: number) => charactersIn(widths[left + x] ?? 0);
     const texts = columns.map((column) => rows.map((row) => visible(column.text(row) ?? "")));
     return {
       num_rows: this.rows.total,
@@ -137,9 +136,11 @@ export class Grid<Row> extends PageElement {
       row_height: ROW_HEIGHT,
       column_headers: columns.map((column) => [column.title]),
       // regular-table shows elements too, though its types do not say so.
-      data: columns.map((column, x) =>
-        rows.map((row, y) => contentOf(column, row, keepingSuffix(texts[x]?.[y] ?? "", room(x)))),
-      ) as string[][],
+      data: columns.map((column, x) => {
+        const room = charactersIn(widths[left + x] ?? 0);
+        const tail = column.look === "name" ? room >> 1 : 0;
+        return rows.map((row, y) => contentOf(column, row, shortened(texts[x]?.[y] ?? "", room, tail)));
+      }) as string[][],
       metadata: texts,
     };
   }

@@ -2,7 +2,8 @@
 import { type Task, TaskStatus } from "@lit/task";
 import { html, nothing } from "lit";
 import { Failure, type FailureKind, type Progress } from "../../jsbridge/src";
-import { sentence, visible } from "./text";
+import { sentence } from "./prose";
+import { grouped, visible } from "./text";
 
 const ADVICE: Partial<Record<FailureKind, string>> = {
   memory: "A browser gives WebAssembly less than 4 GB. The elfwright command does the same job without that limit.",
@@ -29,9 +30,20 @@ export function problemsNotice(problems: string[] = []) {
   </div>`;
 }
 
+/** A list that is not a grid has an element for each item, and a browser stalls on many thousands. */
+export const LISTED = 2000;
+
+/** Says what was left out of a list that was cut at `LISTED`, and which command shows it. */
+export function unlistedNotice(total: number | undefined, command: string) {
+  if ((total ?? 0) <= LISTED) return nothing;
+  return html`<p class="quiet">These are the first ${grouped(LISTED)} of ${grouped(total ?? 0)}: <code>elfwright ${command}</code> lists all.</p>`;
+}
+
 export function progressNotice(label: string, progress: Progress | undefined, cancel: () => void) {
+  const stage = visible(progress?.stage);
+  const saysLabel = stage.startsWith(`${label.toLowerCase()} `);
   return html`<span class="progress">
-    <span>${label}${progress ? `: ${visible(progress.stage)}` : "…"}</span>
+    <span>${label}${saysLabel ? stage.slice(label.length) : stage ? `: ${stage}` : "…"}</span>
     ${
       progress
         ? html`<progress aria-label=${label} max=${progress.total} value=${progress.done}></progress>`

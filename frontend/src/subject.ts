@@ -1,4 +1,4 @@
-import { type Check, Failure, type Progress, type Rewritable } from "../../jsbridge/src";
+import { type Check, Failure, type Info, type Progress, type Rewritable } from "../../jsbridge/src";
 import { type Input, Session } from "./session";
 
 export type Verdict =
@@ -22,10 +22,20 @@ export class Subject extends Session {
 
   #forks: Session[] = [];
   #checker: Session | undefined;
+  #info: Promise<Info> | undefined;
 
   /** The name of the ELF file, without that of any archive or folder. */
   get fileName(): string {
     return (this.input.member ?? this.input.file.name).replace(/.*\//s, "");
+  }
+
+  /** Five views want it, and for an object with many sections it is tens of megabytes. */
+  info(): Promise<Info> {
+    this.#info ??= this.call("info", {});
+    this.#info.catch(() => {
+      this.#info = undefined;
+    });
+    return this.#info;
   }
 
   attach(files: Partial<Pick<Subject, "profiles" | "counterpart">>) {

@@ -9,11 +9,11 @@ export function visible(text = ""): string {
   });
 }
 
-/** Shortens a name from its end, but keeps a final offset or index: that is what tells neighbouring rows apart. */
-export function keepingSuffix(text: string, width: number): string {
-  const suffix = /([+-]0x[\da-f]+|\[\d+\])$/.exec(text)?.[0];
-  if (!suffix || text.length <= width || suffix.length >= width) return text;
-  return `${text.slice(0, width - suffix.length - 1)}…${suffix}`;
+/** Shortens a text, but keeps a final offset or index, or else `tail` characters: they tell neighbouring rows apart. */
+export function shortened(text: string, width: number, tail = 0): string {
+  const kept = /([+-]0x[\da-f]+|\[\d+\])$/.exec(text)?.[0].length ?? tail;
+  if (kept <= 0 || text.length <= width || kept >= width) return text;
+  return `${text.slice(0, width - kept - 1)}…${text.slice(-kept)}`;
 }
 
 export function grouped(count: number): string {
@@ -27,17 +27,6 @@ export function counted(count: number, noun: string): string {
 export function byteSize(bytes: number): string {
   const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), 3);
   return power === 0 ? counted(bytes, "byte") : `${(bytes / 1000 ** power).toFixed(1)} ${" kMG"[power]}B`;
-}
-
-/** Ends one of the core's messages with a full stop. It gets a capital too, unless it may begin with a name. */
-export function sentence(message: string): string {
-  const capitalise = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
-  return visible(message)
-    .replace(
-      /^(an?|the|no|nothing|it|this|there|part|cancelled|internal|every|moved|taken|hot|left|applied)( |$)/,
-      capitalise,
-    )
-    .replace(/[^.]$/, "$&.");
 }
 
 export function spaced(hexBytes: string | null | undefined): string {

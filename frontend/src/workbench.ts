@@ -88,6 +88,7 @@ export class Workbench extends PageElement {
   followTrail() {
     const { current } = this.trail;
     this.#show(current && this.#views.includes(current.view) ? current : { view: this.#views[0] ?? "overview" }, false);
+    if (document.activeElement?.role === "tab") this.#focusTab();
   }
 
   async go(target: Target) {

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { download, dropFixture, expect, show, test, visit } from "./driver";
+import { compile, download, drop, dropFixture, expect, show, test, visit } from "./driver";
 
 test("a function is found, and its computed goto reaches all seven labels", async ({ page }) => {
   await dropFixture(page, "goto/a64-clang-relr.so");
@@ -48,6 +48,16 @@ test("the graph pans and zooms, and draws only what is in view", async ({ page }
   await page.getByRole("button", { name: "Fit" }).click();
   await expect(graph.locator('[data-heat="5"]')).toHaveAttribute("d", /^M/);
   await expect(entry).toContainText(/×\d+/);
+});
+
+test("a function that a link leads to is chosen in the list, however far down", async ({ page }) => {
+  await drop(page, [compile(Array.from({ length: 400 }, (_, i) => `void f${i}(void) {}`).join("\n"))]);
+  const view = await visit(page, { view: "code", function: "f333" });
+  const chosen = view.getByRole("row", { selected: true });
+  await expect(chosen).toContainText("f333");
+  await view.getByLabel("Order").selectOption("name");
+  await expect(view.getByRole("row", { name: /^f33 / })).toBeVisible();
+  await expect(chosen).toContainText("f333");
 });
 
 test("a machine without a decoder says so", async ({ page }) => {

@@ -1,4 +1,4 @@
-import { dropFixture, expect, show, test } from "./driver";
+import { compile, drop, dropFixture, expect, show, test, visit } from "./driver";
 
 test("the tree of DIEs opens, is searched, and leads to a layout and to lines", async ({ page }) => {
   await dropFixture(page, "bpf/bpfel-dwarf5-symrel.o");
@@ -31,4 +31,16 @@ test("the tree of DIEs opens, is searched, and leads to a layout and to lines", 
   await view.getByLabel("Look up an address").fill("0X20");
   await expect(view.locator(".look-up")).toContainText(/classify.*record\.c:\d+/s);
   await expect(view.getByText("1 line row")).toBeVisible();
+});
+
+test("a struct's fields are listed up to the limit, and past it the page says so", async ({ page }) => {
+  const struct = (count: number) =>
+    `struct s${count} { char ${Array.from({ length: count }, (_, i) => `m${i}`)}; } v${count};`;
+  await drop(page, [compile(struct(2000) + struct(2001))]);
+  for (const count of [2000, 2001]) {
+    const view = await visit(page, { view: "types", name: `s${count}` });
+    await expect(view.locator("h2")).toHaveText(`struct s${count}`);
+    await expect(view.locator(".sheet tr")).toHaveCount(1 + 2000);
+    await expect(view.getByText("These are the first 2,000 of 2,001")).toHaveCount(count - 2000);
+  }
 });

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { test as base, expect, type Page } from "@playwright/test";
 
@@ -31,6 +32,13 @@ export function save(files: Record<string, Buffer | string>): string[] {
     writeFileSync(path, data);
     return path;
   });
+}
+
+/** Compiles C into an object with DWARF, and returns its path. */
+export function compile(source: string): string {
+  const path = test.info().outputPath("compiled.o");
+  execFileSync("gcc", ["-xc", "-", "-g", "-c", "-o", path], { input: source });
+  return path;
 }
 
 /** Drops files from disk through the browser's own input handling. */

@@ -13,6 +13,7 @@ const SHOWN = '"><img src=x onerror=alert(1)>\\x1b[2J\\x0a\\u{202e}';
 const PLACES: [Record<string, string>, string][] = [
   [{ view: "overview" }, ".verdict"],
   [{ view: "findings" }, ".coverage"],
+  [{ view: "findings", rule: "dwarf/lost-relocations" }, "article"],
   [{ view: "relocations", symbol: "img", type: "PLT32" }, ".term"],
   [{ view: "code", function: HOSTILE, overlay: "unwind" }, "text.remark"],
   [{ view: "code", mode: "all", lines: "on" }, "ew-disassembly td"],
@@ -77,7 +78,6 @@ for (const [colorScheme, width] of [
   ["dark", 800],
 ] as const) {
   test(`no view has an axe violation or overflows: ${colorScheme}, ${width} pixels`, async ({ page }) => {
-    test.slow();
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 600 });
     const inspect = async (view: string) => {

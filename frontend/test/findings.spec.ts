@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import type { Page } from "@playwright/test";
 import { download, drop, dropFixture, expect, save, show, test } from "./driver";
 import { composeObject } from "./object";
 
@@ -10,21 +11,42 @@ test("lost debug relocations are one error, and kept ones are none", async ({ pa
   await expect(page.getByText("No error was found")).toBeVisible();
 });
 
-test("a check can be cancelled and run again", async ({ page }) => {
-  const files = save({ "large.o": composeObject({ relocations: 500_000 }) });
-  // A person could be too slow for this check; an observer cannot.
-  await page.evaluate(() => {
-    const observer = new MutationObserver(() => {
-      const cancel = document.querySelector<HTMLElement>("main .progress button");
-      if (cancel) observer.disconnect();
-      cancel?.click();
-    });
-    observer.observe(document.body, { childList: true, subtree: true });
+/** Keeps the open file's check from its worker, so that it runs for as long as the test needs. */
+function holdNextCheck(page: Page) {
+  return page.evaluate(() => {
+    const { postMessage } = Worker.prototype;
+    Worker.prototype.postMessage = function (command) {
+      const isCheck = document.querySelector("ew-workbench") && command.request?.includes('"method":"check"');
+      if (isCheck && !globalThis.isHeld) globalThis.isHeld = true;
+      else postMessage.call(this, command);
+    };
   });
-  await drop(page, files);
+}
+
+test("a finding leads to its rule, whose commands are code; backticks from a file stay", async ({ page }) => {
+  await page.getByRole("button", { name: "Every name" }).click();
+  const finding = page.locator("details").first();
+  await expect(finding.locator("dd code")).toContainText(["elfwright resolve"]);
+  await expect(finding).not.toContainText("`");
+  await finding.getByRole("button", { name: "dwarf/" }).click();
+  await expect(page.getByRole("article")).toContainText(/dwarf\/.*error.*What to do/s);
+  await page.getByRole("button", { name: "dwarf/unit-header" }).click();
+  await expect(page.getByRole("heading", { name: "dwarf/unit-header" })).toBeVisible();
+  await page.getByRole("button", { name: "This file's findings" }).click();
+  await expect(page.getByText("This file is faulty")).toBeVisible();
+
+  await drop(page, save({ "ticks.o": composeObject({ sectionName: "`a b`", symbol: 9 }) }));
+  await expect(page.locator(".leading p").first()).toContainText(".rela`a b`[0]");
+});
+
+test("a check can be cancelled and run again", async ({ page }) => {
+  await holdNextCheck(page);
+  await drop(page, save({ "a.o": composeObject({ relocations: 500 }) }));
+  await page.waitForFunction(() => globalThis.isHeld);
+  await page.getByRole("region", { name: "Summary" }).getByRole("button", { name: "Cancel" }).click();
   await expect(page.getByRole("alert")).toContainText("Cancelled");
   await page.getByRole("button", { name: "Try again" }).click();
-  await expect(await show(page, "Findings")).toContainText("500000 relocations");
+  await expect(await show(page, "Findings")).toContainText("500 relocations");
 });
 
 test("each sample opens on its diagnosis", async ({ page }) => {

@@ -94,10 +94,12 @@ test("it works in Firefox", async () => {
   const browser = await puppeteer.launch({
     browser: "firefox",
     executablePath,
+    timeout: 0, // the test has its own
     defaultViewport: { width: 1280, height: 720 },
   });
   try {
     const page = await browser.newPage();
+    page.setDefaultTimeout(0);
     const errors: unknown[] = [];
     page.on("pageerror", (error) => errors.push(error));
     const choose = async (...paths: string[]) =>

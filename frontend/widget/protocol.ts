@@ -5,4 +5,5 @@ export type Scheme = "light" | "dark";
 export type ToViewer =
   { type: "open"; file: File; module: Blob; scheme: Scheme } | { type: "layout"; expanded: boolean };
 
-export type FromViewer = { type: "ready" } | { type: "height"; pixels: number } | { type: "expand"; expanded: boolean };
+export type FromViewer =
+  { type: "ready" } | { type: "opened" } | { type: "height"; pixels: number } | { type: "expand"; expanded: boolean };

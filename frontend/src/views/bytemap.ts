@@ -1,6 +1,7 @@
 // A type's fields, drawn byte by byte.
 import { html, nothing } from "lit";
 import type { Field } from "../../../jsbridge/src";
+import { LISTED } from "../notices";
 import { counted, grouped, visible } from "../text";
 
 const ROW_BITS = 16 * 8;
@@ -35,7 +36,7 @@ function leavesOf(fields: Field[]): Field[] {
 function rowsOf(fields: Field[]): Row[] {
   const rows: Row[] = [];
   let members = 0;
-  for (const field of leavesOf(fields)) {
+  for (const field of leavesOf(fields).slice(0, LISTED)) {
     const start = 8 * field.offset + (field.bit ?? 0);
     const end = start + (field.bits ?? 8 * field.size);
     const hue = isGap(field) ? -1 : members++ % HUES;

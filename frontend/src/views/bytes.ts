@@ -49,7 +49,7 @@ export class Bytes extends ViewElement<"bytes"> {
   #sections = new Task(this, {
     args: () => [],
     task: async (): Promise<Options> =>
-      ((await this.subject.call("info", {})).sections ?? []).filter(({ name }) => name).map(({ name }) => [name, name]),
+      ((await this.subject.info()).sections ?? []).filter(({ name }) => name).map(({ name }) => [name, name]),
   });
 
   /** NaN if there is none, or if it is no number. */

@@ -9,6 +9,7 @@ import { ViewElement } from "../element";
 import type { Choice } from "../grid";
 import { Listing } from "../listing";
 import { renderTask } from "../notices";
+import type { Rows } from "../rows";
 import { counted, grouped, visible } from "../text";
 import { renderCalls, renderFrames } from "./relations";
 
@@ -34,7 +35,7 @@ export class Code extends ViewElement<"code"> {
   #list = new Listing<FunctionsRequest, FunctionRow>(this, {
     noun: "function",
     columns: [
-      { title: "Function", text: (f) => f.name },
+      { title: "Function", text: (f) => f.name, look: "name" },
       { title: "Size", text: (f) => grouped(f.size), width: "fit", look: "number" },
     ],
     query: () => ({ name: this.place.name?.trim(), sort: this.place.sort, demangle: this.demangle }),
@@ -45,6 +46,16 @@ export class Code extends ViewElement<"code"> {
     args: () => [this.place.function, this.demangle] as const,
     task: async ([name, demangle], { signal }) =>
       name ? (await this.subject.call("functions", { function: name, demangle, limit: 1 }, signal)).rows[0] : undefined,
+  });
+
+  /** Where the list has a function that a link led to. */
+  #row = new Task(this, {
+    args: () => [this.place.function, this.#list.rows] as const,
+    task: async ([from, list], { signal }) => {
+      if (!from || !list || this.#wasChosenIn(list)) return undefined;
+      const { rows, offset } = await this.subject.call("functions", { ...this.#list.query, from, limit: 1 }, signal);
+      return rows.length > 0 ? offset : -1;
+    },
   });
 
   #relations = new Task(this, {
@@ -70,13 +81,14 @@ export class Code extends ViewElement<"code"> {
     if (name !== (this.place.name ?? "")) this.amend({ name, function: undefined, address: undefined });
   };
 
-  /** A function that a link led to is found in the list only if it is near the top. */
   #rowToChoose(): number | undefined {
     const { rows, query } = this.#list;
-    const chosen = this.#chosen;
     if (!this.place.function) return this.#list.evidentRow(({ name }) => name === query?.name);
-    if (chosen?.rows === rows && chosen?.row.address === this.place.function) return chosen.index;
-    return rows?.firstPage.rows.findIndex(({ address }) => address === this.#function.value?.address);
+    return this.#wasChosenIn(rows) ? this.#chosen?.index : this.#row.render({ complete: (row) => row });
+  }
+
+  #wasChosenIn(rows: Rows<FunctionRow> | undefined): boolean {
+    return this.#chosen?.rows === rows && this.#chosen?.row.address === this.place.function;
   }
 
   protected override render() {

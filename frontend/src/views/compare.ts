@@ -9,9 +9,10 @@ import { ViewElement } from "../element";
 import type { Choice } from "../grid";
 import { Listing } from "../listing";
 import { failureNotice, progressNotice, renderTask } from "../notices";
+import { sentence } from "../prose";
 import type { Session } from "../session";
 import type { Counterpart } from "../subject";
-import { sentence, visible } from "../text";
+import { visible } from "../text";
 import { checkNotice } from "../verdict";
 
 const STATUSES: Options = [
@@ -48,7 +49,7 @@ export class Compare extends ViewElement<"compare"> {
   #list = new Listing<ChangedFunctionsRequest, ChangedFunction>(this, {
     noun: "changed function",
     columns: [
-      { title: "Function", text: (f) => f.name },
+      { title: "Function", text: (f) => f.name, look: "name" },
       { title: "Verdict", text: (f) => f.status, width: "fit", tone: (f) => TONES[f.status] },
     ],
     query: () => ({ against: this.#against, status: this.place.status, demangle: this.demangle }),

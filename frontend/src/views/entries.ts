@@ -6,8 +6,9 @@ import { placeAt, type Target } from "../destination";
 import { link, ViewElement } from "../element";
 import type { Choice } from "../grid";
 import { Listing } from "../listing";
-import { failureNotice } from "../notices";
-import { sentence, visible } from "../text";
+import { failureNotice, LISTED, unlistedNotice } from "../notices";
+import { sentence } from "../prose";
+import { visible } from "../text";
 import { fact } from "./facts";
 
 /** Deeper entries are indented no further, or they would leave the table. */
@@ -33,7 +34,8 @@ function renderEntry(die: DIE) {
   const attribute = (a: DIEAttribute) =>
     html`<dt class="mono" title=${a.form}>${short(a.name)}</dt>
       <dd>
-        ${link(a.value || a.target, targetOf(a, die))} <span class="quiet">${short(a.form)}</span> ${a.entries?.map(renderListEntry)}
+        ${link(a.value || a.target, targetOf(a, die))} <span class="quiet">${short(a.form)}</span> ${a.entries?.slice(0, LISTED).map(renderListEntry)}
+        ${unlistedNotice(a.entries?.length, "dwarf")}
         ${a.problem ? html`<p class="banner warning">${sentence(a.problem)}</p>` : nothing}
       </dd>`;
   const [, section, offset] = /^([^:]*)\+(.*)$/s.exec(die.id) ?? [];
@@ -72,7 +74,7 @@ export class Entries extends ViewElement<"dwarf"> {
     noun: "DIE",
     keepsScroll: () => !this.#isSearching,
     columns: [
-      { title: "Entry", text: (die: DIE) => this.#label(die) },
+      { title: "Entry", text: (die: DIE) => this.#label(die), look: "name" },
       { title: "Offset", text: (die: DIE) => die.id.replace(/.*\+/s, ""), width: "fit", look: "number" },
     ],
     query: () =>

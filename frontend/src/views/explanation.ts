@@ -2,7 +2,8 @@ import { html, nothing } from "lit";
 import type { Explanation, PackedWord, Relocation } from "../../../jsbridge/src";
 import { placeAt, type Target } from "../destination";
 import { link } from "../element";
-import { sentence, spaced, visible } from "../text";
+import { sentence } from "../prose";
+import { spaced, visible } from "../text";
 import { fact, proseFact } from "./facts";
 
 function withAddress(name: string, address: string | null): string {
@@ -10,7 +11,7 @@ function withAddress(name: string, address: string | null): string {
 }
 
 export function symbolOf({ symbol }: Relocation): Target | undefined {
-  return symbol && !symbol.startsWith("<") ? { view: "symbols", name: symbol } : undefined;
+  return symbol && !symbol.startsWith("<bad ") ? { view: "symbols", name: symbol } : undefined;
 }
 
 /** What a relocation is, which its row already tells, and how it is worked out, which arrives later. */
@@ -34,7 +35,7 @@ export function renderExplanation(r: Relocation, x: Explanation | undefined) {
       ${proseFact("Field", x?.field)}
       ${fact("Stored", spaced(x?.before))}
       ${fact("Computed", spaced(x?.after))}
-      ${x?.remarks?.map((remark) => proseFact("Note", sentence(remark)))}
+      ${x?.remarks?.map((remark) => html`<dt>Note</dt><dd>${sentence(remark)}</dd>`)}
     </dl>
   `;
 }

@@ -13,7 +13,7 @@ export class Members extends ViewElement<"members"> {
   #list = new Listing<MembersRequest, Member>(this, {
     noun: "member",
     columns: [
-      { title: "Name", text: (member) => member.name },
+      { title: "Name", text: (member) => member.name, look: "name" },
       { title: "Kind", text: (member) => member.kind, look: "quiet" },
       { title: "Machine", text: (member) => member.machine, width: 16, look: "quiet" },
       { title: "Size", text: (member) => byteSize(member.size), width: 10, look: "number" },

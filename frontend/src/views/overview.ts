@@ -5,8 +5,9 @@ import { guard } from "lit/directives/guard.js";
 import type { Finding, Info } from "../../../jsbridge/src";
 import { link, ViewElement } from "../element";
 import { problemsNotice, renderTask } from "../notices";
+import { sentence } from "../prose";
 import type { Subject } from "../subject";
-import { byteSize, grouped, sentence, visible } from "../text";
+import { byteSize, grouped, visible } from "../text";
 import { verdictNotice } from "../verdict";
 import { placeFact } from "./facts";
 import { renderFileMap } from "./filemap";
@@ -37,7 +38,7 @@ function renderFact([title, all]: [string, (string | undefined)[]]) {
 
 function renderFinding({ severity, rule, message }: Finding) {
   return html`<li>
-    <span class="badge ${severity}">${severity}</span> ${link(rule, { view: "findings" })}
+    <span class="badge ${severity}">${severity}</span> ${link(rule, { view: "findings", text: rule })}
     <p>${sentence(message)}</p>
   </li>`;
 }
@@ -45,7 +46,7 @@ function renderFinding({ severity, rule, message }: Finding) {
 /** What the file is, and whether anything is wrong with it. */
 @customElement("ew-overview")
 export class Overview extends ViewElement<"overview"> {
-  #info = new Task(this, { args: () => [], task: () => this.subject.call("info", {}) });
+  #info = new Task(this, { args: () => [], task: () => this.subject.info() });
 
   protected override render() {
     const { subject } = this;
@@ -59,7 +60,7 @@ export class Overview extends ViewElement<"overview"> {
           ${problemsNotice(info.problems)}
           <dl class="facts">
             ${Object.entries(facts(info, subject)).map(renderFact)}
-            ${placeFact("Entry point", Number(info.entry) ? info.entry : undefined)} ${this.#renderRewritable()}
+            ${placeFact("Entry point", Number(info.entry) ? info.entry : undefined)} ${this.#renderRewritable(info)}
           </dl>
         </section>
         <section aria-label="Layout">${guard([info], () => renderFileMap(info, (target) => this.emit("go", target)))}</section>
@@ -67,10 +68,16 @@ export class Overview extends ViewElement<"overview"> {
     );
   }
 
-  #renderRewritable() {
+  #renderRewritable({ type }: Info) {
     const { rewritable } = this.subject;
     if (!rewritable) return nothing;
-    const offer = html`<button class="link" @click=${() => this.emit("go", { view: "rewrite" })}>It can be instrumented and optimised</button>`;
-    return html`<dt>Rewriting</dt><dd>${rewritable.refusal ? sentence(`it ${rewritable.refusal}`) : offer}</dd>`;
+    const offer = (text: string) =>
+      html`<button class="link" @click=${() => this.emit("go", { view: "rewrite" })}>${text}</button>`;
+    const answer = type.endsWith("REL")
+      ? html`An object cannot be optimised until it is linked. ${offer("Its debug relocations can be applied")}`
+      : rewritable.refusal
+        ? sentence(`it ${rewritable.refusal}`)
+        : offer("It can be instrumented and optimised");
+    return html`<dt>Rewriting</dt><dd>${answer}</dd>`;
   }
 }

@@ -3,20 +3,17 @@ import { html, nothing } from "lit";
 import type { ExceptionTable, FDE, FunctionLink, ListFDE, ListFunction } from "../../../jsbridge/src";
 import { placeAt } from "../destination";
 import { link } from "../element";
-import { problemsNotice } from "../notices";
+import { LISTED, problemsNotice, unlistedNotice } from "../notices";
 import { counted, visible } from "../text";
 import { fact } from "./facts";
-
-/** `operator new` has tens of thousands of callers. */
-const LISTED_CALLS = 2000;
 
 const address = (at: string | undefined) => link(at, placeAt(at));
 
 export function renderCalls({ rows: [found], problems }: ListFunction) {
   const list = (noun: string, all: FunctionLink[] = []) => html`<div>
     <h3>${counted(all.length, noun)}</h3>
-    <ul>${all.slice(0, LISTED_CALLS).map(({ name, address }) => html`<li>${link(name, placeAt(address ?? name))}</li>`)}</ul>
-    ${all.length > LISTED_CALLS ? html`<p class="quiet">The first ${counted(LISTED_CALLS, noun)}: <code>elfwright functions --calls</code> lists all.</p>` : nothing}
+    <ul>${all.slice(0, LISTED).map(({ name, address }) => html`<li>${link(name, placeAt(address ?? name))}</li>`)}</ul>
+    ${unlistedNotice(all.length, "functions --calls")}
   </div>`;
   return html`${problemsNotice(problems)}
     <div class="pair">${list("caller", found?.calls?.callers)}${list("callee", found?.calls?.callees)}</div>`;
@@ -38,13 +35,14 @@ function renderFrame(fde: FDE) {
     ${problemsNotice(fde.problems)}
     <table>
       <tr><th>From</th><th>CFA</th>${isSigned ? html`<th>Return address</th>` : nothing}<th>Saved registers</th></tr>
-      ${fde.rows?.map(
+      ${fde.rows?.slice(0, LISTED).map(
         ({ start, cfa, signing, registers }) => html`<tr>
           <td>${address(start)}</td><td>${cfa}</td>${isSigned ? html`<td>${signing ?? "not signed"}</td>` : nothing}
           <td>${registers?.map(({ register, rule }) => `${register}=${rule}`).join(" ")}</td>
         </tr>`,
       )}
     </table>
+    ${unlistedNotice(fde.rows?.length, "unwind")}
     ${fde.exceptions ? renderExceptions(fde.exceptions) : nothing}
   `;
 }
@@ -52,9 +50,12 @@ function renderFrame(fde: FDE) {
 function renderExceptions({ callSites }: ExceptionTable) {
   return html`<table>
     <tr><th>Calls from</th><th>Up to</th><th>Land at</th><th>Actions</th></tr>
-    ${callSites?.map(
-      ({ start, end, landingPad, actions }) =>
-        html`<tr><td>${address(start)}</td><td>${address(end)}</td><td>${address(landingPad)}</td><td>${visible(actions?.join(", "))}</td></tr>`,
-    )}
-  </table>`;
+    ${callSites
+      ?.slice(0, LISTED)
+      .map(
+        ({ start, end, landingPad, actions }) =>
+          html`<tr><td>${address(start)}</td><td>${address(end)}</td><td>${address(landingPad)}</td><td>${visible(actions?.join(", "))}</td></tr>`,
+      )}
+  </table>
+  ${unlistedNotice(callSites?.length, "unwind")}`;
 }

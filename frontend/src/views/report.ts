@@ -6,8 +6,9 @@ import { menu, type Options, save, searchBox } from "../controls";
 import type { Target } from "../destination";
 import { link, ViewElement } from "../element";
 import { failureNotice } from "../notices";
-import { grouped, sentence, visible } from "../text";
-import { proseFact } from "./facts";
+import { sentence } from "../prose";
+import { grouped, visible } from "../text";
+import { linkToRule, ruleFacts } from "./rule";
 
 /** An archive can have a finding for each of thousands of members. */
 const BATCH = 100;
@@ -153,13 +154,13 @@ export class Report extends ViewElement<"findings"> {
         <span class="message">${sentence(finding.message)}</span>
       </summary>
       <dl class="facts">
-        ${proseFact("Expected", finding.expected)} ${proseFact("Effect", finding.effect)}
-        ${proseFact("Likely origin", finding.origin)} ${proseFact("What to do", finding.remedy)}
+        ${ruleFacts(finding)}
         <dt>Where</dt>
         <dd>
           <ul>${places?.map((place) => this.#renderPlace(place, finding))}</ul>
           ${unlisted > 0 ? html`<p class="quiet">and ${grouped(unlisted)} more</p>` : nothing}
         </dd>
+        <dt>Manual</dt><dd>${linkToRule(rule)}</dd>
       </dl>
     </details>`;
   }

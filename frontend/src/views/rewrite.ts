@@ -4,13 +4,11 @@ import { customElement, state } from "lit/decorators.js";
 import type { Optimized } from "../../../jsbridge/src";
 import { checkbox, fileWell, save } from "../controls";
 import { link, ViewElement } from "../element";
-import { failureNotice, progressNotice } from "../notices";
+import { failureNotice, LISTED, progressNotice } from "../notices";
+import { sentence } from "../prose";
 import type { Session } from "../session";
-import { byteSize, counted, sentence, visible } from "../text";
+import { byteSize, counted, grouped, visible } from "../text";
 import { renderHotCode } from "./hotcode";
-
-/** The rest are in the report. */
-const LISTED_FUNCTIONS = 200;
 
 interface Product {
   file: Blob;
@@ -82,8 +80,8 @@ class Job {
 function renderLeft({ left }: Partial<Optimized>) {
   if (!left?.length) return nothing;
   return html`<details>
-    <summary>${counted(left.length, "function")} left in place${left.length > LISTED_FUNCTIONS ? `; the report has all, and these are the first ${LISTED_FUNCTIONS}` : ""}</summary>
-    <ul>${left.slice(0, LISTED_FUNCTIONS).map(({ name, address, reason }) => html`<li>${link(name, { at: address })} <span class="quiet">${visible(reason)}</span></li>`)}</ul>
+    <summary>${counted(left.length, "function")} left in place${left.length > LISTED ? `; the report has all, and these are the first ${grouped(LISTED)}` : ""}</summary>
+    <ul>${left.slice(0, LISTED).map(({ name, address, reason }) => html`<li>${link(name, { at: address })} <span class="quiet">${visible(reason)}</span></li>`)}</ul>
   </details>`;
 }
 
@@ -95,7 +93,7 @@ export class Rewrite extends ViewElement<"rewrite"> {
   #kind = new Task(this, {
     args: () => [],
     task: async () => ({
-      isObject: (await this.subject.call("info", {})).type.endsWith("REL"),
+      isObject: (await this.subject.info()).type.endsWith("REL"),
       ...(this.subject.rewritable ?? (await this.subject.call("rewritable", {}))),
     }),
   });

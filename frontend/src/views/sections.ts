@@ -98,7 +98,7 @@ export class Sections extends ViewElement<"sections"> {
   #info = new Task(this, {
     args: () => [],
     task: async () => {
-      const info = await this.subject.call("info", {});
+      const info = await this.subject.info();
       return { tables: tablesOf(info), problems: info.problems };
     },
   });

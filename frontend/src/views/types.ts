@@ -1,5 +1,5 @@
 import { Task } from "@lit/task";
-import { html, nothing, type TemplateResult } from "lit";
+import { html, nothing } from "lit";
 import { customElement } from "lit/decorators.js";
 import { guard } from "lit/directives/guard.js";
 import type { Field, Layout, TypeSummary, TypesRequest } from "../../../jsbridge/src";
@@ -7,7 +7,7 @@ import { menu, type Options, searchBox } from "../controls";
 import { link, ViewElement } from "../element";
 import type { Choice } from "../grid";
 import { Listing } from "../listing";
-import { problemsNotice, renderTask } from "../notices";
+import { LISTED, problemsNotice, renderTask, unlistedNotice } from "../notices";
 import { counted, grouped, visible } from "../text";
 import { extentOf, isGap, renderByteMap } from "./bytemap";
 
@@ -31,25 +31,32 @@ function remarksOn(field: Field): string {
     .join(", ");
 }
 
-function renderField(field: Field, depth: number): TemplateResult {
-  const { offset, bit, bits, name, type, holds, inline } = field;
+type Line = [field: Field, depth: number];
+
+function linesOf(fields: Field[] = [], depth = 0): Line[] {
+  return fields.flatMap((field): Line[] => [[field, depth], ...linesOf(field.inline, depth + 1)]);
+}
+
+function renderLine([field, depth]: Line) {
+  const { offset, bit, bits, name, type, holds } = field;
   return html`<tr class=${isGap(field) ? "unused" : ""}>
-      <td class="number">${offset}${bits ? `:${bit ?? 0}` : nothing}</td>
-      <td class="number">${extentOf(field)}</td>
-      <td>${"\u00a0".repeat(2 * depth)}${isGap(field) ? field.role : visible(name)}</td>
-      <td class="wraps">${link(type, holds ? { view: "types", name: holds } : undefined)} <span class="quiet">${isGap(field) ? nothing : remarksOn(field)}</span></td>
-    </tr>
-    ${inline?.map((inner) => renderField(inner, depth + 1))}`;
+    <td class="number">${offset}${bits ? `:${bit ?? 0}` : nothing}</td>
+    <td class="number">${extentOf(field)}</td>
+    <td>${"\u00a0".repeat(2 * depth)}${isGap(field) ? field.role : visible(name)}</td>
+    <td>${link(type, holds ? { view: "types", name: holds } : undefined)} <span class="quiet">${isGap(field) ? nothing : remarksOn(field)}</span></td>
+  </tr>`;
 }
 
 function renderFields(title: string | undefined, fields: Field[] | null, cacheLine: number) {
   if (!fields?.length) return nothing;
+  const lines = linesOf(fields);
   return html`
     ${title ? html`<h3>${title}</h3>` : nothing} ${renderByteMap(fields, cacheLine)}
     <table>
       <tr><th class="number">Offset</th><th class="number">Size</th><th>Field</th><th>Type</th></tr>
-      ${fields.map((field) => renderField(field, 0))}
+      ${lines.slice(0, LISTED).map(renderLine)}
     </table>
+    ${unlistedNotice(lines.length, "types")}
   `;
 }
 
@@ -71,7 +78,8 @@ function renderLayout(layout: Layout) {
       <p class="quiet">${link(layout.die, { view: "dwarf", die: layout.die })} <code>${file ? visible(`${file}:${line}`) : nothing}</code></p>
     </div>
     ${problemsNotice(layout.problems)} ${renderFields(undefined, layout.fields, cacheLine)}
-    ${layout.variants?.map(({ name, value, fields }) => renderFields(visible(`Variant ${name}${value ? ` = ${value}` : ""}`), fields, cacheLine))}
+    ${layout.variants?.slice(0, LISTED).map(({ name, value, fields }) => renderFields(visible(`Variant ${name}${value ? ` = ${value}` : ""}`), fields, cacheLine))}
+    ${unlistedNotice(layout.variants?.length, "types")}
     ${suggestion ? renderFields(`In this order it takes ${counted(suggestion.size, "byte")}`, suggestion.fields, cacheLine) : nothing}
   `;
 }
@@ -82,7 +90,7 @@ export class Types extends ViewElement<"types"> {
   #list = new Listing<TypesRequest, TypeSummary>(this, {
     noun: "type",
     columns: [
-      { title: "Type", text: (type) => type.name },
+      { title: "Type", text: (type) => type.name, look: "name" },
       { title: "Size", text: (type) => grouped(type.size), width: "fit", look: "number" },
       { title: "Waste", text: (type) => (type.waste ? grouped(type.waste) : ""), width: "fit", look: "number" },
     ],

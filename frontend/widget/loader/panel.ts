@@ -60,7 +60,7 @@ export class Panel {
       ]);
       this.#send({ type: "open", file, module, scheme });
       this.#status.remove();
-      this.#frame.hidden = this.#expander.hidden = false;
+      this.#frame.hidden = false;
     } catch (error) {
       this.#stop();
       Object.assign(this.#status, { role: "alert", textContent: (error as Error).message });
@@ -82,6 +82,7 @@ export class Panel {
       const listen = ({ source, data }: MessageEvent<FromViewer>) => {
         if (!source || source !== this.#frame.contentWindow) return;
         if (data.type === "ready") resolve();
+        else if (data.type === "opened") this.#expander.hidden = false;
         else if (data.type === "height") this.#frame.height = `${Math.ceil(data.pixels)}`;
         else if (data.type === "expand") this.#expand(data.expanded);
       };

@@ -3,14 +3,12 @@ import { existsSync } from "node:fs";
 import { expect, type Page, test } from "@playwright/test";
 import { GITEA, REDMINE } from "../../../scripts/trackers.js";
 import { save } from "../../test/driver";
-import { analyseButton, FAULTY, FINDING, HEALTHY, viewerOf } from "./driver";
+import { activate, analyseButton, FAULTY, FINDING, HEALTHY, viewerOf } from "./driver";
 import { PASSWORD, startGitea, startRedmine, type Tracker } from "./trackers";
 
 let tracker: Tracker | undefined;
 
 test.afterEach(() => tracker?.stop());
-test.slow();
-test.use({ actionTimeout: 30_000 });
 
 function zipped(name: string, path: string) {
   const zip = test.info().outputPath(name);
@@ -31,19 +29,19 @@ async function readFinding(page: Page) {
   await expect(viewer.getByRole("group").first()).toContainText(FINDING);
   await page.screenshot({ path: test.info().outputPath("compact.png"), fullPage: true });
 
-  await page.getByRole("button", { name: "Expand" }).click();
-  await viewer.getByRole("tab", { name: "Relocations" }).click();
+  await activate(page.getByRole("button", { name: "Expand" }));
+  await activate(viewer.getByRole("tab", { name: "Relocations" }));
   await expect(viewer.getByRole("row", { name: "R_BPF" }).first()).toBeVisible();
   await page.screenshot({ path: test.info().outputPath("expanded.png") });
-  await page.getByRole("button", { name: "Collapse" }).click();
-  await page.getByRole("dialog").getByRole("button", { name: "Close" }).click();
+  await activate(page.getByRole("button", { name: "Collapse" }));
+  await activate(page.getByRole("dialog").getByRole("button", { name: "Close" }));
   expect(sent).toEqual([]);
 }
 
 /** The attachment is private: without the session there is nothing to analyse. */
 async function expectRefusal(page: Page, reason: RegExp) {
   await page.context().clearCookies();
-  await analyseButton(page, "crash.zip").click();
+  await activate(analyseButton(page, "crash.zip"));
   await expect(page.getByRole("dialog").getByRole("alert")).toContainText(reason);
 }
 
@@ -51,7 +49,7 @@ test("in a private repository of Gitea, under a policy that forbids WebAssembly"
   test.skip(!existsSync(GITEA), "npm test fetches Gitea");
   tracker = await startGitea();
   const headers = { Authorization: `Basic ${btoa(`reporter:${PASSWORD}`)}` };
-  const repository = { data: { name: "linker", private: true }, headers, maxRetries: 3 };
+  const repository = { data: { name: "linker", private: true }, headers };
   await expect(await page.request.post(`${tracker.url}/api/v1/user/repos`, repository)).toBeOK();
   await page.emulateMedia({ colorScheme: "dark" });
   await page.goto(`${tracker.url}/user/login?redirect_to=/reporter/linker/issues/new`);
@@ -61,7 +59,7 @@ test("in a private repository of Gitea, under a policy that forbids WebAssembly"
 
   const attach = async (form: string, files: string[], total: number) => {
     const chooser = page.waitForEvent("filechooser");
-    await page.locator(`${form} .dropzone`).click({ position: { x: 8, y: 8 } });
+    await page.locator(`${form} .dropzone.dz-clickable`).click({ position: { x: 8, y: 8 } });
     await (await chooser).setFiles(files);
     await expect(page.locator(`${form} .files input`)).toHaveCount(total);
   };
@@ -84,7 +82,7 @@ test("in a private repository of Gitea, under a policy that forbids WebAssembly"
   await expect(page.locator(".edit-content-zone .files input")).toHaveCount(2);
   await attach(".edit-content-zone", [zipped("mended.zip", HEALTHY)], 3);
   await page.locator(".edit-content-zone").getByRole("button", { name: "Save" }).click();
-  await analyseButton(page, "mended.zip").click();
+  await activate(analyseButton(page, "mended.zip"));
   await expect(viewerOf(page, "mended.zip").getByText("No error was found")).toBeVisible();
   await expect(analyseButton(page, "")).toHaveCount(2);
   await expectRefusal(page, /answered 404/);

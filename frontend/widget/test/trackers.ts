@@ -3,9 +3,11 @@ import { execFileSync, type SpawnOptions, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
+import { type AddressInfo, connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
+import { pipeline } from "node:stream";
+import { expect } from "@playwright/test";
 import { GITEA, REDMINE } from "../../../scripts/trackers.js";
 
 export const PASSWORD = randomUUID();
@@ -27,22 +29,17 @@ function writeFiles(directory: string, files: Record<string, string>) {
   }
 }
 
-/** Runs a server until its log gives its port. Stopping it also removes `scratch`. */
-async function serve(
-  command: string[],
-  options: SpawnOptions,
-  announcement: RegExp,
-  scratch: string,
-): Promise<Tracker> {
+/** Runs a server until its log has an announcement. Stopping it also removes `scratch`. */
+async function serve(command: string[], options: SpawnOptions, announcement: RegExp, scratch: string) {
   const server = spawn(command[0], command.slice(1), options);
-  const ended = once(server, "close").finally(() => rmSync(scratch, { recursive: true }));
+  const ended = once(server, "close").finally(() => rmSync(scratch, { recursive: true, maxRetries: 5 }));
   let log = "";
-  const port = await new Promise((resolve, reject) => {
+  const announced = await new Promise<string[]>((resolve, reject) => {
     for (const stream of [server.stdout, server.stderr]) {
       stream?.on("data", (text) => {
         log += text;
         const match = announcement.exec(log);
-        if (match) resolve(match[1]);
+        if (match) resolve(match);
       });
     }
     ended.then(() => reject(new Error(`${command[0]} ended:\n${log}`)), reject);
@@ -51,28 +48,27 @@ async function serve(
     server.kill("SIGKILL");
     await ended;
   };
-  return { url: `http://127.0.0.1:${port}`, stop };
+  return { announced, stop };
 }
 
-/** Gitea must know its own address before it listens. */
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return port;
+/** Gitea must know its address before it listens. So we take a port, and pass each connection on to its socket. */
+async function relayTo(socket: string) {
+  const relay = createServer((client) => pipeline(client, connect(socket), client, () => {}));
+  await once(relay.listen(0, "127.0.0.1").unref(), "listening");
+  return `http://127.0.0.1:${(relay.address() as AddressInfo).port}`;
 }
 
 /** A Gitea that serves the widget itself, and has the user "reporter". */
 export async function startGitea(): Promise<Tracker> {
   const home = mkdtempSync(join(tmpdir(), "elfwright-gitea-"));
-  const port = await freePort();
+  const socket = join(home, "socket");
+  const url = await relayTo(socket);
   writeFiles(home, {
     "custom/conf/app.ini": `
       [server]
-      HTTP_ADDR = 127.0.0.1
-      HTTP_PORT = ${port}
-      ROOT_URL = http://127.0.0.1:${port}/
+      PROTOCOL = http+unix
+      HTTP_ADDR = ${socket}
+      ROOT_URL = ${url}/
       DISABLE_SSH = true
       OFFLINE_MODE = true
       [database]
@@ -97,7 +93,9 @@ export async function startGitea(): Promise<Tracker> {
   execFileSync(gitea, ["migrate"], options);
   const account = ["--username=reporter", "--email=reporter@example.com", `--password=${PASSWORD}`];
   execFileSync(gitea, ["admin", "user", "create", ...account, "--must-change-password=false"], options);
-  return serve([gitea, "web"], options, /Starting new Web server: tcp:127\.0\.0\.1:(\d+)/, home);
+  const { stop } = await serve([gitea, "web"], options, /Starting new Web server/, home);
+  await expect(() => fetch(`${url}/api/healthz`)).toPass(); // it says so before it listens
+  return { url, stop };
 }
 
 /** A Redmine whose theme loads the widget from another origin, and whose user is "admin". */
@@ -128,5 +126,7 @@ export async function startRedmine(widgetUrl: string): Promise<Tracker> {
     SECRET_KEY_BASE: randomUUID(),
     PASSWORD,
   };
-  return serve(["ruby", join(import.meta.dirname, "redmine.rb")], { cwd, env }, /listening on port (\d+)\n/, instance);
+  const command = ["ruby", join(import.meta.dirname, "redmine.rb")];
+  const { announced, stop } = await serve(command, { cwd, env }, /listening on port (\d+)\n/, instance);
+  return { url: `http://127.0.0.1:${announced[1]}`, stop };
 }

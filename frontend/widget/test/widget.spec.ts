@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import AxeBuilder from "@axe-core/playwright";
 import { expect, type Page, test } from "@playwright/test";
 import { composeArchive, composeObject } from "../../test/object";
-import { analyseButton, FAULTY, FINDING, HEALTHY, viewerOf } from "./driver";
+import { activate, analyseButton, FAULTY, FINDING, HEALTHY, viewerOf } from "./driver";
 
 /** The least that the widget needs of a page's policy. */
 const POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; frame-src 'self'";
@@ -81,7 +81,7 @@ test("buttons follow links that come, change and go, even if the script runs twi
   });
   await expect(analyseButton(page, "good.o")).toHaveCount(1);
   await page.getByRole("link").evaluate((link) => link.setAttribute("href", "/attachments/download/2/bad.o"));
-  await analyseButton(page, "bad.o").click();
+  await activate(analyseButton(page, "bad.o"));
   await expect(analyseButton(page, "")).toHaveCount(1);
   await expect(viewerOf(page, "bad.o").getByRole("group").first()).toContainText(FINDING);
   await page.getByRole("link").evaluate((link) => link.remove());
@@ -94,7 +94,7 @@ test("the element follows its attributes, and its workbench copies, saves and br
   page.on("pageerror", (error) => complaints.push(error.message));
   page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
   await visit(page, '<elfwright-viewer src="/files/bad.o" name="crash.o"></elfwright-viewer>');
-  await analyseButton(page, "crash.o").click();
+  await activate(analyseButton(page, "crash.o"));
   await expect(viewerOf(page, "crash.o").getByRole("group").first()).toContainText(FINDING);
   await page.locator("elfwright-viewer").evaluate((element) => {
     element.removeAttribute("name");
@@ -103,16 +103,16 @@ test("the element follows its attributes, and its workbench copies, saves and br
   });
   await expect(viewerOf(page, "good.o").getByText("No error was found")).toBeVisible();
   await expect(page.locator("iframe")).toHaveCount(1);
-  await page.getByRole("button", { name: "Expand" }).click();
+  await activate(page.getByRole("button", { name: "Expand" }));
   const viewer = viewerOf(page, "good.o");
-  await viewer.getByRole("tab", { name: "Relocations" }).click();
+  await activate(viewer.getByRole("tab", { name: "Relocations" }));
   await expect(viewer.getByRole("row", { name: "R_BPF" }).first()).toBeVisible();
-  for (const tab of await viewer.getByRole("tab").all()) await tab.click();
-  await viewer.getByRole("tab", { name: "Findings" }).click();
-  await viewer.getByRole("button", { name: "Copy as Markdown" }).click();
+  for (const tab of await viewer.getByRole("tab").all()) await activate(tab);
+  await activate(viewer.getByRole("tab", { name: "Findings" }));
+  await activate(viewer.getByRole("button", { name: "Copy as Markdown" }));
   await viewer.getByRole("button", { name: "Copied" }).waitFor();
   const download = page.waitForEvent("download");
-  await viewer.getByRole("button", { name: "Save JSON" }).click();
+  await activate(viewer.getByRole("button", { name: "Save JSON" }));
   expect(JSON.parse(readFileSync(await (await download).path(), "utf8"))).toMatchObject({ errors: 0 });
   expect(complaints).toEqual([]);
 });
@@ -121,13 +121,12 @@ test("a member's finding leads to the workbench, and Escape leads back", async (
   await visit(page, opened("lib.a"));
   const viewer = viewerOf(page, "lib.a");
   const height = async () => (await page.getByRole("dialog").boundingBox())?.height;
-  await viewer.getByRole("button", { name: "one.o" }).first().click();
+  await activate(viewer.getByRole("button", { name: "one.o" }).first());
   await expect(viewer.getByRole("button", { name: "All members" })).toBeVisible();
-  // The frame grows to fit its findings, and a pointer could miss while it does.
-  await viewer.getByRole("button", { name: ".rela.data[0]" }).first().press("Enter");
+  await activate(viewer.getByRole("button", { name: ".rela.data[0]" }).first());
   await expect(viewer.getByRole("tab", { name: "Relocations", selected: true })).toBeVisible();
   await expect.poll(height).toBeGreaterThan(650);
-  await page.keyboard.press("Escape");
+  await viewer.getByRole("tab", { name: "Relocations" }).press("Escape");
   await expect(page.getByRole("button", { name: "Expand" })).toBeFocused();
   await expect(viewer.getByRole("tab")).toHaveCount(0);
   expect(await height()).toBeLessThan(500);
@@ -136,7 +135,7 @@ test("a member's finding leads to the workbench, and Escape leads back", async (
   await expect(viewer.getByRole("tab", { name: "Relocations", selected: true })).toBeVisible();
   await page.getByRole("button", { name: "Collapse" }).press("Escape");
   await page.getByRole("button", { name: "Expand" }).waitFor();
-  await page.getByRole("button", { name: "Close" }).click();
+  await activate(page.getByRole("button", { name: "Close" }));
   await expect(analyseButton(page, "lib.a")).toBeFocused();
   await expect(page.locator("iframe")).toHaveCount(0);
 });
@@ -147,6 +146,7 @@ test("what goes wrong is said in the panel", async ({ page }) => {
   await expect(alertOf("gone.o")).toHaveText("The file could not be downloaded: the server answered 404.");
   await expect(alertOf("odd")).toContainText("out of reach");
   await expect(viewerOf(page, "words.bin").getByRole("alert")).toContainText(/words\.bin.*text/);
+  await expect(page.getByRole("button", { name: "Expand" })).toHaveCount(0);
 });
 
 test("a policy that refuses the frame is named as the cause", async ({ page }) => {

@@ -65,8 +65,9 @@ export class Viewer extends PageElement {
       subject.addEventListener("change", () => this.requestUpdate());
       this.subject = subject;
       await subject.open();
+      tell({ type: "opened" });
       subject.check();
-      if (!subject.opened.needsMember) this.info = await subject.call("info", {});
+      if (!subject.opened.needsMember) this.info = await subject.info();
     } catch (error) {
       if (subject === this.subject) this.failure = Failure.from(error);
     }

@@ -1,0 +1,23 @@
+// The core's sentences, in which backticks mark code.
+import { html } from "lit";
+import { visible } from "./text";
+
+/** A message may quote a file, whose backticks must stay. So only one of our own commands counts as code there. */
+const COMMAND = /`((?:elfwright|check|info|relocs)(?: [\w-]+)*)`/;
+const ORDINARY_WORD =
+  /^(an?|the|no|nothing|it|this|there|part|cancelled|internal|every|moved|taken|hot|left|applied)( |$)/;
+
+function withCode(text: string, code: RegExp) {
+  return text.split(code).map((part, i) => (i % 2 ? html`<code>${part}</code>` : part));
+}
+
+/** Ends a message with a full stop. It gets a capital too, unless it may begin with a name. */
+export function sentence(message: string) {
+  const capitalise = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
+  return withCode(visible(message).replace(ORDINARY_WORD, capitalise).replace(/[^.]$/, "$&."), COMMAND);
+}
+
+/** For a rule's texts, which hold nothing from a file. */
+export function ruleText(text: string) {
+  return withCode(text, /`([^`]+)`/);
+}

@@ -1,0 +1,42 @@
+// The manual's entry for a rule. It comes from the module, so it is there offline and in the widget too.
+import { html } from "lit";
+import type { Rule } from "../../../jsbridge/src";
+import { link } from "../element";
+import { problemsNotice } from "../notices";
+import { ruleText } from "../prose";
+
+const MEANINGS: Record<string, string> = {
+  error: "The program will misbehave, or a correct reader gets a wrong answer.",
+  warning: "Against the specification or suspect, with little harm; or it could not be checked.",
+  note: "Legal, and worth knowing.",
+};
+
+export function ruleFacts({ expected, effect, origin, remedy }: Rule) {
+  return Object.entries({ Expected: expected, Effect: effect, "Likely origin": origin, "What to do": remedy }).map(
+    ([title, text]) => html`<dt>${title}</dt><dd>${ruleText(text)}</dd>`,
+  );
+}
+
+export function linkToRule(rule: string) {
+  return link(rule, { view: "findings", rule });
+}
+
+/** One rule in full, and then the others of its family. */
+export function renderRule(id: string, rules: Rule[]) {
+  const rule = rules.find((rule) => rule.rule === id);
+  if (!rule) return problemsNotice([`no rule is named ${id}`]);
+  const [family] = id.split("/");
+  const row = (other: Rule) =>
+    html`<dt>${linkToRule(other.rule)}</dt><dd><span class="badge ${other.severity}">${other.severity}</span> ${ruleText(other.expected)}</dd>`;
+  return html`
+    <article class="card">
+      <h2 class="mono">${id}</h2>
+      <dl class="facts">
+        <dt>Severity</dt><dd><span class="badge ${rule.severity}">${rule.severity}</span> ${MEANINGS[rule.severity]}</dd>
+        ${ruleFacts(rule)}
+      </dl>
+    </article>
+    <h2>The other ${family} rules</h2>
+    <dl class="facts">${rules.filter((other) => other !== rule && other.rule.startsWith(`${family}/`)).map(row)}</dl>
+  `;
+}
