@@ -5,17 +5,14 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
-
-	"github.com/elfwright/elfwright/core/program"
 )
 
 // headroom is how far the heap may grow between collections, beyond the usual share. It spares a short run all of them.
 const headroom = 32 << 20
 
-// growthPercent is that share. Nearly all of a large rewrite's heap is bytes, which cost the collector nothing, so it need not double.
-func growthPercent(b *program.Bundle, rewrites bool) int {
-	const large = 64 << 20
-	if p, err := b.Program(); rewrites && err == nil && p.ELF.Source.Size() > large {
+// growthPercent is that share. Nearly all of a rewrite's heap is bytes, which cost the collector nothing, so it need not double.
+func growthPercent(rewrites bool) int {
+	if rewrites {
 		return 25
 	}
 	return 100

@@ -28,7 +28,37 @@ const (
 // Blocks returns the indexes of a function's blocks in their best order. Block 0 stays first.
 // Blocks with no count, on themselves or on an edge, come last and keep their order.
 func Blocks(nodes []Node, edges []Edge) []int32 {
-	b := &blockJoiner{joiner: newJoiner(nodes, edges, maxBlockChain), exits: make([]int32, len(nodes))}
+	// Most blocks never ran, so the others are numbered anew.
+	const cold, hot = 0, 1
+	number := make([]int32, len(nodes))
+	for _, e := range edges {
+		number[e.From], number[e.To] = hot, hot
+	}
+	order, hotNodes := make([]int32, 0, len(nodes)), make([]Node, 0, min(len(nodes), len(edges)+1))
+	var rest []int32
+	for i, node := range nodes {
+		if number[i] == cold && node.Count == 0 && i > 0 {
+			rest = append(rest, int32(i))
+		} else {
+			number[i], order, hotNodes = int32(len(order)), append(order, int32(i)), append(hotNodes, node)
+		}
+	}
+	if len(order) > 2 {
+		edges = slices.Clone(edges)
+		for i := range edges {
+			edges[i].From, edges[i].To = number[edges[i].From], number[edges[i].To]
+		}
+		arranged := arrangeBlocks(hotNodes, edges)
+		for i, node := range arranged {
+			arranged[i] = order[node]
+		}
+		copy(order, arranged)
+	}
+	return append(order, rest...)
+}
+
+func arrangeBlocks(nodes []Node, edges []Edge) []int32 {
+	b := &blockJoiner{joiner: newJoiner(nodes, edges, maxBlockChain), exits: make([]int32, len(nodes)), turns: make([]turn, len(nodes))}
 	for _, e := range edges {
 		b.exits[e.From]++
 	}
@@ -65,6 +95,15 @@ func (b *blockJoiner) stitch(edges []Edge) {
 type blockJoiner struct {
 	*joiner
 	exits []int32
+	// turns is indexed by the node before which a chain is cut.
+	turns []turn
+}
+
+// turn is what a chain's own edges gain if its tail goes before its head. That is the same for every guest.
+type turn struct {
+	gain int64
+	// joined is that of the chain, when the gain was found.
+	joined int
 }
 
 func (b *blockJoiner) tryCuts(best *join, l *link, hostIndex, guestIndex int32) {
@@ -73,7 +112,7 @@ func (b *blockJoiner) tryCuts(best *join, l *link, hostIndex, guestIndex int32) 
 	try := func(cut int, shape shape) {
 		how := join{host: hostIndex, guest: guestIndex, cut: cut, shape: shape}
 		if effort += len(l.edges) + len(host.inner); b.keepsEntry(how) {
-			if how.gain = b.gain(how, l.edges); how.gain > best.gain {
+			if how.gain = b.gain(how, l.edges, best.gain); how.gain > best.gain {
 				*best = how
 			}
 		}
@@ -112,12 +151,12 @@ func (b *blockJoiner) keepsEntry(how join) bool {
 	return true
 }
 
-// gain is what a join adds to the score.
-func (b *blockJoiner) gain(how join, between []Edge) (gain int64) {
+// gain is what a join adds to the score. It need not be exact where that is at most toBeat.
+func (b *blockJoiner) gain(how join, between []Edge, toBeat int64) (gain int64) {
 	host, guestSize := &b.chains[how.host], b.chains[how.guest].size
-	headSize, cutEdges := host.size, host.inner[:0]
+	headSize := host.size
 	if how.cut < len(host.nodes) {
-		headSize, cutEdges = b.offset[host.nodes[how.cut]], host.inner
+		headSize = b.offset[host.nodes[how.cut]]
 	}
 	tailSize := host.size - headSize
 	var headAt, tailAt, guestAt uint64
@@ -141,10 +180,28 @@ func (b *blockJoiner) gain(how join, between []Edge) (gain int64) {
 		e := &between[i]
 		gain += b.score(e, place(e.From), place(e.To))
 	}
-	for i := range cutEdges {
-		e := &cutEdges[i]
-		if from, to := b.offset[e.From], b.offset[e.To]; from < headSize != (to < headSize) {
-			gain += b.score(e, place(e.From), place(e.To)) - b.score(e, from, to)
+	switch {
+	case how.cut == len(host.nodes), how.shape == headGuestTail && gain <= toBeat: // pushing its pieces apart gains the host nothing
+		return gain
+	case how.shape == headGuestTail:
+		return gain + b.cutGain(host, headSize, headAt, tailAt)
+	}
+	t := &b.turns[host.nodes[how.cut]]
+	if t.joined != host.joined {
+		*t = turn{b.cutGain(host, headSize, headAt, tailAt), host.joined}
+	}
+	return gain + t.gain
+}
+
+// cutGain is what a chain's own edges gain if its head and its tail go to two offsets.
+func (b *blockJoiner) cutGain(c *chain, headSize, headAt, tailAt uint64) (gain int64) {
+	for i := range c.inner {
+		switch e := &c.inner[i]; {
+		case b.offset[e.From] < headSize == (b.offset[e.To] < headSize):
+		case b.offset[e.From] < headSize:
+			gain += b.score(e, headAt+b.offset[e.From], tailAt+b.offset[e.To]-headSize) - b.score(e, b.offset[e.From], b.offset[e.To])
+		default:
+			gain += b.score(e, tailAt+b.offset[e.From]-headSize, headAt+b.offset[e.To]) - b.score(e, b.offset[e.From], b.offset[e.To])
 		}
 	}
 	return gain

@@ -103,20 +103,31 @@ func newJoiner(nodes []Node, edges []Edge, maxNodes int) *joiner {
 		alone[i], j.chainOf[i] = int32(i), int32(i)
 		j.chains[i] = chain{nodes: alone[i : i+1 : i+1], size: j.nodes[i].Size, count: j.nodes[i].Count}
 	}
-	for _, e := range edges {
+	j.linkEdges(edges, scale)
+	return j
+}
+
+// linkEdges gives each link and each chain its share of a few arrays. One that grows leaves them.
+func (j *joiner) linkEdges(edges []Edge, scale func(uint64) uint64) {
+	const usualLinks = 4
+	links, first, ofChains := make([]link, 0, len(edges)), make([]Edge, len(edges)), make([]*link, usualLinks*len(j.chains))
+	for i := range j.chains {
+		j.chains[i].links = ofChains[usualLinks*i:][:0:usualLinks]
+	}
+	for i, e := range edges {
 		if e.Count == 0 || e.From == e.To {
 			continue
 		}
 		e.Count = scale(e.Count)
 		l := j.links[pair(e.From, e.To)]
 		if l == nil {
-			l = &link{serial: len(j.links), slot: -1}
+			links = append(links, link{edges: first[i : i : i+1], serial: len(links), slot: -1})
+			l = &links[len(links)-1]
 			j.attach(l, e.From, e.To)
 			j.chains[e.To].links = append(j.chains[e.To].links, l)
 		}
 		l.edges = append(l.edges, e)
 	}
-	return j
 }
 
 // scaleFor returns what brings the sum of the counts within countBits, and keeps each above 0.
@@ -179,9 +190,15 @@ func (j *joiner) rerate(l *link) {
 func (j *joiner) apply(l *link) {
 	how, edges := l.best, l.edges
 	host, guest := &j.chains[how.host], &j.chains[how.guest]
-	head, tail := host.nodes[:how.cut], host.nodes[how.cut:]
-	pieces := [...][3][]int32{{head, guest.nodes, tail}, {guest.nodes, tail, head}, {tail, head, guest.nodes}}[how.shape]
-	nodes := slices.Concat(pieces[:]...)
+	var nodes []int32
+	switch head, tail := host.nodes[:how.cut], host.nodes[how.cut:]; how.shape {
+	case headGuestTail:
+		nodes = slices.Insert(host.nodes, how.cut, guest.nodes...)
+	case guestTailHead:
+		nodes = slices.Concat(guest.nodes, tail, head)
+	case tailHeadGuest:
+		nodes = slices.Concat(tail, head, guest.nodes)
+	}
 	j.drop(l)
 
 	keep, gone := how.host, how.guest
@@ -191,6 +208,9 @@ func (j *joiner) apply(l *link) {
 	j.joins++
 	c, old := &j.chains[keep], j.chains[gone]
 	c.nodes, c.size, c.count, c.joined = nodes, 0, c.count+old.count, j.joins
+	if len(c.inner) < len(old.inner) {
+		c.inner, old.inner = old.inner, c.inner
+	}
 	c.inner = append(append(c.inner, old.inner...), edges...)
 	for rank, node := range nodes {
 		j.chainOf[node], j.rank[node], j.offset[node] = keep, int32(rank), c.size

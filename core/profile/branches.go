@@ -2,7 +2,6 @@ package profile
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
@@ -26,11 +25,7 @@ func (f *fitting) locate(address uint64) (*flow.Instruction, int32) {
 	if i < 0 || g.Instructions[i].Address != address {
 		return nil, -1
 	}
-	b := sort.Search(len(g.Blocks), func(b int) bool { return int(g.Blocks[b].Last) >= i })
-	if b == len(g.Blocks) || int(g.Blocks[b].First) > i {
-		b = -1
-	}
-	return &g.Instructions[i], int32(b)
+	return &g.Instructions[i], int32(g.BlockOf(i))
 }
 
 func (f *fitting) account(t transfer, fits bool) {

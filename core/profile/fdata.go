@@ -35,6 +35,9 @@ type fdataReader struct {
 	*Profile
 	numbers     map[string]int32
 	memoryLines int
+	// lastName is nearly always the next one too.
+	lastName   string
+	lastNumber int32
 }
 
 func readFdata(p *Profile, data []byte) error {
@@ -44,6 +47,8 @@ func readFdata(p *Profile, data []byte) error {
 	if !strings.Contains(text, separator) {
 		separator = "\r"
 	}
+	const shortestRecord = len("1 a 0 1\n")
+	p.Records = make([]Record, 0, min(strings.Count(text, separator)+1, len(text)/shortestRecord))
 	var fields []string
 	number := 0
 	for line := range strings.SplitSeq(text, separator) {
@@ -65,6 +70,9 @@ func readFdata(p *Profile, data []byte) error {
 func splitFields(fields []string, line string) []string {
 	start := 0
 	for i := 0; i <= len(line) && len(fields) <= branchFields; i++ {
+		for i < len(line) && line[i] > ' ' && line[i] != '\\' {
+			i++
+		}
 		if i == len(line) || line[i] == ' ' || line[i] == '\t' || line[i] == '\r' {
 			if i > start {
 				fields = append(fields, line[start:i])
@@ -139,12 +147,20 @@ func (r *fdataReader) place(fields []string) (Place, error) {
 	case offset > math.MaxUint32:
 		return Place{}, fmt.Errorf("the offset %#x is past the limit of %#x", offset, uint32(math.MaxUint32))
 	}
+	return Place{r.numberOf(name), uint32(offset)}, nil
+}
+
+func (r *fdataReader) numberOf(name string) int32 {
+	if name == r.lastName {
+		return r.lastNumber
+	}
 	number, ok := r.numbers[name]
 	if !ok {
 		number = int32(len(r.Symbols))
 		r.numbers[name], r.Symbols = number, append(r.Symbols, Symbol{Name: unescape(name)})
 	}
-	return Place{number, uint32(offset)}, nil
+	r.lastName, r.lastNumber = name, number
+	return number
 }
 
 func unescape(name string) string {

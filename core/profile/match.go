@@ -3,11 +3,13 @@ package profile
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/order"
+	"github.com/elfwright/elfwright/core/radix"
 )
 
 // Counts is what profiles say of one binary.
@@ -100,7 +102,7 @@ func (m *matcher) shortfall() string {
 
 const differs = "has other code"
 
-// locate turns the records into transfers, sorted by function and then by source.
+// locate turns the records into transfers.
 func (m *matcher) locate() []transfer {
 	transfers := make([]transfer, 0, len(m.profile.Records)*5/4)
 	for _, r := range m.profile.Records {
@@ -123,19 +125,29 @@ func (m *matcher) locate() []transfer {
 			}
 			transfers = append(transfers, transfer{from, to, r.Count, int32(destination.Index), true})
 		}
-		if _, f := m.place(owner); f == nil && m.starts[owner.Symbol] == 0 {
+		if isPlaced := source != nil || r.From.Symbol == unknown && destination != nil; !isPlaced && m.starts[owner.Symbol] == 0 {
 			m.lose(r.Count, m.profile.Symbols[owner.Symbol].Name, "is not in it")
-		} else if f == nil {
+		} else if !isPlaced {
 			m.lose(r.Count, m.profile.Symbols[owner.Symbol].Name, differs)
 		}
 	}
-	slices.SortFunc(transfers, func(a, b transfer) int {
-		if a.function != b.function {
-			return int(a.function - b.function)
+	return sortTransfers(transfers)
+}
+
+// sortTransfers puts together those of each function, and among them those that leave by one instruction.
+func sortTransfers(transfers []transfer) []transfer {
+	keys, from := make([]uint64, len(transfers)), make([]uint32, len(transfers))
+	for i, t := range transfers {
+		if keys[i], from[i] = uint64(t.function)<<32, uint32(i); !t.arrives {
+			keys[i] |= t.from & math.MaxUint32
 		}
-		return cmp.Compare(a.from, b.from)
-	})
-	return transfers
+	}
+	radix.Sort(keys, from)
+	sorted := make([]transfer, len(transfers))
+	for i := range sorted {
+		sorted[i] = transfers[from[i]]
+	}
+	return sorted
 }
 
 // place returns the address of a place and its function, if it lies within its symbol's.
@@ -200,7 +212,10 @@ func (f FunctionCounts) plus(other *FunctionCounts) *FunctionCounts {
 // combineEdges sorts edges, and makes one of those that are the same but for their counts.
 func combineEdges(edges []order.Edge) []order.Edge {
 	compare := func(a, b order.Edge) int {
-		return cmp.Or(int(a.From-b.From), int(a.To-b.To), cmp.Compare(a.Offset, b.Offset))
+		if a.From != b.From {
+			return int(a.From - b.From)
+		}
+		return cmp.Or(int(a.To-b.To), cmp.Compare(a.Offset, b.Offset))
 	}
 	slices.SortFunc(edges, compare)
 	combined := edges[:0]

@@ -64,6 +64,9 @@ func (m *MergedProfile) examine(p *profile.Profile, target *profile.Target) erro
 		for _, note := range p.Notes {
 			m.Notef("%s: %s", p.Name, note)
 		}
+		if len(p.Records) == 0 {
+			m.Notef("%s holds no counts", p.Name)
+		}
 		return nil
 	}
 	counts, err := profile.Match(target, p)
