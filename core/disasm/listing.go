@@ -89,13 +89,9 @@ func sortRanges(ranges []flow.Range) []flow.Range {
 
 func list(code *flow.Code, stretches, data []flow.Range) *Listing {
 	parts := make([]Listing, (len(stretches)+stretchesPerJob-1)/stretchesPerJob)
-	buffers := make([][]isa.Located, code.File.Env.Workers())
-	code.File.Env.Each("counting instructions", len(parts), func(worker, job int) {
+	code.File.Env.Each("counting instructions", len(parts), func(_, job int) {
 		own := stretches[job*stretchesPerJob : min((job+1)*stretchesPerJob, len(stretches))]
-		if buffers[worker] == nil {
-			buffers[worker] = make([]isa.Located, maxRunRows)
-		}
-		c := counter{Listing{Runs: make([]Run, 0, len(own))}, code, buffers[worker]}
+		c := counter{Listing: Listing{Runs: make([]Run, 0, len(own))}, code: code}
 		for _, r := range own {
 			c.addStretch(r, data)
 		}
@@ -120,7 +116,7 @@ func list(code *flow.Code, stretches, data []flow.Range) *Listing {
 type counter struct {
 	Listing
 	code   *flow.Code
-	buffer []isa.Located
+	buffer [maxRunRows / 8]isa.Located
 }
 
 func (l *counter) addStretch(r flow.Range, found []flow.Range) {
@@ -143,7 +139,11 @@ func (l *counter) addStretch(r flow.Range, found []flow.Range) {
 
 func (l *counter) addCode(r flow.Range) {
 	for text := l.code.Stored(r); len(text) > 0; {
-		rows, size := isa.DecodeRun(l.code.Arch, l.buffer, text, r.Start)
+		rows, size := 0, 0
+		for rows < maxRunRows && size < len(text) {
+			count, length := isa.DecodeRun(l.code.Arch, l.buffer[:], text[size:], 0)
+			rows, size = rows+count, size+length
+		}
 		l.add(Run{Range: flow.Range{Start: r.Start, End: r.Start + uint64(size)}}, rows)
 		r.Start, text = r.Start+uint64(size), text[size:]
 	}

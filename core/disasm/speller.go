@@ -35,6 +35,15 @@ type dialect struct {
 // blanked is an instruction without its displacement. Zeros follow it.
 type blanked [16]byte
 
+// set takes an instruction from the start of code, and returns its copy.
+func (b *blanked) set(code []byte, length uint8) []byte {
+	if *b = (blanked{}); len(code) < 8 || length > 8 {
+		return b[:copy(b[:], code[:length])]
+	}
+	binary.LittleEndian.PutUint64(b[:], binary.LittleEndian.Uint64(code)&(1<<(8*length)-1)) // spares a call
+	return b[:length]
+}
+
 // template is a text, cut at its mark if it has one.
 type template struct {
 	key  blanked
@@ -64,8 +73,7 @@ func (s *Speller) Append(buf, code []byte, in isa.Instruction, distance int64, a
 	if in.Flow == isa.Invalid {
 		return AppendBytes(buf, code[:in.Len])
 	}
-	s.key = blanked{}
-	key := s.key[:copy(s.key[:], code[:in.Len])]
+	key := s.key.set(code, in.Len)
 	if displacement := s.printer.Blank(key, in); in.Use == isa.NoField {
 		distance = displacement
 	}

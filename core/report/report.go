@@ -69,6 +69,9 @@ type Printer[Row any] func(b []byte, row *Row) []byte
 func WriteRows[Row any](out Output, rows view.Rows[Row], newPrinter func() Printer[Row]) {
 	// A piece of 1,024 rows stays in the processor's cache; a short list of large rows is still shared out.
 	size := min(max((rows.To-rows.From)/(8*out.Env.Workers()), 16), 1024)
+	if out.Env.Workers() == 1 {
+		size = 1024
+	}
 	out.Env.Stream(out.Writer, "", (rows.To-rows.From+size-1)/size, func(_, piece int, b []byte) []byte {
 		from, printRow := rows.From+piece*size, newPrinter()
 		if piece > 0 {

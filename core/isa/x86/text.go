@@ -1,9 +1,8 @@
 package x86
 
 import (
-	"slices"
+	"bytes"
 	"strconv"
-	"strings"
 
 	"golang.org/x/arch/x86/x86asm"
 
@@ -83,56 +82,45 @@ func (Arch) Text(code []byte, _ isa.Instruction, syntax isa.Syntax) string {
 	if !ok {
 		s, ok = r.fromLibrary()
 	}
-	switch {
-	case !ok:
+	if !ok {
 		return ""
-	case syntax == isa.Intel:
-		return s.intel()
 	}
-	return s.att()
+	var text [96]byte
+	return string(s.appendTo(text[:0], syntax))
 }
 
-func (s *statement) att() string {
-	var parts []string
-	for i := len(s.operands) - 1; i >= 0; i-- {
-		parts = append(parts, s.operands[i].att())
+// appendTo writes the statement. AT&T lists the operands in the reverse of Intel's order.
+func (s *statement) appendTo(b []byte, syntax isa.Syntax) []byte {
+	name, sigil := s.name, ""
+	if syntax == isa.ATT {
+		name, sigil = s.attName, "%"
 	}
-	if s.name == "enter" {
-		parts[0], parts[1] = parts[1], parts[0]
+	b = append(append(b, s.prefixes...), name...)
+	isReversed, separator := syntax == isa.ATT && s.name != "enter", byte(' ')
+	for k := range s.operands {
+		i := k
+		if isReversed {
+			i = len(s.operands) - 1 - k
+		}
+		hasRounding := s.rounding != "" && i == s.lastVector()
+		if b, separator = append(b, separator), ','; hasRounding && isReversed {
+			b = append(append(b, s.rounding...), ',')
+		} else if s.indirect && syntax == isa.ATT {
+			b = append(b, '*')
+		}
+		if syntax == isa.ATT {
+			b = s.operands[i].appendATT(b)
+		} else {
+			b = s.operands[i].appendIntel(b)
+		}
+		if i == 0 && s.mask != 0 {
+			b = append(b, s.masking(sigil)...)
+		}
+		if hasRounding && !isReversed {
+			b = append(append(b, ','), s.rounding...)
+		}
 	}
-	if s.indirect {
-		parts[0] = "*" + parts[0]
-	}
-	if s.mask != 0 {
-		parts[len(parts)-1] += s.masking("%")
-	}
-	if s.rounding != "" {
-		at := len(parts) - s.roundingPlace()
-		parts = slices.Insert(parts, at, s.rounding)
-	}
-	return s.join(s.attName, parts)
-}
-
-func (s *statement) intel() string {
-	var parts []string
-	for _, o := range s.operands {
-		parts = append(parts, o.intel())
-	}
-	if s.mask != 0 {
-		parts[0] += s.masking("")
-	}
-	if s.rounding != "" {
-		at := s.roundingPlace()
-		parts = slices.Insert(parts, at, s.rounding)
-	}
-	return s.join(s.name, parts)
-}
-
-func (s *statement) join(name string, operands []string) string {
-	if len(operands) == 0 {
-		return s.prefixes + name
-	}
-	return s.prefixes + name + " " + strings.Join(operands, ",")
+	return b
 }
 
 func (s *statement) masking(sigil string) string {
@@ -143,81 +131,80 @@ func (s *statement) masking(sigil string) string {
 	return text
 }
 
-// roundingPlace counts the operands before the rounding mode, in Intel's order: it follows the
-// last vector register.
-func (s *statement) roundingPlace() int {
-	at := len(s.operands)
-	for at > 0 && vectorBytes(s.operands[at-1].register) == 0 {
+// lastVector finds the operand that the rounding mode follows, in Intel's order.
+func (s *statement) lastVector() int {
+	at := len(s.operands) - 1
+	for at > 0 && vectorBytes(s.operands[at].register) == 0 {
 		at--
 	}
 	return at
 }
 
-func (o *operand) att() string {
+func (o *operand) appendATT(b []byte) []byte {
 	switch o.kind {
 	case registerOperand:
-		return "%" + registerName(o.register)
+		return appendRegister(append(b, '%'), o.register)
 	case immediateOperand:
-		return "$" + o.number()
+		return o.appendNumber(append(b, '$'))
 	case targetOperand:
-		return isa.TargetMark
+		return append(b, isa.TargetMark...)
 	}
-	var text string
 	if o.segment != 0 {
-		text = "%" + registerName(o.segment) + ":"
+		b = append(appendRegister(append(b, '%'), o.segment), ':')
 	}
 	if o.value != 0 || o.register == 0 || o.isRelative() {
-		text += o.number()
+		b = o.appendNumber(b)
 	}
-	var inner string
-	if o.register != 0 {
-		inner = "%" + registerName(o.register)
+	if o.register != 0 || o.index != 0 {
+		if b = append(b, '('); o.register != 0 {
+			b = appendRegister(append(b, '%'), o.register)
+		}
+		if o.index != 0 {
+			b = append(appendRegister(append(b, ",%"...), o.index), ',', '0'+o.scale)
+		}
+		b = append(b, ')')
 	}
-	if o.index != 0 {
-		inner += ",%" + registerName(o.index) + "," + strconv.Itoa(int(o.scale))
-	}
-	if inner != "" {
-		text += "(" + inner + ")"
-	}
-	return text + o.broadcasting()
+	return append(b, o.broadcasting()...)
 }
 
-func (o *operand) intel() string {
+func (o *operand) appendIntel(b []byte) []byte {
 	switch o.kind {
 	case registerOperand:
-		return registerName(o.register)
+		return appendRegister(b, o.register)
 	case immediateOperand:
-		return o.number()
+		return o.appendNumber(b)
 	case targetOperand:
-		return isa.TargetMark
+		return append(b, isa.TargetMark...)
 	}
-	text := sizeName(o.size)
-	if o.segment != 0 {
-		text += registerName(o.segment) + ":"
+	if b = append(b, sizeName(o.size)...); o.segment != 0 {
+		b = append(appendRegister(b, o.segment), ':')
 	}
-	var terms []string
-	if o.register != 0 {
-		terms = append(terms, registerName(o.register))
+	if b = append(b, '['); o.register != 0 {
+		b = append(appendRegister(b, o.register), '+')
 	}
 	if o.index != 0 {
-		terms = append(terms, registerName(o.index)+"*"+strconv.Itoa(int(o.scale)))
+		b = append(appendRegister(b, o.index), '*', '0'+o.scale, '+')
 	}
-	if o.value != 0 || len(terms) == 0 || o.isRelative() {
-		terms = append(terms, o.number())
+	hasNumber := o.value != 0 || o.register|o.index == 0 || o.isRelative()
+	if !hasNumber || o.negative && !o.isRelative() {
+		b = bytes.TrimSuffix(b, []byte("+"))
 	}
-	return text + "[" + strings.Replace(strings.Join(terms, "+"), "+-", "-", 1) + "]" + o.broadcasting()
+	if hasNumber {
+		b = o.appendNumber(b)
+	}
+	return append(append(b, ']'), o.broadcasting()...)
 }
 
 func (o *operand) isRelative() bool { return o.register == x86asm.RIP || o.register == x86asm.EIP }
 
-func (o *operand) number() string {
+func (o *operand) appendNumber(b []byte) []byte {
 	switch {
 	case o.isRelative() || o.marked:
-		return isa.DistanceMark
+		return append(b, isa.DistanceMark...)
 	case o.negative:
-		return "-0x" + strconv.FormatUint(uint64(-o.value), 16)
+		return strconv.AppendUint(append(b, "-0x"...), uint64(-o.value), 16)
 	}
-	return "0x" + strconv.FormatUint(uint64(o.value), 16)
+	return strconv.AppendUint(append(b, "0x"...), uint64(o.value), 16)
 }
 
 func (o *operand) broadcasting() string {
@@ -235,21 +222,27 @@ func sizeName(size int) string {
 	return names[size] + " ptr "
 }
 
-func registerName(r x86asm.Reg) string {
+func appendRegister(b []byte, r x86asm.Reg) []byte {
+	number := func(stem string, n x86asm.Reg) []byte { return strconv.AppendUint(append(b, stem...), uint64(n), 10) }
 	switch {
 	case r >= x86asm.SPB && r <= x86asm.DIB:
-		return [...]string{"spl", "bpl", "sil", "dil"}[r-x86asm.SPB]
+		return append(b, [...]string{"spl", "bpl", "sil", "dil"}[r-x86asm.SPB]...)
 	case r >= x86asm.R8L && r <= x86asm.R15L:
-		return "r" + strconv.Itoa(int(r-x86asm.R8L)+8) + "d"
+		return append(number("r", r-x86asm.R8L+8), 'd')
 	case r >= x86asm.F0 && r <= x86asm.F7:
-		return "st(" + strconv.Itoa(int(r-x86asm.F0)) + ")"
+		return append(number("st(", r-x86asm.F0), ')')
 	case r >= x86asm.M0 && r <= x86asm.M7:
-		return "mm" + strconv.Itoa(int(r-x86asm.M0))
+		return number("mm", r-x86asm.M0)
 	case vectorBytes(r) != 0:
-		return [...]string{"xmm", "ymm", "zmm"}[(r-x86asm.X0)/32] + strconv.Itoa(int(r-x86asm.X0)%32)
+		return number([...]string{"xmm", "ymm", "zmm"}[(r-x86asm.X0)/32], (r-x86asm.X0)%32)
 	}
-	return strings.ToLower(r.String())
+	for _, letter := range []byte(r.String()) {
+		b = append(b, letter|0x20) // a digit has this bit too
+	}
+	return b
 }
+
+func registerName(r x86asm.Reg) string { return string(appendRegister(nil, r)) }
 
 // vectorBytes returns the size of a vector register, and 0 for any other.
 func vectorBytes(r x86asm.Reg) int {

@@ -27,7 +27,7 @@ func (r *reading) fromLibrary() (statement, bool) {
 		inst.MemBytes = 10
 	}
 	name, _, _ := strings.Cut(strings.ToLower(inst.Op.String()), "_")
-	s := statement{name: name, prefixes: r.prefixText(&inst)}
+	s := statement{name: name, prefixes: r.prefixText(&inst), operands: make([]operand, 0, 2)}
 	if isString(inst.Op) {
 		s.attName = s.name
 		if stem, ok := strings.CutSuffix(name, "d"); ok {
