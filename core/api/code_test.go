@@ -101,6 +101,9 @@ func TestEachCaseLeadsToItsOwnCall(t *testing.T) {
 		"clang-22 -c --target=x86_64-linux", "clang-22 -c --target=riscv64-linux -fPIC", "clang-22 -c --target=riscv32-linux -fno-pic",
 		"clang-22 --target=riscv64-linux" + sharedByLLD, "riscv64-linux-gnu-gcc -c", "riscv64-linux-gnu-gcc -shared -fPIC -nostdlib",
 		"powerpc64le-linux-gnu-gcc -c", "clang-22 -c --target=powerpc64le-linux -mllvm -ppc-min-jump-table-entries=4",
+		"powerpc64le-linux-gnu-gcc -mbig-endian -mabi=elfv1 -c", "clang-22 -c --target=powerpc64-linux -mllvm -ppc-min-jump-table-entries=4",
+		"powerpc64le-linux-gnu-gcc -mbig-endian -mabi=elfv1 -shared -fPIC -nostdlib", "clang-22 -c --target=riscv64-linux -fno-pic",
+		"clang-22 -c --target=bpfel -mcpu=v4 -mllvm -bpf-min-jump-table-entries=4", "clang-22 -c --target=bpfeb -mcpu=v4 -mllvm -bpf-min-jump-table-entries=4 -ffunction-sections",
 		"powerpc64le-linux-gnu-gcc -shared -fPIC -nostdlib", "clang-22 --target=powerpc64le-linux -mllvm -ppc-min-jump-table-entries=4" + sharedByLLD,
 	} {
 		t.Run(command, func(t *testing.T) {

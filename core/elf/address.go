@@ -1,6 +1,7 @@
 package elf
 
 import (
+	abi "debug/elf"
 	"fmt"
 	"strconv"
 	"strings"
@@ -21,7 +22,8 @@ const (
 func (f *File) placeSections() {
 	next := uint64(privateBase)
 	for i := range f.Sections {
-		if s := &f.Sections[i]; s.IsLoaded() {
+		s := &f.Sections[i]
+		if s.isMap = f.Machine == abi.EM_BPF && s.Name == ".jumptables"; s.IsLoaded() {
 			s.Addr = AlignUp(next, min(max(s.Align, privateGap), maxPrivateAlign))
 			next = s.Addr + min(s.StoredSize, maxPrivateSize) + privateGap
 			f.loaded = append(f.loaded, s)

@@ -58,6 +58,8 @@ type Section struct {
 	symbols   lazy[*SymbolTable]
 	// peeked is the block that Peek last read from, and peeks counts its moves to another.
 	peeked, peeks atomic.Uint32
+	// isMap marks BPF's jump tables, which have no flag though the loader makes maps of them.
+	isMap bool
 }
 
 // lazy is sync.OnceValues without an allocation for each of a million sections.
@@ -82,7 +84,7 @@ func (l *lazy[T]) get(s *Section, build func(*Section) (T, error)) (T, error) {
 }
 
 // IsLoaded reports whether the section is part of the program's memory.
-func (s *Section) IsLoaded() bool { return s.Flags&abi.SHF_ALLOC != 0 }
+func (s *Section) IsLoaded() bool { return s.Flags&abi.SHF_ALLOC != 0 || s.isMap }
 
 // IsCode reports whether the section holds instructions.
 func (s *Section) IsCode() bool { return s.Flags&abi.SHF_EXECINSTR != 0 }

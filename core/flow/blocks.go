@@ -5,6 +5,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/unwind"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 func (b *Builder) formBlocks() {
@@ -176,6 +177,7 @@ func (c *Code) HasFrame(address uint64) bool {
 	if fde == nil {
 		return false
 	}
+	c.File.Env.Meter.Spend(work.DecodeCost * len(fde.Instructions()))
 	var rows unwind.Rows
 	rows.Reset(fde)
 	row := rows.At(address)

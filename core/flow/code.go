@@ -32,6 +32,8 @@ const (
 	FromPLT Origin = iota
 	FromSymbol
 	FromFDE
+	// FromGo is the table of functions that Go's runtime needs, and strip therefore leaves.
+	FromGo
 	// FromEntry is the entry point, an initialiser or a finaliser.
 	FromEntry
 	FromCall
@@ -40,7 +42,7 @@ const (
 )
 
 func (o Origin) String() string {
-	return [...]string{"plt", "symbol", "fde", "entry", "call", "reference"}[o]
+	return [...]string{"plt", "symbol", "fde", "go", "entry", "call", "reference"}[o]
 }
 
 // Part is one run of a function's code. Parts never overlap.
@@ -98,6 +100,8 @@ type Code struct {
 	files []uint32
 	// runs holds the buffers of Decode.
 	runs sync.Pool
+	// descriptors is .opd, under PPC64's first ABI.
+	descriptors *elf.Section
 	// stubTargets leads from a PLT entry to the function, if this file defines it.
 	stubTargets map[uint64]uint64
 	// absolute holds the numbers that may be addresses.
@@ -116,6 +120,7 @@ type Code struct {
 // New finds the functions of a file.
 func New(file *elf.File, arch isa.Architecture, relocations *reloc.Set, frames []*unwind.Table) *Code {
 	c := &Code{File: file, Arch: arch, relocations: relocations, frames: frames, absolute: absoluteRange(file), stubTargets: map[uint64]uint64{}}
+	c.descriptors = file.Section(".opd")
 	c.runs.New = func() any { return new(run) }
 	c.evaluator, _ = arch.(isa.Evaluator)
 	c.innerPointers = sync.OnceValue(c.findInnerPointers)

@@ -103,6 +103,7 @@ func (c *Code) joinByName(parts []Part, parents []int32) {
 	for _, names := range namesakes {
 		slices.SortFunc(names, func(a, b seed) int { return cmp.Compare(a.symbol, b.symbol) })
 	}
+	called := map[Range][]uint64{}
 	for _, n := range split {
 		i, candidates := c.atOrBefore(n.address), namesakes[splitFrom(n.text)]
 		// An empty part has the address of the next, which has its own name.
@@ -110,7 +111,7 @@ func (c *Code) joinByName(parts []Part, parents []int32) {
 			continue
 		}
 		parent := c.atOrBefore(c.likeliestParent(n, candidates).address)
-		if parent >= 0 && splitFrom(parts[parent].Name) == "" && !c.isOutlined(&parts[i], parts[parent].Range) {
+		if parent >= 0 && splitFrom(parts[parent].Name) == "" && !c.isOutlined(&parts[i], parts[parent].Range, called) {
 			parents[i] = int32(parent)
 		}
 	}
@@ -140,15 +141,24 @@ func (c *Code) fileOf(n seed) int {
 }
 
 // isOutlined reports whether a part is called. LLVM names the functions that it outlines NAME.cold.N, as others name parts.
-func (c *Code) isOutlined(part *Part, parent Range) (called bool) {
+// called keeps what each parent calls, in order, since one may have thousands of parts.
+func (c *Code) isOutlined(part *Part, parent Range, called map[Range][]uint64) bool {
 	if c.Arch == nil || !strings.Contains(part.Name, ".cold.") {
 		return false
 	}
-	c.scan(parent, func(in *Instruction) bool {
-		called = in.Flow == isa.Call && in.Target == part.Start
-		return !called
-	})
-	return called
+	targets, known := called[parent]
+	if !known {
+		c.scan(parent, func(in *Instruction) bool {
+			if in.Flow == isa.Call {
+				targets = append(targets, in.Target)
+			}
+			return true
+		})
+		slices.Sort(targets)
+		called[parent] = targets
+	}
+	_, found := slices.BinarySearch(targets, part.Start)
+	return found
 }
 
 // joinByFrames finds gcc's cold parts where there are no names. The FDE of one directly follows

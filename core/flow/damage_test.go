@@ -9,6 +9,7 @@ import (
 	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/core/work"
 	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
 )
 
 var seedFiles = []string{
@@ -71,7 +72,7 @@ func TestDamagedFilesKeepTheInvariants(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, name := range seedFiles {
 		original := fixture.Read(t, name)
-		sections := open(t, original).ELF.Sections
+		sections := specimen.OpenBytes(t, original).ELF.Sections
 		for range 500 {
 			data := append([]byte(nil), original...)
 			for range 1 + random.IntN(30) {

@@ -38,7 +38,7 @@ func (c *Code) discover() {
 		count += len(table.ByAddress)
 	}
 	c.File.Env.Budget.Need("finding the functions", uint64(count)*bytesPerSeed)
-	others := append(c.entrySeeds(), c.stubSeeds()...)
+	others := slices.Concat(c.entrySeeds(), c.stubSeeds(), c.goSeeds())
 	seeds := c.appendFrameSeeds(c.appendSymbolSeeds(make([]seed, 0, count+len(others))))
 	parts, crossings := c.searchCode(c.settle(append(seeds, others...)))
 	c.locator = newLocator(parts)
@@ -71,7 +71,7 @@ func (c *Code) appendSymbolSeeds(seeds []seed) []seed {
 		}
 		whole := Range{start, start + min(s.Size, s.Section.End()-start)}
 		switch text := table.Name(&s); {
-		case s.Type() == abi.STT_OBJECT && s.Size > 0:
+		case s.Size > 0 && (s.Type() == abi.STT_OBJECT || c.Arch != nil && s.Size < c.Arch.Properties().Alignment): // Go's marks are functions of one byte
 			c.data = append(c.data, whole)
 		case elf.IsMarker(text) && (s.Type() == abi.STT_NOTYPE || strings.HasPrefix(text, "$")): // BOLT makes functions of some
 			if strings.HasPrefix(text, "$") && s.Type() == abi.STT_NOTYPE {
@@ -163,11 +163,16 @@ func (c *Code) entrySeeds() (seeds []seed) {
 		return nil
 	}
 	for _, entry := range append(c.Initialisers(), Label{Address: c.File.Entry}) {
-		if entry.Address != 0 && c.codeSection(entry.Address) != nil {
-			seeds = append(seeds, seed{address: entry.Address, origin: FromEntry})
+		if address := c.throughDescriptor(entry.Address); address != 0 && c.codeSection(address) != nil {
+			seeds = append(seeds, seed{address: address, origin: FromEntry})
 		}
 	}
 	return seeds
+}
+
+// throughDescriptor returns the code that a function pointer stands for.
+func (c *Code) throughDescriptor(pointer uint64) uint64 {
+	return c.relocations.Entry(c.File.SectionAt(pointer), pointer)
 }
 
 // Initialisers returns the pointers that are called when the file is loaded or unloaded. Those of DT_INIT and DT_FINI are from the dynamic table.

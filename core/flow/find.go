@@ -24,6 +24,9 @@ func (c *Code) Find(text string) (*Function, error) {
 	if len(found) == 0 {
 		found = c.matching(func(name string) bool { return withoutVersion(name) == text })
 	}
+	if len(found) == 0 && c.descriptors != nil { // other tools then write the code of f as .f
+		found = c.matching(func(name string) bool { return name == strings.TrimPrefix(text, ".") })
+	}
 	address, notAddress := c.File.ParseAddress(strings.TrimPrefix(text, unnamedPrefix))
 	if len(found) == 0 && (notAddress != nil || !strings.Contains(strings.ToLower(text), "0x")) {
 		found = c.matchingSource(text)
@@ -34,7 +37,7 @@ func (c *Code) Find(text string) (*Function, error) {
 	case len(found) > 1:
 		return nil, fmt.Errorf("%q names %d functions; give the address of one: %s", text, len(found), c.list(found))
 	case notAddress == nil:
-		if f, _ := c.At(address); f != nil {
+		if f, _ := c.At(c.throughDescriptor(address)); f != nil {
 			return f, nil
 		}
 		return nil, fmt.Errorf("no function is named %q or holds that address", text)

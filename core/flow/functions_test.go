@@ -11,6 +11,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
 )
 
 func extents(code *flow.Code) (all []string) {
@@ -147,4 +148,35 @@ func TestPLTWithoutSectionHeaders(t *testing.T) {
 			t.Errorf("%s: got %v, want %s at %v", name, part, callee, want)
 		}
 	}
+}
+
+func TestDescriptorsNameTheirCode(t *testing.T) {
+	code := load(t, fixture.Make(t, "powerpc64le-linux-gnu-gcc", "-O2 -mbig-endian -mabi=elfv1 -shared -fPIC -nostdlib", fixture.Path("disasm/shapes.c")))
+	for typed, want := range map[string]string{"choose": "choose", ".choose": "choose", ".opd+0x18": "choose", ".opd+0": "step"} {
+		if f, err := code.Find(typed); err != nil || code.Name(f) != want {
+			t.Errorf("%q finds %v (%v), want %s", typed, f, err, want)
+		}
+	}
+}
+
+func TestStrippedGoKeepsItsFunctions(t *testing.T) {
+	source, built := fixture.Save(t, "main.go", []byte("package main\nfunc main() { println(1) }\n")), filepath.Join(t.TempDir(), "built")
+	fixture.Run(t, "go", "build", "-o", built, source)
+	whole, stripped := load(t, built), load(t, fixture.Make(t, "llvm-strip-22", "", built))
+	for _, f := range whole.Functions {
+		want := f.Parts[0]
+		if _, got := stripped.At(want.Start); !strings.HasPrefix(want.Name, "go:") && (got == nil || got.Range != want.Range || got.Origin != flow.FromGo) {
+			t.Errorf("%+v has become %+v", want, got)
+		}
+	}
+	if _, err := stripped.Find("main.main"); err != nil || len(whole.Functions) < 500 {
+		t.Errorf("%d functions; %v", len(whole.Functions), err)
+	}
+}
+
+func TestASectionThatWrapsRoundHoldsNoFunction(t *testing.T) {
+	patient := specimen.Copy(t, "cases/goto/x64-gcc-rela.so")
+	patient.SetSection(".text", specimen.ShSize, 1<<64-0x100)
+	patient.SetEntry(".symtab", patient.Symbols().Len()-1, specimen.StSize, 1<<64-1)
+	checkInvariants(t, patient.Data)
 }

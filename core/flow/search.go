@@ -82,7 +82,8 @@ func withParts(parts []Part, addresses []uint64, origin Origin) []Part {
 
 // symbolsSuffice reports whether every part has a name, and the parts leave no room for others.
 func (c *Code) symbolsSuffice(parts []Part) bool {
-	if c.File.Symbols().Len() == 0 || slices.ContainsFunc(parts, func(p Part) bool { return p.Name == "" }) {
+	hasTable := c.File.Symbols().Len() > 0 || slices.ContainsFunc(parts, func(p Part) bool { return p.Origin == FromGo })
+	if !hasTable || slices.ContainsFunc(parts, func(p Part) bool { return p.Name == "" }) {
 		return false
 	}
 	suffice := true
@@ -223,7 +224,7 @@ func (c *Code) measureAll(parts, labels []Part, pointedAt []uint64) []Part {
 		}
 		if s.Name == "" || s.Origin > FromSymbol {
 			for _, n := range c.namesIn(Range{s.Start, s.Start + 1}) {
-				if s.Name = cmp.Or(s.Name, n.text); n.isCallable() {
+				if s.Name = cmp.Or(s.Name, n.text); n.isCallable() && n.origin != FromGo {
 					s.Origin = FromSymbol
 				}
 			}

@@ -194,7 +194,7 @@ func (s *solver) analyse(trustsCalls bool) (lost int) {
 	s.reset(trustsCalls)
 	for i := range s.links {
 		if s.links[i].roles.Has(Entry) {
-			s.machine.restore(&state{cells: []cell{{uint64(isa.Stack), value{kind: frame}}}, registers: 1}, 0)
+			s.machine.enter()
 			s.flow(several, int32(i))
 		}
 	}
@@ -382,6 +382,9 @@ func (s *solver) jumpAt(i int32) *jump {
 func (s *solver) dispatch(i int32) {
 	j := s.jumpAt(i)
 	j.destination, j.stack, j.reached = s.machine.destination, s.machine.registers[isa.Stack], true
+	if j.destination.kind == entry && !j.destination.anchored && s.code.Arch.Properties().SectionTables {
+		j.destination = j.destination.plus(s.code.File.SectionAt(s.entry).Addr, true)
+	}
 	if j.table = s.candidateFor(j.destination); j.table != none {
 		c := &s.candidates[j.table]
 		if s.arrive(&c.state, i) || c.spread < len(c.Targets) {

@@ -56,6 +56,19 @@ func (m *machine) restore(s *state, number int32) {
 	m.slots, m.facts = append(m.slots[:0], s.cells[s.registers:]...), s.facts
 }
 
+// enter sets what is known when a function is called.
+func (m *machine) enter() {
+	m.restore(&state{}, 0)
+	m.set(isa.Stack, value{kind: frame})
+	if toc := m.code.Arch.Properties().TOC; toc != 0 && m.code.descriptors != nil {
+		base := value{kind: constant, anchored: true} // an object's offsets are relocated as though it were 0
+		if !m.code.File.IsObject() {
+			base.base, _ = m.code.relocations.Pointer(m.code.descriptors.Addr + uint64(m.code.File.WordSize))
+		}
+		m.set(toc, base)
+	}
+}
+
 // meet loosens a state so that it also holds on the machine's path, and reports whether it changed.
 func (m *machine) meet(s *state) (changed bool) {
 	changed = s.from != several

@@ -292,5 +292,5 @@ func (s *solver) holdsLabels(t *Table) bool {
 		return s.code.File.Type == abi.ET_DYN || s.code.symbolLength(t) > 0
 	}
 	base := s.find(t.Base)
-	return t.Base != t.Address && t.Scale == 0 && (base == none || s.Instructions[base].Target != t.Base || s.Instructions[base].Use != isa.Address)
+	return !s.code.Arch.Properties().SectionTables && t.Base != t.Address && t.Scale == 0 && (base == none || s.Instructions[base].Target != t.Base || s.Instructions[base].Use != isa.Address)
 }

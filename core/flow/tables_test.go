@@ -13,6 +13,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
 )
 
 var (
@@ -83,7 +84,7 @@ func compareWithAssembly(t *testing.T, assembly string, compiler []string, pic b
 	fixture.Run(t, "llvm-strip-22", "-o", stripped, linked)
 	for path, labelled := range map[string]string{object: object, linked: linked, stripped: linked} {
 		addresses := map[string]uint64{}
-		symbols := open(t, fixture.Read(t, labelled)).ELF.Symbols()
+		symbols := specimen.Open(t, labelled).ELF.Symbols()
 		for i := range symbols.Len() {
 			s := symbols.At(i)
 			addresses[symbols.Name(&s)] = s.Addr()
@@ -161,7 +162,7 @@ func TestTablesMatchKeptRelocations(t *testing.T) {
 		path = filepath.Join(t.TempDir(), "switches.so")
 		fixture.Run(t, "gcc", "-O2", "-fPIC", "-shared", "-Wl,--emit-relocs", "-o", path, fixture.Path("flow/switches.c"))
 	}
-	p := open(t, fixture.Read(t, path))
+	p := specimen.Open(t, path)
 	code, want := p.Code(), map[uint64]uint64{}
 	for _, table := range p.Relocations().For(p.ELF.Section(".rodata")) {
 		for r := range table.All() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/isa/arm64"
+	"github.com/elfwright/elfwright/core/isa/bpf"
 	"github.com/elfwright/elfwright/core/isa/ppc64"
 	"github.com/elfwright/elfwright/core/isa/riscv"
 	"github.com/elfwright/elfwright/core/isa/x86"
@@ -19,7 +20,7 @@ func checkAnyBytes(t *testing.T, code []byte) {
 	for _, arch := range []interface {
 		isa.Architecture
 		isa.Evaluator
-	}{x86.Arch{}, arm64.Arch{}, riscv.Arch{}, ppc64.Arch{Order: binary.BigEndian}} {
+	}{x86.Arch{}, arm64.Arch{}, riscv.Arch{}, ppc64.Arch{Order: binary.BigEndian}, bpf.Arch{Order: binary.LittleEndian}} {
 		checkRun(t, arch, code)
 		in := arch.Decode(code, 0x10000)
 		if in.Len == 0 || int(in.Len) > len(code) || in.Position >= 8*in.Len {

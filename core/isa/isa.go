@@ -19,6 +19,10 @@ type Properties struct {
 	LandingPad string
 	// InlineTables says that a jump table may follow its jump, as words that count from its own start.
 	InlineTables bool
+	// SectionTables says that the entries of a jump table count from the start of the code's section.
+	SectionTables bool
+	// TOC is the register, if it is not 0, that a caller loads from the second word of a function's descriptor.
+	TOC Register
 }
 
 // Instruction is one decoded instruction. It has four fields, and Relative has

@@ -36,7 +36,7 @@ type Function struct {
 	Address elf.Address `json:"address"`
 	// Size counts the split-off parts too.
 	Size uint64 `json:"size"`
-	// Origin is how it was found: plt, symbol, fde, entry, call or reference.
+	// Origin is how it was found: plt, symbol, fde, go, entry, call or reference.
 	Origin  string   `json:"origin"`
 	Aliases []string `json:"aliases,omitempty"`
 	// Parts are those that were split off.

@@ -2,7 +2,6 @@
 package coderules
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/elf"
@@ -55,10 +54,10 @@ func Check(p *program.Program, c *finding.Collector) {
 		whole.checkEntryPads()
 	}
 	if len(code.Functions) > 0 {
-		c.Examined("code", fmt.Sprintf("%d functions with %d jump tables", len(code.Functions), whole.tables))
+		c.Examined("code", finding.Count(len(code.Functions), "function")+" with "+finding.Count(whole.tables, "jump table"))
 	}
 	if whole.signed > 0 {
-		c.Examined("unwind", fmt.Sprintf("the signing of %d functions", whole.signed))
+		c.Examined("unwind", "the signing of "+finding.Count(whole.signed, "function"))
 	}
 }
 

@@ -16,7 +16,9 @@ import (
 type Arch struct{ Order binary.ByteOrder }
 
 // Properties implements isa.Architecture.
-func (Arch) Properties() isa.Properties { return isa.Properties{Name: "BPF", Alignment: slot} }
+func (Arch) Properties() isa.Properties {
+	return isa.Properties{Name: "BPF", Alignment: slot, SectionTables: true}
+}
 
 const slot = 8
 

@@ -38,7 +38,7 @@ func register(wide bool, number byte) string {
 
 // source is the second operand of arithmetic and of a comparison.
 func (f fields) source(wide bool) string {
-	if f.opcode&8 != 0 {
+	if f.opcode&fromRegister != 0 {
 		return register(wide, f.src)
 	}
 	return fmt.Sprintf("%#x", f.immediate)

@@ -16,7 +16,7 @@ type Arch struct{ Order binary.ByteOrder }
 
 // Properties implements isa.Architecture.
 func (Arch) Properties() isa.Properties {
-	return isa.Properties{Name: "PPC64", Alignment: 4, InlineTables: true}
+	return isa.Properties{Name: "PPC64", Alignment: 4, InlineTables: true, TOC: toc}
 }
 
 const (

@@ -7,6 +7,7 @@ import "github.com/elfwright/elfwright/core/isa"
 //	.  no integer register    r  ModRM's register    m  the r/m operand    x  both
 //	F  only the flags         a  rax and rdx         o  the opcode's register, and rax
 //	s  what string instructions and system calls use                       v  16 bytes of memory
+//	c  the r/m operand, and rax
 const (
 	oneByteWrites = "" +
 		"................" + // 0
@@ -38,7 +39,7 @@ const (
 		"................" + // 8
 		"mmmmmmmmmmmmmmmm" + // 9
 		"..SFMM.....MMMmR" + // A
-		"AArMrr..R.MMRR.." + // B
+		"CCrMrr..R.MMRR.." + // B
 		"XX.m.r.Aoooooooo" + // C
 		"......vr........" + // D
 		".......v........" + // E
@@ -109,6 +110,9 @@ func (o *operands) clobbers() {
 		if !o.direct() && o.opcode < vector { // EVEX scales its displacements, so those stores are not placed
 			o.write(isa.Unknown, 16)
 		}
+	case 'c':
+		o.clobberOperand()
+		o.Clobber(rax)
 	case 'a':
 		o.Clobbers = 1<<rax | 1<<rdx
 	case 'o':
