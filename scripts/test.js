@@ -43,7 +43,9 @@ await step("Go tests", async () => {
   for (const [reason, count] of result.skipped) skipped.push(`${reason} (${count})`);
   return result.passed;
 });
-await step("Vitest", () => attempt("npx", ["vitest", "run", "--testTimeout=120000", "--dir", "jsbridge", ".test.ts"]));
+await step("Vitest", () =>
+  attempt("npx", ["vitest", "run", "--testTimeout=120000", "--exclude=.cache/**", ".test.ts"]),
+);
 await step("The HTTP API, the Action and the npm package", () => {
   installNodePackages("edge");
   return attempt("npx", ["vitest", "run", "--root", "edge"]);

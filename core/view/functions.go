@@ -150,10 +150,14 @@ func chooseFunctions(p *program.Program, request *FunctionsRequest) ([]uint32, e
 		return nil, fmt.Errorf("cannot sort functions by %q: give address, name or size", request.Sort)
 	}
 	return program.Remember(p, key, func() []uint32 {
+		contains := key.containing(key.Name)
+		isNamed := func(f *flow.Function) bool {
+			return key.Name == "" || contains(code.Name(f)) || slices.ContainsFunc(code.Aliases(f), contains)
+		}
 		chosen := selectRows(p.Env, len(code.Functions), func(from, to int, matches []uint32) []uint32 {
 			builder := code.NewBuilder()
 			for i := from; i < to; i++ {
-				if f := &code.Functions[i]; key.matches(code, f) && (!key.NotUnderstood || !builder.Build(f).Understood()) {
+				if f := &code.Functions[i]; isNamed(f) && (!key.NotUnderstood || !builder.Build(f).Understood()) {
 					matches = append(matches, uint32(i))
 				}
 			}
@@ -162,11 +166,6 @@ func chooseFunctions(p *program.Program, request *FunctionsRequest) ([]uint32, e
 		key.sort(code, chosen)
 		return chosen
 	}), nil
-}
-
-func (r *FunctionsRequest) matches(code *flow.Code, f *flow.Function) bool {
-	contains := func(name string) bool { return strings.Contains(r.Spell(name), r.Name) }
-	return r.Name == "" || contains(code.Name(f)) || slices.ContainsFunc(code.Aliases(f), contains)
 }
 
 func (r *FunctionsRequest) sort(code *flow.Code, chosen []uint32) {

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/work"
@@ -29,6 +30,15 @@ func (n Naming) Spell(name string) string {
 		return elf.Demangle(name)
 	}
 	return name
+}
+
+// containing tests whether a name, as it is spelt, holds some text. It demangles only the names that may.
+func (n Naming) containing(text string) func(name string) bool {
+	if !n.Demangle || text == "" {
+		return func(name string) bool { return strings.Contains(name, text) }
+	}
+	search := elf.NewNameSearch(text)
+	return func(name string) bool { return search.Contains(name) && strings.Contains(elf.Demangle(name), text) }
 }
 
 // Problems lists what kept a reply from being whole. The command line prints them to standard error.

@@ -3,7 +3,6 @@ package view
 import (
 	abi "debug/elf"
 	"fmt"
-	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/program"
@@ -103,9 +102,10 @@ func (tables symbolTables) locate(row int) (*elf.SymbolTable, int) {
 func matchingSymbols(p *program.Program, tables symbolTables, request *SymbolsRequest) []uint32 {
 	key := SymbolsRequest{SymbolFilter: request.SymbolFilter, Naming: request.Naming}
 	return program.Remember(p, key, func() []uint32 {
+		contains := key.containing(key.Name)
 		return selectRows(p.Env, tables.len(), func(from, to int, matches []uint32) []uint32 {
 			for row := from; row < to; row++ {
-				if table, index := tables.locate(row); strings.Contains(key.Spell(table.NameAt(index)), key.Name) {
+				if table, index := tables.locate(row); contains(table.NameAt(index)) {
 					matches = append(matches, uint32(row))
 				}
 			}

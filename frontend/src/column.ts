@@ -10,7 +10,7 @@ export interface Column<Row> {
   text(row: Row): string | null | undefined;
   /** In characters, or as many as the longest text seen so far has. Columns without one share what is left. */
   width?: number | "fit";
-  /** A "name" that does not fit loses its middle: long ones often differ only at their ends. */
+  /** A "name" that does not fit is shortened by `shortName`. */
   look?: "number" | "quiet" | "name";
   link?(row: Row): Target | undefined;
   /** A class that colours the text, such as "error". */

@@ -5,7 +5,7 @@ import type { RegularTableElement } from "regular-table";
 import { type Column, charactersIn, contentOf, widthsOf } from "./column";
 import { PageElement } from "./element";
 import type { Rows } from "./rows";
-import { shortened, visible } from "./text";
+import { keepingSuffix, shortName, visible } from "./text";
 
 // In pixels.
 const ROW_HEIGHT = 24;
@@ -138,8 +138,8 @@ export class Grid<Row> extends PageElement {
       // regular-table shows elements too, though its types do not say so.
       data: columns.map((column, x) => {
         const room = charactersIn(widths[left + x] ?? 0);
-        const tail = column.look === "name" ? room >> 1 : 0;
-        return rows.map((row, y) => contentOf(column, row, shortened(texts[x]?.[y] ?? "", room, tail)));
+        const shorten = column.look === "name" ? shortName : keepingSuffix;
+        return rows.map((row, y) => contentOf(column, row, shorten(texts[x]?.[y] ?? "", room)));
       }) as string[][],
       metadata: texts,
     };

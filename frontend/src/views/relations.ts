@@ -12,7 +12,7 @@ const address = (at: string | undefined) => link(at, placeAt(at));
 export function renderCalls({ rows: [found], problems }: ListFunction) {
   const list = (noun: string, all: FunctionLink[] = []) => html`<div>
     <h3>${counted(all.length, noun)}</h3>
-    <ul>${all.slice(0, LISTED).map(({ name, address }) => html`<li>${link(name, placeAt(address ?? name))}</li>`)}</ul>
+    <ul class="names">${all.slice(0, LISTED).map(({ name, address }) => html`<li title=${visible(name)}>${link(name, placeAt(address ?? name))}</li>`)}</ul>
     ${unlistedNotice(all.length, "functions --calls")}
   </div>`;
   return html`${problemsNotice(problems)}
