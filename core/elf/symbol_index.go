@@ -34,6 +34,8 @@ type Cover struct {
 	Index int
 	// Addr is the symbol's own address; Start and End bound the stretch.
 	Addr, Start, End uint64
+
+	span uint32
 }
 
 // SymbolIndex returns the index, which is made on first use.
@@ -54,7 +56,21 @@ func (x *SymbolIndex) Find(addr uint64) (Cover, bool) {
 		}
 	}
 	s := &x.spans[low]
-	return Cover{int(s.symbol), s.origin, s.start, s.end}, s.start <= addr
+	return Cover{int(s.symbol), s.origin, s.start, s.end, low}, s.start <= addr
+}
+
+// ReadAhead is for a walk in address order. Every so many steps, it prefetches the names that come next.
+func (x *SymbolIndex) ReadAhead(previous, current Cover) {
+	const steps = 64
+	if current.span%steps != 0 || current.span != previous.span+1 {
+		return
+	}
+	var symbols [steps]uint32
+	ahead := x.spans[current.span:min(int(current.span)+steps, len(x.spans))]
+	for i := range ahead {
+		symbols[i] = ahead[i].symbol
+	}
+	x.Table.Prefetch(symbols[:len(ahead)])
 }
 
 // Describe names a flat address for a message: "name+0x10", or the address itself.

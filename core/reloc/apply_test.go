@@ -3,6 +3,7 @@ package reloc_test
 import (
 	"bytes"
 	abi "debug/elf"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,7 +21,25 @@ import (
 
 func applied(t *testing.T, name, section string) []byte {
 	p := specimen.Open(t, name)
-	return p.Relocations().Apply(p.ELF.Section(section), reloc.Shown, func(r *reloc.Relocation) { t.Errorf("%s: %s was not applied", name, r.Name()) })
+	data, skipped := p.Relocations().Apply(p.ELF.Section(section), reloc.Shown)
+	if skipped != nil {
+		t.Errorf("%s: %s was not applied", name, skipped.Name())
+	}
+	return data
+}
+
+func TestLongTablesAreAppliedInOrder(t *testing.T) {
+	const count = 40000
+	// With the last line, one field has two relocations, and the later must win.
+	for last, first := range map[string]byte{"": 0, ".reloc start, R_X86_64_32, x+7": 7} {
+		text := fmt.Sprintf(".section .debug_x\nstart:\n.rept %d\n.long x+\\+\n.endr\n%s", count, last)
+		data := applied(t, fixture.Assemble(t, "x86_64", text), ".debug_x")
+		for i := 1; i < count; i++ {
+			if got := binary.LittleEndian.Uint32(data[4*i:]); got != uint32(i) || data[0] != first {
+				t.Fatalf("field %d is %d, and the first %d", i, got, data[0])
+			}
+		}
+	}
 }
 
 func TestPCRelativeInDebugSections(t *testing.T) {

@@ -128,7 +128,10 @@ func compareWithLinker(t *testing.T, object string, shared bool) {
 	compared := 0
 	for i := range p.ELF.Sections {
 		if s := &p.ELF.Sections[i]; s.IsDebug() && len(p.Relocations().For(s)) > 0 {
-			got := p.Relocations().Apply(s, reloc.Shown, func(r *reloc.Relocation) { t.Errorf("%s was not applied", r.Type.Name) })
+			got, skipped := p.Relocations().Apply(s, reloc.Shown)
+			if skipped != nil {
+				t.Errorf("%s was not applied", skipped.Type.Name)
+			}
 			if want := linked.Section(s.Name).Bytes(); !bytes.Equal(got, want) {
 				t.Errorf("%s:\n got %x\nwant %x", s.Name, got, want)
 			}

@@ -69,7 +69,10 @@ func (s *Set) add(t *Table) {
 	if p == nil {
 		p = &patchedSection{}
 		p.index = sync.OnceValue(func() *placeIndex { return newPlaceIndex(s.File, p.tables) })
-		p.applied = sync.OnceValue(func() []byte { return s.Apply(t.Target, Private, nil) })
+		p.applied = sync.OnceValue(func() []byte {
+			data, _ := s.Apply(t.Target, Private)
+			return data
+		})
 		s.patched[t.Target] = p
 	}
 	p.tables = append(p.tables, t)

@@ -64,9 +64,16 @@ func AppendOffset(b []byte, offset int64) []byte {
 // AppendAddress adds an address as elf.Address spells it, with its section's name escaped.
 func AppendAddress(b []byte, a elf.Address) []byte {
 	if a.Section == nil {
+		return appendAddressIn(b, "", a)
+	}
+	return appendAddressIn(b, Text(a.Section.Label), a)
+}
+
+func appendAddressIn(b []byte, section string, a elf.Address) []byte {
+	if a.Section == nil {
 		return AppendHex(append(b, "0x"...), a.Value, 0)
 	}
-	if b = AppendHex(append(AppendText(b, a.Section.Label), "+0x"...), a.Value, 0); a.Section.Base != 0 {
+	if b = AppendHex(append(append(b, section...), "+0x"...), a.Value, 0); a.Section.Base != 0 {
 		b = AppendHex(append(b, "=0x"...), a.Number(), 0)
 	}
 	return b

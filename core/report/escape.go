@@ -39,10 +39,12 @@ func Text(text string) string {
 	return string(AppendText(nil, text))
 }
 
+// The lowest and the highest bit of each byte of a word.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
 // isPlain reports whether text is all printable ASCII. It tests eight bytes at
 // a time, since listing cc1's relocations passes 600 MB of names through it.
 func isPlain(text string) bool {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	data := unsafe.Slice(unsafe.StringData(text), len(text))
 	if len(data) < 8 {
 		for _, c := range data {

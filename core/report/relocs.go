@@ -1,12 +1,14 @@
 package report
 
 import (
+	"bufio"
 	"fmt"
 	"strings"
 	"unsafe"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/view"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // RelocationRows prints relocations under a heading for each table. The target
@@ -14,7 +16,7 @@ import (
 func RelocationRows() Printer[view.Relocation] {
 	var table string
 	var addressWidth int
-	var place, symbol, target escapedName
+	place, symbol, target := escapedName{escape: Text}, escapedName{escape: Text}, escapedName{escape: Text}
 	return func(b []byte, row *view.Relocation) []byte {
 		if row.Table != table {
 			if table != "" {
@@ -48,14 +50,21 @@ func isAddend(offset int64, addend *view.SignedHex) bool {
 }
 
 // escapedName escapes a name once for all the neighbouring rows that share it.
-type escapedName struct{ name, escaped string }
+type escapedName struct {
+	escape        func(string) string
+	name, escaped string
+}
 
 func (e *escapedName) of(name string) string {
-	// Names borrow the file's bytes, so comparing addresses finds a repeat.
-	if len(name) != len(e.name) || unsafe.StringData(name) != unsafe.StringData(e.name) {
-		e.name, e.escaped = name, Text(name)
+	if !isSameString(name, e.name) {
+		e.name, e.escaped = name, e.escape(name)
 	}
 	return e.escaped
+}
+
+// isSameString finds a repeated name by its address, since names borrow the file's bytes.
+func isSameString(a, b string) bool {
+	return len(a) == len(b) && unsafe.StringData(a) == unsafe.StringData(b)
 }
 
 func (e *escapedName) append(b []byte, l *elf.Location) []byte {
@@ -123,7 +132,12 @@ func withAddress(name elf.Location, address *elf.Address) string {
 
 // Resolved writes the copy of an object.
 func Resolved(out Output, copied *view.Resolved) {
+	// An object may have a million small sections.
+	buffered := bufio.NewWriterSize(out.Writer, 1<<16)
 	for _, piece := range copied.Pieces {
-		out.Put(piece)
+		Output{Writer: buffered}.Put(piece)
+	}
+	if err := buffered.Flush(); err != nil {
+		work.Abort(err)
 	}
 }

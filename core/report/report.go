@@ -86,10 +86,13 @@ func WriteRows[Row any](out Output, rows view.Rows[Row], newPrinter func() Print
 func WriteListJSON[Row any](out Output, list *view.List[Row]) {
 	out.Put(fmt.Appendf(nil, `{"total":%d,"offset":%d,"rows":[`, list.Total, list.Offset))
 	WriteRows(out, list.Rows, func() Printer[Row] {
-		separator := "\n"
+		separator, printRow := "\n", func(b []byte, row *Row) []byte { return AppendJSON(b, row) }
+		if quicker, ok := any(relocationJSON).(func() Printer[Row]); ok {
+			printRow = quicker()
+		}
 		return func(b []byte, row *Row) []byte {
 			b, separator = append(b, separator...), ",\n"
-			return AppendJSON(b, row)
+			return printRow(b, row)
 		}
 	})
 	tail := []byte("\n]")

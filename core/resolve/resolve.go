@@ -21,52 +21,49 @@ type Copy struct {
 	Applied int
 }
 
-type builder struct {
-	file    *elf.File
-	headers []elf.SectionHeader
-	// image is the original's bytes, patched in place. Sections that grow are added after it.
-	image []byte
-	added [][]byte
-	end   uint64
-	names []byte
+// section is one of the copy's.
+type section struct {
+	elf.SectionHeader
+	data []byte
 }
 
 // Object applies the relocations of the debug sections, with every section at 0
 // or at its load address, and decompresses them. Their tables are left empty, so that a reader that
 // does apply relocations does not do so twice, and no section's number changes.
 func Object(set *reloc.Set) (*Copy, error) {
-	f := set.File
 	if err := refusal(set); err != nil {
 		return nil, err
 	}
-	f.Env.Budget.Need("copying the object", f.Source.Size())
-	defer f.Env.Budget.Release(f.Source.Size())
-	b := &builder{file: f, image: slices.Clone(f.Source.Slice(0, f.Source.Size())), end: f.Source.Size()}
+	f, copied := set.File, &Copy{}
+	sections := make([]section, len(f.Sections))
+	var debug []*elf.Section
 	for i := range f.Sections {
-		b.headers = append(b.headers, f.Sections[i].Header())
-	}
-	copied := &Copy{}
-	for i := range f.Sections {
-		if s := &f.Sections[i]; s.IsDebug() && (len(set.For(s)) > 0 || s.IsCompressed()) {
-			if err := b.apply(set, s); err != nil {
-				return nil, err
-			}
-			copied.Applied += reloc.NewSequence(set.For(s)).Len()
+		s := &f.Sections[i]
+		size, err := s.Readable()
+		if err != nil {
+			return nil, err
+		}
+		sections[i].SectionHeader = s.Header()
+		if s.IsDebug() && (len(set.For(s)) > 0 || s.IsCompressed()) {
+			debug, copied.Applied = append(debug, s), copied.Applied+reloc.NewSequence(set.For(s)).Len()
+		} else if size > 0 {
+			sections[i].data = slices.Clip(f.Source.Slice(s.Offset, size))
 		}
 	}
-	if b.names != nil {
-		b.move(&b.headers[f.NamesIndex], b.names)
+	failures := make([]error, len(debug))
+	f.Env.Each("applying relocations", len(debug), func(_, i int) { failures[i] = apply(set, debug[i], &sections[debug[i].Index]) })
+	if err := cmp.Or(failures...); err != nil {
+		return nil, err
 	}
-	if b.end != f.Word(b.end) {
-		return nil, fmt.Errorf("the copy would have %d bytes, and a 32-bit file holds at most 4 GiB", b.end)
+	for _, s := range debug {
+		emptyTables(set, s, sections)
+		if rest, ok := strings.CutPrefix(s.Name, ".zdebug"); ok {
+			sections[s.Index].NameOffset = sections[f.NamesIndex].addName(".debug" + rest)
+		}
 	}
-	var table []byte
-	for _, header := range b.headers {
-		table = f.AppendSectionHeader(table, header)
-	}
-	copy(b.image[f.SectionTable.Offset:], table)
-	copied.Pieces = append([][]byte{b.image}, b.added...)
-	return copied, nil
+	var err error
+	copied.Pieces, err = layOut(f, sections)
+	return copied, err
 }
 
 func refusal(set *reloc.Set) error {
@@ -77,6 +74,8 @@ func refusal(set *reloc.Set) error {
 		return f.Damage[0]
 	case f.Sections[0].Inferred:
 		return errors.New("the object has no sections")
+	case len(f.Segments) > 0:
+		return errors.New("the object has program headers, which a copy would make wrong")
 	case len(set.Unrecognised()) > 0:
 		return set.Unrecognised()[0]
 	}
@@ -89,50 +88,57 @@ func refusal(set *reloc.Set) error {
 }
 
 // apply refuses rather than leave a field wrong in a copy that no longer shows which.
-func (b *builder) apply(set *reloc.Set, s *elf.Section) error {
+func apply(set *reloc.Set, s *elf.Section, copied *section) error {
 	_, err := s.Data()
 	for _, t := range set.For(s) {
 		err = cmp.Or(err, t.Damage())
-		header := &b.headers[t.Section.Index]
-		header.Size, header.Flags = 0, header.Flags&^abi.SHF_COMPRESSED
-		if t.EntrySize() == 0 { // even an empty CREL table has a header
-			header.Type, header.EntrySize = abi.SHT_RELA, 3*uint64(b.file.WordSize)
-		}
 	}
-	data := set.Apply(s, reloc.Shown, func(r *reloc.Relocation) {
-		if err == nil {
-			err = elf.Damagef(r.Name(), "%s at %s cannot be applied; `check --only reloc` says why", r.Type.Name, r.Place())
-		}
-	})
-	defer b.file.Env.Budget.Release(uint64(len(data)))
-	switch header := &b.headers[s.Index]; {
-	case err != nil:
-		return err
-	case s.IsCompressed():
+	data, skipped := set.Apply(s, reloc.Shown)
+	set.File.Env.Budget.Release(uint64(len(data))) // the reply does not stay with the open file
+	if err == nil && skipped != nil {
+		err = elf.Damagef(skipped.Name(), "%s at %s cannot be applied; `check --only reloc` says why", skipped.Type.Name, skipped.Place())
+	}
+	if copied.data = data; s.IsCompressed() {
 		compression, _ := s.Compression()
-		header.Flags, header.Align = header.Flags&^abi.SHF_COMPRESSED, compression.Align
-		b.move(header, data)
-		if rest, ok := strings.CutPrefix(s.Name, ".zdebug"); ok {
-			b.rename(header, ".debug"+rest)
+		copied.Flags, copied.Align, copied.Size = copied.Flags&^abi.SHF_COMPRESSED, compression.Align, uint64(len(data))
+	}
+	return err
+}
+
+func emptyTables(set *reloc.Set, s *elf.Section, sections []section) {
+	for _, t := range set.For(s) {
+		table := &sections[t.Section.Index]
+		table.data, table.Size, table.Flags = nil, 0, table.Flags&^abi.SHF_COMPRESSED
+		if t.EntrySize() == 0 { // even an empty CREL table has a header
+			table.Type, table.EntrySize = abi.SHT_RELA, 3*uint64(set.File.WordSize)
 		}
-	case len(data) > 0:
-		copy(b.image[s.Offset:], data)
 	}
-	return nil
 }
 
-// move gives a section new contents, at the end of the file.
-func (b *builder) move(header *elf.SectionHeader, data []byte) {
-	const align = 16
-	header.Offset, header.Size = elf.AlignUp(b.end, align), uint64(len(data))
-	b.added = append(b.added, make([]byte, header.Offset-b.end), data)
-	b.end = header.Offset + header.Size
+func (names *section) addName(name string) (offset uint32) {
+	offset = uint32(len(names.data))
+	names.data = append(append(names.data, name...), 0)
+	names.Size = uint64(len(names.data))
+	return offset
 }
 
-func (b *builder) rename(header *elf.SectionHeader, name string) {
-	if b.names == nil {
-		b.names = slices.Clone(b.file.Sections[b.file.NamesIndex].Bytes())
+// layOut returns the pieces of a file that has its header, its section headers and then the sections.
+func layOut(f *elf.File, sections []section) ([][]byte, error) {
+	const maxAlign = 64 // only a linker cares for more, and it goes by sh_addralign
+	var padding [maxAlign]byte
+	head := slices.Clone(f.Source.Slice(0, uint64(f.HeaderSize())))
+	f.Order.Put(head[24+2*f.WordSize:][:f.WordSize], uint64(len(head))) // e_shoff
+	pieces, end := [][]byte{nil}, uint64(len(head))+uint64(len(sections))*f.SectionHeaderSize()
+	for _, s := range sections {
+		if s.Type != abi.SHT_NULL {
+			s.Offset = elf.AlignUp(end, min(s.Align, maxAlign))
+			pieces, end = append(pieces, padding[:s.Offset-end], s.data), s.Offset+uint64(len(s.data))
+		}
+		head = f.AppendSectionHeader(head, s.SectionHeader)
 	}
-	header.NameOffset = uint32(len(b.names))
-	b.names = append(append(b.names, name...), 0)
+	if end != f.Word(end) {
+		return nil, fmt.Errorf("the copy would have %d bytes, and a 32-bit file holds at most 4 GiB", end)
+	}
+	pieces[0] = head
+	return pieces, nil
 }

@@ -156,6 +156,7 @@ func (n *namer) at(addr uint64) elf.Location {
 		if !ok {
 			return n.file.SectionLocation(addr)
 		}
+		n.index.ReadAhead(n.cover, cover)
 		n.cover, n.name = cover, n.naming.Spell(n.index.Table.NameAt(cover.Index))
 	}
 	return elf.Location{Name: n.name, Offset: int64(addr - n.cover.Addr)}
