@@ -161,6 +161,18 @@ func TestSourceLinesComeFromTheNamedDirectory(t *testing.T) {
 		return source.Bytes(bytes.ReplaceAll(fixture.Read(t, path), []byte("\n"), []byte("\r\n"))), nil
 	}
 	expect("  counters[2] = 7;")
+
+	const longest, largest = 300, 64 << 20
+	before := strings.Repeat("\n", 19)
+	for text, want := range map[string]string{
+		before + strings.Repeat("x", longest):                      "  " + strings.Repeat("x", longest),
+		before + strings.Repeat("x", longest+1):                    "  " + strings.Repeat("x", longest) + "...",
+		strings.Repeat("x", largest-len(before)-1) + before + "y":  "  y",
+		strings.Repeat("x", largest-len(before)-1) + before + "yz": "  (the file is larger than the limit, 64 MiB)",
+	} {
+		p.SourceFile = func(string) (source.Source, error) { return source.Bytes(text), nil }
+		expect(want)
+	}
 }
 
 const computedGoto = "cases/goto/x64-gcc-relr.so"

@@ -25,6 +25,37 @@ type overrides struct {
 
 func (o *overrides) forgives(p pair) bool { return slices.Contains(o.forgiven, p) }
 
+// occupancy is what a walk has accounted for in the output, in address order.
+type occupancy struct {
+	// count is how many pairs it was made from.
+	count    int
+	paired   []uint64
+	inserted []flow.Range
+}
+
+// taken makes the occupancy again only if the walk has moved since.
+func (w *walker) taken() *occupancy {
+	o := &w.occupied
+	if o.count == len(w.pairs) && len(o.inserted) == len(w.inserted) {
+		return o
+	}
+	o.count, o.paired, o.inserted = len(w.pairs), o.paired[:0], o.inserted[:0]
+	for _, p := range w.pairs {
+		o.paired = append(o.paired, p.new)
+	}
+	for _, s := range w.inserted {
+		o.inserted = append(o.inserted, s.Range)
+	}
+	slices.Sort(o.paired)
+	o.inserted, w.fuel = disjoint(o.inserted), w.fuel-len(w.pairs)/4
+	return o
+}
+
+func (o *occupancy) pairsAny(r flow.Range) bool {
+	i, _ := slices.BinarySearch(o.paired, r.Start)
+	return i < len(o.paired) && o.paired[i] < r.End
+}
+
 // newFunction returns the graph of the output's function at an address, or nil.
 func (w *walker) newFunction(address uint64) *flow.Graph {
 	code := w.new.Code()
@@ -35,19 +66,18 @@ func (w *walker) newFunction(address uint64) *flow.Graph {
 		w.newBuilder = code.NewBuilder()
 	}
 	if w.newBuilder.Function != f {
-		w.newBuilder.Build(f)
+		w.fuel -= len(w.newBuilder.Build(f).Instructions)
 	}
 	return &w.newBuilder.Graph
 }
 
 // candidates lists the instructions in and around the code that has been paired, the unpaired ones first.
 func (w *walker) candidates() []uint64 {
-	paired, functions := map[uint64]bool{}, []uint64{w.entry}
-	for _, p := range w.pairs {
-		paired[p.new] = true
-	}
+	occupied, functions := w.taken(), []uint64{w.entry}
+	isPaired := func(address uint64) bool { return occupied.pairsAny(span(address, 1)) }
+	w.fuel -= len(w.edges)
 	for i := range w.edges {
-		if f, _ := w.new.Code().At(w.edges[i].new); f != nil && paired[w.edges[i].new] && !slices.Contains(functions, f.Entry()) {
+		if f, _ := w.new.Code().At(w.edges[i].new); f != nil && isPaired(w.edges[i].new) && !slices.Contains(functions, f.Entry()) {
 			functions = append(functions, f.Entry())
 		}
 	}
@@ -60,7 +90,7 @@ func (w *walker) candidates() []uint64 {
 		for k := range g.Instructions {
 			switch in := &g.Instructions[k]; {
 			case in.Flow == isa.Jump || isIdle(&in.Instruction):
-			case paired[in.Address]:
+			case isPaired(in.Address):
 				taken = append(taken, in.Address)
 			default:
 				free = append(free, in.Address)
@@ -71,8 +101,27 @@ func (w *walker) candidates() []uint64 {
 	return append(free, taken...)
 }
 
+// startingLike returns the candidates that have the same bytes as an instruction of the original. Trying them first
+// keeps the search for every case of a large table from being quadratic.
+func (w *walker) startingLike(old uint64) []uint64 {
+	if w.byBytes == nil {
+		w.byBytes = map[string][]uint64{}
+		for _, now := range w.candidates() {
+			if code := w.new.code(now); len(code) > 0 {
+				key := string(code[:w.machine.Decode(code, now).Len])
+				w.byBytes[key] = append(w.byBytes[key], now)
+			}
+		}
+	}
+	if i := w.indexOf(w.settle(w.old, old)); i != none {
+		return w.byBytes[string(w.oldBytes(i))]
+	}
+	return nil
+}
+
 // repair looks for the code that wrong and stale edges should have led to, and walks on from there.
 func (w *walker) repair() {
+	w.byBytes = nil
 	for missed, stale := 0, 0; w.fuel > 0 && (missed < len(w.misses) || stale < len(w.stale)); {
 		var e edge
 		if missed < len(w.misses) {
@@ -80,7 +129,7 @@ func (w *walker) repair() {
 		} else {
 			e, stale = w.edges[w.stale[stale]], stale+1
 		}
-		if !e.guessed && e.via != viaSymbol && w.holds(e.old) && w.counterpart(e.old) == unknown && !w.search(e.old) && e.new != e.old {
+		if !e.guessed && e.via != viaSymbol && w.holds(e.old) && w.pairedWith(e.old) == unknown && !w.search(e.old) && e.new != e.old {
 			return // the code has changed, and looking for the rest would be in vain
 		}
 	}
@@ -95,16 +144,23 @@ func (w *walker) search(old uint64) bool {
 			return 0, false
 		}
 		w.close()
-		return len(w.misses) - before.misses + len(w.faults) - before.faults + min(len(w.further)-further, 1), w.counterpart(old) != unknown
+		return len(w.misses) - before.misses + len(w.faults) - before.faults + min(len(w.further)-further, 1), w.pairedWith(old) != unknown
 	}
 	best, least := unknown, 0
-	for _, now := range w.candidates() {
+	isFound := func(now uint64) bool {
+		if w.fuel < 0 {
+			return true
+		}
 		cost, fits := try(now)
 		if fits && cost == 0 {
 			return true
 		} else if w.undo(before); fits && (best == unknown || cost < least) {
 			best, least = now, cost
 		}
+		return false
+	}
+	if slices.ContainsFunc(w.startingLike(old), isFound) || slices.ContainsFunc(w.candidates(), isFound) {
+		return w.fuel >= 0
 	}
 	if best != unknown {
 		try(best)
@@ -115,12 +171,11 @@ func (w *walker) search(old uint64) bool {
 // isConclusive reports whether a miss is shown to be a wrong edge.
 func (w *walker) isConclusive(m miss) bool {
 	e := &w.edges[m.edge]
-	if e.guessed || e.via == viaSymbol || w.counterpart(e.old) == unknown {
+	if e.guessed || e.via == viaSymbol || w.pairedWith(e.old) == unknown {
 		return false
 	}
 	landing := w.settle(w.new, e.new)
-	if w.isVoid(w.new, landing) || slices.ContainsFunc(w.pairs, func(p pair) bool { return p.new == landing }) ||
-		slices.ContainsFunc(w.inserted, func(s insertion) bool { return s.Contains(landing) }) {
+	if w.isVoid(w.new, landing) || w.taken().pairsAny(span(landing, 1)) || covers(w.taken().inserted, landing) {
 		return true
 	}
 	g := w.newFunction(landing)
@@ -133,9 +188,7 @@ func (w *walker) isConclusive(m miss) bool {
 
 // isPart reports whether a function of the output holds any paired instruction.
 func (w *walker) isPart(f *flow.Function) bool {
-	return slices.ContainsFunc(w.pairs, func(p pair) bool {
-		return slices.ContainsFunc(f.Parts, func(part flow.Part) bool { return part.Contains(p.new) })
-	})
+	return slices.ContainsFunc(f.Parts, func(part flow.Part) bool { return w.taken().pairsAny(part.Range) })
 }
 
 // culprits returns the links that the misses are blamed on, each once and in address order.
@@ -217,7 +270,7 @@ func (w *walker) guesses() (all []overrides) {
 		if i := w.indexOf(m.old); i != none && w.mayForgive(pair{i, m.new}) {
 			all = append(all, overrides{w.banned, append(slices.Clip(w.forgiven), pair{i, m.new})})
 		}
-		if old := w.edges[m.edge].old; w.holds(old) && w.counterpart(old) == unknown {
+		if old := w.edges[m.edge].old; w.holds(old) && w.pairedWith(old) == unknown {
 			continue
 		}
 		for up, e := 0, w.edges[m.edge].parent; e != none && up < maxAncestors; up, e = up+1, w.edges[e].parent {
@@ -252,8 +305,10 @@ func (w *walker) mayForgive(p pair) bool {
 func (w *walker) explainMisses() *fault {
 	c := w.comparison
 	if w.fuel < 0 && len(w.misses) == 0 {
-		return w.unverified("it is too intricate", w.entry, func() string { return "the limit on the work for one function was reached" })
-	} else if len(w.misses) > 0 && w.mustBeRigid() && w.entry != w.f.Entry() {
+		return w.unverified("it is too intricate", w.entry, func() string {
+			return fmt.Sprintf("the limit of %d steps for each instruction was reached", fuelPerInstruction)
+		})
+	} else if len(w.misses) > 0 && w.mustBeRigid && w.entry != w.f.Entry() {
 		return w.notUnderstood()
 	}
 	for _, m := range w.misses {

@@ -59,12 +59,12 @@ func (w *walker) attempt(mayRepair bool) {
 	w.followUnboundTables()
 	if w.entry == w.homes[w.f.Index].entry {
 		w.eachArrival(func(l link) {
-			if l.size == 0 || w.tableAt(l.at) == none {
+			if l.size == 0 || !w.isInTable(l.at) {
 				w.addEdge(l, none)
 			}
 		})
 	}
-	if w.close(); w.mustBeRigid() {
+	if w.close(); w.mustBeRigid {
 		w.seedEveryBlock()
 	}
 	if mayRepair {
@@ -129,9 +129,12 @@ func (w *walker) startsBlock(i int32) bool {
 // followStale walks on in the old copy, to see whether that still works.
 func (w *walker) followStale() {
 	w.inOldCopy = true
+	var rights []uint64
 	for _, index := range w.stale {
-		before, l := w.mark(), w.edges[index].link
-		right := w.counterpart(l.old)
+		rights = append(rights, w.counterpart(w.edges[index].old))
+	}
+	for i, right := range rights {
+		before, l := w.mark(), w.edges[w.stale[i]].link
 		w.addEdge(l, none)
 		w.drain()
 		works := len(w.misses) == before.misses && len(w.faults) == before.faults
@@ -139,6 +142,8 @@ func (w *walker) followStale() {
 			w.undo(before)
 		}
 		switch forwards := right != unknown && w.meets(l.new, right); {
+		case w.fuel < 0:
+			return
 		case works && (l.guessed || forwards):
 		case works && l.via == viaProbe:
 			w.faults = append(w.faults, w.misled(lostExtra, l, right))
@@ -156,6 +161,15 @@ const mayBeTable = "words that may be one of its tables were not updated"
 
 // counterpart returns where the output has what is at an address of the original, or unknown.
 func (w *walker) counterpart(old uint64) uint64 {
+	now := w.pairedWith(old)
+	if now != unknown && w.holds(old) {
+		return w.withPreamble(now)
+	}
+	return now
+}
+
+// pairedWith is counterpart, but for what has been inserted before it.
+func (w *walker) pairedWith(old uint64) uint64 {
 	for range maxHops {
 		if !w.holds(old) {
 			if f, _ := w.code.At(old); f != nil && f.Entry() == old && !w.homes[f.Index].gone {
@@ -167,7 +181,7 @@ func (w *walker) counterpart(old uint64) uint64 {
 		if i == none {
 			break
 		} else if now := w.newOf[i]; now != unknown && !w.isOldCopy(now) {
-			return w.withPreamble(now)
+			return now
 		}
 		next, _, ok := w.hop(w.old, old)
 		if !ok {
@@ -180,13 +194,12 @@ func (w *walker) counterpart(old uint64) uint64 {
 
 // withPreamble returns the start of the inserted sequences and the pad that directly precede an instruction.
 func (w *walker) withPreamble(now uint64) uint64 {
-	for i := len(w.inserted) - 1; i >= 0; i-- {
-		if w.inserted[i].End == now {
-			now = w.inserted[i].Start
-		}
+	taken := w.taken()
+	for i, found := slices.BinarySearchFunc(taken.inserted, now, endsAt); found && i >= 0 && taken.inserted[i].End == now; i-- {
+		now = taken.inserted[i].Start
 	}
 	const padSize = 4
-	if code := w.new.code(now - padSize); len(code) > 0 && !slices.ContainsFunc(w.pairs, func(p pair) bool { return now-p.new-1 < padSize }) {
+	if code := w.new.code(now - padSize); len(code) > 0 && !taken.pairsAny(span(now-padSize, padSize)) {
 		if in := w.machine.Decode(code, 0); in.Len == padSize && isIdle(&in) && in.Marks.Has(isa.CallPad|isa.JumpPad) {
 			return now - padSize
 		}
@@ -194,10 +207,7 @@ func (w *walker) withPreamble(now uint64) uint64 {
 	return now
 }
 
-// mustBeRigid reports whether control may go to places that the graph does not know.
-func (w *walker) mustBeRigid() bool {
-	return slices.ContainsFunc(w.g.Doubts, hidesTargets)
-}
+func endsAt(r flow.Range, address uint64) int { return cmp.Compare(r.End, address) }
 
 func hidesTargets(d flow.Doubt) bool {
 	return d.Reason != flow.OverPrefix && d.Reason != flow.RunsOffEnd && d.Reason != flow.ForeignLandingPad
@@ -238,7 +248,7 @@ func (w *walker) seedEveryBlock() {
 
 // checkRigid requires a function that is not fully understood to keep its inner layout.
 func (w *walker) checkRigid() *fault {
-	if !w.mustBeRigid() {
+	if !w.mustBeRigid {
 		return nil
 	}
 	shifts := w.shifts()

@@ -28,9 +28,11 @@ type frameCache struct {
 	used      int
 	last      *frame
 	evaluator unwind.Rows
+	// isCut means that some frame has more than maxRules.
+	isCut bool
 }
 
-func (c *frameCache) reset() { c.used, c.last = 0, nil }
+func (c *frameCache) reset() { c.used, c.last, c.isCut = 0, nil, false }
 
 // frameAt returns the frame that the unwinder finds for an address, or nil.
 func (c *frameCache) frameAt(address uint64) *frame {
@@ -63,7 +65,7 @@ const maxRules = 1 << 22
 func (c *frameCache) row(f *frame, address uint64) *unwind.Row {
 	if !f.hasRows {
 		f.hasRows, f.rows, f.ends, f.rules = true, f.rows[:0], f.ends[:0], f.rules[:0]
-		for c.evaluator.Reset(f.FDE); c.evaluator.Next() && len(f.rules) < maxRules; {
+		for c.evaluator.Reset(f.FDE); !c.isCut && c.evaluator.Next(); c.isCut = len(f.rules) > maxRules {
 			row, first := c.evaluator.Row, len(f.rules)
 			for _, rule := range row.Registers {
 				if rule.Kind != unwind.SameValue {
@@ -119,7 +121,11 @@ func (w *walker) checkFrames() {
 			w.faults[differing[key]].rule = changedUnwinding
 		}
 	}
-	w.checkInsertedFrames()
+	if w.checkInsertedFrames(); w.before.isCut || w.after.isCut {
+		w.faults = append(w.faults, *w.unverified("it is too intricate", w.entry, func() string {
+			return fmt.Sprintf("the rows of its unwind table have more rules than the limit, %d", maxRules)
+		}))
+	}
 }
 
 // compareRows returns the rows of two paired instructions, and names what differs between them.

@@ -94,46 +94,63 @@ func (r *run) isCalled(index int32) bool {
 // suitsEntry reports whether a sequence changes only what the ABI leaves undefined at a call.
 func (s *sequence) suitsEntry() bool { return s.clobbered&^(1<<isa.StatusFlags) == 0 }
 
-// liveness is the scratch space of isDead.
+// liveness is the memory of isDead. Its nodes are the blocks, and then the dispatches, whose edges many blocks may share.
 type liveness struct {
-	seen    []uint32
-	search  uint32
-	pending []int32
+	// dead has a bit for each register that is known to be dead on entering a node, or is assumed to be by the search under way.
+	dead []uint64
+	// entered lists the nodes of the search.
+	entered []int32
+}
+
+func (l *liveness) reset() { l.dead = l.dead[:0] }
+
+// enter adds a node to the search, unless it has been seen.
+func (l *liveness) enter(node int32, register isa.Register) bool {
+	if l.dead[node]>>register&1 != 0 {
+		return false
+	}
+	l.dead[node], l.entered = l.dead[node]|1<<register, append(l.entered, node)
+	return true
 }
 
 // isDead reports whether no path from an instruction reads a register before it is overwritten.
 // Only what the ABI lets any call change can be dead: the flags, and the registers of veneers.
 func (w *walker) isDead(register isa.Register, from int32) bool {
-	l := &w.lived
-	if l.search++; len(l.seen) < len(w.g.Instructions) || l.search == 0 {
-		l.seen, l.search = make([]uint32, 2*len(w.g.Instructions)), 1
+	l, blocks := &w.lived, int32(len(w.g.Blocks))
+	if len(l.dead) == 0 {
+		l.dead = append(l.dead, make([]uint64, int(blocks)+len(w.g.Tables)-flow.AnyLabel)...)
 	}
-	for l.pending = append(l.pending[:0], from); len(l.pending) > 0; {
-		i := l.pending[len(l.pending)-1]
-		l.pending = l.pending[:len(l.pending)-1]
-		block, ok := w.blockOf(i)
-		if !ok {
-			return false
+	l.entered = l.entered[:0]
+	isDead := w.ignoresFrom(register, from)
+	for next := 0; isDead && next < len(l.entered); next++ {
+		isDead = l.entered[next] >= blocks || w.ignoresFrom(register, w.g.Blocks[l.entered[next]].First)
+	}
+	if !isDead {
+		for _, node := range l.entered {
+			l.dead[node] &^= 1 << register
 		}
-		need := isa.Ignores
-		for ; i <= block.Last && need == isa.Ignores; i++ {
-			if need = w.machine.Needs(w.oldText(i), register); need == isa.Ignores && w.g.Instructions[i].Flow.IsCall() {
-				need = isa.Overwrites
-			}
-			w.fuel--
+	}
+	return isDead
+}
+
+// ignoresFrom reports whether the rest of a block does not read a register. If the value lasts, the successors join the search.
+func (w *walker) ignoresFrom(register isa.Register, i int32) bool {
+	block, ok := w.blockOf(i)
+	if !ok {
+		return false
+	}
+	for ; i <= block.Last; i++ {
+		w.fuel--
+		if need := w.machine.Needs(w.oldText(i), register); need != isa.Ignores || w.g.Instructions[i].Flow.IsCall() {
+			return need != isa.Reads
 		}
-		if need == isa.Reads || w.fuel < 0 || need == isa.Ignores && !w.leavesForGood(block) {
-			return false
-		} else if need == isa.Overwrites {
-			continue
-		}
+	}
+	if block.Dispatch == flow.NoDispatch || w.lived.enter(int32(len(w.g.Blocks))+block.Dispatch-flow.AnyLabel, register) {
 		for _, edge := range w.g.Edges(block) {
-			if first := w.g.Blocks[edge.To].First; l.seen[first] != l.search {
-				l.seen[first], l.pending = l.search, append(l.pending, first)
-			}
+			w.lived.enter(edge.To, register)
 		}
 	}
-	return true
+	return w.fuel >= 0 && w.leavesForGood(block)
 }
 
 // leavesForGood reports whether a block leaves the function, if at all, in a way that the ABI covers.

@@ -133,7 +133,7 @@ func (w *walker) absolute(in *flow.Instruction, old, now uint64) (link, bool) {
 	}
 	f, _ := w.code.At(old)
 	if f == nil {
-		return l, w.g != nil && w.tableAt(old) != none
+		return l, w.g != nil && w.isInTable(old)
 	}
 	s, relocations := w.old.ELF.SectionAt(in.Address), w.old.Relocations()
 	if len(relocations.For(s)) == 0 {
@@ -149,7 +149,8 @@ func (w *walker) absolute(in *flow.Instruction, old, now uint64) (link, bool) {
 }
 
 func (w *walker) isLabel(address, from uint64) bool {
-	return slices.Contains(w.g.Labels, flow.Label{Address: address, From: from})
+	_, found := slices.BinarySearchFunc(w.g.Labels, flow.Label{Address: address, From: from}, flow.Label.Compare)
+	return found
 }
 
 // operand follows an address that the instruction at from, in the original, forms or reads.
@@ -168,7 +169,7 @@ func (w *walker) operand(l link, from uint64, use isa.Use, parent int32) {
 	case f == nil || use == isa.Memory || w.isDataOf(f, l.old):
 		w.constant(l, f)
 	case f == w.f && l.old != f.Entry():
-		if l.computed && !w.mustBeRigid() {
+		if l.computed && !w.mustBeRigid {
 			w.faults = append(w.faults, w.doubted(l, computesWithAddress))
 		} else if w.g.InstructionAt(l.old-1) < 0 && w.holds(l.old-1) && !isOfTable && !w.keepsPrefix(&l) {
 			w.faults = append(w.faults, w.doubted(l, losesPrefix))
@@ -214,7 +215,7 @@ func (w *walker) constant(l link, f *flow.Function) {
 	if f == w.f {
 		data = w.g.Data
 	}
-	if i := slices.IndexFunc(data, func(r flow.Range) bool { return r.Contains(l.old) }); i >= 0 {
+	if i := sort.Search(len(data), func(i int) bool { return data[i].End > l.old }); i < len(data) && data[i].Contains(l.old) {
 		extent.End = data[i].End
 	} else if f == nil {
 		extent = w.gapFrom(l.old)
@@ -298,6 +299,7 @@ func (r *run) reconcile(was *flow.Instruction) step {
 }
 
 func (w *walker) isReferrer(address uint64) bool {
+	w.fuel -= len(w.g.Labels) / 16
 	return slices.ContainsFunc(w.g.Labels, func(l flow.Label) bool { return l.From == address })
 }
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/elfwright/elfwright/core/elf"
-	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
 )
 
@@ -117,8 +116,7 @@ func (w *walker) newPage(now uint64) uint64 { return w.machine.Decode(w.new.code
 // matters reports whether an address in a page may differ between the files, or lead to code.
 func (w *walker) matters(p pair) bool {
 	page := w.g.Instructions[p.index].Target
-	return w.newPage(p.new) != page || w.pageHasCode(page) ||
-		slices.ContainsFunc(w.g.Tables, func(t flow.Table) bool { return t.Address < page+pageSize && page < t.Range().End })
+	return w.newPage(p.new) != page || w.pageHasCode(page) || len(w.tables.overlapping(span(page, pageSize))) > 0
 }
 
 // completePages checks each address of which both halves are paired by now.
@@ -127,6 +125,7 @@ func (w *walker) completePages() {
 		return
 	}
 	w.findUses()
+	w.fuel -= len(w.uses.all) / 16
 	for k := range w.uses.all {
 		use := &w.uses.all[k]
 		high, low := w.newOf[use.page], w.newOf[use.low]

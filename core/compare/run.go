@@ -85,9 +85,7 @@ func (r *run) advance() step {
 }
 
 // runsOn reports whether the original really continues past the last instruction of a part.
-func (w *walker) runsOn(i int32) bool {
-	return slices.ContainsFunc(w.g.Doubts, func(d flow.Doubt) bool { return d.Reason == flow.RunsOffEnd && d.At == w.g.Instructions[i].Address })
-}
+func (w *walker) runsOn(i int32) bool { return w.runOff[w.g.Instructions[i].Address] }
 
 func (r *run) step() step {
 	if r.fuel--; r.fuel < 0 || len(r.text) == 0 {

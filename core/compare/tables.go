@@ -21,24 +21,13 @@ type tableCopy struct {
 	address, base uint64
 }
 
-// tableAt returns the index of the function's table that holds an address, or none.
-func (w *walker) tableAt(address uint64) int32 {
-	return int32(slices.IndexFunc(w.g.Tables, func(t flow.Table) bool { return t.Range().Contains(address) }))
-}
-
 // bind records an operand that names a table or its base, and reports whether it does.
 func (w *walker) bind(l link) (found bool) {
-	add := func(b binding) {
-		if found = true; !w.inOldCopy && !slices.Contains(w.bindings, b) {
-			w.bindings = append(w.bindings, b)
-		}
-	}
-	for i := range w.g.Tables {
-		t := &w.g.Tables[i]
-		if t.Range().Contains(l.old) {
-			add(binding{int32(i), false, t.Address, l.new - (l.old - t.Address)})
-		} else if l.old == t.Base && t.Base != 0 {
-			add(binding{int32(i), true, t.Base, l.new})
+	for _, place := range w.tables.overlapping(span(l.old, 1)) {
+		if place.Contains(l.old) {
+			if found = true; !w.inOldCopy {
+				w.addBinding(binding{place.table, place.isBase, place.Start, l.new - (l.old - place.Start)})
+			}
 		}
 	}
 	return found
@@ -49,10 +38,9 @@ const distanceSize = 4
 
 // suspectTable notes constant data that starts as a table of the function would, though the graph has none there.
 func (w *walker) suspectTable(l link) {
-	if w.entry != w.f.Entry() && w.leadsInside(l.old, l.old) {
-		if b := (binding{none, false, l.old, l.new}); !slices.Contains(w.bindings, b) && w.old.loadAt(l.old).Flags&abi.PF_W == 0 {
-			w.bindings = append(w.bindings, b)
-		}
+	if w.entry != w.f.Entry() && w.leadsInside(l.old, l.old) && w.old.loadAt(l.old).Flags&abi.PF_W == 0 {
+		w.fuel -= len(w.tables.bound[0]) / 16
+		w.addBinding(binding{none, false, l.old, l.new})
 	}
 }
 
@@ -64,22 +52,22 @@ func (w *walker) leadsInside(slot, base uint64) bool {
 
 // followTables follows each table under every address and base that has been found for it.
 func (w *walker) followTables() {
-	for _, b := range w.bindings {
-		switch {
-		case b.isBase:
+	for ; w.followed < len(w.bindings); w.followed++ {
+		switch b := w.bindings[w.followed]; {
 		case b.table == none:
-			if copied := (tableCopy{none, b.new, b.new}); !slices.Contains(w.read, copied) {
-				w.read = append(w.read, copied)
+			if w.addCopy(tableCopy{none, b.new, b.new}) {
 				w.followLookalikes(b.old, b.new, 0)
 			}
-		case w.g.Tables[b.table].Base == b.old:
+		case !b.isBase && w.g.Tables[b.table].Base == b.old:
 			w.followTable(tableCopy{b.table, b.new, b.new})
 		case w.g.Tables[b.table].Base == 0:
 			w.followTable(tableCopy{b.table, b.new, 0})
 		default:
-			for _, base := range w.bindings {
-				if base.isBase && base.table == b.table {
-					w.followTable(tableCopy{b.table, b.new, base.new})
+			for _, other := range w.tables.bound[b.table+1] {
+				if other.isBase && !b.isBase {
+					w.followTable(tableCopy{b.table, b.new, other.new})
+				} else if b.isBase && !other.isBase {
+					w.followTable(tableCopy{b.table, other.new, b.new})
 				}
 			}
 		}
@@ -88,29 +76,41 @@ func (w *walker) followTables() {
 
 // followUnboundTables takes the tables that no paired instruction names to be where they were.
 func (w *walker) followUnboundTables() {
+	assume := func(i int32) {
+		if t := &w.g.Tables[i]; !slices.ContainsFunc(w.tables.bound[i+1], func(b binding) bool { return !b.isBase }) {
+			w.addBinding(binding{i, false, t.Address, t.Address})
+		}
+	}
 	for i := range w.g.Tables {
-		t := &w.g.Tables[i]
-		if !w.isRead(int32(i)) && (t.HoldsLabels || w.isDispatched(int32(i))) &&
-			!slices.ContainsFunc(w.bindings, func(b binding) bool { return b.table == int32(i) && !b.isBase }) {
-			w.bindings = append(w.bindings, binding{int32(i), false, t.Address, t.Address})
+		if w.g.Tables[i].HoldsLabels {
+			assume(int32(i))
+		}
+	}
+	w.eachDispatched(assume)
+}
+
+func (w *walker) isRead(table int32) bool { return len(w.tables.copies[table+1]) > 0 }
+
+// eachDispatched yields the table of each jump that has been paired.
+func (w *walker) eachDispatched(yield func(table int32)) {
+	if len(w.g.Tables) == 0 {
+		return
+	}
+	for i := range w.g.Blocks {
+		if b := &w.g.Blocks[i]; b.Dispatch >= 0 && w.newOf[b.Last] != unknown {
+			yield(b.Dispatch)
 		}
 	}
 }
 
-func (w *walker) isRead(table int32) bool {
-	return slices.ContainsFunc(w.read, func(t tableCopy) bool { return t.table == table })
-}
-
-func (w *walker) isDispatched(table int32) bool {
-	return slices.ContainsFunc(w.g.Blocks, func(b flow.Block) bool { return b.Dispatch == table && w.newOf[b.Last] != unknown })
-}
-
 func (w *walker) followTable(copied tableCopy) {
-	if slices.Contains(w.read, copied) {
+	if !w.addCopy(copied) {
 		return
 	}
-	w.read = append(w.read, copied)
 	t := &w.g.Tables[copied.table]
+	if w.fuel -= len(t.Targets) * (len(w.tables.copies[copied.table+1]) - 1); w.fuel < 0 { // each wrong operand names a further copy
+		return
+	}
 	for k, target := range t.Targets {
 		l := link{old: target, at: copied.address + uint64(k)*uint64(t.EntrySize), base: copied.base, scale: t.Scale, size: t.EntrySize, via: viaTable}
 		if t.Base == 0 && int(t.EntrySize) == w.new.ELF.WordSize {
@@ -149,13 +149,13 @@ func (w *walker) followLookalikes(old, now, offset uint64) {
 }
 
 // unreadTable returns a table whose jump is paired and whose entries could not be followed, or nil.
-func (w *walker) unreadTable() *flow.Table {
-	for i := range w.g.Tables {
-		if !w.isRead(int32(i)) && w.isDispatched(int32(i)) {
-			return &w.g.Tables[i]
+func (w *walker) unreadTable() (unread *flow.Table) {
+	w.eachDispatched(func(i int32) {
+		if unread == nil && !w.isRead(i) {
+			unread = &w.g.Tables[i]
 		}
-	}
-	return nil
+	})
+	return unread
 }
 
 // countTables notes the data that the walk accounts for.

@@ -46,12 +46,13 @@ type trail struct {
 	inserted  []insertion
 }
 
-type mark struct{ pairs, edges, open, misses, stale, faults, bindings, read, pages, completed, inserted int }
+type mark struct{ pairs, edges, open, misses, stale, faults, bindings, read, pages, completed, inserted, followed int }
 
-func (t *trail) mark() mark {
+func (w *walker) mark() mark {
+	t := &w.trail
 	return mark{
 		len(t.pairs), len(t.edges), len(t.open), len(t.misses), len(t.stale), len(t.faults),
-		len(t.bindings), len(t.read), len(t.pages), len(t.completed), len(t.inserted),
+		len(t.bindings), len(t.read), len(t.pages), len(t.completed), len(t.inserted), w.followed,
 	}
 }
 
@@ -82,6 +83,16 @@ type walker struct {
 	trail
 	// next is the first edge that has not been run.
 	next int
+	// followed is the first binding whose table has not been read.
+	followed int
+	tables   tableIndex
+	// mustBeRigid means that control may go to places that the graph does not know.
+	mustBeRigid bool
+	// runOff has the addresses of the instructions past which control really leaves a part.
+	runOff map[uint64]bool
+	// byBytes has the candidates of one repair by their first instructions.
+	byBytes  map[string][]uint64
+	occupied occupancy
 	// fuel bounds the steps of all attempts on one function, and reserve is what the last is left.
 	fuel, reserve int
 	// inOldCopy is set once edges into the old copy are being followed.
@@ -102,6 +113,9 @@ func newWalker(c *comparison) *walker {
 }
 
 func (w *walker) dropPairs(from int) {
+	if from < w.occupied.count {
+		w.occupied.count = none
+	}
 	for _, p := range w.pairs[from:] {
 		if w.newOf[p.index] == p.new {
 			w.newOf[p.index] = unknown
@@ -117,11 +131,12 @@ func (w *walker) undo(m mark) {
 	for _, use := range w.completed[m.completed:] {
 		w.uses.all[use].done = false
 	}
+	w.undoTables(m)
 	w.trail = trail{
 		w.pairs, w.edges[:m.edges], w.open[:m.open], w.misses[:m.misses], w.stale[:m.stale], w.faults[:m.faults],
 		w.bindings[:m.bindings], w.read[:m.read], w.pages[:m.pages], w.completed[:m.completed], w.inserted[:m.inserted],
 	}
-	w.next = min(w.next, m.edges)
+	w.next, w.followed = min(w.next, m.edges), min(w.followed, m.followed)
 }
 
 // fuelPerInstruction lets a function be walked some hundreds of times over in the search for a fault.
@@ -156,6 +171,15 @@ func (w *walker) prepare(f *flow.Function, entry uint64) {
 			w.faulting = true
 		}
 	}
+	w.mustBeRigid, w.runOff = slices.ContainsFunc(w.g.Doubts, hidesTargets), nil
+	if len(w.g.Doubts) > 0 {
+		w.runOff = map[uint64]bool{}
+	}
+	for _, d := range w.g.Doubts {
+		w.runOff[d.At] = w.runOff[d.At] || d.Reason == flow.RunsOffEnd
+	}
+	w.tables.reset(w.g.Tables)
+	w.lived.reset()
 	w.before.reset()
 	w.after.reset()
 	w.fuel, w.overrides = leastFuel+fuelPerInstruction*count, overrides{}

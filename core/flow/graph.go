@@ -248,6 +248,6 @@ func (r Reason) String() string {
 		"an indirect jump is not resolved", "an instruction is invalid", "control goes to the middle of an instruction",
 		"a branch skips an instruction's prefix", "control goes to data", "control runs past the end",
 		"a jump may have further targets", "the exception table is damaged",
-		"a landing pad is outside the function", "it is larger than 16 MiB", "the file does not hold its code",
+		"a landing pad is outside the function", "it is larger than the limit, 16 MiB", "the file does not hold its code",
 	}[r]
 }

@@ -7,8 +7,13 @@ import (
 	"github.com/elfwright/elfwright/core/isa"
 )
 
+// Compare gives the order of Graph.Labels.
+func (l Label) Compare(other Label) int {
+	return cmp.Or(cmp.Compare(l.Address, other.Address), cmp.Compare(l.From, other.From))
+}
+
 func sortLabels(labels []Label) []Label {
-	slices.SortFunc(labels, func(a, b Label) int { return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.From, b.From)) })
+	slices.SortFunc(labels, Label.Compare)
 	return slices.Compact(labels)
 }
 

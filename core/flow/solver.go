@@ -30,6 +30,8 @@ type solver struct {
 	// trustsCalls is cleared to leave those paths out.
 	trustsCalls bool
 	fuel        int
+	// entries counts what has been read of all candidates.
+	entries int
 
 	candidates []candidate
 	byShape    map[shape]int32
@@ -141,7 +143,7 @@ func (s *solver) reset(trustsCalls bool) {
 	n := len(s.links)
 	s.stateOf, s.queued = cleared(s.stateOf, n), cleared(s.queued, (n+63)/64)
 	s.states, s.arena, s.afterCalls = s.states[:0], s.arena[:0], s.afterCalls[:0]
-	s.anyLabel, s.beforeBranch, s.labelsHaveFrame = state{}, state{}, false
+	s.anyLabel, s.beforeBranch, s.labelsHaveFrame, s.entries = state{}, state{}, false, 0
 	s.candidates, s.formed, s.Labels = s.candidates[:0], s.formed[:0], s.Labels[:0]
 	s.trustsCalls, s.fuel, s.byShape, s.nextWord = trustsCalls, stepsPerInstruction*n+maxEntries/8, nil, 0
 	for i := range s.jumps {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // shape is how a table is read.
@@ -36,10 +37,13 @@ type candidate struct {
 	guess int
 }
 
+// maxTotalEntries bounds all the tables of one function, which may overlap.
+const maxTotalEntries = 4 * maxEntries
+
 // candidateFor returns the table that a value comes from, with enough of its targets read; or none.
 func (s *solver) candidateFor(v value) int32 {
 	isPointer := !v.anchored && v.origin == 0 && v.shift == 0 && (int(v.size) == s.code.File.WordSize || v.size == 4 && s.code.absolute.Size() > 0)
-	if v.kind != entry || !isPointer && !v.anchored {
+	if v.kind != entry || !isPointer && !v.anchored || s.fuel < 0 {
 		return none
 	}
 	if v.bound == fixed {
@@ -60,7 +64,14 @@ func (s *solver) candidateFor(v value) int32 {
 		s.candidates = append(s.candidates, candidate{guess: -1, stored: s.code.bytesFrom(v.base), Table: Table{Address: v.base, Base: v.origin, EntrySize: v.size, Scale: v.shift, Signed: key.signed}})
 	}
 	c := &s.candidates[i]
+	before := max(c.plausible, len(c.Targets))
 	count, _ := s.length(c, v)
+	read := max(c.plausible, count, before) - before
+	s.code.File.Env.Meter.Spend(read * work.DecodeCost)
+	if s.entries += read; s.entries > maxTotalEntries {
+		s.fuel = -1
+		return none
+	}
 	for c.Targets = slices.Grow(c.Targets, max(count-len(c.Targets), 0)); len(c.Targets) < count; {
 		target, _ := s.target(c, len(c.Targets))
 		c.Targets = append(c.Targets, target)
@@ -168,7 +179,9 @@ func (c *Code) symbolLength(t *Table) int {
 	index := c.File.SymbolIndex()
 	if cover, ok := index.Find(t.Address); ok && cover.Addr == t.Address {
 		if symbol := index.Table.At(cover.Index); !symbol.IsFunction() {
-			return int(min(symbol.Size/uint64(t.EntrySize), maxEntries))
+			if count := symbol.Size / uint64(t.EntrySize); count <= maxEntries {
+				return int(count)
+			}
 		}
 	}
 	return 0
@@ -222,10 +235,12 @@ func (s *solver) isForeignTarget(t *Table, target uint64) bool {
 
 // guessLength takes entries while they lead into the function and no other object seems to start.
 func (s *solver) guessLength(c *candidate) (count int) {
-	for i := 0; s.countPlausible(c, i+1) > i && i < maxEntries; i++ {
+	for i := 0; s.countPlausible(c, i+1) > i; i++ {
 		target, _ := s.target(c, i)
 		if i > 0 && s.startsOther(&c.Table, i) {
 			break
+		} else if i == maxEntries {
+			return 0
 		}
 		if !s.isOwnTarget(&c.Table, target) {
 			if _, part := s.code.At(target); c.Base != c.Address || part.Start != target {

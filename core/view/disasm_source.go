@@ -35,7 +35,14 @@ type sourceLines struct {
 	index   *symbolize.Index
 
 	mu    sync.Mutex
-	files map[string][][]byte
+	files map[string]sourceFile
+}
+
+type sourceFile struct {
+	text []byte
+	// starts has the offset of each line, and then of the end.
+	starts     []uint32
+	isTooLarge bool
 }
 
 // newSourceLines returns nil, and notes why, if no line can be known.
@@ -48,7 +55,7 @@ func newSourceLines(p *program.Program, problems *Problems) *sourceLines {
 		problems.Notef("lines are left out: without relocations, the DWARF does not say which section each is in")
 		return nil
 	}
-	return &sourceLines{program: p, debug: debug, index: p.Symbolizer(), files: map[string][][]byte{}}
+	return &sourceLines{program: p, debug: debug, index: p.Symbolizer(), files: map[string]sourceFile{}}
 }
 
 // changeAt returns an address's line, unless the instruction before it has the same.
@@ -64,29 +71,46 @@ func (s *sourceLines) changeAt(at, previous uint64) *SourceLine {
 	if s.program.SourceFile == nil || here.Line == 0 {
 		return line
 	}
-	if lines := s.linesOf(here.File); uint64(here.Line) <= uint64(len(lines)) {
-		text := bytes.TrimSpace(lines[here.Line-1])
-		line.Text = strings.ReplaceAll(string(text[:min(len(text), maxSourceText)]), "\t", " ")
-	} else {
+	switch file := s.file(here.File); {
+	case file.isTooLarge:
+		line.Text = "(the file is larger than the limit, 64 MiB)"
+	case uint64(here.Line) >= uint64(len(file.starts)):
 		line.NotFound = true
+	default:
+		text := bytes.TrimSpace(file.text[file.starts[here.Line-1]:file.starts[here.Line]])
+		if line.Text = strings.ReplaceAll(string(text[:min(len(text), maxSourceText)]), "\t", " "); len(text) > maxSourceText {
+			line.Text += "..."
+		}
 	}
 	return line
 }
 
-// linesOf tries ever shorter ends of a path, since the sources are rarely where they were compiled.
-func (s *sourceLines) linesOf(file string) [][]byte {
+// file tries ever shorter ends of a path, since the sources are rarely where they were compiled.
+func (s *sourceLines) file(name string) sourceFile {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	lines, known := s.files[file]
+	file, known := s.files[name]
 	if known {
-		return lines
+		return file
 	}
-	parts := strings.Split(path.Clean("/"+file), "/")[1:]
-	for parts = parts[max(0, len(parts)-maxSourceDepth):]; len(parts) > 0 && lines == nil; parts = parts[1:] {
+	parts := strings.Split(path.Clean("/"+name), "/")[1:]
+	for parts = parts[max(0, len(parts)-maxSourceDepth):]; len(parts) > 0; parts = parts[1:] {
 		if src, err := s.program.SourceFile(path.Join(parts...)); err == nil {
-			lines = bytes.Split(source.Head(src, maxSourceFile), []byte("\n"))
+			file = readSource(src)
+			break
 		}
 	}
-	s.files[file] = lines
-	return lines
+	s.files[name] = file
+	return file
+}
+
+func readSource(src source.Source) sourceFile {
+	if src.Size() > maxSourceFile {
+		return sourceFile{isTooLarge: true}
+	}
+	file := sourceFile{text: src.Slice(0, src.Size()), starts: []uint32{0}}
+	for line := range bytes.Lines(file.text) {
+		file.starts = append(file.starts, file.starts[len(file.starts)-1]+uint32(len(line)))
+	}
+	return file
 }
