@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/elfwright/elfwright/core/api"
 )
 
 // boltTool translates the command line of one of BOLT's tools into one of ours.
@@ -39,7 +41,7 @@ func runAs(name string, args []string, c *console) int {
 	}
 	line, err := parseBoltLine(args)
 	if err == nil && (line.isOn("help") || line.isOn("version")) {
-		_, _ = c.out.Write([]byte(boltUsage))
+		_, _ = c.out.Write([]byte("elfwright " + api.Version + boltUsage))
 		return statusDone
 	} else if err == nil {
 		args, err = tool(line)
@@ -53,7 +55,7 @@ func runAs(name string, args []string, c *console) int {
 	return run(args, c)
 }
 
-const boltUsage = `Elfwright, in place of BOLT:
+const boltUsage = `, in place of BOLT:
 
   llvm-bolt FILE -instrument -o OUT [-instrumentation-file=PATH] [-instrumentation-file-append-pid]
   llvm-bolt FILE -o OUT -data=PROFILE -reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions

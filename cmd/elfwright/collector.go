@@ -7,29 +7,28 @@ import (
 	"sync"
 )
 
-// headroom is how far the heap may grow between collections, beyond the usual share. It spares a short run all of them.
-const headroom = 32 << 20
+// pacing is how far the heap may grow between collections: by a share of what is alive, and by headroom beyond that, which spares a short run all of them.
+type pacing struct{ percent, headroom uint64 }
 
-// growthPercent is that share. Nearly all of a rewrite's heap is bytes, which cost the collector nothing, so it need not double.
-func growthPercent(rewrites bool) int {
-	if rewrites {
-		return 25
-	}
-	return 100
-}
-
-var pacing sync.Once
+var paced sync.Once
 
 // paceCollector sets the collector's goal now, and again after each collection.
-func paceCollector(percent int) {
-	pacing.Do(func() { pace(percent) })
+// Nearly all of a rewrite's heap is bytes, which cost the collector nothing, so it need not double.
+func paceCollector(rewrites bool) {
+	paced.Do(func() {
+		if rewrites {
+			pace(pacing{25, 12 << 20})
+		} else {
+			pace(pacing{100, 32 << 20})
+		}
+	})
 }
 
-func pace(percent int) {
+func pace(p pacing) {
 	// The runtime takes any smaller heap for one of this size.
 	const smallestHeap = 4 << 20
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(percent + int(100*headroom/max(live[0].Value.Uint64(), smallestHeap)))
-	runtime.AddCleanup(new([16]byte), pace, percent)
+	debug.SetGCPercent(int(p.percent + 100*p.headroom/max(live[0].Value.Uint64(), smallestHeap)))
+	runtime.AddCleanup(new([16]byte), pace, p)
 }

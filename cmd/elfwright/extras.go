@@ -61,10 +61,10 @@ func (x *rewriteExtras) writeReport(q *query, outcome api.Outcome, c *console) e
 		_, err := w.Write(outcome.Report())
 		return err
 	}
-	switch x.Report {
-	case "":
+	switch {
+	case x.Report == "":
 		return nil
-	case *q.destination:
+	case isSamePath(x.Report, *q.destination):
 		return errors.New("the report and the output need two paths")
 	}
 	return c.writeWhole(x.Report, plainFile, write)

@@ -46,6 +46,8 @@ type console struct {
 	paths []string
 	// isWatched means that standard output is a terminal.
 	isWatched bool
+	// draft is the file that is being written, or nil.
+	draft *earlyWriter
 	mapper
 }
 
@@ -112,5 +114,5 @@ func (c *console) conclude(err error) int {
 }
 
 func (c *console) env() work.Env {
-	return work.Env{Threads: runtime.GOMAXPROCS(0), Budget: work.NewBudget(memoryLimit), Progress: c.progress}
+	return work.Env{Threads: runtime.GOMAXPROCS(0), Budget: work.NewBudget(memoryLimit), Progress: c.progress, WriteAhead: c.writeAhead}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -67,6 +68,64 @@ func TestRefusedOptimizeLeavesNothing(t *testing.T) {
 		got := invoke(t, "optimize "+args+" -o "+dir+"/out --report "+dir+"/report", nil)
 		if left, _ := os.ReadDir(dir); got.status != statusUnusable || !strings.Contains(got.err, message) || len(left) > 0 {
 			t.Errorf("%s gives %+v and leaves %v; it should say %q", args, got, left, message)
+		}
+	}
+}
+
+// writers are the commands that write a file, without their outputs. Each reads "in" or "counts".
+var writers = []string{"instrument in --profile new.counts", "optimize in --profile counts", "profile counts --binary in"}
+
+const inputsForWriters = "cp $CASES/goto/x64-gcc-relr.pie in; cp $CASES/../counters/v1.counts counts; ln in twin; echo precious >old; cksum * >../sums; set +e\n"
+
+// leftAlone prints the exit status, and then nothing if the directory is as it was.
+const leftAlone = "; echo $?; cksum $(ls -A) | diff - ../sums"
+
+func TestAFailedWriteLosesNothing(t *testing.T) {
+	for _, writer := range writers {
+		for line, message := range map[string]string{
+			"$E " + writer + " -o in":                      "is the input",
+			"$E " + writer + " -o twin":                    "is the input",
+			"$E " + writer + " -o absent/out":              "cannot write absent/out",
+			"(ulimit -f 0; exec $E " + writer + " -o old)": "file too large",
+		} {
+			if got := replay(t, inputsForWriters+line+leftAlone); got.out != "2\n" || !strings.Contains(got.err, message) {
+				t.Errorf("%s gives %+v, and should say %q", line, got, message)
+			}
+		}
+	}
+	for _, line := range []string{
+		"optimize in --profile counts -o counts", "optimize in --profile counts -o old --report counts", "optimize in --profile counts -o old --report ./old",
+		"optimize in --profile counts -o old --report /dev/full", "instrument in --profile counts -o old --report counts", "instrument in --profile twin -o old",
+	} {
+		if got := replay(t, inputsForWriters+"$E "+line+leftAlone); got.out != "2\n" {
+			t.Errorf("%s gives %+v", line, got)
+		}
+	}
+}
+
+// Each command opens the FIFO once its draft exists, and then waits.
+func TestAnInterruptedWriterLosesNothing(t *testing.T) {
+	for _, writer := range []string{"optimize in --profile ../fifo", "profile ../fifo"} {
+		got := replay(t, inputsForWriters+"mkfifo ../fifo; set -m; $E "+writer+" -o old & exec 3>../fifo; kill -INT $!; wait $!"+leftAlone)
+		if got.out != "130\n" {
+			t.Errorf("%s gives %+v", writer, got)
+		}
+	}
+}
+
+func TestWhatIsWrittenAheadNeedNotBeTheReply(t *testing.T) {
+	c, path := &console{}, filepath.Join(t.TempDir(), "out")
+	final := []byte("short")
+	for _, ahead := range [][][]byte{{[]byte("a longer draft"), nil, final}, {[]byte("a longer draft")}, {final}} {
+		err := c.writeWhole(path, plainFile, func(w io.Writer) error {
+			for _, data := range ahead {
+				c.writeAhead(data)
+			}
+			_, err := w.Write(final)
+			return err
+		})
+		if got := fixture.Read(t, path); err != nil || string(got) != "short" {
+			t.Errorf("after %q the file holds %q: %v", ahead, got, err)
 		}
 	}
 }

@@ -21,6 +21,15 @@ func permissionsOf(path string) os.FileMode {
 	return plainFile
 }
 
+// isSamePath reports whether two paths name one file, which need not exist yet.
+func isSamePath(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	a, _ = filepath.Abs(a)
+	b, _ = filepath.Abs(b)
+	return a == b || os.SameFile(first, second) && first.Mode().IsRegular()
+}
+
 // writeWhole makes a file appear whole, or not at all. It never replaces an input, a link or a device.
 func (c *console) writeWhole(path string, mode os.FileMode, write func(io.Writer) error) error {
 	if path == "-" {
@@ -28,7 +37,7 @@ func (c *console) writeWhole(path string, mode os.FileMode, write func(io.Writer
 	}
 	existing, err := os.Stat(path)
 	if err != nil {
-		return replace(path, mode, write)
+		return c.replace(path, mode, write)
 	}
 	for _, input := range slices.Concat(c.paths, c.opened) {
 		if info, _ := os.Stat(input); os.SameFile(existing, info) {
@@ -45,20 +54,51 @@ func (c *console) writeWhole(path string, mode os.FileMode, write func(io.Writer
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return err
 	}
-	return replace(path, mode, write)
+	return c.replace(path, mode, write)
 }
 
-func replace(path string, mode os.FileMode, write func(io.Writer) error) error {
+func (c *console) replace(path string, mode os.FileMode, write func(io.Writer) error) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), ".elfwright-*")
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
 	defer os.Remove(draft.Name())
 	defer removeOnSignal(draft.Name())()
-	if err := errors.Join(write(draft), draft.Chmod(mode), draft.Close()); err != nil {
+	outer := c.draft
+	c.draft = &earlyWriter{file: draft}
+	defer func() { c.draft = outer }()
+	if err := errors.Join(write(c.draft), draft.Truncate(c.draft.size), draft.Chmod(mode), draft.Close()); err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), path)
+}
+
+// earlyWriter stores a rewritten file in its draft while another thread checks it. Writing is a seventh of a large rewrite's work.
+type earlyWriter struct {
+	file *os.File
+	// stored is what has been written ahead, if that has succeeded.
+	stored []byte
+	size   int64
+}
+
+func (c *console) writeAhead(data []byte) {
+	if w := c.draft; w != nil {
+		w.stored = nil
+		if _, err := w.file.WriteAt(data, 0); err == nil {
+			w.stored = data
+		}
+	}
+}
+
+// Write meets again, and reports, whatever has made writing ahead fail.
+func (w *earlyWriter) Write(data []byte) (n int, err error) {
+	if len(data) > 0 && len(data) == len(w.stored) && &data[0] == &w.stored[0] {
+		n = len(data)
+	} else {
+		n, err = w.file.Write(data)
+	}
+	w.size += int64(n)
+	return n, err
 }
 
 // removeOnSignal deletes a file if the process is interrupted before stop is called.

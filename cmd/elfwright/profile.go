@@ -34,7 +34,7 @@ func (p *profileCommand) run(c *console) error {
 // instrumentExtras makes the profile's path absolute, since the program may run in any directory.
 type instrumentExtras struct{ rewriteExtras }
 
-func (*instrumentExtras) adapt(q *query, b *program.Bundle, c *console) (err error) {
+func (x *instrumentExtras) adapt(q *query, b *program.Bundle, c *console) (err error) {
 	request := q.request.(*view.InstrumentRequest)
 	if info, _ := os.Stat(request.Profile); request.Profile == "" || os.IsPathSeparator(request.Profile[len(request.Profile)-1]) || info != nil && info.IsDir() {
 		return fmt.Errorf("the profile, %q, must name a file, not a directory", request.Profile)
@@ -42,9 +42,9 @@ func (*instrumentExtras) adapt(q *query, b *program.Bundle, c *console) (err err
 	if request.Profile, err = filepath.Abs(request.Profile); err != nil {
 		return err
 	}
-	for _, path := range []string{q.input.File, *q.destination} {
-		if path, _ = filepath.Abs(path); path == request.Profile {
-			return fmt.Errorf("the profile, %s, is the input or the output; choose another path", path)
+	for _, path := range []string{q.input.File, *q.destination, x.Report} {
+		if isSamePath(path, request.Profile) {
+			return fmt.Errorf("the profile, %s, is the input or the output; choose another path", request.Profile)
 		}
 	}
 	if _, err := os.Stat(filepath.Dir(request.Profile)); errors.Is(err, os.ErrNotExist) {

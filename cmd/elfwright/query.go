@@ -87,7 +87,7 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 	var outcome api.Outcome
 	var err error
 	writesFile := q.method.Formats[0] == report.Bytes
-	paceCollector(growthPercent(writesFile))
+	paceCollector(writesFile)
 	switch format := report.Format(*q.destination); {
 	case writesFile:
 		outcome, err = q.writeFile(b, c)

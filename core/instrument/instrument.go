@@ -59,12 +59,13 @@ func Instrument(p *program.Program, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	layout := plan(p, rewriter, m, options)
+	layout, notes := plan(p, rewriter, m, options)
 	written, err := rewriter.Write(layout)
 	if err != nil {
 		return nil, err
 	}
 	result := &Result{Result: written}
+	result.Notes = append(result.Notes, notes...)
 	for _, moved := range written.Moved {
 		result.Counters += int(layout.DataOf[moved.Function+1]-layout.DataOf[moved.Function]) / profile.CounterSize
 	}
@@ -72,14 +73,14 @@ func Instrument(p *program.Program, options Options) (*Result, error) {
 }
 
 // plan places the counters of every function, and returns what they need beside them.
-func plan(p *program.Program, rewriter *rewrite.Rewriter, m *machine, options Options) *rewrite.Layout {
+func plan(p *program.Program, rewriter *rewrite.Rewriter, m *machine, options Options) (layout *rewrite.Layout, notes []string) {
 	code := p.Code()
 	var described []profile.Described
 	var binary *profile.Binary
 	symbols := make([]profile.Symbol, len(code.Parts()))
 	p.Env.Each("", 2, func(_, job int) {
 		if job == 0 {
-			described = planAll(rewriter, surveyCallees(code, m), options.Skip)
+			described, notes = planAll(rewriter, surveyCallees(code, m), options.Skip)
 			return
 		}
 		names := profile.NewNames(code)
@@ -90,16 +91,16 @@ func plan(p *program.Program, rewriter *rewrite.Rewriter, m *machine, options Op
 	})
 	const messages = 12 // the routine's constants hold the path about so many times
 	file := profile.NewCounterFile(binary, symbols, described, messages*(len(options.Profile)+128))
-	layout := &rewrite.Layout{Additions: newStartup(m, file, options.Profile)}
+	layout = &rewrite.Layout{Additions: newStartup(m, file, options.Profile)}
 	layout.DataOf = make([]uint64, len(described)+1)
 	layout.DataOf[0] = countersAt
 	for i, d := range described {
 		layout.DataOf[i+1] = layout.DataOf[i] + uint64(d.Counters)*profile.CounterSize
 	}
-	return layout
+	return layout, notes
 }
 
-func planAll(rewriter *rewrite.Rewriter, c *callees, skip *regexp.Regexp) []profile.Described {
+func planAll(rewriter *rewrite.Rewriter, c *callees, skip *regexp.Regexp) (described []profile.Described, notes []string) {
 	var functions []int
 	symbols := make([]int32, len(c.code.Functions))
 	for i := range c.code.Functions {
@@ -112,11 +113,19 @@ func planAll(rewriter *rewrite.Rewriter, c *callees, skip *regexp.Regexp) []prof
 	for i := range planners {
 		planners[i].callees, planners[i].symbols = c, symbols
 	}
-	described := make([]profile.Described, len(c.code.Functions))
+	described = make([]profile.Described, len(c.code.Functions))
+	isUnpaired := make([]bool, len(described))
 	rewriter.Plan(functions, func(worker int, g *flow.Graph, plan *rewrite.Plan) {
 		if !plan.Skips(c.code, g.Function, skip) {
 			described[g.Function.Index] = planners[worker].planFunction(g, plan)
+			isUnpaired[g.Function.Index] = planners[worker].isTooMany
 		}
 	})
-	return described
+	for f, is := range isUnpaired {
+		if is {
+			notes = append(notes, fmt.Sprintf("%s has over %d computed gotos, or over %d pairs of jump and target, so the jumps and their targets are counted apart",
+				c.code.Name(&c.code.Functions[f]), maxJumps, maxPairs))
+		}
+	}
+	return described, notes
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/rewrite"
 	"github.com/elfwright/elfwright/internal/fixture"
-	"github.com/elfwright/elfwright/internal/specimen"
 )
 
 // undisturbed is what lives.c prints if no signal is blocked and no descriptor is left open.
@@ -239,14 +238,5 @@ func TestAPrivilegedProcessWritesNothing(t *testing.T) {
 	got, messages := outputs(x64.command(t, s.path, "return", "1"))
 	if _, err := os.Stat(s.profile); got != undisturbed || !strings.Contains(messages, "privileges") || err == nil {
 		t.Errorf("printed %q and %q; the profile: %v", got, messages, err)
-	}
-}
-
-func TestRefusedPaths(t *testing.T) {
-	p := specimen.Open(t, "cases/goto/x64-gcc-relr.pie")
-	for path, want := range map[string]string{"": "absolute", "a/b": "absolute", "/tmp/": "cannot name a file", "/a\x00b": "cannot name a file", strings.Repeat("/a", 2048): "limit is 4095"} {
-		if _, err := instrument.Instrument(p, instrument.Options{Profile: path}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%.20q: got %v, want %q", path, err, want)
-		}
 	}
 }

@@ -13,8 +13,9 @@ type pairs struct {
 	// pooled lists the blocks that end in such a jump.
 	pooled []int32
 	// origins has, for each target, the indexes in pooled of the jumps that may lead there; and rows has its first counter.
-	origins map[int32][]int32
-	rows    map[int32]profile.Value
+	origins   map[int32][]int32
+	rows      map[int32]profile.Value
+	isTooMany bool
 }
 
 const (
@@ -54,7 +55,7 @@ func (p *planner) countPairs() {
 			p.pooled, edges = append(p.pooled, int32(b)), edges+len(g.Edges(&g.Blocks[b]))
 		}
 	}
-	if len(p.pooled) == 0 || len(p.pooled) > maxJumps || edges > maxPairs {
+	if p.isTooMany = len(p.pooled) > maxJumps || edges > maxPairs; len(p.pooled) == 0 || p.isTooMany {
 		return
 	}
 	p.origins = map[int32][]int32{}
@@ -66,7 +67,7 @@ func (p *planner) countPairs() {
 	if len(p.pooled) == 1 {
 		return
 	} else if len(p.pooled)*len(p.origins) > maxPairs {
-		p.origins = nil
+		p.origins, p.isTooMany = nil, true
 		return
 	}
 	_, word := p.describer.Counter()

@@ -80,6 +80,7 @@ const (
 	isForeign    = "another user owns it"
 	isOther      = "it is not a whole profile of this build; remove it"
 	hasNoRoom    = "there is no room for this process's counters"
+	isCrowded    = "4096 processes are counting into it, which is the limit"
 	cannotMap    = "it cannot be mapped"
 )
 
@@ -272,7 +273,7 @@ func (s *startup) lockLane() {
 	s.set(offset, s.file.LanesAt-s.file.LaneSize)
 	s.label("next lane")
 	s.add(offset, s.file.LaneSize)
-	s.jumpIf(offset, equal, s.file.LanesAt+maxLanes*s.file.LaneSize, hasNoRoom)
+	s.jumpIf(offset, equal, s.file.LanesAt+maxLanes*s.file.LaneSize, isCrowded)
 	for i, field := range []operand{writeLock, offset, 1, 0} { // the type and whence, the start, the length, no process
 		s.store(buffer+local(8*i), field)
 	}
@@ -344,7 +345,7 @@ func (s *startup) addEarlyCounts() {
 // end says why the counts stay private. A child that finds no lane goes on in its parent's, and loses nothing.
 func (s *startup) end(profilePath string) {
 	const standardError, setMask = 2, 2
-	for _, reason := range []string{isPrivileged, cannotCreate, cannotOpen, isIrregular, isForeign, isOther, hasNoRoom, cannotMap} {
+	for _, reason := range []string{isPrivileged, cannotCreate, cannotOpen, isIrregular, isForeign, isOther, hasNoRoom, isCrowded, cannotMap} {
 		text := "elfwright: this run's counts are not saved to " + profilePath + ": " + reason + "\n"
 		s.label(reason)
 		s.set(message, s.text(text))

@@ -118,3 +118,20 @@ func BenchmarkLargeGraphs(b *testing.B) {
 		run("200000 functions/", 200_000, Functions)
 	}
 }
+
+func TestAChainOfFunctionsEndsAtItsLimit(t *testing.T) {
+	for n, want := range map[int]int{maxFunctionChain: 1, maxFunctionChain + 1: 2} {
+		var calls []Edge
+		for i := range int32(n - 1) {
+			calls = append(calls, edge(i, i+1, 100))
+		}
+		j := newJoiner(counted(n, calls), calls, maxFunctionChain)
+		j.rate = func(l *link) join {
+			return join{gain: 1, host: l.ends[0], guest: l.ends[1], cut: len(j.chains[l.ends[0]].nodes)}
+		}
+		j.run()
+		if got := len(slices.DeleteFunc(j.chains, func(c chain) bool { return c.nodes == nil })); got != want {
+			t.Errorf("%d functions make %d chains", n, got)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/source"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // branch is a taken branch and, if it is known, the next one's source, up to which the code ran straight.
@@ -25,6 +26,8 @@ type perfReader struct {
 	file   *perfFile
 	code   *flow.Code
 	spaces addressSpaces
+	// budget holds what grows with the number of records, which compression hides.
+	budget *work.Budget
 	// sequence numbers the records, and stands for the time where they have none.
 	sequence uint64
 
@@ -52,6 +55,8 @@ func readPerf(p *Profile, src source.Source, target *Target) error {
 		Profile: p, file: file, code: target.Code, spaces: addressSpaces{numbers: map[mappedFile]int{}},
 		samples: map[uint64]uint64{}, branches: map[branch]uint64{}, symbols: map[*flow.Part]int32{},
 	}
+	r.budget = target.Code.File.Env.Budget.Share()
+	defer r.budget.Close()
 	if whole, err := file.eachRecord(r.survey); err != nil {
 		return err
 	} else if !whole {
@@ -63,7 +68,9 @@ func readPerf(p *Profile, src source.Source, target *Target) error {
 	} else if byName && len(p.Binary.BuildID) > 0 {
 		p.Notes = append(p.Notes, "it has no build id for "+p.Binary.Name+", which is told by name")
 	}
-	r.spaces.replay(isBinary)
+	if r.spaces.replay(isBinary) {
+		p.Notes = append(p.Notes, fmt.Sprintf("a process has over %d mappings of %s, and the samples in its oldest are not used", maxWindows, p.Binary.Name))
+	}
 	r.sequence = 0
 	if _, err := file.eachRecord(r.sample); err != nil {
 		return err
@@ -91,6 +98,7 @@ func (r *perfReader) survey(record perfRecord) error {
 	case recordBuildID:
 		return r.file.addBuildID(record)
 	case recordMap, recordMap2, recordCommand, recordFork:
+		r.budget.Need("the mappings in perf.data", changeSize)
 		time := r.sequence
 		if e := r.file.eventOf(record); e.isTimed() {
 			c.MoveTo(uint64(len(record.body)) - 8*e.words(sampleTime|sampleID|sampleStreamID|sampleCPU|sampleIdentifier))

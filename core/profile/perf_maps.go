@@ -28,6 +28,9 @@ type change struct {
 	file int
 }
 
+// changeSize is the memory for one, with room for the list to grow.
+const changeSize = 96
+
 type mappedFile struct{ path, buildID string }
 
 // epoch is a process's windows from one time on.
@@ -117,7 +120,8 @@ func (s *addressSpaces) suggest(buildIDs map[string][]byte) string {
 	return "; it has " + strings.Join(paths, ", ")
 }
 
-func (s *addressSpaces) replay(isBinary []bool) {
+// replay reports whether a process had more than maxWindows, and so lost its oldest.
+func (s *addressSpaces) replay(isBinary []bool) (overflowed bool) {
 	slices.SortStableFunc(s.changes, func(a, b change) int { return cmp.Compare(a.time, b.time) })
 	s.epochs = map[uint32][]epoch{}
 	for _, c := range s.changes {
@@ -129,10 +133,12 @@ func (s *addressSpaces) replay(isBinary []bool) {
 		if c.file != noFile && isBinary[c.file] {
 			after = append(after, c.window)
 		}
+		overflowed = overflowed || len(after) > maxWindows
 		if after = after[max(len(after)-maxWindows, 0):]; !slices.Equal(before, after) {
 			s.epochs[c.process] = append(s.epochs[c.process], epoch{c.time, after})
 		}
 	}
+	return overflowed
 }
 
 func without(windows []window, gone window) (rest []window) {

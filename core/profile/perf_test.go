@@ -1,6 +1,7 @@
 package profile_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/profile"
@@ -156,5 +158,36 @@ func TestBranchRecordsAreThoseOfThePeers(t *testing.T) {
 	}
 	if ours.Matched != ours.Total {
 		t.Error(ours.Notes)
+	}
+}
+
+func TestTheLimitOfCompression(t *testing.T) {
+	const limit, finishedRound, compressed = 2000, "\x44\x00\x00\x00\x00\x00\x08\x00", "\x51\x00\x00\x00\x00\x00"
+	const size = 4096 // of the records in the file
+	encoder, _ := zstd.NewWriter(nil)
+	for expanded, want := range map[int]string{limit*size - 8: "no process mapped", limit*size + 8: "more than 2000 times"} {
+		body := encoder.EncodeAll([]byte(strings.Repeat(finishedRound, expanded/8)), nil)
+		records := append(binary.LittleEndian.AppendUint16([]byte(compressed), uint16(8+len(body))), body...)
+		filler := binary.LittleEndian.AppendUint16([]byte(finishedRound[:6]), uint16(size-len(records)))
+		piped := slices.Concat([]byte("PERFILE2\x10\x00\x00\x00\x00\x00\x00\x00"), records, filler, make([]byte, size-len(records)-8))
+		_, err := profile.Read("p", source.Bytes(piped), target(t, vm))
+		expectError(t, err, want)
+	}
+}
+
+func TestTheLimitOfMappings(t *testing.T) {
+	const limit, step = 32, 0x10000
+	to := target(t, vm)
+	for _, mappings := range []uint64{limit, limit + 1} {
+		var perf specimen.Perf
+		perf.Identify("/opt/vm", to.Code.File.BuildID())
+		for i := range mappings {
+			perf.Map(1, 1+i, (1+i)*step+0x1000, 0x1000, 0x1000, "/opt/vm")
+			perf.Sample(1, 100, (1+i)*step+0x11c4)
+		}
+		p := read(t, perf.Bytes(), to)
+		if p.Total() != limit || strings.Contains(fmt.Sprint(p.Notes), "over 32 mappings") != (mappings > limit) {
+			t.Errorf("%d mappings give %d samples: %q", mappings, p.Total(), p.Notes)
+		}
 	}
 }

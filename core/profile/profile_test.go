@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/order"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/internal/fixture"
@@ -95,6 +96,7 @@ func TestFdataAsUsersBringIt(t *testing.T) {
 			t.Errorf("%q was read as %q", text, got)
 		}
 	}
+	read(t, []byte("1 c ffffffff 1 c 0 0 1"), nil)
 	for text, want := range map[string]string{
 		clean + "1 c 4 0":               "line 3: a record of .fdata has 8 fields",
 		"no_lbr\n" + clean:              "line 2: a record of samples has 4 fields",
@@ -262,6 +264,22 @@ func checkEdges(t *testing.T, code *flow.Code, counts *profile.Counts) {
 			if !found {
 				t.Errorf("%s has no edge %+v", code.Name(g.Function), e)
 			}
+		}
+	}
+}
+
+func TestTheLimitOfInferredDispatches(t *testing.T) {
+	const targets = 256 // so 512 jumps have 131,072 edges
+	for jumps, want := range map[int]bool{512: true, 513: false} {
+		text := ".globl f; .type f, @function; f: .cfi_startproc; mov one(%rip), %rax\n" +
+			fmt.Sprintf(".rept %d\n test %%edi, %%edi; js 1f; jmp *table(,%%rax,8); 1:\n.endr\n", jumps) + ".data; one: .quad 1; table:; .text\n" +
+			fmt.Sprintf(".rept %d\n 2: ret; .data; .quad 2b; .text\n.endr\n", targets) + ".cfi_endproc; .size f, .-f"
+		to := target(t, fixture.Link(t, fixture.Assemble(t, "x86_64", text), "--emit-relocs", "--entry=f"))
+		const jumpSize = 7
+		firstTarget := to.Code.Functions[0].Size() - targets
+		f := match(t, to, fmt.Appendf(nil, "no_lbr\n1 f %x 9\n1 f %x 9\n", firstTarget-jumpSize, firstTarget+1)).Functions[0]
+		if got := slices.ContainsFunc(f.Edges, func(e order.Edge) bool { return e.Indirect && e.From == int32(2*jumps-1) }); got != want {
+			t.Errorf("that the last of %d jumps has an edge is %v", jumps, got)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	abi "debug/elf"
 	"errors"
 	"fmt"
@@ -30,8 +31,10 @@ func RewrittenBy(f *elf.File) string {
 
 // admit says why a file cannot be rewritten safely, if it cannot.
 func (r *Rewriter) admit() error {
-	for _, test := range [...]func() error{r.admitKind, r.admitStructure, r.admitRuntime, r.admitRelocations, r.admitFrames} {
-		if err := test(); err != nil {
+	for _, tests := range [...][]func() error{{r.admitKind}, {r.admitStructure}, {r.admitRuntime, r.admitRelocations, r.admitFrames}} {
+		errs := make([]error, len(tests))
+		r.file.Env.Each("", len(tests), func(_, i int) { errs[i] = tests[i]() })
+		if err := cmp.Or(errs...); err != nil {
 			return fmt.Errorf("cannot be rewritten: %w", err)
 		}
 	}
@@ -205,7 +208,7 @@ func (r *Rewriter) admitFrames() error {
 			return fmt.Errorf("its call-frame information is damaged: %w", table.Damage[0])
 		default:
 			r.frames = table
-			for filled := range r.relocations.DynamicBetween(table.Address, table.Address+uint64(len(table.Data))) {
+			for filled := range r.program.Relocations().DynamicBetween(table.Address, table.Address+uint64(len(table.Data))) {
 				return fmt.Errorf("%s makes the loader write into .eh_frame", filled.Name())
 			}
 		}

@@ -179,7 +179,9 @@ func (l *link) addTables() error {
 	if tables.Size > 0 {
 		l.append(tables)
 	}
-	if l.frames != nil {
+	if err := l.checkSpan(); err != nil {
+		return err
+	} else if l.frames != nil {
 		if err := l.addUnwinding(); err != nil {
 			return fmt.Errorf("cannot be rewritten: %w", err)
 		}
@@ -254,6 +256,16 @@ func (l *link) addData() error {
 	l.openSegment(abi.PF_R|abi.PF_W, 1)
 	l.append(data)
 	l.added[AddedData] = data.Addr
+	return l.checkSpan()
+}
+
+// maxSpan is the reach of x86-64's PC-relative fields, and on any machine that of .eh_frame_hdr's.
+const maxSpan = 1 << 31
+
+func (l *link) checkSpan() error {
+	if span := l.end - l.file.Segment(loadType).Addr; span > maxSpan {
+		return fmt.Errorf("cannot be rewritten: with the new code, which follows .bss, it would span %d bytes of memory, and the limit is %d", span, maxSpan)
+	}
 	return nil
 }
 

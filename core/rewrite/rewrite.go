@@ -170,6 +170,7 @@ func (r *Rewriter) Write(layout *Layout) (*Result, error) {
 		case round == maxRounds:
 			return nil, fmt.Errorf("%w: functions were still being left after %d rounds", ErrFailedCheck, maxRounds)
 		}
+		r.offer(nil)
 		r.file.Env.Budget.Release(uint64(len(l.bytes)))
 		r.withdraw(l.blamed)
 	}

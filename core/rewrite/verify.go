@@ -31,42 +31,62 @@ func (l *link) verify() error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrFailedCheck, err)
 	}
-	compared, err := compare.Programs(l.program, output)
+	// Each of the two has stretches in which it keeps just one thread busy.
+	var compared *compare.Result
+	var errs []finding.Finding
+	env.Each("", 2, func(_, job int) {
+		if job == 0 {
+			compared, err = compare.Programs(l.program, output)
+		} else {
+			l.offer(l.bytes)
+			errs = l.errorsAlone(output)
+		}
+	})
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrFailedCheck, err)
+	} else if l.blameDoubted(compared); len(l.blamed) > 0 {
+		return nil
+	} else if errs := errorsOf(&compared.Findings); len(errs) > 0 {
+		return failure(errs[0])
 	}
+	return l.judgeErrors(output, errs)
+}
+
+func (r *Rewriter) offer(file []byte) {
+	if ahead := r.file.Env.WriteAhead; ahead != nil {
+		ahead(file)
+	}
+}
+
+func (l *link) blameDoubted(compared *compare.Result) {
 	for f, verdict := range compared.Functions {
 		doubted := verdict.Status == compare.NotVerified || verdict.Status == compare.Wrong
 		if doubted && (l.bodies[f] != nil || !l.standings[f].isFrozen) {
-			l.blamed = append(l.blamed, Left{f, "its new body could not be verified: " + verdict.Reason})
+			l.blamed = append(l.blamed, Left{f, notVerified + verdict.Reason})
 		}
 	}
-	if len(l.blamed) > 0 {
-		return nil
-	}
-	if errs := errorsOf(&compared.Findings); len(errs) > 0 {
-		return failure(errs[0])
-	}
-	return l.checkAlone(output)
 }
 
-// checkAlone runs the rules that need only the output. The comparison has shown that each new instruction leads where its old one
+const notVerified = "its new body could not be verified: "
+
+// errorsAlone runs the rules that need only one file. The comparison shows that each new instruction leads where its old one
 // does, so the rules for code, which build every graph again, have more to say only of landing pads and signed return addresses.
-func (l *link) checkAlone(output *program.Program) error {
-	run := func(p *program.Program) []finding.Finding {
-		var c finding.Collector
-		if l.claimsPads || l.program.Registers().SignsReturns {
-			check.Run(p, check.Families(), &c)
-		} else {
-			check.RunApartFromCode(p, &c)
-		}
-		return errorsOf(&c)
+func (l *link) errorsAlone(p *program.Program) []finding.Finding {
+	var c finding.Collector
+	if l.claimsPads || l.program.Registers().SignsReturns {
+		check.Run(p, check.Families(), &c)
+	} else {
+		check.RunApartFromCode(p, &c)
 	}
-	errs := run(output)
+	return errorsOf(&c)
+}
+
+// judgeErrors blames a function, or else the whole rewrite, for each error of the output that the input lacks.
+func (l *link) judgeErrors(output *program.Program, errs []finding.Finding) error {
 	if len(errs) == 0 {
 		return nil
 	}
-	before := run(l.program)
+	before := l.errorsAlone(l.program)
 	for _, found := range errs {
 		isOld := slices.ContainsFunc(before, func(old finding.Finding) bool { return old.ID == found.ID })
 		if !isOld && !l.blamePlaces(output, found) {
@@ -82,7 +102,7 @@ func (l *link) blamePlaces(output *program.Program, found finding.Finding) (blam
 		address, err := output.ELF.ParseAddress(place.Link.Address)
 		for _, b := range l.placed {
 			if err == nil && (b.fragmentRange(hot).Contains(address) || b.fragmentRange(cold).Contains(address)) {
-				l.blame(b, fault("its new body could not be verified: "+found.ID))
+				l.blame(b, fault(notVerified+found.ID))
 				blamed = true
 			}
 		}

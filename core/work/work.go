@@ -22,6 +22,8 @@ type Env struct {
 	Meter   *Meter
 	// Progress may be called from any thread.
 	Progress func(Progress)
+	// WriteAhead, which may be nil, is shown a file while that is checked, and then nil if it will not be the reply.
+	WriteAhead func(file []byte)
 }
 
 // Workers bounds the worker numbers that Each and Stream pass, for sizing scratch space.
