@@ -33,6 +33,7 @@ func (p *Program) readFrames() *Frames {
 	}
 	add := func(read func(unwind.Section, unwind.Target) *unwind.Table, s unwind.Section) {
 		p.Env.Budget.Need("reading "+s.Name, frameFootprint*uint64(len(s.Data)))
+		p.Env.Meter.Earn(len(s.Data))
 		frames.Tables = append(frames.Tables, read(s, target))
 	}
 	for i := range f.Sections {
@@ -52,6 +53,37 @@ func (p *Program) readFrames() *Frames {
 			}
 			add(unwind.ReadDebugFrame, p.unwindSection(s))
 		}
+	}
+	return frames
+}
+
+// OtherFrames is the call-frame information in formats that only `unwind` and its rules read, translated.
+type OtherFrames struct{ ARM, SFrames []*unwind.Table }
+
+// OtherFrames returns each .ARM.exidx and each .sframe.
+func (p *Program) OtherFrames() *OtherFrames { return once(p, p.readOtherFrames) }
+
+// translationFootprint is frameFootprint for entries as short as 8 bytes.
+const translationFootprint = 24
+
+func (p *Program) readOtherFrames() *OtherFrames {
+	const armIndexSection, armIndexSegment = abi.SectionType(0x70000001), abi.PT_ARM_EXIDX
+	f, target, frames := p.ELF, p.unwindTarget(), &OtherFrames{}
+	admit := func(s unwind.Section) unwind.Section {
+		p.Env.Budget.Need("reading "+s.Name, translationFootprint*uint64(len(s.Data)))
+		p.Env.Meter.Earn(len(s.Data))
+		return s
+	}
+	for i := range f.Sections {
+		if s := &f.Sections[i]; s.Name == ".sframe" && s.HasBytes() {
+			frames.SFrames = append(frames.SFrames, unwind.TranslateSFrame(admit(p.unwindSection(s)), target, f.IsObject()))
+		} else if f.Machine == abi.EM_ARM && s.Type == armIndexSection && !f.IsDebugFile() {
+			frames.ARM = append(frames.ARM, unwind.ReadARMIndex(admit(p.unwindSection(s)), target))
+		}
+	}
+	if s := f.Segment(armIndexSegment); f.Machine == abi.EM_ARM && s != nil && s.FileSize > 0 && len(frames.ARM) == 0 && !f.IsDebugFile() {
+		index := unwind.Section{Name: ".ARM.exidx", Data: p.mapped(s.Addr, s.FileSize), Address: s.Addr}
+		frames.ARM = append(frames.ARM, unwind.ReadARMIndex(admit(index), target))
 	}
 	return frames
 }
@@ -90,9 +122,17 @@ func (p *Program) unwindSection(s *elf.Section) unwind.Section {
 
 func (p *Program) unwindTarget() unwind.Target {
 	f := p.ELF
-	target := unwind.Target{Order: f.Order, AddressSize: f.WordSize, Machine: p.Registers(), CodeStart: firstCode(f)}
+	target := unwind.Target{Order: f.Order, AddressSize: f.WordSize, Machine: p.Registers(), CodeStart: firstCode(f), Meter: p.Env.Meter}
 	if f.Machine == abi.EM_386 {
 		target.DataBase, _ = f.Dynamic().Value(abi.DT_PLTGOT)
+	}
+	target.AwaitsLinker = func(address uint64) bool {
+		if s := f.SectionAt(address); s != nil && f.IsObject() {
+			for range p.Relocations().Between(s, address-s.Addr, address-s.Addr+1) {
+				return true
+			}
+		}
+		return false
 	}
 	target.SectionAt = func(address uint64) (unwind.Section, bool) {
 		if s := f.SectionAt(address); s != nil && s.HasBytes() {

@@ -40,8 +40,10 @@ func appendFDEHeading(b []byte, f *view.FDE) []byte {
 	if f.Function != "" {
 		b = AppendText(append(b, "  "...), f.Function)
 	}
-	b = AppendHex(append(b, "  (CIE 0x"...), uint64(f.CIE), 0)
-	b = append(append(b, ", return address in "...), f.ReturnRegister...)
+	if b = append(b, "  ("...); f.CIE != nil {
+		b = append(AppendHex(append(b, "CIE 0x"...), uint64(*f.CIE), 0), ", "...)
+	}
+	b = append(append(b, "return address in "...), f.ReturnRegister...)
 	if f.Key != "" {
 		b = append(append(b, ", key "...), f.Key...)
 	}

@@ -10,6 +10,9 @@ import (
 // MaxActions bounds one call site's chain of actions, and one list of allowed types.
 const MaxActions = 4096
 
+// entryCost is the meter's charge for a call site, an action or a type. Many FDEs can name one long table, and many call sites one long chain.
+const entryCost = 32
+
 // CallSite is a range of code, and where an exception thrown in it goes.
 type CallSite struct {
 	Start, End uint64
@@ -38,6 +41,7 @@ type LSDA struct {
 	TypeBase uint64
 
 	section decoder
+	table   *Table
 }
 
 // Read decodes the LSDA of an FDE; one that has none gets no call sites. After
@@ -52,7 +56,7 @@ func (l *LSDA) Read(f *FDE) error {
 	if !ok {
 		return &cursor.Error{Section: t.Name, Offset: f.Offset, Reason: fmt.Sprintf("the FDE's LSDA, at %#x, is outside the file's loaded bytes", f.LSDA)}
 	}
-	l.section = t.Target.decoder(s)
+	l.table, l.section = t, t.Target.decoder(s)
 	l.section.function = f.Start
 	d := l.at(f.LSDA)
 	l.readHeader(&d)
@@ -60,6 +64,7 @@ func (l *LSDA) Read(f *FDE) error {
 	sites := d.sub(length)
 	l.ActionTable = d.here()
 	l.readCallSites(&sites, f, t.nextLSDA(f.LSDA))
+	t.Target.Meter.Spend(len(l.CallSites) * entryCost)
 	return sites.Err()
 }
 
@@ -128,6 +133,7 @@ func (l *LSDA) Filters(filters []int64, action uint64) ([]int64, error) {
 	if action == 0 {
 		return filters, nil
 	}
+	defer func() { l.table.Target.Meter.Spend(len(filters) * entryCost) }()
 	d := l.at(l.ActionTable + action - 1)
 	for range MaxActions {
 		if l.TypeBase != 0 && d.here() >= l.TypeBase || d.here() < l.ActionTable {
@@ -156,12 +162,19 @@ func (l *LSDA) Type(index uint64) (Pointer, error) {
 	if l.TypeBase > l.ActionTable && size != 0 {
 		room = (l.TypeBase - l.ActionTable) / size
 	}
-	if index == 0 || index > room {
+	if (index == 0 || index > room) && (!l.table.IsARM || int64(index) > 0) {
 		d.Failf("an action names type %d, but the type table has room for %d", index, room)
 		return Pointer{}, d.Err()
 	}
 	d = l.at(l.TypeBase - index*size)
-	return d.pointer(l.TypeEncoding), d.Err()
+	if !l.table.IsARM {
+		return d.pointer(l.TypeEncoding), d.Err()
+	}
+	// Whatever the encoding says, these are R_ARM_TARGET2: relative, and under an operating system by way of the GOT.
+	pointer := d.pointer(PCRelative | SData4)
+	s, _ := l.table.Target.SectionAt(pointer.Address)
+	pointer.Indirect = s.Name == ".got"
+	return pointer, d.Err()
 }
 
 // Types appends the indexes of the types that a filter catches or, if it is negative, lets pass.
@@ -176,11 +189,23 @@ func (l *LSDA) Types(types []uint64, filter int64) ([]uint64, error) {
 		d.Failf("an action names exception specification %d, but there is no type table", filter)
 		return types, d.Err()
 	}
-	d = l.at(l.TypeBase + uint64(-filter) - 1)
-	for range MaxActions {
-		index := d.ULEB()
-		if index == 0 {
+	defer func() { l.table.Target.Meter.Spend(len(types) * entryCost) }()
+	// On Arm a list holds the types themselves, as words. Their indexes are 0 and below, since they follow the base.
+	first := uint64(-filter) - 1
+	if d = l.at(l.TypeBase + first); l.table.IsARM {
+		d = l.at(l.TypeBase + 4*first)
+	}
+	for count := uint64(0); ; count++ {
+		index := -(first + count)
+		if l.table.IsARM {
+			if awaits, slot := l.table.Target.AwaitsLinker, d.here(); d.U32() == 0 && (awaits == nil || !awaits(slot)) {
+				return types, d.Err()
+			}
+		} else if index = d.ULEB(); index == 0 {
 			return types, d.Err()
+		}
+		if count == MaxActions {
+			break
 		}
 		types = append(types, index)
 	}

@@ -142,6 +142,7 @@ func TestHandlersAreNamedInEveryKindOfFile(t *testing.T) {
 		"g++ -c", "g++ -c -fno-pic", "g++ -shared -fPIC", "g++ -no-pie -fno-pic", "g++ -static", "aarch64-linux-gnu-g++ -c",
 		"clang++-22 -c", "clang++-22 -fuse-ld=lld", "clang++-22 -fbasic-block-sections=all", "clang++-22 -c -fbasic-block-sections=all",
 		"clang++-22 -c --target=i386-linux-gnu", "clang++-22 -c --target=powerpc64le-linux-gnu", "clang++-22 -c --target=riscv64-linux-gnu",
+		"clang++-22 -c --target=armv7-linux-gnueabihf", "clang++-22 -shared -fPIC -nostdlib -fuse-ld=lld --target=thumbv7-linux-gnueabihf",
 	} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
@@ -151,7 +152,8 @@ func TestHandlersAreNamedInEveryKindOfFile(t *testing.T) {
 			for function, want := range map[string]string{"catches": "catch (int) catch (Local) catch (...)", "promises": "throw(int)"} {
 				var got []string
 				listing.Each(t, view.Unwind, p, view.UnwindRequest{Function: function}, func(f *view.FDE) {
-					if f.Exceptions == nil || f.Personality != "__gxx_personality_v0" || len(f.Problems) > 0 {
+					// An entry of the PLT has a name only on the machines that have a decoder.
+					if f.Exceptions == nil || f.Personality != "__gxx_personality_v0" && !strings.Contains(flags, "thumb") || len(f.Problems) > 0 {
 						t.Fatalf("%+v", f)
 					}
 					for _, site := range f.Exceptions.CallSites {

@@ -78,7 +78,7 @@ func TestDamagedProgramsKeepTheirEarlierRows(t *testing.T) {
 		"needs 9 bytes":       {opDefCFAExpression, 9},
 		"limit, 65535":        {opUndefined, 0x80, 0x80, 0x04},
 		"limit, 256":          manyRules,
-		"limit, 1048576":      bytes.Repeat([]byte{opRememberState}, MaxRemembered),
+		"limit, 1048576":      bytes.Repeat([]byte{opRememberState}, MaxRemembered/2+1),
 	} {
 		got, err := spellRows(oneFDE(AMD64(), append([]byte{opAdvanceLoc | 4}, program...)...))
 		if got != "0-4 r7+8 16=[-8]" || err == nil || !strings.Contains(err.Error(), want) {
@@ -86,6 +86,19 @@ func TestDamagedProgramsKeepTheirEarlierRows(t *testing.T) {
 		}
 		if errors.Is(err, ErrNothingRemembered) != (program[0] == opRestoreState) {
 			t.Errorf("%s: wrongly classed: %v", want, err)
+		}
+	}
+}
+
+func TestProgramsAtTheLimitsAreWhole(t *testing.T) {
+	var manyRules []byte
+	for register := range uint64(MaxRules - 1) {
+		manyRules = binary.AppendUvarint(append(manyRules, opUndefined), 65535-register)
+	}
+	// The CIE has one rule, which each state keeps.
+	for _, program := range [][]byte{manyRules, bytes.Repeat([]byte{opRememberState}, MaxRemembered/2)} {
+		if _, err := spellRows(oneFDE(AMD64(), program...)); err != nil {
+			t.Error(err)
 		}
 	}
 }

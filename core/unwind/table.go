@@ -1,5 +1,5 @@
-// Package unwind reads call-frame information: .eh_frame, its index,
-// .debug_frame, and the exception tables (LSDAs) that they point to. It knows
+// Package unwind reads call-frame information: .eh_frame, its index, .debug_frame,
+// .ARM.exidx, .sframe, and the exception tables (LSDAs) that they point to. It knows
 // nothing of ELF: it is given bytes, with any relocations applied, and their addresses.
 //
 // The formats are those of DWARF 5 section 6.4, the Linux Standard Base and the Itanium C++ ABI.
@@ -11,6 +11,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/radix"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // Section is a run of bytes and the address of the first.
@@ -33,6 +34,9 @@ type Target struct {
 	CodeStart uint64
 	// CodeBase is added to the addresses in .debug_frame, for an object that gives bare offsets in its only code section.
 	CodeBase uint64
+	Meter    *work.Meter
+	// AwaitsLinker reports whether a relocation of an object will fill the word at an address. It is optional.
+	AwaitsLinker func(address uint64) bool
 	// SectionAt returns the loaded bytes around an address, for reading LSDAs. It may be called from any thread.
 	SectionAt func(address uint64) (Section, bool)
 }
@@ -92,12 +96,14 @@ func (f *FDE) Instructions() []byte { return f.Table().Data[f.program:f.limit] }
 // Size is the number of bytes that the entry takes in its section.
 func (f *FDE) Size() uint64 { return f.limit - f.Offset }
 
-// Table is one .eh_frame or .debug_frame. It never changes, so threads may share it.
+// Table is one .eh_frame or .debug_frame, or a translation of another format. It never changes, so threads may share it.
 type Table struct {
 	Section
 	Target Target
 	// Debug tells .debug_frame from .eh_frame.
 	Debug bool
+	// IsARM marks a translation of .ARM.exidx, whose LSDAs name types in their own way.
+	IsARM bool
 	// CIEs and FDEs are the readable entries, in the section's order.
 	CIEs []*CIE
 	FDEs []FDE
@@ -130,9 +136,11 @@ func (t *Table) Within(start, end uint64) []uint32 {
 		return nil
 	}
 	first := t.startingAfter(start)
+	after := first
 	for first > 0 && t.FDEs[t.ByAddress[first-1]].End > start {
 		first--
 	}
+	t.Target.Meter.Spend((after - first) * work.DecodeCost)
 	return t.ByAddress[first:t.startingAfter(end-1)]
 }
 

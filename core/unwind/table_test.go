@@ -1,12 +1,15 @@
 package unwind
 
 import (
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/work"
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -102,6 +105,33 @@ func TestLoopingActions(t *testing.T) {
 	}
 }
 
+func TestLimitOfActionsAndTypes(t *testing.T) {
+	for count, want := range map[int]string{MaxActions: "<nil>", MaxActions + 1: "the limit, 4096"} {
+		actions := append(slices.Repeat([]byte{0, 1}, count-1), 0, 0)
+		table := slices.Concat(binary.AppendUvarint([]byte{0xff, 3}, uint64(2+len(actions))), []byte{1, 0}, actions, slices.Repeat([]byte{1}, count), []byte{0})
+		var l LSDA
+		err := l.Read(&new(frames).addCIE("").addFDE(0x1000, 0x10, lsdaAddress).read(AMD64(), table...).FDEs[0])
+		_, chain := l.Filters(nil, 1)
+		_, list := l.Types(nil, -1)
+		if err != nil || !strings.Contains(fmt.Sprint(chain), want) || !strings.Contains(fmt.Sprint(list), want) {
+			t.Errorf("%d: %v, %v, %v", count, err, chain, list)
+		}
+	}
+}
+
+func TestFDEsThatShareATableCostLinearTime(t *testing.T) {
+	table := append(binary.AppendUvarint([]byte{0xff, 0xff, 1}, 4000), make([]byte, 4000)...)
+	f := &new(frames).addCIE("").addFDE(0x1000, 0x10, lsdaAddress).read(AMD64(), table...).FDEs[0]
+	meter := new(work.Meter)
+	f.Table().Target.Meter = meter
+	meter.Spend(work.BaseAllowance - 1000*entryCost)
+	for _, want := range []error{nil, work.ErrTooCostly} {
+		if err := work.Guard(func() error { return new(LSDA).Read(f) }); !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+}
+
 func TestIndex(t *testing.T) {
 	data := []byte{1, 0x1b, 0x03, 0x3b, 0xfc, 0x0f, 0, 0, 2, 0, 0, 0, 0x00, 0x90, 0xff, 0xff, 0x13, 0x10, 0, 0}
 	target := testTarget(AMD64(), nil)
@@ -137,14 +167,27 @@ func TestRegisterNames(t *testing.T) {
 // FuzzTables checks that whatever the bytes, rows tile their FDE and nothing panics.
 func FuzzTables(f *testing.F) {
 	f.Add(new(frames).addCIE("B", entryState...).addFDE(0x1000, 0x10, lsdaAddress, opRememberState, 0x44, opNegateRAState, 0x44, opRestoreState).data, catcher)
+	f.Add([]byte{0, 0x10, 0, 0, 0xb0, 0xb0, 0xa8, 0x80, 0, 0x10, 0, 0, 0xf4, 0x0f, 0, 0}, append([]byte{0, 1, 0, 0, 0xb0, 0x84, 0x97, 0}, catcher...))
+	f.Add([]byte("\xe2\xde\x02\x01\x03\x00\xf8\x00\x01\x00\x00\x00\x01\x00\x00\x00\x03\x00\x00\x00\x00\x00\x00\x00\x14\x00\x00\x00"+
+		"\x10\x00\x00\x00\x20\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x00\x10\x00\x00\x00\x03\x08"), []byte(nil))
 	f.Fuzz(func(t *testing.T, data, other []byte) {
 		s, target := Section{"frames", data, framesAddress}, testTarget(AArch64(), other)
+		target.Meter = new(work.Meter)
+		target.Meter.Spend(work.BaseAllowance - 1<<20)
 		index, _ := ReadIndex(Section{"index", other, lsdaAddress}, target)
-		for _, table := range []*Table{ReadEHFrame(s, target), ReadDebugFrame(s, target), ReadEHFrame(index.Trim(s, target), target)} {
-			for i := range table.FDEs {
-				checkTiling(t, &table.FDEs[i])
-				followActions(&table.FDEs[i])
+		err := work.Guard(func() error {
+			for _, table := range []*Table{
+				ReadEHFrame(s, target), ReadDebugFrame(s, target), ReadEHFrame(index.Trim(s, target), target), ReadARMIndex(s, target), TranslateSFrame(s, target, false),
+			} {
+				for i := range table.FDEs {
+					checkTiling(t, &table.FDEs[i])
+					followActions(&table.FDEs[i])
+				}
 			}
+			return nil
+		})
+		if errors.Is(err, work.ErrInternal) {
+			t.Fatal(err)
 		}
 	})
 }

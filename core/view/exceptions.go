@@ -55,7 +55,7 @@ func (w *frameWriter) addExceptions(f *unwind.FDE) {
 
 func (w *frameWriter) actions(action uint64) (actions []string) {
 	filters, err := w.lsda.Filters(nil, action)
-	if w.problem(err); len(filters) == unwind.MaxActions {
+	if w.problem(err); err != nil && len(filters) == unwind.MaxActions {
 		return nil
 	}
 	for _, filter := range filters {
@@ -73,7 +73,9 @@ func (w *frameWriter) actions(action uint64) (actions []string) {
 
 func (w *frameWriter) typeNames(filter int64) string {
 	indexes, err := w.lsda.Types(nil, filter)
-	w.problem(err)
+	if w.problem(err); err != nil && len(indexes) == 0 {
+		return "?"
+	}
 	names := make([]string, len(indexes))
 	for i, index := range indexes {
 		if pointer, err := w.lsda.Type(index); err != nil {
@@ -96,7 +98,7 @@ func (w *frameWriter) pointee(pointer unwind.Pointer) string {
 	if ok {
 		return name
 	}
-	if name = w.relocatedTo(slot); name == "" {
+	if name = w.relocatedTo(slot, pointer.Address == 0); name == "" {
 		target := pointer.Address
 		if pointer.Indirect || target == 0 && w.isFilled(slot) {
 			target, _ = w.p.Relocations().Pointer(slot)
@@ -124,15 +126,15 @@ func (w *frameWriter) isFilled(slot uint64) bool {
 	return ok
 }
 
-// relocatedTo returns the symbol that another file may supply for a slot, or "".
-func (w *frameWriter) relocatedTo(slot uint64) string {
+// relocatedTo returns the symbol that another file may supply for a slot, or that a linker has yet to put in an empty one, or "".
+func (w *frameWriter) relocatedTo(slot uint64, isEmpty bool) string {
 	relocations := w.p.Relocations()
 	if r, ok := relocations.DynamicAt(slot); ok && r.HasSymbol {
 		return r.SymbolName()
 	}
 	if s := w.p.ELF.SectionAt(slot); s != nil && w.p.ELF.IsObject() {
 		for r := range relocations.Between(s, slot-s.Addr, slot-s.Addr+1) {
-			if r.HasSymbol && r.Symbol.IsUndefined() {
+			if r.HasSymbol && (isEmpty || r.Symbol.IsUndefined()) {
 				return r.SymbolName()
 			}
 		}

@@ -31,7 +31,8 @@ type FDE struct {
 	// Dead marks what a linker left of a discarded function. It has no addresses and no rows.
 	Dead bool `json:"dead,omitempty"`
 
-	CIE            Hex    `json:"cie"`
+	// CIE is absent in .ARM.exidx and .sframe, which have none.
+	CIE            *Hex   `json:"cie,omitempty"`
 	Augmentation   string `json:"augmentation"`
 	ReturnRegister string `json:"returnRegister"`
 	Signal         bool   `json:"signal,omitempty"`
@@ -66,7 +67,7 @@ type RegisterRule struct {
 // Unwind lists FDEs.
 func Unwind(p *program.Program, request *UnwindRequest) (*List[FDE], error) {
 	frames := p.Frames()
-	tables := frames.Tables
+	tables := slices.Concat(frames.Tables, p.OtherFrames().ARM, p.OtherFrames().SFrames)
 	if holder := p.DWARF().Holder; holder != p && !slices.ContainsFunc(tables, func(t *unwind.Table) bool { return t.Debug }) {
 		tables = slices.Concat(tables, slices.DeleteFunc(slices.Clone(holder.Frames().Tables), func(t *unwind.Table) bool { return !t.Debug }))
 	}
@@ -89,13 +90,10 @@ func Unwind(p *program.Program, request *UnwindRequest) (*List[FDE], error) {
 	for _, t := range tables {
 		list.Note(t.Damage...)
 	}
-	if p.ELF.Section(".ARM.exidx") != nil {
-		list.Notef("32-bit Arm's own unwind table, .ARM.exidx, is not decoded")
-	}
 	if total == 0 && request.Function != "" && len(tables) > 0 {
 		list.Notef("no FDE covers %s", request.Function)
 	} else if total == 0 {
-		list.Notef("the file has no FDEs in .eh_frame or .debug_frame")
+		list.Notef("the file has no FDEs in .eh_frame, .debug_frame, .ARM.exidx or .sframe")
 	}
 	return list, nil
 }
@@ -162,8 +160,11 @@ func (w *frameWriter) describe(f *unwind.FDE) *FDE {
 	d, cie := &w.fde, f.CIE
 	*d = FDE{
 		Table: f.Table().Name, Offset: Hex(f.Offset), Dead: f.Dead, Rows: d.Rows[:0],
-		CIE: Hex(cie.Offset), Augmentation: cie.Augmentation, Signal: cie.Signal,
+		Augmentation: cie.Augmentation, Signal: cie.Signal,
 		ReturnRegister: w.spell(&unwind.Rule{Register: uint16(cie.ReturnRegister)}).Register,
+	}
+	if cie.Version != 0 {
+		d.CIE = (*Hex)(&cie.Offset)
 	}
 	if f.Dead {
 		return d
@@ -207,7 +208,7 @@ func (w *frameWriter) addRows(f *unwind.FDE) {
 		}
 		w.previous.CopyFrom(row)
 		first := len(w.registers)
-		if first > maxRulesShown {
+		if first+len(row.Registers) > maxRulesShown {
 			w.problem(fmt.Errorf("the rows from %v on are left out: an FDE may show %d rules", start, maxRulesShown))
 			return
 		}

@@ -4,6 +4,7 @@ package unwindrules
 import (
 	"errors"
 	"fmt"
+	"unsafe"
 
 	"github.com/elfwright/elfwright/core/check/elfrules"
 	"github.com/elfwright/elfwright/core/cursor"
@@ -12,6 +13,7 @@ import (
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/unwind"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 const fdesPerJob = 2048
@@ -23,8 +25,8 @@ type checker struct {
 	file *elf.File
 
 	rows, otherRows unwind.Rows
-	// expressions holds those of the current FDE that have been decoded.
-	expressions map[string]bool
+	// expressions holds the first byte of each that has been decoded. Every row repeats them, and one may be long.
+	expressions map[*byte]bool
 	exceptionState
 }
 
@@ -35,7 +37,7 @@ func Check(p *program.Program, c *finding.Collector) {
 	for _, t := range frames.Tables {
 		main.checkTable(t)
 		c.Each(p.Env, "checking "+t.Name, (len(t.FDEs)+fdesPerJob-1)/fdesPerJob, func(_, job int, c *finding.Collector) {
-			k := checker{Collector: c, p: p, file: p.ELF, expressions: map[string]bool{}}
+			k := checker{Collector: c, p: p, file: p.ELF, expressions: map[*byte]bool{}}
 			for i := job * fdesPerJob; i < min((job+1)*fdesPerJob, len(t.FDEs)); i++ {
 				if f := &t.FDEs[i]; !f.Dead && f.Start < f.End && k.checkRange(f) {
 					k.checkRows(f)
@@ -47,6 +49,7 @@ func Check(p *program.Program, c *finding.Collector) {
 		c.Examined("unwind", fmt.Sprintf("%d FDEs in %s", len(t.FDEs), t.Name))
 	}
 	main.checkIndex(frames)
+	main.checkOtherFormats(frames.Tables)
 	main.checkFunctions(frames.Tables)
 }
 
@@ -119,7 +122,6 @@ func (k *checker) checkRange(f *unwind.FDE) bool {
 }
 
 func (k *checker) checkRows(f *unwind.FDE) {
-	clear(k.expressions)
 	rows, wantsCFA := &k.rows, !f.Table().Target.Machine.NoUnwinder
 	for rows.Reset(f); rows.Next(); {
 		row := &rows.Row
@@ -147,10 +149,10 @@ func (k *checker) checkRows(f *unwind.FDE) {
 }
 
 func (k *checker) checkExpression(f *unwind.FDE, expression string) {
-	if expression == "" || k.expressions[expression] {
+	if expression == "" || k.expressions[unsafe.StringData(expression)] {
 		return
 	}
-	k.expressions[expression] = true
+	k.expressions[unsafe.StringData(expression)] = true
 	ops := k.p.FrameEncoding().Operations([]byte(expression))
 	for ops.Next() {
 		if target := ops.End + int(int16(ops.Args[0])); ops.Code.Operands()[0] == dwarf.OperandBranch && (target < 0 || target > len(expression)) {
@@ -185,6 +187,7 @@ func (k *checker) alike(a, b *unwind.FDE) bool {
 	if a.Start != b.Start {
 		return false
 	}
+	k.p.Env.Meter.Spend(int(a.Size()+b.Size()) * work.DecodeCost)
 	k.rows.Reset(a)
 	k.otherRows.Reset(b)
 	for address := a.Start; address < min(a.End, b.End); {

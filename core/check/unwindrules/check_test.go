@@ -141,6 +141,31 @@ func TestRulesOnWholeFiles(t *testing.T) {
 	specimen.Expect(t, faults(specimen.Open(t, object)), "unwind/unrelocated", "no relocations")
 }
 
+func TestRulesOnOtherFormats(t *testing.T) {
+	traced := fixture.Make(t, "gcc", "-O2 -Wa,--gsframe -shared -fPIC", fixture.Path("unwind/realigned.c"))
+	for text, at := range map[string]func(size uint64) uint64{
+		"it has version 2 and ABI 4": func(uint64) uint64 { return 4 },
+		"which is not all code":      func(uint64) uint64 { return 30 },
+		"and in .eh_frame it is":     func(size uint64) uint64 { return size - 7 },
+	} {
+		p := specimen.Copy(t, traced)
+		s := p.Section(".sframe")
+		if p.Data[s.Offset+at(s.StoredSize)]++; at(0) == 4 {
+			p.Data[s.Offset+2] = 2
+		}
+		specimen.Expect(t, faults(specimen.OpenBytes(t, p.Data)), "unwind/sframe", text)
+	}
+	specimen.Expect(t, faults(specimen.Open(t, traced)), "", "")
+
+	arm := fixture.Make(t, "clang++-22", "-w -std=c++14 -shared -fPIC -nostdlib -fuse-ld=lld --target=armv7-linux-gnueabihf", fixture.Path("unwind/handlers.cc"))
+	specimen.Expect(t, faults(specimen.Open(t, arm)), "", "")
+	data := fixture.Read(t, arm)
+	index := data[specimen.Open(t, arm).ELF.Section(".ARM.exidx").Offset:]
+	copy(index[16:20], index)
+	index[17]--
+	specimen.Expect(t, faults(specimen.OpenBytes(t, data)), "unwind/damaged", "so a search misses it")
+}
+
 func TestHealthyFilesHaveNoFault(t *testing.T) {
 	for _, name := range slices.Concat(fixture.Glob(t, "cases/pauth/*"), fixture.Glob(t, "cases/pcrel/*"), fixture.Glob(t, "cases/goto/*"), fixture.Glob(t, "cases/bpf/*"), fixture.Glob(t, "cases/riscv/*"), fixture.Glob(t, "cases/dwarf/dead-*")) {
 		if found := faults(specimen.Open(t, name)); len(found) > 0 {

@@ -115,6 +115,13 @@ var (
 		Origin:   "clang gives an FDE to a function of no instructions, such as one that is only unreachable, and the linker indexed that one.",
 		Remedy:   "Compile with -mllvm -trap-unreachable, so that no function is empty.",
 	})
+	badSFrame = Rules.Define(finding.Rule{
+		ID: "unwind/sframe", Severity: finding.Warning,
+		Expected: ".sframe can be decoded, describes code, and gives each instruction the frame address that .eh_frame does.",
+		Effect:   "Profilers and tracers that use it show wrong or short backtraces. Exceptions and debuggers do not depend on it.",
+		Origin:   "A rewriter that left it behind, an unknown version of the format, or a linker: GNU ld 2.46 misdescribes .plt.got.",
+		Remedy:   "Link again with a newer GNU ld, or assemble without --gsframe.",
+	})
 	badPersonality = Rules.Define(finding.Rule{
 		ID: "unwind/personality", Severity: finding.Error,
 		Expected: "A CIE's personality routine is code, or is named by a loaded word.",
