@@ -31,6 +31,8 @@ const sharedAbbrevs = `.text; .globl code; code: .fill 64,1,0x90
 .byte 11,0x21,0, 0,0				# dimension
 .byte 12,0x11,1, 0x11,0x01, 0x12,0x0b, 0,0	# root: address, length
 .byte 13,0x1d,1, 0x11,0x01, 0x12,0x0b, 0,0	# inlined call: address, length
+.byte 14,0x16,0, 0x49,0x13, 0,0			# typedef: type
+.byte 15,0x34,0, 0x02,0x18, 0,0			# variable: location
 .byte 0
 .section .debug_info
 `
@@ -128,12 +130,44 @@ func TestUnitsThatBorrowALineTableReadItOnce(t *testing.T) {
 	}
 }
 
+func TestLimitsOfTheRules(t *testing.T) {
+	cycle := unitOf(".byte 1,1; 3: .byte 14; .long .+4-0b" + repeat(".byte 14; .long .+4-0b") + ".byte 14; .long 3b-0b")
+	nested := unitOf(".byte 1,1, 15,2*USERS+1; left = USERS" + repeat("left = left-1; .byte 0xa3,2*left+1") + ".byte 0x50")
+	for _, c := range []struct {
+		users                 int
+		assembly, rules, text string
+	}{
+		{1022, cycle, "dwarf/type-cycle", "a cycle of 1024"},
+		{1023, cycle, "dwarf/too-costly", "more than the limit, 1024"},
+		{1023, unitOf(".byte 1,1" + repeat(".byte 14; .long .+4-0b") + ".byte 7,0,1"), "", ""},
+		{8, nested, "", ""},
+		{9, nested, "dwarf/expression", "deeper than the limit, 8"},
+	} {
+		p := frugal(t, c.users, c.assembly)
+		p.Env.Meter.Renew()
+		specimen.Expect(t, specimen.Check(p, "dwarf"), c.rules, c.text)
+	}
+}
+
 func TestLimitOfAPathToADIE(t *testing.T) {
 	p := frugal(t, 1000, unitOf(".byte 1,1"+repeat(".byte 1,1")))
 	for depth, want := range map[int]string{999: "<nil>", 1000: "nested 1000 deep, and the limit for a path is 1000"} {
 		if _, err := view.PathToDIE(p, &view.DIEPathRequest{DIE: fmt.Sprintf("%x", 11+2*depth)}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("at depth %d: %v", depth, err)
 		}
+	}
+}
+
+func TestLimitOfTheRulesThatAnFDEShows(t *testing.T) {
+	// Each row has 256 rules.
+	const frames = "f: .cfi_startproc; n = 256\n.rept 255\n.cfi_escape 7, n&127|128, n>>7; n = n+1\n.endr\n.rept %d\nnop; .cfi_adjust_cfa_offset 8\n.endr\nnop; .cfi_endproc"
+	for rows, want := range map[int]int{1 << 14: 0, 1<<14 + 1: 1} {
+		list, _ := view.Unwind(specimen.Open(t, fixture.Assemble(t, "x86_64", fmt.Sprintf(frames, rows-1))), &view.UnwindRequest{})
+		list.Rows.Each(0, 1, func(f *view.FDE) {
+			if len(f.Rows) != 1<<14 || strings.Count(fmt.Sprint(f.Problems), "4194304") != want {
+				t.Errorf("of %d rows %d are shown: %v", rows, len(f.Rows), f.Problems)
+			}
+		})
 	}
 }
 

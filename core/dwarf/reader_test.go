@@ -218,6 +218,22 @@ func readEverything(u *Unit) {
 	}
 }
 
+func TestPartialUnitsHaveTheLanguageOfTheirImporter(t *testing.T) {
+	const fortran = 0x0e
+	b := builder{everyEncoding[0]}
+	inner := b.unit(1, 0)
+	outer := b.unit(1, 3, offset(12), 0)
+	units := b.open(map[Section][]byte{
+		Abbrevs: b.bytes(1, TagPartialUnit, 1, 0, 0, 2, TagCompileUnit, 1, AttrLanguage, FormData1, 0, 0, 3, TagImportedUnit, 0, AttrImport, FormRefAddr, 0, 0, 0),
+		Info:    b.bytes(inner, outer, inner, b.unit(2, fortran, 3, offset(len(inner)+12), 0)),
+	}).Units()
+	for i, want := range []Language{CountsFromOne, CountsFromOne, NoLanguage, CountsFromOne} {
+		if got := units[i].Language(); got != want {
+			t.Errorf("unit %d has the language %d, want %d", i, got, want)
+		}
+	}
+}
+
 func TestLimitOfAttributes(t *testing.T) {
 	b := builder{everyEncoding[0]}
 	for count, want := range map[int]string{maxAttributes: "<nil>", maxAttributes + 1: "more attributes than the limit, 255"} {

@@ -255,6 +255,10 @@ func (d *declaration) place(f *types.Field) {
 }
 
 func (d *declaration) summary() {
+	if d.Unsized {
+		d.b = Appendf(d.b, "    /* problem: %s */\n", d.Problems[0])
+		return
+	}
 	if d.b = Appendf(d.b, "    /* size: %d, ", d.Size); d.Align != 0 {
 		d.b = Appendf(d.b, "align: %d, ", d.Align)
 	}

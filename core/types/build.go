@@ -72,7 +72,7 @@ func (b *Builder) Layout(e *Entry) Layout {
 	l.File, l.Line = declaredAt(e.DIE)
 	r := b.begin(e)
 	if r == nil {
-		l.Problems = []string{fmt.Sprintf("the size is settled at run time, or is above the limit, %d", uint64(MaxSize))}
+		l.Unsized, l.Problems = true, []string{fmt.Sprintf("the size is settled at run time, or is above the limit, %d", uint64(MaxSize))}
 		return l
 	}
 	gaps := r.gaps()

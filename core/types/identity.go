@@ -118,7 +118,8 @@ func (h *hasher) reference(u *dwarf.Unit, v dwarf.Value) uint64 {
 // typeHash goes by what every unit agrees on. It looks through typedefs, and
 // takes a named type by its name, since one unit may define what another only declares.
 func (h *hasher) typeHash(d dwarf.DIE) (hash uint64) {
-	for range MaxDepth {
+	for step := 1; step <= MaxDepth; step++ {
+		h.catalog.env.Meter.SpendStep(step)
 		switch {
 		case !d.Valid():
 			return hash

@@ -54,6 +54,8 @@ type Layout struct {
 	Line        uint64 `json:"line,omitempty"`
 
 	Size uint64 `json:"size"`
+	// Unsized marks a type that has no one size, and so no layout. Problems says why.
+	Unsized bool `json:"unsized,omitempty"`
 	// Align is inferred from the members, unless the source set it. It is 0 if some member's type is unknown.
 	Align uint64 `json:"align"`
 	// Packed means that some member, or the size, is off its natural alignment.

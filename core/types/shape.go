@@ -114,6 +114,7 @@ func atomicShape(s shape, u *dwarf.Unit) shape {
 // arrayShape starts from the shape of an element.
 func arrayShape(d dwarf.DIE, array storage, s shape) shape {
 	s.record, s.size, s.flexible = nil, product(s.size, array.count), s.flexible || array.bound == noBound
+	s.vague = s.vague || array.bound == computedBound // Fortran keeps a descriptor in the array's place
 	if s.known = (s.known || array.count == 0) && array.bound != computedBound; array.sized {
 		s.size, s.known = array.size, true
 	}

@@ -138,7 +138,8 @@ func elementCount(dimension dwarf.DIE) (uint64, bound) {
 // It also returns the struct, class or union that the type is, or is an array of.
 func (abi ABI) LeastSize(d dwarf.DIE) (size uint64, record dwarf.DIE) {
 	d, count := signed(d), uint64(1)
-	for step := 0; d.Valid() && step < MaxDepth; step++ {
+	for step := 1; d.Valid() && step <= MaxDepth; step++ {
+		d.Unit.File.Meter.SpendStep(step)
 		s := abi.storageOf(d)
 		if !s.sized {
 			if d, count = s.inner, product(count, s.count); s.bound == computedBound {

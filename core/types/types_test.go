@@ -43,7 +43,7 @@ func textOf(all ...types.Layout) (text []byte) {
 }
 
 func TestDeclarations(t *testing.T) {
-	for _, name := range []string{"types/records.o", "types/classes.o", "types/enums.o", "cases/dwarf/bases.o"} {
+	for _, name := range []string{"types/records.o", "types/classes.o", "types/enums.o", "types/packed.o", "types/derived.o", "cases/dwarf/bases.o"} {
 		fixture.Golden(t, "types-"+strings.TrimSuffix(path.Base(name), ".o")+".txt", textOf(layouts(t, specimen.Open(t, name), view.TypeFilter{})...))
 	}
 }
@@ -185,6 +185,28 @@ func TestTypesThatGrowWithoutBound(t *testing.T) {
 	for _, l := range layouts(t, p, view.TypeFilter{Contains: "s102"}) {
 		if alone := layoutOf(t, p, l.Name); l.Align != alone.Align || (l.Align == 0) != (l.Name == "s1024") {
 			t.Errorf("%s has alignment %d in a list and %d alone", l.Name, l.Align, alone.Align)
+		}
+	}
+}
+
+func TestLimitsOfALayout(t *testing.T) {
+	list := func(count int) string {
+		text := "m0"
+		for i := 1; i < count; i++ {
+			text += fmt.Sprint(", m", i)
+		}
+		return text
+	}
+	source := fmt.Sprintf(`struct sorted { char a; long l; char %s; } s; struct unsorted { char a; long l; char %s; } u;
+		struct largest { char a[1L << 50]; } *l; struct larger { char a[1L << 50], b; } *m;
+		struct open { struct { char %s; } %[3]s; } *o; struct closed { struct { char %[3]s; } %s; } *c;`, list(2046), list(2047), list(256), list(257))
+	p := specimen.Open(t, fixture.Make(t, "gcc", "-g -c -x c", writeSource(t, source)))
+	if under, over := layoutOf(t, p, "sorted"), layoutOf(t, p, "unsorted"); under.Suggestion == nil || over.Suggestion != nil {
+		t.Errorf("%d members have the suggestion %v, and %d have %v", under.Members, under.Suggestion != nil, over.Members, over.Suggestion != nil)
+	}
+	for name, want := range map[string]string{"largest": "[]", "larger": "above the limit, 1125899906842624", "open": "[]", "closed": "limit of 65536"} {
+		if got := fmt.Sprint(layoutOf(t, p, name).Problems); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}
 }

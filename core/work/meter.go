@@ -39,6 +39,14 @@ func (m *Meter) Spend(cost int) {
 	}
 }
 
+// SpendStep charges for the links of a chain as they are followed, numbered from 1. A short chain is free.
+func (m *Meter) SpendStep(step int) {
+	const batch, linkCost = 64, 64
+	if step%batch == 0 {
+		m.charge(batch * linkCost)
+	}
+}
+
 func (m *Meter) charge(cost uint64) {
 	if m == nil {
 		return

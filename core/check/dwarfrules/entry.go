@@ -228,7 +228,7 @@ func (in *inspector) checkReference(v dwarf.Value) {
 		fits = mayComplete(in.die.Tag, target.Tag)
 		// Of the links of a cycle, one at least leads forward.
 		if target.Unit != in.Unit || target.Offset >= in.die.Offset {
-			in.checkOriginCycle(target)
+			in.checkChain("origin", target, dwarf.DIE.Origin)
 		}
 	case dwarf.AttrContainingType, dwarf.AttrSignature:
 		fits = isType(target.Tag)
@@ -287,7 +287,7 @@ func (in *inspector) checkEntry(depth int) {
 		}
 	default:
 		if t := &in.facts.valueType; t.Valid() && (t.Unit != d.Unit || t.Offset >= d.Offset) && holdsByValue(d.Tag) {
-			in.checkTypeCycle()
+			in.checkChain("DW_AT_type", *t, heldType)
 		}
 	}
 	if hasCode := in.facts.ranges.Form != 0 || in.facts.low.Form != 0 && in.facts.high.Form != 0; hasCode || d.HasChildren {

@@ -53,8 +53,8 @@ var (
 	})
 	tooCostly = Rules.Define(finding.Rule{
 		ID: "dwarf/too-costly", Severity: finding.Warning,
-		Expected: "Each long string, list or table serves a few entries.",
-		Effect:   "The debug information went unchecked, and other readers may take hours over it.",
+		Expected: "Each long string, list or table serves a few entries, and chains of types are short.",
+		Effect:   "What the finding names went unchecked, and other readers may take hours over it.",
 		Origin:   originDamage,
 		Remedy:   remedyRebuild,
 	})

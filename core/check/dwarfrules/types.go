@@ -8,8 +8,8 @@ import (
 	"github.com/elfwright/elfwright/core/types"
 )
 
-// maxTypeSteps bounds each search through types. Chains of typedefs in C++ libraries reach about 30.
-const maxTypeSteps = 256
+// maxSearched bounds the search for a struct within itself, in depth and in the members of each.
+const maxSearched = 256
 
 // bitPosition is a place in a struct, for a message.
 type bitPosition uint64
@@ -105,7 +105,8 @@ func (in *inspector) checkMember(depth int) {
 
 // contains searches the members that fill a whole aggregate. Any other cycle has a member that overruns.
 func (in *inspector) contains(outer, inner dwarf.DIE) bool {
-	for range maxTypeSteps {
+	for step := 1; step <= maxSearched; step++ {
+		in.env.Meter.SpendStep(step)
 		if outer == inner {
 			return true
 		}
@@ -119,7 +120,7 @@ func (in *inspector) contains(outer, inner dwarf.DIE) bool {
 					break
 				}
 			}
-			if looked++; next.Valid() || looked > maxTypeSteps {
+			if looked++; next.Valid() || looked > maxSearched {
 				break
 			}
 		}
@@ -130,25 +131,25 @@ func (in *inspector) contains(outer, inner dwarf.DIE) bool {
 	return false
 }
 
-func (in *inspector) checkTypeCycle() {
-	d, ok := in.facts.valueType, true
-	for step := 0; ok && step < maxTypeSteps && holdsByValue(d.Tag); step++ {
-		if d == in.die {
-			in.fault(typeCycle, "its DW_AT_type leads back to it, in a cycle of %d", step+1)
+// checkChain follows links from the current DIE, of which the first leads to d.
+func (in *inspector) checkChain(link string, d dwarf.DIE, next func(dwarf.DIE) (dwarf.DIE, bool)) {
+	for step, ok := 1, true; ok; step++ {
+		if in.env.Meter.SpendStep(step); step > types.MaxDepth {
+			in.fault(tooCostly, "its %s leads on through more than the limit, %d links, which may be a cycle", link, types.MaxDepth)
+			return
+		} else if d == in.die {
+			in.fault(typeCycle, "its %s leads back to it, in a cycle of %d", link, step)
 			return
 		}
-		d, ok = d.Follow(dwarf.AttrType)
+		d, ok = next(d)
 	}
 }
 
-func (in *inspector) checkOriginCycle(d dwarf.DIE) {
-	for step, ok := 0, true; ok && step < maxTypeSteps; step++ {
-		if d == in.die {
-			in.fault(typeCycle, "its origin leads back to it, in a cycle of %d", step+1)
-			return
-		}
-		d, ok = d.Origin()
+func heldType(d dwarf.DIE) (dwarf.DIE, bool) {
+	if !holdsByValue(d.Tag) {
+		return d, false
 	}
+	return d.Follow(dwarf.AttrType)
 }
 
 // comparesMembers is false for the languages whose sizes and offsets may be settled at run time.
