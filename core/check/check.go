@@ -59,18 +59,18 @@ func Rules() (all finding.Catalog) {
 // Run collects what the rules of some families find, and perhaps findings of others that share a pass.
 // The rewrite family needs two files: see compare.Programs.
 func Run(p *program.Program, families []string, c *finding.Collector) {
-	for _, pass := range passes() {
-		if slices.ContainsFunc(pass.rules, func(r *finding.Rule) bool { return slices.Contains(families, r.Family()) }) {
-			pass.run(p, c)
-		}
-	}
+	runWithout(p, c, func(each pass) bool {
+		return !slices.ContainsFunc(each.rules, func(r *finding.Rule) bool { return slices.Contains(families, r.Family()) })
+	})
 }
 
 // RunApartFromCode runs every pass but the one that builds the graph of each function, which takes most of the time.
 func RunApartFromCode(p *program.Program, c *finding.Collector) {
-	for _, pass := range passes() {
-		if !slices.Equal(pass.rules, coderules.Rules) {
-			pass.run(p, c)
-		}
-	}
+	runWithout(p, c, func(each pass) bool { return slices.Equal(each.rules, coderules.Rules) })
+}
+
+// runWithout runs passes side by side, since each has stretches on one thread.
+func runWithout(p *program.Program, c *finding.Collector, isLeftOut func(pass) bool) {
+	chosen := slices.DeleteFunc(passes(), isLeftOut)
+	c.Each(p.Env, "", len(chosen), func(_, i int, c *finding.Collector) { chosen[i].run(p, c) })
 }

@@ -48,23 +48,19 @@ func RunCheck(b *program.Bundle, request *CheckRequest) (*Check, error) {
 	}
 	var c finding.Collector
 	elfrules.CheckContainer(&b.Contents, &c)
-	p, several := b.Program()
 	if compares := slices.Contains(families, compare.Family); request.Against == 0 && compares && len(families) < len(check.Families()) {
 		return nil, errors.New("the rewrite family compares two files: name the original with --against")
 	} else if request.Against != 0 && !compares {
 		return nil, errors.New("--against is for the rewrite family, which --only leaves out")
-	} else if request.Against != 0 && several != nil {
-		return nil, several
 	}
-	if several == nil {
-		if request.Against != 0 {
-			compared, err := request.compare(p)
-			if err != nil {
-				return nil, err
-			}
-			c.Merge(&compared.Findings)
+	if !b.IsSeveral() || request.Against != 0 {
+		p, err := b.Program()
+		if err == nil {
+			err = request.checkProgram(p, families, &c)
 		}
-		check.Run(p, families, &c)
+		if err != nil {
+			return nil, err
+		}
 		return newCheck(p.Name, families, &c), nil
 	}
 	checkMembers(b, families, &c)
@@ -77,13 +73,27 @@ func RunCheck(b *program.Bundle, request *CheckRequest) (*Check, error) {
 	return reply, nil
 }
 
+func (request *CheckRequest) checkProgram(p *program.Program, families []string, all *finding.Collector) error {
+	var compared comparison
+	all.Each(p.Env, "", 2, func(_, job int, c *finding.Collector) {
+		if job == 1 {
+			check.Run(p, families, c)
+		} else if request.Against != 0 {
+			if compared, _ = request.compare(p); compared.err == nil {
+				c.Merge(&compared.Findings)
+			}
+		}
+	})
+	return compared.err
+}
+
 // checkMembers leaves one entry in a family's coverage for each member that it examined.
 func checkMembers(b *program.Bundle, families []string, all *finding.Collector) {
 	all.Each(b.Env, "checking members", len(b.Members), func(_, index int, c *finding.Collector) {
 		member, env := b.Members[index], work.Env{Budget: b.Env.Budget.Share(), Meter: new(work.Meter)}
 		defer env.Budget.Close()
 		if p, err := b.OpenMember(member, env); err != nil {
-			elfrules.CheckUnopened(err, c)
+			elfrules.Report(c, elfrules.Unreadable, "", err)
 		} else {
 			check.Run(p, families, c)
 		}
@@ -101,9 +111,11 @@ func newCheck(file string, families []string, c *finding.Collector) *Check {
 	slices.SortStableFunc(reply.Findings, func(a, b finding.Finding) int {
 		return cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity))
 	})
+	counts := map[finding.Severity]int{}
 	for _, f := range reply.Findings {
-		*[]*int{&reply.Errors, &reply.Warnings, &reply.Notes}[slices.Index(severities, f.Severity)]++
+		counts[f.Severity]++
 	}
+	reply.Errors, reply.Warnings, reply.Notes = counts[finding.Error], counts[finding.Warning], counts[finding.Note]
 	for _, family := range families {
 		reply.Families = append(reply.Families, Coverage{family, append([]string{}, c.Coverage(family)...)})
 	}

@@ -20,6 +20,3 @@ func CheckContainer(contents *archive.Contents, c *finding.Collector) {
 		Report(c, Unreadable, "", err)
 	}
 }
-
-// CheckUnopened reports a member whose header is unusable.
-func CheckUnopened(err error, c *finding.Collector) { Report(c, Unreadable, "", err) }
