@@ -36,7 +36,7 @@ linters:
             - { pkg: log, desc: the core prints nothing }
         # One rule for each row of the table of layers in docs/architecture.md, from the bottom.
         foundations:
-          files: ["**/core/{finding,source,cursor,work}/**", "!$test"]
+          files: ["**/core/{finding,source,cursor,work,radix}/**", "!$test"]
           list-mode: lax
           deny: &upwards
             - {
@@ -71,7 +71,14 @@ linters:
           files: ["**/core/program/**", "!$test"]
           deny: [*check, *view, *report, *api]
         check:
-          files: ["**/core/check/**", "!$test"]
+          files: ["**/core/{check,compare,debuginfo}/**", "!$test"]
+          deny:
+            - { pkg: github.com/elfwright/elfwright/core/rewrite, desc: the checker knows nothing of the plan }
+            - *view
+            - *report
+            - *api
+        writers:
+          files: ["**/core/{rewrite,profile,order,instrument,optimize,resolve}/**", "!$test"]
           deny: [*view, *report, *api]
         view:
           files: ["**/core/view/**", "!$test"]
