@@ -94,6 +94,31 @@ func TestHandWrittenCode(t *testing.T) {
 			begin main; mov $40, %eax; call f; ret; end main
 			begin f; test %eax, %eax; je main; end f
 			begin g; add $2, %eax; ret; end g`, "runs past the end"},
+		{"code that runs into the next function, though its CFI has a frame", "x86_64", `
+			begin main; call f; ret; end main
+			begin f; push %rax; .cfi_adjust_cfa_offset 8; pop %rax; mov $40, %eax; end f
+			begin g; add $2, %eax; ret; end g`, ""},
+		{"a call that returns into the next function", "x86_64", `
+			begin main; call f; ret; end main
+			begin forty; mov $40, %eax; ret; end forty
+			begin f; xor %eax, %eax; call forty; end f
+			begin g; add $2, %eax; ret; end g`, ""},
+		{"a branch to its end, and so into the next function", "x86_64", `
+			begin main; call f; ret; end main
+			begin f; mov $40, %eax; test %eax, %eax; jne 1f; ret; 1: end f
+			begin g; add $2, %eax; ret; end g`, ""},
+		{"a call through a retpoline, which seems never to return", "x86_64", `
+			begin main; jmp f; end main
+			begin f; mov $40, %eax; test %eax, %eax; je 1f; call stub; 1: inc %eax; ret; end f
+			begin stub; lea g(%rip), %r11; call redirect; 1: pause; lfence; jmp 1b; end stub
+			begin redirect; mov %r11, (%rsp); ret; end redirect
+			begin g; inc %eax; ret; end g`, ""},
+		{"an array of jumps, as control-flow integrity makes", "x86_64", `
+			begin main; mov pointers+8(%rip), %rax; sub pointers(%rip), %rax; cmp $8, %rax; jne 1f; jmp *pointers(%rip); 1: ud2; end main
+			.p2align 4; .type one, @function; one: jmp f; .p2align 3, 0xcc; .size one, 8
+			.type two, @function; two: jmp main; .p2align 3, 0xcc; .size two, 8
+			begin f; mov $42, %eax; ret; end f
+			.data; pointers: .quad one, two`, ""},
 		{"constants that read as code", "x86_64", `
 			begin main; lea f(%rip), %rdx; movzbl 1(%rdx), %eax; ret; end main
 			.p2align 4; f: .byte 0xb8, 42, 0, 0, 0, 0xc3`, "shows that it is code"},

@@ -63,30 +63,13 @@ type destination struct {
 const (
 	outside = -1
 	// nowhere is the place after the end of a function's code, which compilers use for what cannot happen.
+	// The destination's address is that place, or 0 if control surely does not go on there.
 	nowhere = -2
 )
 
 type pendingFixup struct {
 	Fixup
 	item int32
-}
-
-// path is one way out of a block.
-type path struct {
-	destination
-	// old is an address in the input that has the unwinding state of the way.
-	old uint64
-	// block, place and index select the inserts.
-	block, index int32
-	place        Place
-}
-
-// stub is a path that is laid out at the end of a fragment.
-type stub struct {
-	node int32
-	path
-	// isPad means that an indirect jump leads to it.
-	isPad bool
 }
 
 // emit lists the items of both fragments.
@@ -282,122 +265,4 @@ func (b *builder) emitAimed(i int32, redirects []redirect, isOpen bool) bool {
 func (b *builder) isNear(node int32) bool {
 	const smallFunction, fewInserts = 128 << 10, 8 << 10
 	return b.nodes[node].fragment == b.current && b.g.Function.Size() < smallFunction && len(b.plan.Inserts) < fewInserts
-}
-
-// pathBy returns the way along a block's edge of one of some kinds.
-func (b *builder) pathBy(block int32, kind, other flow.EdgeKind) (path, bool) {
-	for i, edge := range b.g.Edges(&b.g.Blocks[block]) {
-		if edge.Kind == kind || edge.Kind == other {
-			return b.pathTo(edge.To, block, int32(i)), true
-		}
-	}
-	return path{}, false
-}
-
-func (b *builder) pathTo(to, block, edge int32) path {
-	return path{destination{node: to}, b.g.Blocks[to].Start, block, edge, OnEdge}
-}
-
-// taken returns the way of the jump or branch that ends a block.
-func (b *builder) taken(block int32) path {
-	if p, ok := b.pathBy(block, flow.Taken, flow.Jump); ok {
-		return p
-	}
-	last := &b.g.Instructions[b.g.Blocks[block].Last]
-	return path{b.beyond(last.Target), last.Address, block, 0, OnExit}
-}
-
-// beyond returns the destination for an address that is not in the function.
-func (b *builder) beyond(address uint64) destination {
-	if b.holds(address-1) && b.code.IsVacant(address) {
-		return destination{node: nowhere}
-	}
-	return destination{outside, address}
-}
-
-// continuation returns the way past a block's last instruction. A call that is believed not to
-// return still leads to what followed it, unless the unwinding state there shows that it cannot.
-func (b *builder) continuation(index int32) path {
-	if p, ok := b.pathBy(index, flow.FallThrough, flow.FallThrough); ok {
-		return p
-	}
-	block := &b.g.Blocks[index]
-	p := path{destination{nowhere, block.End}, b.g.Instructions[block.Last].Address, index, none, OnEdge}
-	if block.Exit != flow.NoReturn {
-		// This is what __builtin_unreachable leaves, unless the code that follows has a frame too.
-		if next := b.nextPart(block.End); b.code.HasFrame(next) && !b.holds(next) {
-			p.node = outside
-		}
-	} else if int(index)+1 < len(b.g.Blocks) && b.holds(block.End) {
-		if after := &b.g.Blocks[index+1]; after.Start == block.End && after.Roles == flow.Unreachable && b.sameFrame(p.old, after.Start) {
-			p.node = index + 1
-		}
-	}
-	return p
-}
-
-// none is an index that selects nothing.
-const none = -1
-
-// follow emits a path in line.
-func (b *builder) follow(p path, next int32) {
-	b.emitInserts(b.insertsAt(p.block, p.place, p.index), p.old)
-	if p.node == nowhere {
-		b.addIdiom(b.idioms.Trap, p.old)
-	} else if p.node == outside || p.node != next {
-		b.add(item{kind: branch, old: p.old, forms: b.jumpForms, target: p.destination}, nil)
-	}
-}
-
-func (b *builder) emitBranch(block, next int32) {
-	last := &b.g.Instructions[b.g.Blocks[block].Last]
-	code := b.bytesAt(last.Address)[:last.Len]
-	it := item{kind: branch, old: last.Address, oldSize: uint32(last.Len), forms: b.encoder.Forms(code)}
-	taken, other := b.taken(block), b.continuation(block)
-	if it.inverted = it.forms.Invertible && b.isBetterInLine(taken.node, other.node, next); it.inverted {
-		taken, other = other, taken
-	}
-	it.target = b.reach(taken, it.forms)
-	b.add(it, code)
-	b.follow(other, next)
-}
-
-// isBetterInLine reports whether a branch's target should follow it, and its other successor become its target.
-func (b *builder) isBetterInLine(taken, other, next int32) bool {
-	switch counts := b.plan.Counts; {
-	case taken < 0 || other < 0 || other == next:
-		return false
-	case taken == next:
-		return true
-	default:
-		return len(counts) > 0 && counts[other] > counts[taken]
-	}
-}
-
-// reach returns what a conditional branch aims at to take a path. Where the long form would make the
-// path that stays in line a taken one, a branch to the other fragment goes through a stub.
-func (b *builder) reach(p path, forms isa.Forms) destination {
-	if p.node == nowhere || len(b.insertsAt(p.block, p.place, p.index)) > 0 {
-		return destination{node: b.addStub(p, false)}
-	}
-	if p.node < 0 || forms.Aim == 0 || b.nodes[p.node].fragment == b.current {
-		return p.destination
-	}
-	if b.nodes[p.node].via == 0 {
-		via := b.addStub(p, false)
-		b.nodes[p.node].via = via
-	}
-	return destination{node: b.nodes[p.node].via}
-}
-
-func (b *builder) addStub(p path, isPad bool) int32 {
-	b.stubs = append(b.stubs, stub{b.newNode(), p, isPad})
-	return b.stubs[len(b.stubs)-1].node
-}
-
-func (b *builder) emitStub(s stub) {
-	if b.mark(s.node); s.isPad {
-		b.addIdiom(b.idioms.JumpPad, s.old)
-	}
-	b.follow(s.path, outside)
 }

@@ -144,7 +144,11 @@ func (l *link) append(s *section) {
 
 func (l *link) addCode() error {
 	const flags = abi.SHF_ALLOC | abi.SHF_EXECINSTR
-	l.openSegment(abi.PF_R|abi.PF_X, lineSize)
+	access := abi.PF_R | abi.PF_X
+	if slices.ContainsFunc(l.segments, func(s elf.Segment) bool { return s.Type == loadType && s.Flags == abi.PF_X }) {
+		access = abi.PF_X // it was linked with --execute-only
+	}
+	l.openSegment(access, lineSize)
 	if code := l.addedCode(); code != nil {
 		l.start = newSection(startName, flags, blockAlignment, code)
 		for l.hasHazard(code, l.end) {

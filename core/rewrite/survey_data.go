@@ -40,6 +40,7 @@ func (r *Rewriter) surveyData(dataReferences int) {
 	if r.trustsRelocations = r.judge(kept, dataReferences); r.trustsRelocations {
 		r.eachRows(kept, r.surveyKept)
 		r.pinAmbiguous()
+		r.pinJumpArrays()
 	}
 	slices.SortFunc(r.numbers, func(x, y number) int { return cmp.Or(cmp.Compare(x.from, y.from), cmp.Compare(x.field, y.field)) })
 	r.numbers = slices.Compact(r.numbers)

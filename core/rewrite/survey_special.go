@@ -6,6 +6,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
 )
 
 const (
@@ -83,6 +84,34 @@ func (r *Rewriter) surveyPatchSites() {
 			}
 		}
 	}
+}
+
+// pinJumpArrays keeps the addresses of neighbours that have one size and only jump. Under
+// control-flow integrity pointers lead to such an array, and each indirect call checks that its target lies in it.
+func (r *Rewriter) pinJumpArrays() {
+	const largestEntry = 16
+	var found findings
+	parts := r.code.Parts()
+	for i := 1; i < len(parts); i++ {
+		before, size := parts[i-1], parts[i].Start-parts[i-1].Start
+		if size <= largestEntry && before.Size() == size && r.onlyJumps(before) && r.onlyJumps(parts[i]) {
+			r.pin(before.Start, &found)
+			r.pin(parts[i].Start, &found)
+		}
+	}
+	r.accept(&found)
+}
+
+func (r *Rewriter) onlyJumps(part *flow.Part) bool {
+	text := r.code.Bytes(part.Range)
+	for len(text) > 0 {
+		in := r.encoder.Decode(text, 0)
+		if !in.Marks.Has(isa.CallPad) {
+			return in.Flow == isa.Jump
+		}
+		text = text[in.Len:]
+	}
+	return false
 }
 
 // eachProbe yields the notes of SystemTap's probes. Each starts with the address of its no-op.
