@@ -167,7 +167,7 @@ func (c *callees) follow(f *flow.Function, part *flow.Part, in *flow.Instruction
 func (c *callees) isRegular(f *flow.Function, in *flow.Instruction, code []byte, s *survey) bool {
 	switch {
 	case in.Flow == isa.Next:
-		return !c.machine.entersKernel(in, code)
+		return in.Len != c.machine.systemCallSize || !c.machine.isSystemCall(code[:in.Len])
 	case in.Flow == isa.Return:
 		return !in.Marks.Has(isa.OtherRegister)
 	case in.Use != isa.Destination:

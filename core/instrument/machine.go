@@ -5,9 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
-	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa/x86"
 	"github.com/elfwright/elfwright/core/rewrite"
 )
@@ -36,14 +34,10 @@ type machine struct {
 	noFollow, statMode, statOwner int
 }
 
-func (m *machine) entersKernel(in *flow.Instruction, code []byte) bool {
-	return in.Len == m.systemCallSize && m.isSystemCall(code[:in.Len])
-}
-
 func machineFor(file *elf.File, atomic bool) (*machine, error) {
 	build := map[abi.Machine]func(atomic bool) *machine{abi.EM_X86_64: newX64, abi.EM_AARCH64: newARM64}[file.Machine]
-	if build == nil || file.WordSize != 8 || file.Order != cursor.LittleEndian {
-		return nil, fmt.Errorf("counters are made for 64-bit little-endian x86-64 and AArch64, and this is a %d-bit file for %s", 8*file.WordSize, elf.MachineName(file.Machine))
+	if build == nil {
+		return nil, fmt.Errorf("no counters are made for %s", elf.MachineName(file.Machine))
 	}
 	if file.OSABI != abi.ELFOSABI_NONE && file.OSABI != abi.ELFOSABI_LINUX {
 		return nil, fmt.Errorf("counters are saved by Linux's system calls, and this file is for %s", file.OSABIName())

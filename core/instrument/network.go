@@ -137,7 +137,7 @@ func (n *network) addStretches(b int32) {
 	stretch := arc{tail: n.into(b), head: outside, place: rewrite.Before, block: b, index: block.First}
 	for i := block.First; i <= block.Last; i++ {
 		in := &n.graph.Instructions[i]
-		if in.Flow.IsCall() && !n.returnsOnce(in) || in.Len == n.machine.systemCallSize && n.machine.entersKernel(in, n.bytesAt(i)) {
+		if in.Flow.IsCall() && !n.returnsOnce(in) || in.Len == n.machine.systemCallSize && n.machine.isSystemCall(n.bytesAt(i)[:in.Len]) {
 			stretch.last = i
 			n.add(stretch)
 			stretch.tail, stretch.index = outside, i+1

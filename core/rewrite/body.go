@@ -15,6 +15,9 @@ const (
 	cold
 )
 
+// none is an index that selects nothing.
+const none = -1
+
 // body is a function's new code, complete but for its fix-ups. It does not depend on where
 // anything is put, nor on which other functions move. A position is an offset in code.
 type body struct {
@@ -155,81 +158,6 @@ func (b *builder) acceptPlan() error {
 		}
 	}
 	return nil
-}
-
-// vet rules out the functions whose graph does not tell all that moving them needs.
-func (b *builder) vet() error {
-	g := b.g
-	for _, doubt := range g.Doubts {
-		if doubt.Reason != flow.OverPrefix || !b.isPrefixSkip(doubt.At) {
-			return b.failAt(doubt.Reason.String(), doubt.At)
-		}
-	}
-	if len(g.Blocks) == 0 || g.Blocks[0].Start != g.Function.Entry() {
-		return errors.New("it starts with data")
-	}
-	for i := range g.Blocks {
-		if block := &g.Blocks[i]; i > 0 && block.Roles.Has(flow.Entry) {
-			return b.failAt("it has a second entry", block.Start)
-		} else if i > 0 && block.Roles.Has(flow.Unreachable) && b.endsInCallAndReturn(&g.Blocks[i-1]) {
-			return b.failAt("a callee may come back past a return, as __morestack does", block.Start)
-		} else if b.isLost(block) {
-			return b.failAt("control goes to the middle of an instruction", g.Instructions[block.Last].Address)
-		}
-	}
-	for i := range g.Instructions {
-		if in := &g.Instructions[i]; in.Use != isa.NoField || in.Flow == isa.Invalid {
-			if fault := b.faultOf(in); fault != "" {
-				return b.failAt(fault, in.Address)
-			}
-		}
-	}
-	return b.vetParts()
-}
-
-// vetParts doubts a part that has no name, unless it is reached.
-func (b *builder) vetParts() error {
-	parts := b.g.Function.Parts
-	if len(parts) == 1 {
-		return nil
-	}
-	isUsed := make([]bool, len(parts))
-	for i := range b.g.Blocks {
-		if block := &b.g.Blocks[i]; !parts[0].Contains(block.Start) && !block.Roles.Has(flow.Unreachable) {
-			isUsed[b.partFrom(block.Start)] = true
-		}
-	}
-	for i := 1; i < len(parts); i++ {
-		if parts[i].Name == "" && !isUsed[i] {
-			return b.failAt("nothing in it leads to what seems to be its cold part", parts[i].Start)
-		}
-	}
-	return nil
-}
-
-// isLost reports whether a block ends in a branch within the function that is none of its edges.
-func (b *builder) isLost(block *flow.Block) bool {
-	last := &b.g.Instructions[block.Last]
-	return last.Use == isa.Destination && last.Flow != isa.Call && b.holdsCode(last.Target) &&
-		!slices.ContainsFunc(b.g.Edges(block), func(e flow.Edge) bool { return e.Kind == flow.Taken || e.Kind == flow.Jump })
-}
-
-func (b *builder) endsInCallAndReturn(block *flow.Block) bool {
-	return block.Exit == flow.Returns && block.Last > block.First && b.g.Instructions[block.Last-1].Flow.IsCall()
-}
-
-func (b *builder) faultOf(in *flow.Instruction) string {
-	switch inside := in.Use != isa.Page && b.holdsCode(in.Target); {
-	case in.Flow == isa.Invalid:
-		return "an instruction is invalid"
-	case in.Use != isa.Destination && in.Marks.Has(isa.Authenticates):
-		return "its return address is signed with its own address"
-	case inside && in.Use == isa.Memory:
-		return "it reads its own code"
-	case inside && in.Flow == isa.Call && in.Target != b.g.Function.Entry() && in.Target != in.Address:
-		return "it calls a place inside itself"
-	}
-	return ""
 }
 
 func (b *builder) describeOldBody() {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
-	"github.com/elfwright/elfwright/core/unwind"
 )
 
 // The sections that are added.
@@ -195,60 +194,6 @@ func (l *link) addTables() error {
 	}
 	l.followSections()
 	return nil
-}
-
-// addUnwinding writes .eh_frame whole, since debuggers read only one. The old one stays: a static program registers it by address.
-func (l *link) addUnwinding() error {
-	lsdas, frames, index, err := l.writeUnwinding(elf.AlignUp(l.end, 4))
-	if err != nil {
-		return err
-	}
-	l.supersede(lsdas, abi.PT_NULL)
-	l.supersede(frames, abi.PT_NULL)
-	l.supersede(index, abi.PT_GNU_EH_FRAME)
-	l.addSFrame(frames)
-	return nil
-}
-
-// supersede adds a table in place of any section of its name, and of any segment of a type. One without data only hides those.
-func (l *link) supersede(made unwind.Section, kind abi.ProgType) {
-	s := newSection(made.Name, abi.SHF_ALLOC, 4, made.Data)
-	if old := l.file.Section(made.Name); old != nil && old.IsLoaded() {
-		superseded := l.sectionFor[old.Index]
-		s.Type, superseded.Type, superseded.Name = old.Type, abi.SHT_PROGBITS, oldPrefix+old.Name
-	}
-	if s.Size > 0 {
-		l.end = made.Address
-		l.append(s)
-	}
-	if kind == abi.PT_NULL {
-		return
-	}
-	if l.segments = slices.DeleteFunc(l.segments, func(s elf.Segment) bool { return s.Type == kind }); s.Size > 0 {
-		l.segments = append(l.segments, elf.Segment{Type: kind, Flags: abi.PF_R, Offset: s.Offset, Addr: s.Addr, PhysicalAddr: s.Addr, FileSize: s.Size, MemorySize: s.Size, Align: 4})
-	}
-}
-
-// addSFrame gives stack tracers the rows of the new code, if the input has them for the old.
-func (l *link) addSFrame(frames unwind.Section) {
-	old, made := l.file.Section(sframeName), unwind.Section{Name: sframeName, Address: elf.AlignUp(l.end, 8)}
-	if old == nil || !old.IsLoaded() {
-		return
-	}
-	if digest, err := unwind.ReadSFrame(unwind.Section{Name: old.Name, Data: old.Bytes(), Address: old.Addr}); err != nil {
-		l.notes = append(l.notes, fmt.Sprintf("%s was dropped, and .eh_frame describes all the code: %v", sframeName, err))
-	} else {
-		table := unwind.ReadEHFrame(frames, l.frames.Target)
-		for _, i := range table.Within(l.text.Addr, l.text.Addr+l.text.Size) {
-			digest.Add(&table.FDEs[i])
-		}
-		made.Data = digest.Encode(made.Address)
-	}
-	if l.file.Segment(sframeSegment) == nil {
-		l.supersede(made, abi.PT_NULL)
-	} else {
-		l.supersede(made, sframeSegment)
-	}
 }
 
 func (l *link) addData() error {

@@ -106,9 +106,6 @@ func (b *builder) runOn(p path) destination {
 	return p.destination
 }
 
-// none is an index that selects nothing.
-const none = -1
-
 // follow emits a path in line.
 func (b *builder) follow(p path, next int32) {
 	b.emitInserts(b.insertsAt(p.block, p.place, p.index), p.old)

@@ -3,7 +3,6 @@ package rewrite
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/flow"
@@ -36,10 +35,6 @@ func (b *builder) findRedirects() error {
 		}
 	}
 	return nil
-}
-
-func (b *builder) failAt(what string, address uint64) error {
-	return fmt.Errorf("%s, at %s", what, b.code.Describe(address))
 }
 
 // vetLabels makes sure that labels serve computed gotos only. Any other use may depend on their order or their distance.

@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"errors"
 	"math/bits"
 	"slices"
 
@@ -32,7 +31,7 @@ func (b *builder) arrange() error {
 		if b.tablesFit(round >= patience) {
 			return nil
 		} else if round > patience || len(b.boards) == 0 {
-			return errors.New("the new distances do not fit the entries of one of its tables")
+			return errShortEntries
 		}
 	}
 }

@@ -107,10 +107,6 @@ func (b *builder) generously(t *flow.Table, dispatcher int32) []uint64 {
 
 const tableAlignment = 8
 
-type fault string
-
-func (f fault) Error() string { return string(f) }
-
 func (b *builder) chooseBase(t *table, old *flow.Table) error {
 	for _, target := range old.Targets {
 		if _, part := b.code.At(target); b.blockAt(target) < 0 && !b.isEnd(target) && (old.Base != 0 && (part == nil || part.Start != target) || b.holds(target)) {
@@ -141,7 +137,10 @@ func (b *builder) chooseBase(t *table, old *flow.Table) error {
 	return nil
 }
 
-const errLabelsTaken = fault("its labels are taken, and the file has no kept relocations to find them all by")
+const (
+	errLabelsTaken  = fault("its labels are taken, and the file has no kept relocations to find them all by")
+	errShortEntries = fault("the new distances do not fit the entries of one of its tables")
+)
 
 // joinBoard measures the table that is being planned from the board for a base, which it makes if there is none.
 func (b *builder) joinBoard(t *table, base uint64) {
@@ -322,7 +321,7 @@ func (l *link) writeTables(b *body) error {
 			}
 			distance := int64(b.address(uint32(position)) - base)
 			if !t.holds(distance) {
-				return fault("the new distances do not fit the entries of one of its tables")
+				return errShortEntries
 			}
 			l.file.Order.Put(entries[uint64(k)*size:][:size], uint64(distance>>t.scale))
 		}
