@@ -62,8 +62,9 @@ type comparison struct {
 	old, new *image
 	code     *flow.Code
 	// machine is nil if instructions cannot be matched. Only identical code passes then.
-	machine isa.Matcher
-	homes   []home
+	machine    isa.Matcher
+	convention isa.Convention
+	homes      []home
 	// emptyParts names the functions that have an empty cold part at an address.
 	emptyParts map[uint64][]string
 	// pointers are the references to code from outside it, in the order of their old targets.
@@ -100,7 +101,9 @@ func Programs(original, output *program.Program) (*Result, error) {
 		return result, nil
 	}
 	c := &comparison{walkers: make([]*walker, output.Env.Workers()), checksPads: original.ClaimsLandingPads() && output.ClaimsLandingPads()}
-	c.machine, _ = original.Architecture().(isa.Matcher)
+	if c.machine, _ = original.Architecture().(isa.Matcher); c.machine != nil {
+		c.convention = c.machine.Convention()
+	}
 	jobs := []func(){
 		func() { c.code = original.Code() },
 		func() { c.new = newImage(output) },

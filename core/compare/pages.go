@@ -96,7 +96,7 @@ func (w *walker) followPage(page int32) {
 func (w *walker) holdersAfter(i int32, registers uint64) uint64 {
 	in, e := &w.g.Instructions[i], &w.uses.effects
 	if in.Flow.IsCall() { // compiled code reads a register after a call only if the callee keeps it, or returns a value in it
-		return registers &^ 3
+		return registers &^ w.convention.Results
 	}
 	w.machine.Effects(w.oldBytes(i), in.Address, e)
 	for _, s := range e.Steps() {

@@ -96,6 +96,8 @@ func (r *run) step() step {
 		return r.pairPlain()
 	} else if isIdle(&was.Instruction) {
 		return r.advance()
+	} else if was.Flow != isa.Jump && r.sequences.isCounter(r.text, r.at) {
+		return differs
 	}
 	is := r.machine.Decode(r.text, r.at)
 	switch {

@@ -1,8 +1,10 @@
 package compare
 
 import (
+	"encoding/binary"
 	"slices"
 
+	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/isa"
 )
 
@@ -106,8 +108,9 @@ type sequenceReader struct {
 	text   codeReader
 	// counter is the last sequence that was one instruction which writes a fixed place. Millions differ only in that place.
 	counter struct {
-		code []byte
-		in   isa.Instruction
+		// opening is its bytes before the distance to that place, which ends it.
+		opening uint64
+		length  uint8
 		sequence
 	}
 }
@@ -125,19 +128,28 @@ func (q *sequenceReader) read(start uint64) (sequence, bool) {
 		return sequence{}, false
 	}
 	code, known := q.text.from(start), &q.counter
-	if len(known.code) > 0 && len(code) >= len(known.code) && equalApartFromField(&known.in, known.code, code[:len(known.code)]) {
-		if target := q.machine.Decode(code, start).Target; q.isOwnMemory(target) && q.isOwnMemory(target+widestStore-1) {
-			known.end = start + uint64(len(known.code))
-			return known.sequence, true
-		}
+	if q.isCounter(code, start) {
+		known.end = start + uint64(known.length)
+		return known.sequence, true
 	}
 	s, ok := q.evaluate(start)
 	if ok {
-		if in := q.machine.Decode(code, start); in.Use == isa.Memory && s.end == start+uint64(in.Len) {
-			known.code, known.in, known.sequence = code[:in.Len], in, s
+		if in := q.machine.Decode(code, start); in.Use == isa.Memory && s.end == start+uint64(in.Len) && in.Len <= 8 && in.Width == 32 && in.Position == 8*in.Len-32 {
+			known.opening, known.length, known.sequence = cursor.LittleEndian.Uint(code[:in.Len-4]), in.Len, s
 		}
 	}
 	return s, ok
+}
+
+// isCounter reports whether code starts as the last counter did, and writes the output's own memory.
+func (q *sequenceReader) isCounter(code []byte, address uint64) bool {
+	length := q.counter.length
+	if length == 0 || len(code) < 8 {
+		return false
+	}
+	first, bits := binary.LittleEndian.Uint64(code), 8*(length-4)
+	target := address + uint64(length) + uint64(int32(first>>bits))
+	return first&(1<<bits-1) == q.counter.opening && q.isOwnMemory(target) && q.isOwnMemory(target+widestStore-1)
 }
 
 func (q *sequenceReader) evaluate(start uint64) (sequence, bool) {
@@ -219,8 +231,8 @@ func (q *sequenceReader) branch(in *isa.Instruction, next uint64) (goesOn, ok bo
 	if s := &q.state; s.depth == 0 && s.changed>>isa.Stack&1 == 0 {
 		return false, false
 	}
-	if test, _ := q.machine.Test(q.new.code(q.state.address)[:in.Len]); in.Flow == isa.Branch && q.machine.RedZone() > 0 && test > 0xf {
-		return false, false // LOOP and XBEGIN change registers
+	if in.Flow == isa.Branch && q.machine.Exactly(q.text.from(q.state.address), q.state.address, &q.effects) != isa.Exact {
+		return false, false
 	}
 	if q.join(in.Target); in.Flow == isa.Branch {
 		q.join(next)
@@ -264,18 +276,15 @@ func (q *sequenceReader) isPrivate(v value) bool {
 	return v.kind == private || v.kind == inFile && q.old.loadAt(v.n) == nil && q.new.loadAt(v.n) != nil
 }
 
-// linkRegister holds the return address on a machine that does not push it, which is one with no red zone.
-const linkRegister = 30
-
 func (q *sequenceReader) call(returnAddress uint64) bool {
 	s := &q.state
 	if s.depth == maxCallDepth {
 		return false
 	}
 	s.returns[s.depth], s.depth = returnAddress, s.depth+1
-	if q.machine.RedZone() == 0 {
-		q.found.links = 1 << linkRegister
-		s.set(linkRegister, value{inFile, returnAddress})
+	if q.convention.Link != isa.Stack {
+		q.found.links = 1 << q.convention.Link
+		s.set(q.convention.Link, value{inFile, returnAddress})
 		return true
 	}
 	s.set(isa.Stack, value{onStack, s.get(isa.Stack).n - 8})
@@ -284,8 +293,8 @@ func (q *sequenceReader) call(returnAddress uint64) bool {
 
 func (q *sequenceReader) takeReturnAddress() bool {
 	s := &q.state
-	address := s.get(linkRegister)
-	if q.machine.RedZone() > 0 {
+	address := s.get(q.convention.Link)
+	if q.convention.Link == isa.Stack {
 		address = q.load(s.get(isa.Stack), 8)
 		s.set(isa.Stack, value{onStack, s.get(isa.Stack).n + 8})
 	}
@@ -300,7 +309,7 @@ func (q *sequenceReader) run(code []byte) bool {
 		return false
 	case isa.EntersKernel:
 		for r := range isa.Stack {
-			if v := s.get(r); v.kind == inFile && q.old.loadAt(v.n) != nil && r != linkRegister {
+			if v := s.get(r); v.kind == inFile && q.old.loadAt(v.n) != nil && r != q.convention.Link {
 				return false // the kernel might write there
 			}
 		}
@@ -321,7 +330,7 @@ func (q *sequenceReader) run(code []byte) bool {
 		s.set(isa.StatusFlags, value{})
 	}
 	if len(s.stack) > 0 { // a signal handler may overwrite what lies below the red zone
-		safe := int64(s.get(isa.Stack).n) - q.machine.RedZone()
+		safe := int64(s.get(isa.Stack).n) - q.convention.RedZone
 		s.stack = slices.DeleteFunc(s.stack, func(w savedWord) bool { return w.offset < safe })
 	}
 	return true
@@ -386,6 +395,6 @@ func (q *sequenceReader) store(address value, size uint8, v value) bool {
 	if size == 8 && v.kind != anything {
 		s.stack = append(s.stack, savedWord{start, v})
 	}
-	q.found.usesRedZone = q.found.usesRedZone || end > -q.machine.RedZone()
+	q.found.usesRedZone = q.found.usesRedZone || end > -q.convention.RedZone
 	return end <= 0
 }

@@ -66,18 +66,18 @@ func (w *walker) computesFrom(address, holders uint64) (found bool) {
 // readsOwnAddress reports whether a call of the next instruction is made for its return address,
 // and is not what a linker leaves of the call of an undefined weak symbol.
 func (w *walker) readsOwnAddress(call *flow.Instruction) (found bool) {
-	if w.machine.RedZone() > 0 {
+	if w.convention.Link == isa.Stack {
 		return call.Target == call.End()
 	}
 	e := &w.uses.effects
 	w.eachAhead(call.End(), func(code []byte, in *flow.Instruction) bool {
 		w.machine.Effects(code, in.Address, e)
 		for _, s := range e.Steps() {
-			if found = s.Base == linkRegister || s.Index == linkRegister; found || s.Value == linkRegister {
+			if found = s.Base == w.convention.Link || s.Index == w.convention.Link; found || s.Value == w.convention.Link {
 				return false
 			}
 		}
-		return e.Clobbers>>linkRegister&1 == 0
+		return e.Clobbers>>w.convention.Link&1 == 0
 	})
 	return found
 }

@@ -91,5 +91,9 @@ func FuzzGraphs(f *testing.F) {
 	for _, name := range seedFiles {
 		f.Add(fixture.Read(f, name))
 	}
+	f.Add(fixture.Read(f, fixture.Link(f, fixture.Assemble(f, "x86_64", `1: nop; ret; ret
+		.section .gopclntab, "a"; 2: .long 0xfffffff1, 0x08010000; .quad 2, 0, 1b, 3f-2b, 0, 0, 3f-2b, 4f-2b
+		3: .byte 'f', 0, 2, 2, 0
+		4: .long 0, 5f-4b, 2, 5f-4b, 3; 5: .long 0, 0, 0, 0, 2`), "-s", "-e0", "-N")))
 	f.Fuzz(checkInvariants)
 }

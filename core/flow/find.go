@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,6 +29,12 @@ func (c *Code) Find(text string) (*Function, error) {
 	address, notAddress := c.File.ParseAddress(strings.TrimPrefix(text, unnamedPrefix))
 	if len(found) == 0 && (notAddress != nil || !strings.Contains(strings.ToLower(text), "0x")) {
 		found = c.matchingSource(text)
+	}
+	if len(found) == 0 && notAddress != nil { // Go's names start with a package's path
+		found = c.matching(func(name string) bool {
+			path, ok := strings.CutSuffix(name, text)
+			return ok && strings.Contains(text, ".") && (strings.HasSuffix(path, ".") || strings.HasSuffix(path, "/"))
+		})
 	}
 	switch {
 	case len(found) == 1:
@@ -180,51 +185,10 @@ func (c *Code) notFound(text string) error {
 	}
 	if near := c.nearest(text); len(near) > 0 {
 		return fmt.Errorf("no function is named %q; the nearest are %s", text, c.list(near))
-	} else if c.File.Symbols().Len() == 0 {
+	} else if slices.ContainsFunc(c.parts, func(p *Part) bool { return p.Name == "" }) && c.File.Symbols().Len() == 0 {
 		return fmt.Errorf("no function is named %q. The file is stripped: give an address from `elfwright functions`", text)
 	}
 	return fmt.Errorf("no function is named %q", text)
-}
-
-// nearest returns the functions whose names contain a text or are a slip of the hand from it, shortest first.
-func (c *Code) nearest(text string) []*Function {
-	word := strings.ToLower(cmp.Or(mangledWord(text), text))
-	near := c.matching(func(name string) bool { return hasSlip(strings.ToLower(name), word) })
-	if len(near) == 0 {
-		near = c.matching(func(name string) bool { return strings.Contains(strings.ToLower(name), word) })
-	}
-	slices.SortStableFunc(near, func(a, b *Function) int { return len(a.Parts[0].Name) - len(b.Parts[0].Name) })
-	return near[:min(len(near), maxSuggestions)]
-}
-
-// hasSlip reports whether a name is a slip from a word, or is mangled and has an identifier that is.
-func hasSlip(name, word string) bool {
-	if !strings.HasPrefix(name, "_z") && !strings.HasPrefix(name, "_r") {
-		return isSlip(name, word)
-	}
-	for at, length := 0, 0; at < len(name); at++ {
-		if digit := name[at] - '0'; digit < 10 {
-			length = min(10*length+int(digit), len(name))
-		} else if length > 0 {
-			if isSlip(name[at:min(at+length, len(name))], word) {
-				return true
-			}
-			at, length = at+length-1, 0
-		}
-	}
-	return false
-}
-
-// isSlip reports whether two words differ in one place only, by at most two letters.
-func isSlip(a, b string) bool {
-	shared := 0
-	for ; a != "" && b != "" && a[0] == b[0]; shared++ {
-		a, b = a[1:], b[1:]
-	}
-	for ; a != "" && b != "" && a[len(a)-1] == b[len(b)-1]; shared++ {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	return max(len(a), len(b)) <= min(2, shared/2)
 }
 
 func (c *Code) list(functions []*Function) string {

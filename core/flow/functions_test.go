@@ -105,7 +105,8 @@ func TestNamesEntriesAndCalls(t *testing.T) {
 
 func TestFind(t *testing.T) {
 	var source string
-	for _, name := range []string{"add", "_ZN4math5twiceEi", "_ZN4math5twiceEd", "_ZN4math3Vec4sizeEv", "_ZN4math3VecplERKS0_", "_ZN4math3maxIiEET_S1_", "_ZN5crate4main17h0123456789abcdefE"} {
+	for _, name := range []string{"add", "_ZN4math5twiceEi", "_ZN4math5twiceEd", "_ZN4math3Vec4sizeEv", "_ZN4math3VecplERKS0_", "_ZN4math3maxIiEET_S1_", "_ZN5crate4main17h0123456789abcdefE",
+		"_RNvNtCs27x_4core3fmt5write", "json.Decoder.Decode", "dict_get_item", "dict_set_item"} {
 		source += function(name, "nop; jmp missing")
 	}
 	code := load(t, fixture.Assemble(t, "x86_64", source+".data; variable: .long 0"))
@@ -126,6 +127,12 @@ func TestFind(t *testing.T) {
 		"addd":                `the nearest are "add" at .text+0x0`,
 		"Twice":               `the nearest are "math::twice(int)"`,
 		"math::twise":         `the nearest are "math::twice(int)"`,
+		"core::fmt::wirte":    `the nearest are "core::fmt::write"`,
+		"_ZN4math5twiseEi":    `the nearest are "math::twice(int)" at .text+0x6`,
+		"_ZN4math3Vec4sixe":   `the nearest are "math::Vec::size()"`,
+		"Decoder.Decode":      "json.Decoder.Decode",
+		"json.Decoder.Decdoe": `the nearest are "json.Decoder.Decode"`,
+		"Dict_SetIten":        `the nearest are "dict_set_item"`,
 		"missing":             "is not defined in this file",
 		"variable":            "is a symbol, but not a function",
 		"0x999":               "no section of this object holds address 0x999",

@@ -235,9 +235,9 @@ func (s *solver) isForeignTarget(t *Table, target uint64) bool {
 
 // guessLength takes entries while they lead into the function and no other object seems to start.
 func (s *solver) guessLength(c *candidate) (count int) {
-	for i := 0; s.countPlausible(c, i+1) > i; i++ {
+	for i := range maxEntries + 1 {
 		target, _ := s.target(c, i)
-		if i > 0 && s.startsOther(&c.Table, i) {
+		if s.countPlausible(c, i+1) <= i || i > 0 && s.startsOther(&c.Table, i) {
 			break
 		} else if i == maxEntries {
 			return 0

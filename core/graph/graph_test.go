@@ -163,3 +163,25 @@ func BenchmarkLay(b *testing.B) {
 		}
 	}
 }
+
+func FuzzLay(f *testing.F) {
+	f.Add([]byte{3, 0, 1, 1, 2, 2, 0x81, 1, 1})
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if len(data) == 0 || len(data) > 400 {
+			return
+		}
+		sizes := make([]Size, 1+data[0]%64)
+		for i := range sizes {
+			sizes[i] = Size{16 + int(data[i%len(data)]), 1 + int(data[(i+1)%len(data)])}
+		}
+		var edges []Edge
+		for rest := data[1:]; len(rest) >= 2; rest = rest[2:] {
+			edges = append(edges, Edge{int(rest[0]) % len(sizes), int(rest[1]) % len(sizes), rest[1] >= 0x80})
+		}
+		l := Lay(sizes, edges)
+		boxes := checkNodes(t, sizes, l)
+		for e, edge := range edges {
+			checkRoute(t, edge, l.Routes[e], boxes, l.Size)
+		}
+	})
+}

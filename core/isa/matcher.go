@@ -16,12 +16,22 @@ type Matcher interface {
 	// Idiom reads the instructions at the start of code that reach one address, on a machine that has several ways to.
 	Idiom(code []byte, address uint64) Idiom
 	// Exactly is Effects for the few instructions of which that tells every store and every changed register.
+	// They include the branches that change nothing.
 	Exactly(code []byte, address uint64, into *Effects) Exactness
 	// Needs says what an instruction does with the value that it finds in a register, or in StatusFlags. It errs towards Reads,
 	// which is also the answer for any register that a call or a return may need. code may go on past the instruction.
 	Needs(code []byte, r Register) Need
+	Convention() Convention
+}
+
+// Convention is how a machine's functions are called.
+type Convention struct {
 	// RedZone is how many bytes below the stack pointer a function may keep data in.
-	RedZone() int64
+	RedZone int64
+	// Link is the register in which a call leaves its return address, or Stack if it pushes that.
+	Link Register
+	// Results has a bit for each register that may hold a result.
+	Results uint64
 }
 
 // Exactness is the result of Exactly.

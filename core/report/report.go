@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/elfwright/elfwright/core/view"
 	"github.com/elfwright/elfwright/core/work"
@@ -64,6 +65,9 @@ func WriteJSON[Reply any](out Output, reply Reply) { out.Put(append(AppendJSON(n
 // Printer adds one row to b. It may remember the row before, to print a heading when a group changes.
 type Printer[Row any] func(b []byte, row *Row) []byte
 
+// usualRowSize spares the buffer of a short list most of its growing.
+const usualRowSize = 96
+
 // WriteRows writes a list's rows on all threads, in order. Each piece gets a new
 // printer, which first sees the row before the piece, so that the pieces join seamlessly.
 func WriteRows[Row any](out Output, rows view.Rows[Row], newPrinter func() Printer[Row]) {
@@ -74,6 +78,7 @@ func WriteRows[Row any](out Output, rows view.Rows[Row], newPrinter func() Print
 	}
 	out.Env.Stream(out.Writer, "", (rows.To-rows.From+size-1)/size, func(_, piece int, b []byte) []byte {
 		from, printRow := rows.From+piece*size, newPrinter()
+		b = slices.Grow(b, usualRowSize*min(size, rows.To-from))
 		if piece > 0 {
 			rows.Each(from-1, from, func(row *Row) { b = printRow(b, row)[:0] })
 		}

@@ -322,10 +322,8 @@ func (a Arch) Addresses(code []byte, address uint64, yield func(target uint64)) 
 			known |= 1 << to
 			continue
 		case known>>from&1 == 0:
-		case w&0xffc00000 == 0x91000000:
-			yield(pages[from] + uint64(w.field(10, 12)))
-		case w&0x3b400000 == 0x39400000:
-			yield(pages[from] + uint64(w.field(10, 12))<<(w.field(30, 2)|w.field(26, 1)&w.field(23, 1)<<2))
+		case w&0xffc00000 == opADD, w.hasUnsignedOffset() && w.bit(22):
+			yield(pages[from] + w.offset())
 		}
 		if w&0x1c000000 == 0x10000000 || w&0x0e000000 == 0x0a000000 || w&0x0e400000 == 0x08400000 { // it writes its first register
 			known &^= 1 << to

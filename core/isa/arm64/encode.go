@@ -32,7 +32,7 @@ func (w word) with(position, width uint8, value uint32) word {
 
 func (w word) append(b []byte) []byte { return binary.LittleEndian.AppendUint32(b, uint32(w)) }
 
-func wordAt(code []byte) word { return word(binary.LittleEndian.Uint32(code)) }
+func wordAt(code []byte) word { return nthWord(code, 0) }
 
 // Retarget implements isa.Encoder.
 func (a Arch) Retarget(code []byte, address, target uint64) bool {

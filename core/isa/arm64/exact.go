@@ -2,12 +2,12 @@ package arm64
 
 import "github.com/elfwright/elfwright/core/isa"
 
-// RedZone implements isa.Matcher.
-func (Arch) RedZone() int64 { return 0 }
+// Convention implements isa.Matcher.
+func (Arch) Convention() isa.Convention { return isa.Convention{Link: 30, Results: 1<<0 | 1<<1} }
 
 // Needs implements isa.Matcher. It knows the flags and the registers of veneers, and takes any field that could name one for a read of it.
 func (Arch) Needs(code []byte, r isa.Register) isa.Need {
-	w := nthWord(code, 0)
+	w := wordAt(code)
 	names := func(position uint8) bool { return w.pointer(position) == r }
 	var reads, writes bool
 	switch {
@@ -57,12 +57,13 @@ func (w word) setsFlags() bool {
 
 // Exactly implements isa.Matcher, for integer arithmetic, loads and stores.
 func (a Arch) Exactly(code []byte, address uint64, e *isa.Effects) isa.Exactness {
-	w := nthWord(code, 0)
+	w := wordAt(code)
 	e.Reset()
 	store := isa.Step{Operation: isa.Store, Value: isa.Unknown, Base: w.pointer(5), Index: isa.Zero, Size: 1 << w.field(30, 2)}
 	switch {
 	case w&0xffe0001f == 0xd4000001: // SVC
 		return isa.EntersKernel
+	case a.Decode(code, address).Flow == isa.Branch:
 	case w&^31 == 0xd53b4200: // MRS from NZCV
 		e.Set(w.register(0), isa.StatusFlags, 0)
 	case w&^31 == 0xd51b4200:

@@ -15,7 +15,7 @@ func nthWord(code []byte, index int) word {
 
 // fieldBits returns the bits of the PC-relative field.
 func (a Arch) fieldBits(code []byte) word {
-	if nthWord(code, 0)&0x1f000000 == 0x10000000 { // ADR, ADRP
+	if wordAt(code)&0x1f000000 == 0x10000000 { // ADR, ADRP
 		return 0x60ffffe0
 	}
 	in := a.Decode(code, 0)
@@ -25,7 +25,7 @@ func (a Arch) fieldBits(code []byte) word {
 // numberBits returns the bits of an unsigned immediate or offset.
 func (w word) numberBits() word {
 	switch {
-	case w&0x1f800000 == 0x11000000, w&0x3b000000 == 0x39000000: // ADD, SUB; loads and stores
+	case w&0x1f800000 == 0x11000000, w.hasUnsignedOffset(): // ADD, SUB; loads and stores
 		return 0xfff << 10
 	case w&0x1f800000 == 0x12800000: // MOVZ, MOVN, MOVK
 		return 0xffff << 5
@@ -46,7 +46,7 @@ func (a Arch) Match(x, y []byte) isa.Likeness {
 
 // Numbers implements isa.Matcher.
 func (Arch) Numbers(code []byte) [2]uint64 {
-	w := nthWord(code, 0)
+	w := wordAt(code)
 	if w.numberBits() == 0xffff<<5 {
 		return [2]uint64{1: uint64(w.field(5, 16))}
 	}
@@ -55,23 +55,23 @@ func (Arch) Numbers(code []byte) [2]uint64 {
 
 func (w word) offset() uint64 {
 	number := uint64(w&w.numberBits()) >> 10
-	if w&0x3b000000 == 0x39000000 {
+	if w.hasUnsignedOffset() {
 		return number << (w.field(30, 2) | w.field(26, 1)&w.field(23, 1)<<2)
 	}
 	return number
 }
 
-func (w word) completesPage() bool { return w&0xffc00000 == 0x91000000 || w&0x3b000000 == 0x39000000 }
+func (w word) completesPage() bool { return w&0xffc00000 == opADD || w.hasUnsignedOffset() }
 
 // LowPart implements isa.Matcher.
 func (Arch) LowPart(code []byte) (isa.Register, bool) {
-	w := nthWord(code, 0)
+	w := wordAt(code)
 	return w.pointer(5), w.completesPage()
 }
 
 // Test implements isa.Matcher.
 func (a Arch) Test(code []byte) (test uint32, negated bool) {
-	w := nthWord(code, 0) &^ a.fieldBits(code)
+	w := wordAt(code) &^ a.fieldBits(code)
 	var polarity word
 	switch {
 	case w>>24 == 0x54:
@@ -92,7 +92,7 @@ const (
 // Idiom implements isa.Matcher. ADR and a literal load reach 1 MiB; past that they
 // become ADRP and a second instruction. A veneer forms its target in x16 or x17.
 func (a Arch) Idiom(code []byte, address uint64) isa.Idiom {
-	first, second := nthWord(code, 0), nthWord(code, 1)
+	first, second := wordAt(code), nthWord(code, 1)
 	r := first.field(0, 5)
 	idiom := isa.Idiom{Action: r, Use: isa.Address, Len: 4}
 	switch {

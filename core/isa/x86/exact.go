@@ -2,8 +2,10 @@ package x86
 
 import "github.com/elfwright/elfwright/core/isa"
 
-// RedZone implements isa.Matcher.
-func (Arch) RedZone() int64 { return 128 }
+// Convention implements isa.Matcher.
+func (Arch) Convention() isa.Convention {
+	return isa.Convention{RedZone: 128, Link: isa.Stack, Results: 1<<rax | 1<<rdx}
+}
 
 // Needs implements isa.Matcher. No jump needs a register, so only the flags are known.
 func (Arch) Needs(code []byte, r isa.Register) isa.Need {
@@ -23,6 +25,7 @@ func (Arch) Exactly(code []byte, address uint64, into *isa.Effects) isa.Exactnes
 	}
 	o.end = address + uint64(o.length)
 	switch op := o.opcode; {
+	case op&^0xf == 0x70, op&^0xf == map0F|0x80: // Jcc; LOOP and XBEGIN change registers
 	case op == 0x9c:
 		o.push(isa.StatusFlags)
 	case op == 0x9d:
