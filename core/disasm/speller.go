@@ -24,7 +24,8 @@ type Speller struct {
 	// places finds a text by the hash of its instruction. An entry is 1 more than an index in known, or 0.
 	places [2 << memoryBits]uint32
 	known  []template
-	key    blanked // kept here, as a local one would escape to the heap
+	// scratch starts with the instruction that is being written. The rest gives a decoder room to read ahead.
+	scratch [2 * longestInstruction]byte
 }
 
 type dialect struct {
@@ -33,15 +34,17 @@ type dialect struct {
 }
 
 // blanked is an instruction without its displacement. Zeros follow it.
-type blanked [16]byte
+type blanked struct{ low, high uint64 }
 
-// set takes an instruction from the start of code, and returns its copy.
-func (b *blanked) set(code []byte, length uint8) []byte {
-	if *b = (blanked{}); len(code) < 8 || length > 8 {
-		return b[:copy(b[:], code[:length])]
+const longestInstruction = 16
+
+// copyOf takes an instruction from the start of code into scratch.
+func (s *Speller) copyOf(code []byte, length uint8) []byte {
+	if clear(s.scratch[:longestInstruction]); len(code) < 8 || length > 8 {
+		return s.scratch[:copy(s.scratch[:], code[:length])]
 	}
-	binary.LittleEndian.PutUint64(b[:], binary.LittleEndian.Uint64(code)&(1<<(8*length)-1)) // spares a call
-	return b[:length]
+	binary.LittleEndian.PutUint64(s.scratch[:], binary.LittleEndian.Uint64(code)&(1<<(8*length)-1)) // spares a call
+	return s.scratch[:length]
 }
 
 // template is a text, cut at its mark if it has one.
@@ -73,7 +76,7 @@ func (s *Speller) Append(buf, code []byte, in isa.Instruction, distance int64, a
 	if in.Flow == isa.Invalid {
 		return AppendBytes(buf, code[:in.Len])
 	}
-	key := s.key.set(code, in.Len)
+	key := s.copyOf(code, in.Len)
 	if displacement := s.printer.Blank(key, in); in.Use == isa.NoField {
 		distance = displacement
 	}
@@ -97,21 +100,22 @@ func (s *Speller) Append(buf, code []byte, in isa.Instruction, distance int64, a
 	return buf
 }
 
-// template returns the text of s.key, which code is a part of.
+// template returns the text of the instruction in scratch, which is code.
 func (s *Speller) template(code []byte, in isa.Instruction) *template {
 	const odd = 0x9e3779b97f4a7c15
 	if len(s.known) == 1<<memoryBits {
 		s.known = s.known[:0]
 		clear(s.places[:])
 	}
-	hash := (binary.LittleEndian.Uint64(s.key[:]) ^ binary.LittleEndian.Uint64(s.key[8:])*odd) * odd
+	key := blanked{binary.LittleEndian.Uint64(s.scratch[:]), binary.LittleEndian.Uint64(s.scratch[8:])}
+	hash := (key.low ^ key.high*odd) * odd
 	at := hash >> (63 - memoryBits)
 	for tries := 0; s.places[at] != 0 && tries < maxTries; tries, at = tries+1, (at+1)%uint64(len(s.places)) {
-		if t := &s.known[s.places[at]-1]; t.key == s.key {
+		if t := &s.known[s.places[at]-1]; t.key == key {
 			return t
 		}
 	}
-	t := template{key: s.key, text: s.printer.Text(code, in, s.syntax)}
+	t := template{key: key, text: s.printer.Text(code, in, s.syntax)}
 	if t.cut = int32(strings.IndexAny(t.text, isa.TargetMark+isa.DistanceMark)); t.cut >= 0 {
 		t.mark = t.text[t.cut]
 	} else {

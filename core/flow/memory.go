@@ -36,12 +36,19 @@ type run [128]Instruction
 // Decode reads a range from end to end, around marked data, and yields a run of instructions at a time
 // until yield returns false. The run is reused.
 func (c *Code) Decode(r Range, yield func([]Instruction) bool) {
+	c.decodeRoughly(r, func(run []Instruction) bool {
+		c.relocate(run)
+		return yield(run)
+	})
+}
+
+// decodeRoughly is Decode, but leaves it to yield to relocate the instructions whose targets it needs.
+func (c *Code) decodeRoughly(r Range, yield func([]Instruction) bool) {
 	buffer := c.runs.Get().(*run)
 	more, room := true, len(buffer)/8 // a search often ends early
 	eachOutside(r, c.data, func(r Range) {
 		for text := c.Bytes(r); more && len(text) > 0; room = min(2*room, len(buffer)) {
 			count, size := isa.DecodeRun(c.Arch, buffer[:room], text, r.Start)
-			c.relocate(buffer[:count])
 			text, r.Start, more = text[size:], r.Start+uint64(size), yield(buffer[:count])
 		}
 	})

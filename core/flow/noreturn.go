@@ -119,14 +119,16 @@ func (c *Code) hasWayBack(f *Function, budget *int) (found bool) {
 	}
 	for i := range f.Parts {
 		var last Instruction
-		c.Decode(f.Parts[i].Range, func(run []Instruction) bool {
+		c.decodeRoughly(f.Parts[i].Range, func(run []Instruction) bool {
 			for k := 0; k < len(run) && !found; k++ {
 				if in := &run[k]; in.Flow >= isa.Jump {
+					c.relocate(run[k : k+1])
 					found = c.leadsBack(f, f.Parts[i].Range, in, budget)
 				}
 			}
 			for k := len(run) - 1; k >= 0 && !found; k-- {
 				if !run[k].Marks.Has(isa.Padding) || run[k].Flow == isa.Trap {
+					c.relocate(run[k : k+1])
 					last = run[k]
 					break
 				}

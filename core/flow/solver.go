@@ -42,6 +42,8 @@ type solver struct {
 	formed []Label
 	// labelsHaveFrame means that the stack is in use where labels are taken or jumped to.
 	labelsHaveFrame bool
+	// framed is the last part of another function that was found to start with a frame.
+	framed *Part
 	// stray caches hasStrayCode: the first such block, or -1 for none.
 	stray int
 }

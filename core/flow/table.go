@@ -230,7 +230,12 @@ func (s *solver) isOwnTarget(t *Table, target uint64) bool {
 // isForeignTarget allows for a cold part that is not known as such. Short entries cannot reach one.
 func (s *solver) isForeignTarget(t *Table, target uint64) bool {
 	f, part := s.code.At(target)
-	return t.EntrySize >= 4 && f != nil && f != s.Function && (part.Start == target || s.code.HasFrame(part.Start))
+	if t.EntrySize < 4 || f == nil || f == s.Function {
+		return false
+	} else if part.Start != target && part != s.framed && s.code.HasFrame(part.Start) {
+		s.framed = part
+	}
+	return part.Start == target || part == s.framed
 }
 
 // guessLength takes entries while they lead into the function and no other object seems to start.

@@ -71,10 +71,7 @@ func (l *lister) spell(name string) string {
 		if len(l.demangled) == maxDemangled {
 			clear(l.demangled)
 		}
-		stem, isStub := strings.CutSuffix(name, "@plt")
-		if spelt = l.naming.Spell(stem); isStub {
-			spelt += "@plt"
-		}
+		spelt = l.naming.Spell(name)
 		l.demangled[name] = spelt
 	}
 	return spelt

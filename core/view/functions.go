@@ -117,9 +117,10 @@ func Functions(p *program.Program, request *FunctionsRequest) (*List[Function], 
 	inFull := request.Function != "" && cannotDecode == nil
 	list := NewList(page, len(chosen), func(from, to int, yield func(*Function)) {
 		builder := code.NewBuilder()
+		var row Function
 		for _, index := range chosen[from:to] {
 			f := &code.Functions[index]
-			row := describeFunction(code, f, request.Naming)
+			row = describeFunction(code, f, request.Naming)
 			if inFull || request.Flow || request.NotUnderstood {
 				row.Flow = summariseFlow(p.ELF, builder.Build(f))
 			}

@@ -2,6 +2,7 @@ package x86
 
 import (
 	"bytes"
+	"encoding/binary"
 	"strconv"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -49,17 +50,18 @@ func (Arch) Blank(code []byte, in isa.Instruction) int64 {
 		clear(code[in.Position/8:][:in.Width/8])
 		return 0
 	}
-	var w window
+	var spare window
 	var e encoding
-	copy(w[:], code)
-	if !e.parse(&w, len(code)) || !e.hasMarkedDisplacement(&w) {
+	w := windowOn(code[:cap(code)], &spare)
+	if !e.parse(w, len(code)) || !e.hasMarkedDisplacement(w) {
 		return 0
 	}
 	size := 3*(w[e.modRM&31]>>6) - 2
 	displacement := int64(w.signedAt(e.immediate-size, size))
-	if field := code[e.immediate-size : e.immediate]; displacement != 0 {
-		clear(field)
-		field[0] = 1
+	if displacement != 0 && size == 1 {
+		code[e.immediate-1] = 1
+	} else if displacement != 0 {
+		binary.LittleEndian.PutUint32(code[e.immediate-4:], 1)
 	}
 	return displacement
 }
