@@ -65,8 +65,11 @@ async function expectWorking(project) {
 let packed;
 
 beforeAll(async () => {
-  // The tree is built already, and other tests are running what it holds.
-  const tarball = await run(root, "npm", "pack", "--silent", "--ignore-scripts", "--pack-destination", scratch);
+  // Other tests are running what the tree holds, and npm 10 would build it again despite --ignore-scripts.
+  const manifest = { ...JSON.parse(readFileSync(join(root, "package.json"))), scripts: {} };
+  const copy = folder("built", { "package.json": JSON.stringify(manifest) });
+  cpSync(join(root, "dist"), join(copy, "dist"), { recursive: true });
+  const tarball = await run(copy, "npm", "pack", "--silent", "--pack-destination", scratch);
   packed = await install("packed", join(scratch, tarball.trim()));
 });
 

@@ -234,7 +234,7 @@ export class Grid<Row> extends PageElement {
 
   #onLinkKey(key: string): boolean {
     const links = [...this.table.querySelectorAll('[aria-selected="true"] .link')];
-    const at = links.findIndex((link) => link.classList.contains("current"));
+    const at = Math.min(this.#link, links.length - 1);
     const step = { ArrowLeft: -1, ArrowRight: 1, Enter: 0 }[key];
     if (step === undefined || !links[at]) return false;
     if (step === 0) this.#follow(links[at]);

@@ -80,14 +80,16 @@ for (const [colorScheme, width] of [
   test(`no view has an axe violation or overflows: ${colorScheme}, ${width} pixels`, async ({ page }) => {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 600 });
-    const inspect = async (view: string) => {
+    const faults = async () => {
       const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
       const found = violations.flatMap(({ id, nodes }) =>
         nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
       );
-      expect.soft(found, view).toEqual([]);
-      expect.soft(await page.locator("main").evaluate((main) => main.scrollWidth), view).toBeLessThanOrEqual(width);
+      const overflows = (await page.locator("main").evaluate((main) => main.scrollWidth)) > width;
+      return overflows ? [...found, "it overflows"] : found;
     };
+    // axe takes many turns, and may catch a view that is still being drawn. A real fault stays.
+    const inspect = (view: string) => expect.poll(faults, view).toEqual([]);
     await inspect("Start");
     await tour(page, inspect);
     await page.goto("./#sample=signing&view=compare&function=screen");

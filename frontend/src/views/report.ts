@@ -87,10 +87,11 @@ export class Report extends ViewElement<"findings"> {
         throw new Failure("input", "the browser refused the clipboard, so the report was saved as a file");
       }
       this.copied = true;
-      setTimeout(() => {
-        this.copied = false;
-      }, 2000);
     });
+  }
+
+  #forgetCopy() {
+    this.copied = false;
   }
 
   protected override render() {
@@ -103,7 +104,7 @@ export class Report extends ViewElement<"findings"> {
     return html`
       <div class="actions">
         ${(all?.length ?? 0) > 1 ? this.#renderFilters() : nothing}
-        <button class="end" @click=${this.#copy}><span aria-live="polite">${this.copied ? "Copied" : "Copy as Markdown"}</span></button>
+        <button class="end" @click=${this.#copy} @blur=${this.#forgetCopy}><span aria-live="polite">${this.copied ? "Copied" : "Copy as Markdown"}</span></button>
         <button @click=${() => this.#save("json")}>Save JSON</button>
         <button @click=${() => this.#save("sarif")}>Save SARIF</button>
       </div>

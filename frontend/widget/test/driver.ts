@@ -12,7 +12,11 @@ export function viewerOf(page: Page, name: string) {
   return page.getByTitle(`Analysis of ${name}`).contentFrame();
 }
 
-/** A frame runs in another process. While it grows or moves, the browser may aim a pointer at where it last was. */
-export function activate(control: Locator) {
-  return control.press("Enter");
+/** The frame runs in another process. While it grows, moves or takes the focus, the browser may send real input to the wrong one. */
+export async function activate(control: Locator) {
+  await control.waitFor();
+  await control.evaluate((element: HTMLElement) => {
+    element.focus();
+    element.click();
+  });
 }

@@ -129,9 +129,9 @@ test("a member's finding leads to the workbench, and Escape leads back", async (
   await viewer.getByRole("tab", { name: "Relocations" }).press("Escape");
   await expect(page.getByRole("button", { name: "Expand" })).toBeFocused();
   await expect(viewer.getByRole("tab")).toHaveCount(0);
-  expect(await height()).toBeLessThan(500);
+  await expect.poll(height).toBeLessThan(500);
 
-  await page.keyboard.press("Enter");
+  await activate(page.getByRole("button", { name: "Expand" }));
   await expect(viewer.getByRole("tab", { name: "Relocations", selected: true })).toBeVisible();
   await page.getByRole("button", { name: "Collapse" }).press("Escape");
   await page.getByRole("button", { name: "Expand" }).waitFor();
@@ -196,6 +196,6 @@ test("a narrow panel has no axe violation and does not overflow", async ({ page 
   const { violations } = await new AxeBuilder({ page }).withTags(["wcag2a", "wcag2aa"]).analyze();
   expect(violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
   for (const root of [page, viewer]) {
-    expect(await root.locator("html").evaluate((html) => html.scrollWidth - html.clientWidth)).toBe(0);
+    await expect.poll(() => root.locator("html").evaluate((html) => html.scrollWidth - html.clientWidth)).toBe(0);
   }
 });
