@@ -46,7 +46,10 @@ func (p *Program) openDebug() *Debug {
 		config.FirstCode = firstCode(h.ELF)
 	}
 	d.File = d.read(h, config)
-	d.outline = sync.OnceValue(func() *dwarf.Outline { return dwarf.NewOutline(d.AllUnits(), p.Env) })
+	d.outline = sync.OnceValue(func() *dwarf.Outline {
+		d.Prefetch(dwarf.Info, dwarf.LocLists, dwarf.Loc, dwarf.Str, dwarf.Line, dwarf.Abbrevs)
+		return dwarf.NewOutline(d.AllUnits(), p.Env)
+	})
 	return d
 }
 
@@ -57,6 +60,14 @@ func (d *Debug) read(holder *Program, config dwarf.Config) *dwarf.File {
 	defer d.mu.Unlock()
 	d.holders[f] = holder
 	return f
+}
+
+// Prefetch decompresses and relocates sections side by side, rather than one by one as they are needed. Name the largest first.
+// With one thread that gains nothing, and a page may never need them.
+func (d *Debug) Prefetch(sections ...dwarf.Section) {
+	if env := d.program.Env; env.Workers() > 1 {
+		env.Each("reading debug sections", len(sections), func(_, i int) { d.Data(sections[i]) })
+	}
 }
 
 // HolderOf returns the ELF file that holds the main DWARF or one of its companions.

@@ -4,13 +4,17 @@ import (
 	abi "debug/elf"
 	"strings"
 
+	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/symbolize"
 	"github.com/elfwright/elfwright/core/types"
 )
 
 // Types returns the file's distinct structs, classes and unions.
 func (p *Program) Types() *types.Catalog {
-	return once(p, func() *types.Catalog { return types.Collect(p.DWARF().File, p.ABI(), p.Env) })
+	return once(p, func() *types.Catalog {
+		p.DWARF().Prefetch(dwarf.Info, dwarf.Str, dwarf.Line, dwarf.Abbrevs)
+		return types.Collect(p.DWARF().File, p.ABI(), p.Env)
+	})
 }
 
 // ABI returns what the layouts of the machine's types depend on.
@@ -32,7 +36,10 @@ func (p *Program) ABI() types.ABI {
 
 // Symbolizer finds the lines and inlined calls at addresses, which it takes as DWARF().FromFlat gives them.
 func (p *Program) Symbolizer() *symbolize.Index {
-	return once(p, func() *symbolize.Index { return symbolize.New(p.DWARF().File, p.Env) })
+	return once(p, func() *symbolize.Index {
+		p.DWARF().Prefetch(dwarf.Info, dwarf.Line, dwarf.Str, dwarf.Abbrevs, dwarf.RngLists)
+		return symbolize.New(p.DWARF().File, p.Env)
+	})
 }
 
 type symbolAddresses map[string][]uint64

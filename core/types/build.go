@@ -41,10 +41,13 @@ const stepCost = 64
 // fieldCost is the charge for a field that is copied into a variant.
 const fieldCost = 1024
 
+// keptRecords bounds the memory of a builder that goes through a whole kernel.
+const keptRecords = 4096
+
 // begin forgets records that a cycle cut short, since those depend on which type was asked for first.
 func (b *Builder) begin(e *Entry) *record {
 	b.catalog.env.Meter.Spend(b.steps * stepCost)
-	if b.inlined, b.steps = 0, 0; b.cut {
+	if b.inlined, b.steps = 0, 0; b.cut || len(b.records) > keptRecords {
 		b.records, b.cut = map[dwarf.DIE]*record{}, false
 	}
 	return b.recordOf(e.DIE)

@@ -77,8 +77,6 @@ func Addr(p *program.Program, request *AddrRequest) (*Addresses, error) {
 	p.Env.Each("", 2, func(_, job int) {
 		if job == 0 {
 			p.DWARF().Holder.ELF.SymbolIndex()
-			noteHeaders(&reply.Problems, p.ELF)
-			noteDebug(&reply.Problems, p.DWARF())
 		} else if !p.DWARF().Unrelocated {
 			p.Symbolizer().Prepare(addresses, p.Env)
 		}
@@ -90,6 +88,8 @@ func Addr(p *program.Program, request *AddrRequest) (*Addresses, error) {
 			damage[i] = l.locate(&reply.Rows[order[i]], addresses[i])
 		}
 	})
+	noteHeaders(&reply.Problems, p.ELF)
+	noteDebug(&reply.Problems, p.DWARF())
 	reply.Note(damage...)
 	return reply, nil
 }

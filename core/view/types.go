@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/types"
@@ -71,11 +72,14 @@ func listTypes[Row any](p *program.Program, request *TypesRequest, describe func
 	if chosen.err != nil {
 		return nil, chosen.err
 	}
+	// A builder remembers the types of members, which the next piece of the list mostly shares.
+	builders := sync.Pool{New: func() any { return catalog.NewBuilder(cacheLine) }}
 	list := NewList(request.Page, len(chosen.entries), func(from, to int, yield func(*Row)) {
-		builder := catalog.NewBuilder(cacheLine)
+		builder := builders.Get().(*types.Builder)
 		for _, i := range chosen.entries[from:to] {
 			yield(new(describe(builder, &catalog.Entries[i])))
 		}
+		builders.Put(builder)
 	})
 	noteDebug(&list.Problems, p.DWARF())
 	list.Note(catalog.Damage...)

@@ -75,7 +75,7 @@ func examine(p *program.Program, out *finding.Collector) {
 	c.env.Budget = p.Env.Budget.Share()
 	defer c.env.Budget.Close()
 
-	c.loadSections()
+	d.Prefetch(dwarf.Info, dwarf.Types, dwarf.Str, dwarf.LocLists, dwarf.Loc, dwarf.Line, dwarf.RngLists, dwarf.Ranges, dwarf.Names, dwarf.Abbrevs)
 	c.checkCompanions(out)
 	c.addFile(d.File, out)
 	for _, u := range d.AllUnits() {
@@ -95,11 +95,6 @@ func examine(p *program.Program, out *finding.Collector) {
 	c.checkEntries(out)
 	c.checkAranges(out)
 	c.noteCoverage(tables, out)
-}
-
-// loadSections decompresses and relocates on all threads, rather than whichever needs a section first.
-func (c *checker) loadSections() {
-	c.env.Each("reading debug sections", int(dwarf.SectionCount), func(_, s int) { c.debug.Data(dwarf.Section(s)) })
 }
 
 func (c *checker) addFile(f *dwarf.File, out *finding.Collector) {
