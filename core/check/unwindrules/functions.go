@@ -42,9 +42,6 @@ func (k *checker) checkFunctions(tables []*unwind.Table) {
 	})
 }
 
-// maxFDEsPerFunction keeps symbols that each span the whole file from taking quadratic time.
-const maxFDEsPerFunction = 1024
-
 // checkFunction reports whether the function has any FDE.
 func (k *checker) checkFunction(tables []*unwind.Table, start, end uint64) (covered bool) {
 	for _, t := range tables {
@@ -52,7 +49,7 @@ func (k *checker) checkFunction(tables []*unwind.Table, start, end uint64) (cove
 		if len(within) > 0 && t.FDEs[within[len(within)-1]].CIE.Signal && t.FDEs[within[len(within)-1]].Start+1 == end {
 			within = within[:len(within)-1]
 		}
-		if covered = covered || len(within) > 0; len(within) == 0 || len(within) > maxFDEsPerFunction {
+		if covered = covered || len(within) > 0; len(within) == 0 {
 			continue
 		}
 		first, last := &t.FDEs[within[0]], &t.FDEs[within[len(within)-1]]
