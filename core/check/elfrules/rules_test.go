@@ -67,6 +67,7 @@ func TestDamage(t *testing.T) {
 		{"symbol name", library, symbol(sp.StName, 0x65), "elf/symbol", "ends at 0x65"},
 		{"symbol section", library, func(p *sp.Patient) { p.SetEntry(".symtab", 40, sp.StSection, 34) }, "elf/symbol", "section 34"},
 		{"stale dynamic section", library, symbol(sp.StSection, 7), "elf/symbol-outside-section", "in section 11, .text"},
+		{"stale dynamic section, not loaded", library, func(p *sp.Patient) { symbol(sp.StSection, 48)(p); symbol(sp.StValue, 0)(p) }, "elf/symbol-outside-section", "section 48"},
 		{"symbol too long", library, symbol(sp.StSize, 0xe3), "elf/symbol-outside-section", "vm_run"},
 		{"symbol to the end", library, symbol(sp.StSize, 0xe2), "", ""},
 		{"local among globals", library, symbol(sp.StInfo, 2), "elf/symbol-order", "LOCAL"},
