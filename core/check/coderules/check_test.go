@@ -84,6 +84,8 @@ var cases = []struct{ rule, machine, template, fault, nearMiss string }{
 	{"code/unbalanced-signing", "aarch64", "fn f; %s; autiasp; " + toggle + "; 1: ret; end f", "paciasp; " + toggle + "; cbz x0, 1f", "cbz x0, 1f; paciasp; " + toggle},
 	{"code/unbalanced-signing", "aarch64", "fn f; paciasp; " + toggle + "; %s; " + toggle + "; ret; end f", "autibsp", "autiasp"},
 	{"code/unbalanced-signing", "aarch64", "fn f; paciasp; " + toggle + "; %s; b g; end f" + callee, "nop", "autiasp; " + toggle},
+	{"code/unbalanced-signing", "aarch64", "fn f; .cfi_personality 0x1b, g; .cfi_lsda 0x1b, sites; paciasp; " + toggle + "; 1: bl g; 2: autiasp; " + toggle + "; 3: ret; 4: " + toggle +
+		"; %s; b 2b; end f" + callee + "; .section .gcc_except_table, \"a\"; sites: .byte 0xff, 0xff, 1, 8, 1b-f, 4, 4b-f, 0, 3b-f, 4, 4b-f, 0", "autiasp", "nop"},
 	{"unwind/signing-state", "aarch64", "fn f; paciasp; " + toggle + "; cbz x0, 1f; 2: autiasp; " + toggle + "; ret; 1: %s; bl g; b 2b; end f" + callee, "", toggle},
 	{"unwind/signing-state", "aarch64", "fn f; paciasp; " + toggle + "; cbz x0, f.cold; 2: autiasp; " + toggle + "; ret; end f; fn f.cold; %s; bl g; b 2b; end f.cold" + callee, "", toggle},
 	{"unwind/signing-state-between-calls", "aarch64", "fn f; paciasp; " + toggle + "; bl g; autiasp; %s; ret; end f" + callee, "", toggle},
