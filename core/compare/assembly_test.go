@@ -78,6 +78,7 @@ func TestRewritingsOfX64(t *testing.T) {
 		{"a counter before a branch that decides nothing", "mov %edi, %eax;" + test + "je 1f; nop; 1: ret", "mov %edi, %eax;" + test + down + "pushf;" + count + "popf;" + up + "je 1f; nop; 1: ret", true},
 		{"a counter where the caller passes a flag", "setc %al; ret", count + "setc %al; ret", false},
 		{"a counter where the callee returns a flag", "call g; setc %al; ret", "call g;" + count + "setc %al; ret", false},
+		{"a counter before flags that are set in part", "call g; dec %ecx; sete %al; ret", "call g;" + count + "dec %ecx; sete %al; ret", true},
 		{"a counter after a call", "call g;" + test + decide, "call g;" + count + test + decide, true},
 		{"a label that is only kept", "lea 1f(%rip), %rax; ret; 1: mov $1, %eax; ret", "lea 1f(%rip), %rax; ret; nop; 1: mov $1, %eax; ret", true},
 		{"a label that is added to", "1: lea 1b(%rip), %rax; mov %rax, %rdx; add %rcx, %rdx; ret", "1: lea 1b(%rip), %rax; mov %rax, %rdx; add %rcx, %rdx; ret", false},

@@ -79,8 +79,8 @@ func (r *run) suits(s *sequence, p pair, isFirst bool) bool {
 }
 
 // sparesFlags is for a place where the ABI leaves the flags undefined.
-func (c *comparison) sparesFlags(s *sequence, old uint64) bool {
-	return s.clobbered>>isa.StatusFlags&1 == 0 || !c.readsFlags(old)
+func (w *walker) sparesFlags(s *sequence, old uint64) bool {
+	return s.clobbered>>isa.StatusFlags&1 == 0 || !w.readsFlags(old)
 }
 
 // isCalled reports whether nothing but jumps lies between the function's caller and an edge.

@@ -83,11 +83,15 @@ func (w *walker) readsOwnAddress(call *flow.Instruction) (found bool) {
 }
 
 // readsFlags reports whether code goes by flags that the ABI leaves undefined there, as assembly may.
-func (c *comparison) readsFlags(address uint64) bool {
-	need := isa.Ignores
-	c.eachAhead(address, func(code []byte, in *flow.Instruction) bool {
-		need = c.machine.Needs(code, isa.StatusFlags)
-		return need == isa.Ignores && !in.Flow.IsCall()
+// Once it has set any, as "dec" sets some, it is taken to go by those.
+func (w *walker) readsFlags(address uint64) bool {
+	need, e := isa.Ignores, &w.uses.effects
+	w.eachAhead(address, func(code []byte, in *flow.Instruction) bool {
+		if need = w.machine.Needs(code, isa.StatusFlags); need != isa.Ignores {
+			return false
+		}
+		w.machine.Effects(code, in.Address, e)
+		return !e.ChangesFlags
 	})
 	return need == isa.Reads
 }
