@@ -5,6 +5,8 @@ import (
 	abi "debug/elf"
 	"errors"
 	"fmt"
+	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -111,6 +113,12 @@ func TestWithoutSectionHeaders(t *testing.T) {
 				t.Errorf("%s: symbol %d is %s, want %s", name, i, a, b)
 			}
 		}
+	}
+}
+
+func TestGoNamesItsVersion(t *testing.T) {
+	if got := specimen.Open(t, fixture.Installed(t, os.Args[0])).ELF.Producers(); len(got) == 0 || got[0] != runtime.Version() {
+		t.Error(got)
 	}
 }
 

@@ -3,7 +3,6 @@ package elf
 import (
 	abi "debug/elf"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/cursor"
@@ -123,20 +122,4 @@ func (f *File) Property(kind uint32) uint32 {
 		}
 	}
 	return 0
-}
-
-// maxProducers bounds a list that is normally two or three long.
-const maxProducers = 32
-
-// Producers returns the distinct compilers and linkers that .comment names.
-func (f *File) Producers() []string {
-	producers := []string{}
-	if s := f.Section(".comment"); s != nil {
-		for name := range strings.SplitSeq(cursor.Borrow(s.Bytes()), "\x00") {
-			if name != "" && len(producers) < maxProducers && !slices.Contains(producers, name) {
-				producers = append(producers, name)
-			}
-		}
-	}
-	return producers
 }

@@ -30,7 +30,7 @@ type Info struct {
 	Entry       Hex    `json:"entry"`
 	Interpreter string `json:"interpreter,omitempty"`
 	BuildID     string `json:"buildID,omitempty"`
-	// Producers are the compilers and the linker, as .comment names them.
+	// Producers are the compilers and the linker.
 	Producers []string       `json:"producers"`
 	Segments  []Segment      `json:"segments"`
 	Sections  []Section      `json:"sections"`

@@ -207,7 +207,7 @@ func (c *checker) noteCoverage(lineTables int, out *finding.Collector) {
 	for _, u := range c.units {
 		dies += u.dies
 	}
-	what := fmt.Sprintf("%d units, %d DIEs and %d line tables", len(c.units), dies, lineTables)
+	what := fmt.Sprintf("%s, %s and %s", finding.Count(len(c.units), "unit"), finding.Count(dies, "DIE"), finding.Count(lineTables, "line table"))
 	if c.elf.IsDebugFile() && c.memory(c.debug.FirstCode) == nil {
 		what += ", without the code"
 	}
