@@ -86,6 +86,17 @@ const optimizeInBrowser = (name, workload, setup, file, profile) => ({
   speedup: 1,
 });
 
+const against = (name, options) => ({
+  name: `against-${name}`,
+  workload: "cc1",
+  setup: `${SAMPLE_CC1}
+[ -f compared ] || llvm-bolt-22 cc1 -o compared -data=sampled.fdata ${BOLT_FLAGS}`,
+  ours: `check compared --against cc1${options}`,
+  peer: `llvm-bolt-22 cc1 -o bolted -data=sampled.fdata ${BOLT_FLAGS}`,
+  speedup: 20,
+  megabytes: 1000,
+});
+
 export const jobs = [
   relocs("cc1", "cc1", "cc1"),
   relocs("xfs", "kernel", "xfs.ko"),
@@ -142,6 +153,20 @@ export const jobs = [
     workload: "cpython",
     ours: `disasm ${LIBPYTHON}`,
     peer: `objdump -d ${LIBPYTHON}`,
+    speedup: 2,
+  },
+  {
+    name: "disasm-python-arm64",
+    workload: "cpython-arm64",
+    ours: `disasm ${LIBPYTHON}`,
+    peer: [`aarch64-linux-gnu-objdump -d ${LIBPYTHON}`, `llvm-objdump-22 -d ${LIBPYTHON}`],
+    speedup: 2,
+  },
+  {
+    name: "relocs-json-cc1",
+    workload: "cc1",
+    ours: "relocs cc1 --format json",
+    peer: "llvm-readobj-22 --elf-output-style=JSON -r cc1",
     speedup: 2,
   },
   {
@@ -207,16 +232,8 @@ export const jobs = [
     peer: "perf2bolt-22 --basic-events -p sampled.perf -o theirs.fdata cc1",
     speedup: 2,
   },
-  {
-    name: "against-cc1",
-    workload: "cc1",
-    setup: `${SAMPLE_CC1}
-[ -f compared ] || llvm-bolt-22 cc1 -o compared -data=sampled.fdata ${BOLT_FLAGS}`,
-    ours: "check compared --against cc1 --only rewrite",
-    peer: `llvm-bolt-22 cc1 -o bolted -data=sampled.fdata ${BOLT_FLAGS}`,
-    speedup: 20,
-    megabytes: 1000,
-  },
+  against("cc1", ""),
+  against("only-cc1", " --only rewrite"),
   {
     name: "check-cc1",
     workload: "cc1",

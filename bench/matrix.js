@@ -61,7 +61,7 @@ const trained = (program, args = "") => ({
   train: `[ -s ${program}.fdata ] || {
   "$ELFWRIGHT" instrument ${program} -o counting --profile ${program}.counts && ./counting ${args}
   "$ELFWRIGHT" profile ${program}.counts -o ${program}.fdata
-}`,
+} &>training.log`,
 });
 
 const NATIVE = ["native"];

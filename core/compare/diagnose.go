@@ -350,7 +350,6 @@ func (c *comparison) spell(m *image, address uint64) string {
 	}
 	in := c.machine.Decode(code, address)
 	speller := disasm.NewSpeller(c.machine.(isa.Printer), isa.ATT)
-	defer speller.Release()
 	text := speller.Append(nil, code, in, int64(in.Target-address-uint64(in.Len)),
 		func(b []byte) []byte { return fmt.Appendf(b, "%#x", in.Target) })
 	return strings.Join(strings.Fields(string(text)), " ")

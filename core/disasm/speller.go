@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/isa"
 )
@@ -20,17 +19,13 @@ const Comment = "  # "
 // Speller writes instructions. It remembers their texts, since nineteen in twenty of a program's
 // instructions repeat an earlier one but for a displacement. It serves one thread.
 type Speller struct {
-	dialect
+	printer isa.Printer
+	syntax  isa.Syntax
 	// places finds a text by the hash of its instruction. An entry is 1 more than an index in known, or 0.
 	places [2 << memoryBits]uint32
 	known  []template
 	// scratch starts with the instruction that is being written. The rest gives a decoder room to read ahead.
 	scratch [2 * longestInstruction]byte
-}
-
-type dialect struct {
-	printer isa.Printer
-	syntax  isa.Syntax
 }
 
 // blanked is an instruction without its displacement. Zeros follow it.
@@ -55,19 +50,10 @@ type template struct {
 	mark byte
 }
 
-// idle holds the Spellers that have been released. The members of an archive are too small to fill one each.
-var idle sync.Pool
-
 // NewSpeller returns a Speller for one instruction set.
 func NewSpeller(printer isa.Printer, syntax isa.Syntax) *Speller {
-	if s, ok := idle.Get().(*Speller); ok && s.dialect == (dialect{printer, syntax}) {
-		return s
-	}
-	return &Speller{dialect: dialect{printer, syntax}}
+	return &Speller{printer: printer, syntax: syntax}
 }
-
-// Release passes what a Speller has learnt on to a later one. It must not be used again.
-func (s *Speller) Release() { idle.Put(s) }
 
 // Append writes the instruction that code starts with, or its bytes if its text is not known.
 // distance is the value of its PC-relative field. appendTarget is called to write the address

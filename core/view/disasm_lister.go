@@ -5,6 +5,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/elfwright/elfwright/core/disasm"
@@ -20,8 +21,8 @@ import (
 type lister struct {
 	program *program.Program
 	code    *flow.Code
-	syntax  isa.Syntax
-	// speller is set between start and finish.
+	// speller is borrowed from spellers between start and finish.
+	spellers  *sync.Pool
 	speller   *disasm.Speller
 	pages     disasm.Pages
 	describer *relocDescriber
@@ -49,15 +50,26 @@ type lister struct {
 func newLister(p *program.Program, syntax isa.Syntax, naming Naming) *lister {
 	arch := p.Code().Arch
 	l := &lister{
-		program: p, code: p.Code(), syntax: syntax, pages: disasm.NewPages(arch), run: make([]isa.Located, 64),
+		program: p, code: p.Code(), spellers: spellersOf(p, arch.(isa.Printer), syntax), pages: disasm.NewPages(arch), run: make([]isa.Located, 64),
 		describer: newRelocDescriber(p, naming), naming: naming, demangled: map[string]string{},
 	}
 	l.appendTarget = l.writeTarget
 	return l
 }
 
-func (l *lister) start()  { l.speller = disasm.NewSpeller(l.code.Arch.(isa.Printer), l.syntax) }
-func (l *lister) finish() { l.speller.Release() }
+// spellersOf returns Spellers to pass on, since what one has learnt pays off only over many pieces of a list, or members of an archive.
+func spellersOf(p *program.Program, printer isa.Printer, syntax isa.Syntax) *sync.Pool {
+	type dialect struct {
+		printer isa.Printer
+		syntax  isa.Syntax
+	}
+	return program.Share(p, dialect{printer, syntax}, func() *sync.Pool {
+		return &sync.Pool{New: func() any { return disasm.NewSpeller(printer, syntax) }}
+	})
+}
+
+func (l *lister) start()  { l.speller = l.spellers.Get().(*disasm.Speller) }
+func (l *lister) finish() { l.spellers.Put(l.speller) }
 
 // maxDemangled bounds the names that a lister keeps.
 const maxDemangled = 1 << 12
