@@ -31,6 +31,14 @@ type Debug struct {
 // DWARF returns the program's debug information, which may have no units.
 func (p *Program) DWARF() *Debug { return once(p, p.openDebug) }
 
+// DebugHolder is DWARF().Holder, without opening anything where the file names no other.
+func (p *Program) DebugHolder() *Program {
+	if p.ELF.Section(".gnu_debuglink") == nil && p.ELF.BuildID() == nil && len(p.Given) == 0 {
+		return p
+	}
+	return p.DWARF().Holder
+}
+
 func (p *Program) openDebug() *Debug {
 	d := &Debug{Holder: p, program: p, holders: map[*dwarf.File]*Program{}, opened: map[string]func() *dwarf.File{}, missing: map[missingKey]Missing{}}
 	if !p.hasDebug(".debug_info") && !p.hasDebug(".debug_info.dwo") {

@@ -73,6 +73,11 @@ func Share[K comparable, T any](p *Program, key K, build func() T) T {
 	return keepIn(p.shared, key, build)
 }
 
+// Pool is Share for what one thread at a time may use, and pass on with what it has learnt.
+func Pool[K comparable, T any](p *Program, key K, build func() *T) *sync.Pool {
+	return Share(p, key, func() *sync.Pool { return &sync.Pool{New: func() any { return build() }} })
+}
+
 func keepIn[K comparable, T any](kept *sync.Map, key K, build func() T) T {
 	get, ok := kept.Load(key)
 	if !ok {

@@ -63,9 +63,7 @@ func spellersOf(p *program.Program, printer isa.Printer, syntax isa.Syntax) *syn
 		printer isa.Printer
 		syntax  isa.Syntax
 	}
-	return program.Share(p, dialect{printer, syntax}, func() *sync.Pool {
-		return &sync.Pool{New: func() any { return disasm.NewSpeller(printer, syntax) }}
-	})
+	return program.Pool(p, dialect{printer, syntax}, func() *disasm.Speller { return disasm.NewSpeller(printer, syntax) })
 }
 
 func (l *lister) start()  { l.speller = l.spellers.Get().(*disasm.Speller) }

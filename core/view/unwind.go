@@ -1,10 +1,12 @@
 package view
 
 import (
+	abi "debug/elf"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
@@ -68,7 +70,7 @@ type RegisterRule struct {
 func Unwind(p *program.Program, request *UnwindRequest) (*List[FDE], error) {
 	frames := p.Frames()
 	tables := slices.Concat(frames.Tables, p.OtherFrames().ARM, p.OtherFrames().SFrames)
-	if holder := p.DWARF().Holder; holder != p && !slices.ContainsFunc(tables, func(t *unwind.Table) bool { return t.Debug }) {
+	if holder := p.DebugHolder(); holder != p && !slices.ContainsFunc(tables, func(t *unwind.Table) bool { return t.Debug }) {
 		tables = slices.Concat(tables, slices.DeleteFunc(slices.Clone(holder.Frames().Tables), func(t *unwind.Table) bool { return !t.Debug }))
 	}
 	total, pick := allFDEs(tables)
@@ -81,6 +83,7 @@ func Unwind(p *program.Program, request *UnwindRequest) (*List[FDE], error) {
 	}
 	list := NewList(request.Page, total, func(from, to int, yield func(*FDE)) {
 		w := newFrameWriter(p, request)
+		defer w.passOn()
 		for ; from < to; from++ {
 			yield(w.describe(pick(from)))
 		}
@@ -139,6 +142,7 @@ type frameWriter struct {
 	p       *program.Program
 	machine unwind.Machine
 	printer dwarf.Printer
+	pool    *sync.Pool
 
 	fde       FDE
 	rows      unwind.Rows
@@ -150,11 +154,23 @@ type frameWriter struct {
 	pointed map[uint64]string
 }
 
+// newFrameWriter may return one that was passed on, whose spelt rules hold for any file of the same machine and encoding.
 func newFrameWriter(p *program.Program, request *UnwindRequest) *frameWriter {
-	w := &frameWriter{UnwindRequest: request, p: p, machine: p.Registers(), pointed: map[uint64]string{}}
-	w.printer = dwarf.Printer{Encoding: p.FrameEncoding(), Register: w.machine.RegisterName}
+	type dialect struct {
+		machine abi.Machine
+		dwarf.Encoding
+	}
+	machine, encoding := p.Registers(), p.FrameEncoding()
+	pool := program.Pool(p, dialect{p.ELF.Machine, encoding}, func() *frameWriter {
+		return &frameWriter{machine: machine, printer: dwarf.Printer{Encoding: encoding, Register: machine.RegisterName}, pointed: map[uint64]string{}}
+	})
+	w := pool.Get().(*frameWriter)
+	w.UnwindRequest, w.p, w.pool = request, p, pool
+	clear(w.pointed)
 	return w
 }
+
+func (w *frameWriter) passOn() { w.pool.Put(w) }
 
 func (w *frameWriter) describe(f *unwind.FDE) *FDE {
 	d, cie := &w.fde, f.CIE
