@@ -184,7 +184,7 @@ func (c *Code) notFound(text string) error {
 		}
 	}
 	if near := c.nearest(text); len(near) > 0 {
-		return fmt.Errorf("no function is named %q; the nearest are %s", text, c.list(near))
+		return fmt.Errorf("no function is named %q; did you mean %s?", text, c.list(near))
 	} else if slices.ContainsFunc(c.parts, func(p *Part) bool { return p.Name == "" }) && c.File.Symbols().Len() == 0 {
 		return fmt.Errorf("no function is named %q. The file is stripped: give an address from `elfwright functions`", text)
 	}
