@@ -5,7 +5,7 @@ import { send } from "../edge/test/send.js";
 /** V8 optimises a function only after it has run for a while. */
 const WARM_UP = { requests: 30, milliseconds: 2000 };
 /** For an upload past the edge's limit, `serve` gets all that a module can address. */
-const ROOMY = ["--max-upload=1024", "--memory=4096"];
+const ROOMY = ["--max-upload=1024", "--memory=4096", "--timeout=5m"];
 
 /** Times uploads to a warm host on loopback. Each job has a host of its own, whose peak resident size is the job's memory. */
 export class HttpHosts {

@@ -3,8 +3,8 @@
 import { BOLT_FLAGS, listAddresses, SAMPLE_CC1 } from "./recipes.js";
 
 const readers = (gnu, elfutils, llvm) => (file) => [
-  `readelf -W ${gnu} ${file}`,
   `eu-readelf ${elfutils} ${file}`,
+  `readelf -W ${gnu} ${file}`,
   `${llvm} ${file}`,
 ];
 
@@ -27,8 +27,12 @@ const commands = {
     job: (file) => ({ setup: listAddresses(file, 400), input: `${file}.400` }),
     peer: (file) => [`llvm-symbolizer-22 --no-demangle --obj=${file}`, `addr2line -fi -e ${file}`],
   },
-  // No peer does all that check does. This one does the most, which is our dwarf family alone.
-  check: { needs: "debug", whole: true, peer: (file) => `llvm-dwarfdump-22 --verify --quiet ${file}` },
+  // No peer does all that check does. This one does the most, which is our dwarf family alone, but never returns on gcc's output.
+  check: {
+    needs: "debug",
+    whole: true,
+    peer: (file, input) => (input.fromGCC ? undefined : `llvm-dwarfdump-22 --verify --quiet ${file}`),
+  },
   resolve: {
     needs: "object",
     writes: true,
@@ -66,7 +70,7 @@ const trained = (program, args = "") => ({
 
 const NATIVE = ["native"];
 const EVERY_HOST = ["native", "web", "workerd", "serve"];
-const READING = ["info", "symbols", "relocs", "functions", "disasm", "unwind", "check"];
+const READING = ["info", "symbols", "relocs", "functions", "disasm", "unwind"];
 const DEBUGGING = ["dwarf", "lines", "types"];
 
 // An upload to the edge ends at 25 MiB. Other hosts show the first page of a huge list, which no peer does.
@@ -94,10 +98,10 @@ const inputs = [
     profile: "sampled.fdata",
     train: SAMPLE_CC1,
   },
-  { name: "300m", ...huge, workload: "kernel", debug: "vmlinux", object: "modules.o" },
-  { name: "go", program: "go-link", debug: "go-link", only: [...READING, ...DEBUGGING, "addr"] },
+  { name: "300m", ...huge, workload: "kernel", debug: "vmlinux", fromGCC: true, object: "modules.o" },
+  { name: "go", program: "go-link", debug: "go-link", only: [...READING, ...DEBUGGING, "addr", "check"] },
   { name: "archive", program: "libc.a", only: READING },
-  { name: "archive", workload: "dwarf", debug: "libstdc++.a", only: ["check", "dwarf", "lines"] },
+  { name: "archive", workload: "dwarf", debug: "libstdc++.a", fromGCC: true, only: ["check", ...DEBUGGING] },
   { name: "symbols", program: "symbols-1000000.o", tenth: { program: "symbols-100000.o" }, only: READING },
   {
     name: "blocks",
@@ -134,7 +138,7 @@ function* jobsOf(input) {
       if (timed) yield { name: `${host}-${name}-${input.name}`, ...job, peer: command.peer?.(file, input), ...timed };
     }
   }
-  for (const name of tenth ? (only ?? ["disasm", "cfg", "check", "instrument", "optimize"]) : []) {
+  for (const name of tenth ? [...(only ?? ["disasm", "cfg", "instrument", "optimize"]), "check"] : []) {
     const [ours, smaller] = [input, tenth].map((sized) => commandLine(name, { ...sized, debug: sized.program }));
     const setup = [input.train, tenth.train].join("\n");
     yield { name: `growth-${name}-${input.name}`, workload, setup, mayFind: true, ours, tenth: smaller };
