@@ -10,19 +10,18 @@ import (
 // pacing is how far the heap may grow between collections: by a share of what is alive, and by headroom beyond that, which spares a short run all of them.
 type pacing struct{ percent, headroom uint64 }
 
+var (
+	forReading = pacing{100, 32 << 20}
+	// Nearly all of a rewrite's heap is bytes, which cost the collector nothing, so it need not double.
+	forWriting = pacing{25, 12 << 20}
+	// Little outlives a member, and collecting it costs less than touching fresh pages.
+	forMembers = pacing{100, 4 << 20}
+)
+
 var paced sync.Once
 
 // paceCollector sets the collector's goal now, and again after each collection.
-// Nearly all of a rewrite's heap is bytes, which cost the collector nothing, so it need not double.
-func paceCollector(rewrites bool) {
-	paced.Do(func() {
-		if rewrites {
-			pace(pacing{25, 12 << 20})
-		} else {
-			pace(pacing{100, 32 << 20})
-		}
-	})
-}
+func paceCollector(p pacing) { paced.Do(func() { pace(p) }) }
 
 func pace(p pacing) {
 	// The runtime takes any smaller heap for one of this size.

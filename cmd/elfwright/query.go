@@ -86,14 +86,15 @@ func (q *query) runOne(c *console) error {
 func (q *query) answer(b *program.Bundle, c *console) error {
 	var outcome api.Outcome
 	var err error
-	writesFile := q.method.Formats[0] == report.Bytes
-	paceCollector(writesFile)
 	switch format := report.Format(*q.destination); {
-	case writesFile:
+	case q.method.Formats[0] == report.Bytes:
+		paceCollector(forWriting)
 		outcome, err = q.writeFile(b, c)
 	case b.IsSeveral() && q.method.OnEachMember:
+		paceCollector(forMembers)
 		outcome, err = q.method.RunOnMembers(b, q.request, format, c.out)
 	default:
+		paceCollector(forReading)
 		outcome, err = q.method.Run(b, q.request, format, c.out)
 	}
 	for _, message := range outcome.Messages {

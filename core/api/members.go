@@ -60,7 +60,7 @@ func (r *memberRun) write(out report.Output) {
 	for next := 0; next < len(members); {
 		small := slices.IndexFunc(members[next:], func(m archive.Member) bool { return m.Source.Size() >= largeMember })
 		if small == 0 {
-			r.answer(next, out)
+			r.answer(next, out, nil)
 			next++
 			continue
 		} else if small < 0 {
@@ -76,21 +76,27 @@ func (r *memberRun) write(out report.Output) {
 
 // answerSmall gives each thread members of its own, a few at a time to spare writes.
 func (r *memberRun) answerSmall(from, to int, out report.Output) {
-	const batch = 8
-	out.Env.Stream(out.Writer, "reading members", (to-from+batch-1)/batch, func(_, piece int, b []byte) []byte {
+	const batchSize, scratchSize = 32 << 10, 256 << 10
+	var total uint64
+	for _, m := range r.bundle.Members[from:to] {
+		total += m.Source.Size()
+	}
+	batch, scratch := max(int(batchSize*uint64(to-from)/max(total, 1)), 1), make([][]byte, out.Env.Workers())
+	out.Env.Stream(out.Writer, "reading members", (to-from+batch-1)/batch, func(worker, piece int, b []byte) []byte {
 		replies := bytes.NewBuffer(b)
+		scratch[worker] = slices.Grow(scratch[worker], scratchSize)
 		for i := from + piece*batch; i < min(from+(piece+1)*batch, to); i++ {
-			r.answer(i, report.Output{Writer: replies, Env: work.Env{Budget: out.Env.Budget}})
+			r.answer(i, report.Output{Writer: replies, Env: work.Env{Budget: out.Env.Budget}}, scratch[worker])
 		}
 		return replies.Bytes()
 	})
 }
 
-func (r *memberRun) answer(index int, out report.Output) {
+func (r *memberRun) answer(index int, out report.Output, scratch []byte) {
 	member, result := r.bundle.Members[index], &r.results[index]
 	out.Env.Budget, out.Env.Meter = out.Env.Budget.Share(), new(work.Meter)
 	defer out.Env.Budget.Close()
-	reply := &headed{out, report.Appendf(nil, "\nFile: %s(%s)\n", r.bundle.Name, member.Name)}
+	reply := &headed{out, scratch, report.Appendf(nil, "\nFile: %s(%s)\n", r.bundle.Name, member.Name)}
 	if r.format == report.JSON {
 		if index > 0 {
 			out.Put([]byte(","))
@@ -115,9 +121,11 @@ func (r *memberRun) answer(index int, out report.Output) {
 
 // headed writes a heading before the first bytes, so that a member with nothing to show takes no lines.
 type headed struct {
-	out     report.Output
-	heading []byte
+	out              report.Output
+	scratch, heading []byte
 }
+
+func (h *headed) Lend() []byte { return h.scratch }
 
 func (h *headed) Write(p []byte) (int, error) {
 	if len(p) > 0 && h.heading != nil {

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -193,9 +192,10 @@ func escape(name string) []byte {
 
 // Fdata returns the profile in BOLT's format.
 func (p *Profile) Fdata() []byte {
-	var out []byte
+	const usualLine = 48
+	out := make([]byte, 0, usualLine*len(p.Records))
 	if p.Sampled {
-		out = append(bytes.TrimSpace([]byte(sampledMark+" "+strings.Join(strings.Fields(p.Event), " "))), '\n')
+		out = append(append(out, strings.TrimSpace(sampledMark+" "+strings.Join(strings.Fields(p.Event), " "))...), '\n')
 	}
 	if p.OfSeveral && p.Sampled {
 		out = append(out, "0 "+severalName+" 0 0\n"...)

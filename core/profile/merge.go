@@ -49,6 +49,7 @@ func (m *Merger) Add(p *Profile) error {
 		numbers[i] = m.numbers[s.Name]
 	}
 	before := len(m.sum.Records)
+	m.sum.Records = slices.Grow(m.sum.Records, len(p.Records))
 	for _, r := range p.Records {
 		if !r.Continues {
 			m.sum.Records = append(m.sum.Records, r)

@@ -11,9 +11,9 @@ import (
 	"math"
 	"math/bits"
 	"path"
-	"slices"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/radix"
 )
 
 // Profile is counts of transfers of control, or of samples.
@@ -133,14 +133,18 @@ func (p Place) key() uint64 { return uint64(p.Symbol+1)<<32 | uint64(p.Offset) }
 
 // combine sorts records, and makes one of those with the same ends.
 func combine(records []Record) []Record {
-	slices.SortFunc(records, func(a, b Record) int {
-		if a.From != b.From {
-			return cmp.Compare(a.From.key(), b.From.key())
-		}
-		return cmp.Compare(a.To.key(), b.To.key())
-	})
-	combined := records[:0]
-	for _, r := range records {
+	keys, order := make([]uint64, len(records)), make([]uint32, len(records))
+	for i := range records {
+		keys[i], order[i] = records[i].To.key(), uint32(i)
+	}
+	radix.Sort(keys, order)
+	for at, i := range order {
+		keys[at] = records[i].From.key()
+	}
+	radix.Sort(keys, order)
+	combined := make([]Record, 0, len(records))
+	for _, i := range order {
+		r := records[i]
 		if last := len(combined) - 1; last >= 0 && combined[last].From == r.From && combined[last].To == r.To {
 			combined[last].Count = add(combined[last].Count, r.Count)
 			combined[last].Mispredicted = add(combined[last].Mispredicted, r.Mispredicted)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
@@ -116,13 +117,13 @@ func Functions(p *program.Program, request *FunctionsRequest) (*List[Function], 
 	}
 	inFull := request.Function != "" && cannotDecode == nil
 	list := NewList(page, len(chosen), func(from, to int, yield func(*Function)) {
-		builder := code.NewBuilder()
+		builder := sync.OnceValue(code.NewBuilder)
 		var row Function
 		for _, index := range chosen[from:to] {
 			f := &code.Functions[index]
 			row = describeFunction(code, f, request.Naming)
 			if inFull || request.Flow || request.NotUnderstood {
-				row.Flow = summariseFlow(p.ELF, builder.Build(f))
+				row.Flow = summariseFlow(p.ELF, builder().Build(f))
 			}
 			if inFull || request.Calls {
 				row.Calls = describeCalls(code, f, request.Naming)
@@ -156,9 +157,9 @@ func chooseFunctions(p *program.Program, request *FunctionsRequest) ([]uint32, e
 			return key.Name == "" || contains(code.Name(f)) || slices.ContainsFunc(code.Aliases(f), contains)
 		}
 		chosen := selectRows(p.Env, len(code.Functions), func(from, to int, matches []uint32) []uint32 {
-			builder := code.NewBuilder()
+			builder := sync.OnceValue(code.NewBuilder)
 			for i := from; i < to; i++ {
-				if f := &code.Functions[i]; isNamed(f) && (!key.NotUnderstood || !builder.Build(f).Understood()) {
+				if f := &code.Functions[i]; isNamed(f) && (!key.NotUnderstood || !builder().Build(f).Understood()) {
 					matches = append(matches, uint32(i))
 				}
 			}

@@ -68,6 +68,9 @@ func (e Env) Each(stage string, n int, job func(worker, index int)) {
 func (e Env) Stream(w io.Writer, stage string, n int, job func(worker, index int, buf []byte) []byte) {
 	out := sequencer{w: w, ready: map[int][]byte{}, ahead: 4 * e.Workers()}
 	out.moved.L = &out.mu
+	if lender, ok := w.(Lender); ok {
+		out.spare = [][]byte{lender.Lend()}
+	}
 	e.Each(stage, n, func(worker, index int) {
 		delivered := false
 		defer func() {
@@ -81,6 +84,9 @@ func (e Env) Stream(w io.Writer, stage string, n int, job func(worker, index int
 		delivered = true
 	})
 }
+
+// Lender is a writer that has a buffer for Stream to use, which spares many short streams one each.
+type Lender interface{ Lend() []byte }
 
 // sequencer lets workers run a few pieces ahead of the writer: making them
 // take turns instead left each idle for a scheduler wake-up per piece.
