@@ -33,6 +33,9 @@ func TestAddrReadsStandardInput(t *testing.T) {
 			t.Errorf("%q: got %+v, want %+v", input, got, want)
 		}
 	}
+	if got := invoke(t, command, []byte(strings.Repeat(" ", maxLine-8)+"2 28 32\n")); got != want {
+		t.Errorf("the longest line: %+v", got)
+	}
 	var document struct{ Rows []struct{ Symbol string } }
 	many := invoke(t, command+" --format json", []byte(strings.Repeat("0000000000000000000000000000028\n", maxLine/30)))
 	if err := json.Unmarshal([]byte(many.out), &document); err != nil || len(document.Rows) != maxLine/30 || document.Rows[maxLine/32].Symbol != "third+0xc" {

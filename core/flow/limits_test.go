@@ -21,12 +21,13 @@ func TestLimitOfAFunctionsSize(t *testing.T) {
 }
 
 // withTables returns the graph of some jumps, each through a table that starts one entry after the last.
-func withTables(t *testing.T, jumps int, entries uint64) *flow.Graph {
+func withTables(t *testing.T, jumps int, entries uint64, nops int) *flow.Graph {
 	t.Helper()
 	var body strings.Builder
 	for i := range jumps {
 		fmt.Fprintf(&body, "cmp $%d, %%edi; ja 1f; lea 9f(%%rip), %%rcx; movslq %d(%%rcx,%%rdi,4), %%rax; add %%rcx, %%rax; jmp *%%rax; 1:", entries-1, 4*i)
 	}
+	fmt.Fprintf(&body, ".fill %d, 1, 0x90;", nops)
 	words := entries + uint64(jumps) - 1
 	source := function("f", body.String()+"ret") + fmt.Sprintf(".section .rodata; 9: .zero %d", 4*words)
 	patient := specimen.Copy(t, fixture.Link(t, fixture.Assemble(t, "x86_64", source), "-shared"))
@@ -38,18 +39,27 @@ func withTables(t *testing.T, jumps int, entries uint64) *flow.Graph {
 }
 
 func TestLimitOfATablesEntries(t *testing.T) {
-	if g := withTables(t, 1, 1<<20); !g.Understood() || len(g.Tables[0].Targets) != 1<<20 {
+	if g := withTables(t, 1, 1<<20, 0); !g.Understood() || len(g.Tables[0].Targets) != 1<<20 {
 		t.Errorf("at the limit: %s", outline(g))
 	}
-	if g := withTables(t, 1, 1<<20+1); g.Understood() {
+	if g := withTables(t, 1, 1<<20+1, 0); g.Understood() {
 		t.Errorf("past the limit: %s", outline(g))
+	}
+}
+
+// The no-ops earn the analysis enough steps.
+func TestLimitOfAFunctionsEntries(t *testing.T) {
+	for jumps, isUnderstood := range map[int]bool{4: true, 5: false} {
+		if g := withTables(t, jumps, 1<<20, 20000); g.Understood() != isUnderstood {
+			t.Errorf("%d tables have %d doubts", jumps, len(g.Doubts))
+		}
 	}
 }
 
 // Carrying values to the targets of a table takes a step for every eight.
 func TestLimitOfTheAnalysisOfJumps(t *testing.T) {
 	for jumps, isUnderstood := range map[int]bool{17: true, 18: false} {
-		if g := withTables(t, jumps, 1<<16); g.Understood() != isUnderstood {
+		if g := withTables(t, jumps, 1<<16, 0); g.Understood() != isUnderstood {
 			t.Errorf("%d jumps have %d doubts", jumps, len(g.Doubts))
 		}
 	}

@@ -178,6 +178,21 @@ func (r *Relocation) Target() (uint64, bool) {
 	return target, ok
 }
 
+// TargetBounds brackets a Target that depends on the instruction, without reading the code. It is false for any other.
+func (r *Relocation) TargetBounds() (least, most uint64, ok bool) {
+	const longestLead = 12 // a field and an immediate
+	set, s := r.Table.set, &r.Symbol
+	if set.Machine.lead == nil || set.File.WordSize != 8 || r.Type.Formula != pcRelative || r.Section == nil || !r.Section.IsCode() ||
+		s.Section == nil || !s.Section.IsLoaded() || s.Type() == abi.STT_TLS {
+		return 0, 0, false
+	}
+	if least = s.Addr(); s.Type() == abi.STT_SECTION {
+		least = s.Section.Addr
+	}
+	least += uint64(r.Addend)
+	return least, least + longestLead, r.HasAddend && least+longestLead > least
+}
+
 // StaysInSection reports whether the addend leaves the reference within its symbol's section.
 func (r *Relocation) StaysInSection() bool {
 	addr, ok := r.named()

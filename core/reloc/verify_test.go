@@ -116,8 +116,12 @@ func TestTargetsAllowForImmediates(t *testing.T) {
 	p := specimen.Open(t, fixture.Assemble(t, "x86_64", string(fixture.Read(t, "reloc/src/fields-x64.s"))))
 	table := p.Relocations().For(p.ELF.Section(".text.immediates"))[0]
 	for r := range table.All() {
-		if target, _ := r.Target(); p.ELF.Describe(target) != "private" {
+		target, _ := r.Target()
+		if p.ELF.Describe(target) != "private" {
 			t.Errorf("%s points to %s", r.Name(), p.ELF.Describe(target))
+		}
+		if least, most, ok := r.TargetBounds(); !ok || target < least || target > most {
+			t.Errorf("%s points to %#x, and its bounds are %#x to %#x", r.Name(), target, least, most)
 		}
 	}
 	if table.Len() != 21 {

@@ -156,24 +156,32 @@ const maxRounds = 10
 // Write lays the file out, and checks it against the input. A function that cannot be
 // linked or verified is left as it was, and the rest are linked again.
 func (r *Rewriter) Write(layout *Layout) (*Result, error) {
-	for round := 1; ; round++ {
+	return inRounds(func() (*Result, error) {
 		l := &link{Rewriter: r, layout: layout}
 		err := l.run()
 		if err == nil && len(l.blamed) == 0 {
 			err = l.verify()
 		}
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case len(l.blamed) == 0:
+		} else if len(l.blamed) == 0 {
 			return l.result(), nil
-		case round == maxRounds:
-			return nil, fmt.Errorf("%w: functions were still being left after %d rounds", ErrFailedCheck, maxRounds)
 		}
 		r.offer(nil)
 		r.file.Env.Budget.Release(uint64(len(l.bytes)))
 		r.withdraw(l.blamed)
+		return nil, nil
+	})
+}
+
+// inRounds repeats a round until it has a result or an error.
+func inRounds(round func() (*Result, error)) (*Result, error) {
+	for range maxRounds {
+		if result, err := round(); result != nil || err != nil {
+			return result, err
+		}
 	}
+	return nil, fmt.Errorf("%w: functions were still being left after %d rounds", ErrFailedCheck, maxRounds)
 }
 
 // withdraw leaves the functions that a link has blamed. One that had been left already is no longer patched.
