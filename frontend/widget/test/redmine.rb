@@ -11,6 +11,7 @@ User.find_by!(login: "admin").update!(password: ENV.fetch("PASSWORD"), must_chan
 Project.create!(name: "Linker", identifier: "linker", is_public: false)
 Setting.ui_theme = "elfwright"
 
-Rack::Handler::WEBrick.run(Rails.application, Host: "127.0.0.1", Port: 0, AccessLog: []) do |server|
+# One request at a time: a browser uploads its files together, and SQLite refuses the second of two writers.
+Rack::Handler::WEBrick.run(Rack::Lock.new(Rails.application), Host: "127.0.0.1", Port: 0, AccessLog: []) do |server|
   warn "listening on port #{server.config[:Port]}"
 end

@@ -74,6 +74,8 @@ export async function startGitea(): Promise<Tracker> {
       [database]
       DB_TYPE = sqlite3
       SQLITE_JOURNAL_MODE = MEMORY
+      ; Two uploads write at once, and on a busy machine the second must wait long for the first.
+      SQLITE_TIMEOUT = 120000
       [security]
       INSTALL_LOCK = true
       [cron.update_checker]
