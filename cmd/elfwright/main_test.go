@@ -3,13 +3,16 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"unicode"
 
 	"github.com/elfwright/elfwright/core/report"
+	"github.com/elfwright/elfwright/core/work"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
@@ -26,6 +29,17 @@ func invoke(t *testing.T, line string, stdin []byte) result {
 	var out, err bytes.Buffer
 	status := run(strings.Fields(line), &console{in: bytes.NewReader(stdin), out: &out, err: &err})
 	return result{status, out.String(), err.String()}
+}
+
+func TestAnUnusableOriginalIsRefusedBeforeAnyRuleRuns(t *testing.T) {
+	t.Chdir(fixture.Path("cases"))
+	for original, isUsable := range map[string]bool{"goto/x64-gcc-rela.so": true, "README.md": false, "dwarf/crel.o": false} {
+		var worked atomic.Bool
+		c := &console{out: io.Discard, err: io.Discard, progress: func(work.Progress) { worked.Store(true) }}
+		if status := run([]string{"check", "pairs/good-rela.so", "--against", original}, c); (status == 0) != isUsable || worked.Load() != isUsable {
+			t.Errorf("%s: status %d, and worked is %v", original, status, worked.Load())
+		}
+	}
 }
 
 func TestGoldenOutput(t *testing.T) {

@@ -36,8 +36,10 @@ func (c *console) writeWhole(path string, mode os.FileMode, write func(io.Writer
 		return write(c.out)
 	}
 	existing, err := os.Stat(path)
-	if err != nil {
+	if errors.Is(err, os.ErrNotExist) {
 		return c.replace(path, mode, write)
+	} else if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
 	for _, input := range slices.Concat(c.paths, c.opened) {
 		if info, _ := os.Stat(input); os.SameFile(existing, info) {
@@ -51,14 +53,28 @@ func (c *console) writeWhole(path string, mode os.FileMode, write func(io.Writer
 		}
 		return errors.Join(write(stream), stream.Close())
 	}
-	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return err
-	}
 	return c.replace(path, mode, write)
 }
 
+// throughLinks returns where a path's links end, which need not exist. They must not form a loop.
+// Nothing is cleaned, since ".." after a linked directory is not that link's parent.
+func throughLinks(path string) string {
+	for {
+		target, err := os.Readlink(path)
+		if err != nil {
+			return path
+		}
+		if directory, _ := filepath.Split(path); !filepath.IsAbs(target) {
+			target = directory + target
+		}
+		path = target
+	}
+}
+
 func (c *console) replace(path string, mode os.FileMode, write func(io.Writer) error) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".elfwright-*")
+	path = throughLinks(path)
+	directory, _ := filepath.Split(path)
+	draft, err := os.CreateTemp(directory+".", ".elfwright-*")
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}

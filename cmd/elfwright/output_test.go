@@ -13,13 +13,16 @@ import (
 func TestOutputsThatAreNoPlainFile(t *testing.T) {
 	const resolve = "resolve dwarf/crel.o -o "
 	want := invoke(t, resolve+"-", nil).out
-	target, link := fixture.Save(t, "target", nil), filepath.Join(t.TempDir(), "link")
-	if err := os.Symlink(target, link); err != nil {
-		t.Fatal(err)
-	}
-	got := invoke(t, resolve+link, nil)
-	if to, _ := os.Readlink(link); got.status != 0 || to != target || string(fixture.Read(t, target)) != want || !strings.HasPrefix(want, "\x7fELF") {
-		t.Errorf("a link: %+v", got)
+	for target, status := range map[string]int{fixture.Save(t, "old", nil): 0, "new": 0, "link": 2, "nowhere/new": 2} {
+		link := filepath.Join(t.TempDir(), "link")
+		if err := os.Symlink(target, link); err != nil {
+			t.Fatal(err)
+		}
+		got := invoke(t, resolve+link, nil)
+		written, _ := os.ReadFile(link)
+		if to, _ := os.Readlink(link); got.status != status || to != target || status == 0 && (string(written) != want || !strings.HasPrefix(want, "\x7fELF")) {
+			t.Errorf("a link to %s: %+v", target, got)
+		}
 	}
 	for path, status := range map[string]int{os.DevNull: 0, "/dev/full": 2, t.TempDir(): 2} {
 		got := invoke(t, resolve+path, nil)

@@ -85,15 +85,23 @@ type comparison struct {
 	pass
 }
 
-// Programs compares an output with its original. An error means that they are not files of a kind that can be compared.
-func Programs(original, output *program.Program) (*Result, error) {
+// Admit says why two files are not of a kind that can be compared, or returns nil.
+func Admit(original, output *program.Program) error {
 	for _, p := range []*program.Program{original, output} {
 		if p.ELF.IsObject() {
-			return nil, fmt.Errorf("%s is a relocatable object, and only executables and shared libraries are compared", p.Name)
+			return fmt.Errorf("%s is a relocatable object, and only executables and shared libraries are compared", p.Name)
 		}
 	}
 	if original.ELF.IsDebugFile() {
-		return nil, errors.New(original.Name + " is a separate debug file, which holds no code: name the program itself")
+		return errors.New(original.Name + " is a separate debug file, which holds no code: name the program itself")
+	}
+	return nil
+}
+
+// Programs compares an output with its original. Its only error is that of Admit.
+func Programs(original, output *program.Program) (*Result, error) {
+	if err := Admit(original, output); err != nil {
+		return nil, err
 	}
 	result := &Result{}
 	if !areComparable(original, output, &result.Findings) {

@@ -74,6 +74,11 @@ func RunCheck(b *program.Bundle, request *CheckRequest) (*Check, error) {
 }
 
 func (request *CheckRequest) checkProgram(p *program.Program, families []string, all *finding.Collector) error {
+	if request.Against != 0 {
+		if _, err := request.open(p); err != nil {
+			return err
+		}
+	}
 	var compared comparison
 	all.Each(p.Env, "", 2, func(_, job int, c *finding.Collector) {
 		if job == 1 {

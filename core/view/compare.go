@@ -22,10 +22,22 @@ type comparison struct {
 	err      error
 }
 
+// open returns the original, or why it cannot be compared with p.
+func (o Original) open(p *program.Program) (*program.Program, error) {
+	type key Original
+	c := program.Keep(p, key(o), func() (c comparison) {
+		if c.original, c.err = p.OpenFurther(o.Against); c.err == nil {
+			c.err = compare.Admit(c.original, p)
+		}
+		return c
+	})
+	return c.original, c.err
+}
+
 // compare is done once for a pair of files.
 func (o Original) compare(p *program.Program) (comparison, error) {
 	c := program.Keep(p, o, func() (c comparison) {
-		if c.original, c.err = p.OpenFurther(o.Against); c.err == nil {
+		if c.original, c.err = o.open(p); c.err == nil {
 			c.Result, c.err = compare.Programs(c.original, p)
 		}
 		return c
