@@ -112,15 +112,14 @@ func Programs(original, output *program.Program) (*Result, error) {
 	if c.machine, _ = original.Architecture().(isa.Matcher); c.machine != nil {
 		c.convention = c.machine.Convention()
 	}
-	jobs := []func(){
+	output.Env.Together("reading both files",
 		func() { c.code = original.Code() },
 		func() { c.new = newImage(output) },
 		func() { c.emptyParts = findEmptyParts(original.ELF.Symbols()) },
 		func() { output.Relocations().DynamicAt(0) }, // indexes them, while another thread finds functions
 		func() { original.Relocations().DynamicAt(0) },
 		func() { c.old = newImage(original) },
-	}
-	output.Env.Each("reading both files", len(jobs), func(_, job int) { jobs[job]() })
+	)
 	c.run(result)
 	return result, nil
 }

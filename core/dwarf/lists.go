@@ -109,9 +109,9 @@ func (l *List) open(u *Unit, v Value, locations bool) {
 	if locations {
 		shared, indexForm = &u.lists[1], FormLoclistx
 	}
-	first := shared.value.Load()
+	first := shared.Made()
 	if first == nil {
-		first = shared.fill(func() *List { return u.blankList(locations) })
+		first = shared.Get(func() *List { return u.blankList(locations) })
 	}
 	*l = *first
 	offset := v.Raw

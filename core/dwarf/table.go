@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // table is a unit's array of string offsets, addresses or list offsets.
@@ -12,7 +13,7 @@ type table struct {
 	base    uint64
 	hasBase bool
 	// entries is filled on first use, since its section may never be needed.
-	entries lazy[tableEntries]
+	entries work.Lazy[tableEntries]
 }
 
 type tableEntries struct {
@@ -57,10 +58,10 @@ func (u *Unit) TableLength(s Section) uint64 {
 }
 
 func (u *Unit) entries(s Section, t *table) *tableEntries {
-	if entries := t.entries.value.Load(); entries != nil {
+	if entries := t.entries.Made(); entries != nil {
 		return entries
 	}
-	return t.entries.fill(func() *tableEntries { return new(u.readTable(s, t)) })
+	return t.entries.Get(func() *tableEntries { return new(u.readTable(s, t)) })
 }
 
 func (u *Unit) entrySize(s Section) uint64 {

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // Encoding is what the sizes of forms and operands depend on.
@@ -61,10 +62,10 @@ type Unit struct {
 
 	data    []byte // the section, up to End
 	row     *PackageRow
-	abbrevs lazy[AbbrevTable]
-	root    lazy[RootInfo]
+	abbrevs work.Lazy[AbbrevTable]
+	root    work.Lazy[RootInfo]
 	// lists is for ranges, and then for locations.
-	lists [2]lazy[List]
+	lists [2]work.Lazy[List]
 	lines func() lineTableResult
 	splitLink
 }
@@ -89,25 +90,25 @@ func (u *Unit) IsTypeUnit() bool { return u.Type == UnitTypes || u.Type == UnitS
 
 // Abbrevs returns the unit's abbreviation table.
 func (u *Unit) Abbrevs() *AbbrevTable {
-	if t := u.abbrevs.value.Load(); t != nil {
+	if t := u.abbrevs.Made(); t != nil {
 		return t
 	}
 	return u.loadAbbrevs()
 }
 
 //go:noinline
-func (u *Unit) loadAbbrevs() *AbbrevTable { return u.abbrevs.fill(u.sharedAbbrevs) }
+func (u *Unit) loadAbbrevs() *AbbrevTable { return u.abbrevs.Get(u.sharedAbbrevs) }
 
 // Info returns what the root DIE says. What cannot be read is left empty.
 func (u *Unit) Info() *RootInfo {
-	if info := u.root.value.Load(); info != nil {
+	if info := u.root.Made(); info != nil {
 		return info
 	}
 	return u.loadRoot()
 }
 
 //go:noinline
-func (u *Unit) loadRoot() *RootInfo { return u.root.fill(u.readRoot) }
+func (u *Unit) loadRoot() *RootInfo { return u.root.Get(u.readRoot) }
 
 // Root returns the unit's first DIE.
 func (u *Unit) Root() (DIE, error) { return u.DIEAt(u.First) }

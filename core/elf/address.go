@@ -21,6 +21,7 @@ const (
 
 func (f *File) placeSections() {
 	next := uint64(privateBase)
+	f.loaded = make([]*Section, 0, len(f.Sections))
 	for i := range f.Sections {
 		s := &f.Sections[i]
 		if s.isMap = f.Machine == abi.EM_BPF && s.Name == ".jumptables"; s.IsLoaded() {
@@ -218,7 +219,7 @@ func AppendOffset(b []byte, offset int64) []byte {
 	return b
 }
 
-func (l Location) String() string { return string(AppendOffset([]byte(l.Name), l.Offset)) }
+func (l Location) String() string { return l.Name + string(AppendOffset(nil, l.Offset)) }
 
 // MarshalText makes a location a string in JSON.
 func (l Location) MarshalText() ([]byte, error) { return AppendOffset([]byte(l.Name), l.Offset), nil }

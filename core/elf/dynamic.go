@@ -41,7 +41,7 @@ type Dynamic struct {
 }
 
 // Dynamic returns the dynamic table, which is read on first use.
-func (f *File) Dynamic() *Dynamic { return f.dynamic() }
+func (f *File) Dynamic() *Dynamic { return f.dynamic.Get(f.readDynamic) }
 
 // Value returns a tag's value. Of repeated tags, the loader takes the last.
 func (d *Dynamic) Value(tag abi.DynTag) (uint64, bool) {

@@ -5,7 +5,6 @@ package elf
 import (
 	abi "debug/elf"
 	"fmt"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/source"
@@ -56,8 +55,8 @@ type File struct {
 	loadSegments, furthestSegments []*Segment
 	byName                         map[string]*Section
 
-	dynamic     func() *Dynamic
-	symbolIndex func() *SymbolIndex
+	dynamic     work.Lazy[Dynamic]
+	symbolIndex work.Lazy[SymbolIndex]
 }
 
 // Damage is a fault in the file's structure.
@@ -82,8 +81,6 @@ func Open(src source.Source, env work.Env) (*File, error) {
 	if err := f.readHeader(); err != nil {
 		return nil, err
 	}
-	f.dynamic = sync.OnceValue(f.readDynamic)
-	f.symbolIndex = sync.OnceValue(f.indexSymbols)
 	f.readExtendedCounts()
 	f.readSegments()
 	f.indexSegments()

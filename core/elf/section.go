@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/source"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // Section types that debug/elf lacks.
@@ -54,33 +55,17 @@ type Section struct {
 	isSurplus bool
 	// enclosing is a section whose addresses take in all of this one's: an overlay, or damage.
 	enclosing *Section
-	data      lazy[[]byte]
-	symbols   lazy[*SymbolTable]
+	data      work.Lazy[sectionData]
+	symbols   work.Lazy[SymbolTable]
 	// peeked is the block that Peek last read from, and peeks counts its moves to another.
 	peeked, peeks atomic.Uint32
 	// isMap marks BPF's jump tables, which have no flag though the loader makes maps of them.
 	isMap bool
 }
 
-// lazy is sync.OnceValues without an allocation for each of a million sections.
-// A build that aborts is tried again by the next caller.
-type lazy[T any] struct {
-	mu    sync.Mutex
-	done  atomic.Bool
-	value T
+type sectionData struct {
+	bytes []byte
 	err   error
-}
-
-func (l *lazy[T]) get(s *Section, build func(*Section) (T, error)) (T, error) {
-	if !l.done.Load() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if !l.done.Load() {
-			l.value, l.err = build(s)
-			l.done.Store(true)
-		}
-	}
-	return l.value, l.err
 }
 
 // IsLoaded reports whether the section is part of the program's memory.
@@ -109,7 +94,13 @@ func (s *Section) Contains(addr, size uint64) bool { return within(addr, size, s
 
 // Data returns the contents, decompressed but not relocated, and keeps them.
 // With an error it still returns what is readable. Never write to the result.
-func (s *Section) Data() ([]byte, error) { return s.data.get(s, (*Section).read) }
+func (s *Section) Data() ([]byte, error) {
+	data := s.data.Get(func() *sectionData {
+		bytes, err := s.read()
+		return &sectionData{bytes, err}
+	})
+	return data.bytes, data.err
+}
 
 // Bytes is Data for callers that can do with less; `check` reports the damage once.
 func (s *Section) Bytes() []byte {
@@ -121,7 +112,7 @@ func (s *Section) Bytes() []byte {
 // section, until the blocks that it has fetched add up to that.
 func (s *Section) Peek(offset, length uint64) []byte {
 	from := s.file.Source
-	if s.data.done.Load() || !source.Copies(from) || s.IsCompressed() || s.hasPeekedEnough(offset) {
+	if s.data.Made() != nil || !source.Copies(from) || s.IsCompressed() || s.hasPeekedEnough(offset) {
 		data := s.Bytes()
 		data = data[min(offset, uint64(len(data))):]
 		return data[:min(length, uint64(len(data)))]
@@ -173,10 +164,12 @@ func (s *Section) Linked() *Section { return s.file.SectionByIndex(s.Link) }
 func (h *Header) SectionHeaderSize() uint64 { return 16 + 6*uint64(h.WordSize) }
 
 func (f *File) decodeSection(s *Section, header []byte) {
-	c, word := cursor.New("section header", header, f.Order), f.WordSize
-	s.file, s.nameOffset, s.Type, s.Flags = f, c.U32(), abi.SectionType(c.U32()), abi.SectionFlag(c.Uint(word))
-	s.Base, s.Offset, s.StoredSize = c.Uint(word), c.Uint(word), c.Uint(word)
-	s.Link, s.Info, s.Align, s.EntrySize = c.U32(), c.U32(), c.Uint(word), c.Uint(word)
+	order, size := f.Order, f.WordSize
+	word := func(fields []byte, index int) uint64 { return order.Uint(fields[index*size:][:size]) }
+	first, links := header[8:], header[8+4*size:]
+	s.file, s.nameOffset, s.Type = f, order.U32(header), abi.SectionType(order.U32(header[4:]))
+	s.Flags, s.Base, s.Offset, s.StoredSize = abi.SectionFlag(word(first, 0)), word(first, 1), word(first, 2), word(first, 3)
+	s.Link, s.Info, s.Align, s.EntrySize = order.U32(links), order.U32(links[4:]), word(links[8:], 0), word(links[8:], 1)
 	if s.IsLoaded() {
 		s.Addr = s.Base
 	}
@@ -247,10 +240,10 @@ func (f *File) indexSections() {
 		if !repeated {
 			f.byName[s.Name] = s
 		} else if first.Label == first.Name {
-			first.Label = fmt.Sprintf("%s#%d", first.Name, first.Index)
+			first.Label = first.Name + "#" + strconv.Itoa(first.Index)
 		}
 		if repeated || s.Name == "" {
-			s.Label = fmt.Sprintf("%s#%d", s.Name, i)
+			s.Label = s.Name + "#" + strconv.Itoa(i)
 		}
 	}
 	if f.IsObject() {

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
-	"sync"
+
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // Symbol is one entry of a symbol table, without its name.
@@ -56,7 +57,7 @@ type SymbolTable struct {
 	count    int
 	names    []byte
 	extended []byte
-	versions func() *Versions
+	versions work.Lazy[Versions]
 }
 
 // SymbolSize is the size of one symbol.
@@ -73,8 +74,7 @@ func (s *Section) SymbolTable() *SymbolTable {
 	if s == nil || s.Type != abi.SHT_SYMTAB && s.Type != abi.SHT_DYNSYM {
 		return nil
 	}
-	table, _ := s.symbols.get(s, func(s *Section) (*SymbolTable, error) { return readSymbolTable(s), nil })
-	return table
+	return s.symbols.Get(func() *SymbolTable { return readSymbolTable(s) })
 }
 
 func readSymbolTable(s *Section) *SymbolTable {
@@ -101,7 +101,6 @@ func readSymbolTable(s *Section) *SymbolTable {
 		t.extended = read(extended)
 	}
 	f.Env.Meter.Earn(len(t.entries) + len(t.names))
-	t.versions = sync.OnceValue(t.readVersions)
 	return t
 }
 

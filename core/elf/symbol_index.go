@@ -39,7 +39,7 @@ type Cover struct {
 }
 
 // SymbolIndex returns the index, which is made on first use.
-func (f *File) SymbolIndex() *SymbolIndex { return f.symbolIndex() }
+func (f *File) SymbolIndex() *SymbolIndex { return f.symbolIndex.Get(f.indexSymbols) }
 
 // Find returns the symbol that covers a flat address.
 func (x *SymbolIndex) Find(addr uint64) (Cover, bool) {

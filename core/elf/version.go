@@ -27,7 +27,7 @@ type Versions struct {
 const versionHidden = 0x8000
 
 // Versions returns the table's symbol versions, which are empty for .symtab.
-func (t *SymbolTable) Versions() *Versions { return t.versions() }
+func (t *SymbolTable) Versions() *Versions { return t.versions.Get(t.readVersions) }
 
 // Index returns a symbol's version number, which is below 2 if it has no version.
 func (v *Versions) Index(symbol int) (index uint16, hidden bool) {

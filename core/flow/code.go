@@ -5,6 +5,7 @@
 package flow
 
 import (
+	"runtime"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -118,8 +119,8 @@ type Code struct {
 }
 
 // New finds the functions of a file.
-func New(file *elf.File, arch isa.Architecture, relocations *reloc.Set, frames []*unwind.Table) *Code {
-	c := &Code{File: file, Arch: arch, relocations: relocations, frames: frames, absolute: absoluteRange(file), stubTargets: map[uint64]uint64{}}
+func New(file *elf.File, arch isa.Architecture, relocations *reloc.Set, readFrames func() []*unwind.Table) *Code {
+	c := &Code{File: file, Arch: arch, relocations: relocations, absolute: absoluteRange(file), stubTargets: map[uint64]uint64{}}
 	c.descriptors = file.Section(".opd")
 	c.runs.New = func() any { return new(run) }
 	c.evaluator, _ = arch.(isa.Evaluator)
@@ -127,7 +128,7 @@ func New(file *elf.File, arch isa.Architecture, relocations *reloc.Set, frames [
 	c.addressed = sync.OnceValue(c.findAddressed)
 	c.calls = sync.OnceValue(c.findCalls)
 	c.lastCallees = sync.OnceValue(c.findLastCallees)
-	c.discover()
+	c.discover(readFrames)
 	return c
 }
 
@@ -161,6 +162,17 @@ func (c *Code) Parts() []*Part { return c.parts }
 
 // Name returns a function's name as the file has it. One without a name is called after its address.
 func (c *Code) Name(f *Function) string { return c.PartName(&f.Parts[0]) }
+
+// PrefetchNames is elf.SymbolTable.Prefetch for the functions with some indexes.
+func (c *Code) PrefetchNames(indexes []uint32) {
+	var sum byte
+	for _, index := range indexes {
+		if name := c.Functions[index].Parts[0].Name; name != "" {
+			sum += name[0] + name[len(name)-1]
+		}
+	}
+	runtime.KeepAlive(sum)
+}
 
 // PartName is Name for a part.
 func (c *Code) PartName(p *Part) string {

@@ -4,15 +4,18 @@ import (
 	"cmp"
 	abi "debug/elf"
 	"slices"
-	"strings"
+	"sort"
 	"sync/atomic"
 
 	"github.com/elfwright/elfwright/core/elf"
-	"github.com/elfwright/elfwright/core/radix"
+	"github.com/elfwright/elfwright/core/unwind"
 )
 
-// bytesPerSeed is what discovery keeps, at most, for one symbol or FDE.
-const bytesPerSeed = 180
+// needSeeds claims the most that discovery keeps for some symbols or FDEs.
+func (c *Code) needSeeds(count int) {
+	const bytesPerSeed = 180
+	c.File.Env.Budget.Need("finding the functions", uint64(count)*bytesPerSeed)
+}
 
 // seed is evidence that a part starts at an address. Those with a text are kept, as the names in code.
 type seed struct {
@@ -32,100 +35,20 @@ type seed struct {
 // isCallable tells a function or a global symbol from a mere label.
 func (s *seed) isCallable() bool { return s.origin != FromReference || !s.isLocal }
 
-func (c *Code) discover() {
-	count := c.File.Symbols().Len() + c.File.DynamicSymbols().Len()
-	for _, table := range c.frames {
-		count += len(table.ByAddress)
-	}
-	c.File.Env.Budget.Need("finding the functions", uint64(count)*bytesPerSeed)
-	others := slices.Concat(c.entrySeeds(), c.stubSeeds(), c.goSeeds())
-	seeds := c.appendFrameSeeds(c.appendSymbolSeeds(make([]seed, 0, count+len(others))))
-	parts, crossings := c.searchCode(c.settle(append(seeds, others...)))
+func (c *Code) discover(readFrames func() []*unwind.Table) {
+	var symbols symbolsInCode
+	var framed, entries []seed
+	c.File.Env.Together("",
+		func() { c.frames = readFrames(); framed = c.frameSeeds() },
+		func() { symbols = c.readSymbols() },
+		func() { entries = c.entrySeeds() },
+	)
+	seeds := mergeSeeds(symbols.seeds, sortSeeds(slices.Concat(entries, c.stubSeeds(), c.goSeeds())))
+	c.data = symbols.markedData()
+	parts, crossings := c.searchCode(c.settle(seeds, framed))
 	c.locator = newLocator(parts)
 	c.noteContents(parts)
 	c.group(parts, c.parents(parts, crossings))
-}
-
-// appendSymbolSeeds reads the symbols in code, and notes their names and the data that they mark.
-func (c *Code) appendSymbolSeeds(seeds []seed) []seed {
-	table := c.File.Symbols()
-	if table.Len() == 0 {
-		table = c.File.DynamicSymbols()
-	}
-	var marks []mapping
-	var s elf.Symbol
-	var ahead [128]uint32
-	for i := range table.Len() {
-		if i%len(ahead) == 0 {
-			prefetch(table, i, ahead[:min(len(ahead), table.Len()-i)])
-		}
-		if table.Read(i, &s); s.Type() == abi.STT_FILE {
-			c.files = append(c.files, uint32(i))
-		}
-		start := c.File.CodeAddress(&s)
-		if entry := c.relocations.Entry(s.Section, start); entry != start && s.IsFunction() {
-			start, s.Section = entry, c.codeSection(entry)
-		}
-		if !isCode(s.Section) || !s.Section.Contains(start, 1) {
-			continue
-		}
-		whole := Range{start, start + min(s.Size, s.Section.End()-start)}
-		switch text := table.Name(&s); {
-		case s.Size > 0 && (s.Type() == abi.STT_OBJECT || c.Arch != nil && s.Size < c.Arch.Properties().Alignment): // Go's marks are functions of one byte
-			c.data = append(c.data, whole)
-		case elf.IsMarker(text) && (s.Type() == abi.STT_NOTYPE || strings.HasPrefix(text, "$")): // BOLT makes functions of some
-			if strings.HasPrefix(text, "$") && s.Type() == abi.STT_NOTYPE {
-				marks = append(marks, mapping{Range{start, s.Section.End()}, strings.HasPrefix(text, "$d")})
-			}
-		case s.IsFunction() || s.Type() == abi.STT_NOTYPE && text != "":
-			seeds = append(seeds, symbolSeed(&s, whole, text, uint32(i)))
-		}
-	}
-	c.markData(marks)
-	return seeds
-}
-
-// prefetch is for names, which an assembler that merges their ends leaves in no order.
-func prefetch(table *elf.SymbolTable, first int, indexes []uint32) {
-	for k := range indexes {
-		indexes[k] = uint32(first + k)
-	}
-	table.Prefetch(indexes)
-}
-
-func symbolSeed(s *elf.Symbol, r Range, text string, symbol uint32) seed {
-	found := seed{address: r.Start, size: r.Size(), text: text, symbol: symbol, origin: FromSymbol, isLocal: s.Binding() == abi.STB_LOCAL, isSplit: splitFrom(text) != ""}
-	if !s.IsFunction() && s.Size == 0 {
-		found.origin = FromReference
-	}
-	isPublic := !strings.HasPrefix(text, "__")
-	for _, preferred := range [...]bool{s.Size > 0, s.IsFunction(), !found.isLocal, isPublic, s.Binding() == abi.STB_GLOBAL} {
-		if found.rank <<= 1; preferred {
-			found.rank |= 1
-		}
-	}
-	return found
-}
-
-// mapping is a mapping symbol, which holds until the next or to the end of its section.
-type mapping struct {
-	Range
-	isData bool
-}
-
-func (c *Code) markData(marks []mapping) {
-	if slices.ContainsFunc(marks, func(m mapping) bool { return m.isData }) {
-		slices.SortStableFunc(marks, func(a, b mapping) int { return cmp.Compare(a.Start, b.Start) })
-	}
-	for i, m := range marks {
-		if i+1 < len(marks) {
-			m.End = min(m.End, marks[i+1].Start)
-		}
-		if m.isData && m.End > m.Start {
-			c.data = append(c.data, m.Range)
-		}
-	}
-	c.data = union(c.data)
 }
 
 // union sorts ranges and joins those that touch.
@@ -142,8 +65,27 @@ func union(ranges []Range) []Range {
 	return joined
 }
 
-func (c *Code) appendFrameSeeds(seeds []seed) []seed {
+func sortSeeds(seeds []seed) []seed {
+	slices.SortStableFunc(seeds, func(a, b seed) int { return cmp.Compare(a.address, b.address) })
+	return seeds
+}
+
+// mergeSeeds adds sorted seeds to others, in place, after any that have the same address.
+func mergeSeeds(seeds, more []seed) []seed {
+	unmoved := len(seeds)
+	seeds = append(seeds, more...)
+	for i, s := range slices.Backward(more) {
+		at := sort.Search(unmoved, func(k int) bool { return seeds[k].address > s.address })
+		copy(seeds[at+i+1:], seeds[at:unmoved])
+		seeds[at+i], unmoved = s, at
+	}
+	return seeds
+}
+
+func (c *Code) frameSeeds() (seeds []seed) {
 	for _, table := range c.frames {
+		c.needSeeds(len(table.ByAddress))
+		seeds = slices.Grow(seeds, len(table.ByAddress))
 		for _, i := range table.ByAddress {
 			fde := &table.FDEs[i]
 			start := fde.Start
@@ -155,7 +97,7 @@ func (c *Code) appendFrameSeeds(seeds []seed) []seed {
 			}
 		}
 	}
-	return seeds
+	return sortSeeds(seeds)
 }
 
 func (c *Code) entrySeeds() (seeds []seed) {
@@ -204,28 +146,24 @@ func (c *Code) codeSection(address uint64) *elf.Section {
 // isCode rules out a section that claims to wrap round the address space.
 func isCode(s *elf.Section) bool { return s != nil && s.IsCode() && s.IsLoaded() && s.Addr < s.End() }
 
-// settle makes disjoint parts of the seeds. It sets aside the labels, which start a part only if nothing runs into them.
-func (c *Code) settle(seeds []seed) (parts, labels []Part) {
-	starts, order := make([]uint64, len(seeds)), make([]uint32, len(seeds))
-	names, places := 0, 0
-	for i := range seeds {
-		starts[i], order[i] = seeds[i].address, uint32(i)
-		names += min(len(seeds[i].text), 1)
-	}
-	radix.Sort(starts, order)
-	for i := range starts {
-		if i == 0 || starts[i] != starts[i-1] {
-			places++
+// settle makes disjoint parts of two sorted lists of seeds, and keeps the names in the memory of the first.
+// It sets aside the labels, which start a part only if nothing runs into them.
+func (c *Code) settle(seeds, framed []seed) (parts, labels []Part) {
+	parts, c.names = make([]Part, 0, len(seeds)+len(framed)), seeds[:0]
+	for len(seeds)+len(framed) > 0 {
+		var best seed
+		if len(framed) == 0 || len(seeds) > 0 && seeds[0].address <= framed[0].address {
+			best = seeds[0]
+		} else {
+			best = framed[0]
 		}
-	}
-	parts, c.names = make([]Part, 0, places), make([]seed, 0, names)
-	for i := 0; i < len(order); {
-		best := seeds[order[i]]
-		for ; i < len(order) && starts[i] == best.address; i++ {
-			s := &seeds[order[i]]
-			if best.absorb(s); s.text != "" {
-				c.names = append(c.names, *s)
+		for ; len(seeds) > 0 && seeds[0].address == best.address; seeds = seeds[1:] {
+			if best.absorb(&seeds[0]); seeds[0].text != "" {
+				c.names = append(c.names, seeds[0])
 			}
+		}
+		for ; len(framed) > 0 && framed[0].address == best.address; framed = framed[1:] {
+			best.absorb(&framed[0])
 		}
 		if part := (Part{Range: Range{best.address, best.address + best.size}, Name: best.text, Origin: best.origin}); part.Origin == FromReference {
 			labels = append(labels, part)

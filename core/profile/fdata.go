@@ -177,8 +177,8 @@ func unescape(name string) string {
 }
 
 // escape makes a name one field. The format has no way to spell a control character.
-func escape(name string) []byte {
-	var field []byte
+func escape(name string) string {
+	field := make([]byte, 0, len(name))
 	for _, c := range []byte(cmp.Or(name, "?")) {
 		if c == ' ' || c == '\\' {
 			field = append(field, '\\')
@@ -187,13 +187,21 @@ func escape(name string) []byte {
 		}
 		field = append(field, c)
 	}
-	return field
+	return cursor.Borrow(field)
 }
 
 // Fdata returns the profile in BOLT's format.
 func (p *Profile) Fdata() []byte {
-	const usualLine = 48
-	out := make([]byte, 0, usualLine*len(p.Records))
+	prefixes := append(make([]string, 0, 1+len(p.Symbols)), "0 "+unknownName+" ")
+	for _, s := range p.Symbols {
+		prefixes = append(prefixes, "1 "+escape(s.Name)+" ")
+	}
+	const usualNumbers = 20
+	size := 0
+	for _, r := range p.Records {
+		size += len(prefixes[1+r.From.Symbol]) + len(prefixes[1+r.To.Symbol]) + usualNumbers
+	}
+	out := make([]byte, 0, size)
 	if p.Sampled {
 		out = append(append(out, strings.TrimSpace(sampledMark+" "+strings.Join(strings.Fields(p.Event), " "))...), '\n')
 	}
@@ -201,10 +209,6 @@ func (p *Profile) Fdata() []byte {
 		out = append(out, "0 "+severalName+" 0 0\n"...)
 	} else if p.OfSeveral {
 		out = append(out, "0 "+severalName+" 0 0 "+unknownName+" 0 0 0\n"...)
-	}
-	prefixes := [][]byte{[]byte("0 " + unknownName + " ")}
-	for _, s := range p.Symbols {
-		prefixes = append(prefixes, fmt.Appendf(nil, "1 %s ", escape(s.Name)))
 	}
 	place := func(at Place) {
 		out = append(strconv.AppendUint(append(out, prefixes[1+at.Symbol]...), uint64(at.Offset), 16), ' ')

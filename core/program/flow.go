@@ -15,11 +15,14 @@ import (
 	"github.com/elfwright/elfwright/core/isa/ppc64"
 	"github.com/elfwright/elfwright/core/isa/riscv"
 	"github.com/elfwright/elfwright/core/isa/x86"
+	"github.com/elfwright/elfwright/core/unwind"
 )
 
 // Code returns the file's functions.
 func (p *Program) Code() *flow.Code {
-	return once(p, func() *flow.Code { return flow.New(p.ELF, p.Architecture(), p.Relocations(), p.Frames().Tables) })
+	return once(p, func() *flow.Code {
+		return flow.New(p.ELF, p.Architecture(), p.Relocations(), func() []*unwind.Table { return p.Frames().Tables })
+	})
 }
 
 // CanDecode says why the file's instructions cannot be read, or returns nil.

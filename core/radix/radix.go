@@ -7,11 +7,17 @@ import "slices"
 const (
 	digitBits = 11
 	digitMask = 1<<digitBits - 1
+	// few keys are sorted by insertion in less time than it takes to count the digits once.
+	few = 48
 )
 
 // Sort orders keys, and values with them. Equal keys keep their order.
 func Sort(keys []uint64, values []uint32) {
 	if slices.IsSorted(keys) {
+		return
+	}
+	if len(keys) <= few {
+		insert(keys, values)
 		return
 	}
 	var varying uint64
@@ -28,6 +34,14 @@ func Sort(keys []uint64, values []uint32) {
 	}
 	copy(keys, fromKeys)
 	copy(values, fromValues)
+}
+
+func insert(keys []uint64, values []uint32) {
+	for i := range keys {
+		for k := i; k > 0 && keys[k] < keys[k-1]; k-- {
+			keys[k], keys[k-1], values[k], values[k-1] = keys[k-1], keys[k], values[k-1], values[k]
+		}
+	}
 }
 
 func distribute(toKeys []uint64, toValues []uint32, keys []uint64, values []uint32, shift uint) {

@@ -86,8 +86,7 @@ func appendRuns(runs []span, t *Table, starts []uint64) []span {
 
 // Prepare makes, side by side, the indexes that naming every target will need.
 func (s *Set) Prepare() {
-	jobs := []func(){func() { s.File.SymbolIndex() }, func() { s.distanceTables() }}
-	s.File.Env.Each("", len(jobs), func(_, i int) { jobs[i]() })
+	s.File.Env.Together("", func() { s.File.SymbolIndex() }, func() { s.distanceTables() })
 }
 
 // OffsetInTable returns how far the place is into a table of distances from the table's start, or 0.

@@ -136,7 +136,7 @@ func (s *Set) Between(section *elf.Section, from, to uint64) iter.Seq[*Relocatio
 			if !s.File.IsObject() {
 				base = section.Base
 			}
-			p.index().between(base+from, base+to-1, yield)
+			p.index.Get(func() *placeIndex { return newPlaceIndex(s.File, p.tables) }).between(base+from, base+to-1, yield)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // Set is all the relocations of one file. It is safe for use by several threads.
@@ -30,8 +31,8 @@ type Set struct {
 // patchedSection is a section that has static or kept relocations.
 type patchedSection struct {
 	tables  []*Table
-	index   func() *placeIndex
-	applied func() []byte
+	index   work.Lazy[placeIndex]
+	applied work.Lazy[[]byte]
 }
 
 // Read finds a file's tables, without reading them.
@@ -68,11 +69,6 @@ func (s *Set) add(t *Table) {
 	p := s.patched[t.Target]
 	if p == nil {
 		p = &patchedSection{}
-		p.index = sync.OnceValue(func() *placeIndex { return newPlaceIndex(s.File, p.tables) })
-		p.applied = sync.OnceValue(func() []byte {
-			data, _ := s.Apply(t.Target, Private)
-			return data
-		})
 		s.patched[t.Target] = p
 	}
 	p.tables = append(p.tables, t)
@@ -101,7 +97,10 @@ func (s *Set) For(section *elf.Section) []*Table {
 // as a reference to the GOT, stays as it was; `check` reports that, and damage.
 func (s *Set) Contents(section *elf.Section) []byte {
 	if p := s.patched[section]; p != nil && s.File.IsObject() {
-		return p.applied()
+		return *p.applied.Get(func() *[]byte {
+			data, _ := s.Apply(section, Private)
+			return &data
+		})
 	}
 	return section.Bytes()
 }

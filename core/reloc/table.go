@@ -5,10 +5,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // Format is a table's encoding.
@@ -52,8 +52,8 @@ type Table struct {
 	// Target is the section that a static or kept table applies to; nil if sh_info is damaged.
 	Target *elf.Section
 
-	set  *Set
-	read func() *contents
+	set      *Set
+	contents work.Lazy[contents]
 }
 
 type contents struct {
@@ -101,7 +101,6 @@ func newTable(set *Set, s *elf.Section, format Format) *Table {
 	if t.Kind != Dynamic {
 		t.Target = set.File.SectionByIndex(s.Info)
 	}
-	t.read = sync.OnceValue(t.readContents)
 	return t
 }
 
@@ -117,6 +116,8 @@ func (t *Table) EntrySize() int {
 	}
 	return 0
 }
+
+func (t *Table) read() *contents { return t.contents.Get(t.readContents) }
 
 func (t *Table) readContents() *contents {
 	data, err := t.Section.Data()

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"strconv"
+
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/view"
 )
@@ -87,7 +89,7 @@ func appendAttribute(b []byte, a *view.DIEAttribute, unit *dwarf.Unit, indent st
 // LineRows prints rows under a heading for each table.
 func LineRows() Printer[view.LineRow] {
 	const none = ^view.Hex(0)
-	table := none
+	table, section, file := none, escapedName{escape: Text}, escapedName{escape: Text}
 	return func(b []byte, row *view.LineRow) []byte {
 		if row.Table != table {
 			if table != none {
@@ -96,10 +98,10 @@ func LineRows() Printer[view.LineRow] {
 			table = row.Table
 			b = Appendf(b, ".debug_line+%v: %s\nAddress               Line Column Source\n", table, row.Unit)
 		}
-		if b = Pad(AppendAddress(b, row.Address), len(b), 19); row.EndSequence {
+		if b = Pad(section.appendAddress(b, row.Address), len(b), 19); row.EndSequence {
 			return append(b, "               end of sequence\n"...)
 		}
-		b = AppendText(AppendNumber(AppendNumber(b, uint64(row.Line), 7), uint64(row.Column), 6), row.File)
+		b = append(AppendNumber(AppendNumber(b, uint64(row.Line), 7), uint64(row.Column), 6), file.of(row.File)...)
 		flag := func(set bool, name string) {
 			if set {
 				b = append(b, name...)
@@ -111,7 +113,7 @@ func LineRows() Printer[view.LineRow] {
 		flag(row.EpilogueBegin, " epilogue_begin")
 		flag(row.Dead, " discarded")
 		if row.Discriminator != 0 {
-			b = Appendf(b, " discriminator %d", row.Discriminator)
+			b = strconv.AppendUint(append(b, " discriminator "...), uint64(row.Discriminator), 10)
 		}
 		return append(b, '\n')
 	}

@@ -7,6 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 	"unsafe"
+
+	"github.com/elfwright/elfwright/core/elf"
 )
 
 // AppendText adds text from a file so that a terminal shows it and does not
@@ -78,4 +80,36 @@ func Appendf(b []byte, format string, args ...any) []byte {
 		}
 	}
 	return fmt.Appendf(b, format, args...)
+}
+
+// escapedName escapes a name once for all the neighbouring rows that share it.
+type escapedName struct {
+	escape        func(string) string
+	name, escaped string
+}
+
+func (e *escapedName) of(name string) string {
+	if !isSameString(name, e.name) {
+		e.name, e.escaped = name, e.escape(name)
+	}
+	return e.escaped
+}
+
+// isSameString finds a repeated name by its address, since names borrow the file's bytes.
+func isSameString(a, b string) bool {
+	return len(a) == len(b) && unsafe.StringData(a) == unsafe.StringData(b)
+}
+
+func (e *escapedName) append(b []byte, l *elf.Location) []byte {
+	if b = append(b, e.of(l.Name)...); l.Offset != 0 {
+		return AppendOffset(b, l.Offset)
+	}
+	return b
+}
+
+func (e *escapedName) appendAddress(b []byte, a elf.Address) []byte {
+	if a.Section == nil {
+		return appendAddressIn(b, "", a)
+	}
+	return appendAddressIn(b, e.of(a.Section.Label), a)
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"strings"
-	"unsafe"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/view"
@@ -47,31 +46,6 @@ func RelocationRows() Printer[view.Relocation] {
 // isAddend reports whether "symbol+addend" already shows a target's offset.
 func isAddend(offset int64, addend *view.SignedHex) bool {
 	return offset == 0 || addend != nil && offset == int64(*addend)
-}
-
-// escapedName escapes a name once for all the neighbouring rows that share it.
-type escapedName struct {
-	escape        func(string) string
-	name, escaped string
-}
-
-func (e *escapedName) of(name string) string {
-	if !isSameString(name, e.name) {
-		e.name, e.escaped = name, e.escape(name)
-	}
-	return e.escaped
-}
-
-// isSameString finds a repeated name by its address, since names borrow the file's bytes.
-func isSameString(a, b string) bool {
-	return len(a) == len(b) && unsafe.StringData(a) == unsafe.StringData(b)
-}
-
-func (e *escapedName) append(b []byte, l *elf.Location) []byte {
-	if b = append(b, e.of(l.Name)...); l.Offset != 0 {
-		return AppendOffset(b, l.Offset)
-	}
-	return b
 }
 
 // RelocCounts prints the census of relocations.

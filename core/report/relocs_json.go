@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"unsafe"
 
-	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/view"
 )
 
@@ -14,19 +13,13 @@ import (
 func relocationJSON() Printer[view.Relocation] {
 	fresh := escapedName{escape: insideJSON}
 	table, section, place, symbol, target := fresh, fresh, fresh, fresh, fresh
-	address := func(b []byte, a *elf.Address) []byte {
-		if a.Section == nil {
-			return appendAddressIn(b, "", *a)
-		}
-		return appendAddressIn(b, section.of(a.Section.Label), *a)
-	}
 	return func(b []byte, row *view.Relocation) []byte {
 		b = append(append(b, `{"table":"`...), table.of(row.Table)...)
 		b = append(append(b, `","format":"`...), row.Format...)
 		b = append(append(b, `","kind":"`...), row.Kind...)
 		b = strconv.AppendInt(append(b, `","index":`...), int64(row.Index), 10)
 		b = AppendHex(append(b, `,"offset":"0x`...), uint64(row.Offset), 0)
-		b = address(append(b, `","address":"`...), &row.Address)
+		b = section.appendAddress(append(b, `","address":"`...), row.Address)
 		b = place.append(append(b, `","place":"`...), &row.Place)
 		b = append(append(b, `","type":"`...), row.Type...)
 		if b = append(append(b, `","symbol":"`...), symbol.of(row.Symbol)...); row.Version != "" {
@@ -46,7 +39,7 @@ func relocationJSON() Printer[view.Relocation] {
 		if b = append(target.append(append(b, `,"target":"`...), &row.Target), `","targetAddress":`...); row.TargetAddress == nil {
 			return append(b, "null}"...)
 		}
-		return append(address(append(b, '"'), row.TargetAddress), `"}`...)
+		return append(section.appendAddress(append(b, '"'), *row.TargetAddress), `"}`...)
 	}
 }
 

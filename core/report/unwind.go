@@ -18,8 +18,9 @@ func FDERows() Printer[view.FDE] {
 			b = Appendf(b, "%s:\n", table)
 		}
 		b = appendFDEHeading(b, f)
+		var registers registersText
 		for i := range f.Rows {
-			b = appendUnwindRow(b, &f.Rows[i])
+			b = appendUnwindRow(b, &f.Rows[i], &registers)
 		}
 		if f.Exceptions != nil {
 			b = appendExceptions(b, f)
@@ -53,16 +54,32 @@ func appendFDEHeading(b []byte, f *view.FDE) []byte {
 	return append(b, ")\n"...)
 }
 
-func appendUnwindRow(b []byte, row *view.UnwindRow) []byte {
+// registersText is the last list of rules that was printed, and its text.
+type registersText struct {
+	rules []view.RegisterRule
+	text  []byte
+}
+
+func (t *registersText) append(b []byte, rules []view.RegisterRule) []byte {
+	if len(rules) > 0 && len(rules) == len(t.rules) && &rules[0] == &t.rules[0] {
+		return append(append(b, t.text...), ' ')
+	}
+	start := len(b)
+	for _, r := range rules {
+		b = append(append(append(append(b, r.Register...), '='), r.Rule...), ' ')
+	}
+	// The last space may yet become the line's end.
+	t.rules, t.text = rules, b[start:max(start, len(b)-1)]
+	return b
+}
+
+func appendUnwindRow(b []byte, row *view.UnwindRow, registers *registersText) []byte {
 	b = append(b, "  "...)
 	b = append(Pad(AppendAddress(b, row.Start), len(b), 11), "cfa="...)
 	if len(row.Registers) == 0 && row.ArgsSize == 0 && row.Signing == "" {
 		return append(append(b, row.CFA...), '\n')
 	}
-	b = AppendColumn(b, row.CFA, 9)
-	for _, r := range row.Registers {
-		b = append(append(append(append(b, r.Register...), '='), r.Rule...), ' ')
-	}
+	b = registers.append(AppendColumn(b, row.CFA, 9), row.Registers)
 	if row.ArgsSize != 0 {
 		b = append(strconv.AppendUint(append(b, "args_size="...), row.ArgsSize, 10), ' ')
 	}

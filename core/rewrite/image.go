@@ -258,7 +258,7 @@ func (l *link) copyContents() error {
 	for at, end := l.text.Addr, l.text.Addr+l.text.Size; at < end; at += run {
 		jobs = append(jobs, func() { l.fill(flow.Range{Start: at, End: min(at+run, end)}) })
 	}
-	l.file.Env.Each("copying", len(jobs), func(_, job int) { jobs[job]() })
+	l.file.Env.Together("copying", jobs...)
 	sections := slices.Concat(l.loaded, l.unloaded)
 	for _, s := range sections {
 		if s.old != nil && s.old.IsLoaded() && s.Addr != s.old.Addr {

@@ -74,7 +74,20 @@ func (r *Row) Rule(register uint16) Rule {
 
 // SameRules reports whether two rows unwind alike, whatever their addresses.
 func (r *Row) SameRules(other *Row) bool {
-	return r.CFA.Equals(&other.CFA) && r.ArgsSize == other.ArgsSize && r.Signing == other.Signing && slices.Equal(r.Registers, other.Registers)
+	return r.CFA.Equals(&other.CFA) && r.ArgsSize == other.ArgsSize && r.Signing == other.Signing && r.SameRegisters(other)
+}
+
+// SameRegisters is SameRules for the registers alone.
+func (r *Row) SameRegisters(other *Row) bool {
+	if len(r.Registers) != len(other.Registers) {
+		return false
+	}
+	for i := range r.Registers {
+		if !r.Registers[i].Equals(&other.Registers[i]) {
+			return false
+		}
+	}
+	return true
 }
 
 // CopyFrom makes r equal to other, reusing r's memory.

@@ -119,6 +119,7 @@ func Functions(p *program.Program, request *FunctionsRequest) (*List[Function], 
 	list := NewList(page, len(chosen), func(from, to int, yield func(*Function)) {
 		builder := sync.OnceValue(code.NewBuilder)
 		var row Function
+		code.PrefetchNames(chosen[from:to])
 		for _, index := range chosen[from:to] {
 			f := &code.Functions[index]
 			row = describeFunction(code, f, request.Naming)

@@ -91,7 +91,7 @@ type relocDescriber struct {
 }
 
 func newRelocDescriber(p *program.Program, naming Naming) *relocDescriber {
-	n := namer{file: p.ELF, index: p.ELF.SymbolIndex(), naming: naming}
+	n := newNamer(p.ELF, naming)
 	return &relocDescriber{file: p.ELF, naming: naming, place: n, target: n}
 }
 
@@ -139,27 +139,6 @@ func (d *relocDescriber) placeOf(r *reloc.Relocation) elf.Location {
 		return elf.Location{Name: s.Label, Offset: int64(r.Offset)}
 	}
 	return d.place.at(r.Addr())
-}
-
-// namer names addresses. It keeps the last symbol, since neighbouring rows mostly share it.
-type namer struct {
-	file   *elf.File
-	index  *elf.SymbolIndex
-	naming Naming
-	cover  elf.Cover
-	name   string
-}
-
-func (n *namer) at(addr uint64) elf.Location {
-	if addr < n.cover.Start || addr >= n.cover.End {
-		cover, ok := n.index.Find(addr)
-		if !ok {
-			return n.file.SectionLocation(addr)
-		}
-		n.index.ReadAhead(n.cover, cover)
-		n.cover, n.name = cover, n.naming.Spell(n.index.Table.NameAt(cover.Index))
-	}
-	return elf.Location{Name: n.name, Offset: int64(addr - n.cover.Addr)}
 }
 
 // RelocCountsRequest asks how many relocations of each type each table has.

@@ -53,7 +53,8 @@ type UnwindRow struct {
 	Start elf.Address `json:"start"`
 	End   elf.Address `json:"end"`
 	// CFA is the canonical frame address, as in "rsp+16".
-	CFA       string         `json:"cfa"`
+	CFA string `json:"cfa"`
+	// Registers is shared by neighbouring rows that differ in nothing there, as most do.
 	Registers []RegisterRule `json:"registers,omitempty"`
 	ArgsSize  uint64         `json:"argsSize,omitempty"`
 	// Signing is "signed", "signed with pc" or "computed" where an AArch64 return address is not plain.
@@ -68,6 +69,9 @@ type RegisterRule struct {
 
 // Unwind lists FDEs.
 func Unwind(p *program.Program, request *UnwindRequest) (*List[FDE], error) {
+	if p.ELF.Section(".eh_frame") != nil {
+		p.Env.Together("", func() { p.Frames() }, func() { p.ELF.SymbolIndex() })
+	}
 	frames := p.Frames()
 	tables := slices.Concat(frames.Tables, p.OtherFrames().ARM, p.OtherFrames().SFrames)
 	if holder := p.DebugHolder(); holder != p && !slices.ContainsFunc(tables, func(t *unwind.Table) bool { return t.Debug }) {
@@ -143,6 +147,7 @@ type frameWriter struct {
 	machine unwind.Machine
 	printer dwarf.Printer
 	pool    *sync.Pool
+	names   namer
 
 	fde       FDE
 	rows      unwind.Rows
@@ -165,7 +170,7 @@ func newFrameWriter(p *program.Program, request *UnwindRequest) *frameWriter {
 		return &frameWriter{machine: machine, printer: dwarf.Printer{Encoding: encoding, Register: machine.RegisterName}, pointed: map[uint64]string{}}
 	})
 	w := pool.Get().(*frameWriter)
-	w.UnwindRequest, w.p, w.pool = request, p, pool
+	w.UnwindRequest, w.p, w.pool, w.names = request, p, pool, newNamer(p.ELF, request.Naming)
 	clear(w.pointed)
 	return w
 }
@@ -186,7 +191,9 @@ func (w *frameWriter) describe(f *unwind.FDE) *FDE {
 		return d
 	}
 	d.Start, d.End = w.p.ELF.Address(f.Start), w.p.ELF.Address(f.End)
-	d.Function = symbolAt(w.p.ELF, f.Start, w.Naming)
+	if at, ok := w.names.symbolAt(f.Start); ok {
+		d.Function = at.String()
+	}
 	if cie.KeyB {
 		d.Key = "B"
 	}
@@ -200,38 +207,32 @@ func (w *frameWriter) describe(f *unwind.FDE) *FDE {
 	return d
 }
 
-// symbolAt returns "name" or "name+0x10", or "" where no symbol is.
-func symbolAt(f *elf.File, address uint64, naming Naming) string {
-	index := f.SymbolIndex()
-	cover, ok := index.Find(address)
-	if !ok {
-		return ""
-	}
-	return elf.Location{Name: naming.Spell(index.Table.NameAt(cover.Index)), Offset: int64(address - cover.Addr)}.String()
-}
-
 var signingNames = [...]string{unwind.Signed: "signed", unwind.SignedWithPC: "signed with pc", unwind.SigningComputed: "computed"}
 
 func (w *frameWriter) addRows(f *unwind.FDE) {
 	d, row := &w.fde, &w.rows.Row
-	w.registers = w.registers[:0]
-	end := d.Start
+	w.registers, w.previous.Registers = w.registers[:0], w.previous.Registers[:0]
+	var registers []RegisterRule
+	end, shown := d.Start, 0
 	for w.rows.Reset(f); w.rows.Next(); {
 		start := end
 		if end = w.p.ELF.Address(row.End); len(d.Rows) > 0 && row.SameRules(&w.previous) {
 			d.Rows[len(d.Rows)-1].End = end
 			continue
 		}
-		w.previous.CopyFrom(row)
-		first := len(w.registers)
-		if first+len(row.Registers) > maxRulesShown {
+		if shown += len(row.Registers); shown > maxRulesShown {
 			w.problem(fmt.Errorf("the rows from %v on are left out: an FDE may show %d rules", start, maxRulesShown))
 			return
 		}
-		for i := range row.Registers {
-			w.registers = append(w.registers, *w.spell(&row.Registers[i]))
+		if !row.SameRegisters(&w.previous) {
+			first := len(w.registers)
+			for i := range row.Registers {
+				w.registers = append(w.registers, *w.spell(&row.Registers[i]))
+			}
+			registers = w.registers[first:]
 		}
-		d.Rows = append(d.Rows, UnwindRow{start, end, w.spell(&row.CFA).Rule, w.registers[first:], row.ArgsSize, signingNames[row.Signing]})
+		w.previous.CopyFrom(row)
+		d.Rows = append(d.Rows, UnwindRow{start, end, w.spell(&row.CFA).Rule, registers, row.ArgsSize, signingNames[row.Signing]})
 		if row.Signing != unwind.Unsigned && d.Key == "" {
 			d.Key = "A"
 		}

@@ -35,15 +35,33 @@ func (e Env) Workers() int { return max(e.Threads, 1) }
 //
 // Keep jobs short: V8 optimises WebAssembly between calls, not within one.
 func (e Env) Each(stage string, n int, job func(worker, index int)) {
+	step := max(n/100, 1)
+	start := func(worker, i int) {
+		if e.Progress != nil && stage != "" && i%step == 0 {
+			e.Progress(Progress{stage, i, n})
+		}
+		job(worker, i)
+	}
+	if min(e.Workers(), n) > 1 {
+		share(min(e.Workers(), n), n, start)
+		return
+	}
+	for i := range n {
+		start(0, i)
+	}
+}
+
+// Together runs a few different jobs as Each does.
+func (e Env) Together(stage string, jobs ...func()) {
+	e.Each(stage, len(jobs), func(_, job int) { jobs[job]() })
+}
+
+func share(workers, n int, job func(worker, index int)) {
 	var next atomic.Int64
 	var failure atomic.Pointer[abort]
-	step := max(n/100, 1)
 	run := func(worker int) {
 		err := Guard(func() error {
 			for i := int(next.Add(1)) - 1; i < n && failure.Load() == nil; i = int(next.Add(1)) - 1 {
-				if e.Progress != nil && stage != "" && i%step == 0 {
-					e.Progress(Progress{stage, i, n})
-				}
 				job(worker, i)
 			}
 			return nil
@@ -53,7 +71,7 @@ func (e Env) Each(stage string, n int, job func(worker, index int)) {
 		}
 	}
 	var others sync.WaitGroup
-	for worker := 1; worker < min(e.Workers(), n); worker++ {
+	for worker := 1; worker < workers; worker++ {
 		others.Go(func() { run(worker) })
 	}
 	run(0)
@@ -66,11 +84,12 @@ func (e Env) Each(stage string, n int, job func(worker, index int)) {
 // Stream makes n pieces of output in parallel and writes them in order. A job
 // appends its piece to the empty buffer that it is given. A failed write aborts.
 func (e Env) Stream(w io.Writer, stage string, n int, job func(worker, index int, buf []byte) []byte) {
+	if e.Workers() == 1 {
+		e.streamAlone(w, stage, n, job)
+		return
+	}
 	out := sequencer{w: w, ready: map[int][]byte{}, ahead: 4 * e.Workers()}
 	out.moved.L = &out.mu
-	if lender, ok := w.(Lender); ok {
-		out.spare = [][]byte{lender.Lend()}
-	}
 	e.Each(stage, n, func(worker, index int) {
 		delivered := false
 		defer func() {
@@ -85,7 +104,20 @@ func (e Env) Stream(w io.Writer, stage string, n int, job func(worker, index int
 	})
 }
 
-// Lender is a writer that has a buffer for Stream to use, which spares many short streams one each.
+func (e Env) streamAlone(w io.Writer, stage string, n int, job func(worker, index int, buf []byte) []byte) {
+	var buf []byte
+	if lender, ok := w.(Lender); ok {
+		buf = lender.Lend()
+	}
+	e.Each(stage, n, func(_, index int) {
+		buf = job(0, index, buf[:0])
+		if _, err := w.Write(buf); err != nil {
+			Abort(err)
+		}
+	})
+}
+
+// Lender is a writer that has a buffer for Stream to use on one thread, which spares many short streams one each.
 type Lender interface{ Lend() []byte }
 
 // sequencer lets workers run a few pieces ahead of the writer: making them
