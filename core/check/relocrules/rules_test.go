@@ -157,6 +157,15 @@ func TestWhatLinkersLeave(t *testing.T) {
 	sp.Expect(t, foreign("riscv64-linux-gnu"), "reloc/unverified reloc/unverified", "not modelled")
 }
 
+func TestUnwindTablesThatLinkersMerge(t *testing.T) {
+	object := func(name string) string {
+		return fixture.Assemble(t, "x86_64", ".globl "+name+"; "+name+": .cfi_startproc; .cfi_personality 0x1b, _start; ret; .cfi_endproc")
+	}
+	sp.Expect(t, audit(sp.Open(t, fixture.Link(t, object("_start"), "--emit-relocs", object("other")))), "", "")
+	program := fixture.Save(t, "main.c", []byte("int f(void) { return 1; } int main(void) { return f(); }"))
+	sp.Expect(t, audit(sp.Open(t, fixture.Make(t, "gcc", "-O2 -Wa,--gsframe -Wl,--emit-relocs", program))), "", "")
+}
+
 func TestSortedKernelTables(t *testing.T) {
 	for section, rules := range map[string]string{"__ex_table": "reloc/sorted-table", ".other": "reloc/bytes-disagree"} {
 		p := sp.Copy(t, fixture.Make(t, "ld", "--emit-relocs", fixture.Assemble(t, "x86_64", ".globl _start\n_start: ret\n.section "+section+",\"a\"\n.long _start-.")))
