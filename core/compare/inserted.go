@@ -156,5 +156,5 @@ func (w *walker) ignoresFrom(register isa.Register, i int32) bool {
 // leavesForGood reports whether a block leaves the function, if at all, in a way that the ABI covers.
 func (w *walker) leavesForGood(b *flow.Block) bool {
 	return b.Exit != flow.Unresolved && !(b.Exit == flow.RunsOn && w.runsOn(b.Last)) &&
-		(b.Exit != flow.TailCall || w.isEntry(w.g.Instructions[b.Last].Target))
+		(b.Exit != flow.TailCall || w.isCallee(w.g.Instructions[b.Last].Target))
 }

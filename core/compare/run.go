@@ -111,7 +111,7 @@ func (r *run) step() step {
 	case r.isPaired(pair{r.i, r.at}):
 		return ends
 	}
-	if r.mayInsert && is.Use > isa.Destination && r.isOwnMemory(is.Target) {
+	if r.mayInsert && r.isInserted(was, &is) {
 		return differs
 	}
 	if result := r.match(was, &is); result != differs {
@@ -119,6 +119,17 @@ func (r *run) step() step {
 		return result
 	}
 	return r.reconcile(was)
+}
+
+// isInserted tells an instruction of the output from one of the original that it only looks like.
+func (r *run) isInserted(was *flow.Instruction, is *isa.Instruction) bool {
+	if is.Flow != isa.Call || was.Flow != isa.Call {
+		return is.Use > isa.Destination && r.isOwnMemory(is.Target)
+	} else if is.Target == was.Target || r.reaches(was.Target, is.Target) {
+		return false
+	}
+	_, ok := r.sequences.read(r.at)
+	return ok && r.new.fde(is.Target) == nil
 }
 
 // pairPlain pairs an instruction that has the same bytes, and those like it that follow. They are most, and need no decoding.
@@ -201,13 +212,13 @@ func (r *run) depart() step {
 		r.was = next
 	}
 	f, _ := r.code.At(r.was)
-	isEntry := f != nil && f.Entry() == r.was
+	isEntry, isCallee := f != nil && f.Entry() == r.was, r.isCallee(r.was)
 	for range maxHops {
 		if isEntry && r.isHome(f, r.at) {
 			return ends
 		}
 		next, isJump, isHop := r.hop(r.new, r.at)
-		if s, ok := r.sequences.read(r.at); ok && (isEntry && s.suitsEntry() && r.sparesFlags(&s, r.was) || s.clobbered == 0 && !s.usesRedZone) && !r.reaches(r.was, r.at) {
+		if s, ok := r.sequences.read(r.at); ok && (isCallee && s.suitsEntry() && r.sparesFlags(&s, r.was) || s.clobbered == 0 && !s.usesRedZone) && !r.reaches(r.was, r.at) {
 			r.at = s.end
 			continue
 		}
@@ -229,6 +240,9 @@ func (r *run) depart() step {
 }
 
 func (c *comparison) isEntry(old uint64) bool { return c.code.Starting(old) != none }
+
+// isCallee reports whether the ABI holds at an address: an entry, or the 0 that stands for an undefined weak symbol.
+func (c *comparison) isCallee(old uint64) bool { return old == 0 || c.isEntry(old) }
 
 // isOwn reports whether an address of the output belongs to the code that is being walked, and is not some function's start.
 func (r *run) isOwn(address uint64) bool {

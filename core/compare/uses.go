@@ -41,26 +41,76 @@ func (w *walker) computesWith(at uint64) bool {
 	return w.computesFrom(at+uint64(in.Len), 1<<e.Steps()[0].Value)
 }
 
+// checkLoad looks at an instruction that may read a word which holds a function's address, such as one of the GOT.
+func (w *walker) checkLoad(in *flow.Instruction, at uint64) {
+	if !w.changesPointers || in.Flow != isa.Next {
+		return
+	}
+	from, slot := in.Address, in.Target
+	if in.Use == isa.Page {
+		if from, slot = w.completionOf(in); from == unknown {
+			return
+		}
+	}
+	was, _ := w.old.pointer(slot)
+	if !w.isEntry(was) {
+		return
+	}
+	if now, _ := w.new.pointer(slot); now != was && w.computesWithLoaded(from) {
+		w.open = append(w.open, link{old: was, new: now, at: at, via: viaOperand, computed: true})
+	}
+}
+
+// completionOf returns the first instruction that completes a Page, or unknown, and the whole address.
+func (w *walker) completionOf(page *flow.Instruction) (at, address uint64) {
+	e := &w.uses.effects
+	w.machine.Effects(w.old.code(page.Address), page.Address, e)
+	at, holder := unknown, e.Steps()[0].Value
+	w.eachAhead(page.End(), func(code []byte, in *flow.Instruction) bool {
+		if base, ok := w.machine.LowPart(code); ok && base == holder {
+			at, address = in.Address, page.Target+w.machine.Numbers(code)[0]
+		}
+		return at == unknown
+	})
+	return at, address
+}
+
+func (w *walker) computesWithLoaded(at uint64) bool {
+	code, e := w.old.code(at), &w.uses.effects
+	w.machine.Effects(code, at, e)
+	if len(e.Steps()) == 0 || e.Steps()[0].Operation != isa.Load {
+		return false
+	}
+	holders, found := follow(e.Steps()[1:], 1<<e.Steps()[0].Value)
+	return found || w.computesFrom(at+uint64(w.machine.Decode(code, at).Len), holders)
+}
+
 // computesFrom looks for a sum, a load or a store that is based on one of some registers.
 func (w *walker) computesFrom(address, holders uint64) (found bool) {
 	e := &w.uses.effects
 	w.eachAhead(address, func(code []byte, in *flow.Instruction) bool {
 		w.machine.Effects(code, in.Address, e)
-		for _, s := range e.Steps() {
-			isCopy := s.Operation == isa.Sum && s.Index == isa.Zero && s.Constant == 0 || s.Operation == isa.Extend && s.Size >= 4
-			switch {
-			case isCopy && holders>>s.Base&1 != 0:
-				holders |= 1 << s.Value
-			case s.Operation <= isa.Store && (holders>>s.Base|holders>>s.Index)&1 != 0:
-				found = true
-			case s.Operation != isa.Store && s.Operation != isa.Compare && s.Operation != isa.Transfer:
-				holders &^= 1 << s.Value
-			}
-		}
+		holders, found = follow(e.Steps(), holders)
 		holders &^= e.Clobbers
 		return !found && holders != 0
 	})
 	return found
+}
+
+// follow returns the registers that hold an address after some steps, and whether any of those computes with it.
+func follow(steps []isa.Step, holders uint64) (_ uint64, found bool) {
+	for _, s := range steps {
+		isCopy := s.Operation == isa.Sum && s.Index == isa.Zero && s.Constant == 0 || s.Operation == isa.Extend && s.Size >= 4
+		switch {
+		case isCopy && holders>>s.Base&1 != 0:
+			holders |= 1 << s.Value
+		case s.Operation <= isa.Store && (holders>>s.Base|holders>>s.Index)&1 != 0:
+			found = true
+		case s.Operation != isa.Store && s.Operation != isa.Compare && s.Operation != isa.Transfer:
+			holders &^= 1 << s.Value
+		}
+	}
+	return holders, found
 }
 
 // readsOwnAddress reports whether a call of the next instruction is made for its return address,

@@ -231,7 +231,7 @@ func (b *Builder) linkBranch(i int) {
 	}
 	switch in.Flow {
 	case isa.Call, isa.IndirectCall:
-		if in.Flow == isa.Call && in.Target-in.Address <= uint64(in.Len) && !isLast && i > 0 {
+		if in.Flow == isa.Call && in.Target-in.Address <= uint64(in.Len) && !isLast && in.Target != b.Function.Entry() {
 			return // it reads its own address, or is a linker's call of an undefined weak symbol
 		} else if in.Flow == isa.Call && in.Target != b.Function.Entry() && b.holds(in.Target) {
 			b.enter(in.Target, Entry) // a subroutine or a retpoline, in hand-written code

@@ -82,6 +82,10 @@ func TestGraphs(t *testing.T) {
 		// The call does not return, which nothing says; rbx is not the table on that path.
 		{"unknown_abort", "push %rbx; lea 9f(%rip), %rbx; jne 3f; xor %ebx, %ebx; call other@PLT; 3: and $1, %edi; movslq (%rbx,%rdi,4), %rax; add %rbx, %rax; jmp *%rax; 1: inc %eax; 2: pop %rbx; ret" + table,
 			"fall-through 1, taken 2 | fall-through 2 | case 3, case 4 | fall-through 4 | return"},
+		{"label_in_memory", "jne 1f; jmp *8f(%rip); 1: lea 2f(%rip), %rax; mov %rax, 8f(%rip); ret; 2: ret; .pushsection .data; 8: .quad 0; .popsection",
+			"fall-through 1, taken 2 | goto 3 | return | return"},
+		{"label_and_call_through_got", "jne 1f; jmp *other@GOTPCREL(%rip); 1: lea 2f(%rip), %rax; ret; 2: ret",
+			"fall-through 1, taken 2 | indirect tail call | return | unreachable, return"},
 		{"lost_table", "movslq (%rsi,%rdi,4), %rax; add %rsi, %rax; jmp *%rax; inc %eax; ret", "unresolved | unreachable, return | ? an indirect jump is not resolved"},
 	}
 	source := helpers

@@ -144,6 +144,34 @@ func (s *solver) mayBeGoto(j *jump) bool {
 	return j.stack.base != 0 || !s.labelsHaveFrame
 }
 
+// mayHaveMissedLabels reports whether a jump may be to a label that has been kept in memory, as a coroutine does.
+// Such a label is taken on a path that need not lead to any jump, and the jump may read the memory itself.
+func (s *solver) mayHaveMissedLabels() bool {
+	isOpen := func(j jump) bool {
+		in := &s.Instructions[j.at]
+		if in.Use == isa.Memory && (in.Target == 0 || s.code.IsConstant(in.Target)) { // an object's GOT has no address
+			return !j.reached && s.isInner(s.code.pointer(in.Target).Address)
+		}
+		return j.table == none
+	}
+	if !slices.ContainsFunc(s.jumps, isOpen) {
+		return false
+	}
+	for i := 1; i < len(s.links); i++ {
+		if !s.links[i-1].stops || s.links[i-1].exit == NoReturn {
+			continue
+		}
+		for i+1 < len(s.links) && !s.links[i].leader && s.Instructions[i].Marks.Has(isa.Padding) {
+			i++
+		}
+		if !s.links[i].leader && !s.Instructions[i].Marks.Has(isa.Padding) && s.Instructions[i].Flow != isa.Trap {
+			return true // nothing leads here
+		}
+	}
+	return slices.ContainsFunc(s.notable, func(i int32) bool { return s.Instructions[i].Use == isa.Address && s.isInner(s.Instructions[i].Target) }) &&
+		slices.ContainsFunc(s.jumps, func(j jump) bool { return isOpen(j) && !j.toLabels })
+}
+
 // findPointerTables looks for arrays of labels among the addresses that the function forms.
 // In a file that is loaded at a fixed address, no relocation gives them away.
 func (s *solver) findPointerTables() {

@@ -92,11 +92,19 @@ func (s *solver) resolve(b *Builder) {
 	}
 	if needsValues && s.code.evaluator != nil && !s.analyseLocally() {
 		s.markWhatMatters()
-		if lost := s.analyse(true); lost > 0 && s.analyse(false) >= lost {
-			s.analyse(true)
-		}
+		s.analyseForFewestLost()
+	}
+	if s.code.evaluator != nil && s.mayHaveMissedLabels() {
+		s.matters = slices.Repeat([]bool{true}, len(s.links))
+		s.analyseForFewestLost()
 	}
 	s.publish()
+}
+
+func (s *solver) analyseForFewestLost() {
+	if lost := s.analyse(true); lost > 0 && s.analyse(false) >= lost {
+		s.analyse(true)
+	}
 }
 
 // isLost reports whether a jump has come to no table though it has the look of a switch.

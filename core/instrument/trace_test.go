@@ -1,6 +1,7 @@
 package instrument_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -119,6 +120,26 @@ func TestFlagsAndRedZoneSurvive(t *testing.T) {
 		tr := &trace{map[uint64]uint64{}, map[[2]uint64]uint64{}}
 		x64.trace(t, s.original.Code(), tr, original)
 		s.compare(t, tr)
+	}
+}
+
+// The entry starts with a call, as the routine that is put before it does.
+func TestUnusualCallsAreCounted(t *testing.T) {
+	for _, c := range []struct {
+		target
+		start, f string
+	}{
+		{x64, "call f; call f; mov $60, %eax; xor %edi, %edi; syscall; hlt", "call g; test %rsp, %rsp; jne 1f; jmp absent; 1: ret"},
+		{arm64, "bl f; bl f; mov x8, #93; mov x0, #0; svc #0; brk #0", "mov x19, x30; cbz x19, 1f; bl absent; 1: bl g; mov x30, x19; ret"},
+	} {
+		const function = ".globl %[1]s; .type %[1]s, %%function; .p2align 4; %[1]s: .cfi_startproc; %[2]s; .cfi_endproc; .size %[1]s, .-%[1]s\n"
+		text := ".weak absent\n" + fmt.Sprintf(function, "_start", c.start) + fmt.Sprintf(function, "f", c.f) + fmt.Sprintf(function, "g", "ret")
+		s := instrumented(t, fixture.Link(t, fixture.Assemble(t, c.triple, text)), instrument.Options{})
+		if err := c.command(t, s.path).Run(); err != nil || len(s.Left) > 0 {
+			t.Errorf("%s: %v, and left %v", c.name, err, s.Left)
+		}
+		s.expectCalls(t, "_start", 1)
+		s.expectCalls(t, "g", 2)
 	}
 }
 

@@ -136,6 +136,43 @@ func TestHandWrittenCode(t *testing.T) {
 		{"a function that measures itself", "x86_64", `
 			begin main; jmp f; end main
 			begin f; lea 1f(%rip), %rax; lea f(%rip), %rdx; sub %rdx, %rax; jmp 1f; .fill 23, 1, 0x90; 1: ret; end f`, "not for a jump"},
+		{"a tag in the low bits of its address", "x86_64", `
+			begin main; lea f(%rip), %rax; or $31, %rax; and $-32, %rax; jmp *%rax; end main
+			.p2align 12; begin before; ret; end before
+			.p2align 5; begin f; mov $42, %eax; ret; end f`, ""},
+		{"a wider tag than a cache line allows", "x86_64", `
+			begin main; mov pointer(%rip), %rax; and $-256, %rax; jmp *%rax; end main
+			.p2align 12; begin before; ret; end before
+			.p2align 8; begin f; mov $42, %eax; ret; end f
+			.data; pointer: .quad f`, ""},
+		{"a stored address that is added to", "x86_64", `
+			begin main; mov pointer(%rip), %rdx; movzbl 7(%rdx), %eax; ret; end main
+			begin f; {disp32} jne 1f; mov $42, %eax; 1: ret; end f
+			.data; pointer: .quad f`, "computes with"},
+		{"an offset to which a stored address is added", "x86_64", `
+			begin main; mov $7, %edx; add pointer(%rip), %rdx; movzbl (%rdx), %eax; ret; end main
+			begin f; {disp32} jne 1f; mov $42, %eax; 1: ret; end f
+			.data; pointer: .quad f`, "computes with"},
+		{"a stored address that is added to", "aarch64", `
+			begin main; adrp x1, pointer; mov w0, #2; ldr x1, [x1, :lo12:pointer]; add x1, x1, #4; br x1; end main
+			begin f; b 1f; 2: add w0, w0, #40; ret; 1: mov w0, #0; b 2b; end f
+			.data; .p2align 3; pointer: .quad f`, "computes with"},
+		{"a jump through a label in memory", "x86_64", `
+			begin main; mov $1, %edi; call f; xor %edi, %edi; jmp f; end main
+			begin f; test %edi, %edi; jne 1f; jmp *word(%rip); 1: movq $2f, word(%rip); ret; 2: mov $42, %eax; ret; end f`, ""},
+		{"a jump through a label in memory", "aarch64", `
+			begin main; mov x19, x30; mov w0, #1; bl f; mov w0, #0; mov x30, x19; b f; end main
+			begin f; adrp x1, word; cbnz w0, 1f; ldr x0, [x1, :lo12:word]; br x0
+			1:	adrp x0, 2f; add x0, x0, :lo12:2f; str x0, [x1, :lo12:word]; ret
+			2:	mov w0, #42; ret
+			end f`, ""},
+		{"lld's call of an undefined weak symbol", "aarch64", `
+			begin main; b f; end main
+			.weak absent
+			begin f; stp x29, x30, [sp, #-16]!; cbz x0, 1f; bl absent; 1: bl absent; mov w0, #42; ldp x29, x30, [sp], #16; ret; end f`, ""},
+		{"a call of the next instruction for its address", "aarch64", `
+			begin main; b f; end main
+			begin f; mov x2, x30; bl 1f; 1: ldr w0, [x30, #12]; mov x30, x2; ret; .long 42; end f`, "computes with"},
 		{"a list of places in it", "x86_64", `
 			begin main; jmp f; end main
 			begin f; nop; 1: mov $42, %eax; ret; end f

@@ -49,7 +49,7 @@ type oldBody struct {
 	firstTarget, steady uint32
 	// data is what must stay.
 	data []flow.Range
-	// mustNotRun means that the old code has lost its tables, or would miss inserted code.
+	// mustNotRun means that the old code has lost its tables or labels, or would miss inserted code.
 	mustNotRun bool
 }
 
@@ -182,5 +182,5 @@ func (b *builder) describeOldBody() {
 			note(target)
 		}
 	}
-	old.mustNotRun = len(b.plan.Inserts) > 0 || slices.ContainsFunc(b.body.tables, func(t table) bool { return !t.isCopy })
+	old.mustNotRun = len(b.plan.Inserts) > 0 || len(g.Labels) > 0 || slices.ContainsFunc(b.body.tables, func(t table) bool { return !t.isCopy })
 }

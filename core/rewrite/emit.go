@@ -250,7 +250,7 @@ func (b *builder) emitAimed(i int32, redirects []redirect, isOpen bool) bool {
 	}
 	b.copyRun(i, i+1, isOpen)
 	offset := b.items[len(b.items)-1].oldSize - uint32(in.Len)
-	if aim.Offset = offset; in.Use != isa.NoField && !(in.Flow == isa.Call && in.Target == in.Address) {
+	if aim.Offset = offset; in.Use != isa.NoField && !b.isIdleCall(in) {
 		b.fix(aim)
 	}
 	for _, r := range redirects {

@@ -173,6 +173,21 @@ func TestAFunctionThatIsNotVerifiedIsLeft(t *testing.T) {
 	expect(t, "the output", specimen.Run(t, out.path, ""), "checksum 763e9b2c\n")
 }
 
+// The insert is a no-op and a jump back into that, where a jump to its end hides. It does no harm, so only a rule for code objects to it.
+func TestAFunctionThatBreaksARuleForCodeIsLeft(t *testing.T) {
+	file := assemble(t, "x86_64", "begin main; jmp f; end main; begin f; mov $42, %eax; ret; end f", "-z", "force-ibt")
+	overlap := &rewrite.Sequence{Code: []byte("\x0f\x1f\x80\xeb\x04\x00\x00\xeb\xfa")}
+	out := shuffling{seed: 1, more: func(g *flow.Graph, plan *rewrite.Plan, _ *rand.Rand) {
+		if g.Function.Parts[0].Name == "f" {
+			plan.Inserts = append(plan.Inserts, rewrite.Insert{Sequence: overlap})
+		}
+	}}.apply(t, file)
+	if out.mustMove(t, "main"); !strings.Contains(out.reason(t, "f"), "could not be verified: code/") {
+		t.Errorf("f was left because %q", out.reason(t, "f"))
+	}
+	expect(t, "the output", specimen.Run(t, out.path, ""), answer)
+}
+
 func TestAnOutputThatFailsItsCheckIsWithheld(t *testing.T) {
 	r, err := rewrite.New(specimen.Open(t, "cases/goto/x64-gcc-relr.pie"), rewrite.Options{})
 	if err != nil {

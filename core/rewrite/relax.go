@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// blockAlignment is what hot loops are aligned to, and the most that a function keeps of its old alignment.
+	// blockAlignment is what hot loops are aligned to, and what any function keeps of its old alignment.
 	blockAlignment = 16
 	// maxPadding is the most that aligning one block may waste.
 	maxPadding = 10
@@ -37,12 +37,17 @@ func (b *builder) arrange() error {
 }
 
 // alignment keeps that of the old entry, since programs keep flags in the low bits of function pointers.
+// Nothing says how much was asked for, but the section has at least that. pinAmbiguous covers more than a cache line.
 func (b *builder) alignment() uint32 {
-	alignment := uint32(1) << bits.TrailingZeros64(b.g.Function.Entry()|blockAlignment)
+	entry, most := b.g.Function.Entry(), uint64(blockAlignment)
+	if s := &b.standings[b.g.Function.Index]; s.isAddressed && !s.keepsAddress {
+		most = min(max(most, b.file.SectionAt(entry).Align), lineSize)
+	}
+	alignment := uint32(1) << bits.TrailingZeros64(entry|most)
 	hazards := 0
 	for i := range b.items {
 		if it := &b.items[i]; it.kind == padding {
-			alignment = blockAlignment
+			alignment = max(alignment, blockAlignment)
 		}
 	}
 	if b.idioms.Veneer != "" {

@@ -37,6 +37,8 @@ type standing struct {
 	isWanted bool
 	// keepsAddress means that something which cannot be changed may hold its address, or run into it.
 	keepsAddress bool
+	// isAddressed means that the program can get hold of its address, which is to change.
+	isAddressed bool
 	// isCode means that it is known to be code: see confirmGuesses.
 	isCode bool
 	// isFrozen means that it stays, and that its calls are not patched either.

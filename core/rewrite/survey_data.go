@@ -41,6 +41,7 @@ func (r *Rewriter) surveyData(dataReferences int) {
 		r.eachRows(kept, r.surveyKept)
 		r.pinAmbiguous()
 		r.pinJumpArrays()
+		r.markAddressed()
 	}
 	slices.SortFunc(r.numbers, func(x, y number) int { return cmp.Or(cmp.Compare(x.from, y.from), cmp.Compare(x.field, y.field)) })
 	r.numbers = slices.Compact(r.numbers)
@@ -198,8 +199,8 @@ func (r *Rewriter) pinAmbiguous() {
 	var found findings
 	for _, s := range r.file.Loaded() {
 		r.pin(s.Addr, &found)
-		for at := s.Addr; s.IsCode() && s.Align > lineSize && at < s.End(); at += s.Align {
-			r.pin(at, &found) // such an alignment is asked for on purpose, and a new body does not keep it
+		for at := s.Addr; s.IsCode() && s.Align > lineSize && at < s.End(); at += 2 * lineSize {
+			r.pin(at, &found) // such an alignment may have been asked for, and a new body does not keep it
 		}
 	}
 	symbols := r.file.Symbols()
@@ -211,6 +212,28 @@ func (r *Rewriter) pinAmbiguous() {
 		}
 	}
 	r.accept(&found)
+}
+
+func (r *Rewriter) markAddressed() {
+	mark := func(address uint64) {
+		if f := r.code.Starting(address); f != none {
+			r.standings[f].isAddressed = true
+		}
+	}
+	for _, n := range r.numbers {
+		mark(n.to)
+	}
+	for _, fields := range r.fields {
+		for _, f := range fields {
+			if f.isPointer {
+				r.standings[f.function].isAddressed = true
+			}
+		}
+	}
+	exports := r.file.DynamicSymbols()
+	for i := range exports.Len() {
+		mark(exports.At(i).Value)
+	}
 }
 
 // pinUnrelocated keeps each address that four bytes anywhere in memory spell without a relocation to say that they mean it.

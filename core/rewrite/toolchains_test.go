@@ -59,6 +59,8 @@ func builds() []build {
 		{"kinds.c", "clang-22", keep + withLLD + " -shared -Wl,-z,pack-relative-relocs,--image-base=0x70000"},
 		{"kinds.c", "clang-22", keep + withLLD + " -fno-pie -no-pie -O0"},
 		{"kinds.c", "clang-22", "-s -shared"},
+		{"kinds.c", "gcc", "-fno-plt -Wl,-z,pack-relative-relocs"},
+		{"kinds.c", armGCC, "-shared"},
 		{"kinds.c", armGCC, keep + " -mbranch-protection=standard"},
 		{"kinds.c", armGCC, keep + " -static -fno-pie -Os"},
 		{"kinds.c", armGCC, "-s -shared"},
@@ -92,6 +94,8 @@ func TestEveryToolchainSurvivesShufflingAndStripping(t *testing.T) {
 				all.mustMove(t, "narrow", "wide", "gaps", "machine", "threaded", "differences", "local", "same", "probed", "descend", "exercise")
 			} else if strings.Contains(b.flags, keep) {
 				all.mustMove(t, "_Z5raisei", "_Z9specifiedi", "_Z5inneri", "_Z5outeri", "_Z6sealedi", "exercise")
+			} else if !strings.Contains(b.flags, "-s ") {
+				all.mustMove(t, "threaded", "local")
 			} else if len(all.Moved) < 10 {
 				t.Errorf("only %d functions moved", len(all.Moved))
 			}

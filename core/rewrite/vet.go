@@ -86,8 +86,14 @@ func (b *builder) faultOf(in *flow.Instruction) string {
 		return "its return address is signed with its own address"
 	case inside && in.Use == isa.Memory:
 		return "it reads its own code"
-	case inside && in.Flow == isa.Call && in.Target != b.g.Function.Entry() && in.Target != in.Address:
+	case inside && in.Flow == isa.Call && in.Target != b.g.Function.Entry() && !b.isIdleCall(in):
 		return "it calls a place inside itself"
 	}
 	return ""
+}
+
+// isIdleCall reports whether an instruction calls itself or the next, which is what linkers make of a call of an undefined
+// weak symbol. It is copied as it is. Whether it serves to read its own address is for the check to say.
+func (b *builder) isIdleCall(in *flow.Instruction) bool {
+	return in.Flow == isa.Call && (in.Target == in.Address || in.Target == in.End()) && b.isInner(in.Target)
 }
