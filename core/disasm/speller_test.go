@@ -168,7 +168,7 @@ func TestSpellingsThatThePeerCannotJudge(t *testing.T) {
 		{"x86-64", isa.ATT, "e810000000 e8f0ffffff", "call <1015>; call <ffa>"},
 		{"x86-64", isa.ATT, "c5f9280510000000 488d05f0ffffff", "vmovapd 0x10(%rip),%xmm0  # <1018>; lea -0x10(%rip),%rax  # <fff>"},
 		{"x86-64", isa.Intel, "488d05f0ffffff 64488b042528000000", "lea rax,[rip-0x10]  # <ff7>; mov rax,qword ptr fs:[0x28]"},
-		{"x86-64", isa.ATT, "62f47c1801c8 c5f877 06 c3 e8", ".byte 0x62,0xf4,0x7c,0x18,0x01,0xc8; vzeroupper; .byte 0x06; ret; .byte 0xe8"},
+		{"x86-64", isa.ATT, "62f57c0858c8 c5f877 06 c3 e8", ".byte 0x62,0xf5,0x7c,0x08,0x58,0xc8; vzeroupper; .byte 0x06; ret; .byte 0xe8"},
 		{"aarch64", isa.ATT, "000000b0 40d03bd5 0000", "adrp x0, <2000>; mrs x0, tpidr_el0; .byte 0x00,0x00"},
 		{"riscv64", isa.ATT, "97100000e780c0ff 1703000067008300 8280", "call <1ffc>; tail <1010>; ret"},
 		{"ppc64le", isa.ATT, "0000100610006038 781b607c", "pla r3,16  # <1010>; mr r0,r3"},
@@ -202,4 +202,26 @@ func TestRandomBytesGivePlainText(t *testing.T) {
 func FuzzSpeller(f *testing.F) {
 	f.Add([]byte("\x62\xf1\x7c\x58\x58\x40\x01\xc4\xe3\xf9\x6b\xc1\x20"))
 	f.Fuzz(checkAnyBytes)
+}
+
+func TestNoAPXOpcodeIsMisread(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	random := func(mask byte) byte { return byte(r.Uint32()) & mask }
+	var encodings [][]byte
+	for i := range 256 * 48 {
+		opcode, modRM, sib := byte(i/48), random(0x3f)|[2]byte{0x40, 0xc0}[i&1], random(0xdf)
+		// Half have no second register, which many operations forbid, and only memory has an index to extend.
+		second, last := random(0xfb)|[2]byte{0, 0x78}[i>>1&1]|max(random(4), modRM>>5&4), random(8)|[2]byte{0, 8}[i>>1&1]
+		if i%48 < 16 && !isPrefixOrEscape(opcode) {
+			encodings = append(encodings, []byte{0xd5, random(0x7f), opcode, modRM, sib})
+		}
+		if i%48 < 16 && opcode != 0xae && opcode != 0x7e && opcode != 0x1f { // LLVM ignores a prefix on these, and 66 on any
+			encodings = append(encodings, slices.Concat([][]byte{nil, {0xf2}, {0xf3}}[i%3], []byte{0xd5, 0x80 | random(0x7f), opcode, modRM, sib}))
+		}
+		encodings = append(encodings, []byte{0x62, random(0xf8) | byte(1+i%3), second, last | random(4)&byte(i), opcode, modRM, sib})
+		if second &^= random(2) | byte(i>>2)&2; opcode>>4 != 4 || second&3 != 3 || modRM >= 0xc0 { // LLVM scales the displacement of setcc
+			encodings = append(encodings, []byte{0x62, random(0xf8) | 4, second, last | random(0x14), opcode, modRM, sib})
+		}
+	}
+	machines["x86-64"].mustNotMisread(t, encodings)
 }

@@ -53,6 +53,7 @@ func TestGraphs(t *testing.T) {
 	const (
 		dispatch = "lea 9f(%rip), %rcx; movslq (%rcx,%rdi,4), %rax; add %rcx, %rax; jmp *%rax; "
 		table    = "; .pushsection .rodata; 9: .long 1b-9b, 2b-9b; .popsection"
+		checked  = "fall-through 1, taken 3 | case 2, case 3 | fall-through 3 | return"
 	)
 	helpers := function("returns", "ret") + function("dies", "push %rax; call abort@PLT") + function("dies_later", "jmp dies") +
 		function("hidden", "ret") + ".hidden hidden, dies_later\n"
@@ -86,6 +87,13 @@ func TestGraphs(t *testing.T) {
 			"fall-through 1, taken 2 | goto 3 | return | return"},
 		{"label_and_call_through_got", "jne 1f; jmp *other@GOTPCREL(%rip); 1: lea 2f(%rip), %rax; ret; 2: ret",
 			"fall-through 1, taken 2 | indirect tail call | return | unreachable, return"},
+		// APX: a result in a register of its own, a sum that leaves the flags of the check, and a base that is overwritten.
+		{"new_destination", "sub $8, (%rsi), %edi; cmp $1, %edi; ja 2f; " + dispatch + "1: inc %eax; 2: ret" + table, checked},
+		{"kept_flags", "cmp $1, %edi; {nf} sub $1, %r16; ja 2f; " + dispatch + "1: inc %eax; 2: ret" + table, checked},
+		{"upper_registers", "and $1, %edi, %r31d; lea 9f(%rip), %r20; movslq (%r20,%r31,4), %r16; add %r16, %r20, %r17; jmp *%r17; 1: inc %eax; 2: ret" + table,
+			"case 1, case 2 | fall-through 2 | return"},
+		{"upper_base_lost", "and $1, %edi; lea 9f(%rip), %r17; movslq (%r17,%rdi,4), %rax; imul %rsi, %rdx, %r17; add %r17, %rax; jmp *%rax; 1: inc %eax; 2: ret" + table,
+			"unresolved | unreachable, return | ? an indirect jump is not resolved"},
 		{"lost_table", "movslq (%rsi,%rdi,4), %rax; add %rsi, %rax; jmp *%rax; inc %eax; ret", "unresolved | unreachable, return | ? an indirect jump is not resolved"},
 	}
 	source := helpers
@@ -118,6 +126,13 @@ func TestBranchesPastTheSymbolsEnd(t *testing.T) {
 		if got := outline(graphOf(t, load(t, fixture.Assemble(t, "x86_64", function("f", "je 1f; ret")+"1: "+after)), "f")); got != want {
 			t.Errorf("before %q: got %s, want %s", after, got, want)
 		}
+	}
+}
+
+func TestAnEmptyColdPartClaimsNothing(t *testing.T) {
+	code := load(t, fixture.Assemble(t, "x86_64", function("f", "ret")+".type f.cold, @function; f.cold: .type next, @function; next: inc %eax; ret"))
+	if f, next := graphOf(t, code, "f").Function, graphOf(t, code, "next").Function; len(f.Parts) != 1 || f == next {
+		t.Errorf("f has the parts %v", f.Parts)
 	}
 }
 

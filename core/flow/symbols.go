@@ -88,6 +88,7 @@ func (c *Code) addSymbol(to *symbolsInCode, table *elf.SymbolTable, index uint32
 		if strings.HasPrefix(text, "$") && s.Type() == abi.STT_NOTYPE {
 			to.marks = append(to.marks, mapping{Range{start, s.Section.End()}, strings.HasPrefix(text, "$d")})
 		}
+	case s.Size == 0 && s.IsFunction() && splitFrom(text) != "": // gcc 16 leaves empty parts, whose address is the next function's
 	case s.IsFunction() || s.Type() == abi.STT_NOTYPE && text != "":
 		to.seeds = append(to.seeds, symbolSeed(&s, whole, text, index))
 	}

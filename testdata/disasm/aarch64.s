@@ -137,3 +137,20 @@
 	fmaxv h1, v2.8h
 	uqdecd x1
 	uqincw w1, vl4
+
+// What the run-time libraries of gcc 14 and later use.
+	ic ivau, x0
+	ic ialluis
+	ic iallu
+	gcspopm x1
+	gcspopm
+	gcspushm x2
+	gcsss1 x3
+	gcsss2 x4
+	ldr za[w15, 0], [x16]
+	str za[w12, 7], [x16, #7, mul vl]
+	addsvl x16, sp, #-16
+	addspl x1, x2, #3
+	rdsvl x0, #1
+	ldiapp x0, x1, [x0]
+	stilp w2, w3, [sp]

@@ -72,3 +72,47 @@
 	fdivp
 	fistpll (%rax)
 	enter $16,$1
+
+# APX
+	pushp %r16
+	popp %rbx
+	push2p %r17, %rbx
+	pop2 %r15, %r31
+	jmpabs $0x123456789abc
+	mov %r20b, %sil
+	mov 0x18(%r28,%r20,4), %r24d
+	mov 0x1000(%rip), %r31w
+	movzbl (%r16), %r17d
+	movabs $0x123456789abc, %r19
+	call *%r21
+	add %r16, %rax, %r25
+	andq $7, (%rdi,%r17,8), %rdx
+	{nf} sub %sil, %dil, %r20b
+	{nf} imul %r18d
+	shl %cl, %r16, %r17
+	shld $3, %r16, %rax, %r18
+	imulzu $5, %r16w, %ax
+	setzune %r16b
+	ccmpe {dfv=of,cf} %r16, %rax
+	ccmpbl {dfv=} $1, 8(%r20)
+	ctestt {dfv=sf,zf} %al, %r17b
+	cmovl %r16, %rax, %r18
+	cfcmovl (%r16), %eax
+	cfcmovl %eax, (%r16)
+	{nf} popcnt %r16, %rax
+	{nf} tzcnt (%r16), %r17d
+	crc32b (%r16), %r17d
+	movbe %r16, (%r17)
+	adox %r16, %r17, %r18
+	{nf} andn %r16, %r17, %r18
+	blsr %r16d, %r17d
+	shlx %r16, (%r17), %r18
+	rorx $3, %r16, %r17
+	kmovq %r16, %k1
+	kmovw %k1, 2(%r16)
+	vmovdqu64 0x40(%r16,%r20,2), %zmm17
+	vpbroadcastd %r16d, %ymm1
+	vcvttsd2si %xmm17, %r16
+	vpextrw $1, %xmm1, %r17d
+	vgatherdps (%r16,%zmm20,4), %zmm1 {%k1}
+	movq %r16, %xmm1

@@ -71,6 +71,11 @@ var gaps = [...]gap{
 	{0xfffffe1f, 0xd503401f, "msr <c7-5|!|ssbs|dit|!|tco>, #<n8>"},
 	{0xfffff8ff, 0xd503407f, "<c8|smstop|smstart><c10-9|!| sm| za|>"},
 	{0xffffff00, 0xd50b7400, "dc <c7-5|!|zva|!|gva|gzva>, " + xd},
+	{0xffffffe0, 0xd50b7520, "ic ivau, " + xd},
+	{0xffffffff, 0xd508711f, "ic ialluis"},
+	{0xffffffff, 0xd508751f, "ic iallu"},
+	{0xffffff80, 0xd52b7700, "<c6-5|!|gcspopm|!|gcsss2> " + xd},
+	{0xffffffa0, 0xd50b7700, "<c6|gcspushm|gcsss1> " + xd},
 	{0xffffffc0, 0xd5031000, "<c5|wfet|wfit> " + xd},
 
 	// Pointer authentication.
@@ -146,6 +151,13 @@ var gaps = [...]gap{
 	{0xff30f800, 0x0430c000, "<c10|inc|dec>" + element + " z<n4-0>.<c23-22|!|h|s|d>" + countedBy},
 	{0xff20f000, 0x0420f000, "<c11-10|sqinc|uqinc|sqdec|uqdec>" + element + " <c20,10|!|w|x|x><g4-0>" + countedBy},
 	{0xff3efc10, 0x2518e000, "ptrue<c16||s> p<n3-0>.<c23-22|b|h|s|d><c9-5" + patterns + ">"},
+
+	// What libgcc and glibc use of SME, to save its array, and libatomic's ordered pairs.
+	{0xffdf9c1f, 0xe1000000, "<c21|ldr|str> za[w<c14-13|12|13|14|15>, 0], " + atBase},
+	{0xffdf9c10, 0xe1000000, "<c21|ldr|str> za[w<c14-13|12|13|14|15>, <n3-0>], [<p9-5>, #<n3-0>, mul vl]"},
+	{0xffa0f800, 0x04205800, "adds<c22|v|p>l <p4-0>, <p20-16>, #<s10-5>"},
+	{0xfffff800, 0x04bf5800, "rdsvl " + xd + ", #<s10-5>"},
+	{0xbfa0fc00, 0x99001800, "<c22|stilp|ldiapp> " + pair + "<g4-0>, " + pair + "<g20-16>, " + atBase},
 
 	// Floating point.
 	{0xff20fc0f, 0x1e202008, "fcmp<c4||e> <c23-22|s|d|!|h><n9-5>, #0.0"},

@@ -64,7 +64,7 @@ func (o *operands) writes() byte {
 		return 'F'
 	case map0F3A, vector | map0F3A:
 		return threeByteWrites(low)
-	case vector | mapAPX:
+	case promotedMap:
 		return 'X'
 	}
 	return '.'
@@ -101,7 +101,7 @@ func (o *operands) clobbers() {
 	case 'x':
 		o.Clobber(o.reg())
 		o.clobberOperand()
-		if o.opcode >= vector { // BLSR, MULX and APX's forms write the register that VEX names
+		if o.opcode&^0xff == vector|map0F38 { // BLSR and MULX write the register that VEX names
 			o.Clobber(o.vexRegister())
 		}
 	case 'm':
@@ -149,13 +149,19 @@ func (o *operands) clobberOpcodeRegister() {
 	}
 }
 
+// vexRegister is the one in vvvv. EVEX has one more byte after that field than VEX, with a fifth bit.
 func (o *operands) vexRegister() isa.Register {
-	payload := o.w[(o.modRM-2)&31]
-	if o.opcode&^0xff == vector|mapAPX {
-		payload = o.w[(o.modRM-3)&31]
+	last := o.w[(o.modRM-2)&31]
+	if !o.isEVEX() {
+		return numbered(^last >> 3 & 15)
 	}
-	if number := ^payload >> 3 & 15; number != 4 {
-		return isa.Register(number)
+	return numbered(^o.w[(o.modRM-3)&31]>>3&15 | ^last&lowSecond<<1)
+}
+
+func (o *operands) isEVEX() bool {
+	at := 0
+	for oneByteMap[o.w[at&31]] == 'p' || oneByteMap[o.w[at&31]] == 'r' {
+		at++
 	}
-	return isa.Stack
+	return o.w[at&31] == 0x62
 }

@@ -27,6 +27,8 @@ type operands struct {
 	*isa.Effects
 	w   *window
 	end uint64
+	// keepsFlags is APX's NF.
+	keepsFlags bool
 }
 
 // Effects implements isa.Evaluator.
@@ -38,7 +40,9 @@ func (Arch) Effects(code []byte, address uint64, into *isa.Effects) {
 		return
 	}
 	o.end = address + uint64(o.length)
-	if !o.moves() && !o.arithmetic() && !o.control() {
+	if o.opcode&^0xff == promotedMap {
+		o.promoted()
+	} else if !o.moves() && !o.arithmetic() && !o.control() {
 		o.clobbers()
 	}
 }
@@ -121,9 +125,9 @@ const (
 func (o *operands) arithmetic() bool {
 	switch op := o.opcode; {
 	case op < 0x40 && op&7 >= 4:
-		o.binary(byte(op>>3), rax, isa.Zero, o.constant())
+		o.binary(byte(op>>3), rax, rax, isa.Zero, o.constant())
 	case op < 0x40 && op&2 != 0:
-		o.binary(byte(op>>3), o.reg(), o.source(), 0)
+		o.binary(byte(op>>3), o.reg(), o.reg(), o.source(), 0)
 	case op < 0x40:
 		o.modify(byte(op>>3), o.reg(), 0)
 	case op >= 0x80 && op <= 0x83:
@@ -131,9 +135,9 @@ func (o *operands) arithmetic() bool {
 	case op == 0xff && o.extension(o.w) < 2: // INC, DEC
 		o.modify(add, isa.Zero, 1-2*uint64(o.extension(o.w)))
 	case op == 0xc1 && o.direct():
-		o.shift(o.rm(), uint8(o.constant())&(8*o.size()-1))
+		o.shift(o.rm(), o.rm(), uint8(o.constant())&(8*o.size()-1))
 	case op == 0xd1 && o.direct():
-		o.shift(o.rm(), 1)
+		o.shift(o.rm(), o.rm(), 1)
 	default:
 		return false
 	}
@@ -143,16 +147,17 @@ func (o *operands) arithmetic() bool {
 // modify applies an operation to the r/m operand.
 func (o *operands) modify(operation byte, with isa.Register, constant uint64) {
 	if o.direct() || operation == cmp {
-		o.binary(operation, o.source(), with, constant)
+		r := o.source()
+		o.binary(operation, r, r, with, constant)
 		return
 	}
 	o.write(isa.Unknown, o.size())
 	o.ChangesFlags = true
 }
 
-func (o *operands) binary(operation byte, r, with isa.Register, constant uint64) {
-	step := isa.Step{Value: r, Base: r, Index: with, Constant: constant, Size: o.size()}
-	if operation == cmp || operation == sub {
+func (o *operands) binary(operation byte, to, r, with isa.Register, constant uint64) {
+	step := isa.Step{Value: to, Base: r, Index: with, Constant: constant, Size: o.size()}
+	if operation == cmp || operation == sub && !o.keepsFlags {
 		step.Operation = isa.Compare
 		o.Add(step)
 	} else {
@@ -172,23 +177,23 @@ func (o *operands) binary(operation byte, r, with isa.Register, constant uint64)
 	case operation == or && with == isa.Zero:
 		step.Operation, step.Size = isa.Insert, 8
 	case operation == xor && with == r:
-		step = isa.Step{Value: r, Base: isa.Zero, Index: isa.Zero}
+		step = isa.Step{Value: to, Base: isa.Zero, Index: isa.Zero}
 	default:
-		step = isa.Step{Value: r, Base: isa.Unknown, Index: isa.Zero}
+		step = isa.Step{Value: to, Base: isa.Unknown, Index: isa.Zero}
 	}
 	o.Add(step)
-	o.truncate(r)
+	o.truncate(to)
 }
 
-func (o *operands) shift(r isa.Register, count uint8) {
+func (o *operands) shift(to, r isa.Register, count uint8) {
 	o.ChangesFlags = true
 	switch o.extension(o.w) {
 	case 4: // SHL
-		o.Add(isa.Step{Operation: isa.Sum, Value: r, Base: isa.Zero, Index: r, Shift: count})
+		o.Add(isa.Step{Operation: isa.Sum, Value: to, Base: isa.Zero, Index: r, Shift: count})
 	case 5: // SHR
-		o.Add(isa.Step{Operation: isa.Mask, Value: r, Base: isa.Unknown, Constant: ^uint64(0) >> (64 - 8*o.size() + count)})
+		o.Add(isa.Step{Operation: isa.Mask, Value: to, Base: isa.Unknown, Constant: ^uint64(0) >> (64 - 8*o.size() + count)})
 	default:
-		o.Clobber(r)
+		o.Clobber(to)
 	}
 }
 
@@ -240,6 +245,10 @@ func (o *operands) extended(number, bit uint8) isa.Register {
 	if o.rex&(bit<<4) != 0 {
 		number |= 16
 	}
+	return numbered(number)
+}
+
+func numbered(number uint8) isa.Register {
 	switch number {
 	case 4:
 		return isa.Stack

@@ -144,7 +144,7 @@ func (e *encoding) escape(w *window, at uint) (byte, uint) {
 			return 'm', at
 		}
 	case 0x62: // EVEX
-		e.rex = ^next>>5&7 | w[(at+1)&31]>>4&rexW | next<<1&rexB4 | ^next<<2&rexR4
+		e.rex = ^next>>5&7 | w[(at+1)&31]>>4&rexW | next<<1&rexB4 | ^w[(at+1)&31]<<3&rexX4 | ^next<<2&rexR4
 		return e.vectorOpcode(next&7, w[(at+1)&31], w[(at+3)&31]), at + 4
 	}
 	e.rex = ^next>>5&7 | w[(at+1)&31]>>4&rexW // three-byte VEX, XOP
@@ -192,3 +192,9 @@ func (w *window) signedAt(offset, size uint8) uint64 {
 	unused := 64 - 8*size
 	return uint64(int64(value<<unused) >> unused)
 }
+
+// promotedMap holds the older operations to which APX gives an EVEX prefix.
+const promotedMap = vector | mapAPX
+
+// The bits of EVEX's last byte, where it prefixes an operation on general registers.
+const noFlags, lowSecond, newDestination = 4, 8, 16

@@ -36,6 +36,7 @@ type operand struct {
 	kind operandKind
 	// register is a memory operand's base, and value its displacement.
 	register, segment, index x86asm.Reg
+	upper, upperIndex        bool // register, or index, stands for APX's that is sixteen above it
 	scale                    uint8
 	value                    int64
 	negative                 bool // value is signed, and below zero
@@ -75,20 +76,25 @@ func (e *encoding) hasMarkedDisplacement(w *window) bool {
 // Text implements isa.Printer. x/arch names the operation and its operands. They are written out
 // here, because its own printers predate today's objdump and cannot serve the instructions it lacks.
 func (Arch) Text(code []byte, _ isa.Instruction, syntax isa.Syntax) string {
-	r := reading{code: code}
-	copy(r.window[:], code)
-	if !r.parse(&r.window, len(code)) || !r.readPrefixes() {
-		return ""
-	}
-	s, ok := r.fromGaps()
-	if !ok {
-		s, ok = r.fromLibrary()
-	}
+	s, ok := readStatement(code)
 	if !ok {
 		return ""
 	}
 	var text [96]byte
 	return string(s.appendTo(text[:0], syntax))
+}
+
+func readStatement(code []byte) (statement, bool) {
+	r := reading{code: code}
+	copy(r.window[:], code)
+	if !r.parse(&r.window, len(code)) || !r.readPrefixes() {
+		return statement{}, false
+	} else if r.isAPX() {
+		return r.fromAPX()
+	} else if s, ok := r.fromGaps(); ok {
+		return s, true
+	}
+	return r.fromLibrary()
 }
 
 // appendTo writes the statement. AT&T lists the operands in the reverse of Intel's order.
@@ -145,7 +151,7 @@ func (s *statement) lastVector() int {
 func (o *operand) appendATT(b []byte) []byte {
 	switch o.kind {
 	case registerOperand:
-		return appendRegister(append(b, '%'), o.register)
+		return appendExtended(append(b, '%'), o.register, o.upper)
 	case immediateOperand:
 		return o.appendNumber(append(b, '$'))
 	case targetOperand:
@@ -159,10 +165,10 @@ func (o *operand) appendATT(b []byte) []byte {
 	}
 	if o.register != 0 || o.index != 0 {
 		if b = append(b, '('); o.register != 0 {
-			b = appendRegister(append(b, '%'), o.register)
+			b = appendExtended(append(b, '%'), o.register, o.upper)
 		}
 		if o.index != 0 {
-			b = append(appendRegister(append(b, ",%"...), o.index), ',', '0'+o.scale)
+			b = append(appendExtended(append(b, ",%"...), o.index, o.upperIndex), ',', '0'+o.scale)
 		}
 		b = append(b, ')')
 	}
@@ -172,7 +178,7 @@ func (o *operand) appendATT(b []byte) []byte {
 func (o *operand) appendIntel(b []byte) []byte {
 	switch o.kind {
 	case registerOperand:
-		return appendRegister(b, o.register)
+		return appendExtended(b, o.register, o.upper)
 	case immediateOperand:
 		return o.appendNumber(b)
 	case targetOperand:
@@ -182,10 +188,10 @@ func (o *operand) appendIntel(b []byte) []byte {
 		b = append(appendRegister(b, o.segment), ':')
 	}
 	if b = append(b, '['); o.register != 0 {
-		b = append(appendRegister(b, o.register), '+')
+		b = append(appendExtended(b, o.register, o.upper), '+')
 	}
 	if o.index != 0 {
-		b = append(appendRegister(b, o.index), '*', '0'+o.scale, '+')
+		b = append(appendExtended(b, o.index, o.upperIndex), '*', '0'+o.scale, '+')
 	}
 	hasNumber := o.value != 0 || o.register|o.index == 0 || o.isRelative()
 	if !hasNumber || o.negative && !o.isRelative() {

@@ -15,8 +15,7 @@ type reading struct {
 	evex                 bool
 }
 
-// readPrefixes reports false for APX and for EVEX's newer maps, which x/arch would take for
-// other instructions.
+// readPrefixes reports false for the maps of EVEX that x/arch would take for other instructions.
 func (r *reading) readPrefixes() bool {
 	for ; oneByteMap[r.code[r.body]] == 'p' || oneByteMap[r.code[r.body]] == 'r'; r.body++ {
 		if b := r.code[r.body]; b == 0x64 || b == 0x65 {
@@ -25,11 +24,9 @@ func (r *reading) readPrefixes() bool {
 	}
 	w := r.window[r.body:]
 	switch {
-	case w[0] == 0xd5:
-		return false
 	case w[0] == 0x62:
-		r.evex, r.vectorLength = true, w[3]>>5&3
-		return w[1]&0xc == 0 && w[2]&4 != 0
+		r.evex, r.second, r.vectorLength = true, ^w[2]>>3&15, w[3]>>5&3
+		return w[1]&7 <= 4
 	case w[0] == 0xc5:
 		r.second, r.vectorLength = ^w[1]>>3&15, w[1]>>2&1
 	case r.opcode&vector != 0:
@@ -59,8 +56,8 @@ func (r *reading) memory(size int) operand {
 	base, at := r.window[r.modRM]&7, r.modRM+1
 	if base == 4 {
 		sib := r.window[at]
-		if index := r.extend(sib>>3, rexX); index != 4 {
-			o.index = first + index
+		if index := r.extend(sib>>3, rexX); index != 4 || r.rex&rexX4 != 0 {
+			o.index, o.upperIndex = first+index, r.rex&rexX4 != 0
 		}
 		o.scale, base, at = 1<<(sib>>6), sib&7, at+1
 	}
@@ -71,7 +68,7 @@ func (r *reading) memory(size int) operand {
 	case r.mod() == 0 && base == 5:
 		displacement = 4
 	default:
-		o.register = first + r.extend(base, rexB)
+		o.register, o.upper = first+r.extend(base, rexB), r.rex&rexB4 != 0
 	}
 	o.value, o.marked = int64(r.window.signedAt(at, displacement)), r.hasMarkedDisplacement(&r.window)
 	// Alone or with an index, a large negative number is an address in the kernel's half.
