@@ -152,6 +152,9 @@ const (
 	AttrGNUDiscriminator                   Attr = 0x2136
 	AttrGNULocviews                        Attr = 0x2137
 	AttrGNUEntryView                       Attr = 0x2138
+	AttrGNUAnnotation                      Attr = 0x2139
+	AttrUseGNATDescriptiveType             Attr = 0x2301
+	AttrGNATDescriptiveType                Attr = 0x2302
 	AttrGNUNumerator                       Attr = 0x2303
 	AttrGNUDenominator                     Attr = 0x2304
 	AttrGNUBias                            Attr = 0x2305
@@ -163,6 +166,12 @@ const (
 	AttrGoPackageName                      Attr = 0x2905
 	AttrGoDictIndex                        Attr = 0x2906
 	AttrGoClosureOffset                    Attr = 0x2907
+	AttrZigParent                          Attr = 0x2ccd
+	AttrZigPadding                         Attr = 0x2cce
+	AttrZigRelativeDecl                    Attr = 0x2cd0
+	AttrZigDeclLineRelative                Attr = 0x2cd1
+	AttrZigComptimeValue                   Attr = 0x2cd2
+	AttrZigSentinel                        Attr = 0x2ce2
 	AttrLLVMIncludePath                    Attr = 0x3e00
 	AttrLLVMConfigMacros                   Attr = 0x3e01
 	AttrLLVMSysroot                        Attr = 0x3e02
@@ -351,6 +360,9 @@ var attrNames = nameTable{standard: []string{
 	{uint16(AttrGNUDiscriminator), "DW_AT_GNU_discriminator"},
 	{uint16(AttrGNULocviews), "DW_AT_GNU_locviews"},
 	{uint16(AttrGNUEntryView), "DW_AT_GNU_entry_view"},
+	{uint16(AttrGNUAnnotation), "DW_AT_GNU_annotation"},
+	{uint16(AttrUseGNATDescriptiveType), "DW_AT_use_GNAT_descriptive_type"},
+	{uint16(AttrGNATDescriptiveType), "DW_AT_GNAT_descriptive_type"},
 	{uint16(AttrGNUNumerator), "DW_AT_GNU_numerator"},
 	{uint16(AttrGNUDenominator), "DW_AT_GNU_denominator"},
 	{uint16(AttrGNUBias), "DW_AT_GNU_bias"},
@@ -362,6 +374,12 @@ var attrNames = nameTable{standard: []string{
 	{uint16(AttrGoPackageName), "DW_AT_go_package_name"},
 	{uint16(AttrGoDictIndex), "DW_AT_go_dict_index"},
 	{uint16(AttrGoClosureOffset), "DW_AT_go_closure_offset"},
+	{uint16(AttrZigParent), "DW_AT_ZIG_parent"},
+	{uint16(AttrZigPadding), "DW_AT_ZIG_padding"},
+	{uint16(AttrZigRelativeDecl), "DW_AT_ZIG_relative_decl"},
+	{uint16(AttrZigDeclLineRelative), "DW_AT_ZIG_decl_line_relative"},
+	{uint16(AttrZigComptimeValue), "DW_AT_ZIG_comptime_value"},
+	{uint16(AttrZigSentinel), "DW_AT_ZIG_sentinel"},
 	{uint16(AttrLLVMIncludePath), "DW_AT_LLVM_include_path"},
 	{uint16(AttrLLVMConfigMacros), "DW_AT_LLVM_config_macros"},
 	{uint16(AttrLLVMSysroot), "DW_AT_LLVM_sysroot"},

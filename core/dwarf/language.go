@@ -11,6 +11,8 @@ const (
 	CPP
 	Go
 	Rust
+	D
+	Zig
 	// CountsFromOne stands for Ada, COBOL, Fortran, Pascal, Modula, PL/I and Julia (DWARF 5, table 7.17).
 	CountsFromOne
 	OtherLanguage
@@ -29,6 +31,10 @@ func familyOf(code uint64) Language {
 		return Go
 	case 0x1c:
 		return Rust
+	case 0x13:
+		return D
+	case 0x27:
+		return Zig
 	case 0x03, 0x05, 0x06, 0x07, 0x08, 0x09, 0x0a, 0x0d, 0x0e, 0x0f, 0x17, 0x1f, 0x22, 0x23, 0x2d, 0x2e, 0x2f, 0x3f:
 		return CountsFromOne
 	}

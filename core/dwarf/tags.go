@@ -83,6 +83,9 @@ const (
 	TagAPPLEProperty            Tag = 0x4200
 	TagLLVMPtrauthType          Tag = 0x4300
 	TagLLVMAnnotation           Tag = 0x6000
+	TagGNUAnnotation            Tag = 0x6001
+	TagZigPadding               Tag = 0xfdb1
+	TagZigComptimeValue         Tag = 0xfdb2
 )
 
 var tagNames = nameTable{standard: []string{
@@ -165,4 +168,7 @@ var tagNames = nameTable{standard: []string{
 	{uint16(TagAPPLEProperty), "DW_TAG_APPLE_property"},
 	{uint16(TagLLVMPtrauthType), "DW_TAG_LLVM_ptrauth_type"},
 	{uint16(TagLLVMAnnotation), "DW_TAG_LLVM_annotation"},
+	{uint16(TagGNUAnnotation), "DW_TAG_GNU_annotation"},
+	{uint16(TagZigPadding), "DW_TAG_ZIG_padding"},
+	{uint16(TagZigComptimeValue), "DW_TAG_ZIG_comptime_value"},
 }}

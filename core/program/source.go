@@ -30,6 +30,8 @@ func (p *Program) ABI() types.ABI {
 		return types.ABI{ScalarAlign: 4}
 	case abi.EM_ARM, abi.EM_S390, abi.EM_BPF:
 		return types.ABI{ScalarAlign: 8}
+	case abi.EM_AARCH64, abi.EM_LOONGARCH:
+		return types.ABI{ScalarAlign: 16, WideBitInt: true}
 	}
 	return types.ABI{ScalarAlign: 16}
 }

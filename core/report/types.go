@@ -119,8 +119,10 @@ func (d *declaration) open() {
 
 func (d *declaration) variant(v *types.Variant) {
 	d.indent(1)
-	d.text(v.Name)
-	if d.put(" {"); len(d.Variants) > 1 {
+	if d.text(v.Name); v.Name != "" {
+		d.put(" ")
+	}
+	if d.put("{"); len(d.Variants) > 1 {
 		d.tab(commentColumn)
 		d.put("/* discriminant: " + cmp.Or(v.Value, "any other") + " */")
 	}

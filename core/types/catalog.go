@@ -119,7 +119,7 @@ func (s *scanner) note(name string, d dwarf.DIE, body uint64, typedef bool) {
 	hash := mix(body, s.text(name))
 	e := s.found[hash]
 	if e == nil {
-		size, _ := d.Constant(dwarf.AttrByteSize)
+		size, _ := recordSize(d)
 		e = &Entry{Name: name, Size: size, DIE: d, typedef: typedef, unit: s.unit}
 		s.found[hash] = e
 	}

@@ -1,6 +1,10 @@
 package types
 
-import "github.com/elfwright/elfwright/core/dwarf"
+import (
+	"strings"
+
+	"github.com/elfwright/elfwright/core/dwarf"
+)
 
 // This file reads the facts of single entries, with the variations between producers.
 
@@ -66,12 +70,20 @@ func encodingOf(d dwarf.DIE) uint64 {
 }
 
 func isUnnamedRecord(d dwarf.DIE) bool {
-	return d.Valid() && IsRecord(d.Tag) && !d.Has(dwarf.AttrName) && d.Name() == ""
+	return d.Valid() && IsRecord(d.Tag) && recordName(d) == ""
+}
+
+// recordName drops the name that gcc makes up for an anonymous struct or union, in D and at times in C++.
+func recordName(d dwarf.DIE) string {
+	if name := d.Name(); !strings.HasPrefix(name, "._anon_") {
+		return name
+	}
+	return ""
 }
 
 // isDefinition goes by the size: gcc's type units mark no stub of an enclosing class as a declaration.
 func isDefinition(d dwarf.DIE) bool {
-	return d.Has(dwarf.AttrByteSize) && !d.Has(dwarf.AttrSignature) && !d.Flag(dwarf.AttrDeclaration)
+	return (d.Has(dwarf.AttrByteSize) || d.Has(dwarf.AttrType)) && !d.Has(dwarf.AttrSignature) && !d.Flag(dwarf.AttrDeclaration)
 }
 
 func kindOf(tag dwarf.Tag) Kind {

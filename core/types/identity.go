@@ -45,7 +45,7 @@ func (h *hasher) text(s string) uint64 { return maphash.String(h.seed, s) }
 
 // body hashes a definition's size and members, and says whether it defines other types that are worth listing.
 func (h *hasher) body(d dwarf.DIE) (hash uint64, nests bool) {
-	size, _ := d.Constant(dwarf.AttrByteSize)
+	size, _ := recordSize(d)
 	if hash = size; d.Tag == dwarf.TagUnionType {
 		hash = ^size
 	}
@@ -86,7 +86,7 @@ func (h *hasher) member(hash uint64, u *dwarf.Unit, values []dwarf.Value) uint64
 			place, _ = u.MemberOffset(v)
 		case dwarf.AttrBitSize:
 			width = v.Raw
-		case dwarf.AttrDeclaration, dwarf.AttrExternal:
+		case dwarf.AttrDeclaration, dwarf.AttrExternal, dwarf.AttrConstExpr:
 			return hash
 		}
 	}

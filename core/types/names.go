@@ -79,6 +79,10 @@ func (c *Catalog) enclosing(d dwarf.DIE) (dwarf.DIE, bool) {
 	if declaration, ok := d.Follow(dwarf.AttrSpecification); ok {
 		d = declaration
 	}
+	// Zig keeps entries flat, and links each declaration to its container.
+	if d.Unit.Language() == dwarf.Zig {
+		return d.Follow(dwarf.AttrZigParent)
+	}
 	if language := languageOf(d); language == C || language == Go || c.scopes[d.Unit] == nil {
 		return dwarf.DIE{}, false
 	}
@@ -111,7 +115,11 @@ func (s *speller) qualified(d dwarf.DIE) string {
 		parts = append(parts, s.scopeName(parent))
 	}
 	slices.Reverse(parts)
-	name = strings.Join(parts, "::")
+	separator := "::"
+	if language := d.Unit.Language(); language == dwarf.D || language == dwarf.Zig {
+		separator = "."
+	}
+	name = strings.Join(parts, separator)
 	s.catalog.env.Meter.Spend(len(name))
 	return name
 }

@@ -58,6 +58,7 @@ func isVTablePointer(name string) bool {
 func (m *member) read(u *dwarf.Unit, values []dwarf.Value) {
 	var offset, storage uint64
 	var fromTop *dwarf.Value
+	inBits := false
 	m.placed = true
 	for i, v := range values {
 		switch v.Attr {
@@ -69,7 +70,7 @@ func (m *member) read(u *dwarf.Unit, values []dwarf.Value) {
 		case dwarf.AttrDataMemberLocation:
 			offset, m.placed = u.MemberOffset(v)
 		case dwarf.AttrDataBitOffset:
-			m.bit = v.Raw
+			m.bit, inBits = v.Raw, true
 		case dwarf.AttrBitOffset:
 			fromTop = &values[i]
 		case dwarf.AttrBitSize:
@@ -78,7 +79,7 @@ func (m *member) read(u *dwarf.Unit, values []dwarf.Value) {
 			storage = v.Raw
 		case dwarf.AttrAlignment:
 			m.aligned = v.Raw
-		case dwarf.AttrDeclaration, dwarf.AttrExternal:
+		case dwarf.AttrDeclaration, dwarf.AttrExternal, dwarf.AttrConstExpr:
 			m.static = true
 		case dwarf.AttrVirtuality:
 			if v.Raw != 0 {
@@ -99,8 +100,23 @@ func (m *member) read(u *dwarf.Unit, values []dwarf.Value) {
 		}
 		m.bit = 8*storage - fromTop.Raw - m.width
 	}
+	if inBits && !m.bitField {
+		m.width, m.bitField = widthOf(m.typ)
+	}
 	m.bit += 8 * offset
 	m.placed = m.placed && max(offset, m.bit/8, m.width/8) <= MaxSize
+}
+
+// widthOf finds the bits of a type that has a width of its own, as Zig's u3 has, and an enum or a packed struct made of one.
+func widthOf(d dwarf.DIE) (uint64, bool) {
+	for step := 1; step <= MaxDepth && d.Valid() && d.Tag != dwarf.TagArrayType && !isPointer(d.Tag); step++ {
+		d.Unit.File.Meter.SpendStep(step)
+		if width, ok := d.Constant(dwarf.AttrBitSize); ok {
+			return width, true
+		}
+		d = typeOf(d)
+	}
+	return 0, false
 }
 
 // unfinished stands for a record while its members are read.
@@ -118,7 +134,7 @@ func (b *Builder) recordOf(d dwarf.DIE) *record {
 	b.records[d] = unfinished
 	if definition, ok := b.catalog.define(d); ok && definition != d {
 		r = b.recordOf(definition)
-	} else if size, constant := d.Constant(dwarf.AttrByteSize); ok && constant && size <= MaxSize {
+	} else if size, constant := recordSize(d); ok && constant && size <= MaxSize {
 		r = &record{die: d, size: size}
 		b.readRecord(r)
 	}
@@ -203,7 +219,8 @@ func (r *record) inferAlignment() uint64 {
 		align, r.vague = max(align, r.members[i].align), r.vague || r.members[i].vague
 	}
 	natural := align
-	if r.size != 0 {
+	// D does not round up the size of a class's instance.
+	if r.size != 0 && r.die.Unit.Language() != dwarf.D {
 		align = min(align, r.size&-r.size)
 	}
 	for i := range r.members {

@@ -92,6 +92,10 @@ func (b *Builder) naturalShape(d dwarf.DIE) shape {
 		unit = min(unit, uint64(d.Unit.AddressSize))
 	} else if d.Tag == dwarf.TagStringType {
 		unit = 1
+	} else if d.Tag == dwarf.TagSetType { // each Pascal compiler aligns these in its own way
+		return shape{size: storage.size, align: 1, known: true, vague: true}
+	} else if unit > 8 && !b.catalog.abi.WideBitInt && strings.Contains(d.Name(), "_BitInt") {
+		unit = 8
 	}
 	return shape{size: storage.size, align: max(min(unit&-unit, b.catalog.abi.ScalarAlign), 1), known: true}
 }

@@ -14,6 +14,8 @@ const MaxSize = 1 << 50
 type ABI struct {
 	// ScalarAlign is the most that a number is aligned to: 4 on i386, 8 on s390x, 16 on most 64-bit machines.
 	ScalarAlign uint64
+	// WideBitInt means that a _BitInt is aligned as any number is. Most ABIs make a long one of 64-bit words.
+	WideBitInt bool
 	// PointerSize is 0 where it is the size of an address in DWARF. clang gives MSP430 longer addresses than pointers.
 	PointerSize uint64
 }
@@ -50,12 +52,24 @@ func (abi ABI) storageOf(d dwarf.DIE) storage {
 			s.size *= 2
 		}
 	case s.sized:
+	case (d.Tag == dwarf.TagUnspecifiedType || d.Tag == dwarf.TagSubroutineType) && d.Unit.Language() == dwarf.Zig:
+		s.sized = true // void, and the types that exist only in the compiler
 	case isPointer(d.Tag) || d.Tag == dwarf.TagUnspecifiedType:
 		s.size, s.sized = word, true
 	case d.Tag == dwarf.TagEnumerationType || d.Tag == dwarf.TagSubrangeType:
 		s.inner = typeOf(d)
 	}
 	return s
+}
+
+// recordSize takes the size of Zig's packed struct from the integer that holds it.
+func recordSize(d dwarf.DIE) (uint64, bool) {
+	if size, ok := d.Constant(dwarf.AttrByteSize); ok || !d.Has(dwarf.AttrType) {
+		return size, ok
+	} else if holder := underlying(typeOf(d)); holder.Valid() {
+		return holder.Constant(dwarf.AttrByteSize)
+	}
+	return 0, false
 }
 
 func statedSize(d dwarf.DIE) (uint64, bool) {

@@ -63,10 +63,19 @@ func (s *speller) spell(d dwarf.DIE) (p spelling) {
 		case s.language == Rust && d.Tag == dwarf.TagPointerType:
 			p.specifier = "*const " + s.spell(typeOf(d)).String()
 			return p
+		case s.language == Go && d.Tag == dwarf.TagArrayType: // gccgo, unlike gc, names none of these
+			qualifiers += s.bounds(d)
+		case s.language == Go && d.Tag == dwarf.TagPointerType:
+			qualifiers += "*"
+		case s.language == Go && d.Tag == dwarf.TagSubroutineType:
+			qualifiers += "func" + s.parameters(d) + " "
 		case d.Tag == dwarf.TagArrayType && d.Flag(dwarf.AttrGNUVector):
 			qualifiers += "vector(" + strings.Trim(s.bounds(d), "[]") + ") "
 		case d.Tag == dwarf.TagArrayType:
 			p.bind(s.bounds(d))
+		case d.Tag == dwarf.TagSubrangeType && d.Has(dwarf.AttrType): // spelled as the type that it is a part of
+		case d.Tag == dwarf.TagSetType:
+			qualifiers += "set of "
 		case d.Tag == dwarf.TagSubroutineType:
 			p.bind(s.parameters(d))
 		case isPointer(d.Tag):
@@ -128,7 +137,10 @@ func (s *speller) named(d dwarf.DIE) string {
 	}
 	switch {
 	case name == "" && d.Tag == dwarf.TagStringType:
-		return "character"
+		if size, ok := statedSize(d); ok {
+			return fmt.Sprintf("character(%d)", size)
+		}
+		return "character(*)"
 	case name == "":
 		return keyword + "{...}"
 	case s.language == C:
@@ -175,7 +187,7 @@ func (s *speller) parameters(function dwarf.DIE) string {
 // ownName is the name without scopes. clang's -gsimple-template-names leaves
 // the arguments out of an instance's name, so they are put back.
 func (s *speller) ownName(d dwarf.DIE) string {
-	name := d.Name()
+	name := recordName(d)
 	if name == "" || !d.HasChildren || !IsRecord(d.Tag) || strings.HasSuffix(name, ">") || languageOf(d) != CPP {
 		return name
 	}

@@ -69,6 +69,34 @@ func TestBasesLeaveOnlyRealHoles(t *testing.T) {
 	}
 }
 
+func TestOtherLanguages(t *testing.T) {
+	for _, c := range []struct{ file, name, want, text string }{
+		{"optionals.o", "optionals.Outer.Inner", "8 a@0+1 hole@1+3 b@4+4", "struct optionals.Outer.Inner {"},
+		{"optionals.o", "Outer", "40 value@0+16 maybe@16+8 inner@24+8 box@32+4 flags@36+2 nothing@38+0 padding@38+2", "    ?u32  "},
+		{"optionals.o", "Flags", "2 level@0+1 ready@0+1 count@0+2", "count:12;"},
+		{"optionals.o", "optionals.Box(u24)", "4 held@0+4", "members: 1,"},
+		{"optionals.o", "Value", "16 tag@8+1 padding@9+7", "    large {"},
+		{"instances.o", "Counter", "18 __vptr@0+8 total@8+8 step@16+2", "align: 8,"},
+		{"instances.o", "instances.Either", "16 kind@0+1 hole@1+3 member@4+4 counter@8+8", "    union {\n"},
+		{"fields.o", "Node", "24 next@0+8 rows@8+16", " [2]*[3]int16 "},
+	} {
+		l := layoutOf(t, specimen.Open(t, "types/"+c.file), c.name)
+		if text := string(textOf(l)); brief(l) != c.want || !strings.Contains(text, c.text) || l.Packed || len(l.Problems) > 0 {
+			t.Errorf("%s:\n%s", brief(l), text)
+		}
+	}
+}
+
+func TestBitPreciseIntegersAreAlignedAsTheCompilerSays(t *testing.T) {
+	for _, machine := range []string{"x86_64", "aarch64", "riscv64", "loongarch64", "powerpc64le", "s390x", "i386"} {
+		source := fixture.Save(t, "wide.c", []byte("struct wide { char a; _BitInt(128) b; } wide; struct answer { char align[_Alignof(struct wide)]; } answer;"))
+		p := specimen.Open(t, fixture.Make(t, "clang-22", "-g -c --target="+machine+"-linux", source))
+		if l, want := layoutOf(t, p, "wide"), layoutOf(t, p, "answer").Size; l.Align != want || l.Packed {
+			t.Errorf("%s aligns it to %d:\n%s", machine, want, textOf(l))
+		}
+	}
+}
+
 func TestNamesComeThroughRelocations(t *testing.T) {
 	for _, name := range append(fixture.Glob(t, "cases/bpf/*.o"), "cases/dwarf/crel.o") {
 		if strings.HasSuffix(name, "symrel-norel.o") {

@@ -50,7 +50,9 @@ func (b *Builder) readVariant(r *record, v *variant, d dwarf.DIE) {
 			v.members = append(v.members, member{role: Member, name: "a nested variant part", shape: unknownShape})
 		}
 	}
-	v.members = r.settle(v.members)
+	if v.members = r.settle(v.members); v.name == "" && len(v.members) == 1 {
+		v.name = v.members[0].name
+	}
 }
 
 // discriminantValue has no sign in DWARF but the discriminant's. rustc writes one of 128 bits as a block.

@@ -1,0 +1,20 @@
+module shapes.instances;
+
+extern (C++) class Counter
+{
+    long total;
+    short step;
+}
+
+struct Either
+{
+    byte kind;
+    union
+    {
+        int whole;
+        float part;
+    }
+    Counter counter;
+}
+
+__gshared Either either;
