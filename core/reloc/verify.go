@@ -190,6 +190,9 @@ func (v *site) rewriting() string {
 		if operand == Procedure && v.Type.Origin == FromPlace && v.reachesByVeneer() {
 			return "goes through a veneer"
 		}
+		if operand == Procedure && v.Type.Origin == FromPlace && v.callsAbsentFunction() {
+			return weakUndefined
+		}
 	}
 	return habits.relaxation(v)
 }
@@ -250,11 +253,26 @@ func (v *site) near(shift int) []byte {
 	return nil
 }
 
+// destination is where the branch at the place leads.
+func (v *site) destination() uint64 {
+	return v.Addr() + uint64(v.Machine.Load(v.Type.Field, v.at)+v.Displacement()-v.Addend)
+}
+
+// callsAbsentFunction recognises a call that never runs, since nothing can define its weak symbol.
+// In a static PIE, GNU ld leads it to a PLT entry that reads one byte past its slot.
+func (v *site) callsAbsentFunction() bool {
+	if !v.Symbol.IsUndefined() || v.Symbol.Binding() != abi.STB_WEAK {
+		return false
+	}
+	exit, ok := v.Machine.linker.followStub(v.Set, v.destination())
+	return ok && exit.indirect && slices.Contains(v.slotsFor(v.Relocation, AddressSlot), exit.addr&^1)
+}
+
 // maxVeneers allows for an island, a long veneer, and a landing pad before the target.
 const maxVeneers = 4
 
 func (v *site) reachesByVeneer() bool {
-	addr := v.Addr() + uint64(v.Machine.Load(v.Type.Field, v.at)+v.Displacement()-v.Addend)
+	addr := v.destination()
 	targets := v.operands(Procedure)
 	for range maxVeneers {
 		exit, ok := v.Machine.linker.followStub(v.Set, addr)

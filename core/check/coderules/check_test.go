@@ -69,6 +69,7 @@ var cases = []struct{ rule, machine, template, fault, nearMiss string }{
 	{"code/branch-into-instruction", "x86_64", "%s", fmt.Sprintf(x86Switch, "jmp", "2b+2-9b"), fmt.Sprintf(x86Switch, "jmp", "2b-9b")},
 	{"code/branch-into-data", "x86_64", "%s", fmt.Sprintf(x86Switch, "jmp", "4"), fmt.Sprintf(x86Switch, "jmp", "3b-9b")},
 	{"code/branch-into-data", "x86_64", "fn f; call v; ret; end f; %s; v: .byte 0xc3", ".data", `.section .jit, "ax"`},
+	{"code/branch-into-data", "x86_64", "fn f; call v; ret; end f; .type v, @object; v: inc %%eax; %s; .size v, . - v", ".byte 0xb8", "ret"},
 	{"code/branch-into-data", "aarch64", "fn f; cbz x0, 1f; %s; 1: .word 0xd503201f; ret; end f", "ret", "mov x0, 1"},
 	{"code/pointer-into-instruction", "x86_64", "fn f; mov $1, %%eax; ret; end f; .data; .quad f+%s", "2", "5"},
 	{"code/pointer-into-data", "x86_64", `fn f; ret; end f; .data; v: .quad 0; .section .init_array, "aw"; .quad %s`, "v", "f"},

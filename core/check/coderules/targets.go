@@ -8,6 +8,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // arrival is a branch or a pointer that leads to a place which is no function's entry.
@@ -44,7 +45,34 @@ func (k *checker) reportInside(a arrival) {
 }
 
 func (k *checker) reportData(from, target uint64) {
+	if k.isMistypedFunction(target) {
+		k.report(notUnderstood, "mistyped", from, func() string {
+			return "leads to " + k.describe(target) + ", which reads as code, but whose symbol is an object's"
+		})
+		return
+	}
 	k.report(branchIntoData, "", from, func() string { return "leads to " + k.describeData(target) })
+}
+
+// isMistypedFunction reports whether an object starts at an address in a section of code, and is
+// instructions from end to end, of which the last leaves it. Zig types the functions that it generates so.
+func (k *checker) isMistypedFunction(address uint64) bool {
+	index := k.code.File.SymbolIndex()
+	cover, ok := index.Find(address)
+	if s := k.code.File.SectionAt(address); !ok || cover.Addr != address || s == nil || !s.IsCode() {
+		return false
+	}
+	code := k.code.Bytes(flow.Range{Start: address, End: address + index.Table.At(cover.Index).Size})
+	k.code.File.Env.Meter.Spend(len(code) * work.DecodeCost)
+	leaves := false
+	for len(code) > 0 {
+		in := k.code.Arch.Decode(code, address)
+		if in.Flow == isa.Invalid {
+			return false
+		}
+		code, leaves = code[in.Len:], !in.Flow.Continues()
+	}
+	return leaves
 }
 
 func (k *checker) describeData(address uint64) string {

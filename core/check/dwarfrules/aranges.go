@@ -36,11 +36,31 @@ func (c *checker) checkAranges(out *finding.Collector) {
 		}
 		set := rangeSet(dwarf.Merged(sortLive(listed[i])))
 		for _, code := range r.code {
-			if !set.covers(code) && !c.mayBeDead(code.Low) {
+			if !c.coversAllButPadding(set, code) && !c.mayBeDead(code.Low) {
 				r.at(badAranges, u.Offset, ".debug_aranges lacks some of the unit's range %v", c.span(code))
 			}
 		}
 	}
+}
+
+// coversAllButPadding allows for Free Pascal, which gives the unit one range and lists each function by itself.
+func (c *checker) coversAllButPadding(set rangeSet, code dwarf.Range) bool {
+	at := code.Low
+	for _, r := range set[set.firstAfter(at):] {
+		if r.Low >= code.High {
+			break
+		} else if r.Low > at && !c.isPadding(at, r.Low) {
+			return false
+		}
+		at = r.High
+	}
+	return at >= code.High || at > code.Low && c.isPadding(at, code.High)
+}
+
+func (c *checker) isPadding(start, end uint64) bool {
+	s, index := c.elf.SectionAt(start), c.elf.SymbolIndex()
+	cover, ok := index.Find(start)
+	return s != nil && end-start < min(s.Align, end&-end) && (!ok || index.Table.At(cover.Index).Size <= start-cover.Addr)
 }
 
 func (c *checker) checkArangeSet(r reporter, offset uint64, ranges []dwarf.Range) {

@@ -136,7 +136,7 @@ func (c *checker) mapCode(out *finding.Collector) {
 
 // checkUnits is the first pass. Line tables are jobs of their own, which keeps a second thread busy beside one huge unit.
 func (c *checker) checkUnits(out *finding.Collector) (lineTables int) {
-	c.env.Each("reading units", len(c.units), func(_, i int) { c.units[i].summarise() })
+	c.env.Each("reading units", len(c.units), func(_, i int) { c.summarise(c.units[i]) })
 	tables := c.assignLineTables(out)
 	c.findFirstUsers()
 	out.Each(c.env, "checking units and lines", 1+len(c.units)+len(tables), func(_, job int, out *finding.Collector) {

@@ -136,7 +136,8 @@ func (in *inspector) checkByClass(v dwarf.Value) {
 			in.checkExpression(v.Attr, in.Bytes(v), 0)
 		}
 	default:
-		if v.Attr.HoldsLocation() && in.IsList(v) {
+		// NASM gives its one function the frame base 0, meant as a number. An assembler describes no variable that could use it.
+		if v.Attr.HoldsLocation() && in.IsList(v) && (v.Attr != dwarf.AttrFrameBase || in.language != dwarf.Assembly) {
 			in.checkLocations(v)
 		}
 	}
@@ -225,7 +226,8 @@ func (in *inspector) checkReference(v dwarf.Value) {
 	case dwarf.AttrType:
 		fits, in.facts.valueType = isType(target.Tag), target
 	case dwarf.AttrAbstractOrigin, dwarf.AttrSpecification:
-		fits = mayComplete(in.die.Tag, target.Tag)
+		// Zig declares a member of a generic type as a constant, which each instance may make a type, a function or an alias.
+		fits = mayComplete(in.die.Tag, target.Tag) || target.Tag == dwarf.TagConstant && in.language == dwarf.Zig
 		// Of the links of a cycle, one at least leads forward.
 		if target.Unit != in.Unit || target.Offset >= in.die.Offset {
 			in.checkChain("origin", target, dwarf.DIE.Origin)

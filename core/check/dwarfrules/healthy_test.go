@@ -58,6 +58,7 @@ func TestToolchainsMakeHealthyDWARF(t *testing.T) {
 		// Firmware: discarded code and real code both start at 0.
 		{"clang-22 --target=thumbv7m-linux -gdwarf-aranges -nostdlib -static -fuse-ld=lld -Wl,--gc-sections,-ereport,--image-base=0,-Ttext=0" + cSources},
 		{"gcc -nostdlib -static -Wl,--gc-sections,-ereport,-Ttext=0" + cSources},
+		{"gcc -g -fdata-sections -c nothing.c -o out"}, {"as habits.s -o out"}, {"as habits.s -o a.o", "ld -e first a.o -o out"},
 		{"rustc -g -O --crate-type=lib --emit=obj choices.rs -o out"},
 		{"go build -o out empty.go"},
 	}

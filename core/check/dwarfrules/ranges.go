@@ -34,15 +34,21 @@ func compareRanges(a, b dwarf.Range) int {
 }
 
 func (s rangeSet) covers(r dwarf.Range) bool {
+	i := s.firstAfter(r.Low)
+	return i < len(s) && s[i].Low <= r.Low && r.High <= s[i].High
+}
+
+// firstAfter finds the first range that ends above an address.
+func (s rangeSet) firstAfter(address uint64) int {
 	i, end := 0, len(s)
 	for i < end {
-		if middle := (i + end) / 2; s[middle].High > r.Low {
+		if middle := (i + end) / 2; s[middle].High > address {
 			end = middle
 		} else {
 			i = middle + 1
 		}
 	}
-	return i < len(s) && s[i].Low <= r.Low && r.High <= s[i].High
+	return i
 }
 
 // claim is some addresses or bits, and the DIE that they belong to.

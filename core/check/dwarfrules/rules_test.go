@@ -166,6 +166,7 @@ func TestFaultsOfWholeBuilds(t *testing.T) {
 		"bare-addresses":   {"clang-22 --target=bpf -O2 -g -ffunction-sections -c second.c -o out", "llvm-objcopy-22 -R .rel.debug_* out"},
 		"lost-relocations": {"clang-22" + oneC, "llvm-objcopy-22 -R .rela.debug_addr out"},
 		"lost-operand":     {"gcc -gsplit-dwarf" + cSources},
+		"outside-parent":   {"as rowless.s -o out"},
 		"scope-overlap":    {"clang-22 -c crossing.s -o out"},
 	} {
 		t.Run(want, func(t *testing.T) {

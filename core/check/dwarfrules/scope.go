@@ -67,7 +67,7 @@ func (in *inspector) readRanges() (_ []dwarf.Range, ok bool) {
 	if f.ranges.Form == 0 {
 		r, err := in.Span(f.low, f.high)
 		in.ranges = append(in.ranges, r)
-		return in.ranges[start:], err == nil
+		return in.ranges[start:], err == nil && (len(in.scopes) > 0 || !in.awaitsLinker(r))
 	}
 	if !in.IsList(f.ranges) {
 		return nil, false

@@ -149,13 +149,16 @@ func (r reporter) checkStringOffsets(limit uint64) {
 }
 
 // summarise notes what the root says, and its ranges or its skeleton's. Their faults are found with those of other DIEs.
-func (u *unit) summarise() {
+func (c *checker) summarise(u *unit) {
 	u.producer, u.language = producerName(u.Info().Producer), u.Language()
 	root, err := u.Primary().Root()
 	if err != nil {
 		return
 	}
 	ranges, err := root.Ranges(nil)
+	if len(ranges) == 1 && c.awaitsLinker(ranges[0]) {
+		return
+	}
 	u.hasCode = err == nil && len(ranges) > 0
 	for _, r := range ranges {
 		u.hasTombstone = u.hasTombstone || r.Dead && !u.isBelowCode(r)
@@ -164,4 +167,11 @@ func (u *unit) summarise() {
 		}
 	}
 	u.code = dwarf.Merged(sortLive(ranges))
+}
+
+// awaitsLinker reports whether an object's range runs from one empty section to another.
+// Free Pascal names two such sections so that the linker sorts the unit's code between them.
+func (c *checker) awaitsLinker(r dwarf.Range) bool {
+	low, high := c.elf.Address(r.Low).Section, c.elf.Address(r.High).Section
+	return low != nil && high != nil && low != high && low.StoredSize+high.StoredSize == 0
 }

@@ -30,7 +30,12 @@ func (in *inspector) checkFunction(r dwarf.Range, all []dwarf.Range) {
 		return
 	}
 	if in.hasCode && !in.code.covers(r) {
-		in.fault(outsideUnit, "its range %v is not within those of its unit", in.span(r))
+		rule := outsideUnit
+		// GNU as gives the unit only the sections that have line rows, so a reader loses no more than the symbol's name.
+		if in.language == dwarf.Assembly {
+			rule = outsideParent
+		}
+		in.fault(rule, "its range %v is not within those of its unit", in.span(r))
 	}
 	// An assembler describes each symbol as a function, and hand-written ones may nest.
 	if in.language == dwarf.Assembly {
@@ -120,12 +125,17 @@ func (in *inspector) checkVariable() {
 		}
 	case in.elf.SectionAt(address) != nil:
 		in.compareVariable(address)
-	// An object of no size may sit at the end of its section.
-	case address > 0 && in.elf.SectionAt(address-1) == nil && !in.mayBeDiscarded(address):
+	// An object of no size may sit at the end of its section, or be all that the section holds.
+	case address > 0 && in.elf.SectionAt(address-1) == nil && !in.mayBeDiscarded(address) && !in.startsSection(address):
 		if own, ok := in.symbolsByName()[in.symbolName()]; !ok || own.address != address {
 			in.fault(outsideSection, "its address, %v, is in no section", in.elf.Address(address))
 		}
 	}
+}
+
+func (c *checker) startsSection(address uint64) bool {
+	at := c.elf.Address(address)
+	return at.Section != nil && at.Value == 0
 }
 
 // mayBeDiscarded reports whether the current variable's address may be a tombstone or a bare addend.

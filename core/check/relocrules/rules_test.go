@@ -166,6 +166,11 @@ func TestUnwindTablesThatLinkersMerge(t *testing.T) {
 	sp.Expect(t, audit(sp.Open(t, fixture.Make(t, "gcc", "-O2 -Wa,--gsframe -Wl,--emit-relocs", program))), "", "")
 }
 
+func TestAWeakCallInAStaticPIE(t *testing.T) {
+	weak := fixture.Assemble(t, "x86_64", ".globl _start; .weak w; _start: cmpq $0, w@GOTPCREL(%rip); call w@PLT")
+	sp.Expect(t, audit(sp.Open(t, fixture.Make(t, "ld", "--emit-relocs -pie --no-dynamic-linker", weak))), "", "")
+}
+
 func TestSortedKernelTables(t *testing.T) {
 	for section, rules := range map[string]string{"__ex_table": "reloc/sorted-table", ".other": "reloc/bytes-disagree"} {
 		p := sp.Copy(t, fixture.Make(t, "ld", "--emit-relocs", fixture.Assemble(t, "x86_64", ".globl _start\n_start: ret\n.section "+section+",\"a\"\n.long _start-.")))
