@@ -36,6 +36,8 @@ func (c *frameCache) handler(f *frame, address uint64) handler {
 	return handler{terminates: true}
 }
 
+const gainsPadBase = "its exception table now gives a base for landing pads, which its personality routine may not read"
+
 // matchHandlers compares what becomes of an exception at two addresses.
 func (r *run) matchHandlers(old, now uint64, isCall bool) {
 	wasIn := r.before.frameAt(old)
@@ -60,6 +62,9 @@ func (r *run) matchHandlers(old, now uint64, isCall bool) {
 		found, wanted = fmt.Sprintf("lands at %#x", is.pad), "has no landing pad"
 	default:
 		r.addEdge(link{old: was.pad, new: is.pad, at: r.at, via: viaLandingPad}, r.edge)
+		if isIn.lsda.PadBaseEncoding != wasIn.lsda.PadBaseEncoding && isIn.lsda.PadBaseEncoding != unwind.Omitted && !r.old.ReadsPadBase(wasIn.CIE) {
+			r.faults = append(r.faults, r.doubted(link{old: was.pad, new: is.pad, at: r.at, via: viaLandingPad}, gainsPadBase))
+		}
 		if r.sameActions(&wasIn.lsda, &isIn.lsda, was.action, is.action) {
 			return
 		}

@@ -191,3 +191,20 @@ func registersOf(machine abi.Machine) unwind.Machine {
 	}
 	return unwind.Machine{}
 }
+
+// ReadsPadBase reports whether a CIE's personality routine is known to accept an exception table
+// that says what its landing pads are measured from. Few compilers write one, and D's runtime aborts on it.
+func (p *Program) ReadsPadBase(cie *unwind.CIE) bool {
+	name, routine := "", cie.Personality.Address
+	if cie.Personality.Indirect {
+		if r, ok := p.Relocations().DynamicAt(routine); ok && r.HasSymbol {
+			name = r.SymbolName()
+		}
+		routine, _ = p.Relocations().Pointer(routine)
+	}
+	if f := p.Code().Starting(routine); name == "" && f >= 0 {
+		name = p.Code().Functions[f].Parts[0].Name
+	}
+	name, _, _ = strings.Cut(name, "@")
+	return name == "__gxx_personality_v0" || name == "__gcc_personality_v0" || strings.HasSuffix(name, "rust_eh_personality")
+}

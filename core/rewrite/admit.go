@@ -91,7 +91,7 @@ func (r *Rewriter) admitStructure() error {
 			return fmt.Errorf("it is damaged: no segment loads its dynamic table at its address, %#x", s.Addr)
 		}
 	}
-	if rest := f.Source.Size() - end; rest > pageSize || slices.ContainsFunc(f.Source.Slice(end, rest), func(b byte) bool { return b != 0 }) {
+	if rest := f.Source.Size() - end; slices.ContainsFunc(f.Source.Slice(end, rest), func(b byte) bool { return b != 0 }) {
 		return fmt.Errorf("%d bytes are appended to it, such as a signature or an archive, which would lose their place", rest)
 	}
 	return errors.Join(slices.Concat(f.Dynamic().Damage, symbolDamage(f.Symbols()), symbolDamage(f.DynamicSymbols()))...)

@@ -173,6 +173,14 @@ func TestHandWrittenCode(t *testing.T) {
 		{"a call of the next instruction for its address", "aarch64", `
 			begin main; b f; end main
 			begin f; mov x2, x30; bl 1f; 1: ldr w0, [x30, #12]; mov x30, x2; ret; .long 42; end f`, "computes with"},
+		{"a fault that a signal handler knows by its address", "x86_64", `
+			begin main
+				mov $13, %eax; mov $11, %edi; lea action(%rip), %rsi; xor %edx, %edx; mov $8, %r10d; syscall
+				xor %edi, %edi; call f; ret
+			end main
+			begin handler; lea f(%rip), %rax; sub 168(%rdx), %rax; lea 42(%rax), %edi; mov $60, %eax; syscall; hlt; end handler
+			.type f, @function; f: mov (%rdi), %eax; ret
+			.data; action: .quad handler, 0x4000004, handler, 0`, "signal handler"},
 		{"a list of places in it", "x86_64", `
 			begin main; jmp f; end main
 			begin f; nop; 1: mov $42, %eax; ret; end f

@@ -91,6 +91,7 @@ func (b *builder) emit() {
 			}
 			b.emitBlock(block, next)
 		}
+		b.addPadStubs(blocks)
 		for _, s := range b.stubs {
 			b.emitStub(s)
 		}

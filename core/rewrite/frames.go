@@ -21,6 +21,8 @@ type framer struct {
 	evaluator unwind.Rows
 	lsda      unwind.LSDA
 	cfi       unwind.Program
+	// padStubs leads, for each fragment, from a landing pad's block to the node that stands for it there.
+	padStubs [2]map[int32]int32
 }
 
 // exceptions is a body's exception table. The addresses in its call sites are positions, and 1 more for a landing pad.
@@ -205,7 +207,7 @@ func (b *builder) writeFrames() error {
 			return fault("its call-frame information cannot be written again")
 		}
 		if b.body.frames[fragment] = slices.Clone(b.cfi.Bytes); b.body.exceptions != nil {
-			b.body.exceptions.sites[fragment] = b.callSites(items)
+			b.body.exceptions.sites[fragment] = b.callSites(items, b.padStubs[fragment])
 		}
 	}
 	return nil
@@ -244,8 +246,34 @@ func (b *builder) writeRows(it *item, offset uint64, current *int) error {
 	return nil
 }
 
+// siteFrom returns the index of the first call site that ends after an address.
+func (b *builder) siteFrom(address uint64) int {
+	return sort.Search(len(b.sites), func(k int) bool { return b.sites[k].End > address })
+}
+
+// addPadStubs lets a fragment's exception table do without a base of its own, unless that is known to
+// work. Its landing pads must then lie in it, and not at its start, since an offset of 0 means no pad.
+func (b *builder) addPadStubs(blocks []int32) {
+	if b.padStubs[b.current] = nil; b.body.exceptions == nil || b.plan.Cold == 0 || b.program.ReadsPadBase(b.body.cie) {
+		return
+	}
+	stubs := map[int32]int32{}
+	for _, index := range blocks {
+		block := &b.g.Blocks[index]
+		for k := b.siteFrom(block.Start); k < len(b.sites) && b.sites[k].Start < block.End; k++ {
+			if b.sites[k].LandingPad == 0 {
+				continue
+			}
+			if pad := b.blockAt(b.sites[k].LandingPad); stubs[pad] == 0 && (b.nodes[pad].fragment != b.current || pad == blocks[0]) {
+				stubs[pad] = b.addStub(b.pathTo(pad, index, none), b.g.Instructions[b.g.Blocks[pad].First].Marks.Has(isa.JumpPad))
+			}
+		}
+	}
+	b.padStubs[b.current] = stubs
+}
+
 // callSites cuts the input's call sites along the items, and joins neighbours that agree. Added code throws nothing, so it parts none.
-func (b *builder) callSites(items []item) (sites []unwind.CallSite) {
+func (b *builder) callSites(items []item, padStubs map[int32]int32) (sites []unwind.CallSite) {
 	isOpen := false
 	for i := range items {
 		it := &items[i]
@@ -253,14 +281,15 @@ func (b *builder) callSites(items []item) (sites []unwind.CallSite) {
 			continue
 		}
 		at, end := it.old, it.old+uint64(it.oldSize)
-		for k := sort.Search(len(b.sites), func(k int) bool { return b.sites[k].End > at }); k < len(b.sites) && b.sites[k].Start < end; k++ {
+		for k := b.siteFrom(at); k < len(b.sites) && b.sites[k].Start < end; k++ {
 			old := &b.sites[k]
 			site := unwind.CallSite{Start: uint64(it.position), End: uint64(it.position + it.size), Action: old.Action}
 			if it.kind == copied {
 				site.Start, site.End = site.Start+max(old.Start, it.old)-it.old, site.Start+min(old.End, end)-it.old
 			}
 			if old.LandingPad != 0 {
-				site.LandingPad = uint64(b.positionOf(b.blockAt(old.LandingPad))) + 1
+				pad := b.blockAt(old.LandingPad)
+				site.LandingPad = uint64(b.positionOf(cmp.Or(padStubs[pad], pad))) + 1
 			}
 			if last := len(sites) - 1; isOpen && old.Start <= at && sites[last].LandingPad == site.LandingPad && sites[last].Action == site.Action {
 				sites[last].End = site.End

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/elfwright/elfwright/core/compare"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/program"
@@ -186,6 +187,18 @@ func TestAFunctionThatBreaksARuleForCodeIsLeft(t *testing.T) {
 		t.Errorf("f was left because %q", out.reason(t, "f"))
 	}
 	expect(t, "the output", specimen.Run(t, out.path, ""), answer)
+}
+
+func TestABaseForLandingPadsNeedsAPersonalityThatReadsIt(t *testing.T) {
+	file, _ := build{"throw.cc", "gcc", keep}.make(t)
+	out := shuffling{seed: 1}.apply(t, file)
+	asD := func(data []byte) *program.Program {
+		return specimen.OpenBytes(t, bytes.ReplaceAll(data, []byte("__gxx_personality"), []byte("__dmd_personality")))
+	}
+	compared, err := compare.Programs(asD(fixture.Read(t, file)), asD(out.File))
+	if err != nil || !slices.ContainsFunc(compared.Functions, func(v compare.Verdict) bool { return strings.Contains(v.Reason, "base for landing pads") }) {
+		t.Errorf("no function is doubted; the error is %v", err)
+	}
 }
 
 func TestAnOutputThatFailsItsCheckIsWithheld(t *testing.T) {

@@ -40,7 +40,7 @@ func (b *builder) arrange() error {
 // Nothing says how much was asked for, but the section has at least that. pinAmbiguous covers more than a cache line.
 func (b *builder) alignment() uint32 {
 	entry, most := b.g.Function.Entry(), uint64(blockAlignment)
-	if s := &b.standings[b.g.Function.Index]; s.isAddressed && !s.keepsAddress {
+	if s := &b.standings[b.g.Function.Index]; b.trustsRelocations && s.isAddressed && !s.keepsAddress {
 		most = min(max(most, b.file.SectionAt(entry).Align), lineSize)
 	}
 	alignment := uint32(1) << bits.TrailingZeros64(entry|most)

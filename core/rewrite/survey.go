@@ -37,7 +37,7 @@ type standing struct {
 	isWanted bool
 	// keepsAddress means that something which cannot be changed may hold its address, or run into it.
 	keepsAddress bool
-	// isAddressed means that the program can get hold of its address, which is to change.
+	// isAddressed means that the program can get hold of its address.
 	isAddressed bool
 	// isCode means that it is known to be code: see confirmGuesses.
 	isCode bool
@@ -117,6 +117,7 @@ func (r *Rewriter) surveyFile() {
 		}
 	})
 	r.surveyData(dataReferences)
+	r.markAddressed()
 	r.confirmGuesses()
 }
 

@@ -41,7 +41,6 @@ func (r *Rewriter) surveyData(dataReferences int) {
 		r.eachRows(kept, r.surveyKept)
 		r.pinAmbiguous()
 		r.pinJumpArrays()
-		r.markAddressed()
 	}
 	slices.SortFunc(r.numbers, func(x, y number) int { return cmp.Or(cmp.Compare(x.from, y.from), cmp.Compare(x.field, y.field)) })
 	r.numbers = slices.Compact(r.numbers)

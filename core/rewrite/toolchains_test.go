@@ -10,10 +10,11 @@ import (
 )
 
 const (
-	keep    = " -Wl,--emit-relocs"
-	armGCC  = "aarch64-linux-gnu-gcc"
-	forArm  = "--target=aarch64-linux-gnu "
-	withLLD = " -fuse-ld=lld"
+	keep        = " -Wl,--emit-relocs"
+	armGCC      = "aarch64-linux-gnu-gcc"
+	forArm      = "--target=aarch64-linux-gnu "
+	plainTables = " -DPLAIN_TABLES -Wl,--wrap=__gxx_personality_v0"
+	withLLD     = " -fuse-ld=lld"
 )
 
 // build is one way to make a program of testdata/rewrite.
@@ -70,6 +71,8 @@ func builds() []build {
 		{"kinds.c", "clang-22", forArm + keep + withLLD + " -O1 -mllvm -aarch64-enable-compress-jump-tables=false"},
 		{"kinds.c", "clang-22", forArm + "-s -fuse-ld=mold -Oz"},
 		{"throw.cc", "gcc", keep},
+		{"throw.cc", "gcc", keep + plainTables + " -fnon-call-exceptions"},
+		{"throw.cc", armGCC, keep + plainTables + " -mbranch-protection=standard"},
 		{"throw.cc", "gcc", keep + " -static -fno-pie -fuse-ld=gold"},
 		{"throw.cc", "gcc", "-s -shared -fnon-call-exceptions -fuse-ld=mold"},
 		{"throw.cc", "clang-22", keep + " -fbasic-block-sections=all -DSPECIFICATION="},

@@ -28,6 +28,9 @@ func (b *builder) vet() error {
 	if len(g.Blocks) == 0 || g.Blocks[0].Start != g.Function.Entry() {
 		return fault("it starts with data")
 	}
+	if b.mayBeKnownByFault() {
+		return fault("its address is taken, and a signal handler may know by that when its first instruction faults")
+	}
 	for i := range g.Blocks {
 		if block := &g.Blocks[i]; i > 0 && block.Roles.Has(flow.Entry) {
 			return b.failAt("it has a second entry", block.Start)
@@ -45,6 +48,20 @@ func (b *builder) vet() error {
 		}
 	}
 	return b.vetParts()
+}
+
+// mayBeKnownByFault reports whether a function is hand-written and starts with an access through a pointer, and the
+// program may hold its address. The JVM probes memory so: its signal handler compares the program counter with that address.
+func (b *builder) mayBeKnownByFault() bool {
+	f := b.g.Function
+	if !isGuessed(f) || !b.standings[f.Index].isAddressed && !b.standings[f.Index].keepsAddress {
+		return false
+	}
+	var effects isa.Effects
+	b.encoder.Effects(b.bytesAt(f.Entry()), f.Entry(), &effects)
+	return slices.ContainsFunc(effects.Steps(), func(s isa.Step) bool {
+		return (s.Operation == isa.Load || s.Operation == isa.Store) && s.Base != isa.Stack && s.Base != isa.Position
+	})
 }
 
 // vetParts doubts a part that has no name, unless it is reached.

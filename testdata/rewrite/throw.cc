@@ -5,6 +5,17 @@ namespace std {
 void (*set_terminate(void (*)()) noexcept)();
 }
 
+#ifdef PLAIN_TABLES
+// With --wrap this is the personality routine. Like D's, it fails on a table that has a base for its landing pads.
+extern "C" const unsigned char *_Unwind_GetLanguageSpecificData(void *);
+extern "C" int __real___gxx_personality_v0(int, int, long, void *, void *);
+extern "C" int __wrap___gxx_personality_v0(int version, int actions, long kind, void *exception, void *context) {
+  const unsigned char *table = _Unwind_GetLanguageSpecificData(context);
+  if (table && *table != 0xff) exit(3);
+  return __real___gxx_personality_v0(version, actions, kind, exception, context);
+}
+#endif
+
 static volatile unsigned trail;
 KEPT static void note(unsigned n) { trail = trail * 31 + n; }
 struct Guard {
