@@ -165,6 +165,9 @@ func (b *Builder) readRecord(r *record) {
 	if languageOf(r.die) == Rust {
 		r.markUnsizedTail()
 	}
+	if r.die.Has(dwarf.AttrAPPLERuntimeClass) {
+		r.markRuntimeOffsets()
+	}
 	r.align = r.inferAlignment()
 	b.inherit(r)
 	r.members = r.settle(r.members)
@@ -177,6 +180,16 @@ func (r *record) markUnsizedTail() {
 	if last := len(r.members) - 1; last >= 0 && r.members[last].end() > 8*r.size {
 		m := &r.members[last]
 		m.width, m.flexible = 0, m.record == nil
+	}
+}
+
+// markRuntimeOffsets is for Objective-C. Where the loader places a class's variables, clang gives them all the offset 0.
+func (r *record) markRuntimeOffsets() {
+	if len(r.members) < 2 || slices.ContainsFunc(r.members, func(m member) bool { return m.bit >= 8 }) {
+		return
+	}
+	for i := range r.members {
+		r.members[i].placed = r.members[i].role == Base
 	}
 }
 

@@ -87,6 +87,16 @@ func TestOtherLanguages(t *testing.T) {
 	}
 }
 
+func TestObjectiveCVariablesMayBePlacedAtRunTime(t *testing.T) {
+	source := fixture.Save(t, "pair.m", []byte("@interface Pair { char a; long b; } @end @implementation Pair @end"))
+	for runtime, want := range map[string]string{"gcc": "16 a@0+1 hole@1+7 b@8+8", "gnustep-2.0": "16 a@0+16 b@0+16"} {
+		l := layoutOf(t, specimen.Open(t, fixture.Make(t, "clang-22", "-w -g -c -fobjc-runtime="+runtime, source)), "Pair")
+		if brief(l) != want || l.Fields[0].Uncertain != (runtime != "gcc") {
+			t.Errorf("for %s: %s\n%s", runtime, brief(l), textOf(l))
+		}
+	}
+}
+
 func TestBitPreciseIntegersAreAlignedAsTheCompilerSays(t *testing.T) {
 	for _, machine := range []string{"x86_64", "aarch64", "riscv64", "loongarch64", "powerpc64le", "s390x", "i386"} {
 		source := fixture.Save(t, "wide.c", []byte("struct wide { char a; _BitInt(128) b; } wide; struct answer { char align[_Alignof(struct wide)]; } answer;"))
