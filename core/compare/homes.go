@@ -3,7 +3,6 @@ package compare
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
@@ -53,10 +52,8 @@ func (c *comparison) isVoid(m *image, address uint64) bool {
 func findEmptyParts(symbols *elf.SymbolTable) map[uint64][]string {
 	parts := map[uint64][]string{}
 	eachFunctionSymbol(symbols, func(s *elf.Symbol) {
-		if s.Size == 0 {
-			if function, _, isCold := strings.Cut(symbols.Name(s), ".cold"); isCold {
-				parts[s.Value] = append(parts[s.Value], function)
-			}
+		if symbols.IsEmptyPart(s) {
+			parts[s.Value] = append(parts[s.Value], elf.SplitFrom(symbols.Name(s)))
 		}
 	})
 	return parts

@@ -201,3 +201,25 @@ func (t *SymbolTable) Names() []byte { return t.names }
 func IsMarker(name string) bool {
 	return name == "" || name[0] == '$' || strings.HasPrefix(name, ".L")
 }
+
+// SplitFrom returns the name of the function that gcc, BOLT or -fbasic-block-sections split a part from, or "".
+func SplitFrom(name string) string {
+	if strings.IndexByte(name, '.') < 0 {
+		return ""
+	}
+	stem := strings.TrimRight(name, "0123456789")
+	if len(stem) < len(name) {
+		stem = strings.TrimSuffix(stem, ".")
+	}
+	for _, suffix := range [...]string{".cold", ".warm", ".__part", ".eh"} {
+		if parent, ok := strings.CutSuffix(stem, suffix); ok {
+			return parent
+		}
+	}
+	return ""
+}
+
+// IsEmptyPart reports whether a symbol is that of a split-off part with no code. Its address is the next function's.
+func (t *SymbolTable) IsEmptyPart(s *Symbol) bool {
+	return s.Size == 0 && s.IsFunction() && SplitFrom(t.Name(s)) != ""
+}

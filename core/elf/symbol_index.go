@@ -118,7 +118,7 @@ func (f *File) CodeAddress(s *Symbol) uint64 {
 
 // names reports whether a symbol names the memory at its address.
 func (x *SymbolIndex) names(s *Symbol) bool {
-	if s.Section == nil || !s.Section.IsLoaded() {
+	if s.Section == nil || !s.Section.IsLoaded() || x.Table.IsEmptyPart(s) {
 		return false
 	}
 	switch s.Type() {

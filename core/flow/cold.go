@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/isa"
 )
 
@@ -66,30 +67,13 @@ func (c *Code) EndsUnusedPatch(jump *Instruction) bool {
 		slices.Equal(copied, c.Bytes(Range{jump.Target - word, jump.Target}))
 }
 
-// splitFrom returns the name of the function that gcc, BOLT or -fbasic-block-sections split a part from, or "".
-func splitFrom(name string) string {
-	if strings.IndexByte(name, '.') < 0 {
-		return ""
-	}
-	stem := strings.TrimRight(name, "0123456789")
-	if len(stem) < len(name) {
-		stem = strings.TrimSuffix(stem, ".")
-	}
-	for _, suffix := range [...]string{".cold", ".warm", ".__part", ".eh"} {
-		if parent, ok := strings.CutSuffix(stem, suffix); ok {
-			return parent
-		}
-	}
-	return ""
-}
-
 // joinByName gives each split-off part to the function of its name.
 func (c *Code) joinByName(parts []Part, parents []int32) {
 	namesakes := map[string][]seed{}
 	var split []seed
 	for _, n := range c.names {
 		if n.isSplit {
-			namesakes[splitFrom(n.text)], split = nil, append(split, n)
+			namesakes[elf.SplitFrom(n.text)], split = nil, append(split, n)
 		}
 	}
 	if len(split) == 0 {
@@ -105,13 +89,13 @@ func (c *Code) joinByName(parts []Part, parents []int32) {
 	}
 	called := map[Range][]uint64{}
 	for _, n := range split {
-		i, candidates := c.atOrBefore(n.address), namesakes[splitFrom(n.text)]
+		i, candidates := c.atOrBefore(n.address), namesakes[elf.SplitFrom(n.text)]
 		// An empty part has the address of the next, which has its own name.
 		if i < 0 || parts[i].Start != n.address || parts[i].Name != n.text || len(candidates) == 0 {
 			continue
 		}
 		parent := c.atOrBefore(c.likeliestParent(n, candidates).address)
-		if parent >= 0 && splitFrom(parts[parent].Name) == "" && !c.isOutlined(&parts[i], parts[parent].Range, called) {
+		if parent >= 0 && elf.SplitFrom(parts[parent].Name) == "" && !c.isOutlined(&parts[i], parts[parent].Range, called) {
 			parents[i] = int32(parent)
 		}
 	}

@@ -133,6 +133,8 @@ func TestAnEmptyColdPartClaimsNothing(t *testing.T) {
 	code := load(t, fixture.Assemble(t, "x86_64", function("f", "ret")+".type f.cold, @function; f.cold: .type next, @function; next: inc %eax; ret"))
 	if f, next := graphOf(t, code, "f").Function, graphOf(t, code, "next").Function; len(f.Parts) != 1 || f == next {
 		t.Errorf("f has the parts %v", f.Parts)
+	} else if name := code.File.Describe(next.Entry()); name != "next" {
+		t.Errorf("the next function's address is named %s", name)
 	}
 }
 

@@ -88,14 +88,14 @@ func (c *Code) addSymbol(to *symbolsInCode, table *elf.SymbolTable, index uint32
 		if strings.HasPrefix(text, "$") && s.Type() == abi.STT_NOTYPE {
 			to.marks = append(to.marks, mapping{Range{start, s.Section.End()}, strings.HasPrefix(text, "$d")})
 		}
-	case s.Size == 0 && s.IsFunction() && splitFrom(text) != "": // gcc 16 leaves empty parts, whose address is the next function's
+	case table.IsEmptyPart(&s):
 	case s.IsFunction() || s.Type() == abi.STT_NOTYPE && text != "":
 		to.seeds = append(to.seeds, symbolSeed(&s, whole, text, index))
 	}
 }
 
 func symbolSeed(s *elf.Symbol, r Range, text string, symbol uint32) seed {
-	found := seed{address: r.Start, size: r.Size(), text: text, symbol: symbol, origin: FromSymbol, isLocal: s.Binding() == abi.STB_LOCAL, isSplit: splitFrom(text) != ""}
+	found := seed{address: r.Start, size: r.Size(), text: text, symbol: symbol, origin: FromSymbol, isLocal: s.Binding() == abi.STB_LOCAL, isSplit: elf.SplitFrom(text) != ""}
 	if !s.IsFunction() && s.Size == 0 {
 		found.origin = FromReference
 	}
