@@ -73,8 +73,6 @@ type comparison struct {
 	hasAbsolutes bool
 	// sameCode means that no byte of any function has changed.
 	sameCode bool
-	// changesPointers means that some word or dynamic symbol gives a function a new address.
-	changesPointers bool
 	// mayInsert means that the output has memory of its own to count in.
 	mayInsert, checksPads bool
 	ownMemory             []flow.Range

@@ -163,7 +163,7 @@ func (w *walker) operand(l link, from uint64, use isa.Use, parent int32) {
 		return
 	}
 	f, _ := w.code.At(l.old)
-	l.computed = f != nil && use == isa.Address && l.new != l.old && !isOfTable && w.computesWith(from)
+	l.computed = f != nil && use == isa.Address && w.isChanged(f, l) && !isOfTable && w.computesWith(from)
 	switch {
 	case f == nil && l.new == l.old && !w.isInCode(l.old):
 		if use == isa.Address {

@@ -28,7 +28,6 @@ func (c *comparison) survey(out *finding.Collector) {
 		c.collectProbes(out)
 	})
 	c.together("", c.settleHomes, func() { c.pointers = byTarget(c.pointers, kept) })
-	c.changesPointers = slices.ContainsFunc(c.pointers, func(l link) bool { return l.new != l.old && l.via.givesAddress() })
 	c.sameCode = true
 	for i, h := range c.homes {
 		c.sameCode = c.sameCode && h.intact && h.entry == c.code.Functions[i].Entry()

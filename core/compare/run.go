@@ -94,6 +94,9 @@ func (r *run) step() step {
 	was := &r.g.Instructions[r.i]
 	if r.isPlain(was) && startsAlike(r.text, r.oldText(r.i), was.Len) {
 		return r.pairPlain()
+	} else if was.Flow == isa.Invalid && r.keepsInPlace(was) {
+		r.addPair(pair{r.i, r.at})
+		return ends
 	} else if isIdle(&was.Instruction) {
 		return r.advance()
 	} else if was.Flow != isa.Jump && r.sequences.isCounter(r.text, r.at) {
@@ -119,6 +122,12 @@ func (r *run) step() step {
 		return result
 	}
 	return r.reconcile(was)
+}
+
+// keepsInPlace reports whether the output has an instruction where it was, with any bytes of it that lie past its function's end.
+func (r *run) keepsInPlace(was *flow.Instruction) bool {
+	code := r.old.code(was.Address)
+	return r.at == was.Address && len(code) > 0 && bytes.HasPrefix(r.text, code[:r.machine.Decode(code, r.at).Len])
 }
 
 // isInserted tells an instruction of the output from one of the original that it only looks like.

@@ -112,7 +112,9 @@ func (w *walker) sweepField(was *flow.Instruction, target uint64) bool {
 	case f.Entry() != was.Target || was.Use == isa.Memory:
 		return f == w.f && target == was.Target
 	case was.Use == isa.Address:
-		w.open = append(w.open, link{old: was.Target, new: target, at: was.Address, via: viaOperand, computed: target != was.Target && w.computesWith(was.Address)})
+		l := link{old: was.Target, new: target, at: was.Address, via: viaOperand}
+		l.computed = w.isChanged(f, l) && w.computesWith(was.Address)
+		w.open = append(w.open, l)
 		return w.isHome(f, target)
 	}
 	return w.isHome(f, target) || w.reaches(was.Target, target)

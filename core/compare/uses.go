@@ -31,7 +31,12 @@ func (c *comparison) eachAhead(address uint64, yield func(code []byte, in *flow.
 	}
 }
 
-// computesWith reports whether the original adds to the address that an instruction forms, or reads near it.
+// isChanged reports whether a link to a function gives another address than it did, or that of an entry which has been overwritten.
+func (c *comparison) isChanged(f *flow.Function, l link) bool {
+	return l.new != l.old || l.old == f.Entry() && c.homes[f.Index].entry != l.old
+}
+
+// computesWith reports whether the original adds to the address that an instruction forms, measures from it or reads near it.
 func (w *walker) computesWith(at uint64) bool {
 	code, e := w.old.code(at), &w.uses.effects
 	in := w.machine.Decode(code, at)
@@ -43,7 +48,7 @@ func (w *walker) computesWith(at uint64) bool {
 
 // checkLoad looks at an instruction that may read a word which holds a function's address, such as one of the GOT.
 func (w *walker) checkLoad(in *flow.Instruction, at uint64) {
-	if !w.changesPointers || in.Flow != isa.Next {
+	if w.sameCode || in.Flow != isa.Next {
 		return
 	}
 	from, slot := in.Address, in.Target
@@ -53,11 +58,13 @@ func (w *walker) checkLoad(in *flow.Instruction, at uint64) {
 		}
 	}
 	was, _ := w.old.pointer(slot)
-	if !w.isEntry(was) {
+	f := w.code.Starting(was)
+	if f == none {
 		return
 	}
-	if now, _ := w.new.pointer(slot); now != was && w.computesWithLoaded(from) {
-		w.open = append(w.open, link{old: was, new: now, at: at, via: viaOperand, computed: true})
+	now, _ := w.new.pointer(slot)
+	if l := (link{old: was, new: now, at: at, via: viaOperand, computed: true}); w.isChanged(&w.code.Functions[f], l) && w.computesWithLoaded(from) {
+		w.open = append(w.open, l)
 	}
 }
 
@@ -85,7 +92,7 @@ func (w *walker) computesWithLoaded(at uint64) bool {
 	return found || w.computesFrom(at+uint64(w.machine.Decode(code, at).Len), holders)
 }
 
-// computesFrom looks for a sum, a load or a store that is based on one of some registers.
+// computesFrom looks for a sum, a distance, a load or a store that is based on one of some registers.
 func (w *walker) computesFrom(address, holders uint64) (found bool) {
 	e := &w.uses.effects
 	w.eachAhead(address, func(code []byte, in *flow.Instruction) bool {
@@ -104,7 +111,7 @@ func follow(steps []isa.Step, holders uint64) (_ uint64, found bool) {
 		switch {
 		case isCopy && holders>>s.Base&1 != 0:
 			holders |= 1 << s.Value
-		case s.Operation <= isa.Store && (holders>>s.Base|holders>>s.Index)&1 != 0:
+		case (s.Operation <= isa.Store || s.Operation == isa.Subtract) && (holders>>s.Base|holders>>s.Index)&1 != 0:
 			found = true
 		case s.Operation != isa.Store && s.Operation != isa.Compare && s.Operation != isa.Transfer:
 			holders &^= 1 << s.Value

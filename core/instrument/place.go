@@ -204,6 +204,8 @@ func (p *placer) flagsLive(b, i int32) bool {
 			return p.targetsReadFlags(block)
 		case block.Exit != flow.Stays:
 			return p.getsFlags(in) || p.sharesFlags[p.graph.Function.Index]
+		case len(p.graph.Edges(block)) == 0: // dead code that jumps into data
+			return true
 		default:
 			b = p.graph.Edges(block)[0].To
 			i = p.graph.Blocks[b].First

@@ -143,6 +143,14 @@ func TestUnusualCallsAreCounted(t *testing.T) {
 	}
 }
 
+func TestDeadCodeMayJumpIntoData(t *testing.T) {
+	text := ".globl _start; .type _start, @function; _start: .cfi_startproc; mov $60, %eax; xor %edi, %edi; syscall; ret\n" +
+		"1: mov %eax, %ecx; jmp k; test %eax, %eax; jne 1b; ret; .type k, @object; k: .long 0; .size k, 4; .cfi_endproc; .size _start, .-_start"
+	s := instrumented(t, fixture.Link(t, fixture.Assemble(t, "x86_64", text)), instrument.Options{})
+	fixture.Run(t, s.path)
+	s.expectCalls(t, "_start", 1)
+}
+
 func TestCasesRunInstrumented(t *testing.T) {
 	for pattern, want := range map[string]string{"goto/*.pie": "checksum 763e9b2c\n", "pauth/*.pie": "sum 7949 caught 14 cleanups 100\n"} {
 		for _, name := range fixture.Glob(t, "cases/"+pattern) {

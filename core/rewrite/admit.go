@@ -134,6 +134,8 @@ func (r *Rewriter) admitRuntime() error {
 	for _, mark := range [...]struct{ section, reason string }{
 		{".gopclntab", isGo}, {".go.buildinfo", isGo}, {".note.go.buildid", isGo},
 		{".llvm_stackmaps", "its runtime finds stack maps by the addresses of calls"},
+		{".svm_heap", "it is a GraalVM native image, whose runtime finds frames by the addresses of calls"},
+		{"__managedcode", "it is a .NET program compiled ahead of time, whose runtime knows its helpers by their addresses"},
 		{"xray_instr_map", "XRay patches its code by a table of addresses"},
 		{".note.fdo.integrity", "it checks itself against a stored checksum"},
 	} {
@@ -141,17 +143,44 @@ func (r *Rewriter) admitRuntime() error {
 			return errors.New(mark.reason)
 		}
 	}
+	if name := r.managedRuntime(); name != "" {
+		return fmt.Errorf("it has code compiled for %s, whose runtime finds frames by the addresses of calls", name)
+	}
 	switch {
-	case r.defines("caml_frametable") || r.defines("caml_startup.frametable") || r.defines("caml_startup__frametable"):
-		return errors.New("it is an OCaml program, whose collector finds frames by the addresses of calls")
-	case r.defines("stg_upd_frame_info") || r.defines("hs_init_ghc"):
-		return errors.New("it is a Haskell program, which keeps tables just before its code")
 	case r.defines("BORINGSSL_integrity_test") && !r.defines(checksummedStart):
 		return errors.New("it checks its code against a FIPS checksum, and has no symbols that say which code")
-	case r.defines("OSSL_provider_init") && r.file.Section(".rodata") != nil && strings.Contains(cursor.Borrow(r.file.Section(".rodata").Bytes()), "module-mac\x00"):
+	case r.defines("OSSL_provider_init") && r.hasString("module-mac"):
 		return errors.New("it is a FIPS provider, which checks the whole file against a stored checksum")
 	}
 	return nil
+}
+
+// managedRuntime names a language whose code is in the file, if its collector or its exceptions go by tables of return addresses.
+func (r *Rewriter) managedRuntime() string {
+	// A stripped program may export nothing, but its runtime reads a variable of the environment.
+	isStripped, imports := r.file.Symbols().Len() == 0, ""
+	if symbols := r.file.DynamicSymbols(); symbols != nil {
+		imports = cursor.Borrow(symbols.Names())
+	}
+	switch {
+	case slices.ContainsFunc([]string{"caml_frametable", "caml_startup.frametable", "caml_startup__frametable", "caml_plugin_header"}, r.defines),
+		isStripped && r.hasString("OCAMLRUNPARAM") && !r.hasString("CAML_LD_LIBRARY_PATH"): // the interpreter of bytecode has both
+		return "OCaml"
+	case r.defines("stg_upd_frame_info"), r.defines("hs_init_ghc"), strings.Contains(imports, "\x00stg_upd_frame_info\x00"), isStripped && r.hasString("GHCRTS"):
+		return "Haskell"
+	case r.defines("mono_aot_file_info"):
+		return "Mono"
+	case r.defines("_kDartIsolateSnapshotInstructions"):
+		return "Dart"
+	case r.defines("oatexec"):
+		return "Android's ART"
+	}
+	return ""
+}
+
+func (r *Rewriter) hasString(text string) bool {
+	s := r.file.Section(".rodata")
+	return s != nil && strings.Contains(cursor.Borrow(s.Bytes()), text+"\x00")
 }
 
 func (r *Rewriter) defines(name string) bool {

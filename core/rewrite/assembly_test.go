@@ -181,6 +181,18 @@ func TestHandWrittenCode(t *testing.T) {
 			begin handler; lea f(%rip), %rax; sub 168(%rdx), %rax; lea 42(%rax), %edi; mov $60, %eax; syscall; hlt; end handler
 			.type f, @function; f: mov (%rdi), %eax; ret
 			.data; action: .quad handler, 0x4000004, handler, 0`, "signal handler"},
+		{"a size that cuts its last instruction", "x86_64", `
+			begin main; mov $42, %eax; call f; jmp g; end main
+			begin f; cmp $42, %eax; jne 1f; ret; .type k, @object; k: .long 0; .size k, 4; 1: .byte 0x43; end f
+			begin g; nopl 1(%rax); nopl 1(%rax); ret; end g`, "invalid"},
+		{"a template that is measured from its start", "x86_64", `
+			begin main; lea g(%rip), %rax; lea f(%rip), %rdx; sub %rdx, %rax; add $26, %eax; ret; end main
+			begin f; ret; end f
+			begin g; ret; end g`, "computes with"},
+		{"a range that ends where it does", "x86_64", `
+			begin main; call f; lea 1f(%rip), %rdx; cmp %rdx, %rax; jae 2f; mov $42, %eax; 2: ret; end main
+			begin f; call g; ret; end f; 1:
+			begin g; mov (%rsp), %rax; ret; end g`, "its end is used"},
 		{"a list of places in it", "x86_64", `
 			begin main; jmp f; end main
 			begin f; nop; 1: mov $42, %eax; ret; end f
@@ -197,12 +209,12 @@ func TestHandWrittenCode(t *testing.T) {
 			begin f; mov $42, %eax; ret; end f
 			.section .rodata; table: .long main-table, f-table`, ""},
 		{"the end of an array, where it starts", "x86_64", `
-			begin main; mov bounds+8(%rip), %rax; sub bounds(%rip), %rax; jmp f; end main
+			begin main; lea bounds(%rip), %rcx; mov 8(%rcx), %rax; sub (%rcx), %rax; jmp f; end main
 			.p2align 4; .type array, @object; array: .fill 32; array_end: .size array, 32
 			begin f; add $10, %eax; ret; end f
 			.data; bounds: .quad array, array_end`, ""},
 		{"a hash just before its entry", "x86_64", `
-			begin main; mov pointer(%rip), %rdx; mov -4(%rdx), %eax; jmp *%rdx; end main
+			begin main; lea pointer(%rip), %rdx; mov (%rdx), %rdx; mov -4(%rdx), %eax; jmp *%rdx; end main
 			.p2align 4; .fill 11, 1, 0x90; mov $40, %eax
 			begin f; add $2, %eax; nopl 1(%rax); ret; end f
 			.data; pointer: .quad f`, ""},
@@ -212,6 +224,11 @@ func TestHandWrittenCode(t *testing.T) {
 			begin f; mov 1f+1(%rip), %eax; 1: call g; 2: ret; end f
 			BORINGSSL_bcm_text_end:
 			begin g; sub $g-2b-42, %eax; ret; end g`, "checksum"},
+		{"a stub that .NET's runtime copies", "x86_64", `
+			begin main; lea f(%rip), %rdi; jmp g; end main
+			begin g; movzbl 7(%rdi), %eax; ret; end g
+			begin f; {disp32} jne 1f; mov $42, %eax; 1: ret; end f
+			.data; g_dacTable:`, ".NET"},
 		{"a V8 builtin", "x86_64", `
 			begin main; jmp f; end main
 			v8_Default_embedded_blob_code_: .set f, Builtins_Add; .globl Builtins_Add
@@ -260,6 +277,17 @@ func TestHandWrittenCode(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAnEntryThatIsReadIsNotOverwritten(t *testing.T) {
+	for _, main := range [...]string{
+		"lea f(%rip), %rdx; movzbl 1(%rdx), %eax",
+		// CPython measures its trampoline for perf so, and then copies it.
+		"lea g(%rip), %rcx; sub f@GOTPCREL(%rip), %rcx; lea f(%rip), %rsi; lea -64(%rsp), %rdi; rep movsb; movzbl -63(%rsp), %eax",
+	} {
+		file := fixture.Link(t, fixture.Assemble(t, "x86_64", x64Prelude+"begin main;"+main+"; ret; end main; begin f; mov $42, %eax; ret; end f; begin g; ret; end g"), "--no-relax")
+		expect(t, main, specimen.Run(t, shuffling{seed: 1, keepsOld: true}.apply(t, file).path, ""), answer)
 	}
 }
 

@@ -259,7 +259,22 @@ func TestUnsafeInputIsRefusedWithItsReason(t *testing.T) {
 	withSection := func(name string) []byte {
 		return fixture.Read(t, assemble(t, "x86_64", "begin main; ret; end main\n.section "+name+", \"a\"; .byte 0"))
 	}
+	linked := func(text string, options ...string) []byte {
+		return fixture.Read(t, fixture.Link(t, fixture.Assemble(t, "x86_64", x64Prelude+"begin main; ret; end main\n"+text), options...))
+	}
+	const ocaml = `.section .rodata; .asciz "OCAMLRUNPARAM"; `
+	for _, data := range [...][]byte{linked(ocaml), linked(ocaml+`.asciz "CAML_LD_LIBRARY_PATH"`, "-s"), append(linked(""), make([]byte, 1<<16)...)} {
+		if _, err := rewrite.New(specimen.OpenBytes(t, data), rewrite.Options{}); err != nil {
+			t.Error(err)
+		}
+	}
 	for reason, data := range map[string][]byte{
+		"GraalVM":                         withSection(".svm_heap"),
+		".NET":                            withSection("__managedcode"),
+		"OCaml":                           linked(ocaml, "-s"),
+		"Haskell":                         linked(`.section .rodata; .asciz "GHCRTS"`, "-s"),
+		"for Haskell":                     linked(".data; .quad stg_upd_frame_info", "-s", "-shared", "-Bsymbolic"),
+		"Mono":                            linked(".data; mono_aot_file_info:"),
 		"Go program":                      withSection(".gopclntab"),
 		"kernel":                          withSection("__ex_table"),
 		"BOLT has already":                fixture.Read(t, "cases/pairs/good-rela.so"),

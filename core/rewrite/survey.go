@@ -118,6 +118,7 @@ func (r *Rewriter) surveyFile() {
 	})
 	r.surveyData(dataReferences)
 	r.markAddressed()
+	r.leaveTemplates()
 	r.confirmGuesses()
 }
 
@@ -220,6 +221,9 @@ func (r *Rewriter) surveyField(owner *flow.Function, in *flow.Instruction, found
 		return
 	}
 	f, part := r.code.At(in.Target)
+	if in.Use == isa.Address && owner != nil && !owner.Parts[0].Contains(in.Target-1) {
+		r.surveyEnd(in.Target, in.Address, found)
+	}
 	if f == nil && in.Use != isa.Destination && owner != nil && owner.Parts[0].Origin != flow.FromPLT {
 		if s := r.file.SectionAt(in.Target); s != nil && !s.IsCode() {
 			found.dataReferences++
@@ -240,6 +244,18 @@ func (r *Rewriter) surveyField(owner *flow.Function, in *flow.Instruction, found
 	case owner == nil && r.code.EndsUnusedPatch(in):
 	default:
 		found.intrusions = append(found.intrusions, flow.Label{Address: in.Target, From: in.Address})
+	}
+}
+
+// surveyEnd leaves a function whose end is named, unless known code or data starts there.
+// A runtime copies such a function, or asks whether an address lies in it.
+func (r *Rewriter) surveyEnd(address, from uint64, found *findings) {
+	next, _ := r.code.At(address)
+	if next != nil && (next.Entry() != address || next.Parts[0].Origin != flow.FromReference) {
+		return
+	}
+	if f := r.wantedAt(address - 1); f != nil && !isGuessed(f) && r.isInstruction(address) && r.file.SectionAt(address) == r.file.SectionAt(address-1) {
+		found.left = append(found.left, Left{f.Index, "its end is used by " + r.code.Describe(from)})
 	}
 }
 

@@ -116,6 +116,9 @@ func (r *Rewriter) surveyDynamic(t *reloc.Table, from, to int, found *findings) 
 
 // surveyPointer notes a word that holds an address. In a section of its own kind it may mean the end of what comes before.
 func (r *Rewriter) surveyPointer(in *elf.Section, n number, found *findings) {
+	if in != nil && reloc.IsGOT(in) { // elsewhere it may be a table's entry for a case that cannot happen
+		r.surveyEnd(n.to, n.from, found)
+	}
 	switch f := r.wantedAt(n.to); {
 	case f == nil:
 	case n.to != f.Entry():

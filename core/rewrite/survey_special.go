@@ -67,6 +67,26 @@ func (r *Rewriter) freezeBuiltins() {
 
 const builtinReason = "it is among V8's builtins, which the engine finds by offset"
 
+// leaveTemplates protects the stubs that .NET's runtime copies. Nothing tells them from other functions whose address its code takes.
+func (r *Rewriter) leaveTemplates() {
+	if !r.defines("g_dacTable") {
+		return
+	}
+	const reason = "its address is taken by .NET's runtime, which copies some of its own code"
+	for _, fields := range r.fields {
+		for _, f := range fields {
+			if f.isPointer {
+				r.leave(int(f.function), reason)
+			}
+		}
+	}
+	for f := range r.standings {
+		if r.standings[f].keepsAddress {
+			r.leave(f, reason)
+		}
+	}
+}
+
 // surveyPatchSites leaves the functions that a tracer patches while they run, at or just before their entries.
 func (r *Rewriter) surveyPatchSites() {
 	for _, s := range r.file.Loaded() {
