@@ -152,13 +152,6 @@ func (v *site) judgeDynamic(loader *Relocation) (Outcome, string) {
 	return Disagrees, "the dynamic relocation " + loader.Name() + " has another target"
 }
 
-// IsLeftOver reports whether a kept relocation has lost its place in a table that the linker has merged. GNU ld updates none
-// for .sframe. For a CIE that it drops, lld gives the offset in the record, which is below that of the first FDE's pointers.
-func (r *Relocation) IsLeftOver() bool {
-	const firstFDEPointer = 28
-	return r.Table.Kind == Kept && r.Section != nil && (r.Section.Name == ".sframe" || r.Section.Name == ".eh_frame" && r.Offset < firstFDEPointer)
-}
-
 // rewriting returns the known change by the linker that explains the bytes, or "".
 func (v *site) rewriting() string {
 	if !v.Section.IsLoaded() {
@@ -167,9 +160,6 @@ func (v *site) rewriting() string {
 			return "replaced by a tombstone, since the code was discarded or folded"
 		}
 		return ""
-	}
-	if v.IsLeftOver() {
-		return "left over from before the linker merged this table"
 	}
 	habits := v.Machine.linker
 	if habits == nil {

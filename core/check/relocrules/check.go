@@ -111,7 +111,9 @@ func (a *auditor) checkEntry(r *reloc.Relocation, c *finding.Collector) {
 	switch {
 	case r.Table.Kind == reloc.Dynamic:
 		a.checkDynamic(r, c)
-	case r.Section == nil || r.IsLeftOver() || !a.checkPlace(r, c):
+	case isInMergedTable(r):
+		a.checkMerged(r, c)
+	case r.Section == nil || !a.checkPlace(r, c):
 	case r.Table.Kind == reloc.Kept:
 		a.checkKept(r, c)
 	default:
@@ -207,7 +209,7 @@ func (a *auditor) checkNeighbours(c *finding.Collector) {
 	}
 	c.Each(a.file.Env, "", len(groups), func(_, i int, c *finding.Collector) {
 		for first, second := range a.set.Neighbours(groups[i]) {
-			if rule := clash(first, second); rule != nil && !second.IsLeftOver() {
+			if rule := clash(first, second); rule != nil && !isInMergedTable(second) {
 				flag(c, rule, "", second, func() string {
 					return fmt.Sprintf("%s, and %s is %s", a.summary(second), first.Name(), a.summary(first))
 				})

@@ -38,6 +38,21 @@ func (a *auditor) checkKept(r *reloc.Relocation, c *finding.Collector) {
 	}
 }
 
+// isInMergedTable reports whether a relocation is kept for an unwind table, whose records linkers merge and reorder.
+func isInMergedTable(r *reloc.Relocation) bool {
+	return r.Table.Kind == reloc.Kept && r.Section != nil && (r.Section.Name == ".eh_frame" || r.Section.Name == ".sframe")
+}
+
+// checkMerged allows for a relocation that has lost its record, as in lld's .eh_frame and GNU ld's .sframe. The unwind rules judge the table.
+func (a *auditor) checkMerged(r *reloc.Relocation, c *finding.Collector) {
+	if r.Stored() != nil && (r.Entry.Symbol == 0 || a.set.Verify(r).Outcome != reloc.Disagrees) {
+		a.checkKept(r, c)
+		return
+	}
+	const reason = "the linker has rearranged the table, and the relocation has not followed"
+	flag(c, unverified, reason, r, func() string { return a.summary(r) + " was not compared: " + reason })
+}
+
 func (a *auditor) disagreement(r *reloc.Relocation, verdict reloc.Verdict) string {
 	field := r.Type.Field
 	stored := a.set.Machine.Load(field, r.Stored())

@@ -183,7 +183,7 @@ var (
 		ID: "reloc/unverified", Severity: finding.Warning,
 		Expected: "Every kept relocation can be computed again and compared with the bytes.",
 		Effect:   "These were not compared.",
-		Origin:   "A REL table, whose addends the linker overwrites, or code for a machine other than x86-64 and AArch64.",
+		Origin:   "A REL table, whose addends the linker overwrites, an unwind table that it rearranged, or code for a machine other than x86-64 and AArch64.",
 		Remedy:   "Nothing, unless you suspect these places.",
 	})
 	relrInterior = Rules.Define(finding.Rule{

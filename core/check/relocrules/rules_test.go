@@ -163,7 +163,7 @@ func TestUnwindTablesThatLinkersMerge(t *testing.T) {
 	}
 	sp.Expect(t, audit(sp.Open(t, fixture.Link(t, object("_start"), "--emit-relocs", object("other")))), "", "")
 	program := fixture.Save(t, "main.c", []byte("int f(void) { return 1; } int main(void) { return f(); }"))
-	sp.Expect(t, audit(sp.Open(t, fixture.Make(t, "gcc", "-O2 -Wa,--gsframe -Wl,--emit-relocs", program))), "", "")
+	sp.Expect(t, audit(sp.Open(t, fixture.Make(t, "gcc", "-O2 -Wa,--gsframe -Wl,--emit-relocs", program))), "reloc/unverified", "rearranged")
 }
 
 func TestAWeakCallInAStaticPIE(t *testing.T) {
