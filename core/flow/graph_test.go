@@ -83,6 +83,8 @@ func TestGraphs(t *testing.T) {
 		// The call does not return, which nothing says; rbx is not the table on that path.
 		{"unknown_abort", "push %rbx; lea 9f(%rip), %rbx; jne 3f; xor %ebx, %ebx; call other@PLT; 3: and $1, %edi; movslq (%rbx,%rdi,4), %rax; add %rbx, %rax; jmp *%rax; 1: inc %eax; 2: pop %rbx; ret" + table,
 			"fall-through 1, taken 2 | fall-through 2 | case 3, case 4 | fall-through 4 | return"},
+		{"first_cases_left_out", "and $31, %edi; lea 9f(%rip), %rcx; movslq -16(%rcx,%rdi,4), %rax; add %rcx, %rax; jmp *%rax; 1: inc %eax; 2: ret" + table,
+			"case 1, case 2 | fall-through 2 | return"},
 		{"label_in_memory", "jne 1f; jmp *8f(%rip); 1: lea 2f(%rip), %rax; mov %rax, 8f(%rip); ret; 2: ret; .pushsection .data; 8: .quad 0; .popsection",
 			"fall-through 1, taken 2 | goto 3 | return | return"},
 		{"label_and_call_through_got", "jne 1f; jmp *other@GOTPCREL(%rip); 1: lea 2f(%rip), %rax; ret; 2: ret",

@@ -53,6 +53,11 @@ func (s *solver) candidateFor(v value) int32 {
 		}
 		v.base = v.origin
 	}
+	// Where the first cases cannot happen, gcc leaves them out of a table and folds their count into the load.
+	const mostLeftOut = 256
+	if skipped := (v.origin - v.base) / 4; v.size == 4 && v.origin-v.base == 4*skipped && skipped <= mostLeftOut && s.code.codeSection(v.origin) == nil {
+		v.base, v.max = v.origin, v.max-min(v.max, uint32(skipped))
+	}
 	key := shape{v.base, v.origin, v.size, v.shift, v.signed && v.size < 8}
 	i, known := s.byShape[key]
 	if !known {

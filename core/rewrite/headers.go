@@ -28,9 +28,36 @@ func (l *link) makeRoomForSegments() error {
 	}
 	const lowestMappable = 64 << 10
 	if l.shift = elf.AlignUp(end, l.pageSize); !l.isFixed || first.Addr < l.shift+lowestMappable {
-		return errors.New("cannot be rewritten: nothing that follows its program headers can move to make room for more")
+		l.shift = 0
+		return l.spareSegments(count - len(l.segments))
 	}
 	l.growDownwards(first)
+	return nil
+}
+
+// spareSegments does without more program headers where code follows them, as after GNU ld's --rosegment. The notes
+// give up theirs, and stay as sections. Before that of the build id has to go, the new tables join the new code.
+func (l *link) spareSegments(needed int) error {
+	notes, _ := l.file.Notes()
+	dropNotes := func(mayHoldID bool) {
+		l.segments = slices.DeleteFunc(l.segments, func(s elf.Segment) bool {
+			holdsID := slices.ContainsFunc(notes, func(n elf.Note) bool {
+				return n.Owner == "GNU" && n.Type == elf.NoteBuildID && n.Section != nil && n.Section.Addr-s.Addr < s.MemorySize
+			})
+			if s.Type != abi.PT_NOTE || needed == 0 || holdsID && !mayHoldID {
+				return false
+			}
+			needed--
+			return true
+		})
+	}
+	if dropNotes(false); needed > 0 && !l.isExecuteOnly() {
+		l.sharesSegment, needed = true, needed-1
+	}
+	if dropNotes(true); needed > 0 {
+		return errors.New("cannot be rewritten: nothing that follows its program headers can move to make room for more, and too few of them can be spared")
+	}
+	l.notes = append(l.notes, "code follows the program headers, so some notes have given theirs to the new segments, and are now only sections")
 	return nil
 }
 

@@ -37,6 +37,8 @@ type image struct {
 	names                  *section
 	// evicted are the sections that have given their place to the program headers.
 	evicted []*section
+	// sharesSegment means that the new tables are in the segment of the new code.
+	sharesSegment bool
 	// shift is how much further into the file the input's bytes lie.
 	shift uint64
 	// size and end are the file's size and the end of its memory so far. loadedSize is where the last segment ends.
@@ -141,11 +143,15 @@ func (l *link) append(s *section) {
 	l.loaded = append(slices.DeleteFunc(l.loaded, func(other *section) bool { return other == s }), s)
 }
 
+func (l *link) isExecuteOnly() bool {
+	return slices.ContainsFunc(l.file.Segments, func(s elf.Segment) bool { return s.Type == loadType && s.Flags == abi.PF_X })
+}
+
 func (l *link) addCode() error {
 	const flags = abi.SHF_ALLOC | abi.SHF_EXECINSTR
 	access := abi.PF_R | abi.PF_X
-	if slices.ContainsFunc(l.segments, func(s elf.Segment) bool { return s.Type == loadType && s.Flags == abi.PF_X }) {
-		access = abi.PF_X // it was linked with --execute-only
+	if l.isExecuteOnly() {
+		access = abi.PF_X
 	}
 	l.openSegment(access, lineSize)
 	if code := l.addedCode(); code != nil {
@@ -165,7 +171,9 @@ func (l *link) addCode() error {
 }
 
 func (l *link) addTables() error {
-	l.openSegment(abi.PF_R, blockAlignment)
+	if !l.sharesSegment {
+		l.openSegment(abi.PF_R, blockAlignment)
+	}
 	for _, s := range slices.Concat(l.evicted, l.repack()) {
 		l.append(s)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	abi "debug/elf"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -198,6 +199,40 @@ func TestABaseForLandingPadsNeedsAPersonalityThatReadsIt(t *testing.T) {
 	compared, err := compare.Programs(asD(fixture.Read(t, file)), asD(out.File))
 	if err != nil || !slices.ContainsFunc(compared.Functions, func(v compare.Verdict) bool { return strings.Contains(v.Reason, "base for landing pads") }) {
 		t.Errorf("no function is doubted; the error is %v", err)
+	}
+}
+
+// From binutils 2.43 on, --rosegment puts code right after the program headers.
+func TestNotesGiveUpTheirHeadersWhereCodeFollowsThose(t *testing.T) {
+	script := fixture.Save(t, "script", []byte("SECTIONS { . = SIZEOF_HEADERS; .text : { *(.text) } . = ALIGN(4096); .note.gnu.build-id : { *(.note.gnu.build-id) } .dynsym : { *(.dynsym) } .eh_frame : { *(.eh_frame) } . = ALIGN(4096); .data : { *(.data) } }"))
+	link := func(notes int) *program.Program {
+		text := "begin main; mov $42, %eax; ret; end main\n"
+		for i := 1; i < notes; i++ {
+			text += fmt.Sprintf(`.section .note.%d, "a", @note; .balign %d; .long 4, 0, 1; .asciz "Own";`, i, 4<<(i%2))
+		}
+		file := assemble(t, "x86_64", text, "-pie", "--no-dynamic-linker", "--build-id", "-znorelro", "-T", script)
+		expect(t, "the original", specimen.Run(t, file, ""), answer)
+		return specimen.Open(t, file)
+	}
+	for _, c := range []struct{ notes, dataSize, kept int }{{3, 0, 1}, {2, 0, 1}, {3, 8, 1}, {2, 8, 0}, {1, 8, -1}} {
+		r, err := rewrite.New(link(c.notes), rewrite.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.Plan([]int{0, 1}, func(int, *flow.Graph, *rewrite.Plan) {})
+		result, err := r.Write(&rewrite.Layout{Additions: rewrite.Additions{DataSize: uint64(c.dataSize)}})
+		if (err != nil) != (c.kept < 0) {
+			t.Fatalf("%+v: the error is %v", c, err)
+		} else if err != nil {
+			continue
+		}
+		path := fixture.Save(t, "out", result.File)
+		if notes := fixture.Run(t, "readelf", "-lW", path); strings.Count(notes, " NOTE ") != c.kept || strings.Count(notes, ".note.gnu.build-id") != 1+c.kept {
+			t.Errorf("%+v: the headers are %s", c, notes)
+		}
+		for _, file := range append(strippedCopies(t, path, false), path) {
+			expect(t, file, specimen.Run(t, file, ""), answer)
+		}
 	}
 }
 
