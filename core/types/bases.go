@@ -1,6 +1,7 @@
 package types
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -115,6 +116,8 @@ func (b *Builder) placeVirtualBases(r *record) {
 			r.members = append(r.members, m)
 		}
 	}
+	// An empty member may lie past the end of the data.
+	slices.SortStableFunc(r.members, func(a, b member) int { return cmp.Compare(a.bit, b.bit) })
 }
 
 // packVirtualBases tries an empty base at offset 0, and otherwise puts each after the data so far.

@@ -256,6 +256,7 @@ func FuzzTypes(f *testing.F) {
 	for i := range 200 {
 		f.Add(uint8(i), binary.LittleEndian.AppendUint64(nil, random.Uint64()))
 	}
+	f.Add(uint8(3), []byte("S\xf4\x19")) // an empty member lies past virtual bases whose place is not known
 	f.Fuzz(func(t *testing.T, object uint8, edits []byte) {
 		data := slices.Clone(objects[int(object)%len(objects)])
 		info := specimen.OpenBytes(t, data).ELF.Section(".debug_info")
