@@ -59,9 +59,9 @@ func (b *builder) mayBeKnownByFault() bool {
 	}
 	var effects isa.Effects
 	b.encoder.Effects(b.bytesAt(f.Entry()), f.Entry(), &effects)
-	return slices.ContainsFunc(effects.Steps(), func(s isa.Step) bool {
-		return (s.Operation == isa.Load || s.Operation == isa.Store) && s.Base != isa.Stack && s.Base != isa.Position
-	})
+	isAccess := func(s isa.Step) bool { return s.Operation == isa.Load || s.Operation == isa.Store }
+	isSafe := func(s isa.Step) bool { return s.Base == isa.Stack || s.Base == isa.Position }
+	return slices.ContainsFunc(effects.Steps(), isAccess) && !slices.ContainsFunc(effects.Steps(), isSafe)
 }
 
 // vetParts doubts a part that has no name, unless it is reached.
