@@ -44,7 +44,7 @@ func (b *builder) vetLabels() error {
 		isGoto := func(block flow.Block) bool {
 			return block.Dispatch == flow.AnyLabel || block.Dispatch >= 0 && g.Tables[block.Dispatch].HoldsLabels
 		}
-		if !b.knowsPointers() {
+		if !b.trustsRelocations {
 			return errLabelsTaken
 		} else if !slices.ContainsFunc(g.Blocks, isGoto) {
 			return b.failAt("an address inside it is taken, and not for a jump", g.Labels[0].From)
@@ -61,9 +61,6 @@ func (b *builder) vetLabels() error {
 	}
 	return nil
 }
-
-// knowsPointers reports whether every word that holds an address has a relocation. A file that can be loaded anywhere needs them all.
-func (r *Rewriter) knowsPointers() bool { return r.trustsRelocations || !r.isFixed }
 
 func compareLabels(x, y flow.Label) int {
 	return cmp.Or(cmp.Compare(x.Address, y.Address), cmp.Compare(x.From, y.From))

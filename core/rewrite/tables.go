@@ -118,7 +118,7 @@ func (b *builder) chooseBase(t *table, old *flow.Table) error {
 	}
 	inside := b.holdsCode(old.Base) || b.isEnd(old.Base)
 	switch {
-	case !t.isCopy && !b.trustsRelocations && (old.Base != 0 || !b.knowsPointers()):
+	case !t.isCopy && !b.trustsRelocations:
 		return errLabelsTaken
 	case old.Base == old.Address:
 		t.origin = ownTables
