@@ -12,6 +12,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
@@ -255,6 +256,7 @@ func (w *walker) readZip(name string, src source.Source, depth int) {
 		w.damaged(name, err)
 		return
 	}
+	entries.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	entries.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
 	for _, entry := range entries.File {
 		const encrypted = 1

@@ -6,6 +6,8 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -45,16 +47,32 @@ func main() {
 
 func train(workloads, path string) error {
 	debug.SetGCPercent(400) // the module's ballast keeps collections as rare
-	out, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	err = pprof.StartCPUProfile(out)
+	var profile bytes.Buffer
+	err := pprof.StartCPUProfile(&profile)
 	for _, j := range jobs {
 		err = errors.Join(err, j.run(workloads))
 	}
 	pprof.StopCPUProfile()
-	return errors.Join(err, out.Close())
+	if err != nil {
+		return err
+	}
+	return save(&profile, path)
+}
+
+// save blanks the path of this program, which a profile records and the compiler has no use for.
+func save(profile io.Reader, path string) error {
+	unpacked, err := gzip.NewReader(profile)
+	if err != nil {
+		return err
+	}
+	data, err := io.ReadAll(unpacked)
+	var out bytes.Buffer
+	packer := gzip.NewWriter(&out)
+	_, _ = packer.Write(bytes.ReplaceAll(data, []byte(os.Args[0]), bytes.Repeat([]byte("_"), len(os.Args[0]))))
+	if err := errors.Join(err, packer.Close()); err != nil {
+		return err
+	}
+	return os.WriteFile(path, out.Bytes(), 0o644)
 }
 
 func (j job) run(workloads string) error {
