@@ -87,6 +87,32 @@ func TestOtherLanguages(t *testing.T) {
 	}
 }
 
+// These are the entries of Pascal's "record letters: set of char; digit: '0'..'9' end".
+func TestSetsAndSubrangesAreSpelledByTheirElements(t *testing.T) {
+	p := specimen.Open(t, fixture.Assemble(t, "x86_64", `.section .debug_abbrev
+		.byte 1, 0x11, 1, 0x13, 0xb, 0, 0                   # unit: language
+		.byte 2, 0x24, 0, 3, 8, 0xb, 0xb, 0, 0              # base type: name, size
+		.byte 3, 0x20, 0, 0x49, 0x11, 0xb, 0xb, 0, 0        # set: type, size
+		.byte 4, 0x21, 0, 0x49, 0x11, 0, 0                  # subrange: type
+		.byte 5, 0x13, 1, 3, 8, 0xb, 0xb, 0, 0              # structure: name, size
+		.byte 6, 0xd, 0, 3, 8, 0x49, 0x11, 0x38, 0xb, 0, 0  # member: name, type, offset
+		.byte 0
+		.section .debug_info
+		unit: .long end-unit-4; .short 4; .long 0; .byte 8, 1, 9
+		char: .byte 2; .asciz "char"; .byte 1
+		set: .byte 3, char-unit, 32
+		part: .byte 4, char-unit
+		.byte 5; .asciz "token"; .byte 33
+		.byte 6; .asciz "letters"; .byte set-unit, 0
+		.byte 6; .asciz "digit"; .byte part-unit, 32, 0, 0
+		end:`))
+	l := layoutOf(t, p, "token")
+	if text := strings.Join(strings.Fields(string(textOf(l))), " "); brief(l) != "33 letters@0+32 digit@32+1" || l.Packed ||
+		!strings.Contains(text, "set of char letters;") || !strings.Contains(text, "*/ char digit;") {
+		t.Errorf("%s:\n%s", brief(l), textOf(l))
+	}
+}
+
 func TestObjectiveCVariablesMayBePlacedAtRunTime(t *testing.T) {
 	source := fixture.Save(t, "pair.m", []byte("@interface Pair { char a; long b; } @end @implementation Pair @end"))
 	for runtime, want := range map[string]string{"gcc": "16 a@0+1 hole@1+7 b@8+8", "gnustep-2.0": "16 a@0+16 b@0+16"} {
