@@ -71,7 +71,9 @@ func (w *walker) checkLoad(in *flow.Instruction, at uint64) {
 // completionOf returns the first instruction that completes a Page, or unknown, and the whole address.
 func (w *walker) completionOf(page *flow.Instruction) (at, address uint64) {
 	e := &w.uses.effects
-	w.machine.Effects(w.old.code(page.Address), page.Address, e)
+	if w.machine.Effects(w.old.code(page.Address), page.Address, e); len(e.Steps()) == 0 { // no segment lets it run
+		return unknown, 0
+	}
 	at, holder := unknown, e.Steps()[0].Value
 	w.eachAhead(page.End(), func(code []byte, in *flow.Instruction) bool {
 		if base, ok := w.machine.LowPart(code); ok && base == holder {

@@ -114,6 +114,8 @@ func symbolDamage(table *elf.SymbolTable) []error {
 func (r *Rewriter) admitSection(s *elf.Section) error {
 	if _, err := s.Readable(); err != nil {
 		return err
+	} else if end := r.file.Source.Size(); s.Offset > end {
+		return elf.Damagef(s.Label, "its offset, %#x, is past the end of the file, %#x", s.Offset, end)
 	} else if s.Align&(s.Align-1) != 0 || s.Align > maxAlignment {
 		return elf.Damagef(s.Label, "its alignment, %d, is no power of two up to %d", s.Align, maxAlignment)
 	} else if !s.IsLoaded() || s.StoredSize == 0 {

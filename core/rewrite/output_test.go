@@ -374,6 +374,26 @@ func TestDamagedInputNeverBreaksTheRewriter(t *testing.T) {
 	}
 }
 
+func TestOddHeadersNeverBreakTheRewriter(t *testing.T) {
+	for name, damage := range map[string]func(*specimen.Patient){
+		"code that may not run": func(p *specimen.Patient) {
+			p.SetSegment(p.LoadSegment(p.Section(".text").Addr, 1).Index, specimen.PFlags, uint64(abi.PF_R|abi.PF_W))
+		},
+		"an empty section past the end": func(p *specimen.Patient) {
+			p.SetSection(".comment", specimen.ShSize, 0)
+			p.SetSection(".comment", specimen.ShOffset, 1<<40)
+		},
+	} {
+		for _, seed := range damageSeeds() {
+			p := specimen.Copy(t, seed)
+			damage(p)
+			if err := survives(p.Data); err != nil {
+				t.Errorf("%s with %s: %v", seed, name, err)
+			}
+		}
+	}
+}
+
 func FuzzRewrite(f *testing.F) {
 	for _, name := range damageSeeds() {
 		f.Add(fixture.Read(f, name))
