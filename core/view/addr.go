@@ -74,14 +74,18 @@ func Addr(p *program.Program, request *AddrRequest) (*Addresses, error) {
 	}
 	radix.Sort(addresses, order)
 	damage := make([]error, len(order))
-	p.Env.Each("", 2, func(_, job int) {
-		if job == 0 {
-			p.DWARF().Holder.ELF.SymbolIndex()
-		} else if !p.DWARF().Unrelocated {
+	var demangled sync.Map
+	p.Env.Together("", func() {
+		if !p.DWARF().Unrelocated {
 			p.Symbolizer().Prepare(addresses, p.Env)
 		}
+	}, func() { // the symbols need no DWARF, whose reading starts on one thread
+		l := locator{p: p, debug: p.DWARF(), Naming: request.Naming, demangled: &demangled}
+		for _, address := range addresses {
+			symbol, _ := l.symbol(address)
+			l.spell(symbol)
+		}
 	})
-	var demangled sync.Map
 	p.Env.Each("", (len(order)+addressesPerJob-1)/addressesPerJob, func(_, job int) {
 		l := locator{p: p, debug: p.DWARF(), symbolizer: p.Symbolizer(), Naming: request.Naming, demangled: &demangled}
 		for i := job * addressesPerJob; i < min((job+1)*addressesPerJob, len(order)); i++ {
