@@ -145,6 +145,17 @@ func TestJumpTableEntriesPointToTheirCases(t *testing.T) {
 	}
 }
 
+func TestAReferenceJustPastAJumpTableDoesNotCutIt(t *testing.T) {
+	p := specimen.Open(t, fixture.Assemble(t, "x86_64", `lea 1f(%rip), %rax; lea 2f(%rip), %rax; cmpl $1000, 3f(%rip); .Lcase: case: ret
+		.section .rodata; 1: .long .Lcase-1b, .Lcase-1b; 2: .long .Lcase-2b, .Lcase-2b, .Lcase-2b; 3: .long 7`))
+	table := p.Relocations().For(p.ELF.Section(".rodata"))[0]
+	for r := range table.All() {
+		if target, _ := r.Target(); p.ELF.Describe(target) != "case" || table.Len() != 5 {
+			t.Errorf("%s of %d points to %s", r.Name(), table.Len(), p.ELF.Describe(target))
+		}
+	}
+}
+
 func TestDynamicRelocationsWithoutSectionHeaders(t *testing.T) {
 	list := func(data []byte) (rows []string) {
 		all := reloc.NewSequence(specimen.OpenBytes(t, data).Relocations().OfKind(reloc.Dynamic))

@@ -56,8 +56,17 @@ func (s *Set) collectAnonymousData(t *Table, starts map[*elf.Section][]uint64) {
 		if section == nil || r.Symbol.Type() != abi.STT_SECTION || len(s.For(section)) == 0 || !holdsDistances(section) {
 			continue
 		}
-		starts[section] = append(starts[section], uint64(r.Displacement()))
+		starts[section] = append(starts[section], tableNamedBy(&r))
 	}
+}
+
+// tableNamedBy is Displacement without reading the code: an instruction that forms a table's address ends with
+// its field. For one with an immediate, which names other data, the result is up to four bytes too low.
+func tableNamedBy(r *Relocation) uint64 {
+	if r.Table.set.Machine.lead != nil && r.Type.Origin == FromPlace && r.HasAddend {
+		return uint64(r.Addend + int64(r.Type.Field.Size))
+	}
+	return uint64(r.Displacement())
 }
 
 // appendRuns relies on a table's entries being neighbours, as assemblers write them and linkers keep them.
@@ -75,9 +84,15 @@ func appendRuns(runs []span, t *Table, starts []uint64) []span {
 		if next > 0 && starts[next-1] >= offset || next < len(starts) && starts[next] < offset {
 			next, _ = slices.BinarySearch(starts, offset)
 		}
-		if next < len(starts) && starts[next] == offset {
+		last := len(runs) - 1
+		continues := last >= 0 && runs[last].end == offset
+		// A table's last entry may seem to be named by a reference to what follows it.
+		isLast := func() bool {
+			return index+1 == c.count || t.entry(c, index+1).Offset != e.Offset+distanceSize
+		}
+		if next < len(starts) && starts[next] == offset && !(continues && isLast()) {
 			runs = append(runs, span{offset, offset + distanceSize})
-		} else if last := len(runs) - 1; last >= 0 && runs[last].end == offset {
+		} else if continues {
 			runs[last].end += distanceSize
 		}
 	}

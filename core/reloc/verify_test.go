@@ -129,6 +129,23 @@ func TestTargetsAllowForImmediates(t *testing.T) {
 	}
 }
 
+func TestTheInstructionBeforeIsNoPrefix(t *testing.T) {
+	var text string
+	for _, ending := range []string{"0xfe236200", "0xfe636200", "0x63c40000", "0x0163c400", "0x3a0f0000"} {
+		for _, use := range []string{"lea private(%rip), %rcx", "mov private(%rip), %ecx", "movl $1, private(%rip)", "cmpq $1, private(%rip)", "call *private(%rip)"} {
+			text += "mov $" + ending + ", %eax; " + use + "\n"
+		}
+	}
+	text += "mov $0x63c40000, %eax; add private(%rip), %rcx; mov $0xfe236200, %eax; add private(%rip), %rcx\n"
+	p := specimen.Open(t, fixture.Assemble(t, "x86_64", text+".data; before: .quad 0; private: .quad 0"))
+	table := p.Relocations().For(p.ELF.Section(".text"))[0]
+	for r := range table.All() {
+		if target, _ := r.Target(); p.ELF.Describe(target) != "private" || table.Len() != 27 {
+			t.Errorf("%s of %d points to %s", r.Name(), table.Len(), p.ELF.Describe(target))
+		}
+	}
+}
+
 func TestVeneers(t *testing.T) {
 	// .far is writable so that it gets a segment of its own, and the file has no gap.
 	object := fixture.Assemble(t, "aarch64", `.globl _start, far

@@ -1,5 +1,7 @@
 package reloc
 
+import "slices"
+
 // x64 is x86-64, and covers x32 too, whose files have 32-bit words and the same types.
 //
 // The processor measures from the end of an instruction and a relocation from
@@ -83,6 +85,8 @@ func x86Lead(before []byte, r *Relocation) int64 {
 	return size + x86Immediate(window)
 }
 
+// x86Immediate takes bytes for a prefix only if they make an instruction that exists: they may be the end of the one before.
+// A RIP-relative operand has no index or base register to extend, and all of VEX's map 3 has a mandatory prefix.
 func x86Immediate(window [6]byte) int64 {
 	opcode, extension := window[4], window[5]>>3&7
 	opcodeMap := 0
@@ -93,10 +97,13 @@ func x86Immediate(window [6]byte) int64 {
 		opcodeMap = 2
 	case window[3] == 0x0f && !isOnlyOneByte(opcode), window[2] == 0xc5 && !isOnlyOneByte(opcode):
 		opcodeMap = 1
-	case window[1] == 0xc4 && window[2]&0x1f-1 < 3 && window[2]&0x60 == 0x60:
+	case window[1] == 0xc4 && window[2]&0x1f-1 < 3 && window[2]&0x60 == 0x60 && (window[2]&0x1f != 3 || window[3]&3 != 0):
 		opcodeMap = int(window[2] & 0x1f)
-	case window[0] == 0x62 && window[1]&0x0f-1 < 3 && window[2]&4 != 0:
+	case window[0] == 0x62 && window[1]&0x0f-1 < 3 && window[1]&0x60 == 0x60 && window[2]&4 != 0:
 		opcodeMap = int(window[1] & 0x0f)
+	}
+	if opcodeMap == 3 && !isInMap3(opcode) {
+		opcodeMap = 0
 	}
 	full := int64(4)
 	if rex := window[3]&0xf8 == 0x40; window[3] == 0x66 || rex && window[2] == 0x66 {
@@ -123,3 +130,7 @@ func x86Immediate(window [6]byte) int64 {
 // isOnlyOneByte reports whether an opcode has no memory form after 0F, so that
 // a 0F before it is the end of another instruction.
 func isOnlyOneByte(opcode byte) bool { return opcode&0xf0 == 0x80 }
+
+func isInMap3(opcode byte) bool {
+	return opcode < 0x80 || slices.Contains([]byte{0xc2, 0xcc, 0xce, 0xcf, 0xde, 0xdf, 0xf0}, opcode)
+}
