@@ -24,9 +24,7 @@ func (r *run) match(was *flow.Instruction, is *isa.Instruction) step {
 	if likeness == isa.Different || (likeness == isa.OtherNumbers || r.hasAbsolutes) && !r.matchNumbers(p, before, after) {
 		return differs
 	}
-	if was.Use == isa.Memory || was.Use == isa.Page {
-		r.checkLoad(was, r.at)
-	}
+	r.checkLoad(was, r.at)
 	switch l := (link{old: was.Target, new: is.Target, at: r.at, via: viaOperand}); was.Use {
 	case isa.Destination:
 		r.call(was, is)

@@ -96,9 +96,7 @@ func (c *comparison) pastPadding(old uint64) uint64 {
 }
 
 func (w *walker) sweepField(was *flow.Instruction, target uint64) bool {
-	if was.Use == isa.Memory || was.Use == isa.Page {
-		w.checkLoad(was, was.Address)
-	}
+	w.checkLoad(was, was.Address)
 	if was.Use == isa.Page {
 		return target == was.Target && !w.pageHasCode(target)
 	}

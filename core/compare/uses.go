@@ -48,7 +48,7 @@ func (w *walker) computesWith(at uint64) bool {
 
 // checkLoad looks at an instruction that may read a word which holds a function's address, such as one of the GOT.
 func (w *walker) checkLoad(in *flow.Instruction, at uint64) {
-	if w.sameCode || in.Flow != isa.Next {
+	if w.sameCode || in.Flow != isa.Next || in.Use != isa.Memory && in.Use != isa.Page {
 		return
 	}
 	from, slot := in.Address, in.Target

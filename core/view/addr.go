@@ -80,6 +80,9 @@ func Addr(p *program.Program, request *AddrRequest) (*Addresses, error) {
 			p.Symbolizer().Prepare(addresses, p.Env)
 		}
 	}, func() { // the symbols need no DWARF, whose reading starts on one thread
+		if p.DWARF().Holder.ELF.SymbolIndex(); !request.Demangle {
+			return
+		}
 		l := locator{p: p, debug: p.DWARF(), Naming: request.Naming, demangled: &demangled}
 		for _, address := range addresses {
 			symbol, _ := l.symbol(address)

@@ -111,8 +111,10 @@ func (a *auditor) checkEntry(r *reloc.Relocation, c *finding.Collector) {
 	switch {
 	case r.Table.Kind == reloc.Dynamic:
 		a.checkDynamic(r, c)
+	case isInMergedTable(r) && r.Stored() == nil:
+		a.flagLeftBehind(r, c)
 	case isInMergedTable(r):
-		a.checkMerged(r, c)
+		a.checkKept(r, c)
 	case r.Section == nil || !a.checkPlace(r, c):
 	case r.Table.Kind == reloc.Kept:
 		a.checkKept(r, c)

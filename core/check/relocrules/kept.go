@@ -31,6 +31,8 @@ func (a *auditor) checkKept(r *reloc.Relocation, c *finding.Collector) {
 		})
 	case verdict.Outcome == reloc.Unmerged:
 		flag(c, unmerged, "", r, func() string { return a.disagreement(r, verdict) })
+	case verdict.Outcome == reloc.Disagrees && isInMergedTable(r):
+		a.flagLeftBehind(r, c)
 	case a.sorted(r):
 		flag(c, sortedAfterLinking, r.Section.Label, r, func() string { return a.disagreement(r, verdict) })
 	default:
@@ -43,12 +45,8 @@ func isInMergedTable(r *reloc.Relocation) bool {
 	return r.Table.Kind == reloc.Kept && r.Section != nil && (r.Section.Name == ".eh_frame" || r.Section.Name == ".sframe")
 }
 
-// checkMerged allows for a relocation that has lost its record, as in lld's .eh_frame and GNU ld's .sframe. The unwind rules judge the table.
-func (a *auditor) checkMerged(r *reloc.Relocation, c *finding.Collector) {
-	if r.Stored() != nil && (r.Entry.Symbol == 0 || a.set.Verify(r).Outcome != reloc.Disagrees) {
-		a.checkKept(r, c)
-		return
-	}
+// flagLeftBehind is for a relocation that has lost its record, as in lld's .eh_frame and GNU ld's .sframe. The unwind rules judge the table.
+func (a *auditor) flagLeftBehind(r *reloc.Relocation, c *finding.Collector) {
 	const reason = "the linker has rearranged the table, and the relocation has not followed"
 	flag(c, unverified, reason, r, func() string { return a.summary(r) + " was not compared: " + reason })
 }
