@@ -36,7 +36,7 @@ linters:
             - { pkg: log, desc: the core prints nothing }
         # One rule for each row of the table of layers in docs/architecture.md, from the bottom.
         foundations:
-          files: ["**/core/{finding,source,cursor,work,radix}/**", "!$test"]
+          files: ["**/core/{finding,source,work,internal/cursor,internal/radix}/**", "!$test"]
           list-mode: lax
           deny: &upwards
             - {
@@ -45,10 +45,10 @@ linters:
               }
           allow:
             - &work github.com/elfwright/elfwright/core/work
-            - &cursor github.com/elfwright/elfwright/core/cursor
+            - &cursor github.com/elfwright/elfwright/core/internal/cursor
             - &source github.com/elfwright/elfwright/core/source
             - &finding github.com/elfwright/elfwright/core/finding
-            - &radix github.com/elfwright/elfwright/core/radix
+            - &radix github.com/elfwright/elfwright/core/internal/radix
         containers:
           files: ["**/core/{elf,archive,reloc}/**", "!$test"]
           list-mode: lax
@@ -60,7 +60,7 @@ linters:
           deny: *upwards
           allow: [*work, *cursor, *source, *finding, *radix, github.com/elfwright/elfwright/core/dwarf]
         code:
-          files: ["**/core/{graph,disasm,flow,isa}/**", "!$test"]
+          files: ["**/core/{internal/graph,disasm,flow,isa}/**", "!$test"]
           deny:
             - { pkg: github.com/elfwright/elfwright/core/program, desc: it is a higher layer }
             - &check { pkg: github.com/elfwright/elfwright/core/check, desc: it is a higher layer }
@@ -71,14 +71,14 @@ linters:
           files: ["**/core/program/**", "!$test"]
           deny: [*check, *view, *report, *api]
         check:
-          files: ["**/core/{check,compare,debuginfo}/**", "!$test"]
+          files: ["**/core/{check,compare}/**", "!$test"]
           deny:
             - { pkg: github.com/elfwright/elfwright/core/rewrite, desc: the checker knows nothing of the plan }
             - *view
             - *report
             - *api
         writers:
-          files: ["**/core/{rewrite,profile,order,instrument,optimize,resolve}/**", "!$test"]
+          files: ["**/core/{rewrite,profile,instrument,optimize,internal/order,internal/resolve}/**", "!$test"]
           deny: [*view, *report, *api]
         view:
           files: ["**/core/view/**", "!$test"]

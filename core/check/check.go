@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/check/coderules"
-	"github.com/elfwright/elfwright/core/check/dwarfrules"
-	"github.com/elfwright/elfwright/core/check/elfrules"
-	"github.com/elfwright/elfwright/core/check/relocrules"
-	"github.com/elfwright/elfwright/core/check/unwindrules"
+	"github.com/elfwright/elfwright/core/archive"
+	"github.com/elfwright/elfwright/core/check/internal/coderules"
+	"github.com/elfwright/elfwright/core/check/internal/dwarfrules"
+	"github.com/elfwright/elfwright/core/check/internal/elfrules"
+	"github.com/elfwright/elfwright/core/check/internal/relocrules"
+	"github.com/elfwright/elfwright/core/check/internal/unwindrules"
 	"github.com/elfwright/elfwright/core/compare"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
@@ -62,6 +63,21 @@ func Run(p *program.Program, families []string, c *finding.Collector) {
 	runWithout(p, c, func(each pass) bool {
 		return !slices.ContainsFunc(each.rules, func(r *finding.Rule) bool { return slices.Contains(families, r.Family()) })
 	})
+}
+
+// Container reports the damage of an archive, as opposed to that of its members.
+func Container(contents *archive.Contents, c *finding.Collector) {
+	elfrules.CheckContainer(contents, c)
+}
+
+// ReportUnreadable reports that a file could not be opened.
+func ReportUnreadable(c *finding.Collector, cause error) {
+	elfrules.Report(c, elfrules.Unreadable, "", cause)
+}
+
+// IsChosen reports whether a finding belongs in a report on some families. An unreadable file is hidden from every family.
+func IsChosen(f finding.Finding, families []string) bool {
+	return slices.Contains(families, f.Family()) || f.ID == elfrules.Unreadable.ID
 }
 
 // RunApartFromCode runs every pass but the one that builds the graph of each function, which takes most of the time.

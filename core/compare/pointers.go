@@ -9,8 +9,8 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/internal/radix"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/radix"
 	"github.com/elfwright/elfwright/core/reloc"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // maxAttributes bounds one abbreviation. Some forms take no bytes, so without

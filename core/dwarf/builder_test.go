@@ -3,7 +3,7 @@ package dwarf
 import (
 	"encoding/binary"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // builder composes sections. A plain int, a tag, an attribute or a form is a ULEB128;

@@ -3,7 +3,7 @@ package dwarf
 import (
 	"encoding/binary"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // AppendLength adds room for an initial length, which SetLength fills in.

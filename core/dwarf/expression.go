@@ -1,6 +1,6 @@
 package dwarf
 
-import "github.com/elfwright/elfwright/core/cursor"
+import "github.com/elfwright/elfwright/core/internal/cursor"
 
 // Operand is how one operand of an operation is encoded, and what it means.
 type Operand uint8

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // LineTable is the header of a line program (DWARF 5, section 6.2.4).

@@ -1,6 +1,6 @@
 package dwarf
 
-import "github.com/elfwright/elfwright/core/cursor"
+import "github.com/elfwright/elfwright/core/internal/cursor"
 
 // Range is the addresses from Low up to High.
 type Range struct {

@@ -4,7 +4,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // NameIndex is one index of .debug_names (DWARF 5, section 6.1.1). Names are numbered from 0 here, and from 1 in the file.

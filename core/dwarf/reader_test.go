@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 func TestEveryFormIsReadAndSkipped(t *testing.T) {

@@ -1,6 +1,6 @@
 package dwarf
 
-import "github.com/elfwright/elfwright/core/cursor"
+import "github.com/elfwright/elfwright/core/internal/cursor"
 
 // Row is one row of a line table (DWARF 5, section 6.2.2).
 type Row struct {

@@ -3,7 +3,7 @@ package dwarf
 import (
 	"sync"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/work"
 )
 

@@ -3,7 +3,7 @@ package dwarf
 import (
 	"fmt"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 func wrongClass(v Value, want string) error {

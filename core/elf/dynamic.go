@@ -3,7 +3,7 @@ package elf
 import (
 	abi "debug/elf"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/source"
 )
 

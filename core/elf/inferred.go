@@ -4,7 +4,7 @@ import (
 	abi "debug/elf"
 	"fmt"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // DynamicTable is a relocation table as the dynamic tags describe it.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // maxProducers bounds a list that is normally two or three long.

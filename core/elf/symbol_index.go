@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/radix"
+	"github.com/elfwright/elfwright/core/internal/radix"
 )
 
 // SymbolIndex finds the function or data object at an address. It cuts memory

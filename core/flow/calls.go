@@ -3,8 +3,8 @@ package flow
 import (
 	"slices"
 
+	"github.com/elfwright/elfwright/core/internal/radix"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/radix"
 )
 
 // Callee is where a call or a tail call goes. It is empty if that is not known.

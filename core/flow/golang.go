@@ -3,8 +3,8 @@ package flow
 import (
 	"cmp"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // The first words of .gopclntab since Go 1.18 and since 1.20, which agree in all that is read here.

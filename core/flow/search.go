@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/elfwright/elfwright/core/internal/radix"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/radix"
 )
 
 // maxFiller is the longest gap between parts that is taken for alignment without being read.

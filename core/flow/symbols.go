@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
-	"github.com/elfwright/elfwright/core/radix"
+	"github.com/elfwright/elfwright/core/internal/radix"
 )
 
 // symbolsInCode is what the symbols say of the sections of code. Each list is in address order.

@@ -4,7 +4,7 @@ import (
 	abi "debug/elf"
 	"slices"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/work"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/elfwright/elfwright/core/flow"
-	"github.com/elfwright/elfwright/core/order"
+	"github.com/elfwright/elfwright/core/internal/order"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/rewrite"

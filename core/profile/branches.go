@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/order"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/order"
 )
 
 // fitting is one profile's counts for one function.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // An .fdata file has one record on each line:

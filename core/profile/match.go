@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/elfwright/elfwright/core/flow"
-	"github.com/elfwright/elfwright/core/order"
-	"github.com/elfwright/elfwright/core/radix"
+	"github.com/elfwright/elfwright/core/internal/order"
+	"github.com/elfwright/elfwright/core/internal/radix"
 )
 
 // Counts is what profiles say of one binary.

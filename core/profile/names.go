@@ -12,7 +12,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
-	"github.com/elfwright/elfwright/core/radix"
+	"github.com/elfwright/elfwright/core/internal/radix"
 )
 
 // Names translates between a file's parts of functions and the names that .fdata has for them.

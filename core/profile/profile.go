@@ -13,7 +13,7 @@ import (
 	"path"
 
 	"github.com/elfwright/elfwright/core/elf"
-	"github.com/elfwright/elfwright/core/radix"
+	"github.com/elfwright/elfwright/core/internal/radix"
 )
 
 // Profile is counts of transfers of control, or of samples.

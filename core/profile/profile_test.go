@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/elfwright/elfwright/core/flow"
-	"github.com/elfwright/elfwright/core/order"
+	"github.com/elfwright/elfwright/core/internal/order"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/internal/fixture"

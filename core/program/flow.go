@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/isa/arm64"
 	"github.com/elfwright/elfwright/core/isa/bpf"

@@ -1,8 +1,8 @@
 package reloc
 
 import (
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // The TLS block follows two reserved words at the thread pointer.

@@ -3,7 +3,7 @@ package reloc
 import (
 	"slices"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // PackAndroid encodes the entries of a 64-bit file in Android's format, in their order.

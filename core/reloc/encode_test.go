@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/source"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // Placement chooses the addresses of an object's sections. In a linked file the two agree.

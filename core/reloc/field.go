@@ -3,7 +3,7 @@ package reloc
 import (
 	"math"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // Field says where a value goes in the bytes at the place, and which values fit.

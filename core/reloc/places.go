@@ -6,7 +6,7 @@ import (
 	"sort"
 
 	"github.com/elfwright/elfwright/core/elf"
-	"github.com/elfwright/elfwright/core/radix"
+	"github.com/elfwright/elfwright/core/internal/radix"
 )
 
 // Sequence numbers the relocations of several tables consecutively.

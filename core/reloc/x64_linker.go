@@ -3,8 +3,8 @@ package reloc
 import (
 	"bytes"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // The TLS block ends at the thread pointer.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/debuginfo"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/rewrite/internal/debuginfo"
 	"github.com/elfwright/elfwright/core/unwind"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/elfwright/elfwright/core/cursor"
-	"github.com/elfwright/elfwright/core/debuginfo"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/cursor"
+	"github.com/elfwright/elfwright/core/rewrite/internal/debuginfo"
 )
 
 // wantsSpans reports whether anything in the file describes the inside of the function.

@@ -14,12 +14,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/elfwright/elfwright/core/debuginfo"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/reloc"
+	"github.com/elfwright/elfwright/core/rewrite/internal/debuginfo"
 	"github.com/elfwright/elfwright/core/unwind"
 )
 

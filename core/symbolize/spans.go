@@ -6,7 +6,7 @@ import (
 	"sort"
 
 	"github.com/elfwright/elfwright/core/dwarf"
-	"github.com/elfwright/elfwright/core/radix"
+	"github.com/elfwright/elfwright/core/internal/radix"
 )
 
 // claims collects ranges of addresses, each with an owner. They may nest and overlap.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // record is a struct, class or union as it lies in memory, before anything is spelled.

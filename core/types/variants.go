@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 type variant struct {

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // Handlers is the actions, types and exception specifications of one function, gathered from the LSDAs of

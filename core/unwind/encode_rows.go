@@ -3,7 +3,7 @@ package unwind
 import (
 	"encoding/binary"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // Program writes the call-frame instructions of an FDE, from its rows. Each row is

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // Add describes the code of an FDE. As an assembler does, it passes over one with a row that the format cannot hold.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/elfwright/elfwright/core/cursor"
-	"github.com/elfwright/elfwright/core/radix"
+	"github.com/elfwright/elfwright/core/internal/cursor"
+	"github.com/elfwright/elfwright/core/internal/radix"
 )
 
 // encoder is the counterpart of decoder: bytes that know where they will be loaded. It keeps its first error.

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // 32-bit Arm unwinds by its own Exception Handling ABI. .ARM.exidx has two words for each function, sorted by address:

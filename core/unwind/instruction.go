@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // The DW_CFA opcodes. The first three carry an operand in their low six bits.

@@ -3,7 +3,7 @@ package unwind
 import (
 	"fmt"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // Encoding is a DW_EH_PE value: a number format in the low four bits, the base

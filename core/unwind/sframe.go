@@ -3,7 +3,7 @@ package unwind
 import (
 	"slices"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // SFrame is a stack tracer's digest of call-frame information: for each function, rows

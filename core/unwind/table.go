@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/elfwright/elfwright/core/cursor"
-	"github.com/elfwright/elfwright/core/radix"
+	"github.com/elfwright/elfwright/core/internal/cursor"
+	"github.com/elfwright/elfwright/core/internal/radix"
 	"github.com/elfwright/elfwright/core/work"
 )
 

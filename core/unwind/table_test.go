@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/work"
 	"github.com/google/go-cmp/cmp"
 )

@@ -7,8 +7,8 @@ import (
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/radix"
 	"github.com/elfwright/elfwright/core/program"
-	"github.com/elfwright/elfwright/core/radix"
 	"github.com/elfwright/elfwright/core/symbolize"
 )
 

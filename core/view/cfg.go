@@ -9,7 +9,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
-	"github.com/elfwright/elfwright/core/graph"
+	"github.com/elfwright/elfwright/core/internal/graph"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
 )

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/elfwright/elfwright/core/check"
-	"github.com/elfwright/elfwright/core/check/elfrules"
 	"github.com/elfwright/elfwright/core/compare"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
@@ -47,7 +46,7 @@ func RunCheck(b *program.Bundle, request *CheckRequest) (*Check, error) {
 		return nil, err
 	}
 	var c finding.Collector
-	elfrules.CheckContainer(&b.Contents, &c)
+	check.Container(&b.Contents, &c)
 	if compares := slices.Contains(families, compare.Family); request.Against == 0 && compares && len(families) < len(check.Families()) {
 		return nil, errors.New("the rewrite family compares two files: name the original with --against")
 	} else if request.Against != 0 && !compares {
@@ -98,7 +97,7 @@ func checkMembers(b *program.Bundle, families []string, all *finding.Collector) 
 		member, env := b.Members[index], work.Env{Budget: b.Env.Budget.Share(), Meter: new(work.Meter)}
 		defer env.Budget.Close()
 		if p, err := b.OpenMember(member, env); err != nil {
-			elfrules.Report(c, elfrules.Unreadable, "", err)
+			check.ReportUnreadable(c, err)
 		} else {
 			check.Run(p, families, c)
 		}
@@ -108,9 +107,8 @@ func checkMembers(b *program.Bundle, families []string, all *finding.Collector) 
 
 func newCheck(file string, families []string, c *finding.Collector) *Check {
 	reply := &Check{File: file}
-	// Damage to the container hides files from every family.
 	reply.Findings = slices.DeleteFunc(c.Findings(), func(f finding.Finding) bool {
-		return !slices.Contains(families, f.Family()) && f.ID != elfrules.Unreadable.ID
+		return !check.IsChosen(f, families)
 	})
 	severities := []finding.Severity{finding.Error, finding.Warning, finding.Note}
 	slices.SortStableFunc(reply.Findings, func(a, b finding.Finding) int {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/program"
 )
 

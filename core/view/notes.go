@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // Note is an entry of a note section, decoded if its kind is known.

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/elfwright/elfwright/core/internal/radix"
 	"github.com/elfwright/elfwright/core/program"
-	"github.com/elfwright/elfwright/core/radix"
 	"github.com/elfwright/elfwright/core/reloc"
 )
 

@@ -2,8 +2,8 @@ package view
 
 import (
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/internal/resolve"
 	"github.com/elfwright/elfwright/core/program"
-	"github.com/elfwright/elfwright/core/resolve"
 )
 
 // ResolveRequest asks for a copy of an object with its debug relocations applied.

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/core/work"
 )

@@ -3,8 +3,8 @@ package dwarfrules
 import (
 	"fmt"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/types"
 )
 

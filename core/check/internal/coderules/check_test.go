@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/elfwright/elfwright/core/check/coderules"
+	"github.com/elfwright/elfwright/core/check/internal/coderules"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/source"

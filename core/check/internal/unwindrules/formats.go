@@ -3,7 +3,7 @@ package unwindrules
 import (
 	"fmt"
 
-	"github.com/elfwright/elfwright/core/check/elfrules"
+	"github.com/elfwright/elfwright/core/check/internal/elfrules"
 	"github.com/elfwright/elfwright/core/unwind"
 	"github.com/elfwright/elfwright/core/work"
 )

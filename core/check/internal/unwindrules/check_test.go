@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/elfwright/elfwright/core/check/unwindrules"
+	"github.com/elfwright/elfwright/core/check/internal/unwindrules"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/report"

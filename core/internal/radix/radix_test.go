@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/elfwright/elfwright/core/radix"
+	"github.com/elfwright/elfwright/core/internal/radix"
 )
 
 func TestSortIsStable(t *testing.T) {

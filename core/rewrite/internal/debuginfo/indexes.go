@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 const (

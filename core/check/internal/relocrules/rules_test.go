@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/elfwright/elfwright/core/check/relocrules"
+	"github.com/elfwright/elfwright/core/check/internal/relocrules"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/elfwright/elfwright/core/check/elfrules"
-	"github.com/elfwright/elfwright/core/cursor"
+	"github.com/elfwright/elfwright/core/check/internal/elfrules"
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/unwind"
 	"github.com/elfwright/elfwright/core/work"

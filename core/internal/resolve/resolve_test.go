@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/elfwright/elfwright/core/resolve"
+	"github.com/elfwright/elfwright/core/internal/resolve"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/elfwright/elfwright/core/cursor"
 	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 // lists is a unit's new range lists, or its new location lists. All are written again, moved or not:

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/elfwright/elfwright/core/check/elfrules"
+	"github.com/elfwright/elfwright/core/check/internal/elfrules"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/unwind"
