@@ -66,10 +66,7 @@ func checkAttachment(address string, d downloader) (check *view.Check, err error
 	if err != nil {
 		return nil, err
 	}
-	err = work.Guard(func() (err error) {
-		check, err = view.RunCheck(b, &view.CheckRequest{})
-		return err
-	})
+	check, err = view.RunCheck(b, &view.CheckRequest{})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

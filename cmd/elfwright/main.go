@@ -42,7 +42,7 @@ type console struct {
 	in       io.Reader
 	out, err io.Writer
 	progress func(work.Progress)
-	// paths are the further inputs that the command line names.
+	// paths are the files that options name, such as profiles; an InputNumber counts them from 1.
 	paths []string
 	// isWatched means that standard output is a terminal.
 	isWatched bool
@@ -73,7 +73,7 @@ func run(args []string, c *console) int {
 	parser := kong.Must(&globalFlags{}, append(options,
 		kong.Name("elfwright"),
 		kong.Description("Reads an ELF file, and says what is wrong with it and why."),
-		c.furtherInputs(),
+		c.pathsAsInputNumbers(),
 		kong.Writers(c.out, c.err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Help(printHelp),

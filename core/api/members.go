@@ -25,13 +25,8 @@ func (m *Method) RunOnMembers(b *program.Bundle, request any, format report.Form
 		return m.Run(b, request, format, w)
 	}
 	all := &memberRun{m, b, request, format, make([]memberResult, len(b.Members))}
-	err = work.Guard(func() error {
-		all.write(report.Output{Writer: w, Env: b.Env})
-		return nil
-	})
-	if err != nil {
-		return outcome, err
-	}
+	defer work.Catch(&err)()
+	all.write(report.Output{Writer: w, Env: b.Env})
 	if !slices.ContainsFunc(all.results, func(r memberResult) bool { return r.refusal == nil }) {
 		return outcome, fmt.Errorf("%s: %w", membersLabel(b.Members[0].Name, len(b.Members)), all.results[0].refusal)
 	}
@@ -110,6 +105,9 @@ func (r *memberRun) answer(index int, out report.Output, scratch []byte) {
 		var outcome Outcome
 		outcome, result.refusal = r.method.run(alone, r.request, r.format, report.Output{Writer: reply, Env: out.Env})
 		result.messages = outcome.Messages
+	}
+	if work.Aborted(result.refusal) {
+		work.Abort(result.refusal) // the member is not at fault, so the whole request fails
 	}
 	if r.format != report.JSON {
 		return

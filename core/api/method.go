@@ -62,11 +62,8 @@ func (m *Method) Run(b *program.Bundle, request any, format report.Format, w io.
 		return outcome, fmt.Errorf("%s has no format %q; it has %v", m.Name, format, m.Formats)
 	}
 	b.Env.Meter.Renew()
-	err = work.Guard(func() (err error) {
-		outcome, err = m.run(b, request, format, report.Output{Writer: w, Env: b.Env})
-		return err
-	})
-	return outcome, err
+	defer work.Catch(&err)()
+	return m.run(b, request, format, report.Output{Writer: w, Env: b.Env})
 }
 
 // renderer writes a reply in one format.

@@ -77,35 +77,34 @@ func (s *Session) numbered(number program.InputNumber) (program.Input, error) {
 }
 
 // Call answers a request. After an error, discard what was written.
-func (s *Session) Call(request []byte, out io.Writer) error {
-	return work.Guard(func() error {
-		var call Call
-		if err := decode(request, &call); err != nil {
-			return err
-		}
-		if call.Method == "open" {
-			return s.open(call.Params, report.Output{Writer: out})
-		}
-		if call.Method == "report" {
-			return s.writeReport(report.Output{Writer: out})
-		}
-		b := s.files[call.File]
-		if method := Find(call.Method); b == nil && method != nil && method.NeedsNoFile {
-			b = program.NoFile(s.env, program.Surroundings{Numbered: s.numbered})
-			b.Env.Budget = b.Env.Budget.Share()
-			defer b.Env.Budget.Close()
-		}
-		if b == nil {
-			return fmt.Errorf("no file is open under the number %d", call.File)
-		}
-		if call.Method == "close" {
-			b.Env.Budget.Close()
-			delete(s.files, call.File)
-			report.WriteJSON(report.Output{Writer: out}, struct{}{})
-			return nil
-		}
-		return s.answer(b, &call, out)
-	})
+func (s *Session) Call(request []byte, out io.Writer) (err error) {
+	defer work.Catch(&err)()
+	var call Call
+	if err := decode(request, &call); err != nil {
+		return err
+	}
+	if call.Method == "open" {
+		return s.open(call.Params, report.Output{Writer: out})
+	}
+	if call.Method == "report" {
+		return s.writeReport(report.Output{Writer: out})
+	}
+	b := s.files[call.File]
+	if method := Find(call.Method); b == nil && method != nil && method.NeedsNoFile {
+		b = program.NoFile(s.env, program.Surroundings{Numbered: s.numbered})
+		b.Env.Budget = b.Env.Budget.Share()
+		defer b.Env.Budget.Close()
+	}
+	if b == nil {
+		return fmt.Errorf("no file is open under the number %d", call.File)
+	}
+	if call.Method == "close" {
+		b.Env.Budget.Close()
+		delete(s.files, call.File)
+		report.WriteJSON(report.Output{Writer: out}, struct{}{})
+		return nil
+	}
+	return s.answer(b, &call, out)
 }
 
 func decode(data []byte, into any) error {
@@ -177,12 +176,9 @@ func (s *Session) open(params []byte, out report.Output) error {
 }
 
 // Open opens an input for Method.Run. To give its memory back, close its Env.Budget.
-func Open(in program.Input, env work.Env, around program.Surroundings, options program.OpenOptions) (b *program.Bundle, err error) {
+func Open(in program.Input, env work.Env, around program.Surroundings, options program.OpenOptions) (*program.Bundle, error) {
 	env.Budget, env.Meter = env.Budget.Share(), new(work.Meter)
-	err = work.Guard(func() (err error) {
-		b, err = program.OpenBundle(in, env, around, options)
-		return err
-	})
+	b, err := program.OpenBundle(in, env, around, options)
 	if err != nil {
 		env.Budget.Close()
 		return nil, fmt.Errorf("%s: %w", in.Name, err)

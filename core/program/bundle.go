@@ -32,9 +32,9 @@ type Bundle struct {
 }
 
 // OpenBundle unwraps an input and opens its ELF file, if it holds one or one is chosen.
-func OpenBundle(in Input, env work.Env, around Surroundings, options OpenOptions) (*Bundle, error) {
+func OpenBundle(in Input, env work.Env, around Surroundings, options OpenOptions) (_ *Bundle, err error) {
+	defer work.Catch(&err)()
 	b := &Bundle{Name: in.Name, Env: env, around: around}
-	var err error
 	if archive.Is(in.Source) {
 		err = b.unpack(in, options.Member)
 	} else if b.single, err = Open(in, env, around); err == nil && options.Member != "" {

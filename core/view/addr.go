@@ -10,6 +10,7 @@ import (
 	"github.com/elfwright/elfwright/core/internal/radix"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/symbolize"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // AddrRequest asks what is at some addresses.
@@ -61,7 +62,8 @@ const addressesPerJob = 128
 
 // Addr finds the symbols, lines and inlined calls at addresses. It visits them
 // in rising order, so that each unit is searched while it is in the processor's cache.
-func Addr(p *program.Program, request *AddrRequest) (*Addresses, error) {
+func Addr(p *program.Program, request *AddrRequest) (_ *Addresses, err error) {
+	defer work.Catch(&err)()
 	reply := &Addresses{Rows: make([]AddressInfo, len(request.Addresses))}
 	addresses, order := make([]uint64, 0, len(reply.Rows)), make([]uint32, 0, len(reply.Rows))
 	for i, query := range request.Addresses {

@@ -9,6 +9,7 @@ import (
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/source"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 const bytesPerRow = 16
@@ -32,7 +33,8 @@ type ByteRow struct {
 }
 
 // Bytes dumps a section or the file.
-func Bytes(p *program.Program, request *BytesRequest) (*List[ByteRow], error) {
+func Bytes(p *program.Program, request *BytesRequest) (_ *List[ByteRow], err error) {
+	defer work.Catch(&err)()
 	f := p.ELF
 	contents, holder := f.Source, holderOfOffset(f)
 	var damage error

@@ -12,6 +12,7 @@ import (
 	"github.com/elfwright/elfwright/core/internal/graph"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // CFGRequest asks for a function's control-flow graph.
@@ -100,7 +101,8 @@ type CFGEdge struct {
 const bytesPerInstruction = 400
 
 // Graph builds and lays out a function's CFG.
-func Graph(p *program.Program, request *CFGRequest) (*CFG, error) {
+func Graph(p *program.Program, request *CFGRequest) (_ *CFG, err error) {
+	defer work.Catch(&err)()
 	return drawGraph(p, request, func(*CFG, *flow.Graph) error { return nil })
 }
 

@@ -40,7 +40,8 @@ type Coverage struct {
 func (c *Check) Failed() bool { return c.Errors > 0 }
 
 // RunCheck runs the rules.
-func RunCheck(b *program.Bundle, request *CheckRequest) (*Check, error) {
+func RunCheck(b *program.Bundle, request *CheckRequest) (_ *Check, err error) {
+	defer work.Catch(&err)()
 	families, err := check.ParseFamilies(request.Only)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // Original names the file that the open one was made from.
@@ -26,7 +27,7 @@ type comparison struct {
 func (o Original) open(p *program.Program) (*program.Program, error) {
 	type key Original
 	c := program.Keep(p, key(o), func() (c comparison) {
-		if c.original, c.err = p.OpenFurther(o.Against); c.err == nil {
+		if c.original, c.err = p.OpenNumbered(o.Against, p.Env); c.err == nil {
 			c.err = compare.Admit(c.original, p)
 		}
 		return c
@@ -83,7 +84,8 @@ func (c comparison) describe(index int, naming Naming) ChangedFunction {
 }
 
 // ChangedFunctions lists them in the original's order.
-func ChangedFunctions(p *program.Program, request *ChangedFunctionsRequest) (*List[ChangedFunction], error) {
+func ChangedFunctions(p *program.Program, request *ChangedFunctionsRequest) (_ *List[ChangedFunction], err error) {
+	defer work.Catch(&err)()
 	if !slices.Contains([]string{"", compare.Verified.String(), compare.NotVerified.String(), compare.Wrong.String()}, request.Status) {
 		return nil, fmt.Errorf("the status is %q, and must be verified, not verified or wrong", request.Status)
 	}
@@ -136,7 +138,8 @@ type SpanPair struct {
 }
 
 // FindCounterparts maps one function.
-func FindCounterparts(p *program.Program, request *CounterpartsRequest) (*Counterparts, error) {
+func FindCounterparts(p *program.Program, request *CounterpartsRequest) (_ *Counterparts, err error) {
+	defer work.Catch(&err)()
 	c, err := request.functions(p)
 	if err == nil {
 		err = p.CanDecode()

@@ -10,6 +10,7 @@ import (
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // DisasmRequest asks for the instructions of one function, or of the whole file.
@@ -62,7 +63,8 @@ type HexBytes []byte
 func (h HexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), nil }
 
 // Disasm lists instructions.
-func Disasm(p *program.Program, request *DisasmRequest) (*List[Instruction], error) {
+func Disasm(p *program.Program, request *DisasmRequest) (_ *List[Instruction], err error) {
+	defer work.Catch(&err)()
 	syntax, err := request.syntax(p)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // DwarfRequest asks for DIEs in file order: the main file's, then those of its companions.
@@ -30,7 +31,8 @@ type DIEFilter struct {
 }
 
 // Dwarf lists DIEs.
-func Dwarf(p *program.Program, request *DwarfRequest) (*List[DIE], error) {
+func Dwarf(p *program.Program, request *DwarfRequest) (_ *List[DIE], err error) {
+	defer work.Catch(&err)()
 	d := p.DWARF()
 	if request.DIEFilter == (DIEFilter{}) {
 		list := NewList(request.Page, d.Outline().Len(), func(from, to int, yield func(*DIE)) {
@@ -124,7 +126,8 @@ type DIEStep struct {
 const maxPathSteps = 1000
 
 // PathToDIE finds a DIE and its ancestors.
-func PathToDIE(p *program.Program, request *DIEPathRequest) (*DIEPath, error) {
+func PathToDIE(p *program.Program, request *DIEPathRequest) (_ *DIEPath, err error) {
+	defer work.Catch(&err)()
 	o, path := p.DWARF().Outline(), &DIEPath{}
 	row, err := findDIE(p.DWARF(), request.DIE)
 	if err != nil {

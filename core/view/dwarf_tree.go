@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // DIETreeRequest asks for the DIEs that show in a tree of which some are open.
@@ -17,7 +18,8 @@ type DIETreeRequest struct {
 }
 
 // DIETree lists the roots of the units, and the children of what is open.
-func DIETree(p *program.Program, request *DIETreeRequest) (*List[DIE], error) {
+func DIETree(p *program.Program, request *DIETreeRequest) (_ *List[DIE], err error) {
+	defer work.Catch(&err)()
 	type key string
 	o, open := p.DWARF().Outline(), slices.Compact(slices.Sorted(slices.Values(request.Open)))
 	if len(open) > 0 && (open[0] < 0 || open[len(open)-1] >= o.Len()) {

@@ -10,6 +10,7 @@ import (
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // FunctionsRequest asks for the list of functions, or for one in full.
@@ -94,7 +95,8 @@ type FunctionLink struct {
 }
 
 // Functions lists functions.
-func Functions(p *program.Program, request *FunctionsRequest) (*List[Function], error) {
+func Functions(p *program.Program, request *FunctionsRequest) (_ *List[Function], err error) {
+	defer work.Catch(&err)()
 	code := p.Code()
 	cannotDecode := p.CanDecode()
 	if cannotDecode != nil && (request.Flow || request.Calls || request.NotUnderstood) {

@@ -10,6 +10,7 @@ import (
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // InfoRequest asks for the headers.
@@ -79,7 +80,8 @@ type DynamicEntry struct {
 }
 
 // Describe reads the headers.
-func Describe(p *program.Program, _ *InfoRequest) (*Info, error) {
+func Describe(p *program.Program, _ *InfoRequest) (_ *Info, err error) {
+	defer work.Catch(&err)()
 	f := p.ELF
 	info := &Info{
 		Name: p.Name, Size: f.Source.Size(), Kind: kindOf(f), Type: f.TypeName(), Machine: elf.MachineName(f.Machine),

@@ -4,6 +4,7 @@ import (
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/instrument"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // InstrumentRequest asks for a copy of a program that counts its edges and calls.
@@ -20,7 +21,8 @@ type Instrumented struct {
 }
 
 // Instrument makes the copy.
-func Instrument(p *program.Program, request *InstrumentRequest) (*Instrumented, error) {
+func Instrument(p *program.Program, request *InstrumentRequest) (_ *Instrumented, err error) {
+	defer work.Catch(&err)()
 	skip, err := wholeNames(request.Skip)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // LinesRequest asks for the rows of the line tables, in file order.
@@ -138,7 +139,8 @@ func (x *lineIndex) matching(p *program.Program, filter LineFilter, address uint
 }
 
 // Lines lists the rows of the line tables.
-func Lines(p *program.Program, request *LinesRequest) (*List[LineRow], error) {
+func Lines(p *program.Program, request *LinesRequest) (_ *List[LineRow], err error) {
+	defer work.Catch(&err)()
 	d := p.DWARF()
 	var key lineIndexKey
 	if request.Unit != "" {

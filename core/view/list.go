@@ -1,5 +1,7 @@
 // Package view holds the requests that can be made of a program, and their
 // typed replies. A request's tags make its JSON fields and its command-line options.
+//
+// A function that answers a request starts with work.Catch, so a spent memory budget or a failed read is its error.
 package view
 
 import (
@@ -75,6 +77,13 @@ type List[Row any] struct {
 	Offset int       `json:"offset"`
 	Rows   Rows[Row] `json:"rows"`
 	Problems
+}
+
+// Each calls yield with each row of the page, in order. A row is valid only until yield returns.
+func (l *List[Row]) Each(yield func(*Row)) (err error) {
+	defer work.Catch(&err)()
+	l.Rows.Each(l.Rows.From, l.Rows.To, yield)
+	return nil
 }
 
 // Rows is an array in JSON.

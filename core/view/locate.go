@@ -8,6 +8,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // LocateRequest asks what a name or an address stands for.
@@ -28,7 +29,8 @@ type Spot struct {
 }
 
 // Locate finds a place. Of several symbols with one name, it takes the first.
-func Locate(p *program.Program, request *LocateRequest) (*Spot, error) {
+func Locate(p *program.Program, request *LocateRequest) (_ *Spot, err error) {
+	defer work.Catch(&err)()
 	f, text := p.ELF, strings.TrimSpace(request.At)
 	// What is plainly an address is spared the search of all symbols.
 	if place, err := f.ParsePlace(text); err == nil && strings.Contains(text, "0x") {
@@ -102,7 +104,8 @@ type Completion struct {
 const maxCompletions = 50
 
 // Complete lists sections and then symbols, the shortest names first, so that a whole name leads its kind.
-func Complete(p *program.Program, request *CompleteRequest) (*List[Completion], error) {
+func Complete(p *program.Program, request *CompleteRequest) (_ *List[Completion], err error) {
+	defer work.Catch(&err)()
 	f, text := p.ELF, strings.TrimSpace(request.Text)
 	var found []Completion
 	for i := range f.Sections {

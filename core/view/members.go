@@ -24,7 +24,8 @@ type Member struct {
 }
 
 // Members lists the ELF files in an archive.
-func Members(b *program.Bundle, request *MembersRequest) (*List[Member], error) {
+func Members(b *program.Bundle, request *MembersRequest) (_ *List[Member], err error) {
+	defer work.Catch(&err)()
 	var chosen []int
 	for i, m := range b.Members {
 		if strings.Contains(m.Name, request.Name) {

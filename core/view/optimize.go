@@ -9,12 +9,13 @@ import (
 	"github.com/elfwright/elfwright/core/optimize"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // OptimizeRequest asks for a copy of a program whose code is laid out by profiles.
 type OptimizeRequest struct {
 	Profiles          []program.InputNumber `json:"profiles" name:"profile" required:"" sep:"none" placeholder:"PATH" help:"A counter file, .fdata or perf.data. Several are added up."`
-	Further           []program.InputNumber `json:"-" arg:"" optional:"" name:"more-profiles" sep:"none" help:"Further profiles, as in --profile run.*.fdata."`
+	MoreProfiles      []program.InputNumber `json:"-" arg:"" optional:"" name:"more-profiles" sep:"none" help:"Further profiles, as in --profile run.*.fdata."`
 	Skip              []string              `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Leave the functions whose whole name, as the file spells it, matches."`
 	KeepBlockOrder    bool                  `json:"keepBlockOrder,omitempty" help:"Do not reorder blocks."`
 	KeepFunctionOrder bool                  `json:"keepFunctionOrder,omitempty" help:"Do not reorder functions."`
@@ -42,12 +43,15 @@ type LayoutCost struct {
 }
 
 // Optimize makes the copy.
-func Optimize(p *program.Program, request *OptimizeRequest) (*Optimized, error) {
+func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err error) {
+	defer work.Catch(&err)()
 	skip, err := wholeNames(request.Skip)
 	if err != nil {
 		return nil, err
 	}
-	result, err := optimize.Program(p, func() (*profile.Counts, error) { return readCounts(p, append(request.Profiles, request.Further...)) },
+	result, err := optimize.Program(p, func() (*profile.Counts, error) {
+		return readCounts(p, append(request.Profiles, request.MoreProfiles...))
+	},
 		optimize.Options{Skip: skip, KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder, NoSplit: request.NoSplit})
 	if err != nil {
 		return nil, err
@@ -85,7 +89,7 @@ func readCounts(p *program.Program, inputs []program.InputNumber) (*profile.Coun
 	target := &profile.Target{Name: p.Name, Code: p.Code()}
 	var profiles []*profile.Profile
 	for _, number := range inputs {
-		in, err := p.Further(number)
+		in, err := p.NumberedInput(number)
 		if err != nil {
 			return nil, err
 		}

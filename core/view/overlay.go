@@ -9,6 +9,7 @@ import (
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // OverlayRequest asks for a graph with more written on it.
@@ -21,7 +22,8 @@ type OverlayRequest struct {
 }
 
 // OverlaidGraph is Graph with an overlay.
-func OverlaidGraph(p *program.Program, request *OverlayRequest) (*CFG, error) {
+func OverlaidGraph(p *program.Program, request *OverlayRequest) (_ *CFG, err error) {
+	defer work.Catch(&err)()
 	return drawGraph(p, &request.CFGRequest, func(c *CFG, g *flow.Graph) error {
 		switch request.Overlay {
 		case "unwind":

@@ -6,6 +6,7 @@ import (
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // ProfileRequest asks for the sum of some profiles as .fdata.
@@ -22,7 +23,8 @@ type MergedProfile struct {
 }
 
 // MergeProfiles converts profiles and adds them up.
-func MergeProfiles(b *program.Bundle, request *ProfileRequest) (*MergedProfile, error) {
+func MergeProfiles(b *program.Bundle, request *ProfileRequest) (_ *MergedProfile, err error) {
+	defer work.Catch(&err)()
 	if len(request.Profiles) == 0 {
 		return nil, errors.New("name at least one profile")
 	}
@@ -40,7 +42,7 @@ func MergeProfiles(b *program.Bundle, request *ProfileRequest) (*MergedProfile, 
 	reply := &MergedProfile{}
 	merger := profile.Merger{AllowsSeveral: request.SeveralBinaries}
 	for _, number := range request.Profiles {
-		in, err := b.Surroundings().Further(number)
+		in, err := b.Surroundings().NumberedInput(number)
 		if err != nil {
 			return nil, err
 		}

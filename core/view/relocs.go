@@ -8,6 +8,7 @@ import (
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/reloc"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // RelocsRequest asks for relocations, table by table.
@@ -44,7 +45,8 @@ type Relocation struct {
 }
 
 // Relocs lists relocations.
-func Relocs(p *program.Program, request *RelocsRequest) (*List[Relocation], error) {
+func Relocs(p *program.Program, request *RelocsRequest) (_ *List[Relocation], err error) {
+	defer work.Catch(&err)()
 	chosen, err := sortedRelocations(p, request)
 	if err != nil {
 		return nil, err
@@ -171,7 +173,8 @@ type TypeCount struct {
 }
 
 // CountRelocs counts the relocations that pass a filter, by table and by type.
-func CountRelocs(p *program.Program, request *RelocCountsRequest) (*RelocCounts, error) {
+func CountRelocs(p *program.Program, request *RelocCountsRequest) (_ *RelocCounts, err error) {
+	defer work.Catch(&err)()
 	chosen, err := chooseRelocations(p, request.RelocFilter)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/reloc"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // Explanation is a relocation, worked out.
@@ -46,7 +47,8 @@ type RELRWord struct {
 }
 
 // ExplainRelocs works out the relocations that pass a filter.
-func ExplainRelocs(p *program.Program, request *RelocsRequest) (*List[Explanation], error) {
+func ExplainRelocs(p *program.Program, request *RelocsRequest) (_ *List[Explanation], err error) {
+	defer work.Catch(&err)()
 	chosen, err := sortedRelocations(p, request)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/reloc"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // PackedWordRequest asks for the word of a RELR table that stands for one of its entries.
@@ -33,7 +34,8 @@ type PackedSlot struct {
 }
 
 // UnpackWord lists all that one word stands for.
-func UnpackWord(p *program.Program, request *PackedWordRequest) (*PackedWord, error) {
+func UnpackWord(p *program.Program, request *PackedWordRequest) (_ *PackedWord, err error) {
+	defer work.Catch(&err)()
 	tables, err := chooseTables(p.Relocations(), cmp.Or(request.Table, string(reloc.RELR)))
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/internal/resolve"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // ResolveRequest asks for a copy of an object with its debug relocations applied.
@@ -16,7 +17,8 @@ type Resolved struct {
 }
 
 // Resolve makes the copy.
-func Resolve(p *program.Program, _ *ResolveRequest) (*Resolved, error) {
+func Resolve(p *program.Program, _ *ResolveRequest) (_ *Resolved, err error) {
+	defer work.Catch(&err)()
 	copied, err := resolve.Object(p.Relocations())
 	if err != nil {
 		return nil, err

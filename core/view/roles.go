@@ -6,6 +6,7 @@ import (
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/rewrite"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // RolesRequest asks what each of some inputs is for.
@@ -19,10 +20,11 @@ type Roles struct {
 }
 
 // FindRoles tells inputs apart by their contents.
-func FindRoles(b *program.Bundle, request *RolesRequest) (*Roles, error) {
+func FindRoles(b *program.Bundle, request *RolesRequest) (_ *Roles, err error) {
+	defer work.Catch(&err)()
 	reply := &Roles{[]string{}}
 	for _, number := range request.Inputs {
-		in, err := b.Surroundings().Further(number)
+		in, err := b.Surroundings().NumberedInput(number)
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +72,8 @@ type Rewritable struct {
 }
 
 // CanRewrite runs the tests with which a rewrite starts.
-func CanRewrite(p *program.Program, _ *RewritableRequest) (*Rewritable, error) {
+func CanRewrite(p *program.Program, _ *RewritableRequest) (_ *Rewritable, err error) {
+	defer work.Catch(&err)()
 	reply := &Rewritable{}
 	if err := rewrite.Admit(p); err != nil {
 		reply.Refusal = err.Error()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // SymbolsRequest asks for the dynamic symbols and then the others.
@@ -38,7 +39,8 @@ type Symbol struct {
 }
 
 // Symbols lists symbols.
-func Symbols(p *program.Program, request *SymbolsRequest) (*List[Symbol], error) {
+func Symbols(p *program.Program, request *SymbolsRequest) (_ *List[Symbol], err error) {
+	defer work.Catch(&err)()
 	var tables symbolTables
 	for _, t := range []*elf.SymbolTable{p.ELF.DynamicSymbols(), p.ELF.Symbols()} {
 		if t != nil && (request.Table == "" || sameSection(t.Section, request.Table)) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/types"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // TypesRequest asks for the layouts, or the summaries, of distinct types.
@@ -48,12 +49,14 @@ type TypeSummary struct {
 const defaultCacheLine = 64
 
 // Types lists layouts.
-func Types(p *program.Program, request *TypesRequest) (*List[types.Layout], error) {
+func Types(p *program.Program, request *TypesRequest) (_ *List[types.Layout], err error) {
+	defer work.Catch(&err)()
 	return listTypes(p, request, (*types.Builder).Layout)
 }
 
 // TypeSummaries lists the same types as Types, without their fields.
-func TypeSummaries(p *program.Program, request *TypesRequest) (*List[TypeSummary], error) {
+func TypeSummaries(p *program.Program, request *TypesRequest) (_ *List[TypeSummary], err error) {
+	defer work.Catch(&err)()
 	return listTypes(p, request, func(b *types.Builder, e *types.Entry) TypeSummary {
 		m := b.Measure(e)
 		return TypeSummary{e.Name, m.Kind, e.DIE.Where(), e.Definitions, e.Size, m.Members, m.Unused, m.Saving}

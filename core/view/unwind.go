@@ -12,6 +12,7 @@ import (
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/unwind"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // UnwindRequest asks for FDEs, in the order of their tables.
@@ -68,7 +69,8 @@ type RegisterRule struct {
 }
 
 // Unwind lists FDEs.
-func Unwind(p *program.Program, request *UnwindRequest) (*List[FDE], error) {
+func Unwind(p *program.Program, request *UnwindRequest) (_ *List[FDE], err error) {
+	defer work.Catch(&err)()
 	if p.ELF.Section(".eh_frame") != nil {
 		p.Env.Together("", func() { p.Frames() }, func() { p.ELF.SymbolIndex() })
 	}

@@ -77,7 +77,7 @@ func share(workers, n int, job func(worker, index int)) {
 	run(0)
 	others.Wait()
 	if f := failure.Load(); f != nil {
-		Abort(f.err)
+		Abort(f.error)
 	}
 }
 

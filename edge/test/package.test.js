@@ -152,10 +152,13 @@ test("go install gives a working command line", async () => {
   await expectCommandChecks(join(scratch, "elfwright"));
 });
 
-test("the Go example runs in a module of its own", async () => {
+test.for([
+  ["manual", example("libraries.md", "Go")],
+  ["0.1.0", readFileSync(new URL("released-example.go.txt", import.meta.url))],
+])("the Go example (%s) runs in a module of its own", async ([name, source]) => {
   const ours = "github.com/elfwright/elfwright";
-  const module = folder("go", {
-    "main.go": example("libraries.md", "Go"),
+  const module = folder(`go-${name}`, {
+    "main.go": source,
     "go.mod": `module example\nrequire ${ours} v0.0.0\nreplace ${ours} => ${root}\n`,
     "go.sum": readFileSync(join(root, "go.sum")),
   });

@@ -8,18 +8,19 @@ import (
 	"github.com/elfwright/elfwright/core/program"
 )
 
-// furtherInputs makes kong take a path for each program.InputNumber in a request.
-func (c *console) furtherInputs() kong.Option {
-	return kong.TypeMapper(reflect.TypeFor[program.InputNumber](), kong.MapperFunc(func(ctx *kong.DecodeContext, field reflect.Value) error {
+// pathsAsInputNumbers makes kong take a path for each program.InputNumber in a request.
+func (c *console) pathsAsInputNumbers() kong.Option {
+	decode := func(ctx *kong.DecodeContext, field reflect.Value) error {
 		var path string
 		err := ctx.Scan.PopValueInto("path", &path)
 		c.paths = append(c.paths, path)
 		field.SetInt(int64(len(c.paths)))
 		return err
-	}))
+	}
+	return kong.TypeMapper(reflect.TypeFor[program.InputNumber](), kong.MapperFunc(decode))
 }
 
-// numbered opens the path that furtherInputs gave a number to.
+// numbered opens the path that pathsAsInputNumbers gave a number to.
 func (c *console) numbered(number program.InputNumber) (program.Input, error) {
 	if number < 1 || int(number) > len(c.paths) {
 		return program.Input{}, program.NoSuchInput(number)

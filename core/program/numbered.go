@@ -6,13 +6,13 @@ import (
 	"github.com/elfwright/elfwright/core/work"
 )
 
-// InputNumber is the type of a request's field that names a further input, such as
+// InputNumber is the type of a request's field that names another input, such as
 // an original or a profile. In JSON it is the number under which the host added
 // the input, and on the command line it is a path. 0 names none.
 type InputNumber int
 
-// Further returns the input that a request names.
-func (s Surroundings) Further(number InputNumber) (Input, error) {
+// NumberedInput returns the input that a request names.
+func (s Surroundings) NumberedInput(number InputNumber) (Input, error) {
 	if s.Numbered == nil {
 		return Input{}, NoSuchInput(number)
 	}
@@ -22,14 +22,9 @@ func (s Surroundings) Further(number InputNumber) (Input, error) {
 // NoSuchInput is the error for a number that the host has not given out.
 func NoSuchInput(number InputNumber) error { return fmt.Errorf("no input has the number %d", number) }
 
-// OpenFurther opens the ELF file that a request names. It shares p's memory budget.
-func (p *Program) OpenFurther(number InputNumber) (*Program, error) {
-	return p.OpenNumbered(number, p.Env)
-}
-
 // OpenNumbered opens the ELF file that a request names.
 func (s Surroundings) OpenNumbered(number InputNumber, env work.Env) (*Program, error) {
-	in, err := s.Further(number)
+	in, err := s.NumberedInput(number)
 	if err != nil {
 		return nil, err
 	}
