@@ -25,5 +25,5 @@ func (c *console) numbered(number program.InputNumber) (program.Input, error) {
 	if number < 1 || int(number) > len(c.paths) {
 		return program.Input{}, program.NoSuchInput(number)
 	}
-	return readInput(c.paths[number-1], c)
+	return readInputOrDirectory(c.paths[number-1], c)
 }

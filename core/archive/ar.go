@@ -14,8 +14,8 @@ const (
 	arMagic      = "!<arch>\n"
 	thinMagic    = "!<thin>\n"
 	arHeaderSize = 60
-	// maxArName is PATH_MAX.
-	maxArName = 4096
+	// maxPath is PATH_MAX.
+	maxPath = 4096
 )
 
 // readAr reads GNU and BSD archives. A thin one stores only its own tables.
@@ -69,13 +69,13 @@ func readArHeader(src source.Source, at uint64) (name string, size uint64, err e
 // long names; BSD's "#1/N" is the length of a name that precedes the contents.
 func arName(field string, longNames []byte, body source.Source) (string, source.Source) {
 	if digits, ok := strings.CutPrefix(field, "#1/"); ok {
-		if length, err := strconv.ParseUint(digits, 10, 64); err == nil && length <= min(body.Size(), maxArName) {
+		if length, err := strconv.ParseUint(digits, 10, 64); err == nil && length <= min(body.Size(), maxPath) {
 			return strings.TrimRight(string(body.Slice(0, length)), "\x00"), source.Window(body, length, body.Size()-length)
 		}
 	} else if digits, ok := strings.CutPrefix(field, "/"); ok {
 		if offset, err := strconv.ParseUint(digits, 10, 64); err == nil && offset < uint64(len(longNames)) {
 			rest := longNames[offset:]
-			long, _, _ := bytes.Cut(rest[:min(len(rest), maxArName)], []byte("\n"))
+			long, _, _ := bytes.Cut(rest[:min(len(rest), maxPath)], []byte("\n"))
 			field = string(long)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"strings"
 
 	"github.com/klauspost/compress/flate"
@@ -18,6 +19,7 @@ import (
 	"github.com/ulikunitz/xz"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/rootfs"
 	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/core/work"
 )
@@ -38,13 +40,17 @@ const (
 type Member struct {
 	// Name is its path through the containers, made unique by "#2" and so on.
 	// It is empty for a file that is merely compressed.
-	Name   string
+	Name string
+	// Path is where it lies among Contents.Files.
+	Path   string
 	Source source.Source
 }
 
 // Contents is what a container holds.
 type Contents struct {
 	Members []Member
+	// Files lists every file and link at the path that it has once unpacked, for rootfs.OfFiles.
+	Files []rootfs.File
 	// Others counts the entries that are neither ELF files nor containers; FirstOther describes one.
 	Others     int
 	FirstOther string
@@ -114,15 +120,21 @@ type walker struct {
 	mayExpand uint64
 	inputSize uint64
 	named     map[string]int
+
+	container *container
+	listed    []listed
+	// kept holds the latest contents under each name, for hard links.
+	kept map[string]source.Source
 }
 
 // Read finds the ELF files in a container. Those stored plainly are not copied.
 // It fails, with a *Limit or a *work.OverBudget, only past a limit. locate may be nil.
 func Read(src source.Source, budget *work.Budget, locate Locator) (*Contents, error) {
-	w := &walker{budget: budget, locate: locate, inputSize: src.Size(), named: map[string]int{}}
+	w := &walker{budget: budget, locate: locate, inputSize: src.Size(), named: map[string]int{}, kept: map[string]source.Source{}}
 	w.mayExpand = max(min(budget.Limit(), MaxExpansion/expansionPerBudget)*expansionPerBudget, minExpansion)
 	err := work.Guard(func() error {
 		w.visit("", src, 0)
+		w.layOut()
 		return nil
 	})
 	return &w.Contents, err
@@ -159,6 +171,10 @@ func (w *walker) child(parent, name string) string {
 	if w.entries++; w.entries > MaxEntries {
 		exceed("the archive has more than %d entries, which is the limit", MaxEntries)
 	}
+	return join(parent, name)
+}
+
+func join(parent, name string) string {
 	if name = strings.TrimPrefix(name, "./"); parent == "" {
 		return name
 	}
@@ -175,14 +191,20 @@ func (w *walker) descend(name string, depth int) int {
 func (w *walker) visit(name string, src source.Source, depth int) {
 	switch sniff(source.Head(src, sniffSize)) {
 	case elfFile:
+		w.list(listed{name: name, source: src, member: len(w.Members)})
+		if w.kept[name] = src; w.container != nil {
+			w.container.holdsELF = true
+		}
 		if w.named[name]++; w.named[name] > 1 {
 			name = fmt.Sprintf("%s#%d", name, w.named[name])
 		}
-		w.Members = append(w.Members, Member{name, src})
+		w.Members = append(w.Members, Member{Name: name, Source: src})
 	case arFile:
-		w.readAr(name, src, w.descend(name, depth))
+		w.inside(name, func() { w.readAr(name, src, w.descend(name, depth)) })
 	case zipFile:
-		w.readZip(name, src, w.descend(name, depth))
+		w.inside(name, func() { w.readZip(name, src, w.descend(name, depth)) })
+	case tarFile:
+		w.inside(name, func() { w.readTar(name, source.Reader(src), src, w.descend(name, depth)) })
 	default:
 		w.visitStream(name, source.Reader(src), expandedSize(src), depth)
 	}
@@ -202,8 +224,9 @@ func (w *walker) visitStream(name string, stream io.Reader, size uint64, depth i
 		if w.Others++; w.Others == 1 {
 			w.FirstOther = label(name) + " is " + elf.Describe(source.Bytes(head))
 		}
+		w.listOther(name, in)
 	case tarFile:
-		w.readTar(name, in, w.descend(name, depth))
+		w.inside(name, func() { w.readTar(name, in, nil, w.descend(name, depth)) })
 	case gzipStream, xzStream, zstdStream:
 		plain, err := decompressor(kind, in)
 		if err != nil {
@@ -220,6 +243,18 @@ func (w *walker) visitStream(name string, stream io.Reader, size uint64, depth i
 	}
 }
 
+func (w *walker) listOther(name string, in io.Reader) {
+	file := listed{name: name, member: -1}
+	if isLoaderConfiguration(name) {
+		data, err := w.readWhole(name, io.LimitReader(in, maxConfiguration), 0)
+		if err != nil {
+			w.damaged(name, err)
+		}
+		file.source = source.Bytes(data)
+	}
+	w.list(file)
+}
+
 func decompressor(kind format, in io.Reader) (io.Reader, error) {
 	switch kind {
 	case gzipStream:
@@ -230,7 +265,8 @@ func decompressor(kind format, in io.Reader) (io.Reader, error) {
 	return zstd.NewReader(in, zstd.WithDecoderConcurrency(1))
 }
 
-func (w *walker) readTar(name string, stream io.Reader, depth int) {
+// readTar copies no file if it is given the source that the stream reads, which must then be an io.Seeker.
+func (w *walker) readTar(name string, stream io.Reader, src source.Source, depth int) {
 	entries := tar.NewReader(stream)
 	for {
 		header, err := entries.Next()
@@ -244,10 +280,35 @@ func (w *walker) readTar(name string, stream io.Reader, depth int) {
 		if w.expanded > 0 && uint64(header.Size) > w.mayExpand-w.expanded {
 			w.exceedExpansion(name)
 		}
-		if child := w.child(name, header.Name); header.Typeflag == tar.TypeReg || header.Typeflag == tar.TypeGNUSparse {
-			w.visitStream(child, entries, uint64(header.Size), depth)
+		switch child := w.child(name, header.Name); header.Typeflag {
+		case tar.TypeSymlink:
+			w.list(listed{name: child, target: header.Linkname, member: -1})
+		case tar.TypeLink:
+			w.listHardLink(child, header.Linkname)
+		case tar.TypeReg, tar.TypeGNUSparse:
+			if stored := storedInTar(header, stream, src); stored != nil {
+				w.visit(child, stored, depth)
+			} else {
+				w.visitStream(child, entries, uint64(header.Size), depth)
+			}
 		}
 	}
+}
+
+// storedInTar returns the contents that follow a header, or nil if they are not there in one piece.
+func storedInTar(header *tar.Header, stream io.Reader, src source.Source) source.Source {
+	isSparse := header.Typeflag == tar.TypeGNUSparse
+	for key := range header.PAXRecords {
+		isSparse = isSparse || strings.HasPrefix(key, "GNU.sparse.")
+	}
+	if src == nil || isSparse {
+		return nil
+	}
+	offset, _ := stream.(io.Seeker).Seek(0, io.SeekCurrent)
+	if !source.Holds(src, uint64(offset), uint64(header.Size)) {
+		return nil
+	}
+	return source.Window(src, uint64(offset), uint64(header.Size))
 }
 
 func (w *walker) readZip(name string, src source.Source, depth int) {
@@ -261,7 +322,8 @@ func (w *walker) readZip(name string, src source.Source, depth int) {
 	for _, entry := range entries.File {
 		const encrypted = 1
 		child := w.child(name, entry.Name)
-		if !entry.Mode().IsRegular() {
+		isLink := entry.Mode()&fs.ModeSymlink != 0
+		if !entry.Mode().IsRegular() && !isLink {
 			continue
 		}
 		offset, _ := entry.DataOffset()
@@ -271,6 +333,12 @@ func (w *walker) readZip(name string, src source.Source, depth int) {
 			w.damaged(child, errors.New("it is encrypted"))
 		case err != nil:
 			w.damaged(child, err)
+		case isLink:
+			target, err := io.ReadAll(io.LimitReader(plain, maxPath))
+			if err != nil {
+				w.damaged(child, err)
+			}
+			w.list(listed{name: child, target: string(target), member: -1})
 		case entry.Method == zip.Store && source.Holds(src, uint64(offset), entry.CompressedSize64):
 			w.visit(child, source.Window(src, uint64(offset), entry.CompressedSize64), depth)
 		default:

@@ -11,8 +11,17 @@ import (
 // the input, and on the command line it is a path. 0 names none.
 type InputNumber int
 
-// NumberedInput returns the input that a request names.
+// NumberedInput returns the file that a request names.
 func (s Surroundings) NumberedInput(number InputNumber) (Input, error) {
+	in, err := s.NumberedInputOrDirectory(number)
+	if err == nil && in.Directory() != nil {
+		return Input{}, fmt.Errorf("%s is a directory, and a file is needed", in.Name)
+	}
+	return in, err
+}
+
+// NumberedInputOrDirectory is NumberedInput for a field that may name a directory too.
+func (s Surroundings) NumberedInputOrDirectory(number InputNumber) (Input, error) {
 	if s.Numbered == nil {
 		return Input{}, NoSuchInput(number)
 	}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/rootfs"
+	"github.com/elfwright/elfwright/core/source"
+)
+
+// directory is a rootfs.Store. Its os.Root keeps reads inside, even if a link appears after a path was resolved.
+type directory struct {
+	*os.Root
+	mapper *mapper
+}
+
+// openDirectory makes a root of a directory.
+func (c *console) openDirectory(name string) (*rootfs.FS, error) {
+	opened, err := os.OpenRoot(name)
+	if err != nil {
+		return nil, err
+	}
+	root := rootfs.New(name, directory{opened, &c.mapper})
+	root.Locate = func(input string) (string, bool) { return pathInside(name, input) }
+	return root, nil
+}
+
+// readInputOrDirectory is readInput for an argument that may be a directory.
+func readInputOrDirectory(path string, c *console) (program.Input, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() || path == "-" {
+		return readInput(path, c)
+	}
+	root, err := c.openDirectory(path)
+	return program.Input{Name: path, Source: program.Directory{Root: root}}, err
+}
+
+// pathInside returns the path that a file has when a directory is the root. It follows
+// no link below that directory, since an absolute one means something else there.
+func pathInside(directory, file string) (string, bool) {
+	top, err := os.Stat(directory)
+	if err != nil {
+		return "", false
+	}
+	if !filepath.IsAbs(file) {
+		working, _ := os.Getwd()
+		working, _ = filepath.EvalSymlinks(working)
+		file = working + "/" + file
+	}
+	for i := range len(file) + 1 {
+		if i < len(file) && file[i] != '/' {
+			continue
+		}
+		if above, err := os.Stat(file[:i] + "/"); err == nil && os.SameFile(top, above) && !leavesByDots(file[i:]) {
+			return "/" + strings.TrimPrefix(file[i:], "/"), true
+		}
+	}
+	return "", false
+}
+
+func leavesByDots(below string) bool { return !filepath.IsLocal("./" + below) }
+
+func (d directory) ReadLink(name string) (string, error) { return d.Readlink(name) }
+
+func (d directory) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(d.FS(), name) }
+
+func (d directory) Source(name string) (source.Source, error) {
+	return d.mapper.mapRegular(name, d.Stat, d.Open)
+}
+
+func (d directory) Head(name string, n uint64) ([]byte, error) {
+	file, err := d.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	head := make([]byte, n)
+	read, err := file.ReadAt(head, 0)
+	if err == io.EOF {
+		err = nil
+	}
+	return head[:read], err
+}
