@@ -23,6 +23,10 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    forbidigo:
+      forbid:
+        - pattern: ^(fmt\.Print(|f|ln)|print|println)$
+        - { pattern: ^sync\.OnceValue$, msg: "it repeats an abort for ever: use work.Once" }
     depguard:
       rules:
         pure-core:
@@ -101,6 +105,8 @@ linters:
     rules:
       # It does not know that //go:wasmexport uses a function.
       - { path: wasm/module/, linters: [unused] }
+      # Only what reads a file can abort.
+      - { path: "_test\\.go|core/isa/", text: sync.OnceValue }
 
 formatters:
   enable: [gofmt]

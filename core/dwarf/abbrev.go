@@ -2,10 +2,10 @@ package dwarf
 
 import (
 	"math"
-	"sync"
 	"unsafe"
 
 	"github.com/elfwright/elfwright/core/internal/cursor"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // maxAttributes bounds one abbreviation. Some forms take no bytes, so without
@@ -70,7 +70,7 @@ func (u *Unit) abbrevsInSection() AbbrevOffset {
 }
 
 func (u *Unit) sharedAbbrevs() *AbbrevTable {
-	table, _ := u.File.abbrevs.LoadOrStore(abbrevKey{u.abbrevsInSection(), u.Encoding}, sync.OnceValue(u.readAbbrevs))
+	table, _ := u.File.abbrevs.LoadOrStore(abbrevKey{u.abbrevsInSection(), u.Encoding}, work.Once(u.readAbbrevs))
 	return table.(func() *AbbrevTable)()
 }
 

@@ -109,16 +109,16 @@ type File struct {
 // New returns a reader. It reads nothing yet.
 func New(config Config) *File {
 	f := &File{Config: config}
-	f.headers = sync.OnceValue(f.readHeaders)
-	f.signatures = sync.OnceValue(f.indexSignatures)
-	f.splitIDs = sync.OnceValue(f.indexSplitIDs)
-	f.allUnits = sync.OnceValue(f.gatherUnits)
-	f.addressTables = sync.OnceValue(f.findAddressTables)
-	f.importedLanguages = sync.OnceValue(f.passLanguages)
-	f.lineOwners = sync.OnceValue(f.findLineOwners)
-	f.alternate = sync.OnceValue(f.findAlternate)
+	f.headers = work.Once(f.readHeaders)
+	f.signatures = work.Once(f.indexSignatures)
+	f.splitIDs = work.Once(f.indexSplitIDs)
+	f.allUnits = work.Once(f.gatherUnits)
+	f.addressTables = work.Once(f.findAddressTables)
+	f.importedLanguages = work.Once(f.passLanguages)
+	f.lineOwners = work.Once(f.findLineOwners)
+	f.alternate = work.Once(f.findAlternate)
 	for s := range SectionCount {
-		f.sections[s] = sync.OnceValue(func() []byte {
+		f.sections[s] = work.Once(func() []byte {
 			data := f.Load(f.SectionName(s))
 			f.Meter.Earn(len(data))
 			return data

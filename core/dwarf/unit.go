@@ -1,8 +1,6 @@
 package dwarf
 
 import (
-	"sync"
-
 	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/work"
 )
@@ -160,8 +158,13 @@ func (f *File) hasHeader(s Section, c *cursor.Cursor, damage *[]error) bool {
 // unitFootprint is the memory that a unit and its root's summary take, rounded up.
 const unitFootprint = 2048
 
-func (f *File) readHeaders() *unitHeaders {
+func (f *File) readHeaders() (whole *unitHeaders) {
 	h := &unitHeaders{}
+	defer func() {
+		if whole == nil { // the request has aborted, and must not leave the budget spent
+			f.Budget.Release(uint64(len(h.units)) * unitFootprint)
+		}
+	}()
 	rows := f.packageRows()
 	for _, s := range []Section{Info, Types} {
 		c := f.cursor(s)
@@ -173,7 +176,7 @@ func (f *File) readHeaders() *unitHeaders {
 			}
 			f.Budget.Need("the list of DWARF units", unitFootprint)
 			u.Index, u.row = len(h.units), rows[packageKey{s, u.Offset}]
-			u.lines, u.split = sync.OnceValue(u.readLineTable), sync.OnceValue(u.findSplit)
+			u.lines, u.split = work.Once(u.readLineTable), work.Once(u.findSplit)
 			h.units = append(h.units, u)
 			h.ends[s] = append(h.ends[s], u.End)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/reloc"
 	"github.com/elfwright/elfwright/core/unwind"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // Range is the flat addresses from Start up to End.
@@ -124,10 +125,10 @@ func New(file *elf.File, arch isa.Architecture, relocations *reloc.Set, readFram
 	c.descriptors = file.Section(".opd")
 	c.runs.New = func() any { return new(run) }
 	c.evaluator, _ = arch.(isa.Evaluator)
-	c.innerPointers = sync.OnceValue(c.findInnerPointers)
-	c.addressed = sync.OnceValue(c.findAddressed)
-	c.calls = sync.OnceValue(c.findCalls)
-	c.lastCallees = sync.OnceValue(c.findLastCallees)
+	c.innerPointers = work.Once(c.findInnerPointers)
+	c.addressed = work.Once(c.findAddressed)
+	c.calls = work.Once(c.findCalls)
+	c.lastCallees = work.Once(c.findLastCallees)
 	c.discover(readFrames)
 	return c
 }

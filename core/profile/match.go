@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/internal/order"
 	"github.com/elfwright/elfwright/core/internal/radix"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // Counts is what profiles say of one binary.
@@ -45,8 +45,8 @@ type transfer struct {
 // the identity that it states or, for .fdata, because less than half of it fits.
 func Match(target *Target, profiles ...*Profile) (*Counts, error) {
 	all := &Counts{Functions: make([]*FunctionCounts, len(target.Code.Functions))}
-	identity := sync.OnceValue(func() *Binary { return Identify(target.Name, target.Code.File) })
-	names := sync.OnceValue(func() *Names { return NewNames(target.Code) })
+	identity := work.Once(func() *Binary { return Identify(target.Name, target.Code.File) })
+	names := work.Once(func() *Names { return NewNames(target.Code) })
 	for _, p := range profiles {
 		if p.Binary != nil && !p.Binary.is(identity()) {
 			return nil, fmt.Errorf("%s is a profile of %s, not of %s", p.Name, p.Binary, identity())

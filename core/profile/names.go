@@ -8,11 +8,11 @@ import (
 	"sort"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/internal/radix"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // Names translates between a file's parts of functions and the names that .fdata has for them.
@@ -66,7 +66,7 @@ func NewNames(code *flow.Code) *Names {
 		}
 		numberLocals(n.definitions[start:end])
 	}
-	n.loose = sync.OnceValue(func() map[string][]definition {
+	n.loose = work.Once(func() map[string][]definition {
 		byStem := map[string][]definition{}
 		for _, d := range n.definitions {
 			if stem := stemOf(d.name); stem != "" {

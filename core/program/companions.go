@@ -9,12 +9,12 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/source"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // A path inside a file is untrusted. It only suggests where to look: a candidate
@@ -202,7 +202,7 @@ func (d *Debug) splitFile(name string, open func() (Input, bool)) *dwarf.File {
 	d.mu.Lock()
 	get := d.opened[name]
 	if get == nil {
-		get = sync.OnceValue(func() *dwarf.File {
+		get = work.Once(func() *dwarf.File {
 			if in, ok := open(); ok {
 				if holder, err := Open(in, d.program.Env, Surroundings{}); err == nil {
 					return d.read(holder, dwarf.Config{Name: in.Name, Split: true, FirstCode: d.FirstCode})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // Debug is a program's DWARF, with its companion files found on demand.
@@ -54,7 +55,7 @@ func (p *Program) openDebug() *Debug {
 		config.FirstCode = firstCode(h.ELF)
 	}
 	d.File = d.read(h, config)
-	d.outline = sync.OnceValue(func() *dwarf.Outline {
+	d.outline = work.Once(func() *dwarf.Outline {
 		d.Prefetch(dwarf.Info, dwarf.LocLists, dwarf.Loc, dwarf.Str, dwarf.Line, dwarf.Abbrevs)
 		return dwarf.NewOutline(d.AllUnits(), p.Env)
 	})

@@ -81,7 +81,7 @@ func Pool[K comparable, T any](p *Program, key K, build func() *T) *sync.Pool {
 func keepIn[K comparable, T any](kept *sync.Map, key K, build func() T) T {
 	get, ok := kept.Load(key)
 	if !ok {
-		get, _ = kept.LoadOrStore(key, sync.OnceValue(build))
+		get, _ = kept.LoadOrStore(key, work.Once(build))
 	}
 	return get.(func() T)()
 }
@@ -109,7 +109,7 @@ func Remember[K comparable, V any](p *Program, key K, build func() V) V {
 		entry = p.recent[at]
 		p.recent = slices.Delete(p.recent, at, at+1)
 	} else {
-		entry = remembered{key, sync.OnceValue(build)}
+		entry = remembered{key, work.Once(build)}
 	}
 	p.recent = append(p.recent[max(len(p.recent)-keptResults+1, 0):], entry)
 	p.mu.Unlock()

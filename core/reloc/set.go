@@ -6,7 +6,6 @@ import (
 	abi "debug/elf"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/internal/cursor"
@@ -54,10 +53,10 @@ func Read(f *elf.File, m *Machine) *Set {
 			s.add(newTable(s, section, formatOf(f, tagged.Type)))
 		}
 	}
-	s.dynamic = sync.OnceValue(func() *placeIndex { return newPlaceIndex(f, s.OfKind(Dynamic)) })
-	s.layout = sync.OnceValue(s.readLayout)
-	s.linkage = sync.OnceValue(s.readLinkage)
-	s.distanceTables = sync.OnceValue(s.findDistanceTables)
+	s.dynamic = work.Once(func() *placeIndex { return newPlaceIndex(f, s.OfKind(Dynamic)) })
+	s.layout = work.Once(s.readLayout)
+	s.linkage = work.Once(s.readLinkage)
+	s.distanceTables = work.Once(s.findDistanceTables)
 	return s
 }
 

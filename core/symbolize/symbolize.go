@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/work"
@@ -60,7 +59,7 @@ func New(file *dwarf.File, env work.Env) *Index {
 	damage := make([]error, len(all))
 	env.Each("", len(all), func(_, i int) {
 		u := &x.units[len(all)-1-i]
-		u.Unit, u.lines, u.functions = all[i], sync.OnceValue(u.readLines), sync.OnceValue(u.readFunctions)
+		u.Unit, u.lines, u.functions = all[i], work.Once(u.readLines), work.Once(u.readFunctions)
 		if len(ranges[i]) == 0 && !u.IsTypeUnit() {
 			ranges[i], damage[i] = u.ownRanges()
 		}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/work"
@@ -50,7 +49,7 @@ func Collect(file *dwarf.File, abi ABI, env work.Env) *Catalog {
 	c := &Catalog{env: env, abi: abi, list: file.AllUnits()}
 	c.scopes = make(map[*dwarf.Unit]func() []scope, len(c.list))
 	for _, u := range c.list {
-		c.scopes[u] = sync.OnceValue(func() []scope { return indexScopes(u) })
+		c.scopes[u] = work.Once(func() []scope { return indexScopes(u) })
 	}
 	seed := maphash.MakeSeed()
 	scanners := make([]scanner, env.Workers())
@@ -60,7 +59,7 @@ func Collect(file *dwarf.File, abi ABI, env work.Env) *Catalog {
 	damage := make([]error, len(c.list))
 	env.Each("finding types", len(c.list), func(worker, i int) { damage[i] = scanners[worker].scan(i) })
 	c.Damage = slices.DeleteFunc(damage, func(err error) bool { return err == nil })
-	c.measures = sync.OnceValue(c.measureAll)
+	c.measures = work.Once(c.measureAll)
 	c.merge(scanners)
 	return c
 }

@@ -5,8 +5,28 @@ import (
 	"sync/atomic"
 )
 
-// Lazy is a value that is made on first use. Unlike sync.OnceValue it takes no allocation of its own,
-// so each of a million sections can have some. A build that aborts is tried again by the next caller.
+// Once is sync.OnceValue for a build that may abort. sync.OnceValue would repeat the panic for ever, so that one
+// cancelled or over-budget request spoilt an open file. Here the next caller builds again.
+func Once[T any](build func() T) func() T {
+	var state struct {
+		done  atomic.Bool
+		mu    sync.Mutex
+		value T
+	}
+	return func() T {
+		if !state.done.Load() {
+			state.mu.Lock()
+			defer state.mu.Unlock()
+			if !state.done.Load() {
+				state.value, build = build(), nil
+				state.done.Store(true)
+			}
+		}
+		return state.value
+	}
+}
+
+// Lazy is Once without an allocation of its own, so that each of a million sections can have some.
 type Lazy[T any] struct {
 	value atomic.Pointer[T]
 	mu    sync.Mutex

@@ -42,3 +42,19 @@ func TestSharesGiveBack(t *testing.T) {
 		t.Error("closing gave back the wrong amount")
 	}
 }
+
+func TestOnceBuildsAgainAfterAnAbort(t *testing.T) {
+	builds := 0
+	get := Once(func() int {
+		if builds++; builds == 1 {
+			Abort(io.ErrClosedPipe)
+		}
+		return builds
+	})
+	if err := Guard(func() error { get(); return nil }); !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("the first call: %v", err)
+	}
+	if second, third := get(), get(); second != 2 || third != 2 {
+		t.Errorf("then %d and %d, and not the second build's value", second, third)
+	}
+}

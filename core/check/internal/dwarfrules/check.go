@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
@@ -71,7 +70,7 @@ func Check(p *program.Program, out *finding.Collector) {
 func examine(p *program.Program, out *finding.Collector) {
 	d := p.DWARF()
 	c := &checker{debug: d, elf: d.Holder.ELF, env: p.Env, files: map[*dwarf.File]*file{}, memory: p.ELF.Memory, decoder: p.Architecture(), abi: p.ABI()}
-	c.symbolsByName = sync.OnceValue(c.indexSymbolNames)
+	c.symbolsByName = work.Once(c.indexSymbolNames)
 	c.env.Budget = p.Env.Budget.Share()
 	defer c.env.Budget.Close()
 

@@ -3,11 +3,11 @@ package relocrules
 import (
 	abi "debug/elf"
 	"fmt"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/reloc"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 func (a *auditor) checkKept(r *reloc.Relocation, c *finding.Collector) {
@@ -70,7 +70,7 @@ func sortedTables(f *elf.File) func(*reloc.Relocation) bool {
 	if !f.IsKernel() {
 		return func(*reloc.Relocation) bool { return false }
 	}
-	bounds := sync.OnceValue(func() (bounds [2]uint64) {
+	bounds := work.Once(func() (bounds [2]uint64) {
 		symbols := f.Symbols()
 		for i := range symbols.Len() {
 			switch s := symbols.At(i); symbols.Name(&s) {

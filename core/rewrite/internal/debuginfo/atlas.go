@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"sort"
-	"sync"
 	"unsafe"
 
 	"github.com/elfwright/elfwright/core/dwarf"
@@ -66,7 +65,7 @@ func newAtlas(code *flow.Code, bodies []Body, env work.Env) atlas {
 	a := atlas{code: code}
 	for i := range bodies {
 		for _, part := range bodies[i].Function.Parts {
-			a.sites = append(a.sites, site{part.Range, &bodies[i], sync.OnceValue(func() []run {
+			a.sites = append(a.sites, site{part.Range, &bodies[i], work.Once(func() []run {
 				pieces := bodies[i].Pieces()
 				env.Budget.Need("the map of moved code", uint64(len(pieces))*uint64(unsafe.Sizeof(run{})))
 				return runsFrom(part.Range, pieces)
