@@ -13,12 +13,14 @@ func newARM64(atomic bool) *machine {
 	count := arm64At(own(0), func(s *rewrite.Sequence) { arm64Increment(s, atomic) })
 	m := &machine{
 		count: count, countKeepingFlags: count, leaveBy: arm64LeaveBy, arrive: arm64Arrive,
-		exclusive: arm64Exclusive, encoder: arm64{}, noFollow: 0x8000, statMode: 16, statOwner: 24,
+		exclusive: arm64Exclusive, encoder: arm64{}, loadsConstant: arm64LoadsConstant,
+		noFollow: 0x8000, onlyDirectory: 0x4000, statMode: 16, statOwner: 24,
 		systemCallSize: 4, isSystemCall: func(in []byte) bool { return binary.LittleEndian.Uint32(in)&0xffe0001f == arm64SVC },
 		calls: [systemCalls]int{
-			sysClose: 57, sysFallocate: 47, sysFcntl: 25, sysFstat: 80, sysFstatat: 79, sysGetegid: 177, sysGeteuid: 175, sysGetgid: 176,
-			sysGetpid: 172, sysGetrandom: 278, sysGetuid: 174, sysLinkat: 37, sysMmap: 222, sysMunmap: 215, sysOpenat: 56, sysPrctl: 167,
-			sysPread: 67, sysPwrite: 68, sysRead: 63, sysRenameat2: 276, sysSigprocmask: 135, sysSigtimedwait: 137, sysUnlinkat: 35, sysWrite: 64,
+			sysClose: 57, sysFallocate: 47, sysFcntl: 25, sysFstat: 80, sysFstatat: 79, sysFstatfs: 44, sysGetegid: 177,
+			sysGeteuid: 175, sysGetgid: 176, sysGetpid: 172, sysGetrandom: 278, sysGetuid: 174, sysIoctl: 29, sysLinkat: 37,
+			sysMmap: 222, sysMremap: 216, sysMunmap: 215, sysOpenat: 56, sysPrctl: 167, sysPread: 67, sysPwrite: 68,
+			sysRead: 63, sysRenameat2: 276, sysSeccomp: 277, sysSigprocmask: 135, sysSigtimedwait: 137, sysUnlinkat: 35, sysWrite: 64,
 		},
 	}
 	if atomic {
@@ -29,6 +31,16 @@ func newARM64(atomic bool) *machine {
 		words(s, arm64BL)
 	})
 	return m
+}
+
+func arm64LoadsConstant(code []byte, value int) bool {
+	const movz, widthAndRegister = 0x52800000, 0x8000001f
+	for ; len(code) >= 4; code = code[4:] {
+		if binary.LittleEndian.Uint32(code)&^widthAndRegister == movz|uint32(value)<<5 {
+			return true
+		}
+	}
+	return false
 }
 
 // arm64At makes a sequence whose body has an address in x16, and x17 to use.

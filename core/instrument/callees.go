@@ -1,6 +1,7 @@
 package instrument
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/flow"
@@ -48,6 +49,10 @@ func surveyCallees(code *flow.Code, m *machine) *callees {
 	}
 	spread(c.irregular, func(f int32) []int32 { return callers[f] })
 	spread(c.forking, func(f int32) []int32 { return tailCallers[f] })
+	if slices.Contains(c.forking, true) && mayInstallFilter(code, m) {
+		c.childrenShareLane = true
+		clear(c.forking)
+	}
 	c.findSharedFlags(surveys, tailCallers)
 	return c
 }

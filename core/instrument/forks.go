@@ -9,12 +9,14 @@ import (
 )
 
 // forks finds the calls after which there may be a new process, which needs a lane of its own.
-// One too many costs only a system call.
+// One too many is harmless, since the start-up routine checks the process id.
 type forks struct {
 	// slots are those of the GOT that hold the address of fork or its kin.
 	slots []uint64
 	// forking marks fork and its kin, the functions that read those slots, and those that end in a jump to any of them.
 	forking []bool
+	// childrenShareLane means that the file forks but may install a seccomp filter, so that nothing is marked.
+	childrenShareLane bool
 }
 
 func isFork(name string) bool {

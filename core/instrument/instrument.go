@@ -80,7 +80,11 @@ func plan(p *program.Program, rewriter *rewrite.Rewriter, m *machine, options Op
 	symbols := make([]profile.Symbol, len(code.Parts()))
 	p.Env.Each("", 2, func(_, job int) {
 		if job == 0 {
-			described, notes = planAll(rewriter, surveyCallees(code, m), options.Skip)
+			callees := surveyCallees(code, m)
+			described, notes = planAll(rewriter, callees, options.Skip)
+			if callees.childrenShareLane && !options.Atomic {
+				notes = append(notes, sharedLaneNote)
+			}
 			return
 		}
 		names := profile.NewNames(code)

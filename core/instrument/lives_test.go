@@ -37,6 +37,9 @@ func eachTarget(t *testing.T, test func(*testing.T, target)) {
 
 func (s *subject) size(t *testing.T) int { return len(fixture.Read(t, s.profile)) }
 
+// lanes is for a program whose description and counters each fit in 64 KiB.
+func (s *subject) lanes(t *testing.T) int { return s.size(t)/profile.LaneAlignment - 1 }
+
 func TestCountsSurviveEveryEnd(t *testing.T) {
 	eachTarget(t, func(t *testing.T, m target) {
 		for _, flags := range []string{"-pie", "-no-pie", "-DSTATIC -static", "-DSTATIC -static-pie"} {
@@ -120,7 +123,7 @@ func TestEachChildOfForkTakesALane(t *testing.T) {
 			if detach, _ := s.original.Code().Find("detach"); !slices.ContainsFunc(s.Moved, func(m rewrite.Moved) bool { return m.Function == detach.Index }) {
 				t.Errorf("%s: a call right after that of fork has kept counters out of a function", flags)
 			}
-			if lanes := s.size(t)/profile.LaneAlignment - 1; lanes < 3 {
+			if lanes := s.lanes(t); lanes < 3 {
 				t.Errorf("%s: there are %d lanes", flags, lanes)
 			}
 		}

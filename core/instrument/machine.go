@@ -30,8 +30,10 @@ type machine struct {
 
 	encoder encoder
 	calls   [systemCalls]int
-	// noFollow is O_NOFOLLOW. statMode and statOwner are offsets in struct stat.
-	noFollow, statMode, statOwner int
+	// loadsConstant reports whether some code may move a number below 65,536 into a register.
+	loadsConstant func(code []byte, value int) bool
+	// noFollow and onlyDirectory are O_NOFOLLOW and O_DIRECTORY. statMode and statOwner are offsets in struct stat.
+	noFollow, onlyDirectory, statMode, statOwner int
 }
 
 func machineFor(file *elf.File, atomic bool) (*machine, error) {
@@ -53,14 +55,17 @@ const (
 	sysFcntl
 	sysFstat
 	sysFstatat
+	sysFstatfs
 	sysGetegid
 	sysGeteuid
 	sysGetgid
 	sysGetpid
 	sysGetrandom
 	sysGetuid
+	sysIoctl
 	sysLinkat
 	sysMmap
+	sysMremap
 	sysMunmap
 	sysOpenat
 	sysPrctl
@@ -68,6 +73,7 @@ const (
 	sysPwrite
 	sysRead
 	sysRenameat2
+	sysSeccomp
 	sysSigprocmask
 	sysSigtimedwait
 	sysUnlinkat

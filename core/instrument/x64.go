@@ -1,6 +1,7 @@
 package instrument
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/elfwright/elfwright/core/isa/x86"
@@ -14,12 +15,14 @@ const redZone = 128
 func newX64(atomic bool) *machine {
 	m := &machine{
 		count: &rewrite.Sequence{}, leaveBy: x64LeaveBy, arrive: x64Arrive,
-		flags: x86.Flags, encoder: x64{}, noFollow: 0x20000, statMode: 24, statOwner: 28,
+		flags: x86.Flags, encoder: x64{}, loadsConstant: x64LoadsConstant,
+		noFollow: 0x20000, onlyDirectory: 0x10000, statMode: 24, statOwner: 28,
 		systemCallSize: 2, isSystemCall: func(in []byte) bool { return string(in) == "\x0f\x05" || string(in) == "\xcd\x80" },
 		calls: [systemCalls]int{
-			sysClose: 3, sysFallocate: 285, sysFcntl: 72, sysFstat: 5, sysFstatat: 262, sysGetegid: 108, sysGeteuid: 107, sysGetgid: 104,
-			sysGetpid: 39, sysGetrandom: 318, sysGetuid: 102, sysLinkat: 265, sysMmap: 9, sysMunmap: 11, sysOpenat: 257, sysPrctl: 157,
-			sysPread: 17, sysPwrite: 18, sysRead: 0, sysRenameat2: 316, sysSigprocmask: 14, sysSigtimedwait: 128, sysUnlinkat: 263, sysWrite: 1,
+			sysClose: 3, sysFallocate: 285, sysFcntl: 72, sysFstat: 5, sysFstatat: 262, sysFstatfs: 138, sysGetegid: 108,
+			sysGeteuid: 107, sysGetgid: 104, sysGetpid: 39, sysGetrandom: 318, sysGetuid: 102, sysIoctl: 16, sysLinkat: 265,
+			sysMmap: 9, sysMremap: 25, sysMunmap: 11, sysOpenat: 257, sysPrctl: 157, sysPread: 17, sysPwrite: 18,
+			sysRead: 0, sysRenameat2: 316, sysSeccomp: 317, sysSigprocmask: 14, sysSigtimedwait: 128, sysUnlinkat: 263, sysWrite: 1,
 		},
 	}
 	counter := own(0)
@@ -43,6 +46,20 @@ func newX64(atomic bool) *machine {
 	})
 	m.callAdded = belowRedZone(func(s *rewrite.Sequence) { x64Relative(s, address{base: rewrite.AddedCode}, 0xe8) }) // call
 	return m
+}
+
+// x64LoadsConstant looks for the bytes of `mov $value, %r32` without decoding, so it may find them by chance.
+func x64LoadsConstant(code []byte, value int) bool {
+	immediate := binary.LittleEndian.AppendUint32(nil, uint32(value))
+	for {
+		at := bytes.Index(code, immediate)
+		if at < 0 {
+			return false
+		} else if at > 0 && code[at-1]&^7 == 0xb8 {
+			return true
+		}
+		code = code[at+1:]
+	}
 }
 
 func belowRedZone(body func(*rewrite.Sequence)) *rewrite.Sequence {
