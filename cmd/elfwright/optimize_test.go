@@ -106,9 +106,11 @@ func TestAFailedWriteLosesNothing(t *testing.T) {
 // Each command opens the FIFO once its draft exists, and then waits.
 func TestAnInterruptedWriterLosesNothing(t *testing.T) {
 	for _, writer := range []string{"optimize in --profile ../fifo", "profile ../fifo"} {
-		got := replay(t, inputsForWriters+"mkfifo ../fifo; set -m; $E "+writer+" -o old & exec 3>../fifo; kill -INT $!; wait $!"+leftAlone)
-		if got.out != "130\n" {
-			t.Errorf("%s gives %+v", writer, got)
+		for signal, status := range map[string]string{"INT": "130\n", "KILL": "137\n"} {
+			start := "mkfifo ../fifo; set -m; $E " + writer + " -o old & exec 3>../fifo; "
+			if got := replay(t, inputsForWriters+start+"kill -"+signal+" $!; wait $!"+leftAlone); got.out != status {
+				t.Errorf("%s gives %+v", writer, got)
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,10 @@ import (
 	"syscall"
 )
 
-const plainFile os.FileMode = 0o644
+const (
+	plainFile   os.FileMode = 0o644
+	draftPrefix             = ".elfwright-"
+)
 
 // permissionsOf returns the permissions for a copy of a file.
 func permissionsOf(path string) os.FileMode {
@@ -71,22 +75,53 @@ func throughLinks(path string) string {
 	}
 }
 
+// replace writes a draft beside a path, and then puts it there. Where the system
+// allows, the draft has no name until it is whole, so that not even SIGKILL leaves it behind.
 func (c *console) replace(path string, mode os.FileMode, write func(io.Writer) error) error {
 	path = throughLinks(path)
 	directory, _ := filepath.Split(path)
-	draft, err := os.CreateTemp(directory+".", ".elfwright-*")
+	fill := func(draft *os.File) error {
+		outer := c.draft
+		c.draft = &earlyWriter{file: draft}
+		defer func() { c.draft = outer }()
+		return errors.Join(write(c.draft), draft.Truncate(c.draft.size), draft.Chmod(mode))
+	}
+	if draft, link := createUnnamed(directory + "."); draft != nil {
+		defer draft.Close()
+		if err := fill(draft); err != nil {
+			return err
+		}
+		return linkOver(path, link)
+	}
+	draft, err := os.CreateTemp(directory+".", draftPrefix+"*")
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
 	defer os.Remove(draft.Name())
 	defer removeOnSignal(draft.Name())()
-	outer := c.draft
-	c.draft = &earlyWriter{file: draft}
-	defer func() { c.draft = outer }()
-	if err := errors.Join(write(c.draft), draft.Truncate(c.draft.size), draft.Chmod(mode), draft.Close()); err != nil {
+	if err := errors.Join(fill(draft), draft.Close()); err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), path)
+}
+
+// linkOver gives an unnamed draft its path. A link cannot replace a file, so
+// if there is one, the draft has a temporary name between two system calls.
+func linkOver(path string, link func(path string) error) error {
+	err := link(path)
+	if errors.Is(err, os.ErrExist) {
+		directory, _ := filepath.Split(path)
+		temporary := directory + draftPrefix + rand.Text()
+		defer os.Remove(temporary)
+		defer removeOnSignal(temporary)()
+		if err = link(temporary); err == nil {
+			err = os.Rename(temporary, path)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
 }
 
 // earlyWriter stores a rewritten file in its draft while another thread checks it. Writing is a seventh of a large rewrite's work.
@@ -106,7 +141,7 @@ func (c *console) writeAhead(data []byte) {
 	}
 }
 
-// Write meets again, and reports, whatever has made writing ahead fail.
+// Write skips what is already stored. If writing ahead has failed, it tries again and returns the error.
 func (w *earlyWriter) Write(data []byte) (n int, err error) {
 	if len(data) > 0 && len(data) == len(w.stored) && &data[0] == &w.stored[0] {
 		n = len(data)
