@@ -116,6 +116,63 @@ func TestRewritingsOfAArch64(t *testing.T) {
 	})
 }
 
+// inPlace links a function f of 64 bytes twice. Each version is its code, and then whatever it has in other sections.
+func inPlace(t *testing.T, triple, caller, before, after string) *compare.Result {
+	t.Helper()
+	link := func(version string) string {
+		body, rest, _ := strings.Cut(version, "|")
+		trap := map[string]int{"x86_64": 0xcc}[triple]
+		text := fmt.Sprintf(`.globl f; .type f, @function; .type g, @function; g: %s ret; .size g, . - g; .balign 64
+			f: .cfi_startproc; %s; .balign 64, %d; .cfi_endproc; .size f, . - f; %s; .data; .quad 0`, caller, body, trap, rest)
+		script := strings.Replace(layout, ".own", ".eh_frame 0x680000 : { *(.eh_frame) } :moved .own", 1)
+		return fixture.Make(t, "ld.lld-22", "-e f -T "+fixture.Save(t, "layout", []byte(script)), fixture.Assemble(t, triple, text))
+	}
+	return against(t, specimen.Open(t, link(before)), fixture.Read(t, link(after)))
+}
+
+func TestFunctionsReorderedInPlace(t *testing.T) {
+	cold := func(code string) string { return `|.section .moved, "ax"; .cfi_startproc;` + code + "; .cfi_endproc" }
+	const push, pop = "push %rbx; .cfi_def_cfa_offset 16;", "pop %rbx; .cfi_def_cfa_offset 8;"
+	const test, one, two = "cmp $1, %edi;", "mov $1, %eax; ret;", "lea 2(%rdi), %eax; ret;"
+	const plain, swapped = test + "je 2f;" + one + "2:" + two, test + "jne 1f; 2:" + two + "1:" + one
+	const framed = push + test + "je 2f; call g; 2:" + pop + "ret"
+	const dispatch = test + "ja 3f; mov %edi, %edi; lea 9f(%rip), %rdx; movslq (%rdx,%rdi,4), %rax; add %rdx, %rax; jmp *%rax;"
+	const table, cases = "|.data; 9: .long 1b - 9b, 2b - 9b", dispatch + "1:" + one + "2:" + two + "3: ret"
+	for _, c := range []struct {
+		name, triple, caller, before, after string
+		want                                compare.Status
+	}{
+		{"swapped blocks", "x86_64", "", plain, swapped, compare.Verified},
+		{"swapped blocks and the old condition", "x86_64", "", plain, strings.Replace(swapped, "jne", "je", 1), compare.Wrong},
+		{"a cold part", "x86_64", "", plain, test + "je 2f;" + one + cold("2:"+two), compare.Verified},
+		{"a tail call from the cold part", "x86_64", "", test + "je g;" + one, test + "je 2f;" + one + cold("2: jmp g"), compare.Verified},
+		{"an entry and a jump", "x86_64", "", plain, test + "jmp 3f" + cold("3: je 2f;"+one+"2:"+two), compare.Verified},
+		{"a pad and a jump", "x86_64", "", "endbr64;" + plain, "endbr64; jmp 3f" + cold("3:"+plain), compare.Verified},
+		{"a jump out and back", "x86_64", "", plain, "jmp 3f; nop; 1:" + one + cold("3:"+test+"jne 1b;"+two), compare.Verified},
+		{"a cold part with a frame", "x86_64", "", framed,
+			push + test + "jne 1f; 2:" + pop + "ret" + cold(".cfi_def_cfa_offset 16; 1: call g; jmp 2b"), compare.Verified},
+		{"a cold part without its frame", "x86_64", "", framed, push + test + "jne 1f; 2:" + pop + "ret" + cold("1: call g; jmp 2b"), compare.Wrong},
+		{"a patched table", "x86_64", "", cases + table, dispatch + "2:" + two + "3: ret; 1:" + one + table, compare.Verified},
+		{"a table that was not patched", "x86_64", "", cases + table,
+			dispatch + "1:" + two + "3: ret; nop; 2:" + one + table, compare.Wrong},
+		{"an address that is taken", "x86_64", "lea f(%rip), %rax;", plain, swapped, compare.Verified},
+		{"an address that is added to", "x86_64", "lea f(%rip), %rax; add $11, %rax;", plain, swapped, compare.NotVerified},
+		{"a jump in from another function", "x86_64", "je f + 11;", plain, swapped, compare.Wrong},
+		{"swapped blocks", "aarch64", "", "cbz w0, 2f; mov w0, #1; ret; 2: b g", "cbnz w0, 1f; b g; 1: mov w0, #1; ret", compare.Verified},
+		{"an entry and a jump", "aarch64", "", "mov w1, #2; cbz w0, 2f; mov w0, #1; 2: ret",
+			"mov w1, #2; b 1f" + cold("1: cbz w0, 2f; mov w0, #1; 2: ret"), compare.Verified},
+	} {
+		t.Run(c.triple+" "+c.name, func(t *testing.T) {
+			t.Parallel()
+			if result := inPlace(t, c.triple, c.caller, c.before, c.after); c.want == compare.Verified {
+				expectVerified(t, result)
+			} else if f := result.Functions[1]; f.Status != c.want {
+				t.Errorf("it is %+v: %v", f, result.Findings.Findings())
+			}
+		})
+	}
+}
+
 // movedByHand moves a function g, and aims the references of a function f, which stays, at its new body.
 func movedByHand(t *testing.T, gap, prefix, f string) *compare.Result {
 	t.Helper()

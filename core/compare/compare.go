@@ -151,7 +151,7 @@ func (r *Result) summary() string {
 	moved, movedWell := 0, 0
 	for i, verdict := range r.Functions {
 		counts[verdict.Status]++
-		if verdict.Entry != r.c.code.Functions[i].Entry() {
+		if r.c.atHome[i].moved {
 			if moved++; verdict.Status == Verified {
 				movedWell++
 			}

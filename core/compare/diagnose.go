@@ -308,7 +308,7 @@ func (w *walker) explainMisses() *fault {
 		return w.unverified("it is too intricate", w.entry, func() string {
 			return fmt.Sprintf("the limit of %d steps for each instruction was reached", fuelPerInstruction)
 		})
-	} else if len(w.misses) > 0 && w.mustBeRigid && w.entry != w.f.Entry() {
+	} else if len(w.misses) > 0 && w.mustBeRigid && w.hasMoved() {
 		return w.notUnderstood()
 	}
 	for _, m := range w.misses {

@@ -60,6 +60,9 @@ func (w *walker) attempt(mayRepair bool) {
 			if l.size == 0 || !w.isInTable(l.at) {
 				w.addEdge(l, none)
 			}
+			if l.computed {
+				w.faults = append(w.faults, w.doubted(l, computesWithAddress))
+			}
 		})
 	}
 	if w.close(); w.mustBeRigid {
@@ -209,7 +212,7 @@ func endsAt(r flow.Range, address uint64) int { return cmp.Compare(r.End, addres
 
 // checkLoaderWrites rules out moved code that the loader patches.
 func (w *walker) checkLoaderWrites() *fault {
-	if !w.patchesCode || w.entry == w.f.Entry() {
+	if !w.patchesCode || !w.hasMoved() {
 		return nil
 	}
 	for _, part := range w.f.Parts {
@@ -232,9 +235,20 @@ func (w *walker) unverified(cause string, at uint64, detail func() string) *faul
 	}}
 }
 
+// hasMoved reports whether any paired instruction has a new address.
+func (w *walker) hasMoved() bool {
+	return w.entry != w.f.Entry() || slices.ContainsFunc(w.pairs, func(p pair) bool { return p.new != w.g.Instructions[p.index].Address })
+}
+
+// mayHaveMoved is hasMoved for a walk that has not finished.
+func (w *walker) mayHaveMoved() bool { return w.entry != w.f.Entry() || !w.homes[w.f.Index].intact }
+
 // outcome copies out what the walk has found.
 func (w *walker) outcome(why *fault) outcome {
-	o := outcome{status: Verified}
+	o := outcome{status: Verified, moved: w.hasMoved()}
+	if !o.moved {
+		w.faults = slices.DeleteFunc(w.faults, func(f fault) bool { return f.cause == computesWithAddress })
+	}
 	if w.entry == w.f.Entry() && w.homes[w.f.Index].intact {
 		o.status = Unchanged
 	}

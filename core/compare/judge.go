@@ -116,7 +116,7 @@ func (j *judge) entryLink(l *link, from int) bool {
 		j.report(j.doubted(*l, "it has changed, and may be data that only reads as code"), f.Index)
 		return false
 	}
-	if l.computed {
+	if l.computed && (l.new != l.old || j.homes[f.Index].entry != l.old || j.atHome[f.Index].moved) {
 		j.report(j.doubted(*l, computesWithAddress), from, f.Index)
 		return false
 	} else if l.via.givesAddress() && l.new != l.old && j.machine != nil && j.hasPrefix(f) && !j.keepsPrefix(l) {

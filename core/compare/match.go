@@ -212,16 +212,18 @@ func (c *comparison) keepsGap(old uint64) bool {
 
 // constant checks a reference to data that has moved, or that lies among code.
 func (w *walker) constant(l link, f *flow.Function) {
-	extent, data := span(l.old, 1), w.code.DataIn(span(l.old, 1))
+	extent, now, data := span(l.old, 1), l.new, w.code.DataIn(span(l.old, 1))
 	if f == w.f {
 		data = w.g.Data
 	}
 	if i := sort.Search(len(data), func(i int) bool { return data[i].End > l.old }); i < len(data) && data[i].Contains(l.old) {
-		extent.End = data[i].End
+		if extent.End = data[i].End; l.new == l.old { // the program may index it backwards
+			extent.Start, now = data[i].Start, data[i].Start
+		}
 	} else if f == nil {
 		extent = w.gapFrom(l.old)
 	}
-	switch isSame := w.sameConstant(extent, l.new); {
+	switch isSame := w.sameConstant(extent, now); {
 	case l.new != l.old && w.isInCode(l.old) && w.isSelfRelative(extent):
 		w.faults = append(w.faults, w.doubted(l, "data that it uses has moved"))
 	case w.isInCode(l.old) && isSame, w.movedWithSection(l.old) == l.new && !w.isInCode(l.old):

@@ -10,6 +10,8 @@ import (
 // outcome is the result of one walk.
 type outcome struct {
 	status Status
+	// moved means that some instruction has a new address, even if the entry has not.
+	moved bool
 	*details
 }
 

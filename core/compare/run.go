@@ -256,10 +256,10 @@ func (c *comparison) isCallee(old uint64) bool { return old == 0 || c.isEntry(ol
 // isOwn reports whether an address of the output belongs to the code that is being walked, and is not some function's start.
 func (r *run) isOwn(address uint64) bool {
 	from := r.edges[r.edge].at
-	if r.holds(r.entry) && !r.mayInsert {
-		return r.holds(address)
-	} else if fde := r.new.fde(address); fde != nil && fde == r.new.fde(from) {
+	if fde := r.new.fde(address); fde != nil && fde == r.new.fde(from) {
 		return true
+	} else if r.holds(r.entry) && !r.mayInsert {
+		return r.holds(address)
 	}
 	code := r.new.Code()
 	there, _ := code.At(address)

@@ -38,7 +38,7 @@ const distanceSize = 4
 
 // suspectTable notes constant data that starts as a table of the function would, though the graph has none there.
 func (w *walker) suspectTable(l link) {
-	if w.entry != w.f.Entry() && w.leadsInside(l.old, l.old) && w.old.loadAt(l.old).Flags&abi.PF_W == 0 {
+	if w.mayHaveMoved() && w.leadsInside(l.old, l.old) && w.old.loadAt(l.old).Flags&abi.PF_W == 0 {
 		w.fuel -= len(w.tables.bound[0]) / 16
 		w.addBinding(binding{none, false, l.old, l.new})
 	}
@@ -130,7 +130,7 @@ func (w *walker) followTable(copied tableCopy) {
 			w.refer(l)
 		}
 	}
-	if t.Base == t.Address && t.EntrySize == distanceSize && w.entry != w.f.Entry() {
+	if t.Base == t.Address && t.EntrySize == distanceSize && w.mayHaveMoved() {
 		w.followLookalikes(t.Address, copied.address, t.Range().Size())
 	}
 }

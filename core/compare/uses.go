@@ -31,9 +31,10 @@ func (c *comparison) eachAhead(address uint64, yield func(code []byte, in *flow.
 	}
 }
 
-// isChanged reports whether a link to a function gives another address than it did, or that of an entry which has been overwritten.
+// isChanged reports whether a link to a function gives another address than it did, or leads to bytes that may have been reordered.
 func (c *comparison) isChanged(f *flow.Function, l link) bool {
-	return l.new != l.old || l.old == f.Entry() && c.homes[f.Index].entry != l.old
+	h := &c.homes[f.Index]
+	return l.new != l.old || !h.intact || l.old == f.Entry() && h.entry != l.old
 }
 
 // computesWith reports whether the original adds to the address that an instruction forms, measures from it or reads near it.
