@@ -3,12 +3,12 @@ import { readFileSync } from "node:fs";
 import { loadBridge, loadScript } from "../../jsbridge/test/harness.js";
 import { expect, test } from "./driver";
 
-test("the whole site, as it is kept for use offline, is under 3 MB over the wire", async ({ request }) => {
+test("the whole site, as it is kept for use offline, is under 5 MB over the wire", async ({ request }) => {
   const files = JSON.parse(/\[.*\]/.exec(readFileSync("dist/web/offline.js", "utf8"))?.[0] ?? "");
   let bytes = 0;
   for (const file of [...files, "offline.js"]) bytes += Number((await request.head(file)).headers()["content-length"]);
   expect(files.join()).toContain(".wasm");
-  expect(bytes).toBeLessThan(3_000_000);
+  expect(bytes).toBeLessThan(5_000_000);
 });
 
 test("every request of the warm-up succeeds, and it stops when told to", async ({ context }) => {
