@@ -40,7 +40,7 @@ linters:
             - { pkg: log, desc: the core prints nothing }
         # One rule for each row of the table of layers in docs/architecture.md, from the bottom.
         foundations:
-          files: ["**/core/{finding,source,work,internal/cursor,internal/radix}/**", "!$test"]
+          files: ["**/core/{finding,rootfs,source,work,internal/cursor,internal/radix}/**", "!$test"]
           list-mode: lax
           deny: &upwards
             - {
@@ -57,7 +57,7 @@ linters:
           files: ["**/core/{elf,archive,reloc}/**", "!$test"]
           list-mode: lax
           deny: *upwards
-          allow: [*work, *cursor, *source, *finding, *radix, github.com/elfwright/elfwright/core/elf]
+          allow: [*work, *cursor, *source, *finding, *radix, github.com/elfwright/elfwright/core/elf, github.com/elfwright/elfwright/core/rootfs]
         debug-formats:
           files: ["**/core/{types,symbolize,dwarf,unwind}/**", "!$test"]
           list-mode: lax

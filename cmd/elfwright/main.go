@@ -114,5 +114,8 @@ func (c *console) conclude(err error) int {
 }
 
 func (c *console) env() work.Env {
-	return work.Env{Threads: runtime.GOMAXPROCS(0), Budget: work.NewBudget(memoryLimit), Progress: c.progress, WriteAhead: c.writeAhead}
+	return work.Env{
+		Host: work.CommandLine, Threads: runtime.GOMAXPROCS(0), Budget: work.NewBudget(memoryLimit),
+		Progress: c.progress, WriteAhead: c.writeAhead,
+	}
 }

@@ -80,7 +80,7 @@ func TestExitStatusesAndMessages(t *testing.T) {
 		"check pairs/good-rela.so --against goto/x64-gcc-rela.so": {0, "verified 1 of 1 moved function", ""},
 		"check pairs/bad-offsets.so --against goto/x64-gcc-offsets.so": {1, "rewrite/wrong-target", ""},
 		"check pairs/good-rela.so":                                     {0, "rewrite: nothing to examine", ""},
-		"check pairs/good-rela.so --only rewrite":                      {2, "", "name the original with --against"},
+		"check pairs/good-rela.so --only rewrite":                      {2, "", "give the original with --against"},
 		"check pairs/good-rela.so --only elf --against tail/last.pie":  {2, "", "which --only leaves out"},
 		"check pairs/good-rela.so --against README.md":                 {2, "", "README.md: "},
 		"frobnicate": {2, "", "frobnicate"},

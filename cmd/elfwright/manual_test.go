@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/elfwright/elfwright/core/check"
+	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/internal/fixture"
 )
 
@@ -24,8 +25,9 @@ This page is generated from the code. One cause gives one finding, with a count 
 | Severity | Meaning |
 |---|---|
 | error | The program will misbehave, or a correct reader gets a wrong answer. ` + "`check`" + ` exits with 1 |
-| warning | Against the specification or suspect, with little harm; also whatever could not be checked |
+| warning | Something in the file is against the specification, or risky |
 | note | Legal, and worth knowing |
+| skipped | Elfwright could not examine it. That is no finding against the file, and is shown in the coverage lines |
 `)
 	escape := strings.NewReplacer("__", `\_\_`, "<", `\<`, "*", `\*`).Replace
 	var seen []string
@@ -37,6 +39,9 @@ This page is generated from the code. One cause gives one finding, with a count 
 			}
 			if slices.Contains(seen, r.ID) || slices.Contains([]string{r.Expected, r.Effect, r.Origin, r.Remedy, string(r.Severity)}, "") {
 				t.Errorf("%s is defined twice, or lacks a part", r.ID)
+			}
+			if (r.Unit != "") != (r.Severity == finding.Skipped) {
+				t.Errorf("%s has the severity %s and the unit %q", r.ID, r.Severity, r.Unit)
 			}
 			seen = append(seen, r.ID)
 			page = fmt.Appendf(page, "\n### %s\n\n- **Severity:** %s\n- **Expected:** %s\n- **Effect:** %s\n- **Origin:** %s\n- **Remedy:** %s\n",

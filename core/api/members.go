@@ -81,7 +81,7 @@ func (r *memberRun) answerSmall(from, to int, out report.Output) {
 		replies := bytes.NewBuffer(b)
 		scratch[worker] = slices.Grow(scratch[worker], scratchSize)
 		for i := from + piece*batch; i < min(from+(piece+1)*batch, to); i++ {
-			r.answer(i, report.Output{Writer: replies, Env: work.Env{Budget: out.Env.Budget}}, scratch[worker])
+			r.answer(i, report.Output{Writer: replies, Env: work.Env{Host: out.Env.Host, Budget: out.Env.Budget}}, scratch[worker])
 		}
 		return replies.Bytes()
 	})
@@ -161,6 +161,9 @@ func (r *memberRun) messages() []string {
 	}
 	var problems view.Problems
 	problems.Note(r.bundle.Omissions()...)
+	for _, unused := range r.bundle.UnusedCompanions() {
+		problems.Note(unused)
+	}
 	for _, g := range groups {
 		problems.Notef("%s: %s", membersLabel(g.first, g.count), g.text)
 	}

@@ -130,6 +130,9 @@ func ofProgram[Request, Reply any](answer func(*program.Program, *Request) (*Rep
 		reply, err := answer(p, request)
 		if r, ok := any(reply).(interface{ Note(...error) }); ok && err == nil {
 			r.Note(b.Damage...)
+			for _, unused := range b.UnusedCompanions() {
+				r.Note(unused)
+			}
 		}
 		return reply, err
 	}

@@ -18,6 +18,9 @@ const (
 	maxPath = 4096
 )
 
+// ErrThin is wrapped by the damage of a thin archive that was read without a Locator.
+var ErrThin = errors.New("it is a thin archive, which only names its members")
+
 // readAr reads GNU and BSD archives. A thin one stores only its own tables.
 func (w *walker) readAr(name string, src source.Source, depth int) {
 	thin := string(source.Head(src, uint64(len(thinMagic)))) == thinMagic
@@ -32,7 +35,7 @@ func (w *walker) readAr(name string, src source.Source, depth int) {
 		isTable := field == "/" || field == "//" || field == "/SYM64/"
 		if thin && !isTable {
 			if w.locate == nil {
-				w.damaged(name, errors.New("it is a thin archive, which only names its members: give their directory with --members-dir"))
+				w.Damage = append(w.Damage, fmt.Errorf("%s: %w", label(name), ErrThin))
 				return
 			}
 			member, _ := arName(field, longNames, source.Bytes(nil))

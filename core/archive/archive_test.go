@@ -91,7 +91,7 @@ func TestDamageIsNamedAndTheRestIsRead(t *testing.T) {
 		"ar rc x a.o a-*; head -c -100 x >out":                   "only",
 		"tar cf x a.o a-*; head -c 5000 x | gzip >out":           "cut short",
 		"zip -q x.zip a.o; zip -qP word x.zip a-*; mv x.zip out": "encrypted",
-		"ar rcT thin a.o; tar cf out a.o thin":                   "--members-dir",
+		"ar rcT thin a.o; tar cf out a.o thin":                   "a thin archive",
 		"gzip <a.o >x; { head -c -8 x; printf 12345678; } >out":  "checksum",
 	} {
 		contents, err := Read(source.Bytes(pack(t, script)), nil, nil)

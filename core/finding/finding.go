@@ -12,10 +12,13 @@ type Severity string
 const (
 	// Error means that the program will misbehave, or that a correct reader gets a wrong answer.
 	Error Severity = "error"
-	// Warning is against the specification or suspect, with little harm; or could not be checked.
+	// Warning means that something in the file is against the specification, or risky.
 	Warning Severity = "warning"
 	// Note is legal, and worth knowing.
 	Note Severity = "note"
+	// Skipped is what could not be examined. It says nothing against the file, so a report
+	// shows it with the family's coverage, and not among the findings.
+	Skipped Severity = "skipped"
 )
 
 // Rule is one kind of fault. Its texts are whole sentences, true of every instance.
@@ -31,6 +34,8 @@ type Rule struct {
 	Origin string `json:"origin"`
 	// Remedy says what to do.
 	Remedy string `json:"remedy"`
+	// Unit is the noun for one instance of a Skipped rule, such as "function".
+	Unit string `json:"-"`
 }
 
 // Family is the part of the rule's id before the slash.

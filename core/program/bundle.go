@@ -1,6 +1,7 @@
 package program
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -29,6 +30,8 @@ type Bundle struct {
 	// single is nil for an archive of several files of which none was chosen.
 	single *Program
 	shared sync.Map
+	// isMember marks the result of Alone. What was given with the archive may be meant for another member.
+	isMember bool
 }
 
 // OpenBundle unwraps an input and opens its ELF file, if it holds one or one is chosen.
@@ -61,6 +64,7 @@ func (b *Bundle) unpack(in Input, wanted string) error {
 		return err
 	}
 	b.Contents = *contents
+	b.adviseOnThinArchives()
 	chosen := b.Members
 	switch {
 	case len(chosen) == 0 && len(b.Damage) > 0:
@@ -76,13 +80,25 @@ func (b *Bundle) unpack(in Input, wanted string) error {
 	}
 	for _, m := range b.Members {
 		if slices.Contains([]string{".dwo", ".dwp", ".debug"}, path.Ext(m.Name)) {
-			b.around.Given = append(slices.Clip(b.around.Given), Input{m.Name, m.Source})
+			b.around.packed = append(b.around.packed, Input{m.Name, m.Source})
 		}
 	}
 	if len(chosen) == 1 {
 		b.single, err = b.OpenMember(chosen[0], b.Env)
 	}
 	return err
+}
+
+func (b *Bundle) adviseOnThinArchives() {
+	advice := "put them in an ordinary archive"
+	if host := b.Env.Host; host == work.CommandLine {
+		advice = "give their directory with " + host.Option("members-dir")
+	}
+	for i, err := range b.Damage {
+		if errors.Is(err, archive.ErrThin) {
+			b.Damage[i] = fmt.Errorf("%w: %s", err, advice)
+		}
+	}
 }
 
 // find looks a member up by its whole name, or else by the end of its path.
@@ -97,14 +113,15 @@ func (b *Bundle) find(wanted string) ([]archive.Member, error) {
 	}
 	switch len(found) {
 	case 0:
-		return nil, fmt.Errorf("no ELF member is named %q; %s", wanted, sample(b.Members))
+		return nil, fmt.Errorf("no ELF member is named %q; %s", wanted, b.offer(b.Members))
 	case 1:
 		return found, nil
 	}
-	return nil, fmt.Errorf("several members are named %q; %s", wanted, sample(found))
+	return nil, fmt.Errorf("several members are named %q; %s", wanted, b.offer(found))
 }
 
-func sample(members []archive.Member) string {
+// offer ends a message with some members to choose from.
+func (b *Bundle) offer(members []archive.Member) string {
 	const shown = 10
 	var names []string
 	for _, m := range members[:min(len(members), shown)] {
@@ -113,7 +130,7 @@ func sample(members []archive.Member) string {
 	if len(members) > shown {
 		names = append(names, fmt.Sprintf("and %d more, which `info` lists", len(members)-shown))
 	}
-	return "choose with --member from: " + strings.Join(names, ", ")
+	return "choose with " + b.Env.Host.Option("member") + " from: " + strings.Join(names, ", ")
 }
 
 // OpenMember opens one member.
@@ -132,7 +149,7 @@ func (b *Bundle) OpenMember(m archive.Member, env work.Env) (*Program, error) {
 // Alone returns one member as though it had been handed over by itself.
 func (b *Bundle) Alone(m archive.Member, env work.Env) (*Bundle, error) {
 	p, err := b.OpenMember(m, env)
-	return &Bundle{Name: b.Name, Env: env, around: b.around, single: p}, err
+	return &Bundle{Name: b.Name, Env: env, around: b.around, single: p, isMember: true}, err
 }
 
 // IsSeveral reports whether the input is an archive of several ELF files, of which none was chosen.
@@ -141,7 +158,7 @@ func (b *Bundle) IsSeveral() bool { return b.single == nil }
 // Program returns the one open ELF file.
 func (b *Bundle) Program() (*Program, error) {
 	if b.single == nil {
-		return nil, fmt.Errorf("the archive holds several ELF files; %s", sample(b.Members))
+		return nil, fmt.Errorf("the archive holds several ELF files; %s", b.offer(b.Members))
 	}
 	return b.single, nil
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
-	"iter"
 	"maps"
 	"path"
 	"slices"
@@ -38,15 +37,31 @@ type Missing struct {
 	Kind CompanionKind
 	// Where is what names it, and Name what that calls it.
 	Where, Name string
-	// Mismatched is a file of that name which belongs to another build, or "".
-	Mismatched string
+	// Mismatch is a file of that name which belongs to another build, or nil.
+	Mismatch *Mismatch
+
+	id companionID
+}
+
+// Mismatch is a file that has a companion's name, and another id.
+type Mismatch struct {
+	Name string
+	id   companionID
 }
 
 func (m Missing) Error() string {
-	if m.Mismatched != "" {
-		return fmt.Sprintf("the %s %q was not used: %q is not of this build", m.Kind, m.Name, m.Mismatched)
+	if m.Mismatch != nil {
+		return fmt.Sprintf("the %s %q was not used: %q is not of this build: it has %v, not %v",
+			m.Kind, m.Name, m.Mismatch.Name, m.Mismatch.id, m.id)
 	}
 	return fmt.Sprintf("the %s %q was not found", m.Kind, m.Name)
+}
+
+// consider records a candidate that did not match, if it has the name that is wanted.
+func (m *Missing) consider(candidate, user *Program) {
+	if found := candidate.firstID(m.id.kind); found != m.id && path.Base(candidate.Name) == path.Base(m.Name) && candidate.Name != user.Name {
+		m.Mismatch = &Mismatch{candidate.Name, found}
+	}
 }
 
 type missingKey struct {
@@ -68,34 +83,32 @@ func (d *Debug) Missing() (all []Missing) {
 }
 
 func (d *Debug) noteMissing(m Missing, unit int) {
+	if namesake := d.program.packedNamed(m.Name); namesake != nil {
+		_ = inspect(*namesake, d.program.Env, func(candidate *Program) { m.consider(candidate, d.program) }) // its own check reports damage
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.missing[missingKey{m.Kind, unit}] = m
 }
 
-// candidates yields the files that the user gave, and then those at some paths.
-func (p *Program) candidates(paths []string) iter.Seq[Input] {
-	return func(yield func(Input) bool) {
-		for _, in := range p.Given {
-			if !yield(in) {
-				return
-			}
-		}
-		for i := 0; i < len(paths) && p.Follow != nil; i++ {
-			if in, ok := p.Follow(paths[i]); ok && !yield(in) {
-				return
-			}
+// findCompanion returns the first file that matches: of those given, and then of those at some paths. Or else it records the want.
+func (d *Debug) findCompanion(want Missing, given []*Input, paths []string, matches func(*Program) bool) *Program {
+	p := d.program
+	for _, in := range given {
+		if candidate, err := Open(*in, p.Env, Surroundings{}); err == nil && matches(candidate) {
+			p.usedCompanions().Store(in, nil)
+			return candidate
 		}
 	}
-}
-
-// findCompanion returns the first candidate that matches, or else records the want.
-func (d *Debug) findCompanion(want Missing, paths []string, matches func(*Program) bool) *Program {
-	for in := range d.program.candidates(paths) {
-		if candidate, err := Open(in, d.program.Env, Surroundings{}); err == nil && matches(candidate) {
+	for i := 0; i < len(paths) && p.Follow != nil; i++ {
+		in, ok := p.Follow(paths[i])
+		if !ok {
+			continue
+		}
+		if candidate, err := Open(in, p.Env, Surroundings{}); err == nil && matches(candidate) {
 			return candidate
-		} else if path.Base(in.Name) == path.Base(want.Name) && in.Name != d.program.Name {
-			want.Mismatched = in.Name
+		} else if err == nil {
+			want.consider(candidate, p)
 		}
 	}
 	if want.Name != "" {
@@ -128,23 +141,45 @@ func (p *Program) link(name string) cursor.Cursor {
 	return cursor.New(name, data, p.ELF.Order)
 }
 
+// debugLink reads .gnu_debuglink.
+func (p *Program) debugLink() (name string, crc companionID) {
+	link := p.link(".gnu_debuglink")
+	name = link.CString()
+	link.MoveTo(elf.AlignUp(link.Pos(), 4))
+	if crc = numberID(debugLinkCRC, uint64(link.U32())); link.Err() != nil {
+		crc.value = ""
+	}
+	return name, crc
+}
+
+// debugFileID is the build id or, if there is only that, the CRC of the separate debug file.
+func (p *Program) debugFileID() companionID {
+	id := p.firstID(buildID)
+	if _, crc := p.debugLink(); id.value == "" && crc.value != "" {
+		return crc
+	}
+	return id
+}
+
 func (d *Debug) findDebugFile() {
 	p, id := d.program, d.program.ELF.BuildID()
-	link := p.link(".gnu_debuglink")
-	name := link.CString()
-	link.MoveTo(elf.AlignUp(link.Pos(), 4))
-	crc := link.U32()
+	name, crc := p.debugLink()
 	paths := buildIDPaths(id)
 	if directory := path.Dir(p.Name); name != "" {
 		paths = append(paths, within(directory, name), within(directory+"/.debug", name), path.Join(debugRoot, directory, name))
 	}
-	found := d.findCompanion(Missing{Kind: DebugFile, Where: ".gnu_debuglink", Name: name}, paths, func(c *Program) bool {
+	want := Missing{Kind: DebugFile, Where: ".gnu_debuglink", Name: name, id: p.debugFileID()}
+	given := p.givenWith(want.id)
+	if len(given) == 0 {
+		given = p.givenWith(crc)
+	}
+	found := d.findCompanion(want, given, paths, func(c *Program) bool {
 		if !c.hasDebug(".debug_info") {
 			return false
 		} else if other := c.ELF.BuildID(); len(id) > 0 && len(other) > 0 {
 			return bytes.Equal(id, other)
 		}
-		return link.Err() == nil && checksum(c.ELF.Source) == crc
+		return crc.value != "" && c.firstID(debugLinkCRC) == crc
 	})
 	if found != nil {
 		d.Holder = found
@@ -169,23 +204,20 @@ func (p *Program) supplement() (isSupplement bool, name string, id []byte) {
 func (d *Debug) findAlternate() *dwarf.File {
 	link := d.Holder.link(".gnu_debugaltlink")
 	want := Missing{Kind: AlternateFile, Where: ".gnu_debugaltlink", Name: link.CString()}
-	id, idOf := link.Rest(), func(c *Program) []byte { return c.ELF.BuildID() }
+	id := link.Rest()
+	want.id = bytesID(buildID, id)
 	if isSupplement, name, sum := d.Holder.supplement(); name != "" && !isSupplement {
-		want.Where, want.Name, id = ".debug_sup", name, sum
-		idOf = func(c *Program) []byte {
-			if isSupplement, _, sum := c.supplement(); isSupplement {
-				return sum
-			}
-			return nil
-		}
+		want.Where, want.Name, want.id, id = ".debug_sup", name, bytesID(supplementSum, sum), sum
 	}
 	// Stripping leaves the link behind.
-	if want.Name == "" || len(d.Units()) == 0 {
+	if want.Name == "" || len(d.Holder.DebugSections(d.SectionName(dwarf.Info))) == 0 {
 		return nil
 	}
 	directory := path.Dir(d.Holder.Name)
 	paths := append(buildIDPaths(id), within(directory, want.Name), within(directory, path.Base(want.Name)))
-	found := d.findCompanion(want, paths, func(c *Program) bool { return len(id) > 0 && bytes.Equal(id, idOf(c)) })
+	found := d.findCompanion(want, d.program.givenWith(want.id), paths, func(c *Program) bool {
+		return slices.Contains(c.ids(want.id.kind), want.id)
+	})
 	if found == nil {
 		return nil
 	}
@@ -198,9 +230,9 @@ func (d *Debug) NamesAlternate() bool {
 }
 
 // splitFile opens a candidate once, however many skeletons try it. It returns nil if there is none.
-func (d *Debug) splitFile(name string, open func() (Input, bool)) *dwarf.File {
+func (d *Debug) splitFile(key any, open func() (Input, bool)) *dwarf.File {
 	d.mu.Lock()
-	get := d.opened[name]
+	get := d.opened[key]
 	if get == nil {
 		get = work.Once(func() *dwarf.File {
 			if in, ok := open(); ok {
@@ -210,40 +242,24 @@ func (d *Debug) splitFile(name string, open func() (Input, bool)) *dwarf.File {
 			}
 			return nil
 		})
-		d.opened[name] = get
+		d.opened[key] = get
 	}
 	d.mu.Unlock()
 	return get()
 }
 
-// givenSplits finds a split unit among the files that the user gave, whatever they are called.
-type givenSplits map[uint64]*dwarf.File
-
-func (d *Debug) indexGivenSplits() givenSplits {
-	byID := givenSplits{}
-	// An object made with -gsplit-dwarf=single holds both halves.
-	given := append([]Input{{d.Holder.Name, d.Holder.ELF.Source}}, d.program.Given...)
-	for i, in := range slices.Backward(given) {
-		if f := d.splitFile(fmt.Sprint("\x00", i), func() (Input, bool) { return in, true }); f != nil {
-			for _, u := range f.Units() {
-				if !u.IsTypeUnit() {
-					byID[u.Info().DWOID] = f
-				}
-			}
-		}
-	}
-	return byID
-}
-
 func (d *Debug) findSplit(skeleton *dwarf.Unit) *dwarf.File {
 	p, info := d.program, skeleton.Info()
-	if f := once(p, d.indexGivenSplits)[info.DWOID]; f != nil {
-		return f
+	holdsUnit := func(f *dwarf.File) bool { return f != nil && f.UnitWithID(info.DWOID) != nil }
+	// An object made with -gsplit-dwarf=single holds both halves.
+	if own := d.splitFile(d.Holder, func() (Input, bool) { return Input{d.Holder.Name, d.Holder.ELF.Source}, true }); holdsUnit(own) {
+		return own
 	}
-	want := Missing{Kind: SplitFile, Where: skeleton.Where(skeleton.Offset), Name: info.DWOName}
-	for _, in := range p.Given {
-		if path.Base(in.Name) == path.Base(want.Name) {
-			want.Mismatched = in.Name
+	want := Missing{Kind: SplitFile, Where: skeleton.Where(skeleton.Offset), Name: info.DWOName, id: numberID(dwoID, info.DWOID)}
+	for _, in := range p.givenWith(want.id) {
+		if f := d.splitFile(in, func() (Input, bool) { return *in, true }); holdsUnit(f) {
+			p.usedCompanions().Store(in, nil)
+			return f
 		}
 	}
 	directory := path.Dir(p.Name)
@@ -253,10 +269,10 @@ func (d *Debug) findSplit(skeleton *dwarf.Unit) *dwarf.File {
 	}
 	for i := 0; i < len(paths) && p.Follow != nil; i++ {
 		f := d.splitFile(paths[i], func() (Input, bool) { return p.Follow(paths[i]) })
-		if f != nil && f.UnitWithID(info.DWOID) != nil {
+		if holdsUnit(f) {
 			return f
 		} else if f != nil {
-			want.Mismatched = paths[i]
+			want.Mismatch = &Mismatch{paths[i], d.HolderOf(f).firstID(dwoID)}
 		}
 	}
 	d.noteMissing(want, skeleton.Index)

@@ -23,8 +23,8 @@ type Debug struct {
 	program *Program
 	mu      sync.Mutex
 	holders map[*dwarf.File]*Program
-	// opened has each file that was tried as a split file, by name.
-	opened  map[string]func() *dwarf.File
+	// opened has each file that was tried as a split file, by its path or by a pointer to it.
+	opened  map[any]func() *dwarf.File
 	missing map[missingKey]Missing
 	outline func() *dwarf.Outline
 }
@@ -34,14 +34,14 @@ func (p *Program) DWARF() *Debug { return once(p, p.openDebug) }
 
 // DebugHolder is DWARF().Holder, without opening anything where the file names no other.
 func (p *Program) DebugHolder() *Program {
-	if p.ELF.Section(".gnu_debuglink") == nil && p.ELF.BuildID() == nil && len(p.Given) == 0 {
+	if p.ELF.Section(".gnu_debuglink") == nil && p.ELF.BuildID() == nil && len(p.Given)+len(p.packed) == 0 {
 		return p
 	}
 	return p.DWARF().Holder
 }
 
 func (p *Program) openDebug() *Debug {
-	d := &Debug{Holder: p, program: p, holders: map[*dwarf.File]*Program{}, opened: map[string]func() *dwarf.File{}, missing: map[missingKey]Missing{}}
+	d := &Debug{Holder: p, program: p, holders: map[*dwarf.File]*Program{}, opened: map[any]func() *dwarf.File{}, missing: map[missingKey]Missing{}}
 	if !p.hasDebug(".debug_info") && !p.hasDebug(".debug_info.dwo") {
 		d.findDebugFile()
 	}
@@ -62,9 +62,13 @@ func (p *Program) openDebug() *Debug {
 	return d
 }
 
+func (p *Program) readDWARF(config dwarf.Config) *dwarf.File {
+	config.Load, config.Order, config.Budget, config.Meter = p.loadDebug, p.ELF.Order, p.Env.Budget, p.Env.Meter
+	return dwarf.New(config)
+}
+
 func (d *Debug) read(holder *Program, config dwarf.Config) *dwarf.File {
-	config.Load, config.Order, config.Budget, config.Meter = holder.loadDebug, holder.ELF.Order, holder.Env.Budget, holder.Env.Meter
-	f := dwarf.New(config)
+	f := holder.readDWARF(config)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.holders[f] = holder

@@ -33,6 +33,9 @@ type Surroundings struct {
 	Numbered func(InputNumber) (Input, error)
 	// SourceFile opens a relative path in the directory of sources that the user has named.
 	SourceFile archive.Locator
+
+	// packed holds the members of the program's archive that are named like companions.
+	packed []Input
 }
 
 // Program is an open ELF file. It is safe for use by several threads.

@@ -189,7 +189,7 @@ func (m *Machine) ParseTypes(list string) (numbers []uint32, err error) {
 		}))
 		if number < 0 {
 			if number, err = strconv.ParseInt(strings.TrimPrefix(typed, unknownPrefix), 0, 33); err != nil {
-				return nil, fmt.Errorf("this file's machine has no relocation type %q; `relocs --count` lists those in use", typed)
+				return nil, fmt.Errorf("this file's machine has no relocation type %q; counting the relocations lists those in use", typed)
 			}
 		}
 		numbers = append(numbers, uint32(number))

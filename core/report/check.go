@@ -26,7 +26,10 @@ func Check(out Output, check *view.Check) {
 		b = append(b, '\n')
 	}
 	for _, family := range check.Families {
-		b = Appendf(b, "%-8s %s\n", family.Family+":", examined(family))
+		label := family.Family + ":"
+		for _, line := range coverageLines(family) {
+			b, label = Appendf(b, "%-8s %s\n", label, line), ""
+		}
 	}
 	out.Put(Appendf(b, "%s: %s\n", check.File, verdict(check)))
 }
@@ -50,11 +53,21 @@ func advice(f *finding.Finding) []labelled {
 	return []labelled{{"Expected", f.Expected}, {"Effect", f.Effect}, {"Origin", f.Origin}, {"Remedy", f.Remedy}, {"Manual", f.Page}}
 }
 
-func examined(family view.Coverage) string {
-	if len(family.Examined) == 0 {
-		return "nothing to examine"
+func coverageLines(family view.Coverage) (lines []string) {
+	if len(family.Examined) > 0 {
+		lines = append(lines, "examined "+strings.Join(family.Examined, "; "))
 	}
-	return "examined " + strings.Join(family.Examined, "; ")
+	for _, skipped := range family.Skipped {
+		first := ""
+		if skipped.Count > 1 {
+			first = "first "
+		}
+		lines = append(lines, fmt.Sprintf("could not fully examine %s (%s%s)", skipped.What, first, skipped.Message))
+	}
+	if len(lines) == 0 {
+		return []string{"nothing to examine"}
+	}
+	return lines
 }
 
 func verdict(check *view.Check) string {

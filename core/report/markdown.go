@@ -23,7 +23,14 @@ func CheckAsMarkdown(out Output, check *view.Check) { out.Put(MarkdownWithin(Max
 func MarkdownWithin(limit int, check *view.Check) []byte {
 	var coverage []string
 	for _, family := range check.Families {
-		coverage = append(coverage, family.Family+": "+examined(family))
+		for _, line := range coverageLines(family) {
+			coverage = append(coverage, family.Family+": "+line)
+		}
+	}
+	// The findings matter more, so coverage gets at most half of the room.
+	for shown := len(coverage); shown > 0 && len(AppendFenced(nil, coverage)) > limit/2; {
+		shown--
+		coverage = append(coverage[:shown], "(more lines did not fit)")
 	}
 	head := AppendFenced(fmt.Appendf(nil, "### Elfwright: %s\n\n", verdict(check)), append([]string{check.File}, coverage...))
 	const roomForEnding = 200

@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -34,6 +33,19 @@ type Check struct {
 type Coverage struct {
 	Family   string   `json:"family"`
 	Examined []string `json:"examined"`
+	// Skipped is what Elfwright could not examine, or not fully. It says nothing against the file.
+	Skipped []Skipped `json:"skipped,omitempty"`
+}
+
+// Skipped is all that went unexamined for one reason.
+type Skipped struct {
+	// What is Count with its noun, as in "3 functions".
+	What  string `json:"what"`
+	Count int    `json:"count"`
+	// Message gives the first place, and the reason.
+	Message string          `json:"message"`
+	Manual  string          `json:"manual"`
+	Places  []finding.Place `json:"places"`
 }
 
 // Failed reports whether there is an error.
@@ -49,10 +61,11 @@ func RunCheck(b *program.Bundle, request *CheckRequest) (_ *Check, err error) {
 	var c finding.Collector
 	check.Container(&b.Contents, &c)
 	if compares := slices.Contains(families, compare.Family); request.Against == 0 && compares && len(families) < len(check.Families()) {
-		return nil, errors.New("the rewrite family compares two files: name the original with --against")
+		return nil, fmt.Errorf("the rewrite family compares two files: give the original with %s", b.Env.Host.FileOption("against"))
 	} else if request.Against != 0 && !compares {
-		return nil, errors.New("--against is for the rewrite family, which --only leaves out")
+		return nil, fmt.Errorf("%s is for the rewrite family, which %s leaves out", b.Env.Host.FileOption("against"), b.Env.Host.Option("only"))
 	}
+	check.Companions(b, &c)
 	if !b.IsSeveral() || request.Against != 0 {
 		p, err := b.Program()
 		if err == nil {
@@ -95,7 +108,7 @@ func (request *CheckRequest) checkProgram(p *program.Program, families []string,
 // checkMembers leaves one entry in a family's coverage for each member that it examined.
 func checkMembers(b *program.Bundle, families []string, all *finding.Collector) {
 	all.Each(b.Env, "checking members", len(b.Members), func(_, index int, c *finding.Collector) {
-		member, env := b.Members[index], work.Env{Budget: b.Env.Budget.Share(), Meter: new(work.Meter)}
+		member, env := b.Members[index], work.Env{Host: b.Env.Host, Budget: b.Env.Budget.Share(), Meter: new(work.Meter)}
 		defer env.Budget.Close()
 		if p, err := b.OpenMember(member, env); err != nil {
 			check.ReportUnreadable(c, err)
@@ -109,7 +122,7 @@ func checkMembers(b *program.Bundle, families []string, all *finding.Collector) 
 func newCheck(file string, families []string, c *finding.Collector) *Check {
 	reply := &Check{File: file}
 	reply.Findings = slices.DeleteFunc(c.Findings(), func(f finding.Finding) bool {
-		return !check.IsChosen(f, families)
+		return !check.IsChosen(f, families) || f.Severity == finding.Skipped
 	})
 	severities := []finding.Severity{finding.Error, finding.Warning, finding.Note}
 	slices.SortStableFunc(reply.Findings, func(a, b finding.Finding) int {
@@ -121,9 +134,19 @@ func newCheck(file string, families []string, c *finding.Collector) *Check {
 	}
 	reply.Errors, reply.Warnings, reply.Notes = counts[finding.Error], counts[finding.Warning], counts[finding.Note]
 	for _, family := range families {
-		reply.Families = append(reply.Families, Coverage{family, append([]string{}, c.Coverage(family)...)})
+		reply.Families = append(reply.Families, coverageOf(family, c))
 	}
 	return reply
+}
+
+func coverageOf(family string, c *finding.Collector) Coverage {
+	coverage := Coverage{Family: family, Examined: append([]string{}, c.Coverage(family)...)}
+	for _, f := range c.Findings() {
+		if f.Severity == finding.Skipped && f.Family() == family {
+			coverage.Skipped = append(coverage.Skipped, Skipped{finding.Count(f.Count, f.Unit), f.Count, f.Message, f.Page, f.Places})
+		}
+	}
+	return coverage
 }
 
 // RepeatCheck returns the verdict that it is given, so that a host can have one in another format, whole or in part, without running the rules again.

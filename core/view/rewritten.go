@@ -69,7 +69,7 @@ func (r *Rewritten) noteLeft() {
 		r.Notef("left %s: %s", elf.Demangle(left.Name), left.Reason)
 	}
 	if more := len(r.Left) - named; more > 0 {
-		r.Notef("left %s more, which --report lists", finding.Count(more, "function"))
+		r.Notef("left %s more, which the full report lists", finding.Count(more, "function"))
 	}
 }
 

@@ -167,5 +167,5 @@ func noSuchType(p *program.Program, name string) error {
 	if len(similar) > 0 {
 		return fmt.Errorf("%s; similar names: %s", message, strings.Join(similar, ", "))
 	}
-	return fmt.Errorf("%s; --contains searches for part of a name", message)
+	return fmt.Errorf("%s; %s searches for part of a name", message, p.Env.Host.Option("contains"))
 }

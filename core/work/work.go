@@ -17,6 +17,7 @@ type Progress struct {
 
 // Env is a host's offer. The zero value is one thread, no limit and no progress.
 type Env struct {
+	Host    Host
 	Threads int
 	Budget  *Budget
 	Meter   *Meter

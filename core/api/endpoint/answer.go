@@ -37,7 +37,7 @@ func Answer(r *Request, body []byte, env work.Env) iter.Seq2[*Response, error] {
 		}
 		out := &pieces{next: r.respond(statusOK, mediaType(c.Format), nil), yield: yield}
 		// yield must be called from this goroutine.
-		env.Threads, env.Budget = 1, env.Budget.Share()
+		env.Host, env.Threads, env.Budget = work.HTTP, 1, env.Budget.Share()
 		defer env.Budget.Close()
 		err = work.Guard(func() error {
 			upload := body

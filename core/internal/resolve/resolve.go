@@ -96,7 +96,7 @@ func apply(set *reloc.Set, s *elf.Section, copied *section) error {
 	data, skipped := set.Apply(s, reloc.Shown)
 	set.File.Env.Budget.Release(uint64(len(data))) // the reply does not stay with the open file
 	if err == nil && skipped != nil {
-		err = elf.Damagef(skipped.Name(), "%s at %s cannot be applied; `check --only reloc` says why", skipped.Type.Name, skipped.Place())
+		err = elf.Damagef(skipped.Name(), "%s at %s cannot be applied; `check` says why", skipped.Type.Name, skipped.Place())
 	}
 	if copied.data = data; s.IsCompressed() {
 		compression, _ := s.Compression()

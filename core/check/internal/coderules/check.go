@@ -2,9 +2,6 @@
 package coderules
 
 import (
-	"slices"
-
-	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/program"
@@ -25,11 +22,11 @@ type checker struct {
 
 // Check builds every function's graph and examines it.
 func Check(p *program.Program, c *finding.Collector) {
-	if p.ELF.IsDebugFile() || !slices.ContainsFunc(p.ELF.Loaded(), func(s *elf.Section) bool { return s.IsCode() && s.Size() > 0 }) {
+	if p.ELF.IsDebugFile() || p.CodeSections() == 0 {
 		return
 	}
 	if err := p.CanDecode(); err != nil {
-		c.Addf(notUnderstood, "no decoder", "the file's code", "%v", err)
+		c.AddMany(noDecoder, "", p.CodeSections(), func() finding.Place { return finding.Place{Where: "the code", Detail: err.Error()} })
 		return
 	}
 	code, needsPads, canSign := p.Code(), p.ClaimsLandingPads(), p.Registers().SignsReturns

@@ -94,7 +94,8 @@ var cases = []struct{ rule, machine, template, fault, nearMiss string }{
 }
 
 func TestEachRuleAndItsNearMiss(t *testing.T) {
-	tripped := map[string]bool{}
+	foreign := fixture.Read(t, fixture.Assemble(t, "i386", "ret"))
+	tripped := map[string]bool{rulesOf(check(t, foreign, 1)): true}
 	for _, c := range cases {
 		tripped[c.rule] = true
 		t.Run(c.rule, func(t *testing.T) {

@@ -59,8 +59,15 @@ var (
 		Origin:   "Hand-written assembly with a path that misses its autiasp, or a tool that inlined or moved part of a prologue or an epilogue.",
 		Remedy:   rebuildCode,
 	})
+	noDecoder = Rules.Define(finding.Rule{
+		ID: "code/no-decoder", Severity: finding.Skipped, Unit: "code section",
+		Expected: "The file is for a machine whose instructions Elfwright decodes.",
+		Effect:   "None on the program. Its branches and pointers to code were not checked.",
+		Origin:   "A machine that Elfwright has no decoder for.",
+		Remedy:   "None is needed.",
+	})
 	notUnderstood = Rules.Define(finding.Rule{
-		ID: "code/not-understood", Severity: finding.Warning,
+		ID: "code/not-understood", Severity: finding.Skipped, Unit: "function",
 		Expected: "Every path through a function is known, so that all of it can be checked.",
 		Effect:   "Probably none on the program. The function's graph lacks edges, and faults on those paths go unreported.",
 		Origin:   "Hand-written assembly, a context switch, data among the instructions, or a machine whose jump tables are not analysed.",

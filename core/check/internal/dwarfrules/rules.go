@@ -38,21 +38,35 @@ var (
 		Remedy:   "See the elf and reloc findings, and build or copy the file again.",
 	})
 	bareAddresses = Rules.Define(finding.Rule{
-		ID: "dwarf/bare-addresses", Severity: finding.Warning,
+		ID: "dwarf/bare-addresses", Severity: finding.Skipped, Unit: "section",
 		Expected: "An object with several code sections has relocations that say which one each address is in.",
 		Effect:   "Addresses are ambiguous, so ranges, lines and symbols were not compared.",
 		Origin:   "The debug relocations were applied or removed.",
 		Remedy:   "Check the object as it was compiled.",
 	})
 	missingCompanion = Rules.Define(finding.Rule{
-		ID: "dwarf/missing-companion", Severity: finding.Warning,
-		Expected: "The files that hold the rest of the debug information are at hand, and belong to this build.",
+		ID: "dwarf/missing-companion", Severity: finding.Skipped, Unit: "companion file",
+		Expected: "The files that hold the rest of the debug information are at hand.",
 		Effect:   "What they hold went unchecked, and a debugger will lack it too.",
-		Origin:   "The file was copied without its companions, or they were built again.",
+		Origin:   "The debug information is in a package of its own, or the file was copied without its companions.",
 		Remedy:   "Put the companion where the file names it, or open the two together.",
 	})
+	staleCompanion = Rules.Define(finding.Rule{
+		ID: "dwarf/stale-companion", Severity: finding.Warning,
+		Expected: "The file that has a companion's name belongs to this build.",
+		Effect:   "It was not used, so what it should hold went unchecked. A debugger will refuse it too.",
+		Origin:   "One of the two files was built again without the other.",
+		Remedy:   "Find the companion that has the id which the finding gives, or build both again.",
+	})
+	UnusedCompanion = Rules.Define(finding.Rule{
+		ID: "dwarf/unused-companion", Severity: finding.Skipped, Unit: "given file",
+		Expected: "Each file that is given as a companion has the id that the program asks for.",
+		Effect:   "It was neither used nor checked.",
+		Origin:   "It belongs to another program, or to another build of this one.",
+		Remedy:   "Give the companion that has the id which the message names.",
+	})
 	tooCostly = Rules.Define(finding.Rule{
-		ID: "dwarf/too-costly", Severity: finding.Warning,
+		ID: "dwarf/too-costly", Severity: finding.Skipped, Unit: "place",
 		Expected: "Each long string, list or table serves a few entries, and chains of types are short.",
 		Effect:   "What the finding names went unchecked, and other readers may take hours over it.",
 		Origin:   originDamage,

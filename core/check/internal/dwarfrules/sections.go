@@ -17,7 +17,11 @@ var uncheckedWithout = map[program.CompanionKind]string{
 func (c *checker) checkCompanions(out *finding.Collector) {
 	for _, m := range c.debug.Missing() {
 		c.lacksCompanion = true
-		out.Addf(missingCompanion, string(m.Kind), m.Where, "%v, so %s went unchecked", m, uncheckedWithout[m.Kind])
+		rule := missingCompanion
+		if m.Mismatch != nil {
+			rule = staleCompanion
+		}
+		out.Addf(rule, string(m.Kind), m.Where, "%v, so %s went unchecked", m, uncheckedWithout[m.Kind])
 	}
 	if c.debug.Split {
 		out.Addf(missingCompanion, "skeleton", c.debug.SectionName(dwarf.Info),

@@ -33,7 +33,7 @@ var (
 		Remedy:   buildAgain,
 	})
 	tooLarge = Rules.Define(finding.Rule{
-		ID: "elf/too-large", Severity: finding.Warning,
+		ID: "elf/too-large", Severity: finding.Skipped, Unit: "section",
 		Expected: "A compressed section fits in this host's memory once it is expanded.",
 		Effect:   "It has not been checked.",
 		Origin:   "A very large file, or a false size in the section's header.",

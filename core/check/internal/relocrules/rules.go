@@ -68,7 +68,7 @@ var (
 		Remedy:   "Compare the number with the ABI of the toolchain that made the file.",
 	})
 	unapplied = Rules.Define(finding.Rule{
-		ID: "reloc/unapplied", Severity: finding.Warning,
+		ID: "reloc/unapplied", Severity: finding.Skipped, Unit: "relocation",
 		Expected: "Every relocation of a debug or unwind section can be applied before the section is read.",
 		Effect:   "These fields are read as they are stored, so the names, addresses or sizes in them may be wrong.",
 		Origin:   "A type that needs a linker, or one that Elfwright does not compute.",
@@ -156,7 +156,7 @@ var (
 		Expected: "The bytes under a kept relocation hold its value, or one of the linker's known rewrites of it.",
 		Effect:   "If the bytes are wrong, the program is. If the relocation is, a rewriter that trusts it breaks the program.",
 		Origin:   "A patch after linking, or a linker's bug: gold on AArch64 misplaces the relocations of each section that precedes a stub table.",
-		Remedy:   "See both values with `relocs --explain`, and compare with the file as it was linked.",
+		Remedy:   "Have `relocs` explain the entry to see both values, and compare with the file as it was linked.",
 	})
 	displaced = Rules.Define(finding.Rule{
 		ID: "reloc/section-symbol", Severity: finding.Warning,
@@ -180,7 +180,7 @@ var (
 		Remedy:   "Nothing: read such a table by its bytes.",
 	})
 	unverified = Rules.Define(finding.Rule{
-		ID: "reloc/unverified", Severity: finding.Warning,
+		ID: "reloc/unverified", Severity: finding.Skipped, Unit: "relocation",
 		Expected: "Every kept relocation can be computed again and compared with the bytes.",
 		Effect:   "These were not compared.",
 		Origin:   "A REL table, whose addends the linker overwrites, an unwind table that it rearranged, or code for a machine other than x86-64 and AArch64.",
