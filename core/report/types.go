@@ -15,8 +15,14 @@ func TypeSummaryRows() Printer[view.TypeSummary] {
 	return func(b []byte, t *view.TypeSummary) []byte {
 		b, heading = append(b, heading...), ""
 		b = AppendNumber(AppendNumber(AppendNumber(b, t.Size, 10), uint64(t.Members), 7), uint64(t.Holes), 5)
-		b = AppendNumber(AppendNumber(AppendNumber(b, t.HoleBytes, 9), t.Padding, 8), t.Saving, 8)
-		return append(AppendText(AppendColumn(b, string(t.Kind), 7), cmp.Or(t.Name, "(unnamed, at "+t.DIE+")")), '\n')
+		b = AppendNumber(AppendNumber(b, t.HoleBytes, 9), t.Padding, 8)
+		name := cmp.Or(t.Name, "(unnamed, at "+t.DIE+")")
+		if t.Limit == "" {
+			b = AppendNumber(b, t.Saving, 8)
+		} else {
+			b, name = append(b, "       ? "...), name+"  ("+t.Limit+")"
+		}
+		return append(AppendText(AppendColumn(b, string(t.Kind), 7), name), '\n')
 	}
 }
 

@@ -18,6 +18,8 @@ type Measure struct {
 	Unused
 	// Saving is the number of bytes that the suggested order gains.
 	Saving uint64
+	// Limit names the limit that kept the type from being measured or reordered, if one did.
+	Limit string
 }
 
 // Measures has the measure of each entry.
@@ -50,16 +52,35 @@ func (b *Builder) begin(e *Entry) *record {
 	if b.inlined, b.steps = 0, 0; b.cut || len(b.records) > keptRecords {
 		b.records, b.cut = map[dwarf.DIE]*record{}, false
 	}
-	return b.recordOf(e.DIE)
+	b.learnt = false
+	r := b.recordOf(e.DIE)
+	if b.cut && b.learnt {
+		return b.begin(e) // which now stops at the types that proved too deep
+	}
+	return r
+}
+
+var unsizedProblem = fmt.Sprintf("the size is settled at run time, or is above the limit, %d", uint64(MaxSize))
+
+// limit says why no other order of the members is sought, where that is for a limit of ours.
+func (r *record) limit(unused Unused) string {
+	switch {
+	case r.height > MaxDepth:
+		return fmt.Sprintf("its members nest deeper than the limit, %d, so its alignment and a tighter order are unknown", MaxDepth)
+	case len(r.members) > maxReordered && r.mayGain(unused):
+		return fmt.Sprintf("a tighter order was not sought, since it has more members than the limit, %d", maxReordered)
+	}
+	return ""
 }
 
 // Measure counts a type's members and gaps.
 func (b *Builder) Measure(e *Entry) Measure {
 	r := b.begin(e)
 	if r == nil {
-		return Measure{Kind: kindOf(e.DIE.Tag)}
+		return Measure{Kind: kindOf(e.DIE.Tag), Limit: unsizedProblem}
 	}
 	m := Measure{Kind: r.kind(), Members: r.countMembers(), Unused: sumGaps(r.gaps())}
+	m.Limit = r.limit(m.Unused)
 	if order, size := b.tighten(r, m.Unused); order != nil {
 		m.Saving = r.size - size
 	}
@@ -75,7 +96,7 @@ func (b *Builder) Layout(e *Entry) Layout {
 	l.File, l.Line = declaredAt(e.DIE)
 	r := b.begin(e)
 	if r == nil {
-		l.Unsized, l.Problems = true, []string{fmt.Sprintf("the size is settled at run time, or is above the limit, %d", uint64(MaxSize))}
+		l.Unsized, l.Problems = true, []string{unsizedProblem}
 		return l
 	}
 	gaps := r.gaps()
@@ -91,6 +112,9 @@ func (b *Builder) Layout(e *Entry) Layout {
 	}
 	if order, size := b.tighten(r, l.Unused); order != nil {
 		l.Suggestion = &Suggestion{size, b.fields(r, order, findGaps(order, size), 0)}
+	}
+	if limit := r.limit(l.Unused); limit != "" {
+		l.Problems = append(slices.Clip(l.Problems), limit)
 	}
 	if b.inlined > maxInlined {
 		l.Problems = append(slices.Clip(l.Problems), fmt.Sprintf("unnamed types are not opened past the limit of %d fields", maxInlined))

@@ -2,10 +2,12 @@ package types
 
 import (
 	"cmp"
+	"fmt"
 	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/work"
@@ -30,7 +32,7 @@ type Entry struct {
 type Catalog struct {
 	// Entries is sorted by name, and then by place in the file.
 	Entries []Entry
-	// Damage says which units could not be read to their end.
+	// Damage says which units could not be read to their end, or have types past a limit.
 	Damage []error
 
 	env  work.Env
@@ -39,6 +41,8 @@ type Catalog struct {
 	// scopes holds the entries of each unit that enclose some type, in file order.
 	scopes   map[*dwarf.Unit]func() []scope
 	measures func() []Measure
+	// tooDeep has the size of each record, by its DIE, that is known to nest deeper than MaxDepth.
+	tooDeep sync.Map
 }
 
 // entryFootprint is the memory that an entry takes with a typical name.
@@ -94,7 +98,7 @@ type scanner struct {
 	unit  int
 }
 
-func (s *scanner) scan(unit int) error {
+func (s *scanner) scan(unit int) (pastLimit error) {
 	s.startUnit()
 	s.unit = unit
 	w := s.catalog.list[unit].Walk()
@@ -104,14 +108,17 @@ func (s *scanner) scan(unit int) error {
 			if target := typeOf(w.DIE); isUnnamedRecord(target) && isDefinition(target) {
 				s.note(s.catalog.qualified(w.DIE), target, s.unnamed(target), true)
 			}
-		case IsRecord(w.Tag) && w.Depth < MaxDepth && isDefinition(w.DIE):
+		case !IsRecord(w.Tag) || !isDefinition(w.DIE):
+		case w.Depth >= MaxDepth && pastLimit == nil:
+			pastLimit = fmt.Errorf("%s: types whose scopes nest deeper than the limit, %d, are left out", w.Where(), MaxDepth)
+		case w.Depth < MaxDepth:
 			hash, nests := s.body(w.DIE)
 			if s.note(s.catalog.qualified(w.DIE), w.DIE, hash, false); !nests {
 				w.SkipChildren()
 			}
 		}
 	}
-	return w.Err()
+	return cmp.Or(w.Err(), pastLimit)
 }
 
 func (s *scanner) note(name string, d dwarf.DIE, body uint64, typedef bool) {

@@ -36,8 +36,10 @@ type Builder struct {
 	steps int
 	// inlined counts the current layout's fields of unnamed types.
 	inlined int
-	// cut means that a cycle or MaxDepth has ended some record early.
+	// cut means that a cycle or maxDescent has ended some record early.
 	cut bool
+	// learnt means that the current layout has added to Catalog.tooDeep.
+	learnt bool
 }
 
 // NewBuilder returns a builder for cache lines of a size, which must not be 0.
@@ -45,8 +47,17 @@ func (c *Catalog) NewBuilder(cacheLine uint64) *Builder {
 	return &Builder{catalog: c, cacheLine: cacheLine, records: map[dwarf.DIE]*record{}}
 }
 
+// maxDescent is twice MaxDepth, so that a descent which is cut short proves MaxDepth
+// types too deep at once. A long chain of nested structs then takes linear time.
+const maxDescent = 2 * MaxDepth
+
+// tooDeepShape stands for any type that nests deeper than MaxDepth. It does not depend on how far a descent has gone.
+func tooDeepShape(size uint64, known bool) shape {
+	return shape{size: size, align: 1, known: known, vague: true, height: MaxDepth + 1}
+}
+
 func (b *Builder) shapeOf(d dwarf.DIE) shape {
-	if !d.Valid() || b.depth >= MaxDepth {
+	if !d.Valid() || b.depth >= maxDescent {
 		b.cut = b.cut || d.Valid()
 		return unknownShape
 	}
@@ -54,9 +65,8 @@ func (b *Builder) shapeOf(d dwarf.DIE) shape {
 	b.depth++
 	s := b.naturalShape(d)
 	b.depth--
-	// A remembered record may lead deeper than a fresh descent would have gone.
 	if s.height++; s.height > MaxDepth {
-		s.vague = true
+		s = tooDeepShape(s.size, s.known)
 	}
 	if align, ok := d.Constant(dwarf.AttrAlignment); ok && isAlignment(align) {
 		s.align, s.vague = align, false
@@ -71,10 +81,7 @@ func isAlignment(n uint64) bool { return bits.OnesCount64(n) == 1 && n <= MaxSiz
 
 func (b *Builder) naturalShape(d dwarf.DIE) shape {
 	if IsRecord(d.Tag) {
-		if r := b.recordOf(d); r != nil {
-			return shape{size: r.size, align: r.align, known: true, vague: r.vague, height: r.height, complex: r.complex, record: r}
-		}
-		return unknownShape
+		return b.recordShape(d)
 	}
 	storage := b.catalog.abi.storageOf(d)
 	switch {
@@ -98,6 +105,23 @@ func (b *Builder) naturalShape(d dwarf.DIE) shape {
 		unit = 8
 	}
 	return shape{size: storage.size, align: max(min(unit&-unit, b.catalog.abi.ScalarAlign), 1), known: true}
+}
+
+func (b *Builder) recordShape(d dwarf.DIE) shape {
+	if _, isRemembered := b.records[d]; !isRemembered {
+		if size, ok := b.catalog.tooDeep.Load(d); ok {
+			return tooDeepShape(size.(uint64), true)
+		}
+	}
+	r := b.recordOf(d)
+	if r == nil {
+		return unknownShape
+	}
+	if r.height >= MaxDepth {
+		b.catalog.tooDeep.Store(d, r.size)
+		b.learnt = true
+	}
+	return shape{size: r.size, align: r.align, known: true, vague: r.vague, height: r.height, complex: r.complex, record: r}
 }
 
 // atomicShape aligns a small value to its size. clang first rounds that up to a power of two; gcc does not.

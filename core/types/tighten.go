@@ -41,7 +41,7 @@ func (p piece) width() (bits uint64) {
 
 // tighten returns the members in an order that makes the type smaller, with the new size, or nil.
 func (b *Builder) tighten(r *record, unused Unused) ([]member, uint64) {
-	if unused.Waste < r.align || languageOf(r.die) == Rust || !r.mayReorder() {
+	if !r.mayGain(unused) || !r.mayReorder() {
 		return nil, 0
 	}
 	head, pieces, tail := r.cut()
@@ -65,8 +65,13 @@ func (b *Builder) tighten(r *record, unused Unused) ([]member, uint64) {
 	return best, bestSize
 }
 
+// mayGain is false for Rust, whose compiler has chosen the order.
+func (r *record) mayGain(unused Unused) bool {
+	return unused.Waste >= r.align && languageOf(r.die) != Rust && r.die.Tag != dwarf.TagUnionType
+}
+
 func (r *record) mayReorder() bool {
-	if r.die.Tag == dwarf.TagUnionType || r.packed || r.vague || len(r.variants)+len(r.virtuals)+len(r.problems) > 0 || len(r.members) > maxReordered {
+	if r.packed || r.vague || len(r.variants)+len(r.virtuals)+len(r.problems) > 0 || len(r.members) > maxReordered {
 		return false
 	}
 	for i := range r.members {

@@ -268,7 +268,7 @@ func TestLimitsOfALayout(t *testing.T) {
 	if under, over := layoutOf(t, p, "sorted"), layoutOf(t, p, "unsorted"); under.Suggestion == nil || over.Suggestion != nil {
 		t.Errorf("%d members have the suggestion %v, and %d have %v", under.Members, under.Suggestion != nil, over.Members, over.Suggestion != nil)
 	}
-	for name, want := range map[string]string{"largest": "[]", "larger": "above the limit, 1125899906842624", "open": "[]", "closed": "limit of 65536"} {
+	for name, want := range map[string]string{"sorted": "[]", "unsorted": "the limit, 2048", "largest": "[]", "larger": "above the limit, 1125899906842624", "open": "[]", "closed": "limit of 65536"} {
 		if got := fmt.Sprint(layoutOf(t, p, name).Problems); !strings.Contains(got, want) {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}

@@ -39,6 +39,7 @@ func (b *Builder) readVariant(r *record, v *variant, d dwarf.DIE) {
 		switch child.Tag {
 		case dwarf.TagMember:
 			m := b.readMember(child)
+			r.height = max(r.height, m.height)
 			// rustc gives a variant one member: a struct as large as the enum, which holds the fields.
 			if m.record != nil && m.bit == 0 && languageOf(d) == Rust {
 				b.catalog.env.Meter.Spend(len(m.record.members) * fieldCost)

@@ -44,6 +44,8 @@ type TypeSummary struct {
 	types.Unused
 	// Saving is what the suggested order of members gains, in bytes.
 	Saving uint64 `json:"saving"`
+	// Limit names the limit that kept the type from being measured or reordered, if one did. Saving is then unknown.
+	Limit string `json:"limit,omitempty"`
 }
 
 const defaultCacheLine = 64
@@ -59,7 +61,7 @@ func TypeSummaries(p *program.Program, request *TypesRequest) (_ *List[TypeSumma
 	defer work.Catch(&err)()
 	return listTypes(p, request, func(b *types.Builder, e *types.Entry) TypeSummary {
 		m := b.Measure(e)
-		return TypeSummary{e.Name, m.Kind, e.DIE.Where(), e.Definitions, e.Size, m.Members, m.Unused, m.Saving}
+		return TypeSummary{e.Name, m.Kind, e.DIE.Where(), e.Definitions, e.Size, m.Members, m.Unused, m.Saving, m.Limit}
 	})
 }
 
@@ -86,7 +88,8 @@ func listTypes[Row any](p *program.Program, request *TypesRequest, describe func
 	})
 	noteDebug(&list.Problems, p.DWARF())
 	list.Note(catalog.Damage...)
-	if len(catalog.Entries) == 0 && len(p.DWARF().Units()) > 0 {
+	list.Note(chosen.unmeasured...)
+	if len(catalog.Entries)+len(catalog.Damage) == 0 && len(p.DWARF().Units()) > 0 {
 		list.Notef("the DWARF describes no struct, class or union; -g1 and -gline-tables-only leave them out")
 	}
 	return list, nil
@@ -96,7 +99,9 @@ var typeOrders = []string{"name", "size", "waste", "holes", "saving"}
 
 type chosenTypes struct {
 	entries []int
-	err     error
+	// unmeasured has the types that a filter may have dropped only because they are past a limit.
+	unmeasured []error
+	err        error
 }
 
 func chooseTypes(p *program.Program, filter *TypeFilter) chosenTypes {
@@ -124,16 +129,22 @@ func chooseTypes(p *program.Program, filter *TypeFilter) chosenTypes {
 	if filter.DIE != "" && len(entries) > 1 && catalog.Entries[entries[0]].Name == "" {
 		entries = entries[1:]
 	}
+	var unmeasured []error
 	if filter.MinWaste > 0 || filter.Reorderable {
 		measures := catalog.Measures()
 		entries = slices.DeleteFunc(entries, func(i int) bool {
-			return measures[i].Waste < filter.MinWaste || filter.Reorderable && measures[i].Saving == 0
+			m := &measures[i]
+			isDropped := m.Waste < filter.MinWaste || filter.Reorderable && m.Saving == 0
+			if isDropped && m.Limit != "" && len(unmeasured) <= maxProblems {
+				unmeasured = append(unmeasured, fmt.Errorf("%s is not listed: %s", catalog.Entries[i].Name, m.Limit))
+			}
+			return isDropped
 		})
 	}
 	if key := typeKey(catalog, filter.Sort); key != nil {
 		slices.SortFunc(entries, func(a, b int) int { return cmp.Or(cmp.Compare(key(b), key(a)), a-b) })
 	}
-	return chosenTypes{entries: entries}
+	return chosenTypes{entries: entries, unmeasured: unmeasured}
 }
 
 func typeKey(catalog *types.Catalog, order string) func(entry int) uint64 {
