@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // The private addresses of an object's sections. They start above 0, which
@@ -157,28 +159,6 @@ func (f *File) ParsePlace(text string) (Address, error) {
 	return s.Address(number), nil
 }
 
-// placeNumber finds the one section of an object that a bare number can mean. Code comes first.
-func (f *File) placeNumber(number uint64) (Address, error) {
-	var code, data []Address
-	for _, s := range f.loaded {
-		if offset := number - s.Base; offset < s.StoredSize && s.IsCode() {
-			code = append(code, Address{s, offset})
-		} else if offset < s.StoredSize {
-			data = append(data, Address{s, offset})
-		}
-	}
-	if len(code) == 0 {
-		code = data
-	}
-	switch len(code) {
-	case 0:
-		return Address{}, fmt.Errorf("no section of this object holds address %#x: write SECTION+OFFSET", number)
-	case 1:
-		return code[0], nil
-	}
-	return Address{}, fmt.Errorf("%d sections of this object hold address %#x: write one, such as %s or %s", len(code), number, code[0], code[1])
-}
-
 // Load gives a section of an object the address that a JIT or a module loader
 // would, from "SECTION=ADDRESS". Call it before anything reads the file.
 func (f *File) Load(assignment string) error {
@@ -193,6 +173,7 @@ func (f *File) Load(assignment string) error {
 	if err == nil {
 		s.Base, err = ParseHex(assignment[equals+1:])
 	}
+	f.byNumber = work.Lazy[[2]sectionsByNumber]{}
 	if err == nil && f.Word(s.Base) != s.Base {
 		err = fmt.Errorf("%#x does not fit the %d bits of this file's addresses", s.Base, 8*f.WordSize)
 	}

@@ -57,6 +57,8 @@ type File struct {
 
 	dynamic     work.Lazy[Dynamic]
 	symbolIndex work.Lazy[SymbolIndex]
+	// byNumber has the code sections of an object, and then the others.
+	byNumber work.Lazy[[2]sectionsByNumber]
 }
 
 // Damage is a fault in the file's structure.

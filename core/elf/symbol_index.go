@@ -19,6 +19,8 @@ type SymbolIndex struct {
 	// replaces a binary search's twenty cache misses with two or three.
 	buckets []uint32
 	shift   uint
+	// aliases has the other functions that start where the symbol of a span does, by that address.
+	aliases map[uint64][]uint32
 }
 
 type span struct {
@@ -57,6 +59,35 @@ func (x *SymbolIndex) Find(addr uint64) (Cover, bool) {
 	}
 	s := &x.spans[low]
 	return Cover{int(s.symbol), s.origin, s.start, s.end, low}, s.start <= addr
+}
+
+// OtherNames returns the names of the other functions that start where a cover's symbol does. They are its aliases, or
+// functions with the same code that the linker has folded into one; a symbol table does not say which.
+func (x *SymbolIndex) OtherNames(cover Cover) (names []string) {
+	aliases := x.aliases[cover.Addr]
+	if len(aliases) == 0 {
+		return nil
+	}
+	seen := map[string]bool{sourceFunction(x.Table.NameAt(cover.Index)): true}
+	for _, alias := range aliases {
+		name := x.Table.NameAt(int(alias))
+		if function := sourceFunction(name); !seen[function] {
+			names, seen[function] = append(names, name), true
+		}
+	}
+	return names
+}
+
+// structorVariants maps the Itanium ABI's base-object constructors and destructors to their complete-object twins.
+var structorVariants = strings.NewReplacer("C2E", "C1E", "C2I", "C1I", "C2B", "C1B", "D2E", "D1E", "D2B", "D1B")
+
+// sourceFunction reduces the symbols that a compiler makes for one function to one name.
+func sourceFunction(name string) string {
+	name, _, _ = strings.Cut(name, "@")
+	if name = strings.TrimSuffix(name, ".localalias"); strings.HasPrefix(name, "_Z") {
+		return structorVariants.Replace(name)
+	}
+	return name
 }
 
 // ReadAhead is for a walk in address order. Every so many steps, it prefetches the names that come next.
@@ -135,14 +166,14 @@ func (x *SymbolIndex) names(s *Symbol) bool {
 
 type candidate struct {
 	// size, for a symbol that has none, is the most that it may cover.
-	size   uint64
-	symbol uint32
-	sized  bool
-	rank   uint8
+	size              uint64
+	symbol            uint32
+	sized, isFunction bool
+	rank              uint8
 }
 
 func newCandidate(s *Symbol, index int) candidate {
-	c := candidate{size: s.Size, symbol: uint32(index), sized: s.Size > 0}
+	c := candidate{size: s.Size, symbol: uint32(index), sized: s.Size > 0, isFunction: s.IsFunction()}
 	if !c.sized {
 		// A label in code names what follows it; one in data may just mark an end.
 		c.size = 1
@@ -159,7 +190,7 @@ func newCandidate(s *Symbol, index int) candidate {
 }
 
 func (x *SymbolIndex) cutSpans(starts []uint64, order []uint32, candidates []candidate) {
-	x.spans = make([]span, 0, len(starts))
+	x.spans, x.aliases = make([]span, 0, len(starts)), map[uint64][]uint32{}
 	var open []span // symbols that enclose the position, outermost first
 	var position uint64
 	advance := func(to uint64) {
@@ -176,10 +207,15 @@ func (x *SymbolIndex) cutSpans(starts []uint64, order []uint32, candidates []can
 		position = to
 	}
 	for i := 0; i < len(starts); {
-		start, best := starts[i], candidates[order[i]]
+		first, start, best := i, starts[i], candidates[order[i]]
 		for i++; i < len(starts) && starts[i] == start; i++ {
 			if alias := candidates[order[i]]; alias.rank > best.rank || alias.rank == best.rank && alias.size > best.size {
 				best = alias
+			}
+		}
+		for _, k := range order[first:i] {
+			if alias := candidates[k]; alias.isFunction && alias.sized && alias.symbol != best.symbol {
+				x.aliases[start] = append(x.aliases[start], alias.symbol)
 			}
 		}
 		advance(start)

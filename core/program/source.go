@@ -2,7 +2,6 @@ package program
 
 import (
 	abi "debug/elf"
-	"strings"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/symbolize"
@@ -42,24 +41,4 @@ func (p *Program) Symbolizer() *symbolize.Index {
 		p.DWARF().Prefetch(dwarf.Info, dwarf.Line, dwarf.Str, dwarf.Abbrevs, dwarf.RngLists)
 		return symbolize.New(p.DWARF().File, p.Env)
 	})
-}
-
-type symbolAddresses map[string][]uint64
-
-// SymbolAddresses returns the flat addresses of the symbols that have a name, which is without any version.
-func (p *Program) SymbolAddresses(name string) []uint64 {
-	return once(p, func() symbolAddresses {
-		table, byName := p.ELF.SymbolIndex().Table, symbolAddresses{}
-		for i := range table.Len() {
-			s := table.At(i)
-			if s.Section == nil || !s.Section.IsLoaded() || s.NameOffset == 0 || s.Type() == abi.STT_TLS {
-				continue
-			}
-			name, _, _ := strings.Cut(table.Name(&s), "@")
-			if address, known := p.ELF.CodeAddress(&s), byName[name]; len(known) == 0 || known[len(known)-1] != address && known[0] != address {
-				byName[name] = append(known, address)
-			}
-		}
-		return byName
-	})[name]
 }

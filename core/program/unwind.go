@@ -144,13 +144,16 @@ func (p *Program) unwindTarget() unwind.Target {
 }
 
 // CodeSections counts the sections that hold instructions.
-func (p *Program) CodeSections() (count int) {
-	for _, s := range p.ELF.Loaded() {
-		if s.IsCode() && s.Size() > 0 {
-			count++
+func (p *Program) CodeSections() int {
+	type sectionCount int
+	return int(once(p, func() (count sectionCount) {
+		for _, s := range p.ELF.Loaded() {
+			if s.IsCode() && s.Size() > 0 {
+				count++
+			}
 		}
-	}
-	return count
+		return count
+	}))
 }
 
 // FrameEncoding is that of the expressions in call-frame information.

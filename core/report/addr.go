@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"strconv"
+	"strings"
 
 	"github.com/elfwright/elfwright/core/view"
 )
@@ -33,6 +34,13 @@ func appendAddressInfo(b []byte, a *view.AddressInfo) []byte {
 		b = AppendText(append(b, "in "...), a.Section)
 	default:
 		b = append(b, "nothing is loaded here"...)
+	}
+	if len(a.Others) > 0 {
+		b = AppendText(append(b, " (the same code is also "...), strings.Join(a.Others, ", "))
+		if more := a.OtherCount - len(a.Others); more > 0 {
+			b = Appendf(b, " and %d more", more)
+		}
+		b = append(b, ')')
 	}
 	b = append(b, '\n')
 	for i := range a.Frames {

@@ -85,7 +85,7 @@ func agree(p *program.Program, ours *view.AddressInfo, theirs []peerFrame) bool 
 	}
 	for i, f := range ours.Frames {
 		want := theirs[i]
-		if !f.Inlined && want.FunctionName != f.Function && len(p.DWARF().Holder.SymbolAddresses(strings.Split(want.FunctionName, "@")[0])) > 0 {
+		if !f.Inlined && want.FunctionName != f.Function && len(p.DWARF().Holder.SymbolsNamed(strings.Split(want.FunctionName, "@")[0])) > 0 {
 			want.FunctionName = f.Function
 		}
 		if (peerFrame{f.Function, f.File, f.Line, f.Column, f.Discriminator}) != want {

@@ -1,6 +1,8 @@
 package view
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -46,6 +48,10 @@ type AddressInfo struct {
 	Section string `json:"section,omitempty"`
 	// Symbol is the function or object in the symbol table, as in "main+0x10".
 	Symbol string `json:"symbol,omitempty"`
+	// Others names the first few other functions that have this very code: aliases, or functions that the linker has folded.
+	// The address may then belong to any of them. OtherCount counts them all.
+	Others     []string `json:"others,omitempty"`
+	OtherCount int      `json:"otherCount,omitempty"`
 	// Frames starts with the innermost inlined function. Without DWARF it has the function's symbol alone.
 	Frames []SourceFrame `json:"frames"`
 }
@@ -60,6 +66,11 @@ type SourceFrame struct {
 
 const addressesPerJob = 128
 
+// maxOthers keeps an answer short: thousands of empty functions may be folded into one.
+const maxOthers = 8
+
+var errOnlyGoTable = errors.New("without DWARF, inlined calls are not shown: a line may be that of a function inlined into the one named")
+
 // Addr finds the symbols, lines and inlined calls at addresses. It visits them
 // in rising order, so that each unit is searched while it is in the processor's cache.
 func Addr(p *program.Program, request *AddrRequest) (_ *Addresses, err error) {
@@ -68,7 +79,7 @@ func Addr(p *program.Program, request *AddrRequest) (_ *Addresses, err error) {
 	addresses, order := make([]uint64, 0, len(reply.Rows)), make([]uint32, 0, len(reply.Rows))
 	for i, query := range request.Addresses {
 		reply.Rows[i] = AddressInfo{Query: query, Frames: []SourceFrame{}}
-		if address, err := parseQuery(p, query); err != nil {
+		if address, err := parseQuery(p, query, &reply.Problems); err != nil {
 			reply.Rows[i].Error = err.Error()
 		} else {
 			addresses, order = append(addresses, address), append(order, uint32(i))
@@ -87,8 +98,7 @@ func Addr(p *program.Program, request *AddrRequest) (_ *Addresses, err error) {
 		}
 		l := locator{p: p, debug: p.DWARF(), Naming: request.Naming, demangled: &demangled}
 		for _, address := range addresses {
-			symbol, _ := l.symbol(address)
-			l.spell(symbol)
+			l.spell(l.symbol(address).Name)
 		}
 	})
 	p.Env.Each("", (len(order)+addressesPerJob-1)/addressesPerJob, func(_, job int) {
@@ -98,7 +108,11 @@ func Addr(p *program.Program, request *AddrRequest) (_ *Addresses, err error) {
 		}
 	})
 	noteHeaders(&reply.Problems, p.ELF)
-	noteDebug(&reply.Problems, p.DWARF())
+	if len(p.DWARF().Units()) > 0 || p.GoTable() == nil {
+		noteDebug(&reply.Problems, p.DWARF())
+	} else {
+		reply.Note(cmp.Or(p.GoTable().Damage, errOnlyGoTable))
+	}
 	reply.Note(damage...)
 	return reply, nil
 }
@@ -110,6 +124,9 @@ type locator struct {
 	symbolizer *symbolize.Index
 	Naming
 	frames []symbolize.Frame
+	// others has the other names of the last symbol that was found, which starts at entry.
+	others []string
+	entry  uint64
 	// demangled is shared: one name takes as long as ten addresses, and inlined functions recur in every unit.
 	demangled *sync.Map
 }
@@ -133,10 +150,13 @@ func (l *locator) locate(info *AddressInfo, address uint64) (damage error) {
 		return nil
 	}
 	info.Section = section.Label
-	symbol, offset := l.symbol(address)
-	spelt := l.spell(symbol)
+	at := l.symbol(address)
+	symbol, spelt := at.Name, l.spell(at.Name)
 	if symbol != "" {
-		info.Symbol = elf.Location{Name: spelt, Offset: offset}.String()
+		info.Symbol = elf.Location{Name: spelt, Offset: at.Offset}.String()
+	}
+	for _, other := range l.others[:min(len(l.others), maxOthers)] {
+		info.Others, info.OtherCount = append(info.Others, l.spell(other)), len(l.others)
 	}
 	if !section.IsCode() {
 		return nil
@@ -151,19 +171,27 @@ func (l *locator) locate(info *AddressInfo, address uint64) (damage error) {
 		info.Frames = append(info.Frames, SourceFrame{l.name(frame.Function, inlined, symbol), frame.Position, inlined})
 	}
 	if len(info.Frames) == 0 && symbol != "" {
-		info.Frames = append(info.Frames, SourceFrame{Function: spelt})
+		position, _ := l.p.GoTable().Position(address)
+		info.Frames = append(info.Frames, SourceFrame{Function: spelt, Position: position})
 	}
 	return damage
 }
 
 // symbol asks the separate debug file first, whose table is the fuller.
-func (l *locator) symbol(address uint64) (name string, offset int64) {
+func (l *locator) symbol(address uint64) elf.Location {
 	for _, f := range [...]*elf.File{l.debug.Holder.ELF, l.p.ELF} {
 		if cover, ok := f.SymbolIndex().Find(address); ok {
-			return f.SymbolIndex().Table.NameAt(cover.Index), int64(address - cover.Addr)
+			if l.others == nil || l.entry != cover.Addr {
+				l.others, l.entry = f.SymbolIndex().OtherNames(cover), cover.Addr
+			}
+			return elf.Location{Name: f.SymbolIndex().Table.NameAt(cover.Index), Offset: int64(address - cover.Addr)}
 		}
 	}
-	return "", 0
+	l.others = nil
+	if name, entry, ok := l.p.GoTable().Function(address); ok {
+		return elf.Location{Name: name, Offset: int64(address - entry)}
+	}
+	return elf.Location{}
 }
 
 // name prefers a linkage name, which has the scopes. gcc gives none to a C++
@@ -177,31 +205,4 @@ func (l *locator) name(function dwarf.DIE, inlined bool, symbol string) string {
 		return name
 	}
 	return l.spell(symbol)
-}
-
-// parseQuery reads what ParseAddress does, and also SYMBOL, SYMBOL+OFFSET and the kernel's SYMBOL+OFFSET/SIZE.
-func parseQuery(p *program.Program, query string) (uint64, error) {
-	query = strings.TrimSpace(strings.TrimPrefix(query, "\ufeff"))
-	// Backtraces print an address as "[0x401136]" or "[<ffffffff81000000>]".
-	address, err := p.ELF.ParseAddress(strings.Trim(query, "[<>]"))
-	if err == nil {
-		return address, nil
-	}
-	name, offset := query, uint64(0)
-	if plus := strings.LastIndexByte(query, '+'); plus > 0 {
-		digits, _, _ := strings.Cut(query[plus+1:], "/")
-		if number, notHex := elf.ParseHex(digits); notHex == nil {
-			name, offset = strings.TrimSpace(query[:plus]), number
-		}
-	}
-	_, notNumber := elf.ParseHex(query)
-	switch found := p.DWARF().Holder.SymbolAddresses(name); {
-	case len(found) == 1:
-		return found[0] + offset, nil
-	case len(found) > 1:
-		return 0, fmt.Errorf("%d symbols are named %q; the first two are at %v and %v", len(found), name, p.ELF.Address(found[0]), p.ELF.Address(found[1]))
-	case notNumber == nil || p.ELF.Section(name) != nil || strings.HasPrefix(name, "#"):
-		return 0, err
-	}
-	return 0, fmt.Errorf("%q is not a hexadecimal address, a section or a defined symbol", name)
 }

@@ -1,0 +1,79 @@
+package program
+
+import (
+	"bytes"
+	"debug/gosym"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/elfwright/elfwright/core/internal/pclntab"
+	"github.com/elfwright/elfwright/core/symbolize"
+	"github.com/elfwright/elfwright/core/work"
+)
+
+// GoTable is the table of functions and lines that a Go program keeps even when it is stripped.
+type GoTable struct {
+	// Damage says why the table has no functions.
+	Damage error
+
+	table gosym.Table
+	// mu guards the cache of file names that the table fills as lines are looked up.
+	mu sync.Mutex
+}
+
+// GoTable returns nil unless the file is a Go program.
+func (p *Program) GoTable() *GoTable { return once(p, p.readGoTable) }
+
+// goTableFootprint is the memory that debug/gosym takes for each byte of a table.
+const goTableFootprint = 2
+
+func (p *Program) readGoTable() *GoTable {
+	if p.ELF.IsObject() {
+		return nil
+	}
+	found := pclntab.Find(p.ELF, p.Relocations())
+	if found == nil {
+		return nil
+	}
+	size := uint64(len(found.Data))
+	if limit := work.BaseAllowance + work.AllowancePerByte*size; mostNameBytes(found.Data) > limit {
+		return &GoTable{Damage: fmt.Errorf("the Go function table was not read: its names could take more than the limit, %d bytes", limit)}
+	}
+	p.Env.Budget.Need("reading Go's function table", goTableFootprint*size)
+	table, err := gosym.NewTable(nil, gosym.NewLineTable(found.Data, found.Text))
+	if err != nil || len(table.Funcs) == 0 {
+		return &GoTable{Damage: errors.New("the Go function table is damaged")}
+	}
+	return &GoTable{table: *table}
+}
+
+// mostNameBytes bounds what debug/gosym copies. A damaged table can start a name at each byte of one long string.
+func mostNameBytes(data []byte) (total uint64) {
+	for text := range bytes.SplitSeq(data, []byte{0}) {
+		total += uint64(len(text)) * uint64(len(text)) / 2
+	}
+	return total
+}
+
+// Function returns the name and the entry of the function at an address. The table may be nil.
+func (t *GoTable) Function(address uint64) (name string, entry uint64, ok bool) {
+	if t == nil {
+		return "", 0, false
+	}
+	if f := t.table.PCToFunc(address); f != nil {
+		return f.Name, f.Entry, true
+	}
+	return "", 0, false
+}
+
+// Position returns the line at an address. In inlined code it is a line of the function that was inlined.
+func (t *GoTable) Position(address uint64) (symbolize.Position, bool) {
+	if t == nil {
+		return symbolize.Position{}, false
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	file, line, _ := t.table.PCToLine(address)
+	return symbolize.Position{File: file, Line: uint32(max(line, 0))}, line > 0
+}

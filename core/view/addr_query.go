@@ -1,0 +1,57 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/program"
+)
+
+// symbolQuery is SYMBOL, SYMBOL+OFFSET or the kernel's SYMBOL+OFFSET/SIZE. A size of 0 is none.
+type symbolQuery struct {
+	name         string
+	offset, size uint64
+}
+
+func splitSymbolQuery(query string) symbolQuery {
+	if plus := strings.LastIndexByte(query, '+'); plus > 0 {
+		digits, rest, _ := strings.Cut(query[plus+1:], "/")
+		if offset, notHex := elf.ParseHex(digits); notHex == nil {
+			rest, _, _ = strings.Cut(rest, "[") // the name of a module
+			size, _ := elf.ParseHex(rest)
+			return symbolQuery{strings.TrimSpace(query[:plus]), offset, size}
+		}
+	}
+	return symbolQuery{name: query}
+}
+
+// parseQuery reads what ParseAddress does, and also a symbolQuery.
+func parseQuery(p *program.Program, query string, problems *Problems) (uint64, error) {
+	query = strings.TrimSpace(strings.TrimPrefix(query, "\ufeff"))
+	// Backtraces print an address as "[0x401136]" or "[<ffffffff81000000>]".
+	address, err := p.ELF.ParseAddress(strings.Trim(query, "[<>]"))
+	if err == nil {
+		return address, nil
+	}
+	q, holder := splitSymbolQuery(query), p.DWARF().Holder
+	found := holder.SymbolsNamed(q.name)
+	if q.size != 0 && len(found) > 0 {
+		if fitting := holder.WithKernelSize(found, q.size); len(fitting) > 0 {
+			found = fitting
+		} else {
+			problems.Notef("no symbol %q has the size %#x, so the file is probably of another build", q.name, q.size)
+		}
+	}
+	_, notNumber := elf.ParseHex(query)
+	switch {
+	case len(found) == 1:
+		return found[0].Address + q.offset, nil
+	case len(found) > 1:
+		first, second := p.ELF.Address(found[0].Address), p.ELF.Address(found[1].Address)
+		return 0, fmt.Errorf("%d symbols are named %q; the first two are at %v and %v", len(found), q.name, first, second)
+	case notNumber == nil || p.ELF.Section(q.name) != nil || strings.HasPrefix(q.name, "#"):
+		return 0, err
+	}
+	return 0, fmt.Errorf("%q is not a hexadecimal address, a section or a defined symbol", q.name)
+}
