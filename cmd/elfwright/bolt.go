@@ -78,6 +78,8 @@ func (l *boltLine) binary() (file, output string, err error) {
 	return l.files[0], "--output=" + l.value("o"), nil
 }
 
+func (l *boltLine) profiles() []string { return slices.Concat(l.values["data"], l.values["perfdata"]) }
+
 func (l *boltLine) rewrite() ([]string, error) {
 	if l.isOn("aggregate-only") {
 		return l.aggregate()
@@ -90,14 +92,32 @@ func (l *boltLine) rewrite() ([]string, error) {
 	if l.isOn("instrument") {
 		translate = l.instrument
 	}
+	if err := l.gatherSkipped(); err != nil {
+		return nil, err
+	}
 	args, err := translate()
-	for _, list := range l.values["skip-funcs"] {
-		for pattern := range strings.SplitSeq(list, ",") {
-			name, _, _ := strings.Cut(pattern, "/") // BOLT numbers local functions
+	for _, pattern := range l.skipped {
+		// BOLT spells a local function NAME/NUMBER or NAME/FILE/NUMBER.
+		if name, _, _ := strings.Cut(strings.TrimSpace(pattern), "/"); name != "" {
 			args = append(args, "--skip="+name)
 		}
 	}
 	return append(args, output, "--", file), err
+}
+
+// gatherSkipped gathers the patterns of -skip-funcs, which commas separate, and of -skip-funcs-file, which has one on each line.
+func (l *boltLine) gatherSkipped() error {
+	for _, list := range l.values["skip-funcs"] {
+		l.skipped = append(l.skipped, strings.Split(list, ",")...)
+	}
+	for _, path := range l.values["skip-funcs-file"] {
+		text, err := readText(path)
+		if err != nil {
+			return err
+		}
+		l.skipped = append(l.skipped, strings.FieldsFunc(text, func(c rune) bool { return c == '\n' || c == '\r' })...)
+	}
+	return nil
 }
 
 func (l *boltLine) instrument() ([]string, error) {
@@ -108,7 +128,7 @@ func (l *boltLine) instrument() ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		skipped := crc32.ChecksumIEEE([]byte(strings.Join(l.values["skip-funcs"], ",") + filepath.Base(l.files[0])))
+		skipped := crc32.ChecksumIEEE([]byte(strings.Join(l.skipped, ",") + filepath.Base(l.files[0])))
 		path = fmt.Sprintf("%s.%d.fdata", path, crc32.Update(skipped, crc32.IEEETable, src.Slice(0, src.Size())))
 	}
 	return []string{"instrument", "--profile=" + path}, nil
@@ -116,30 +136,45 @@ func (l *boltLine) instrument() ([]string, error) {
 
 func (l *boltLine) optimize() ([]string, error) {
 	args := []string{"optimize"}
-	for _, path := range slices.Concat(l.values["data"], l.values["perfdata"]) {
+	for _, path := range l.profiles() {
 		args = append(args, "--profile="+path)
 	}
 	if len(args) == 1 {
 		return nil, errors.New("give a profile, with -data, or ask for one, with -instrument")
 	}
-	for _, pass := range [...][2]string{{"reorder-blocks", "--keep-block-order"}, {"reorder-functions", "--keep-function-order"}, {"split-functions", "--no-split"}} {
-		if !l.isOn(pass[0]) {
-			args = append(args, pass[1])
+	for _, pass := range [...]struct{ flag, off string }{
+		{"reorder-blocks", "--keep-block-order"}, {"reorder-functions", "--keep-function-order"}, {"split-functions", "--no-split"},
+	} {
+		if !l.isOn(pass.flag) {
+			args = append(args, pass.off)
 		}
+	}
+	switch order, isWanted := l.value("function-order"), l.value("reorder-functions") == "user"; {
+	case isWanted && order == "":
+		return nil, errors.New("-reorder-functions=user needs a file, with -function-order")
+	case isWanted:
+		args = append(args, "--function-order="+order)
+	case order != "":
+		l.note("-function-order: as in BOLT, it has no effect without -reorder-functions=user")
 	}
 	return args, nil
 }
 
 func (l *boltLine) aggregate() ([]string, error) {
 	file, output, err := l.binary()
-	if err == nil && l.value("perfdata") == "" {
+	profiles := l.profiles()
+	if err == nil && len(profiles) == 0 {
 		err = errors.New("name the perf.data file, with -p")
 	}
-	return append([]string{"profile", output, "--binary=" + file, "--"}, l.values["perfdata"]...), err
+	return append([]string{"profile", output, "--binary=" + file, "--"}, profiles...), err
 }
 
 func (l *boltLine) merge() ([]string, error) {
-	args := []string{"profile", "--several-binaries", "--output=" + cmp.Or(l.value("o"), "-"), "--"}
+	output := cmp.Or(l.value("o"), "-")
+	if l.isOn("q") && output == "-" {
+		output = os.DevNull
+	}
+	args := []string{"profile", "--several-binaries", "--output=" + output, "--"}
 	for _, file := range l.files {
 		if info, err := os.Stat(file); err != nil || !info.IsDir() {
 			args = append(args, file)

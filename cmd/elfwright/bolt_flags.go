@@ -1,91 +1,118 @@
 package main
 
-import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
-)
+import "strings"
 
-// boltFlags lists the flags that are known, by what is said of them. A name that ends in "=" needs a value,
-// which may be the next argument. A value after that is the one for which nothing need be said.
-var boltFlags = [...]struct{ note, names string }{
-	{"", `o= data= perfdata= instrument instrumentation-file= instrumentation-file-append-pid skip-funcs= aggregate-only help version
-		split-functions split-all-cold split-eh reorder-functions-use-hot-size update-debug-sections dyno-stats basic-events relocs lite v= q`},
-	{"blocks are ordered by ext-tsp", "reorder-blocks=ext-tsp"},
-	{"functions are ordered by cdsort", "reorder-functions=cdsort"},
-	{"a function is split in two, into what ran and what did not", "split-strategy=profile2"},
-	{"the profile is written as .fdata; formats are told by their content", "profile-format=fdata"},
-	{"jump tables always follow their function, and are not split", "jump-tables=move"},
-	{"it is not needed, and has no effect", `use-gnu-stack use-old-text no-huge-pages no-threads thread-count= strict ignore-build-id
+// boltFlagGroup is some of BOLT's flags that are treated alike.
+type boltFlagGroup struct {
+	// message is printed after the flag's name. It is empty for flags that are honoured.
+	message string
+	// refused is set if going on without the flag would mislead.
+	refused bool
+	// alwaysOn is set for what Elfwright always does. The message is then for a flag that is turned off.
+	alwaysOn bool
+	// names are separated by blanks. "NAME=" takes a value, which may be the next argument. "NAME=VALUE" also names the
+	// one value that is honoured. "PREFIX*" stands for the flags that start so and are not listed by name.
+	names string
+}
+
+// boltFlags has the flags of llvm-bolt, perf2bolt and merge-fdata, as of LLVM 22.
+var boltFlags = [...]boltFlagGroup{
+	{names: `o= data= perfdata= pa aggregate-only basic-events q v= help version
+		instrument instrumentation-file= instrumentation-file-append-pid skip-funcs= skip-funcs-file= function-order=
+		split-functions`},
+	{alwaysOn: true, message: "it cannot be turned off", names: `split-all-cold split-eh reorder-functions-use-hot-size update-debug-sections
+		dyno-stats relocs lite allow-stripped update-branch-protection no-lse-atomics instrument-calls
+		infer-fall-throughs impute-trace-fall-through`},
+	{message: "blocks are ordered by ext-tsp", names: "reorder-blocks=ext-tsp"},
+	{message: "functions are ordered by cdsort", names: "reorder-functions=cdsort reorder-functions=hfsort+ reorder-functions=user"},
+	{message: "a function is split in two, into what ran and what did not", names: "split-strategy=profile2"},
+	{message: "the profile is written as .fdata; formats are told by their content", names: "profile-format=fdata"},
+	{message: "jump tables always follow their function, and are not split", names: "jump-tables=move"},
+	{message: "it has no effect: perf.data of another build is always refused", names: "ignore-build-id"},
+	{message: "it has no effect: messages go to standard error", names: "log-file="},
+	{message: "it has no effect: every sample is read", names: "max-samples="},
+	{message: "it has no effect: no translation table is written, so profile the original file and not the output", names: "enable-bat"},
+	{message: "it has no effect: split DWARF is never written again", names: "dwarf-output-path= dwp= comp-dir-override="},
+
+	{message: "it is not needed, and has no effect", names: `use-gnu-stack use-old-text no-huge-pages strict assume-abi
+		no-threads thread-count= tasks-per-thread= debug-thread-count= cu-processing-batch-size= sequential-disassembly
 		instrumentation-sleep-time= instrumentation-no-counters-clear instrumentation-wait-forks instrumentation-binpath=
-		conservative-instrumentation instrument-calls runtime-instrumentation-lib= assume-abi time-opts time-rewrite`},
-	{"Elfwright has no such pass", `icf inline-all inline-ap inline-small-functions inline-memcpy indirect-call-promotion= indirect-call-promotion-topn=
-		frame-opt= frame-opt-rm-stores peepholes= plt= hugify hot-text reg-reassign use-aggr-reg-reassign simplify-rodata-loads
-		simplify-conditional-tail-calls eliminate-unreachable tail-duplication= cmov-conversion shorten-instructions strip-rep-ret
-		x86-strip-redundant-address-size align-blocks block-alignment= align-functions= infer-stale-profile enable-bat`},
+		instrumentation-max-size= conservative-instrumentation instrument-hot-only
+		runtime-instrumentation-lib= runtime-hugify-lib= runtime-lib-init-hook=
+		compact-code-model group-stubs aarch64-relaxation clone-constant-island elim-link-veneers force-patch no-scan
+		force-data-relocations max-data-relocations= fail-on-invalid-padding terminal-trap terminal-x86-hlt keep-nops no-inline
+		keep-aranges always-convert-to-ranges keep-tmp check-encoding verify-cfg bolt-seed= skip-non-simple
+		filter-mem-profile parse-mem-profile ignore-interrupt-lbr profile-ignore-hash profile-use-dfs`},
+
+	{message: "it has no effect: Elfwright has no such pass", names: `icf icf-dfs plt= peepholes= hugify
+		inline-* inline-limit= inline-max-iters= inline-small-functions-bytes= force-inline= skip-inline= memcpy1-spec=
+		indirect-call-promotion= indirect-call-promotion-use-mispredicts indirect-call-promotion-topn=
+		indirect-call-promotion-calls-topn= indirect-call-promotion-jump-tables-topn= indirect-call-promotion-mispredict-threshold=
+		icp= icp-* icp-funcs= icp-topn= icp-calls-topn= icp-jt-topn= icp-mp-threshold= icp-top-callsites=
+		icp-calls-remaining-percent-threshold= icp-calls-total-percent-threshold=
+		icp-jt-remaining-percent-threshold= icp-jt-total-percent-threshold=
+		frame-opt= frame-opt-rm-stores shrink-wrapping-threshold= experimental-shrink-wrapping reg-reassign use-aggr-reg-reassign
+		simplify-rodata-loads simplify-conditional-tail-calls sctc-mode= eliminate-unreachable shorten-instructions strip-rep-ret
+		tail-duplication= tail-duplication-* cmov-conversion cmov-conversion-* three-way-branch loop-inversion-opt jt-footprint-*
+		x86-strip-redundant-address-size x86-align-branch-boundary-hot-only stoke
+		hot-text hot-text-move-sections= hot-data reorder-data= reorder-data-algo= reorder-data-inplace reorder-data-max-bytes=
+		reorder-data-max-symbols= reorder-symbols= reorder-skip-symbols= create-debug-names-section profile-write-pseudo-probes`},
+
+	{message: "it has no effect: Elfwright's layout has no such setting", names: `align-text= align-blocks align-blocks-min-size=
+		align-blocks-threshold= block-alignment= preserve-blocks-alignment align-functions= align-functions-max-bytes= use-compact-aligner
+		hot-functions-at-end cg-* use-edge-counts min-branch-clusters tsp-threshold= cold-threshold= execution-count-threshold=
+		split-threshold= split-align-threshold= call-power= call-scale= jump-power= lite-threshold-count= lite-threshold-pct=`},
+
+	{message: "it has no effect: Elfwright's matching of profiles has no such setting", names: `equalize-bb-counts fix-block-counts
+		fix-func-counts iterative-guess name-similarity-function-matching-threshold= match-with-call-graph stale-threshold=
+		stale-matching-* stale-matching-max-func-size= stale-matching-min-matched-block=
+		infer-stale-profile match-profile-with-function-hash`},
+
+	{message: "it has no effect: Elfwright prints no such report", names: `print= print-* print-only= print-only-file= print-sorted-by=
+		print-sorted-by-order= print-dyno-opcode-stats= print-function-statistics= print-pseudo-probes= never-print
+		dump-* dump-cg= dump-dot-func= asm-dump dot-tooltip-code debug-skeleton-cu break-funcs= time-*
+		dyno-stats-all dyno-stats-scale= top-called-limit= report-stale report-bad-layout= show-density profile-density-*
+		percentile-for-profile-quality-check= top-functions-for-profile-quality-check= bolt-info bolt-id=`},
+
+	{refused: true, message: "Elfwright does not rewrite the kernel", names: "alt-inst-feature-size= alt-inst-has-padlen long-jump-labels"},
+	{refused: true, message: "Elfwright inserts no retpolines", names: "insert-retpolines retpoline-lfence r11-availability="},
+	{refused: true, message: "Elfwright inserts no traps or markers", names: "trap-avx512 trap-old-code mark-funcs"},
+	{refused: true, message: "Elfwright chooses where the new code lies", names: "custom-allocation-vma= pad-funcs= pad-funcs-before="},
+	{refused: true, message: "run strip on the output instead", names: "remove-symtab"},
+	{refused: true, message: "name the functions to leave instead, with -skip-funcs or -skip-funcs-file",
+		names: "funcs= funcs-file= funcs-no-regex= funcs-file-no-regex= max-funcs="},
+	{refused: true, message: "`elfwright optimize --report` lists the functions in their new order",
+		names: "generate-function-order= generate-link-sections="},
+	{refused: true, message: "Elfwright does not decode hardware traces; run `perf inject --itrace=i100usl64 --strip` first, and pass its output",
+		names: "spe itrace="},
+	{refused: true, message: "pass perf.data itself, or a pre-aggregated profile", names: "perf-script-events="},
+	{refused: true, message: "the samples of every process are used; record only the one, with `perf record -p`", names: "pid="},
+	{refused: true, message: "Elfwright neither compares profiles nor draws heat maps", names: "data2= diff-only heatmap="},
+	{refused: true, message: "YAML is not written", names: "w="},
 }
 
-// boltLine is a command line in LLVM's style, where a flag has one dash or two.
-type boltLine struct {
-	files  []string
-	values map[string][]string
-	// notes has one line for each flag that is not followed to the letter.
-	notes []string
+// boltFlag is what the table says of one flag.
+type boltFlag struct {
+	*boltFlagGroup
+	needsValue bool
+	// honoured holds the values of which nothing need be said.
+	honoured []string
 }
 
-func parseBoltLine(args []string) (*boltLine, error) {
-	l := &boltLine{values: map[string][]string{}}
-	aliases := map[string]string{"p": "perfdata", "b": "data", "ba": "basic-events", "nl": "basic-events", "h": "help"}
-	for ; len(args) > 0; args = args[1:] {
-		if args[0] == "--" {
-			l.files = append(l.files, args[1:]...)
-			break
-		} else if !strings.HasPrefix(args[0], "-") || args[0] == "-" {
-			l.files = append(l.files, args[0])
-			continue
-		}
-		spelled, value, hasValue := strings.Cut(args[0], "=")
-		name := strings.TrimPrefix(spelled[1:], "-")
-		name = cmp.Or(aliases[name], name)
-		note, needsValue, plain, known := lookUpBoltFlag(name)
-		switch {
-		case !known:
-			return nil, fmt.Errorf("unknown flag %s", spelled)
-		case needsValue && !hasValue && len(args) == 1:
-			return nil, fmt.Errorf("the flag %s needs a value", spelled)
-		case needsValue && !hasValue:
-			args = args[1:]
-			value = args[0]
-		}
-		l.values[name] = append(l.values[name], value)
-		if note = spelled + ": " + note; !strings.HasSuffix(note, ": ") && l.isOn(name) && (plain == "" || value != plain) && !slices.Contains(l.notes, note) {
-			l.notes = append(l.notes, note)
-		}
-	}
-	return l, nil
-}
-
-func lookUpBoltFlag(name string) (note string, needsValue bool, plain string, known bool) {
-	for _, group := range boltFlags {
-		for entry := range strings.FieldsSeq(group.names) {
-			if flag, plain, needsValue := strings.Cut(entry, "="); flag == name {
-				return group.note, needsValue, plain, true
+// lookUpBoltFlag returns a flag without a group if the name is not known.
+func lookUpBoltFlag(name string) boltFlag {
+	var named, prefixed boltFlag
+	for i := range boltFlags {
+		for entry := range strings.FieldsSeq(boltFlags[i].names) {
+			if prefix, isFamily := strings.CutSuffix(entry, "*"); isFamily && strings.HasPrefix(name, prefix) {
+				prefixed.boltFlagGroup = &boltFlags[i]
+			} else if listed, value, needsValue := strings.Cut(entry, "="); listed == name {
+				named = boltFlag{&boltFlags[i], needsValue, append(named.honoured, strings.Fields(value)...)}
 			}
 		}
 	}
-	return "", false, "", false
-}
-
-// value returns the last that a flag was given, or "".
-func (l *boltLine) value(name string) string {
-	if all := l.values[name]; len(all) > 0 {
-		return all[len(all)-1]
+	if named.boltFlagGroup == nil {
+		return prefixed
 	}
-	return ""
-}
-
-// isOn reports whether a flag was given, and not turned off.
-func (l *boltLine) isOn(name string) bool {
-	return len(l.values[name]) > 0 && !slices.Contains([]string{"0", "false", "none"}, strings.ToLower(l.value(name)))
+	return named
 }

@@ -72,6 +72,20 @@ func TestRefusedOptimizeLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestTheShareOfWorkIsNotClaimedWhereItWasNotCounted(t *testing.T) {
+	for skipped, want := range map[string]string{
+		"vm_run":      "their share of the work is not known, since vm_run ran with no counters",
+		"frame_dummy": "with 100.00% of the profile's weight",
+	} {
+		got := replay(t, `
+			cp $CASES/goto/x64-gcc-rela.pie in; $E instrument in -o counting --profile counts --skip `+skipped+`; ./counting
+			$E profile counts -o fdata; $E optimize in -o out --profile counts; $E optimize in -o out --profile fdata`)
+		if got.status != 0 || strings.Count(got.err, want) != 2 {
+			t.Errorf("without counters in %s: %+v", skipped, got)
+		}
+	}
+}
+
 // writers are the commands that write a file, without their outputs. Each reads "in" or "counts".
 var writers = []string{"instrument in --profile new.counts", "optimize in --profile counts", "profile counts --binary in"}
 

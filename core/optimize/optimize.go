@@ -19,6 +19,8 @@ type Options struct {
 	// Skip leaves the functions with a name that it matches.
 	Skip                                       *regexp.Regexp
 	KeepBlockOrder, KeepFunctionOrder, NoSplit bool
+	// FunctionOrder lists indexes in Code.Functions, each once. They are moved whether or not they ran, and come first, in that order.
+	FunctionOrder []int
 }
 
 // Result is an optimised file, and what it should gain on the profile's run.
@@ -57,7 +59,9 @@ func Program(p *program.Program, read func() (*profile.Counts, error), options O
 	if len(ran) == 0 {
 		return nil, errors.New("the profile has no counts in its functions, so there is nothing to optimise by")
 	}
-	r.Plan(ran, o.plan)
+	planned := slices.Concat(ran, options.FunctionOrder)
+	slices.Sort(planned)
+	r.Plan(slices.Compact(planned), o.plan)
 	written, err := r.Write(&rewrite.Layout{Order: o.orderFunctions()})
 	if err != nil {
 		return nil, err
@@ -86,6 +90,9 @@ func (o *optimizer) plan(_ int, g *flow.Graph, plan *rewrite.Plan) {
 		return
 	}
 	counts, out := o.counts.Functions[g.Function.Index], &o.plans[g.Function.Index]
+	if counts == nil {
+		return // it moves only because FunctionOrder lists it
+	}
 	nodes, ran := make([]order.Node, len(g.Blocks)), make([]bool, len(g.Blocks))
 	for i := range g.Blocks {
 		nodes[i], ran[i] = order.Node{Size: g.Blocks[i].Size(), Count: counts.Blocks[i]}, i == 0 || counts.Blocks[i] > 0
@@ -142,8 +149,8 @@ func takenBranches(g *flow.Graph, blocks []int32, edges []order.Edge) (taken uin
 }
 
 func (o *optimizer) orderFunctions() (ordered []int) {
-	if o.KeepFunctionOrder {
-		return nil
+	if o.KeepFunctionOrder || len(o.FunctionOrder) > 0 {
+		return o.FunctionOrder
 	}
 	var functions []int
 	var nodes []order.Node

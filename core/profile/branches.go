@@ -13,6 +13,13 @@ type fitting struct {
 	FunctionCounts
 	calls              []order.Edge
 	matched, unmatched uint64
+	// taken counts the conditional branches that were taken, and fellThrough means that one was not.
+	taken       uint64
+	fellThrough bool
+	// returned means that there is a record of a return, and lacksRecords that the function was called and has none at all.
+	returned, lacksRecords bool
+	// infersFallThroughs is set for a profile that has only taken branches.
+	infersFallThroughs bool
 
 	code  *flow.Code
 	graph *flow.Graph
@@ -61,6 +68,7 @@ func (f *fitting) fitBranches(transfers []transfer, complete bool) {
 			f.account(t, true)
 		case f.leave(t, in):
 			f.account(t, true)
+			f.returned = f.returned || in.Flow == isa.Return
 			if runs = add(runs, t.count); !in.Flow.IsCall() {
 				seen.out[block] = add(seen.out[block], t.count)
 			}
@@ -73,13 +81,27 @@ func (f *fitting) fitBranches(transfers []transfer, complete bool) {
 	for i := range f.Blocks {
 		f.Blocks[i] = max(f.Blocks[i], seen.in[i], seen.out[i])
 	}
-	if !complete {
+	if f.infersFallThroughs {
+		f.inferFallThroughs(seen)
+	} else if !complete {
 		f.fillContinuations(seen)
 	}
 	if f.weigh(); site == 0 && f.Weight > 0 {
+		f.lacksRecords = true
 		f.assumeAllRuns(seen)
 	}
 	f.Edges = combineEdges(f.Edges)
+}
+
+// inferFallThroughs sends whatever enters a block and is not seen to leave it on to the next block.
+func (f *fitting) inferFallThroughs(seen traffic) {
+	for b := range f.Blocks {
+		f.Blocks[b] = max(f.Blocks[b], seen.in[b])
+		edges, rest := f.graph.Edges(&f.graph.Blocks[b]), excess(f.Blocks[b], seen.out[b])
+		if rest > 0 && len(edges) > 0 && edges[0].Kind == flow.FallThrough {
+			f.addEdge(int32(b), edges[0], rest, seen)
+		}
+	}
 }
 
 // assumeAllRuns is for a function that was called and has no record of its own, as one that was not
@@ -180,6 +202,10 @@ func (f *fitting) follow(t transfer, in *flow.Instruction, from int32, seen traf
 	}
 	if at >= 0 {
 		f.addEdge(from, edges[at], t.count, seen)
+		f.fellThrough = f.fellThrough || edges[at].Kind == flow.FallThrough && len(edges) > 1
+		if edges[at].Kind == flow.Taken {
+			f.taken = add(f.taken, t.count)
+		}
 	} else if len(edges) > 0 && edges[0].Kind == flow.FallThrough && to == from+2 && f.skipsOnlyPadding(block.End, t.to) {
 		f.addEdge(from, edges[0], t.count, seen)
 	} else {

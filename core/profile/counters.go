@@ -64,14 +64,21 @@ func (r *counterReader) read(c cursor.Cursor, counters []uint64) error {
 		address += c.ULEB()
 		r.Symbols = append(r.Symbols, Symbol{name, address})
 	}
+	counted := make([]bool, len(r.Symbols)+1)
 	for c.Left() > 0 {
 		r.symbol = int32(index(&c, c.ULEB(), "symbol", len(r.Symbols)))
+		counted[r.symbol] = true
 		own := counters[:index(&c, c.ULEB(), "number of counters", len(counters)+1)]
 		counters = counters[len(own):]
 		if body := c.Sub(c.ULEB()); c.Err() == nil && slices.ContainsFunc(own, func(n uint64) bool { return n > 0 }) {
 			if r.function(&body, own); body.Err() != nil {
 				return body.Err()
 			}
+		}
+	}
+	for i, symbol := range r.Symbols {
+		if !counted[i] {
+			r.Uncounted = append(r.Uncounted, symbol)
 		}
 	}
 	for _, arrival := range combine(r.arrivals) {

@@ -39,30 +39,19 @@ type fdataReader struct {
 	lastNumber int32
 }
 
-func readFdata(p *Profile, data []byte) error {
-	r := fdataReader{Profile: p, numbers: map[string]int32{}}
-	text := strings.TrimPrefix(cursor.Borrow(data), "\uFEFF")
-	separator := "\n"
-	if !strings.Contains(text, separator) {
-		separator = "\r"
-	}
+func readFdata(p *Profile, text string) error {
 	const shortestRecord = len("1 a 0 1\n")
-	p.Records = make([]Record, 0, min(strings.Count(text, separator)+1, len(text)/shortestRecord))
+	r := fdataReader{Profile: p, numbers: map[string]int32{}}
+	p.Records = make([]Record, 0, min(strings.Count(text, "\n")+1, len(text)/shortestRecord))
 	var fields []string
-	number := 0
-	for line := range strings.SplitSeq(text, separator) {
-		number++
-		if fields = splitFields(fields[:0], line); len(fields) == 0 {
-			continue
-		}
-		if err := r.line(fields); err != nil {
-			return fmt.Errorf("line %d: %w", number, err)
-		}
-	}
+	err := eachLine(text, func(line string) error {
+		fields = splitFields(fields[:0], line)
+		return r.line(fields)
+	})
 	if r.memoryLines > 0 {
-		p.Notes = append(p.Notes, fmt.Sprintf("%d records of accesses to memory are not used", r.memoryLines))
+		p.notef("%d records of accesses to memory are not used", r.memoryLines)
 	}
-	return nil
+	return err
 }
 
 // splitFields cuts a line at the blanks that no backslash escapes. It stops once there are too many for any record.
@@ -96,7 +85,8 @@ func (r *fdataReader) line(fields []string) error {
 	case len(fields) == memoryFields && len(first) == 1 && first >= "3" && first <= "5":
 		r.memoryLines++
 	case r.Sampled && len(fields) != sampleFields:
-		return fmt.Errorf("a record of samples has %d fields (kind, name, offset, count), and this is not one: %.60q", sampleFields, strings.Join(fields, " "))
+		return fmt.Errorf("a record of samples has %d fields (kind, name, offset, count), and this is not one: %.60q",
+			sampleFields, strings.Join(fields, " "))
 	case !r.Sampled && len(fields) != branchFields:
 		return fmt.Errorf("a record of .fdata has %d fields, and this is not one: %.60q", branchFields, strings.Join(fields, " "))
 	default:

@@ -20,8 +20,20 @@ type Counts struct {
 	Calls []order.Edge
 	// Matched is how much of the profiles' Total fits the binary.
 	Matched, Total uint64
+	// Uncounted lists the functions that have a loop and had no counters, so that their work is not known.
+	Uncounted []int
+	// Estimated means that some counts were inferred, and not measured.
+	Estimated bool
 	// Notes say what was not used, and why.
 	Notes []string
+}
+
+// Weight returns that of the function with an index, or 0 if it never ran.
+func (c *Counts) Weight(function int) uint64 {
+	if own := c.Functions[function]; own != nil {
+		return own.Weight
+	}
+	return 0
 }
 
 // FunctionCounts is what profiles say of one function.
@@ -73,6 +85,8 @@ func Match(target *Target, profiles ...*Profile) (*Counts, error) {
 		}
 	}
 	all.Calls = combineEdges(all.Calls)
+	slices.Sort(all.Uncounted)
+	all.Uncounted = slices.Compact(all.Uncounted)
 	return all, nil
 }
 
@@ -170,22 +184,13 @@ func (m *matcher) fit(all *Counts, transfers []transfer) {
 		}
 		groups = append(groups, transfers[start:end])
 	}
-	env := m.code.File.Env
-	builders := make([]*flow.Builder, env.Workers())
-	fits := make([]fitting, len(groups))
-	env.Each("matching the profile", len(groups), func(worker, i int) {
-		if builders[worker] == nil {
-			builders[worker] = m.code.NewBuilder()
-		}
-		f := &fits[i]
-		f.code, f.graph = m.code, builders[worker].Build(&m.code.Functions[groups[i][0].function])
-		f.Blocks = make([]uint64, len(f.graph.Blocks))
-		if m.profile.Sampled {
-			f.fitSamples(groups[i])
-		} else {
-			f.fitBranches(groups[i], m.profile.Complete)
-		}
-	})
+	fits := m.fitEach(groups, false)
+	if lacksFallThroughs(fits) && !m.profile.Complete {
+		fits, all.Estimated = m.fitEach(groups, true), true
+		all.Notes = append(all.Notes, m.profile.Name+" has only taken branches, so the fall-throughs are inferred")
+	}
+	all.Estimated = all.Estimated || m.profile.Sampled
+	all.Uncounted = append(all.Uncounted, m.uncounted(groups, fits)...)
 	for i := range fits {
 		f, index := &fits[i], groups[i][0].function
 		// A function that has changed still fits here and there, by chance. Those counts would mislead.
@@ -197,6 +202,70 @@ func (m *matcher) fit(all *Counts, transfers []transfer) {
 		}
 		m.lose(f.unmatched, m.code.Name(&m.code.Functions[index]), differs)
 	}
+}
+
+// fitEach fits the transfers of each function to its graph.
+func (m *matcher) fitEach(groups [][]transfer, infersFallThroughs bool) []fitting {
+	env := m.code.File.Env
+	builders := make([]*flow.Builder, env.Workers())
+	fits := make([]fitting, len(groups))
+	env.Each("matching the profile", len(groups), func(worker, i int) {
+		if builders[worker] == nil {
+			builders[worker] = m.code.NewBuilder()
+		}
+		f := &fits[i]
+		f.code, f.graph = m.code, builders[worker].Build(&m.code.Functions[groups[i][0].function])
+		f.Blocks, f.infersFallThroughs = make([]uint64, len(f.graph.Blocks)), infersFallThroughs
+		if m.profile.Sampled {
+			f.fitSamples(groups[i])
+		} else {
+			f.fitBranches(groups[i], m.profile.Complete)
+		}
+	})
+	return fits
+}
+
+// lacksFallThroughs reports whether many conditional branches were taken and none ever fell through.
+func lacksFallThroughs(fits []fitting) bool {
+	const many = 32
+	var taken uint64
+	for i := range fits {
+		if fits[i].fellThrough {
+			return false
+		}
+		taken = add(taken, fits[i].taken)
+	}
+	return taken >= many
+}
+
+// uncounted returns the functions whose loops a profile of counters cannot see. A counter file lists most of them. In .fdata they
+// are called and have no records of their own. Branch records, which have returns, leave functions so by chance.
+func (m *matcher) uncounted(groups [][]transfer, fits []fitting) (functions []int) {
+	if !slices.ContainsFunc(fits, func(f fitting) bool { return f.returned }) {
+		for i := range fits {
+			if fits[i].lacksRecords {
+				functions = append(functions, int(groups[i][0].function))
+			}
+		}
+	}
+	for _, symbol := range m.profile.Uncounted {
+		if f, part := m.code.At(symbol.Address); f != nil && f.Entry() == symbol.Address && part.Origin != flow.FromPLT {
+			functions = append(functions, f.Index)
+		}
+	}
+	builder := m.code.NewBuilder()
+	return slices.DeleteFunc(functions, func(f int) bool { return !mayLoop(builder.Build(&m.code.Functions[f])) })
+}
+
+// mayLoop reports whether a function has a backward edge, or a jump whose targets are not known.
+func mayLoop(g *flow.Graph) bool {
+	for b := range g.Blocks {
+		block := &g.Blocks[b]
+		if block.Exit == flow.Unresolved || slices.ContainsFunc(g.Edges(block), func(e flow.Edge) bool { return int(e.To) <= b }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (f FunctionCounts) plus(other *FunctionCounts) *FunctionCounts {

@@ -196,6 +196,33 @@ func (n *Names) find(spelled string) uint64 {
 	return 0
 }
 
+// Listed returns the indexes of the functions that a text names, one on each line, and the names that it cannot find.
+// A local name without a number stands for every function of that name. No function is returned twice.
+func (n *Names) Listed(text string) (functions []int, missing []string) {
+	listed := map[int]bool{}
+	for _, line := range strings.FieldsFunc(strings.TrimPrefix(text, "\uFEFF"), func(c rune) bool { return c == '\n' || c == '\r' }) {
+		name := strings.TrimSpace(line)
+		definitions := []definition{{address: n.find(name)}}
+		if definitions[0].address == 0 {
+			definitions = n.named(name)
+		}
+		found := name == ""
+		for _, d := range definitions {
+			f, part := n.code.At(d.address)
+			if f == nil || part.Origin == flow.FromPLT || name == "" {
+				continue
+			}
+			if found = true; !listed[f.Index] {
+				listed[f.Index], functions = true, append(functions, f.Index)
+			}
+		}
+		if !found {
+			missing = append(missing, name)
+		}
+	}
+	return functions, missing
+}
+
 func (n *Names) fileOf(d definition) string {
 	table := symbolsOf(n.code)
 	s := table.At(int(d.file))

@@ -67,6 +67,21 @@ type event struct {
 	stampsAll bool
 }
 
+// The bits of branch_sample_type.
+const (
+	branchAny = 1 << 3
+	// branchFilters select calls, returns, indirect calls, aborted transactions, conditional branches, indirect jumps or direct calls.
+	branchFilters       = 1<<4 | 1<<5 | 1<<6 | 1<<7 | 1<<10 | 1<<12 | 1<<13
+	branchCallStack     = 1 << 11
+	branchHardwareIndex = 1 << 17
+)
+
+// filtersBranches reports whether the branch records leave taken branches out, so that they say nothing of a function's edges.
+// `perf inject` makes records of every branch from a trace, and sets no bit at all.
+func (e *event) filtersBranches() bool {
+	return e.branchKinds&branchCallStack != 0 || e.branchKinds&branchAny == 0 && e.branchKinds&branchFilters != 0
+}
+
 // words is how many of some fields a sample has.
 func (e *event) words(fields uint64) uint64 { return uint64(bits.OnesCount64(e.fields & fields)) }
 

@@ -101,7 +101,7 @@ func TestRecordedSamplesAreThoseOfPerfScript(t *testing.T) {
 }
 
 // traced returns a program, and what a processor that records every branch would have written for a run of it.
-func traced(t *testing.T) (*profile.Target, string) {
+func traced(t *testing.T) (*profile.Target, specimen.Perf) {
 	path := fixture.Make(t, "g++", "-O2 -no-pie -Wl,-q", fixture.Path("counters/paths.cc"))
 	to := target(t, path)
 	_, addresses := specimen.Trace(t, to.Code, []string{"qemu-x86_64"}, path, "exit")
@@ -124,11 +124,12 @@ func traced(t *testing.T) (*profile.Target, string) {
 		slices.Reverse(stack)
 		perf.Sample(1, 3, stack[0][1], stack...)
 	}
-	return to, fixture.Save(t, "perf.data", perf.Bytes())
+	return to, perf
 }
 
 func TestBranchRecordsAreThoseOfThePeers(t *testing.T) {
-	to, data := traced(t)
+	to, perf := traced(t)
+	data := fixture.Save(t, "perf.data", perf.Bytes())
 	p := read(t, fixture.Read(t, data), to)
 	got := map[string]uint64{}
 	for _, r := range p.Records {
@@ -158,6 +159,38 @@ func TestBranchRecordsAreThoseOfThePeers(t *testing.T) {
 	}
 	if ours.Matched != ours.Total {
 		t.Error(ours.Notes)
+	}
+}
+
+func TestPreAggregatedProfiles(t *testing.T) {
+	to := target(t, vm)
+	const branches = "1 vm_run 1d 1 vm_run 30 0 3\n1 vm_run 37 1 vm_run 3d 0 3\n"
+	for text, want := range map[string]string{
+		"E cycles\r\nS 11c4 3\r\nS X:11c4 9\r\n": "no_lbr cycles\n1 vm_run 34 3\n",
+		"T 11ad 11c0 11da 3\n":                   branches,
+		"B 11ad 11c0 3 0\nF 11c0 0x11DA 3":       branches,
+	} {
+		if got := merged(t, read(t, []byte(text), to)); got != want {
+			t.Errorf("%q was read as %q", text, got)
+		}
+	}
+	for text, want := range map[string]string{
+		"S 11c4 3\nB 1 2": "line 2: a line of kind B has 5 fields", "S zz 3": `address "zz"`, "S 4011c4 3": "none of its addresses",
+	} {
+		_, err := profile.Read("p", source.Bytes(text), to)
+		expectError(t, err, want)
+	}
+}
+
+func TestBranchFilters(t *testing.T) {
+	to, perf := traced(t)
+	want := merged(t, read(t, perf.Bytes(), to))
+	if perf.Injected = true; merged(t, read(t, perf.Bytes(), to)) != want {
+		t.Error("records without filter bits are not read as those of every branch")
+	}
+	perf.Injected, perf.OnlyCalls = false, true
+	if p := read(t, perf.Bytes(), to); !p.Sampled || !strings.Contains(fmt.Sprint(p.Notes), "only some kinds of branch") {
+		t.Errorf("records of calls alone give %s: %q", p.Kind(), p.Notes)
 	}
 }
 

@@ -32,6 +32,8 @@ type Profile struct {
 	Complete bool
 	Symbols  []Symbol
 	Records  []Record
+	// Uncounted holds the symbols of a counter file that have no counters of their own.
+	Uncounted []Symbol
 	// Notes say what in the file was not used.
 	Notes []string
 }
@@ -90,6 +92,10 @@ func (b *Binary) is(other *Binary) bool {
 
 func (b *Binary) String() string {
 	return fmt.Sprintf("%s (build id %s, code checksum %08x)", b.Name, cmp.Or(hex.EncodeToString(b.BuildID), "none"), b.Checksum)
+}
+
+func (p *Profile) notef(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
 }
 
 // Total is the sum of the counts.

@@ -196,6 +196,19 @@ func TestAFunctionWithoutRecordsHasNoColdBlocks(t *testing.T) {
 	}
 }
 
+func TestFallThroughsAreInferredFromTakenBranches(t *testing.T) {
+	to := target(t, fixture.Make(t, "ld.lld-22", "-shared", fixture.Assemble(t, "x86_64", `
+		.globl f; .type f,@function
+		f:    test %edi,%edi; je rare      # block 0
+		      add $1,%eax                  # 1
+		rare: ret                          # 2, at 7
+		.size f, . - f`)))
+	counts := match(t, to, []byte("0 x 0 1 f 0 0 1000\n1 f 2 1 f 7 0 40\n"))
+	if blocks := counts.Functions[0].Blocks; !slices.Equal(blocks, []uint64{1000, 960, 1000}) || !counts.Estimated {
+		t.Errorf("the blocks have counts %v", blocks)
+	}
+}
+
 func TestEdgesAreInferredFromSamples(t *testing.T) {
 	to := target(t, fixture.Make(t, "ld.lld-22", "-shared", fixture.Assemble(t, "x86_64", `
 		.globl f; .type f,@function

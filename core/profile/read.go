@@ -8,6 +8,7 @@ import (
 	"github.com/elfwright/elfwright/core/archive"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/source"
 )
 
@@ -25,11 +26,11 @@ func Is(src source.Source) bool {
 		return true
 	}
 	var p Profile
-	_ = readFdata(&p, head) // the last line may be cut, and the records before it tell enough
-	return len(p.Records) > 0
+	_ = readFdata(&p, textOf(head)) // the last line may be cut, and the records before it tell enough
+	return len(p.Records) > 0 || isAggregated(textOf(head))
 }
 
-// Read tells a profile's format by its content. The target may be nil, unless the profile is perf.data.
+// Read tells a profile's format by its content. The target may be nil, unless the profile holds only addresses, as perf.data does.
 func Read(name string, src source.Source, target *Target) (*Profile, error) {
 	p := &Profile{Name: name}
 	var err error
@@ -47,10 +48,36 @@ func Read(name string, src source.Source, target *Target) (*Profile, error) {
 	case archive.Is(src):
 		err = errors.New("it is compressed or is an archive, not a profile; unpack it first")
 	default:
-		err = readFdata(p, src.Slice(0, src.Size()))
+		err = readText(p, textOf(src.Slice(0, src.Size())), target)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return p, nil
+}
+
+func textOf(data []byte) string { return strings.TrimPrefix(cursor.Borrow(data), "\uFEFF") }
+
+func readText(p *Profile, text string, target *Target) error {
+	if isAggregated(text) {
+		return readAggregated(p, text, target)
+	}
+	return readFdata(p, text)
+}
+
+// eachLine yields the lines that are not blank, whatever ends them. It stops at an error, and adds the line's number to it.
+func eachLine(text string, yield func(line string) error) error {
+	separator := "\n"
+	if !strings.Contains(text, separator) {
+		separator = "\r"
+	}
+	number := 0
+	for line := range strings.SplitSeq(text, separator) {
+		if number++; strings.TrimSpace(line) == "" {
+			continue
+		} else if err := yield(line); err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	return nil
 }

@@ -68,7 +68,7 @@ func drawHotCode(p *program.Program, result *optimize.Result) HotCode {
 	}
 	cellSize := max(smallestCell, uint64(1)<<bits.Len64(max(old.Size(), added.Size())/cellsInOldCode))
 	before, after, fresh := newStrip(old, cellSize), newStrip(old, cellSize), newStrip(added, cellSize)
-	weight := func(function int) uint64 { return result.Counts.Functions[function].Weight }
+	weight := result.Counts.Weight
 	for _, moved := range result.Moved {
 		before.spread(functions[moved.Function].Parts[0].Range, weight(moved.Function))
 		fresh.spread(moved.Hot, weight(moved.Function))

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 
+	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/optimize"
 	"github.com/elfwright/elfwright/core/profile"
@@ -19,6 +21,7 @@ type OptimizeRequest struct {
 	Skip              []string              `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Leave the functions whose whole name, as the file spells it, matches."`
 	KeepBlockOrder    bool                  `json:"keepBlockOrder,omitempty" help:"Do not reorder blocks."`
 	KeepFunctionOrder bool                  `json:"keepFunctionOrder,omitempty" help:"Do not reorder functions."`
+	FunctionOrder     program.InputNumber   `json:"functionOrder,omitempty" placeholder:"PATH" help:"A file of functions' names, one a line. They come first, in that order."`
 	NoSplit           bool                  `json:"noSplit,omitempty" help:"Keep the blocks that never ran with their function."`
 }
 
@@ -31,6 +34,8 @@ type Optimized struct {
 	Before      LayoutCost `json:"before"`
 	After       LayoutCost `json:"after"`
 	HotCode     HotCode    `json:"hotCode"`
+	// Uncounted names the functions that have a loop and no counters. Weight leaves out most of their work.
+	Uncounted []string `json:"uncounted,omitempty"`
 }
 
 // LayoutCost measures a layout by the profiles.
@@ -49,14 +54,23 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 	if err != nil {
 		return nil, err
 	}
-	result, err := optimize.Program(p, func() (*profile.Counts, error) {
+	options := optimize.Options{
+		Skip: skip, KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder, NoSplit: request.NoSplit,
+	}
+	var orderNotes []string
+	if request.FunctionOrder != 0 {
+		if options.FunctionOrder, orderNotes, err = readFunctionOrder(p, request.FunctionOrder); err != nil {
+			return nil, err
+		}
+	}
+	read := func() (*profile.Counts, error) {
 		return readCounts(p, append(request.Profiles, request.MoreProfiles...))
-	},
-		optimize.Options{Skip: skip, KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder, NoSplit: request.NoSplit})
+	}
+	result, err := optimize.Program(p, read, options)
 	if err != nil {
 		return nil, err
 	}
-	weight := func(function int) uint64 { return result.Counts.Functions[function].Weight }
+	weight := result.Counts.Weight
 	o := &Optimized{Rewritten: describeRewrite(p, result.Result, weight), Before: LayoutCost(result.Before), After: LayoutCost(result.After)}
 	o.HotCode = drawHotCode(p, result)
 	for _, moved := range result.Moved {
@@ -67,12 +81,80 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 		o.Weight += left.Weight
 	}
 	o.noteAll(result.Counts.Notes)
-	o.Notef("moved %d of the %s that ran, with %s%% of the profile's weight", len(o.Moved), finding.Count(len(o.Moved)+len(o.Left), "function"), percent(o.MovedWeight, o.Weight))
-	o.Notef("taken branches: %d before, %d after", o.Before.TakenBranches, o.After.TakenBranches)
-	o.Notef("hot code: %d bytes in %s before, %d bytes in %s after", o.Before.HotBytes, finding.Count(int(o.Before.HotPages), "page"), o.After.HotBytes, finding.Count(int(o.After.HotPages), "page"))
+	o.noteAll(orderNotes)
+	o.noteShare(p, result)
+	o.noteCosts(result.Counts.Estimated)
 	o.noteAll(result.Notes)
 	o.noteLeft()
 	return o, nil
+}
+
+// noteShare says how much of the work was moved, as far as the profile can tell.
+func (o *Optimized) noteShare(p *program.Program, result *optimize.Result) {
+	moved, ran := 0, 0
+	for _, m := range result.Moved {
+		moved += int(min(result.Counts.Weight(m.Function), 1))
+	}
+	for _, left := range o.Left {
+		ran += int(min(left.Weight, 1))
+	}
+	summary := fmt.Sprintf("moved %d of the %s that ran", moved, finding.Count(moved+ran, "function"))
+	var called, others []string
+	for _, function := range result.Counts.Uncounted {
+		name := p.Code().Name(&p.Code().Functions[function])
+		if result.Counts.Weight(function) > 0 {
+			called = append(called, name)
+		} else {
+			others = append(others, name)
+		}
+	}
+	o.Uncounted = slices.Concat(called, others)
+	share := percent(o.MovedWeight, o.Weight)
+	switch {
+	case len(called) > 0:
+		o.Notef("%s; their share of the work is not known, since %s ran with no counters. A profile of samples would show it",
+			summary, firstAndOthers(called))
+	case len(others) > 0:
+		o.Notef("%s, with %s%% of the weight that was counted; %s had no counters, and may have run", summary, share, firstAndOthers(others))
+	default:
+		o.Notef("%s, with %s%% of the profile's weight", summary, share)
+	}
+}
+
+func firstAndOthers(names []string) string {
+	if len(names) == 1 {
+		return elf.Demangle(names[0])
+	}
+	return elf.Demangle(names[0]) + " and " + finding.Count(len(names)-1, "other function")
+}
+
+func (o *Optimized) noteCosts(estimated bool) {
+	branches := "taken branches"
+	if estimated {
+		branches += " (estimated)"
+	}
+	o.Notef("%s: %d before, %d after", branches, o.Before.TakenBranches, o.After.TakenBranches)
+	size := func(c LayoutCost) string {
+		return fmt.Sprintf("%d bytes in %s", c.HotBytes, finding.Count(int(c.HotPages), "page"))
+	}
+	o.Notef("hot code: %s before, %s after", size(o.Before), size(o.After))
+}
+
+func readFunctionOrder(p *program.Program, number program.InputNumber) (functions []int, notes []string, err error) {
+	in, err := p.NumberedInput(number)
+	if err == nil {
+		err = p.CanDecode()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	functions, missing := profile.NewNames(p.Code()).Listed(string(in.Source.Slice(0, in.Source.Size())))
+	if len(functions) == 0 {
+		return nil, nil, fmt.Errorf("%s names no function of %s", in.Name, p.Name)
+	} else if len(missing) > 0 {
+		notes = append(notes, fmt.Sprintf("%s names %s, which %s does not have", in.Name, firstAndOthers(missing), p.Name))
+	}
+	return functions, notes, nil
 }
 
 // percent rounds down, so that only the whole is 100.

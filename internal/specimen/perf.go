@@ -32,8 +32,10 @@ func Trace(t testing.TB, code *flow.Code, qemu []string, line ...string) (out st
 
 // Perf composes a perf.data file of timer samples, each with an address, a process, a time, a call chain and perhaps branches.
 type Perf struct {
-	HasBranches       bool
-	records, buildIDs []byte
+	HasBranches bool
+	// Injected leaves out the bits that say which branches were recorded, as `perf inject` does. OnlyCalls sets those of `-j any_call`.
+	Injected, OnlyCalls bool
+	records, buildIDs   []byte
 }
 
 func pack(fields ...any) (out []byte) {
@@ -92,6 +94,11 @@ func (p *Perf) Bytes() []byte {
 	fields, kinds := uint64(1|2|4|32), uint64(0)
 	if p.HasBranches {
 		fields, kinds = fields|1<<11, userAndAny
+	}
+	if p.Injected {
+		kinds = 0
+	} else if p.OnlyCalls {
+		kinds = 1 | 1<<4
 	}
 	attributes := pack(uint32(software), uint32(attributesSize), [...]uint64{0, 1000, fields, 0, stampsAll, 0, 0, 0, kinds, 0, 0, 0, 0}, [2]uint64{})
 	dataAt, dataSize := uint64(headerSize+len(attributes)), uint64(len(p.records))
