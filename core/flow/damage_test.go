@@ -55,7 +55,8 @@ func checkGraph(t *testing.T, g *flow.Graph) {
 		last = block.Last
 		for _, edge := range g.Edges(block) {
 			to := &g.Blocks[edge.To]
-			if edge.Kind == flow.FallThrough && to.Start != block.End || to.Roles.Has(flow.Unreachable) && !block.Roles.Has(flow.Unreachable) {
+			if edge.Kind == flow.FallThrough && to.Start != block.End ||
+				to.Roles.Has(flow.Unreachable) && !block.Roles.Has(flow.Unreachable) {
 				t.Fatalf("block %x has a wrong %s edge to %x", block.Range, edge.Kind, to.Range)
 			}
 		}

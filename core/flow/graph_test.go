@@ -9,13 +9,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/flow/internal/flowtest"
 	"github.com/elfwright/elfwright/internal/fixture"
 )
 
-// function wraps instructions, which are separated by semicolons, in a symbol and an FDE.
-func function(name, body string) string {
-	return fmt.Sprintf(".text; .globl %[1]s; .type %[1]s, @function; %[1]s: .cfi_startproc; %[2]s; .cfi_endproc; .size %[1]s, . - %[1]s\n", name, body)
-}
+var function = flowtest.Function
 
 func graphOf(t testing.TB, code *flow.Code, name string) *flow.Graph {
 	t.Helper()
@@ -77,33 +75,42 @@ func TestGraphs(t *testing.T) {
 		{"over_lock", "je 1f; lock; 1: incl (%rdi); ret", "fall-through 1, taken 1 | return | ? a branch skips an instruction's prefix"},
 		{"inline_data", "jmp 1f; .byte 0x06, 0x48, 0xb8; 1: ret", "jump 1 | return"},
 		{"inline_string", `lea 1f(%rip), %rax; ret; 1: .asciz "rc4(8x,int)"`, "return"},
-		{"in_text_table", "cmp $1, %edi; ja 2f; " + dispatch + "9: .long 1f-9b, 2f-9b; 1: inc %eax; 2: ret", "fall-through 1, taken 3 | case 2, case 3 | fall-through 3 | return"},
-		{"constant_entry", "cmp $1, %edi; ja 3f; " + dispatch + "3: lea 9f(%rip), %rcx; movslq 9f+4(%rip), %rax; add %rcx, %rax; jmp *%rax; 1: inc %eax; 2: ret" + table,
+		{"in_text_table", "cmp $1, %edi; ja 2f; " + dispatch + "9: .long 1f-9b, 2f-9b; 1: inc %eax; 2: ret",
+			"fall-through 1, taken 3 | case 2, case 3 | fall-through 3 | return"},
+		{"constant_entry", "cmp $1, %edi; ja 3f; " + dispatch +
+			"3: lea 9f(%rip), %rcx; movslq 9f+4(%rip), %rax; add %rcx, %rax; jmp *%rax; 1: inc %eax; 2: ret" + table,
 			"fall-through 1, taken 2 | case 3, case 4 | case 3, case 4 | fall-through 4 | return"},
 		// The call does not return, which nothing says; rbx is not the table on that path.
-		{"unknown_abort", "push %rbx; lea 9f(%rip), %rbx; jne 3f; xor %ebx, %ebx; call other@PLT; 3: and $1, %edi; movslq (%rbx,%rdi,4), %rax; add %rbx, %rax; jmp *%rax; 1: inc %eax; 2: pop %rbx; ret" + table,
+		{"unknown_abort", "push %rbx; lea 9f(%rip), %rbx; jne 3f; xor %ebx, %ebx; call other@PLT; 3: and $1, %edi; " +
+			"movslq (%rbx,%rdi,4), %rax; add %rbx, %rax; jmp *%rax; 1: inc %eax; 2: pop %rbx; ret" + table,
 			"fall-through 1, taken 2 | fall-through 2 | case 3, case 4 | fall-through 4 | return"},
-		{"first_cases_left_out", "and $31, %edi; lea 9f(%rip), %rcx; movslq -16(%rcx,%rdi,4), %rax; add %rcx, %rax; jmp *%rax; 1: inc %eax; 2: ret" + table,
+		{"first_cases_left_out", "and $31, %edi; lea 9f(%rip), %rcx; movslq -16(%rcx,%rdi,4), %rax; add %rcx, %rax; jmp *%rax; " +
+			"1: inc %eax; 2: ret" + table,
 			"case 1, case 2 | fall-through 2 | return"},
-		{"label_in_memory", "jne 1f; jmp *8f(%rip); 1: lea 2f(%rip), %rax; mov %rax, 8f(%rip); ret; 2: ret; .pushsection .data; 8: .quad 0; .popsection",
+		{"label_in_memory", "jne 1f; jmp *8f(%rip); 1: lea 2f(%rip), %rax; mov %rax, 8f(%rip); ret; 2: ret; .pushsection .data; " +
+			"8: .quad 0; .popsection",
 			"fall-through 1, taken 2 | goto 3 | return | return"},
 		{"label_and_call_through_got", "jne 1f; jmp *other@GOTPCREL(%rip); 1: lea 2f(%rip), %rax; ret; 2: ret",
 			"fall-through 1, taken 2 | indirect tail call | return | unreachable, return"},
 		// APX: a result in a register of its own, a sum that leaves the flags of the check, and a base that is overwritten.
 		{"new_destination", "sub $8, (%rsi), %edi; cmp $1, %edi; ja 2f; " + dispatch + "1: inc %eax; 2: ret" + table, checked},
 		{"kept_flags", "cmp $1, %edi; {nf} sub $1, %r16; ja 2f; " + dispatch + "1: inc %eax; 2: ret" + table, checked},
-		{"upper_registers", "and $1, %edi, %r31d; lea 9f(%rip), %r20; movslq (%r20,%r31,4), %r16; add %r16, %r20, %r17; jmp *%r17; 1: inc %eax; 2: ret" + table,
+		{"upper_registers", "and $1, %edi, %r31d; lea 9f(%rip), %r20; movslq (%r20,%r31,4), %r16; add %r16, %r20, %r17; jmp *%r17; " +
+			"1: inc %eax; 2: ret" + table,
 			"case 1, case 2 | fall-through 2 | return"},
-		{"upper_base_lost", "and $1, %edi; lea 9f(%rip), %r17; movslq (%r17,%rdi,4), %rax; imul %rsi, %rdx, %r17; add %r17, %rax; jmp *%rax; 1: inc %eax; 2: ret" + table,
+		{"upper_base_lost", "and $1, %edi; lea 9f(%rip), %r17; movslq (%r17,%rdi,4), %rax; imul %rsi, %rdx, %r17; add %r17, %rax; " +
+			"jmp *%rax; 1: inc %eax; 2: ret" + table,
 			"unresolved | unreachable, return | ? an indirect jump is not resolved"},
-		{"lost_table", "movslq (%rsi,%rdi,4), %rax; add %rsi, %rax; jmp *%rax; inc %eax; ret", "unresolved | unreachable, return | ? an indirect jump is not resolved"},
+		{"lost_table", "movslq (%rsi,%rdi,4), %rax; add %rsi, %rax; jmp *%rax; inc %eax; ret",
+			"unresolved | unreachable, return | ? an indirect jump is not resolved"},
 	}
 	source := helpers
 	for _, c := range cases {
 		source += function(c.name, c.body)
 	}
 	object := fixture.Assemble(t, "x86_64", source)
-	for kind, path := range map[string]string{"object": object, "library": fixture.Link(t, object, "-shared"), "stripped": fixture.Link(t, object, "-shared", "-s", "-Bsymbolic")} {
+	for kind, path := range map[string]string{"object": object, "library": fixture.Link(t, object, "-shared"),
+		"stripped": fixture.Link(t, object, "-shared", "-s", "-Bsymbolic")} {
 		code := load(t, path)
 		for _, c := range cases {
 			if got := outline(graphOf(t, code, c.name)); got != c.want {
@@ -132,7 +139,8 @@ func TestBranchesPastTheSymbolsEnd(t *testing.T) {
 }
 
 func TestAnEmptyColdPartClaimsNothing(t *testing.T) {
-	code := load(t, fixture.Assemble(t, "x86_64", function("f", "ret")+".type f.cold, @function; f.cold: .type next, @function; next: inc %eax; ret"))
+	code := load(t, fixture.Assemble(t, "x86_64",
+		function("f", "ret")+".type f.cold, @function; f.cold: .type next, @function; next: inc %eax; ret"))
 	if f, next := graphOf(t, code, "f").Function, graphOf(t, code, "next").Function; len(f.Parts) != 1 || f == next {
 		t.Errorf("f has the parts %v", f.Parts)
 	} else if name := code.File.Describe(next.Entry()); name != "next" {
@@ -198,13 +206,16 @@ func largeFunctions(n int) map[string]string {
 	}
 	data := func(text string) string { return ".pushsection .data.rel.ro, \"aw\"\n" + text + ".popsection\n" }
 	return map[string]string{
-		"threaded": "lea .Lt(%rip), %rbx\n" + repeat(n, ".L#: inc %%eax; mov (%%rsi), %%edi; jmp *(%%rbx,%%rdi,8)\n") + data(".Lt:\n"+repeat(n, ".quad .L#\n")),
-		"labels":   repeat(n, ".L#: inc %%eax; jmp *(%%rsi)\n") + data(repeat(n, ".quad .L#\n")),
+		"threaded": "lea .Lt(%rip), %rbx\n" + repeat(n, ".L#: inc %%eax; mov (%%rsi), %%edi; jmp *(%%rbx,%%rdi,8)\n") +
+			data(".Lt:\n"+repeat(n, ".quad .L#\n")),
+		"labels": repeat(n, ".L#: inc %%eax; jmp *(%%rsi)\n") + data(repeat(n, ".quad .L#\n")),
 		"fallthrough": "lea .Lt(%rip), %rbx\n" + repeat(1, dispatch) + repeat(n, ".L#: inc %%eax\n") + "jmp f\n" +
 			data(".Lt:\n"+repeat(n, ".long .L#-.Lt\n")),
-		"chain": repeat(n/3+1, "cmp $1, %%edi; ja .Lb#; lea .Lt#(%%rip), %%rbx; "+dispatch+".La#: inc %%eax; .Lb#: mov (%%rsi), %%edi\n") + "ret\n" +
+		"chain": repeat(n/3+1, "cmp $1, %%edi; ja .Lb#; lea .Lt#(%%rip), %%rbx; "+dispatch+".La#: inc %%eax; .Lb#: mov (%%rsi), %%edi\n") +
+			"ret\n" +
 			data(repeat(n/3+1, ".Lt#: .long .La#-.Lt#, .Lb#-.Lt#\n")),
-		"backwards": fmt.Sprintf("lea .Lt(%%rip), %%rbx; jmp .L%d\n.Lend: ret\n.L0: and $1, %%edi; ", n) + repeat(1, dispatch) + repeat(n, ".L@: inc %%eax; jmp .L#\n") +
+		"backwards": fmt.Sprintf("lea .Lt(%%rip), %%rbx; jmp .L%d\n.Lend: ret\n.L0: and $1, %%edi; ", n) + repeat(1, dispatch) +
+			repeat(n, ".L@: inc %%eax; jmp .L#\n") +
 			data(".Lt: .long .Lend-.Lt, .Lend-.Lt\n"),
 	}
 }

@@ -25,7 +25,8 @@ func withTables(t *testing.T, jumps int, entries uint64, nops int) *flow.Graph {
 	t.Helper()
 	var body strings.Builder
 	for i := range jumps {
-		fmt.Fprintf(&body, "cmp $%d, %%edi; ja 1f; lea 9f(%%rip), %%rcx; movslq %d(%%rcx,%%rdi,4), %%rax; add %%rcx, %%rax; jmp *%%rax; 1:", entries-1, 4*i)
+		fmt.Fprintf(&body, "cmp $%d, %%edi; ja 1f; lea 9f(%%rip), %%rcx; movslq %d(%%rcx,%%rdi,4), %%rax; add %%rcx, %%rax; jmp *%%rax; 1:",
+			entries-1, 4*i)
 	}
 	fmt.Fprintf(&body, ".fill %d, 1, 0x90;", nops)
 	words := entries + uint64(jumps) - 1

@@ -24,17 +24,20 @@ var (
 // toolchain makes and assembles code for one machine.
 type toolchain struct{ target, gcc string }
 
-var toolchains = []toolchain{{"x86_64-linux-gnu", "gcc"}, {"aarch64-linux-gnu", "aarch64-linux-gnu-gcc"}, {"riscv64-linux-gnu", "riscv64-linux-gnu-gcc"}}
+var toolchains = []toolchain{{"x86_64-linux-gnu", "gcc"}, {"aarch64-linux-gnu", "aarch64-linux-gnu-gcc"},
+	{"riscv64-linux-gnu", "riscv64-linux-gnu-gcc"}}
 
 // The compiler's assembly output says what each table holds, and we see only the bytes.
 func TestTablesMatchTheCompilersAssembly(t *testing.T) {
 	for _, tools := range toolchains {
 		for _, compiler := range [][]string{{tools.gcc}, {"clang-22", "--target=" + tools.target}} {
-			for _, options := range []string{"-O0 -fPIC", "-O1 -fPIC", "-O2 -fPIC", "-O3 -fPIC -ffunction-sections", "-Os -fPIC", "-O0 -fno-pic", "-O2 -fno-pic"} {
+			for _, options := range []string{"-O0 -fPIC", "-O1 -fPIC", "-O2 -fPIC", "-O3 -fPIC -ffunction-sections", "-Os -fPIC",
+				"-O0 -fno-pic", "-O2 -fno-pic"} {
 				t.Run(strings.Join(compiler, " ")+" "+options, func(t *testing.T) {
 					t.Parallel()
 					assembly := filepath.Join(t.TempDir(), "switches.s")
-					fixture.Run(t, compiler[0], slices.Concat(compiler[1:], strings.Fields(options), []string{"-fasynchronous-unwind-tables", "-S", "-o", assembly, fixture.Path("flow/switches.c")})...)
+					fixture.Run(t, compiler[0], slices.Concat(compiler[1:], strings.Fields(options),
+						[]string{"-fasynchronous-unwind-tables", "-S", "-o", assembly, fixture.Path("flow/switches.c")})...)
 					compareWithAssembly(t, assembly, compiler, strings.Contains(options, "-fPIC"), 3)
 				})
 			}
@@ -43,7 +46,8 @@ func TestTablesMatchTheCompilersAssembly(t *testing.T) {
 	for _, level := range []string{"0", "1", "3", "z"} {
 		t.Run("rustc -O"+level, func(t *testing.T) {
 			assembly := filepath.Join(t.TempDir(), "matches.s")
-			fixture.Run(t, "rustc", "--crate-type=lib", "--emit=asm", "-Copt-level="+level, "-Cpanic=abort", "-o", assembly, fixture.Path("flow/matches.rs"))
+			fixture.Run(t, "rustc", "--crate-type=lib", "--emit=asm", "-Copt-level="+level, "-Cpanic=abort", "-o", assembly,
+				fixture.Path("flow/matches.rs"))
 			compareWithAssembly(t, assembly, []string{"clang-22", "--target=" + toolchains[0].target}, true, 2)
 		})
 	}
