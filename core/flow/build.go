@@ -47,15 +47,29 @@ func (b *Builder) Build(f *Function) *Graph {
 	}
 	b.Instructions, b.Data, b.Doubts = b.body.Instructions, b.body.Data, b.body.Doubts
 	b.Tables, b.Labels = resolved.Tables, resolved.Labels
+	if len(b.Instructions) > body.ManyInstructions {
+		b.makeRoom()
+	}
 	b.cutBlocks(resolved.Jumps)
 	b.addEdges()
 	b.markReachable()
-	b.judgeExits(resolved.Jumps)
+	b.judgeExits(resolved)
 	return &b.Graph
 }
 
 // DataOf returns the data in a function, as far as that is known without resolving its jumps. It is valid until the next call.
 func (b *Builder) DataOf(f *Function) []Range { return b.body.DataOf(f) }
+
+// makeRoom allocates the blocks and their direct edges at once. Growing them by steps would leave several times as much garbage.
+func (b *Builder) makeRoom() {
+	blocks := 0
+	for i := range b.Instructions {
+		if b.endsBlock(int32(i)) {
+			blocks++
+		}
+	}
+	b.Blocks, b.edges = slices.Grow(b.Blocks, blocks), slices.Grow(b.edges, 2*blocks)
+}
 
 // cutBlocks makes the blocks, all marked Unreachable. Padding that nothing leads to is left out.
 func (b *Builder) cutBlocks(jumps []jumptable.Jump) {

@@ -44,13 +44,22 @@ type Code struct {
 	index      *functions.Index
 	references *xref.References
 	returns    *noreturn.Analysis
+	// named is index, with any names that WithNamesFrom has added. No analysis sees those.
+	named *functions.Index
 }
 
 // New finds the functions of a file. It calls readFrames once, while another thread reads the symbols.
 func New(file *elf.File, arch isa.Architecture, relocations *reloc.Set, readFrames func() []*unwind.Table) *Code {
 	image := memory.New(file, arch, relocations)
 	index := functions.Find(image, readFrames)
-	return &Code{file, arch, index.Functions, image, index, xref.New(index), noreturn.New(index)}
+	return &Code{file, arch, index.Functions, image, index, xref.New(index), noreturn.New(index), index}
+}
+
+// WithNamesFrom returns the same functions and graphs, of which those without a name take one from a debug file's symbols.
+func (c *Code) WithNamesFrom(file *elf.File) *Code {
+	named := *c
+	named.named = c.named.WithNamesFrom(file)
+	return &named
 }
 
 // At returns the function and the part that hold an address, or nils.
@@ -61,7 +70,7 @@ func (c *Code) Starting(address uint64) int { return c.index.Starting(address) }
 
 // Find returns the function that a user means: by any of its names or its parts', mangled or not, with or
 // without parameters or a version; or by an address in it. A name comes before a number that has no "0x".
-func (c *Code) Find(text string) (*Function, error) { return lookup.Function(c.index, text) }
+func (c *Code) Find(text string) (*Function, error) { return lookup.Function(c.named, text) }
 
 // Parts returns the parts of all functions, in address order.
 func (c *Code) Parts() []*Part { return c.index.Parts }
@@ -85,7 +94,7 @@ func (c *Code) Job(job int) []Function { return c.index.Job(job) }
 func (c *Code) Name(f *Function) string { return c.PartName(&f.Parts[0]) }
 
 // PartName is Name for a part.
-func (c *Code) PartName(p *Part) string { return c.index.PartName(p) }
+func (c *Code) PartName(p *Part) string { return c.named.PartName(p) }
 
 // Aliases returns the other names of a function's entry.
 func (c *Code) Aliases(f *Function) []string { return c.index.Aliases(f) }

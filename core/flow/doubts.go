@@ -9,7 +9,7 @@ import (
 )
 
 // judgeExits completes the doubts, now that it is known which blocks can be reached. Nothing is wrong with code that never runs.
-func (b *Builder) judgeExits(jumps []jumptable.Jump) {
+func (b *Builder) judgeExits(resolved *jumptable.Result) {
 	b.Doubts = slices.DeleteFunc(b.Doubts, func(d Doubt) bool {
 		if d.Reason != IntoInstruction && d.Reason != IntoData {
 			return false
@@ -25,6 +25,7 @@ func (b *Builder) judgeExits(jumps []jumptable.Jump) {
 		return stray > 0
 	}
 	hasGuessedTargets := slices.ContainsFunc(b.Tables, func(t Table) bool { return t.SizedBy == ByContents })
+	jumps := resolved.Jumps
 	for i := range b.Blocks {
 		block := &b.Blocks[i]
 		if last := &b.Instructions[block.Last]; last.Flow == isa.IndirectJump {
@@ -33,17 +34,17 @@ func (b *Builder) judgeExits(jumps []jumptable.Jump) {
 			}
 			hasGuessedTargets, jumps = hasGuessedTargets || jumps[0].MayBeGoto, jumps[1:]
 		}
-		b.judgeExit(block)
+		b.judgeExit(block, resolved.WhyUnresolved)
 	}
 	if hasGuessedTargets && !slices.ContainsFunc(b.Doubts, func(d Doubt) bool { return d.Reason != OverPrefix }) && hasStrayCode() {
 		b.Doubts = append(b.Doubts, Doubt{Reason: StrayCode, At: b.Blocks[stray].Start})
 	}
 }
 
-func (b *Builder) judgeExit(block *Block) {
+func (b *Builder) judgeExit(block *Block, whyUnresolved Reason) {
 	switch last := &b.Instructions[block.Last]; {
 	case block.Exit == Unresolved:
-		b.Doubts = append(b.Doubts, Doubt{Reason: UnresolvedJump, At: last.Address})
+		b.Doubts = append(b.Doubts, Doubt{Reason: whyUnresolved, At: last.Address})
 	case block.Roles.Has(Unreachable):
 	case last.Flow == isa.Invalid:
 		b.Doubts = append(b.Doubts, Doubt{Reason: InvalidInstruction, At: last.Address})

@@ -40,3 +40,16 @@ func TestASectionThatWrapsRoundHoldsNoFunction(t *testing.T) {
 	patient.SetEntry(".symtab", patient.Symbols().Len()-1, specimen.StSize, 1<<64-1)
 	checkInvariants(t, patient.Data)
 }
+
+func TestADebugFileNamesTheFunctionsOfAStrippedOne(t *testing.T) {
+	whole := fixture.Path("cases/goto/x64-gcc-rela.pie")
+	stripped := load(t, fixture.Make(t, "llvm-strip-22", "", whole))
+	named := stripped.WithNamesFrom(specimen.Open(t, fixture.Make(t, "llvm-strip-22", "--only-keep-debug", whole)).ELF)
+	f, err := named.Find("main")
+	if err != nil || f != &stripped.Functions[f.Index] || named.Describe(f.Entry()+1) != "main+0x1" {
+		t.Fatalf("found %v: %v", f, err)
+	}
+	if name := stripped.Name(f); !strings.HasPrefix(name, "func_") {
+		t.Errorf("the stripped file's own name has become %s", name)
+	}
+}

@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -17,6 +18,18 @@ func TestLimitOfAFunctionsSize(t *testing.T) {
 		if got := outline(graphOf(t, load(t, fixture.Assemble(t, "x86_64", function("f", body))), "f")); got != want {
 			t.Errorf("%d bytes over: got %s, want %s", extra, got, want)
 		}
+	}
+}
+
+func TestAGraphTakesNoMoreMemoryThanItClaims(t *testing.T) {
+	const branches = 1 << 18
+	code := load(t, fixture.Assemble(t, "x86_64", function("f", fmt.Sprintf(".fill %d, 2, 0x0074; ret", branches))))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	g := graphOf(t, code, "f")
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / branches; len(g.Blocks) <= branches || each > 2*4+112 {
+		t.Errorf("%d blocks took %d bytes each", len(g.Blocks), each)
 	}
 }
 
@@ -43,7 +56,7 @@ func TestLimitOfATablesEntries(t *testing.T) {
 	if g := withTables(t, 1, 1<<20, 0); !g.Understood() || len(g.Tables[0].Targets) != 1<<20 {
 		t.Errorf("at the limit: %s", outline(g))
 	}
-	if g := withTables(t, 1, 1<<20+1, 0); g.Understood() {
+	if g := withTables(t, 1, 1<<20+1, 0); g.Understood() || g.Doubts[0].Reason != flow.TableTooLong {
 		t.Errorf("past the limit: %s", outline(g))
 	}
 }
@@ -51,7 +64,8 @@ func TestLimitOfATablesEntries(t *testing.T) {
 // The no-ops earn the analysis enough steps.
 func TestLimitOfAFunctionsEntries(t *testing.T) {
 	for jumps, isUnderstood := range map[int]bool{4: true, 5: false} {
-		if g := withTables(t, jumps, 1<<20, 20000); g.Understood() != isUnderstood {
+		g := withTables(t, jumps, 1<<20, 20000)
+		if g.Understood() != isUnderstood || !isUnderstood && g.Doubts[0].Reason != flow.TablesTooLong {
 			t.Errorf("%d tables have %d doubts", jumps, len(g.Doubts))
 		}
 	}
@@ -60,7 +74,8 @@ func TestLimitOfAFunctionsEntries(t *testing.T) {
 // Carrying values to the targets of a table takes a step for every eight.
 func TestLimitOfTheAnalysisOfJumps(t *testing.T) {
 	for jumps, isUnderstood := range map[int]bool{17: true, 18: false} {
-		if g := withTables(t, jumps, 1<<16, 0); g.Understood() != isUnderstood {
+		g := withTables(t, jumps, 1<<16, 0)
+		if g.Understood() != isUnderstood || !isUnderstood && g.Doubts[0].Reason != flow.TooManySteps {
 			t.Errorf("%d jumps have %d doubts", jumps, len(g.Doubts))
 		}
 	}

@@ -81,6 +81,9 @@ const (
 	ForeignLandingPad     = body.ForeignLandingPad
 	TooLarge              = body.TooLarge
 	NoCode                = body.NoCode
+	TableTooLong          = body.TableTooLong
+	TablesTooLong         = body.TablesTooLong
+	TooManySteps          = body.TooManySteps
 )
 
 // The values of Sizing, from the least trusted up.

@@ -70,6 +70,10 @@ const (
 	TooLarge
 	// NoCode is for a function whose bytes the file lacks, as a separate debug file does.
 	NoCode
+	// TableTooLong, TablesTooLong and TooManySteps are UnresolvedJump, where a limit has stopped the analysis.
+	TableTooLong
+	TablesTooLong
+	TooManySteps
 )
 
 func (r Reason) String() string {
@@ -78,5 +82,8 @@ func (r Reason) String() string {
 		"a branch skips an instruction's prefix", "control goes to data", "control runs past the end",
 		"a jump may have further targets", "the exception table is damaged",
 		"a landing pad is outside the function", "it is larger than the limit, 16 MiB", "the file does not hold its code",
+		"an indirect jump is not resolved: its table has more entries than the limit, 1,048,576",
+		"an indirect jump is not resolved: the function's tables have more entries than the limit, 4,194,304",
+		"an indirect jump is not resolved: the analysis takes more steps than the limit, 100 for each instruction",
 	}[r]
 }

@@ -10,11 +10,14 @@ import (
 	"github.com/elfwright/elfwright/core/unwind"
 )
 
-// MaxSize bounds a function that is decoded. Its graph takes up to bytesPerByte for each byte of code.
-// The largest function in cc1 is a few hundred KiB.
+// MaxSize bounds a function that is decoded. The largest in cc1 is a few hundred KiB.
 const MaxSize = 16 << 20
 
-const bytesPerByte = 60
+// ManyInstructions is the number from which the memory for a function is counted, and allocated at once.
+const ManyInstructions = 1 << 17
+
+// A Body and its graph take at most this much memory, for each byte of code and for each instruction.
+const bytesPerByte, bytesPerInstruction = 4, 112
 
 // Reader makes one Body at a time, and reuses its memory for the next. It is for one thread.
 type Reader struct {
@@ -68,9 +71,8 @@ func (b *Reader) decodeFunction(f *functions.Function) bool {
 		b.Doubt(TooLarge, f.Entry(), 0)
 		return false
 	}
-	if size := bytesPerByte * f.Size(); size > MaxSize { // a graph is not kept, so it only has to fit the budget now
-		b.image.File.Env.Budget.Need("the graph of "+b.Index.PartName(&f.Parts[0]), size)
-		b.image.File.Env.Budget.Release(size)
+	if f.Size() > ManyInstructions {
+		b.makeRoom()
 	}
 	if b.text = b.bytes(f.Parts[0].Range); len(b.text) == 0 {
 		b.Doubt(NoCode, f.Entry(), 0)
@@ -84,6 +86,21 @@ func (b *Reader) decodeFunction(f *functions.Function) bool {
 		b.decode()
 	}
 	return true
+}
+
+// makeRoom counts the instructions of a large function, checks that its graph fits the budget, and allocates them.
+func (b *Reader) makeRoom() {
+	count := 0
+	for _, part := range b.Function.Parts {
+		b.image.DecodeWithoutTargets(part.Range, func(batch []isa.Located) bool {
+			count += len(batch)
+			return true
+		})
+	}
+	budget, size := b.image.File.Env.Budget, bytesPerByte*b.Function.Size()+bytesPerInstruction*uint64(count)
+	budget.Need("the graph of "+b.Index.PartName(&b.Function.Parts[0]), size)
+	budget.Release(size) // a graph is not kept, so it only has to fit now
+	b.Instructions = slices.Grow(b.Instructions, count)
 }
 
 // decode sweeps the parts linearly, around what is known to be data.
@@ -113,7 +130,9 @@ func (b *Reader) bytes(r memory.Range) []byte {
 func (b *Reader) appendDecoded(list []isa.Located, r memory.Range) []isa.Located {
 	const usualLength = 4
 	for text := b.bytes(r); len(text) > 0; {
-		list = slices.Grow(list, len(text)/usualLength+1)
+		if len(list) == cap(list) {
+			list = slices.Grow(list, len(text)/usualLength+1)
+		}
 		batch := list[len(list):cap(list)]
 		count, size := isa.DecodeRun(b.image.Arch, batch, text, r.Start)
 		if !b.unrelocated {

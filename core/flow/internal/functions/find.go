@@ -17,7 +17,7 @@ func Find(image *memory.Image, readFrames func() []*unwind.Table) *Index {
 	var fromFDEs, fromEntries []seed
 	image.File.Env.Together("",
 		func() { image.Frames = readFrames(); fromFDEs = fdeSeeds(image) },
-		func() { symbols = readSymbols(image) },
+		func() { symbols = readSymbols(image, image.File) },
 		func() { fromEntries = entrySeeds(image) },
 	)
 	plt := pltReader{image, x.pltTargets}

@@ -3,27 +3,26 @@ package functions
 import (
 	"cmp"
 
-	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow/internal/memory"
 	"github.com/elfwright/elfwright/core/internal/cursor"
+	"github.com/elfwright/elfwright/core/internal/pclntab"
 )
-
-// The first words of .gopclntab since Go 1.18 and since 1.20, which agree in all that is read here.
-const go118, go120 = 0xfffffff0, 0xfffffff1
 
 // goSeeds lists the functions of a stripped Go program, which has no FDEs either.
 func goSeeds(image *memory.Image) (seeds []seed) {
-	s := cmp.Or(image.File.Section(".gopclntab"), image.File.Section(".data.rel.ro.gopclntab"))
-	if s == nil || image.File.Symbols().Len() > 0 {
+	if image.File.Symbols().Len() > 0 {
 		return nil
 	}
-	data, word := s.Bytes(), image.File.WordSize
-	header := cursor.New(s.Label, data, image.File.Order)
-	magic, _, quantum, _ := header.U32(), header.U16(), uint64(header.U8()), header.U8()
+	table := pclntab.Find(image.File, image.Relocations)
+	if table == nil || table.Magic != pclntab.Go118 && table.Magic != pclntab.Go120 { // these two agree in all that is read here
+		return nil
+	}
+	data, text, word := table.Data, table.Text, image.File.WordSize
+	header := cursor.New(".gopclntab", data, image.File.Order)
+	_, _, quantum, _ := header.U32(), header.U16(), uint64(header.U8()), header.U8()
 	count, _, _ := header.Uint(word), header.Uint(word), header.Uint(word)
 	names, _, _, programs, functions := header.Uint(word), header.Uint(word), header.Uint(word), header.Uint(word), header.Uint(word)
-	text, ok := goText(image, s)
-	if magic != go118 && magic != go120 || header.Err() != nil || !ok {
+	if header.Err() != nil {
 		return nil
 	}
 	at := func(offset uint64) cursor.Cursor {
@@ -48,18 +47,6 @@ func goSeeds(image *memory.Image) (seeds []seed) {
 		seeds = append(seeds, found)
 	}
 	return seeds
-}
-
-// goText returns what the table's offsets count from. Go 1.26 moved it from the header to runtime.moduledata.
-func goText(image *memory.Image, table *elf.Section) (uint64, bool) {
-	const inHeader, inModule = 2, 22
-	word := uint64(image.File.WordSize)
-	if text, ok := image.Relocations.Pointer(table.Addr + 8 + inHeader*word); ok && text != 0 {
-		return text, true
-	} else if module := image.File.Section(".go.module"); module != nil {
-		return image.Relocations.Pointer(module.Addr + inModule*word)
-	}
-	return 0, false
 }
 
 // goExtent returns how much code, up to a limit, a function's pc-value table covers, which leaves out the padding after it.

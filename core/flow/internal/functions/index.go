@@ -164,7 +164,21 @@ func (x *Index) PartName(p *Part) string {
 	if p.Name != "" {
 		return p.Name
 	}
+	var best seed // only an index made by WithNamesFrom has a name here
+	for _, n := range x.namesIn(memory.ByteAt(p.Start)) {
+		best.combine(&n)
+	}
+	if best.name != "" {
+		return best.name
+	}
 	return UnnamedPrefix + x.Image.File.Address(p.Start).String()
+}
+
+// WithNamesFrom returns an index of the same functions that also has the names of a debug file's symbols.
+func (x *Index) WithNamesFrom(file *elf.File) *Index {
+	named := *x
+	named.names = sortSeeds(append(readSymbols(x.Image, file).seeds, x.names...))
+	return &named
 }
 
 // Names yields each name in code with its address, in address order.

@@ -26,10 +26,10 @@ type mapping struct {
 }
 
 // readSymbols sorts the symbols before it reads their names, so that all threads can write seeds in their final places.
-func readSymbols(image *memory.Image) (all symbolsInCode) {
-	table := image.File.Symbols()
+func readSymbols(image *memory.Image, file *elf.File) (all symbolsInCode) {
+	table := file.Symbols()
 	if table.Len() == 0 {
-		table = image.File.DynamicSymbols()
+		table = file.DynamicSymbols()
 	}
 	reserveSeeds(image, table.Len())
 	order, sourceFiles := sortSymbols(image, table)

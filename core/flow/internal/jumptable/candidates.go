@@ -24,6 +24,8 @@ type tableSet struct {
 	byShape    map[shape]int32
 	// entriesRead counts what has been read of all candidates.
 	entriesRead int
+	// hasTooLong means that a candidate has more than values.MaxEntries plausible entries.
+	hasTooLong bool
 	// framed caches the last part of another function that was found to start with a frame.
 	framed *functions.Part
 }
@@ -55,7 +57,9 @@ type candidate struct {
 	propagated int
 }
 
-func (s *tableSet) reset() { s.candidates, s.byShape, s.entriesRead = s.candidates[:0], nil, 0 }
+func (s *tableSet) reset() {
+	s.candidates, s.byShape, s.entriesRead, s.hasTooLong = s.candidates[:0], nil, 0, false
+}
 
 // add returns the candidate that a value was loaded from, with enough of its targets read, or none.
 func (s *tableSet) add(v values.Value) int32 {

@@ -147,6 +147,7 @@ func (s *tableSet) guessLength(c *candidate) (count int) {
 		if s.countPlausible(c, i+1) <= i || i > 0 && s.startsOtherObject(&c.Table, i) {
 			break
 		} else if i == values.MaxEntries {
+			s.hasTooLong = true
 			return 0
 		}
 		if !s.isOwnTarget(&c.Table, target) {

@@ -27,6 +27,8 @@ type Result struct {
 	Labels []memory.Label
 	// InlineData lists the tables that the Body has as instructions. If there are any, read it again without them.
 	InlineData []memory.Range
+	// WhyUnresolved is the doubt for a jump that stays Unresolved. It names the limit, if the analysis met one.
+	WhyUnresolved body.Reason
 }
 
 // Jump is the verdict on one indirect jump.
@@ -65,8 +67,8 @@ func NewResolver(b *body.Body, references *xref.References) *Resolver {
 // Resolve analyses the function that the Body now holds. The result is valid until the next call.
 func (r *Resolver) Resolve() *Result {
 	s, out := &r.solver, &r.result
-	*out = Result{Jumps: out.Jumps[:0], Tables: out.Tables[:0]}
-	s.jumps, s.formed = s.jumps[:0], s.formed[:0]
+	*out = Result{Jumps: out.Jumps[:0], Tables: out.Tables[:0], WhyUnresolved: body.UnresolvedJump}
+	s.jumps, s.formed, s.stepsLeft = s.jumps[:0], s.formed[:0], 0
 	s.tables.reset()
 	hasComputedOperand := false
 	for _, i := range s.Notable {
@@ -112,6 +114,14 @@ func isBypassed(b *body.Body) bool {
 
 // report turns the final state of the analysis into a Result.
 func (s *solver) report(out *Result) {
+	switch {
+	case s.tables.hasTooLong:
+		out.WhyUnresolved = body.TableTooLong
+	case s.tables.entriesRead > maxTotalEntries:
+		out.WhyUnresolved = body.TablesTooLong
+	case s.stepsLeft < 0:
+		out.WhyUnresolved = body.TooManySteps
+	}
 	places := s.reportTables(out)
 	s.labels = s.collectLabels()
 	out.Labels = s.labels
