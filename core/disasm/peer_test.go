@@ -166,7 +166,8 @@ func (m machine) compare(t *testing.T, samples []sample) (unknown []sample) {
 				// LLVM lists some encodings that it will not assemble, and lock on a line of its own.
 			case syntax == isa.Intel && ambiguousInIntel.MatchString(ours[i]):
 			case strings.HasPrefix(ours[i], ".byte"):
-				if usual := wantEncodings[i] == hex.EncodeToString(s.code) || strings.Contains(wantEncodings[i], "A"); usual && syntax == isa.ATT {
+				if usual := wantEncodings[i] == hex.EncodeToString(s.code) ||
+					strings.Contains(wantEncodings[i], "A"); usual && syntax == isa.ATT {
 					unknown = append(unknown, s)
 				}
 			case encodings[i] != hex.EncodeToString(s.code) && texts[i] != wantTexts[i] && encodings[i] != wantEncodings[i]:

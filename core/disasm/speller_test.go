@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -56,7 +57,7 @@ func TestRareInstructionsAreSpelled(t *testing.T) {
 }
 
 // mustNotMisread lays each encoding in a slot of its own, and allows us not to know it.
-func (m machine) mustNotMisread(t *testing.T, encodings [][]byte) {
+func (m machine) mustNotMisread(t *testing.T, encodings [][]byte) (samples, unknown []sample) {
 	t.Helper()
 	const slot = 16
 	var source strings.Builder
@@ -71,13 +72,14 @@ func (m machine) mustNotMisread(t *testing.T, encodings [][]byte) {
 	// The assembler marks bytes as data, which llvm-objdump would not decode.
 	object := m.object(t, path)
 	fixture.Run(t, "llvm-objcopy-22", "--wildcard", "--strip-symbol=$d*", object)
-	samples := m.samples(t, object, slot)
-	unknown := m.compare(t, samples)
+	samples = m.samples(t, object, slot)
+	unknown = m.compare(t, samples)
 	names := map[string]bool{}
 	for _, s := range unknown {
 		names[strings.Fields(s.text)[0]] = true
 	}
 	t.Logf("of %d samples, %d are shown as bytes: %v", len(samples), len(unknown), slices.Sorted(maps.Keys(names)))
+	return samples, unknown
 }
 
 func TestNoLegacyOpcodeIsMisread(t *testing.T) {
@@ -109,7 +111,8 @@ func TestNoLegacyOpcodeIsMisread(t *testing.T) {
 }
 
 func isPrefixOrEscape(b byte) bool {
-	return b>>4 == 4 || slices.Contains([]byte{0x0f, 0x26, 0x2e, 0x36, 0x3e, 0x62, 0x64, 0x65, 0x66, 0x67, 0xc4, 0xc5, 0xd5, 0xf0, 0xf2, 0xf3}, b)
+	return b>>4 == 4 || slices.Contains([]byte{0x0f, 0x26, 0x2e, 0x36, 0x3e, 0x62, 0x64, 0x65, 0x66, 0x67, 0xc4, 0xc5, 0xd5, 0xf0, 0xf2,
+		0xf3}, b)
 }
 
 func TestNoVectorOpcodeIsMisread(t *testing.T) {
@@ -131,6 +134,56 @@ func TestNoVectorOpcodeIsMisread(t *testing.T) {
 		}
 	}
 	machines["x86-64"].mustNotMisread(t, encodings)
+}
+
+// The sweep covers every opcode of the maps that hold these extensions, and LLVM's names say which belong to them.
+func TestHalfPrecisionAndAMXAreSpelledInFull(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	random := func(mask byte) byte { return byte(r.Uint32()) & mask }
+	var encodings [][]byte
+	for _, opcodeMap := range []byte{2, 3, 5, 6} {
+		for i := range 256 * 8 {
+			opcode, wAndPrefix := byte(i/8), byte(i&4<<5|i&3)
+			isAMX := opcodeMap == 2 && slices.Contains([]byte{0x48, 0x49, 0x4a, 0x4b, 0x5c, 0x5e, 0x6c, 0x6d}, opcode) ||
+				opcodeMap == 3 && opcode&0x8f == 7 || opcodeMap == 5 && opcode == 0xfd
+			if !isAMX && (opcodeMap == 2 || opcodeMap == 3 && wAndPrefix&0x81 != 0) {
+				continue
+			}
+			for variant := range byte(32) {
+				// Half have no second register, which many operations forbid, and half have only the first eight registers.
+				second, extensions, last := 0x78&^(random(0x78)*(variant&1)), 0xf0&^(random(0xf0)*(variant>>1&1)),
+					8&^(random(8)*(variant&1))
+				modRM := [2]byte{0x44 | random(0x38), 0xc0 | random(0x3f)}[variant>>2&1]
+				if isAMX {
+					plain := []byte{0xc4, 0xe0 | opcodeMap, wAndPrefix | second | 0x40, opcode, modRM &^ (variant & 8 / 8 * 0x3b),
+						random(0xdf)}
+					encodings = append(encodings, plain, slices.Concat(plain[:4], []byte{0xc0 | random(0x38)*(variant&1)}))
+				}
+				last |= variant>>3<<5 | random(0x10) | random(0x87)*random(1)
+				apx := random(8) * (variant >> 1 & 1) &^ (modRM >> 4)
+				encodings = append(encodings,
+					[]byte{0x62, extensions | apx | opcodeMap, wAndPrefix | second | 4, last, opcode, modRM, random(0xdf)})
+			}
+		}
+	}
+	samples, unknown := machines["x86-64"].mustNotMisread(t, encodings)
+	wanted := regexp.MustCompile(`^(t|ldt|stt|vmovw|v\w*[ps]h[xyzlq]?\s|vcvtt?[ps]h2(w|uw|u?[dq]q|u?si|[ps][sd]x?)\s)`)
+	avx10 := regexp.MustCompile(`minmax|hf8\w*\t.*[xyz]mm|comx`)
+	isWanted := func(s sample) bool { return wanted.MatchString(s.text+" ") && !avx10.MatchString(s.text) }
+	names := map[string]bool{}
+	for _, s := range samples {
+		if isWanted(s) {
+			names[strings.Fields(s.text)[0]] = true
+		}
+	}
+	for _, s := range unknown {
+		if isWanted(s) {
+			t.Errorf("%x (%s) is shown as bytes", s.code, s.text)
+		}
+	}
+	if len(names) < 150 {
+		t.Errorf("the sweep reached only %d mnemonics", len(names))
+	}
 }
 
 // The neighbours of a rare instruction are where a loose mask in the table of gaps would show.
@@ -168,7 +221,7 @@ func TestSpellingsThatThePeerCannotJudge(t *testing.T) {
 		{"x86-64", isa.ATT, "e810000000 e8f0ffffff", "call <1015>; call <ffa>"},
 		{"x86-64", isa.ATT, "c5f9280510000000 488d05f0ffffff", "vmovapd 0x10(%rip),%xmm0  # <1018>; lea -0x10(%rip),%rax  # <fff>"},
 		{"x86-64", isa.Intel, "488d05f0ffffff 64488b042528000000", "lea rax,[rip-0x10]  # <ff7>; mov rax,qword ptr fs:[0x28]"},
-		{"x86-64", isa.ATT, "62f57c0858c8 c5f877 06 c3 e8", ".byte 0x62,0xf5,0x7c,0x08,0x58,0xc8; vzeroupper; .byte 0x06; ret; .byte 0xe8"},
+		{"x86-64", isa.ATT, "62f57c0800c8 c5f877 06 c3 e8", ".byte 0x62,0xf5,0x7c,0x08,0x00,0xc8; vzeroupper; .byte 0x06; ret; .byte 0xe8"},
 		{"aarch64", isa.ATT, "000000b0 40d03bd5 0000", "adrp x0, <2000>; mrs x0, tpidr_el0; .byte 0x00,0x00"},
 		{"riscv64", isa.ATT, "97100000e780c0ff 1703000067008300 8280", "call <1ffc>; tail <1010>; ret"},
 		{"ppc64le", isa.ATT, "0000100610006038 781b607c", "pla r3,16  # <1010>; mr r0,r3"},
@@ -185,7 +238,8 @@ func checkAnyBytes(t *testing.T, code []byte) {
 	for name, m := range machines {
 		for _, syntax := range m.syntaxes {
 			for _, line := range spell(m, syntax, code) {
-				if line == "" || strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' }) || strings.Contains(line, "%!") {
+				if line == "" || strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' }) ||
+					strings.Contains(line, "%!") {
 					t.Fatalf("%s gives %q", name, line)
 				}
 			}
@@ -216,7 +270,8 @@ func TestNoAPXOpcodeIsMisread(t *testing.T) {
 			encodings = append(encodings, []byte{0xd5, random(0x7f), opcode, modRM, sib})
 		}
 		if i%48 < 16 && opcode != 0xae && opcode != 0x7e && opcode != 0x1f { // LLVM ignores a prefix on these, and 66 on any
-			encodings = append(encodings, slices.Concat([][]byte{nil, {0xf2}, {0xf3}}[i%3], []byte{0xd5, 0x80 | random(0x7f), opcode, modRM, sib}))
+			encodings = append(encodings,
+				slices.Concat([][]byte{nil, {0xf2}, {0xf3}}[i%3], []byte{0xd5, 0x80 | random(0x7f), opcode, modRM, sib}))
 		}
 		encodings = append(encodings, []byte{0x62, random(0xf8) | byte(1+i%3), second, last | random(4)&byte(i), opcode, modRM, sib})
 		if second &^= random(2) | byte(i>>2)&2; opcode>>4 != 4 || second&3 != 3 || modRM >= 0xc0 { // LLVM scales the displacement of setcc

@@ -20,12 +20,14 @@ func TestBranchesReachExactlyAsFarAsTheirFormsSay(t *testing.T) {
 			back, forward := int64(forms.Back), int64(forms.Forward)
 			for distance, reaches := range map[int64]bool{back: true, forward: true, back - step: false, forward + step: false} {
 				code, target := encoder.AppendBranch(nil, []byte(branch), forms.Invertible, false), uint64(at+distance)
-				if ok := encoder.Retarget(code, at, target); len(code) != int(forms.Short) || ok != reaches || ok && encoder.Decode(code, at).Target != target {
+				if ok := encoder.Retarget(code, at, target); len(code) != int(forms.Short) || ok != reaches ||
+					ok && encoder.Decode(code, at).Target != target {
 					t.Errorf("the short form of % x, aimed %d bytes on, is % x (%v)", branch, distance, code, ok)
 				}
 			}
 			code, aimed := encoder.AppendBranch(nil, []byte(branch), false, true), at+uint64(forms.Aim)
-			if !encoder.Retarget(code[forms.Aim:], aimed, at-100<<20) || len(code) != int(forms.Long) || encoder.Decode(code[forms.Aim:], aimed).Target != at-100<<20 {
+			if !encoder.Retarget(code[forms.Aim:], aimed, at-100<<20) || len(code) != int(forms.Long) ||
+				encoder.Decode(code[forms.Aim:], aimed).Target != at-100<<20 {
 				t.Errorf("the long form of % x is % x", branch, code)
 			}
 		}
@@ -33,7 +35,8 @@ func TestBranchesReachExactlyAsFarAsTheirFormsSay(t *testing.T) {
 }
 
 func TestErratum843419NeedsItsWholeSequenceAtAPagesEnd(t *testing.T) {
-	const adrpX1, store, add, loadByX1, loadByX2 = "\x01\x00\x00\x90", "\xe0\x03\x00\xf9", "\x00\x04\x00\x91", "\x22\x00\x40\xb9", "\x42\x00\x40\xb9"
+	const adrpX1, store, add, loadByX1, loadByX2 = "\x01\x00\x00\x90", "\xe0\x03\x00\xf9", "\x00\x04\x00\x91", "\x22\x00\x40\xb9",
+		"\x42\x00\x40\xb9"
 	for _, c := range []struct {
 		code     string
 		address  uint64

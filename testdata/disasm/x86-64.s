@@ -116,3 +116,11 @@
 	vpextrw $1, %xmm1, %r17d
 	vgatherdps (%r16,%zmm20,4), %zmm1 {%k1}
 	movq %r16, %xmm1
+	vfpclasssh $1, 2(%rax), %k1 {%k2}
+	vfpclasssh $1, %xmm17, %k1
+	vcvtsh2si {rz-sae}, %xmm1, %r17
+	vcvtsi2sh %r18d, %xmm1, %xmm2
+	ldtilecfg 64(%r16)
+	tileloadd 64(%r16,%r17,4), %tmm3
+	tilestored %tmm7, (%rax,%r31)
+	tilemovrow %r16d, %tmm1, %zmm20

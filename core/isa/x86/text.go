@@ -30,6 +30,8 @@ const (
 	immediateOperand
 	memoryOperand
 	targetOperand
+	// tileOperand is one of AMX's registers, which x/arch lacks. Its number is in value.
+	tileOperand
 )
 
 type operand struct {
@@ -87,8 +89,12 @@ func (Arch) Text(code []byte, _ isa.Instruction, syntax isa.Syntax) string {
 func readStatement(code []byte) (statement, bool) {
 	r := reading{code: code}
 	copy(r.window[:], code)
-	if !r.parse(&r.window, len(code)) || !r.readPrefixes() {
+	if !r.parse(&r.window, len(code)) {
 		return statement{}, false
+	}
+	r.readPrefixes()
+	if form, ok := r.findEVEXForm(); ok && (r.mod() == 3 || !r.wasVEX()) {
+		return r.fromEVEXForm(form)
 	} else if r.isAPX() {
 		return r.fromAPX()
 	} else if s, ok := r.fromGaps(); ok {
@@ -156,6 +162,8 @@ func (o *operand) appendATT(b []byte) []byte {
 		return o.appendNumber(append(b, '$'))
 	case targetOperand:
 		return append(b, isa.TargetMark...)
+	case tileOperand:
+		return append(append(b, "%tmm"...), '0'+byte(o.value))
 	}
 	if o.segment != 0 {
 		b = append(appendRegister(append(b, '%'), o.segment), ':')
@@ -183,6 +191,8 @@ func (o *operand) appendIntel(b []byte) []byte {
 		return o.appendNumber(b)
 	case targetOperand:
 		return append(b, isa.TargetMark...)
+	case tileOperand:
+		return append(append(b, "tmm"...), '0'+byte(o.value))
 	}
 	if b = append(b, sizeName(o.size)...); o.segment != 0 {
 		b = append(appendRegister(b, o.segment), ':')

@@ -13,22 +13,30 @@ import (
 
 // isAPX is for an instruction whose prefixes have been read.
 func (r *reading) isAPX() bool {
-	return r.code[r.body] == 0xd5 || r.evex && (r.opcode&^0xff == promotedMap || r.wasVEX() || r.rex&(rexB4|rexX4) != 0 || r.rex&rexR4 != 0 && r.makesInteger())
+	if !r.evex {
+		return r.code[r.body] == 0xd5
+	}
+	hasUpperRegister := r.rex&(rexB4|rexX4) != 0 || r.rex&rexR4 != 0 && r.makesInteger()
+	return r.opcode&^0xff == promotedMap || r.wasVEX() || hasUpperRegister
 }
 
-// wasVEX finds kmov and the BMI operations.
+// wasVEX reports whether an opcode had only a VEX form before APX: kmov, the BMI operations, and AMX's loads and stores.
 func (r *reading) wasVEX() bool {
-	return r.opcode&^3 == vex1|0x90 || r.opcode >= vex2|0xf2 && r.opcode <= vex2|0xf7 || r.opcode == vex3|0xf0
+	return r.opcode&^3 == vex1|0x90 || r.isBMI() || r.opcode == vex3|0xf0 || r.opcode >= vex2|0x49 && r.opcode <= vex2|0x4b
 }
+
+func (r *reading) isBMI() bool { return r.opcode >= vex2|0xf2 && r.opcode <= vex2|0xf7 }
 
 // makesInteger finds the vector operations whose reg field names a general register.
 func (r *reading) makesInteger() bool {
-	return r.opcode == vex1|0xc5 || r.opcode&^0xff == vex1 && r.prefixes&(repeat|repeatNot) != 0 && strings.IndexByte("\x2c\x2d\x6c\x6d\x78\x79", byte(r.opcode)) >= 0
+	isScalar := r.opcode&^0xff == vex1 && r.prefixes&(repeat|repeatNot) != 0
+	return r.opcode == vex1|0xc5 || isScalar && strings.IndexByte("\x2c\x2d\x6c\x6d\x78\x79", byte(r.opcode)) >= 0
 }
 
 func (r *reading) fromAPX() (statement, bool) {
 	if r.opcode == jumpAbsolute {
-		return statement{name: "jmpabs", attName: "jmpabs", operands: []operand{{kind: immediateOperand, value: int64(r.window.signedAt(r.immediate, 8))}}}, true
+		target := operand{kind: immediateOperand, value: int64(r.window.signedAt(r.immediate, 8))}
+		return statement{name: "jmpabs", attName: "jmpabs", operands: []operand{target}}, true
 	}
 	// The operands that change with a register's fourth bit are those that its fifth belongs to.
 	s, ok := readStatement(r.beforeAPX(0))
@@ -138,7 +146,7 @@ func (r *reading) amendVEX(s *statement) {
 	} else if hasAnyPrefix(s.name, "andn mulx pdep pext") {
 		at = 1
 	}
-	if r.opcode&^0xff == vex2 {
+	if r.isBMI() {
 		s.operands[at].upper = last&lowSecond == 0
 	}
 }

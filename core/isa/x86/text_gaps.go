@@ -19,6 +19,7 @@ type gap struct {
 	//	V  vector register in reg      W  vector register or memory in r/m      H  vector register in vvvv
 	//	S  W with 4 bytes of memory    D  W with 8 bytes                        L  vector register in the immediate
 	//	M  memory of no one size       I  8-bit immediate
+	//	T  tile register in reg        U  tile register in r/m                  X  tile register in vvvv
 	//	~  under W, the two operands before it change places
 	operands string
 }
@@ -34,9 +35,13 @@ const (
 	vex1    = vector | 1<<8
 	vex2    = vector | 2<<8
 	vex3    = vector | 3<<8
+	vex5    = vector | 5<<8
+	vex6    = vector | 6<<8
 	xop8    = vector | 8<<8
 	xop9    = vector | 9<<8
 )
+
+var withSIB, twoRegisters = modRMTest{0x07, 0x04, true}, modRMTest{0xc0, 0xc0, false}
 
 var gaps = [...]gap{
 	{map0F | 0x1e, repeat, modRMTest{0xff, 0xfa, false}, "endbr64", ""},
@@ -85,6 +90,30 @@ var gaps = [...]gap{
 	{vex2 | 0xb4, operandSize, modRMTest{}, "{vex} vpmadd52luq", "VHW"},
 	{vex2 | 0xb5, operandSize, modRMTest{}, "{vex} vpmadd52huq", "VHW"},
 
+	// AMX. A tile's rows are addressed through a SIB byte, whose index is the stride.
+	{vex2 | 0x49, 0, modRMTest{0x38, 0x00, true}, "ldtilecfg", "M"},
+	{vex2 | 0x49, operandSize, modRMTest{0x38, 0x00, true}, "sttilecfg", "M"},
+	{vex2 | 0x49, 0, modRMTest{0xff, 0xc0, false}, "tilerelease", ""},
+	{vex2 | 0x49, repeatNot, modRMTest{0xc7, 0xc0, false}, "tilezero", "T"},
+	{vex2 | 0x4b, repeatNot, withSIB, "tileloadd", "TM"},
+	{vex2 | 0x4b, operandSize, withSIB, "tileloaddt1", "TM"},
+	{vex2 | 0x4a, repeatNot, withSIB, "tileloaddrs", "TM"},
+	{vex2 | 0x4a, operandSize, withSIB, "tileloaddrst1", "TM"},
+	{vex2 | 0x4b, repeat, withSIB, "tilestored", "MT"},
+	{vex2 | 0x5e, repeatNot, twoRegisters, "tdpbssd", "TUX"},
+	{vex2 | 0x5e, repeat, twoRegisters, "tdpbsud", "TUX"},
+	{vex2 | 0x5e, operandSize, twoRegisters, "tdpbusd", "TUX"},
+	{vex2 | 0x5e, 0, twoRegisters, "tdpbuud", "TUX"},
+	{vex2 | 0x5c, repeat, twoRegisters, "tdpbf16ps", "TUX"},
+	{vex2 | 0x5c, repeatNot, twoRegisters, "tdpfp16ps", "TUX"},
+	{vex2 | 0x6c, operandSize, twoRegisters, "tcmmimfp16ps", "TUX"},
+	{vex2 | 0x6c, 0, twoRegisters, "tcmmrlfp16ps", "TUX"},
+	{vex2 | 0x48, operandSize, twoRegisters, "tmmultf32ps", "TUX"},
+	{vex5 | 0xfd, 0, twoRegisters, "tdpbf8ps", "TUX"},
+	{vex5 | 0xfd, repeatNot, twoRegisters, "tdpbhf8ps", "TUX"},
+	{vex5 | 0xfd, repeat, twoRegisters, "tdphbf8ps", "TUX"},
+	{vex5 | 0xfd, operandSize, twoRegisters, "tdphf8ps", "TUX"},
+
 	// AMD's XOP, which OpenSSL still has.
 	{xop8 | 0xa2, 0, modRMTest{}, "vpcmov", "VHWL~"},
 	{xop8 | 0xa3, 0, modRMTest{}, "vpperm", "VHWL~"},
@@ -124,7 +153,16 @@ func (r *reading) fromGaps() (statement, bool) {
 		}
 	}
 	s.attName = s.name
-	return s, true
+	isAMX := strings.Contains(g.name, "tile") || g.operands == "TUX"
+	return s, !isAMX || r.isValidAMX(g)
+}
+
+// isValidAMX checks the fields that AMX reserves. It has only eight registers.
+func (r *reading) isValidAMX(g gap) bool {
+	if g.operands == "TUX" && (r.second > 7 || r.rex&rexB != 0) || g.operands != "TUX" && r.second != 0 {
+		return false
+	}
+	return r.vectorLength == 0 && r.rex&rexW == 0 && (r.rex&rexR == 0 || !strings.Contains(g.operands, "T"))
 }
 
 func (r *reading) findGap() (gap, bool) {
@@ -178,6 +216,12 @@ func (r *reading) gapOperand(letter byte) operand {
 	switch {
 	case letter == 'I':
 		return immediate(int64(last), 1)
+	case letter == 'T':
+		return tile(modRM >> 3)
+	case letter == 'U':
+		return tile(modRM)
+	case letter == 'X':
+		return tile(r.second)
 	case letter == 'L':
 		return operand{register: first + x86asm.Reg(last>>4)}
 	case letter == 'H':

@@ -7,17 +7,19 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 )
 
-// fromLibrary reads an instruction with x/arch, and mends what that gets wrong.
+// fromLibrary reads an instruction with x/arch, and corrects what that gets wrong.
 func (r *reading) fromLibrary() (statement, bool) {
 	code := r.code
-	if r.opcode&vector != 0 { // x/arch knows VEX only as the first byte
+	if r.evex && r.opcode > promotedMap|0xff { // x/arch would take the later maps for the first three
+		return statement{}, false
+	} else if r.opcode&vector != 0 { // x/arch knows VEX only as the first byte
 		code = code[r.body:]
 	}
 	inst, err := x86asm.Decode(code, 64)
 	if err != nil || inst.Op == 0 || inst.Len != len(code) || r.hasUnreadPrefix(&inst) {
 		return statement{}, false
 	}
-	if r.evex && r.window[r.body+3]&0x10 != 0 && !inst.Broadcast && !inst.SAE { // it cannot broadcast half precision
+	if r.evex && r.window[r.body+3]&0x10 != 0 && !inst.Broadcast && !inst.SAE { // it has ignored EVEX.b
 		return statement{}, false
 	}
 	if (inst.Op == x86asm.MOVLPD || inst.Op == x86asm.MOVHPD) && r.mod() == 3 || inst.Op == x86asm.RDRAND && inst.Args[0] == nil {
@@ -48,7 +50,7 @@ func (r *reading) fromLibrary() (statement, bool) {
 		}
 	}
 	if r.opcode&vector != 0 {
-		r.mendVector(&s, &inst)
+		r.correctVector(&s, &inst)
 	}
 	r.respell(&s, &inst)
 	return s, true
@@ -142,7 +144,7 @@ func (r *reading) libraryMemory(inst *x86asm.Inst, m x86asm.Mem) operand {
 	return o
 }
 
-func (r *reading) mendVector(s *statement, inst *x86asm.Inst) {
+func (r *reading) correctVector(s *statement, inst *x86asm.Inst) {
 	if strings.Contains(s.name, "str") {
 		s.name = strings.TrimSuffix(s.name, "64")
 	}
@@ -166,8 +168,10 @@ func (r *reading) mendVector(s *statement, inst *x86asm.Inst) {
 		}
 	}
 	if inst.SAE {
-		s.rounding = [4]string{"{rn-sae}", "{rd-sae}", "{ru-sae}", "{rz-sae}"}[inst.Rounding&3]
-		if hasAnyPrefix(s.name, "vcvtt vcmp vmax vmin vcom vucom vget vrange vreduce vrndscale vfixup vcvtps2pd vcvtss2sd vcvtph vcvtps2ph vexp2 vrcp28 vrsqrt28") {
+		s.rounding = roundingModes[inst.Rounding&3]
+		const neverRound = "vcvtt vcmp vmax vmin vcom vucom vget vrange vreduce vrndscale vfixup " +
+			"vcvtps2pd vcvtss2sd vcvtph vcvtps2ph vexp2 vrcp28 vrsqrt28"
+		if hasAnyPrefix(s.name, neverRound) {
 			s.rounding = "{sae}"
 		}
 	}

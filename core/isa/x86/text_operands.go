@@ -2,7 +2,7 @@ package x86
 
 import "golang.org/x/arch/x86/x86asm"
 
-// reading is an instruction taken further apart than analysis needs.
+// reading is an instruction that is being read for its text, which needs more of its fields than analysis does.
 type reading struct {
 	encoding
 	window window
@@ -15,8 +15,7 @@ type reading struct {
 	evex                 bool
 }
 
-// readPrefixes reports false for the maps of EVEX that x/arch would take for other instructions.
-func (r *reading) readPrefixes() bool {
+func (r *reading) readPrefixes() {
 	for ; oneByteMap[r.code[r.body]] == 'p' || oneByteMap[r.code[r.body]] == 'r'; r.body++ {
 		if b := r.code[r.body]; b == 0x64 || b == 0x65 {
 			r.segment = x86asm.FS + x86asm.Reg(b&1)
@@ -26,13 +25,11 @@ func (r *reading) readPrefixes() bool {
 	switch {
 	case w[0] == 0x62:
 		r.evex, r.second, r.vectorLength = true, ^w[2]>>3&15, w[3]>>5&3
-		return w[1]&7 <= 4
 	case w[0] == 0xc5:
 		r.second, r.vectorLength = ^w[1]>>3&15, w[1]>>2&1
 	case r.opcode&vector != 0:
 		r.second, r.vectorLength = ^w[2]>>3&15, w[2]>>2&1
 	}
-	return true
 }
 
 // extend adds a bit of REX to a register's number.
@@ -75,6 +72,8 @@ func (r *reading) memory(size int) operand {
 	o.negative = o.value < 0 && (o.register != 0 || o.value > -smallNumber)
 	return o
 }
+
+func tile(number byte) operand { return operand{kind: tileOperand, value: int64(number & 7)} }
 
 // smallNumber bounds the negative numbers that read better with a sign than as their bits.
 const smallNumber = 0x10000
