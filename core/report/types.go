@@ -76,10 +76,16 @@ func (d *declaration) write() {
 	}
 	d.indent(0)
 	d.open()
-	d.tab(commentColumn)
-	d.put("/*  offset    size */\n")
+	if len(d.Enumerators) == 0 {
+		d.tab(commentColumn)
+		d.put("/*  offset    size */")
+	}
+	d.put("\n")
 	if len(d.Variants) == 0 {
 		d.fields(d.Fields, 1)
+	}
+	for _, e := range d.Enumerators {
+		d.b = Appendf(d.b, "    %s = %s,\n", e.Name, e.Value)
 	}
 	for i := range d.Variants {
 		d.variant(&d.Variants[i])

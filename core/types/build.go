@@ -75,6 +75,9 @@ func (r *record) limit(unused Unused) string {
 
 // Measure counts a type's members and gaps.
 func (b *Builder) Measure(e *Entry) Measure {
+	if isPlainEnum(e.DIE) {
+		return Measure{Kind: Enum, Members: b.Layout(e).Members}
+	}
 	r := b.begin(e)
 	if r == nil {
 		return Measure{Kind: kindOf(e.DIE.Tag), Limit: unsizedProblem}
@@ -94,6 +97,10 @@ func (b *Builder) Layout(e *Entry) Layout {
 		DIE: e.DIE.Where(), Definitions: e.Definitions, CacheLine: b.cacheLine, Fields: []Field{},
 	}
 	l.File, l.Line = declaredAt(e.DIE)
+	if isPlainEnum(e.DIE) {
+		b.describeEnum(&l, e.DIE)
+		return l
+	}
 	r := b.begin(e)
 	if r == nil {
 		l.Unsized, l.Problems = true, []string{unsizedProblem}
@@ -255,7 +262,9 @@ func (b *Builder) field(r *record, m *member, origin uint64) Field {
 		f.TailPadding = min(m.width-m.dataWidth(), m.width) / 8
 	}
 	if held := element(m.typ); !isUnnamedRecord(held) {
-		f.Holds = b.catalog.layoutName(held)
+		if f.Holds = b.catalog.layoutName(held); f.Holds != "" && isDefinition(underlying(held)) {
+			f.HoldsDIE = held.Where()
+		}
 	} else if inner := b.recordOf(held); inner != nil && m.known && b.inlined <= maxInlined && b.depth < MaxDepth {
 		b.inlined, b.steps = b.inlined+len(inner.members), b.steps+len(inner.members)
 		b.depth++

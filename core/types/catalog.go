@@ -24,11 +24,12 @@ type Entry struct {
 	Definitions int
 
 	typedef bool
+	hash    uint64
 	// unit is the position of the DIE's unit among all, for a stable order.
 	unit int
 }
 
-// Catalog lists each distinct struct, class, union and data-carrying enum of a file once. Threads may share it.
+// Catalog lists each distinct struct, class, union and enum of a file once. Threads may share it.
 type Catalog struct {
 	// Entries is sorted by name, and then by place in the file.
 	Entries []Entry
@@ -41,6 +42,8 @@ type Catalog struct {
 	// scopes holds the entries of each unit that enclose some type, in file order.
 	scopes   map[*dwarf.Unit]func() []scope
 	measures func() []Measure
+	typedefs func() []typedef
+	seed     maphash.Seed
 	// tooDeep has the size of each record, by its DIE, that is known to nest deeper than MaxDepth.
 	tooDeep sync.Map
 }
@@ -50,20 +53,19 @@ const entryFootprint = 256
 
 // Collect reads every unit of a file and of its companions.
 func Collect(file *dwarf.File, abi ABI, env work.Env) *Catalog {
-	c := &Catalog{env: env, abi: abi, list: file.AllUnits()}
+	c := &Catalog{env: env, abi: abi, list: file.AllUnits(), seed: maphash.MakeSeed()}
 	c.scopes = make(map[*dwarf.Unit]func() []scope, len(c.list))
 	for _, u := range c.list {
 		c.scopes[u] = work.Once(func() []scope { return indexScopes(u) })
 	}
-	seed := maphash.MakeSeed()
 	scanners := make([]scanner, env.Workers())
 	for i := range scanners {
-		scanners[i].catalog, scanners[i].seed, scanners[i].found = c, seed, map[uint64]*Entry{}
+		scanners[i].catalog, scanners[i].seed, scanners[i].found = c, c.seed, map[uint64]*Entry{}
 	}
 	damage := make([]error, len(c.list))
 	env.Each("finding types", len(c.list), func(worker, i int) { damage[i] = scanners[worker].scan(i) })
 	c.Damage = slices.DeleteFunc(damage, func(err error) bool { return err == nil })
-	c.measures = work.Once(c.measureAll)
+	c.measures, c.typedefs = work.Once(c.measureAll), work.Once(c.collectTypedefs)
 	c.merge(scanners)
 	return c
 }
@@ -105,9 +107,14 @@ func (s *scanner) scan(unit int) (pastLimit error) {
 	for w.Next() {
 		switch {
 		case w.Tag == dwarf.TagTypedef:
-			if target := typeOf(w.DIE); isUnnamedRecord(target) && isDefinition(target) {
-				s.note(s.catalog.qualified(w.DIE), target, s.unnamed(target), true)
+			if target := typeOf(w.DIE); hasLayout(target) && recordName(target) == "" && isDefinition(target) {
+				s.note(s.catalog.qualified(w.DIE), target, s.definition(target, true), true)
 			}
+		case w.Tag == dwarf.TagEnumerationType:
+			if isDefinition(w.DIE) && w.Name() != "" {
+				s.note(s.catalog.qualified(w.DIE), w.DIE, s.enumerators(w.DIE), false)
+			}
+			w.SkipChildren()
 		case !IsRecord(w.Tag) || !isDefinition(w.DIE):
 		case w.Depth >= MaxDepth && pastLimit == nil:
 			pastLimit = fmt.Errorf("%s: types whose scopes nest deeper than the limit, %d, are left out", w.Where(), MaxDepth)
@@ -126,7 +133,7 @@ func (s *scanner) note(name string, d dwarf.DIE, body uint64, typedef bool) {
 	e := s.found[hash]
 	if e == nil {
 		size, _ := recordSize(d)
-		e = &Entry{Name: name, Size: size, DIE: d, typedef: typedef, unit: s.unit}
+		e = &Entry{Name: name, Size: size, DIE: d, typedef: typedef, hash: hash, unit: s.unit}
 		s.found[hash] = e
 	}
 	e.Definitions++
@@ -138,8 +145,11 @@ func (c *Catalog) define(d dwarf.DIE) (dwarf.DIE, bool) {
 		return d, true
 	}
 	name := c.qualified(d)
-	if first, ok := slices.BinarySearchFunc(c.Entries, name, func(e Entry, name string) int { return strings.Compare(e.Name, name) }); ok && name != "" {
-		return c.Entries[first].DIE, true
+	first, _ := slices.BinarySearchFunc(c.Entries, name, func(e Entry, name string) int { return strings.Compare(e.Name, name) })
+	for ; name != "" && first < len(c.Entries) && c.Entries[first].Name == name; first++ {
+		if definition := c.Entries[first].DIE; isPlainEnum(definition) == isPlainEnum(d) {
+			return definition, true
+		}
 	}
 	return d, false
 }

@@ -92,6 +92,8 @@ func kindOf(tag dwarf.Tag) Kind {
 		return Class
 	case dwarf.TagUnionType:
 		return Union
+	case dwarf.TagEnumerationType:
+		return Enum
 	}
 	return Struct
 }

@@ -110,15 +110,8 @@ func (c *Catalog) findTypedefs(wanted string) (found [2][]int) {
 
 // layoutName is the name under which a type's layout is listed, or "" if it has none.
 func (c *Catalog) layoutName(d dwarf.DIE) string {
-	var typedef dwarf.DIE
-	for i := 0; i < MaxDepth && d.Valid() && IsAlias(d.Tag); i++ {
-		typedef, d = d, typeOf(d)
+	if named, ok := listedAs(d); ok {
+		return c.qualified(named)
 	}
-	switch {
-	case !d.Valid() || !IsRecord(d.Tag):
-		return ""
-	case typedef.Valid() && isUnnamedRecord(d):
-		return c.qualified(typedef)
-	}
-	return c.qualified(d)
+	return ""
 }

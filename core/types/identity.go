@@ -62,7 +62,7 @@ func (h *hasher) body(d dwarf.DIE) (hash uint64, nests bool) {
 		case dwarf.TagVariantPart, dwarf.TagVariant:
 			hasVariants = true
 		default:
-			nests = nests || IsRecord(w.Tag) || w.Tag == dwarf.TagTypedef || w.Tag == dwarf.TagSubprogram && w.HasChildren
+			nests = nests || isScoped(w.Tag) || w.Tag == dwarf.TagSubprogram && w.HasChildren
 			// rustc nests a struct for each variant in the enum, and those are part of its layout.
 			if !hasVariants {
 				w.SkipChildren()

@@ -1,12 +1,12 @@
 // Package types turns DWARF into the layouts of structs, classes, unions and
-// Rust enums: where each member lies, which bytes nothing uses, and whether
+// enums: where each member lies, which bytes nothing uses, and whether
 // another order would be tighter.
 package types
 
 // Kind is the keyword that declares a type.
 type Kind string
 
-// The kinds of type that have a layout. An Enum is one whose variants carry data.
+// The kinds of type that have a layout. An Enum has Variants if they carry data, and Enumerators if not.
 const (
 	Struct Kind = "struct"
 	Class  Kind = "class"
@@ -67,9 +67,10 @@ type Layout struct {
 	Unused
 
 	// Fields holds members and gaps, by offset. An enum's are its discriminant, and the gaps that all variants leave.
-	Fields     []Field     `json:"fields"`
-	Variants   []Variant   `json:"variants,omitempty"`
-	Suggestion *Suggestion `json:"suggestion,omitempty"`
+	Fields      []Field      `json:"fields"`
+	Variants    []Variant    `json:"variants,omitempty"`
+	Enumerators []Enumerator `json:"enumerators,omitempty"`
+	Suggestion  *Suggestion  `json:"suggestion,omitempty"`
 	// Problems says what the debug information leaves open. No gap is claimed where it does.
 	Problems []string `json:"problems,omitempty"`
 }
@@ -97,6 +98,8 @@ type Field struct {
 	Declarator string `json:"declarator,omitempty"`
 	// Holds names the layout that the field, or each of its elements, has.
 	Holds string `json:"holds,omitempty"`
+	// HoldsDIE tells that layout from its namesakes. It is empty if the field's unit only declares the type.
+	HoldsDIE string `json:"holdsDIE,omitempty"`
 
 	// Offset and Size give the bytes that the field touches. A base, or a
 	// member whose tail is reused, counts only the bytes that it keeps to itself.

@@ -1,6 +1,7 @@
 package types
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
 	"strconv"
@@ -44,6 +45,10 @@ func (b *Builder) readVariant(r *record, v *variant, d dwarf.DIE) {
 			if m.record != nil && m.bit == 0 && languageOf(d) == Rust {
 				b.catalog.env.Meter.Spend(len(m.record.members) * fieldCost)
 				v.name, v.members = m.name, append(v.members, m.record.members...)
+				// The members of a future are numbered, and their types have the names of its states.
+				if _, err := strconv.Atoi(m.name); err == nil {
+					v.name = cmp.Or(m.record.die.Name(), m.name)
+				}
 			} else {
 				v.members = append(v.members, m)
 			}

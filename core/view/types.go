@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/types"
 	"github.com/elfwright/elfwright/core/work"
@@ -22,20 +24,22 @@ type TypesRequest struct {
 // TypeFilter chooses and orders types.
 type TypeFilter struct {
 	Name        string `json:"name,omitempty" arg:"" optional:"" help:"Only the types with this name or typedef. Scopes and template arguments may be left out."`
-	Contains    string `json:"contains,omitempty" placeholder:"TEXT" help:"Only types whose name contains this, in either case."`
+	Contains    string `json:"contains,omitempty" placeholder:"TEXT" help:"Only types whose name, or a typedef of it, contains this, in either case."`
 	Sort        string `json:"sort,omitempty" placeholder:"KEY" help:"Order by name (the default) or, largest first, by size, waste, holes or saving."`
 	MinSize     uint64 `json:"minSize,omitempty" placeholder:"BYTES" help:"Only types of at least this size."`
 	MinWaste    uint64 `json:"minWaste,omitempty" placeholder:"BYTES" help:"Only types with at least this much in holes and padding."`
 	Reorderable bool   `json:"reorderable,omitempty" help:"Only types that another order of members makes smaller."`
 	Unnamed     bool   `json:"unnamed,omitempty" help:"Also list the types that have no name, such as those of lambdas."`
 	// DIE picks one of several types that share a name.
-	DIE string `json:"die,omitempty" name:"die" placeholder:"PLACE" help:"Only the type whose first definition is here, as in .debug_info+0x2d."`
+	DIE string `json:"die,omitempty" name:"die" placeholder:"PLACE" help:"Only the type that is defined here, as in .debug_info+0x2d."`
 }
 
 // TypeSummary is a row of the list of types.
 type TypeSummary struct {
 	Name string     `json:"name"`
 	Kind types.Kind `json:"kind"`
+	// Typedefs are those of its other names that the filter has matched.
+	Typedefs []string `json:"typedefs,omitempty"`
 	// DIE is the way to ask for this type's layout.
 	DIE         string `json:"die"`
 	Definitions int    `json:"definitions"`
@@ -59,9 +63,10 @@ func Types(p *program.Program, request *TypesRequest) (_ *List[types.Layout], er
 // TypeSummaries lists the same types as Types, without their fields.
 func TypeSummaries(p *program.Program, request *TypesRequest) (_ *List[TypeSummary], err error) {
 	defer work.Catch(&err)()
+	typedefs := typedefsContaining(p, request.Contains)
 	return listTypes(p, request, func(b *types.Builder, e *types.Entry) TypeSummary {
 		m := b.Measure(e)
-		return TypeSummary{e.Name, m.Kind, e.DIE.Where(), e.Definitions, e.Size, m.Members, m.Unused, m.Saving, m.Limit}
+		return TypeSummary{e.Name, m.Kind, typedefs[e.Name], e.DIE.Where(), e.Definitions, e.Size, m.Members, m.Unused, m.Saving, m.Limit}
 	})
 }
 
@@ -114,16 +119,21 @@ func chooseTypes(p *program.Program, filter *TypeFilter) chosenTypes {
 	} else if entries = catalog.Find(filter.Name); len(entries) == 0 {
 		return chosenTypes{err: noSuchType(p, filter.Name)}
 	}
-	contains := strings.ToLower(filter.Contains)
+	contains, typedefs := strings.ToLower(filter.Contains), typedefsContaining(p, filter.Contains)
 	entries = slices.DeleteFunc(entries, func(i int) bool {
 		e := &catalog.Entries[i]
 		if filter.DIE != "" {
 			return e.DIE.Where() != filter.DIE
 		}
-		return e.Name == "" && !filter.Unnamed || e.Size < filter.MinSize || contains != "" && !strings.Contains(strings.ToLower(e.Name), contains)
+		isNamed := contains == "" || strings.Contains(strings.ToLower(e.Name), contains) || typedefs[e.Name] != nil
+		return e.Name == "" && !filter.Unnamed || e.Size < filter.MinSize || !isNamed
 	})
 	if filter.DIE != "" && len(entries) == 0 {
-		return chosenTypes{err: fmt.Errorf("no type has its first definition at %q", filter.DIE)}
+		entry, ok := catalog.EntryOf(dieAt(p.DWARF(), filter.DIE))
+		if !ok {
+			return chosenTypes{err: fmt.Errorf("no struct, class, union or enum is defined at %q", filter.DIE)}
+		}
+		entries = []int{entry}
 	}
 	// A typedef's type is also listed without the name, which sorts first.
 	if filter.DIE != "" && len(entries) > 1 && catalog.Entries[entries[0]].Name == "" {
@@ -147,6 +157,25 @@ func chooseTypes(p *program.Program, filter *TypeFilter) chosenTypes {
 	return chosenTypes{entries: entries, unmeasured: unmeasured}
 }
 
+func typedefsContaining(p *program.Program, text string) map[string][]string {
+	if text == "" {
+		return nil
+	}
+	return p.Types().TypedefsContaining(text)
+}
+
+// dieAt reads [FILE:]SECTION+OFFSET without numbering all the DIEs, as findDIE does. It returns the zero DIE if there is none.
+func dieAt(d *program.Debug, id string) (die dwarf.DIE) {
+	plus := strings.LastIndexByte(id, '+')
+	offset, notNumber := elf.ParseHex(id[plus+1:])
+	if file, section, err := findUnitSection(d, id[:max(plus, 0)]); err == nil && notNumber == nil {
+		if u := file.UnitAt(section, dwarf.DIEOffset(offset)); u != nil {
+			die, _ = u.DIEAt(dwarf.DIEOffset(offset))
+		}
+	}
+	return die
+}
+
 func typeKey(catalog *types.Catalog, order string) func(entry int) uint64 {
 	switch order {
 	case "size":
@@ -163,7 +192,7 @@ func typeKey(catalog *types.Catalog, order string) func(entry int) uint64 {
 
 func noSuchType(p *program.Program, name string) error {
 	const shown = 8
-	message := fmt.Sprintf("no struct, class or union named %q is defined", name)
+	message := fmt.Sprintf("no struct, class, union or enum named %q is defined", name)
 	var problems Problems
 	noteDebug(&problems, p.DWARF())
 	if problems.Note(p.Types().Damage...); len(problems.Problems) > 0 {
