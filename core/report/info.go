@@ -12,8 +12,9 @@ func Info(out Output, info *view.Info) {
 	if info.BigEndian {
 		order = "big-endian"
 	}
+	flags := strings.Join(append([]string{info.Flags.String()}, info.FlagNames...), ", ")
 	b := Appendf(nil, "File:\t%s, %d bytes\nKind:\t%s (%s)\nMachine:\t%s, %d-bit, %s\nOS ABI:\t%s\nFlags:\t%s\nEntry:\t%s\n",
-		info.Name, info.Size, info.Kind, info.Type, info.Machine, info.Bits, order, info.OSABI, info.Flags, info.Entry)
+		info.Name, info.Size, info.Kind, info.Type, info.Machine, info.Bits, order, info.OSABI, flags, info.Entry)
 	for _, line := range [][2]string{{"Interpreter", info.Interpreter}, {"Build id", info.BuildID}, {"Made by", strings.Join(info.Producers, "; ")}} {
 		if line[1] != "" {
 			b = Appendf(b, "%s:\t%s\n", line[0], line[1])

@@ -31,6 +31,8 @@ type Info struct {
 	Entry       Hex    `json:"entry"`
 	Interpreter string `json:"interpreter,omitempty"`
 	BuildID     string `json:"buildID,omitempty"`
+	// FlagNames says what Flags means on the machine.
+	FlagNames []string `json:"flagNames,omitempty"`
 	// Producers are the compilers and the linker.
 	Producers []string       `json:"producers"`
 	Segments  []Segment      `json:"segments"`
@@ -68,6 +70,8 @@ type Section struct {
 	Link      uint32 `json:"link"`
 	Info      uint32 `json:"info"`
 	Align     uint64 `json:"align"`
+	// Label is how other requests name the section, where its name is empty or is another's too.
+	Label string `json:"label,omitempty"`
 	// Expanded is the size of a compressed section's contents.
 	Expanded Hex `json:"expanded,omitempty"`
 }
@@ -86,7 +90,7 @@ func Describe(p *program.Program, _ *InfoRequest) (_ *Info, err error) {
 	info := &Info{
 		Name: p.Name, Size: f.Source.Size(), Kind: kindOf(f), Type: f.TypeName(), Machine: elf.MachineName(f.Machine),
 		Bits: 8 * f.WordSize, BigEndian: f.Order == cursor.BigEndian, OSABI: f.OSABIName(), Flags: Hex(f.Flags), Entry: Hex(f.Entry),
-		Interpreter: f.Interpreter(), BuildID: hex.EncodeToString(f.BuildID()), Producers: f.Producers(),
+		Interpreter: f.Interpreter(), BuildID: hex.EncodeToString(f.BuildID()), Producers: f.Producers(), FlagNames: f.FlagNames(),
 		Segments: []Segment{}, Sections: []Section{}, Dynamic: []DynamicEntry{}, Notes: []Note{},
 	}
 	noteHeaders(&info.Problems, f)
@@ -182,6 +186,9 @@ func describeSection(f *elf.File, s *elf.Section) Section {
 		Index: s.Index, Name: s.Name, Type: elf.SectionTypeName(f.Machine, s.Type),
 		Flags:   letters(uint64(s.Flags), "WAX MSILOGTC         R      l  E"), // as readelf spells them
 		Address: Hex(s.Base), Offset: Hex(s.Offset), Size: Hex(s.StoredSize), EntrySize: s.EntrySize, Link: s.Link, Info: s.Info, Align: s.Align,
+	}
+	if s.Label != s.Name {
+		section.Label = s.Label
 	}
 	if s.IsCompressed() {
 		section.Expanded = Hex(s.Size())
