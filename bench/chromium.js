@@ -8,7 +8,7 @@ import { launchOptions, root } from "../scripts/run.js";
 
 /** A new window, or the last of the warm-up, keeps the browser busy for a moment, which a visitor spends finding the file. */
 const SETTLE_MILLISECONDS = 1000;
-const EXERCISE = ["exercise.gz", "exercise.fdata"].map((name) => join(root, "testdata/page", name));
+const EXERCISE = ["exercise.gz", "exercise.fdata"].map((name) => join(root, "frontend/samples", name));
 
 /** Times jobs in the system's Chromium. Each run has a fresh tab, which warms its module as the start page does. */
 export class Chromium {

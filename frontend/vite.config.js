@@ -21,7 +21,7 @@ const packSamples = {
   name: "pack-samples",
   generateBundle(_, bundle) {
     for (const file of Object.values(bundle)) {
-      if (file.originalFileNames?.[0]?.includes("testdata/")) file.source = gzipSync(file.source);
+      if (file.originalFileNames?.[0]?.includes("samples/")) file.source = gzipSync(file.source);
     }
   },
 };

@@ -19,6 +19,8 @@ func Methods() []Method {
 		define("members", "", view.Members, rows(report.MemberRows)...),
 
 		withoutFile(define("roles", "", view.FindRoles)),
+		define("memberPairs", "", view.FindMemberPairs, rows[view.MemberPair](nil)...),
+		define("unusedFiles", "", view.ListUnused, rows[view.UnusedFile](nil)...),
 		define("bytes", "", ofProgram(view.Bytes), rows[view.ByteRow](nil)...),
 		define("locate", "", ofProgram(view.Locate)),
 		define("complete", "", ofProgram(view.Complete), rows[view.Completion](nil)...),
@@ -47,7 +49,7 @@ func Methods() []Method {
 		onEachMember(define("lines", "List the rows of the DWARF line tables.", ofProgram(view.Lines), rows(report.LineRows)...)),
 
 		// Types, frames and addresses.
-		onEachMember(define("types", "Show the layouts of structs, classes, unions and Rust enums.", ofProgram(view.Types), rows(report.LayoutRows)...)).or(
+		onEachMember(define("types", "Show the layouts of structs, classes, unions and enums.", ofProgram(view.Types), rows(report.LayoutRows)...)).or(
 			Variant{"summary", "typeSummaries", "Show one line for each type."}),
 		onEachMember(define("typeSummaries", "", ofProgram(view.TypeSummaries), rows(report.TypeSummaryRows)...)),
 		onEachMember(define("unwind", "Show call-frame rows and exception tables.", ofProgram(view.Unwind), rows(report.FDERows)...)),

@@ -123,7 +123,7 @@ func TestLocating(t *testing.T) {
 		{interpreter, ".dynsym", "bytes", ".dynsym"},
 		{interpreter, "0X10", "bytes", ""},
 		{interpreter, ".bss", "zeros", ".bss"},
-		{interpreter, "__cxa_finalize", "symbol", ""},
+		{interpreter, "__cxa_finalize", "symbol", ".dynsym"},
 		{object, ".debug_info+0xc", "die", ".debug_info"},
 		{object, "classify", "code", ".text"},
 	} {
@@ -207,13 +207,6 @@ func TestHeatFollowsTheProfile(t *testing.T) {
 	}
 	if hot := reply[struct{ HotCode view.HotCode }](p, "report", `{}`).HotCode; slices.Max(hot.Before) == 0 || slices.Max(hot.After) != 0 || slices.Max(hot.Added) != 5 {
 		t.Errorf("the picture is %v", hot)
-	}
-}
-
-func TestRolesComeFromContents(t *testing.T) {
-	p := openPage(t, interpreter, "cases/pairs/good-relr.so", "cases/src/vm.fdata", "cases/src/vm.c", "cases/pcrel/a64-debug.o")
-	if got, want := reply[view.Roles](p, "roles", `{"inputs":[1,2,3,4,5]}`).Roles, []string{"program", "rewritten", "profile", "unknown", "program"}; !slices.Equal(got, want) {
-		t.Errorf("roles: %v, want %v", got, want)
 	}
 }
 

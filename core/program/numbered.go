@@ -33,12 +33,17 @@ func NoSuchInput(number InputNumber) error { return fmt.Errorf("no input has the
 
 // OpenNumbered opens the ELF file that a request names.
 func (s Surroundings) OpenNumbered(number InputNumber, env work.Env) (*Program, error) {
+	return s.OpenNumberedMember(number, "", env)
+}
+
+// OpenNumberedMember is OpenNumbered for a member of an archive, which need not be named if it is the only one.
+func (s Surroundings) OpenNumberedMember(number InputNumber, member string, env work.Env) (*Program, error) {
 	in, err := s.NumberedInput(number)
 	if err != nil {
 		return nil, err
 	}
 	var other *Program
-	b, err := OpenBundle(in, env, Surroundings{Follow: s.Follow}, OpenOptions{})
+	b, err := OpenBundle(in, env, Surroundings{Follow: s.Follow}, OpenOptions{Member: member})
 	if err == nil {
 		other, err = b.Program()
 	}

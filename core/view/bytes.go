@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"sort"
 
@@ -43,7 +42,9 @@ func Bytes(p *program.Program, request *BytesRequest) (_ *List[ByteRow], err err
 		if err != nil {
 			return nil, err
 		} else if !s.HasBytes() {
-			return nil, fmt.Errorf("the section %s has no bytes in the file", s.Label)
+			list := ListOf[ByteRow](request.Page, nil)
+			list.Notef("the section %s has no bytes in the file", s.Label)
+			return list, nil
 		}
 		contents, damage = contentsOf(f, s)
 		holder = func(offset uint64) (*elf.Section, uint64) { return s, offset }

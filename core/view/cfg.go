@@ -79,6 +79,8 @@ type LineMark struct {
 	Remark bool `json:"remark,omitempty"`
 	// Signed means that, by the unwind information, the return address is signed there.
 	Signed bool `json:"signed,omitempty"`
+	// Wrong means that the code disagrees with that.
+	Wrong bool `json:"wrong,omitempty"`
 }
 
 // CFGEdge joins two blocks, by index. Edges are in the order of their sources.

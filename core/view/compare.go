@@ -14,7 +14,8 @@ import (
 
 // Original names the file that the open one was made from.
 type Original struct {
-	Against program.InputNumber `json:"against,omitempty" placeholder:"ORIGINAL" help:"Also compare the file with the one that it was rewritten from."`
+	Against       program.InputNumber `json:"against,omitempty" placeholder:"ORIGINAL" help:"Also compare the file with the one that it was rewritten from."`
+	AgainstMember string              `json:"againstMember,omitempty" placeholder:"NAME" help:"The original, if it is a member of an archive."`
 }
 
 type comparison struct {
@@ -27,7 +28,7 @@ type comparison struct {
 func (o Original) open(p *program.Program) (*program.Program, error) {
 	type key Original
 	c := program.Keep(p, key(o), func() (c comparison) {
-		if c.original, c.err = p.OpenNumbered(o.Against, p.Env); c.err == nil {
+		if c.original, c.err = p.OpenNumberedMember(o.Against, o.AgainstMember, p.Env); c.err == nil {
 			c.err = compare.Admit(c.original, p)
 		}
 		return c

@@ -34,13 +34,12 @@ func (n Naming) Spell(name string) string {
 	return name
 }
 
-// containing tests whether a name, as it is spelt, holds some text. It demangles only the names that may.
+// containing tests whether a name holds some text, as it is stored or as it is spelt. It demangles only the names that may.
 func (n Naming) containing(text string) func(name string) bool {
-	if !n.Demangle || text == "" {
+	if !n.Demangle {
 		return func(name string) bool { return strings.Contains(name, text) }
 	}
-	search := elf.NewNameSearch(text)
-	return func(name string) bool { return search.Contains(name) && strings.Contains(elf.Demangle(name), text) }
+	return elf.NewNameSearch(text).Contains
 }
 
 // Problems lists what kept a reply from being whole. The command line prints them to standard error.

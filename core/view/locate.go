@@ -1,51 +1,146 @@
 package view
 
 import (
-	abi "debug/elf"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/reloc"
 	"github.com/elfwright/elfwright/core/work"
 )
 
-// LocateRequest asks what a name or an address stands for.
+// LocateRequest asks where something is: a name or an address, or else an entry of a table.
 type LocateRequest struct {
 	// At is a section, a symbol, an address, or either kind of name and an offset.
-	At string `json:"at"`
+	At string `json:"at,omitempty"`
+	// ThroughPLT takes a stub of the PLT for its function, if the file defines that.
+	ThroughPLT bool `json:"throughPLT,omitempty"`
+	// Table and Row name a symbol or a relocation. For a relocation, Part is "symbol" or "target".
+	Table string `json:"table,omitempty"`
+	Row   int    `json:"row,omitempty"`
+	Part  string `json:"part,omitempty"`
 }
 
 // Spot is a place in a file.
 type Spot struct {
 	// Kind is "code" within a function, "die" within a unit of DWARF, "bytes" elsewhere in the file, "zeros" in a
-	// section that takes no room there, and "symbol" for one that has no place in this file.
+	// section that takes no room there, "symbol" for an entry of a symbol table, and "several" for an ambiguous name.
 	Kind    string      `json:"kind"`
 	Address elf.Address `json:"address"`
-	// Offset counts in Section, or in the file if no section holds the place.
-	Section string `json:"section,omitempty"`
-	Offset  Hex    `json:"offset"`
+	// Offset counts in Section, or in the file if no section holds the place. For a symbol, Row counts in Section.
+	Section   string       `json:"section,omitempty"`
+	Offset    Hex          `json:"offset"`
+	Row       int          `json:"row,omitempty"`
+	Namesakes []Completion `json:"namesakes,omitempty"`
 }
 
-// Locate finds a place. Of several symbols with one name, it takes the first.
+// Locate finds a place.
 func Locate(p *program.Program, request *LocateRequest) (_ *Spot, err error) {
 	defer work.Catch(&err)()
+	if request.Table != "" {
+		return locateEntry(p, request)
+	}
 	f, text := p.ELF, strings.TrimSpace(request.At)
 	// What is plainly an address is spared the search of all symbols.
 	if place, err := f.ParsePlace(text); err == nil && strings.Contains(text, "0x") {
-		return spotAt(p, stretchFrom(place, 1))
+		if definitions := definitionsBehindStub(p, place, request.ThroughPLT); len(definitions) > 0 {
+			return spotOfNamesakes(p, definitions)
+		}
+		if s, err := f.FindSection(text[:max(strings.LastIndexByte(text, '+'), 0)]); err == nil && place.Section == nil {
+			place = elf.Address{Section: s, Value: place.Value - s.Addr}
+		}
+		return spotOf(p, place)
 	}
 	if s, err := f.FindSection(text); err == nil {
 		return spotIn(s, 0), nil
 	}
+	if named := symbolsCalled(p, text); len(named) > 0 {
+		return spotOfNamesakes(p, named)
+	}
 	g, err := findRegion(p, text)
 	if err != nil {
 		return nil, err
-	} else if len(g.stretches) == 0 {
-		return &Spot{Kind: "symbol"}, nil
 	}
 	return spotAt(p, g.stretches[0])
+}
+
+func locateEntry(p *program.Program, request *LocateRequest) (*Spot, error) {
+	section, err := p.ELF.FindSection(request.Table)
+	if err == nil && request.Part == "" {
+		if table := section.SymbolTable(); request.Row >= 0 && request.Row < table.Len() {
+			return symbolEntry{table, request.Row}.spot(p)
+		}
+	}
+	for _, table := range p.Relocations().Tables {
+		if table.Section.Label == request.Table && request.Row >= 0 && request.Row < table.Len() {
+			return locateInRelocation(p, new(table.At(request.Row)), request.Part == "target")
+		}
+	}
+	return nil, fmt.Errorf("the file has no symbol or relocation %s[%d]", request.Table, request.Row)
+}
+
+func locateInRelocation(p *program.Program, r *reloc.Relocation, isTarget bool) (*Spot, error) {
+	entry := symbolEntry{r.Table.Symbols(), int(r.Entry.Symbol)}
+	place, isPlaced := elf.Address{}, false
+	if r.HasSymbol {
+		place, isPlaced = entry.place(p.ELF)
+	}
+	address, isInMemory := r.Target()
+	switch {
+	case isTarget && isInMemory && (!p.ELF.IsObject() || r.StaysInSection()):
+		return spotAt(p, stretch{start: address})
+	case isTarget && isPlaced && place.Value+uint64(r.Displacement()) <= place.Section.Size():
+		return spotOf(p, elf.Address{Section: place.Section, Value: place.Value + uint64(r.Displacement())})
+	case r.HasSymbol:
+		return entry.row(), nil
+	}
+	return nil, fmt.Errorf("%s has no symbol", r.Name())
+}
+
+// definitionsBehindStub returns the functions of the file that a stub of its PLT may lead to.
+func definitionsBehindStub(p *program.Program, place elf.Address, isWanted bool) []symbolEntry {
+	if !isWanted || place.Section != nil || p.CanDecode() != nil {
+		return nil
+	}
+	stub, _ := p.Code().At(place.Value)
+	if stub == nil || stub.Parts[0].Origin != flow.FromPLT || stub.Entry() != place.Value {
+		return nil
+	}
+	name, _, _ := strings.Cut(p.Code().Name(stub), "@")
+	table := p.ELF.DynamicSymbols()
+	var definitions []symbolEntry
+	for _, index := range searchSymbols(p, table, func(other string) bool { return other == name }) {
+		if s := table.At(int(index)); s.Section != nil {
+			definitions = append(definitions, symbolEntry{table, int(index)})
+		}
+	}
+	return definitions
+}
+
+func spotOfNamesakes(p *program.Program, entries []symbolEntry) (*Spot, error) {
+	if len(entries) == 1 {
+		return entries[0].spot(p)
+	}
+	spot := &Spot{Kind: "several"}
+	for _, entry := range entries[:min(len(entries), maxNamesakes)] {
+		c := entry.completion(Naming{Demangle: true})
+		c.Detail = entry.detail()
+		spot.Namesakes = append(spot.Namesakes, c)
+	}
+	return spot, nil
+}
+
+// maxNamesakes is as long as a page makes any list that is not a table.
+const maxNamesakes = 2000
+
+// spotOf keeps to the section that a place names, where an address would not: .tbss shares its addresses with the next.
+func spotOf(p *program.Program, place elf.Address) (*Spot, error) {
+	if s := place.Section; s != nil && s.IsLoaded() && !s.IsCode() {
+		return spotIn(s, place.Value), nil
+	}
+	return spotAt(p, stretchFrom(place, 1))
 }
 
 func spotIn(s *elf.Section, offset uint64) *Spot {
@@ -82,66 +177,4 @@ func spotAt(p *program.Program, at stretch) (*Spot, error) {
 		}
 	}
 	return spot, nil
-}
-
-// CompleteRequest asks for the names that contain a text.
-type CompleteRequest struct {
-	Text string `json:"text"`
-	Naming
-	Page
-}
-
-// Completion is a section or a symbol.
-type Completion struct {
-	Name string `json:"name"`
-	// Kind is "section", "function", "symbol" or "import".
-	Kind string `json:"kind"`
-	// At is what to give to Locate, where the name alone may not tell it from others.
-	At string `json:"at"`
-}
-
-// maxCompletions is more than anyone reads before typing on.
-const maxCompletions = 50
-
-// Complete lists sections and then symbols, the shortest names first, so that a whole name leads its kind.
-func Complete(p *program.Program, request *CompleteRequest) (_ *List[Completion], err error) {
-	defer work.Catch(&err)()
-	f, text := p.ELF, strings.TrimSpace(request.Text)
-	var found []Completion
-	for i := range f.Sections {
-		if s := &f.Sections[i]; s.Name != "" && strings.HasPrefix(s.Label, text) && len(found) < maxCompletions/2 {
-			found = append(found, Completion{s.Label, "section", s.Label})
-		}
-	}
-	for _, table := range []*elf.SymbolTable{f.Symbols(), f.DynamicSymbols()} {
-		matches := searchSymbols(p, table, elf.NewNameSearch(text).Contains)
-		for _, index := range shortestNames(table, matches) {
-			s := table.At(int(index))
-			c := completionOf(table, &s, request.Naming)
-			if c.Name != "" && s.Type() != abi.STT_FILE && s.Type() != abi.STT_SECTION && !slices.Contains(found, c) {
-				found = append(found, c)
-			}
-		}
-	}
-	return ListOf(request.Page, found[:min(len(found), maxCompletions)]), nil
-}
-
-func shortestNames(table *elf.SymbolTable, indexes []uint32) []uint32 {
-	sortRows(indexes, func(i int) uint64 { return uint64(len(table.NameAt(int(indexes[i])))) })
-	return indexes[:min(len(indexes), maxCompletions)]
-}
-
-func completionOf(table *elf.SymbolTable, s *elf.Symbol, naming Naming) Completion {
-	name, _, _ := strings.Cut(table.Name(s), "@")
-	c := Completion{naming.Spell(name), "symbol", name}
-	switch {
-	case s.IsUndefined():
-		c.Kind = "import"
-	case s.IsFunction():
-		c.Kind = "function"
-	}
-	if s.Section != nil && !s.Section.IsTLS() {
-		c.At = table.Address(s).String()
-	}
-	return c
 }

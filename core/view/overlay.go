@@ -6,6 +6,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/elfwright/elfwright/core/check"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
@@ -16,7 +17,7 @@ import (
 type OverlayRequest struct {
 	CFGRequest
 	// Overlay is "unwind", for a line at each block and at each change of the unwind row; "signing", for the same
-	// where the return address becomes signed or plain; or "heat", for the counts of Profiles.
+	// where the return address becomes signed or plain, and where the code disagrees; or "heat", for the counts of Profiles.
 	Overlay  string                `json:"overlay"`
 	Profiles []program.InputNumber `json:"profiles,omitempty"`
 }
@@ -27,9 +28,9 @@ func OverlaidGraph(p *program.Program, request *OverlayRequest) (_ *CFG, err err
 	return drawGraph(p, &request.CFGRequest, func(c *CFG, g *flow.Graph) error {
 		switch request.Overlay {
 		case "unwind":
-			c.overlayFrames(p, g, (*UnwindRow).summary)
+			c.overlayFrames(p, g, (*UnwindRow).summary, nil)
 		case "signing":
-			c.overlayFrames(p, g, (*UnwindRow).signingSummary)
+			c.overlayFrames(p, g, (*UnwindRow).signingSummary, check.SigningMismatches(p.Code(), g))
 		case "heat":
 			return c.overlayHeat(p, g, request.Profiles)
 		default:
@@ -81,7 +82,8 @@ func (f *frameRows) at(address uint64) *UnwindRow {
 	return nil
 }
 
-func (c *CFG) overlayFrames(p *program.Program, g *flow.Graph, describe func(*UnwindRow) string) {
+// overlayFrames marks the instructions in mismatches, which gives the state that the code has there.
+func (c *CFG) overlayFrames(p *program.Program, g *flow.Graph, describe func(*UnwindRow) string, mismatches map[uint64]string) {
 	rows := frameRows{p, &c.Problems, map[uint64][]UnwindRow{}}
 	for i := range g.Blocks {
 		block, instructions := &c.Blocks[i], g.Instructions[g.Blocks[i].First:g.Blocks[i].Last+1]
@@ -92,12 +94,16 @@ func (c *CFG) overlayFrames(p *program.Program, g *flow.Graph, describe func(*Un
 			if row := rows.at(instructions[line].Address); row != nil {
 				remark, signed = describe(row), row.Signing != ""
 			}
+			actual, wrong := mismatches[instructions[line].Address]
+			if wrong {
+				remark += " by the unwind data, but " + actual + " by the code"
+			}
 			if remark != previous {
 				for _, part := range c.Metrics.wrap(remark) {
-					block.WholeLines, block.Marks = append(block.WholeLines, part), append(block.Marks, LineMark{true, signed})
+					block.WholeLines, block.Marks = append(block.WholeLines, part), append(block.Marks, LineMark{true, signed, wrong})
 				}
 			}
-			block.WholeLines, block.Marks, previous = append(block.WholeLines, plain[line]), append(block.Marks, LineMark{Signed: signed}), remark
+			block.WholeLines, block.Marks, previous = append(block.WholeLines, plain[line]), append(block.Marks, LineMark{false, signed, wrong}), remark
 		}
 	}
 }

@@ -161,7 +161,8 @@ func symbolsNamed(p *program.Program, tables []*reloc.Table, text string) map[*e
 		if symbols := t.Symbols(); matching[symbols] == nil {
 			matching[symbols] = program.Remember(p, key{symbols, text}, func() []bool {
 				passes := make([]bool, symbols.Len())
-				for _, index := range searchSymbols(p, symbols, elf.NewNameSearch(text).Contains) {
+				contains := withVersions(text, elf.NewNameSearch(text).Contains)
+				for _, index := range selectSymbols(p, symbols, contains) {
 					passes[index] = true
 				}
 				return passes
@@ -172,9 +173,13 @@ func symbolsNamed(p *program.Program, tables []*reloc.Table, text string) map[*e
 }
 
 func searchSymbols(p *program.Program, table *elf.SymbolTable, matches func(name string) bool) []uint32 {
+	return selectSymbols(p, table, func(table *elf.SymbolTable, index int) bool { return matches(table.NameAt(index)) })
+}
+
+func selectSymbols(p *program.Program, table *elf.SymbolTable, matches func(*elf.SymbolTable, int) bool) []uint32 {
 	return selectRows(p.Env, table.Len(), func(from, to int, found []uint32) []uint32 {
 		for index := from; index < to; index++ {
-			if matches(table.NameAt(index)) {
+			if matches(table, index) {
 				found = append(found, uint32(index))
 			}
 		}

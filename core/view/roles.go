@@ -12,42 +12,106 @@ import (
 // RolesRequest asks what each of some inputs is for.
 type RolesRequest struct {
 	Inputs []program.InputNumber `json:"inputs"`
+	// Unwrap gives a container of one ELF file the role of that file, at the cost of expanding it.
+	Unwrap bool `json:"unwrap,omitempty"`
 }
 
-// Roles has, for each input, "program", "rewritten", "companion", "archive", "profile" or "unknown".
+// Roles has an entry for each input.
 type Roles struct {
-	Roles []string `json:"roles"`
+	Files []FileRole `json:"files"`
+}
+
+// FileRole is what an input is for.
+type FileRole struct {
+	// Role is "program", "rewritten", "companion", "archive", "profile" or "unknown".
+	Role string `json:"role"`
+	// Problem says why the role is unknown.
+	Problem string `json:"problem,omitempty"`
+	// Original is the index of the input that this one seems to have been rewritten from.
+	Original *int `json:"original,omitempty"`
 }
 
 // FindRoles tells inputs apart by their contents.
 func FindRoles(b *program.Bundle, request *RolesRequest) (_ *Roles, err error) {
 	defer work.Catch(&err)()
-	reply := &Roles{[]string{}}
-	for _, number := range request.Inputs {
+	reply, outlines := &Roles{make([]FileRole, len(request.Inputs))}, make([]*outline, len(request.Inputs))
+	for i, number := range request.Inputs {
 		in, err := b.Surroundings().NumberedInput(number)
 		if err != nil {
 			return nil, err
 		}
-		reply.Roles = append(reply.Roles, roleOf(b, in))
+		reply.Files[i], outlines[i] = examineInput(in, b.Env, request.Unwrap)
+	}
+	for rewritten, original := range findOriginals(outlines) {
+		reply.Files[rewritten] = FileRole{Role: "rewritten", Original: &original}
+		reply.Files[original].Role = "program"
+	}
+	stripped := map[string]bool{}
+	for _, o := range outlines {
+		if o != nil && !o.hasDWARF && !o.isMarked && !o.isDamaged {
+			stripped[o.buildID] = o.buildID != ""
+		}
+	}
+	for i, o := range outlines { // an unstripped copy serves as a debug file
+		if o != nil && o.hasDWARF && stripped[o.buildID] && reply.Files[i].Role == "program" {
+			reply.Files[i].Role = "companion"
+		}
 	}
 	return reply, nil
 }
 
-func roleOf(b *program.Bundle, in program.Input) string {
-	f, err := elf.Open(in.Source, b.Env)
+func examineInput(in program.Input, env work.Env, unwrap bool) (FileRole, *outline) {
+	if !unwrap && archive.Is(in.Source) {
+		return FileRole{Role: "archive"}, nil
+	}
+	env.Budget = env.Budget.Share()
+	defer env.Budget.Close()
+	b, err := program.OpenBundle(in, env, program.Surroundings{}, program.OpenOptions{})
+	if err != nil {
+		return roleOfOther(in, err), nil
+	}
+	p, err := b.Program()
+	if err != nil {
+		return FileRole{Role: "archive"}, nil
+	}
+	return FileRole{Role: roleOfELF(p.ELF)}, outlineOf(p.ELF)
+}
+
+func roleOfELF(f *elf.File) string {
 	switch {
-	case err != nil && archive.Is(in.Source):
-		return "archive"
-	case err != nil && profile.Is(in.Source):
-		return "profile"
-	case err != nil:
-		return "unknown"
 	case f.IsDebugFile() || holdsOnlyDWARF(f):
 		return "companion"
 	case rewrite.RewrittenBy(f) != "":
 		return "rewritten"
 	}
 	return "program"
+}
+
+// roleOfOther is for an input that holds no ELF file, for the reason given.
+func roleOfOther(in program.Input, reason error) FileRole {
+	if profile.Is(in.Source) {
+		return FileRole{Role: "profile"}
+	}
+	return FileRole{Role: "unknown", Problem: reason.Error()}
+}
+
+// UnusedRequest asks which of the companions that the file was opened with are of no use to it.
+type UnusedRequest struct{}
+
+// UnusedFile is one of them.
+type UnusedFile struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
+// ListUnused lists them.
+func ListUnused(b *program.Bundle, _ *UnusedRequest) (_ *List[UnusedFile], err error) {
+	defer work.Catch(&err)()
+	var files []UnusedFile
+	for _, unused := range b.UnusedCompanions() {
+		files = append(files, UnusedFile(unused))
+	}
+	return ListOf(Page{}, files), nil
 }
 
 // holdsOnlyDWARF is true of split DWARF, and of what dwz shares between files.

@@ -3,6 +3,7 @@ package view
 import (
 	abi "debug/elf"
 	"fmt"
+	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/program"
@@ -19,7 +20,7 @@ type SymbolsRequest struct {
 // SymbolFilter narrows the list of symbols.
 type SymbolFilter struct {
 	Table string `json:"table,omitempty" placeholder:"SECTION" help:"Only this table: .dynsym or .symtab."`
-	Name  string `json:"name,omitempty" placeholder:"TEXT" help:"Only symbols whose name, as shown, contains this."`
+	Name  string `json:"name,omitempty" placeholder:"TEXT" help:"Only symbols whose name, as stored or as shown with its version, contains this."`
 }
 
 // Symbol is a row of the list of symbols.
@@ -104,16 +105,28 @@ func (tables symbolTables) locate(row int) (*elf.SymbolTable, int) {
 func matchingSymbols(p *program.Program, tables symbolTables, request *SymbolsRequest) []uint32 {
 	key := SymbolsRequest{SymbolFilter: request.SymbolFilter, Naming: request.Naming}
 	return program.Remember(p, key, func() []uint32 {
-		contains := key.containing(key.Name)
+		contains := withVersions(key.Name, key.containing(key.Name))
 		return selectRows(p.Env, tables.len(), func(from, to int, matches []uint32) []uint32 {
 			for row := from; row < to; row++ {
-				if table, index := tables.locate(row); contains(table.NameAt(index)) {
+				if table, index := tables.locate(row); contains(table, index) {
 					matches = append(matches, uint32(row))
 				}
 			}
 			return matches
 		})
 	})
+}
+
+// withVersions makes a test of names into one of symbols, whose versions count as part of their names. Text may name
+// a default version with one "@" or with two.
+func withVersions(text string, contains func(name string) bool) func(*elf.SymbolTable, int) bool {
+	if !strings.Contains(text, "@") {
+		return func(table *elf.SymbolTable, index int) bool { return contains(table.NameAt(index)) }
+	}
+	return func(table *elf.SymbolTable, index int) bool {
+		name := table.NameAt(index) + table.Versions().Suffix(index)
+		return contains(name) || strings.Contains(name, "@@") && contains(strings.Replace(name, "@@", "@", 1))
+	}
 }
 
 func (row *Symbol) fill(table *elf.SymbolTable, index int, naming Naming) {

@@ -5,61 +5,54 @@ import { customElement, query, state } from "lit/decorators.js";
 import { keyed } from "lit/directives/keyed.js";
 import moduleUrl from "../../dist/elfwright.wasm.xz?url";
 import { Failure, type Progress } from "../../jsbridge/src";
-import exerciseProfile from "../../testdata/page/exercise.fdata?url";
-import exercise from "../../testdata/page/exercise.gz?url";
-import { Batch } from "./batch";
-import { checkbox, menu, picked } from "./controls";
-import type { Destination } from "./destination";
-import { PageElement } from "./element";
-import { fragmentTrail, type Origin, readOrigin, writeFragment } from "./fragment";
+import exerciseProfile from "../samples/exercise.fdata?url";
+import exercise from "../samples/exercise.gz?url";
+import { checkbox, menu, type Options, picked } from "./controls";
+import { PageElement, Watcher } from "./element";
+import { FragmentTrail } from "./fragment";
+import { filesOf } from "./intake";
 import logo from "./logo.svg";
 import { compileModule } from "./module";
 import { fetchFile, fetchOwn, fetchSample, parseUrl } from "./network";
 import { failureNotice, progressNotice } from "./notices";
-import { samples } from "./samples";
-import { awaited, consent, welcome } from "./start";
+import type { Origin, Target } from "./place";
+import { renderRemark } from "./remark";
+import { type Sample, samples } from "./samples";
+import { awaited, consent, guide, welcome } from "./start";
 import type { Subject } from "./subject";
 import { visible } from "./text";
 import { warmUp } from "./warm-up";
-import type { Workbench } from "./workbench";
-
-const keyOf = ({ sample, urls, file }: Origin) => JSON.stringify(sample ? { sample } : (urls ?? file));
+import { Workspace } from "./workspace";
 
 /** The frame of the page. It takes files in, and shows what the URL's fragment names. */
 @customElement("ew-app")
 export class App extends PageElement {
-  @state() private origin: Origin = {};
-  @state() private subject: Subject | undefined;
-  @state() private failure: Failure | undefined;
   /** URLs that wait for the user's consent. */
-  @state() private asked: URL[] | undefined;
-  /** Set while the module or the files are on their way. */
-  @state() private loading: { progress?: Progress } | undefined;
+  @state() private asked: { urls: URL[]; agree(): void } | undefined;
+  @state() private download: Progress | undefined;
   @state() private dragging = false;
   @state() private demangle = true;
 
   @query("header input[type=file]") private picker!: HTMLInputElement;
-  @query("ew-workbench") private workbench!: Workbench | null;
 
   #module = fetchOwn(moduleUrl).then(compileModule);
-  /** All that has been opened, so that Back can open it again. */
-  #batches = new Map<string, Batch>();
-  /** Aborted when the user goes on to another file. */
-  #visit = new AbortController();
+  #workspace: Workspace = new Workspace(
+    this.#module,
+    new FragmentTrail(() => this.#workspace.follow()),
+    (origin, signal) => this.#fetch(origin, signal),
+  );
   /** Aborted when the first file opens. */
   #idleness = new AbortController();
 
   constructor() {
     super();
-    // Only now, so that the copy for use offline comes from the browser's cache.
-    this.#module.then(() => navigator.serviceWorker?.register("offline.js").catch(console.warn), this.#fail);
+    new Watcher(this, () => this.#workspace);
+    // Only now, so that the copy for use offline comes from the browser's cache. The workspace reports a module that failed.
+    this.#module.then(() => navigator.serviceWorker?.register("offline.js")).catch(console.warn);
     this.#warmUp().catch((error) => this.#idleness.signal.aborted || console.warn(error)); // it only saves time
     this.#listenForFiles();
-    addEventListener("popstate", () => {
-      if (JSON.stringify(readOrigin()) === JSON.stringify(this.origin)) this.workbench?.followTrail();
-      else this.#showOrigin();
-    });
-    this.#showOrigin();
+    this.addEventListener("go", (event) => this.#workspace.go((event as CustomEvent<Target>).detail));
+    this.#workspace.follow();
   }
 
   async #warmUp() {
@@ -82,110 +75,62 @@ export class App extends PageElement {
     addEventListener("paste", (event) => this.#receive(event, event.clipboardData));
   }
 
-  #fail = (error: unknown) => {
-    this.#close();
-    this.failure = Failure.from(error);
+  #receive(event: Event, transfer: DataTransfer | null) {
+    const files = filesOf(transfer);
+    if (files) event.preventDefault();
+    files?.then(this.#take, (error) => this.#workspace.say({ failure: Failure.from(error) }));
+  }
+
+  #take = (files: File[]) => {
+    this.#idleness.abort();
+    return this.#workspace.take(files);
   };
 
-  #receive(event: Event, transfer: DataTransfer | null) {
-    if (!transfer?.types.includes("Files")) return;
-    event.preventDefault();
-    const folder = [...transfer.items].map((item) => item.webkitGetAsEntry()).find((entry) => entry?.isDirectory);
-    if (folder) this.#fail(new Failure("input", `${folder.name}: it is a folder; drop the files in it, or an archive`));
-    else this.#take([...transfer.files]).catch(this.#fail);
-  }
-
-  async #take(files: File[]) {
-    const subject = this.subject?.opened?.needsMember === false ? this.subject : undefined;
-    if (!files[0]) return;
-    const batch = files.length > 1 || subject ? await Batch.sort(await this.#module, files) : Batch.of(files[0]);
-    if (subject && batch.withRole("profile").length === files.length) {
-      subject.addProfiles(files);
-      this.workbench?.go({ view: "rewrite" });
-      return;
-    }
-    for (const { name } of batch.files) this.#batches.set(keyOf({ file: name }), batch);
-    const file = batch.choose(this.origin.file)?.name;
-    // A file that a link asks for, or a new build of the open one, opens at the same place.
-    if (file === this.origin.file) this.#enter({ file, member: this.origin.member }, fragmentTrail.current);
-    else this.#enter({ file });
-  }
-
-  #enter(origin: Origin, destination?: Destination) {
-    writeFragment(origin, destination, true);
-    this.#showOrigin();
-  }
-
-  async #showOrigin(agreed?: URL[]) {
-    this.#close();
-    const { signal } = this.#visit;
-    this.origin = readOrigin();
-    this.loading = {};
-    try {
-      const batch = this.#batches.get(keyOf(this.origin)) ?? (await this.#fetchBatch(agreed, signal));
-      const file = batch?.choose(this.origin.file);
-      const subject = file && batch?.subjectOf(await this.#module, file, this.origin.member);
-      if (signal.aborted) return;
-      this.loading = undefined;
-      if (subject) await this.#open(subject);
-    } catch (error) {
-      if (!signal.aborted) this.#fail(error);
-    }
-  }
-
-  async #fetchBatch(agreed: URL[] | undefined, signal: AbortSignal): Promise<Batch | undefined> {
-    const { origin } = this;
-    const sample = Object.entries(samples.find(({ id }) => id === origin.sample)?.files ?? {});
+  async #fetch({ sample: id, urls: texts = [] }: Origin, signal: AbortSignal): Promise<File[]> {
+    const sample = samples.find((sample) => sample.id === id);
+    if (sample) return Promise.all(Object.entries(sample.files).map(([name, url]) => fetchSample(url, name)));
+    if (id) throw new Failure("input", `no sample is named ${id}`);
+    const urls = texts.map(parseUrl);
     const report = (progress: Progress) => {
-      this.loading = { progress };
+      this.download = progress;
     };
-    if (!agreed && sample.length === 0) {
-      this.asked = origin.urls?.map(parseUrl);
-      return undefined;
-    }
-    const files = await Promise.all(
-      agreed?.map((url) => fetchFile(url, signal, report)) ?? sample.map(([name, url]) => fetchSample(url, name)),
-    );
-    const batch = await Batch.sort(await this.#module, files);
-    this.#batches.set(keyOf(origin), batch);
-    return batch;
+    await new Promise<void>((agree) => {
+      this.asked = { urls, agree };
+      signal.addEventListener("abort", () => agree());
+    });
+    if (this.asked?.urls === urls) this.asked = undefined;
+    signal.throwIfAborted();
+    return Promise.all(urls.map((url) => fetchFile(url, signal, report))).finally(() => {
+      this.download = undefined;
+    });
   }
 
-  async #open(subject: Subject) {
-    this.#idleness.abort();
-    subject.addEventListener("change", () => this.requestUpdate());
-    this.subject = subject;
-    await subject.open();
-    document.title = `${visible(subject.opened.name)} · Elfwright`;
-    subject.check();
-  }
+  #goHome = () => this.#workspace.enter({ origin: {} });
 
-  #close() {
-    this.#visit.abort();
-    this.#visit = new AbortController();
-    this.subject?.close();
-    this.subject = this.failure = this.asked = this.loading = undefined;
-    document.title = "Elfwright";
+  protected override updated() {
+    const { subject, isOpen } = this.#workspace;
+    if (subject) this.#idleness.abort();
+    document.title = subject && isOpen ? `${visible(subject.opened.name)} · Elfwright` : "Elfwright";
   }
 
   protected override render() {
-    const { subject, loading } = this;
+    const { subject, isOpen, isLoading } = this.#workspace;
     const setDemangle = (demangle: boolean) => {
       this.demangle = demangle;
     };
     return html`
       <header>
-        <h1><button class="home" @click=${() => this.#enter({})}><img src=${logo} alt="" />Elfwright</button></h1>
+        <h1><button class="home" aria-label="Elfwright" @click=${this.#goHome}><img src=${logo} alt="" /><span>Elfwright</span></button></h1>
         ${this.#renderName()}
         <span class="end"></span>
-        ${subject?.opened ? checkbox("Demangle", this.demangle, setDemangle) : nothing}
+        ${isOpen ? checkbox("Demangle", this.demangle, setDemangle) : nothing}
         <button @click=${() => this.picker.click()}>Open…</button>
-        <input type="file" multiple hidden @change=${(event: Event) => this.#take(picked(event)).catch(this.#fail)} />
+        <input type="file" multiple hidden @change=${(event: Event) => this.#take(picked(event))} />
       </header>
-      <main>${subject?.opened ? keyed(subject, this.#renderWorkbench(subject)) : this.#renderStart()}</main>
+      <main>${subject && isOpen ? keyed(subject, this.#renderWorkbench(subject)) : this.#renderStart()}</main>
       <footer>
         <span>Your file never leaves this machine.</span>
-        ${loading ? progressNotice("Loading", loading.progress, () => this.#enter({})) : nothing}
+        ${isLoading && !this.asked ? progressNotice("Loading", this.download, this.#goHome) : nothing}
         ${subject?.busy ? progressNotice("Reading", subject.progress, () => subject.cancel()) : nothing}
       </footer>
       <div class="veil" ?hidden=${!this.dragging}>Drop to open</div>
@@ -193,50 +138,45 @@ export class App extends PageElement {
   }
 
   #renderName() {
-    const { origin } = this;
-    const batch = this.#batches.get(keyOf(origin));
-    if (!batch || (!this.subject && !origin.member && batch.files.length < 2)) return nothing;
-    const name = batch.choose(origin.file)?.name;
-    const choices = batch.files.map(({ name }): [string, string] => [name, name]);
-    const show = (file?: string) => this.#enter({ ...origin, file, member: undefined });
+    const workspace = this.#workspace;
+    const { origin } = workspace.place;
+    const [shown, ...namesakes] = workspace.files.find(origin);
+    if (!shown || namesakes.length > 0) return nothing;
+    const all = workspace.files.all.filter(({ given }) => given.role !== "profile" || given === shown.given);
+    const choices: Options = all.map(({ given }) => [given.file.name, given.file.name]);
+    const { name } = shown.given.file;
+    const show = (label: string) => {
+      const { batch, given } = all.find(({ given }) => given.file.name === label) ?? shown;
+      workspace.enter({ origin: batch.originOf(given) });
+    };
     return html`
       ${choices.length > 1 ? menu("File to show", choices, name, show) : html`<span class="name">${visible(name)}</span>`}
       ${
         origin.member
           ? html`<span class="quiet">›</span><span class="name">${visible(origin.member)}</span>
-              <button class="link" @click=${() => show(origin.file)}>All members</button>`
+              <button class="link" @click=${() => show(name)}>All members</button>`
           : nothing
       }
     `;
   }
 
   #renderWorkbench(subject: Subject) {
-    return html`<ew-workbench
-      .subject=${subject}
-      .demangle=${this.demangle}
-      .trail=${fragmentTrail}
-      @member=${({ detail }: CustomEvent<string>) => this.#enter({ ...this.origin, member: detail })}
-    ></ew-workbench>`;
+    const sample = samples.find(({ id }) => id === subject.batch.source.sample);
+    return html`${sample ? guide(sample) : nothing}
+      <ew-workbench .workspace=${this.#workspace} .subject=${subject} .demangle=${this.demangle}></ew-workbench>`;
   }
 
   #renderStart() {
-    const { asked, failure, origin } = this;
-    const isMissing = !origin.sample && !origin.urls && !this.#batches.has(keyOf(origin));
+    const workspace = this.#workspace;
+    const { failure, files, place } = workspace;
+    const { origin } = place;
+    const isMissing = !origin.sample && !origin.urls && files.find(origin).length === 0;
+    const open = ({ id, destination = { view: "findings" } }: Sample) =>
+      workspace.enter({ origin: { sample: id }, destination });
     return html`<div class="start">
-      ${failure ? failureNotice(failure) : nothing}
+      ${workspace.remark ? renderRemark(workspace) : failure ? failureNotice(failure) : nothing}
       ${origin.file && isMissing ? awaited(origin.file) : nothing}
-      ${
-        asked
-          ? consent(
-              asked,
-              () => this.#showOrigin(asked),
-              () => this.#enter({}),
-            )
-          : welcome(
-              () => this.picker.click(),
-              ({ id, destination }) => this.#enter({ sample: id }, destination ?? { view: "findings" }),
-            )
-      }
+      ${this.asked ? consent(this.asked.urls, this.asked.agree, this.#goHome) : welcome(() => this.picker.click(), open)}
     </div>`;
   }
 }

@@ -1,55 +1,52 @@
-import { Client } from "../../jsbridge/src";
-import { Subject } from "./subject";
+import type { Origin } from "./place";
+import { ROLES } from "./roles";
 
-/** The roles that can be shown, the likeliest to be meant first. */
-const SHOWN_FIRST = ["rewritten", "program", "archive", "companion", "unknown", "profile"];
+/** A file that the user has given. */
+export interface Given {
+  /** The same for the same bytes, and different for any others. */
+  id: string;
+  /** Its name is a label, which has a number added if another file had that name first. */
+  file: File;
+  /** The name that it came with. */
+  name: string;
+  /** A key of `ROLES`. */
+  role: string;
+  /** Why it has no role. */
+  problem?: string;
+  /** The id of the file that came with it, and that it seems to have been rewritten from. */
+  original?: string;
+}
 
-/** Files that came together, each with what it is for. */
+/** Files that belong together: those of one drop, sample or link, and any that joined them. */
 export class Batch {
-  private constructor(
-    readonly files: File[],
-    private readonly roles: string[],
+  constructor(
+    /** The sample or the URLs that it came from, if it was not dropped. */
+    readonly source: Pick<Origin, "sample" | "urls">,
+    public files: Given[],
   ) {}
 
-  /** One file, which will say what it is when it is opened. */
-  static of(file: File): Batch {
-    return new Batch([file], ["unknown"]);
+  withRole(...roles: string[]): Given[] {
+    return roles.flatMap((role) => this.files.filter((given) => given.role === role));
   }
 
-  static async sort(module: WebAssembly.Module, given: File[]): Promise<Batch> {
-    const isFirst = (file: File) => given.find(({ name }) => name === file.name) === file;
-    const files = given.map((file, i) => (isFirst(file) ? file : new File([file], `${file.name} (${i + 1})`)));
-    const client = new Client(module);
-    try {
-      const inputs = await Promise.all(files.map((file) => client.add(file)));
-      return new Batch(files, (await client.call("roles", undefined, { inputs })).roles ?? []);
-    } finally {
-      client.close();
-    }
+  /** The file that is likeliest to be meant. */
+  get first(): Given | undefined {
+    return this.withRole(...Object.keys(ROLES))[0];
   }
 
-  withRole(...roles: string[]): File[] {
-    return roles.flatMap((role) => this.files.filter((_, i) => this.roles[i] === role));
+  companionsOf({ id }: Given): File[] {
+    return this.files.filter((other) => other.id !== id && ROLES[other.role]?.isCompanion).map(({ file }) => file);
   }
 
-  /** The file of a name, or else the one that is likeliest to be meant. */
-  choose(name?: string): File | undefined {
-    return this.files.find((file) => file.name === name) ?? this.withRole(...SHOWN_FIRST)[0];
+  originOf({ file, id }: Given): Origin {
+    return { ...this.source, file: file.name, id };
   }
 
-  /** Makes a subject of one file, with the others in their roles. */
-  subjectOf(module: WebAssembly.Module, file: File, member?: string): Subject {
-    const others = (...roles: string[]) => this.withRole(...roles).filter((other) => other !== file);
-    const companions = others("companion", "program", "archive", "rewritten", "unknown");
-    const subject = new Subject(module, { file, companions, member });
-    const [rewritten] = this.withRole("rewritten").includes(file) ? [] : others("rewritten");
-    const [original] = this.withRole("rewritten", "program").includes(file) ? others("program") : [];
-    subject.attach({
-      profiles: others("profile"),
-      counterpart: rewritten
-        ? { file: rewritten, role: "rewritten" }
-        : original && { file: original, role: "original" },
-    });
-    return subject;
+  add(files: Given[]) {
+    this.files = [...this.files, ...files.filter(({ id }) => !this.files.some((old) => old.id === id))];
+  }
+
+  remove(given: Given) {
+    this.files = this.files.filter((other) => other !== given);
   }
 }

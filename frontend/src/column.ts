@@ -1,4 +1,4 @@
-import type { Target } from "./destination";
+import type { Target } from "./place";
 
 // In pixels, as in grid.css. Monospaced fonts are at most 0.61 of their size wide.
 const CELL_PADDING = 16;

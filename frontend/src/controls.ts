@@ -1,4 +1,5 @@
 import { html, nothing } from "lit";
+import { live } from "lit/directives/live.js";
 import { LISTED } from "./notices";
 import { grouped, visible } from "./text";
 
@@ -7,14 +8,14 @@ const PAUSE_MILLISECONDS = 200;
 
 const timers = new WeakMap<HTMLInputElement, number>();
 
-/** A text box that reports its value after a pause in typing, or at once on Enter. */
+/** A text box that reports a new value after a pause in typing, or at once on Enter. */
 export function searchBox(label: string, hint: string, value: string | undefined, report: (value: string) => void) {
   const after = (delay: number) => (event: Event) => {
     const input = event.target as HTMLInputElement;
     clearTimeout(timers.get(input));
     timers.set(
       input,
-      window.setTimeout(() => report(input.value), delay),
+      window.setTimeout(() => input.value !== (value ?? "") && report(input.value), delay),
     );
   };
   return html`<input
@@ -33,13 +34,23 @@ export function searchBox(label: string, hint: string, value: string | undefined
 /** Values, each with its title. The first is the default. */
 export type Options = [value: string, title: string][];
 
-/** An object can have a million sections. The chosen one is always offered, and the list of sections leads to any other. */
+/**
+ * An object can have a million sections, and the list of sections leads to those that are left out. The chosen
+ * value is always shown, even one that a link has set and the menu lacks.
+ */
 export function menu(label: string, all: Options, value: string | undefined, report: (value: string) => void) {
   const options = all.filter(([key], index) => index < LISTED || key === value);
+  const unlisted = all.length - options.length;
+  if (value && !options.some(([key]) => key === value)) options.push([value, value]);
   return html`<select aria-label=${label} @change=${(event: Event) => report((event.target as HTMLSelectElement).value)}>
-    ${options.map(([key, title]) => html`<option value=${key} .selected=${key === (value ?? "")}>${visible(title)}</option>`)}
-    ${all.length > options.length ? html`<option disabled>and ${grouped(all.length - options.length)} more: see Sections</option>` : nothing}
+    ${options.map(([key, title]) => html`<option value=${key} .selected=${live(key === (value ?? ""))}>${visible(title)}</option>`)}
+    ${unlisted > 0 ? html`<option disabled>and ${grouped(unlisted)} more: see Sections</option>` : nothing}
   </select>`;
+}
+
+/** A filter that has no control of its own, since only a link sets it. */
+export function filterChip(text: string, clearLabel: string, clear: () => void) {
+  return html`<button class="chip" aria-label="${clearLabel}: now ${visible(text)}" title=${clearLabel} @click=${clear}>${visible(text)} ×</button>`;
 }
 
 export function modeSwitch(label: string, modes: Options, mode: string | undefined, report: (mode: string) => void) {

@@ -1,8 +1,10 @@
 import { html, LitElement, type ReactiveController } from "lit";
 import { property } from "lit/decorators.js";
-import type { Places, Target, View } from "./destination";
+import type { Choice } from "./grid";
+import type { Places, Target, View } from "./place";
 import type { Subject } from "./subject";
 import { visible } from "./text";
+import type { Workspace } from "./workspace";
 
 /** An element without a shadow root: one style sheet serves the page, and ARIA references cross elements. */
 export class PageElement extends LitElement {
@@ -16,11 +18,11 @@ export class PageElement extends LitElement {
 }
 
 /** Shows text from a file, as a button that emits `go` if there is a target. */
-export function link(text: string | null | undefined, target: Target | undefined) {
+export function link(text: string | null | undefined, target: Target | undefined, font = "mono") {
   const go = ({ currentTarget }: Event) =>
     currentTarget?.dispatchEvent(new CustomEvent("go", { detail: { ...target }, bubbles: true }));
   return target
-    ? html`<button class="link mono" @click=${go}>${visible(text ?? "")}</button>`
+    ? html`<button class="link ${font}" @click=${go}>${visible(text ?? "")}</button>`
     : html`<code>${visible(text ?? "")}</code>`;
 }
 
@@ -32,17 +34,19 @@ export interface Move {
 }
 
 /**
- * A view needs only a subject, so it can stand alone. It keeps its own place, and emits `move` when
- * the user changes that. For a link that leads out of it, it emits `go` with a `Target`.
+ * A view draws its place in a subject, and emits `move` when the user changes that. For a link that leads
+ * out of it, it emits `go` with a `Target`.
  */
 export class ViewElement<V extends View> extends PageElement {
+  /** Only a view that takes files in needs it. */
+  @property({ attribute: false }) workspace!: Workspace;
   @property({ attribute: false }) subject!: Subject;
   @property({ attribute: false }) demangle = false;
   @property({ attribute: false }) place: Places[V] = {};
 
   constructor() {
     super();
-    new Watcher(this);
+    new Watcher(this, () => this.subject);
   }
 
   /** Changes part of the place, as typing or an arrow key does. */
@@ -57,22 +61,30 @@ export class ViewElement<V extends View> extends PageElement {
   protected step(part: Places[V]) {
     this.amend(part, true);
   }
+
+  /** Keeps the row that the user has chosen, in a view whose place has a `row`. */
+  protected keepRow({ detail: { index, cause } }: CustomEvent<Choice<unknown>>) {
+    if (cause) this.amend({ row: `${index}` } as Places[V]);
+  }
 }
 
-/** Draws an element again whenever its subject changes. */
+/** Draws an element again whenever something emits `change`. */
 export class Watcher implements ReactiveController {
-  #watched: Subject | undefined;
+  #watched: EventTarget | undefined;
 
-  constructor(private readonly host: LitElement & { subject: Subject }) {
+  constructor(
+    private readonly host: LitElement,
+    private readonly target: () => EventTarget,
+  ) {
     host.addController(this);
   }
 
   #redraw = () => this.host.requestUpdate();
 
   hostUpdate() {
-    if (this.#watched === this.host.subject) return;
+    if (this.#watched === this.target()) return;
     this.hostDisconnected();
-    this.#watched = this.host.subject;
+    this.#watched = this.target();
     this.#watched.addEventListener("change", this.#redraw);
   }
 

@@ -2,19 +2,15 @@ import { Task } from "@lit/task";
 import { html, nothing } from "lit";
 import { customElement, property, query, state } from "lit/decorators.js";
 import { live } from "lit/directives/live.js";
-import type { Target } from "./destination";
 import { PageElement } from "./element";
+import { offerOf } from "./links";
+import { answerOf } from "./notices";
+import type { Offer, Target } from "./place";
 import type { Subject } from "./subject";
 import { visible } from "./text";
 
 const OFFERED_NAMES = 10;
 const PAUSE_MILLISECONDS = 150;
-
-interface Offer {
-  name: string;
-  kind: string;
-  target: Target;
-}
 
 /** One box that leads to any name or address. Emits `go`. */
 @customElement("ew-goto")
@@ -45,16 +41,16 @@ export class GoTo extends PageElement {
     const name = this.text.trim();
     if (!name) return [];
     const searches: Offer[] = /0x/i.test(name)
-      ? [{ name, kind: "look up its source line", target: { view: "dwarf", mode: "lines", address: name } }]
+      ? [{ name, detail: "look up its source line", target: { view: "dwarf", mode: "lines", address: name } }]
       : [
-          { name, kind: "search symbols", target: { view: "symbols", name } },
-          { name, kind: "search types", target: { view: "types", contains: name } },
-          { name, kind: "search DWARF", target: { view: "dwarf", search: name } },
+          { name, detail: "search symbols", target: { view: "symbols", name } },
+          { name, detail: "search types", target: { view: "types", contains: name } },
+          { name, detail: "search DWARF", target: { view: "dwarf", search: name } },
         ];
     return [
-      ...(this.#names.value ?? []).map(({ name, kind, at }) => ({ name, kind, target: { at } })),
+      ...(answerOf(this.#names) ?? []).map(offerOf),
       ...searches,
-      { name, kind: "relocations that point here", target: { view: "relocations", target: name } },
+      { name, detail: "relocations that point here", target: { view: "relocations", target: name } },
     ];
   }
 
@@ -73,7 +69,7 @@ export class GoTo extends PageElement {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (offers.length === 0) return;
     if (step) this.active = Math.max(-1, Math.min(this.active + step, offers.length - 1));
-    else if (event.key === "Enter") this.#go(offers[this.active]?.target ?? { at: this.text });
+    else if (event.key === "Enter") this.#go(offers[this.active]?.target ?? { locate: { at: this.text } });
     else if (event.key === "Escape") this.#type("");
     else return;
     event.preventDefault();
@@ -81,9 +77,9 @@ export class GoTo extends PageElement {
 
   protected override render() {
     const offers = this.#offers;
-    const offer = ({ name, kind, target }: Offer, index: number) =>
+    const offer = ({ name, detail, target }: Offer, index: number) =>
       html`<li role="option" id="offer-${index}" aria-selected=${index === this.active} @click=${() => this.#go(target)}>
-        <span class="name">${visible(name)}</span> <span class="quiet">${kind}</span>
+        <span class="name">${visible(name)}</span> <span class="quiet">${visible(detail)}</span>
       </li>`;
     return html`
       <input

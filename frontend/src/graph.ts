@@ -2,8 +2,9 @@ import "./graph.css";
 import { html, nothing, type PropertyValues } from "lit";
 import { customElement, property, query, state } from "lit/decorators.js";
 import { guard } from "lit/directives/guard.js";
-import type { CFG, CFGBlock } from "../../jsbridge/src";
+import type { CFG, CFGBlock, CFGEdge } from "../../jsbridge/src";
 import { Camera, overlap } from "./camera";
+import { searchBox } from "./controls";
 import { PageElement } from "./element";
 import { renderMinimap } from "./minimap";
 import { LISTED } from "./notices";
@@ -38,8 +39,14 @@ function holds(block: CFGBlock, address: string): boolean {
   return BigInt(wanted) >= BigInt(start) && BigInt(wanted) < BigInt(start) + BigInt(block.size);
 }
 
+/** A block, by its index, and perhaps one instruction of it. */
+export interface Selection {
+  block?: number;
+  address?: string;
+}
+
 /**
- * A control-flow graph to pan and zoom. Emits `block` with the index of one that the user has chosen,
+ * A control-flow graph to pan and zoom. Emits `select` with the `Selection` that the user has made,
  * and `instruction` with the address of one that the user wants to follow.
  */
 @customElement("ew-graph")
@@ -48,9 +55,13 @@ export class Graph extends PageElement {
   /** An address whose block to choose, and whose line to mark. */
   @property({ attribute: false }) address: string | undefined;
 
-  @state() private chosen: number | undefined;
+  /** The block to choose, if there is no address. */
+  @property({ attribute: false }) block: number | undefined;
 
+  @state() private chosen: number | undefined;
   @state() private line: number | undefined;
+  /** Narrows the menu of a block's many edges. */
+  @state() private edgeFilter = "";
 
   @query(".stage") private stage!: HTMLElement;
 
@@ -80,13 +91,18 @@ export class Graph extends PageElement {
       this.#scene = new Scene(this.cfg);
       this.#camera.drawing = this.cfg;
     }
-    if (changed.has("cfg") || changed.has("address")) {
-      const index = this.#scene.blocks.findIndex((block) => this.address && holds(block, this.address));
-      const block = this.#scene.blocks[index];
-      const line = block?.lines?.findIndex((_, line) => addressOfLine(block, line) === this.address) ?? -1;
-      this.chosen = block && index;
-      this.line = line < 0 ? undefined : line;
-      this.#placed = false;
+    if (changed.has("cfg") || changed.has("address") || changed.has("block")) {
+      const { blocks } = this.#scene;
+      const index = this.address ? blocks.findIndex((block) => holds(block, this.address ?? "")) : (this.block ?? -1);
+      const block = blocks[index];
+      const line =
+        block?.lines?.findIndex((_, line) => this.address && addressOfLine(block, line) === this.address) ?? -1;
+      const selection = { chosen: block && index, line: line < 0 ? undefined : line };
+      // The camera stays where it is when the user's own selection comes back.
+      if (changed.has("cfg") || selection.chosen !== this.chosen || (this.address && selection.line !== this.line)) {
+        Object.assign(this, selection);
+        this.#placed = false;
+      }
     }
     if (!this.#placed && this.#camera.window.width > 0) this.#place();
   }
@@ -103,7 +119,9 @@ export class Graph extends PageElement {
   #choose(index: number | undefined, line?: number) {
     this.chosen = index;
     this.line = line;
-    this.emit("block", index);
+    this.edgeFilter = "";
+    const block = this.#scene.blocks[index ?? -1];
+    this.emit<Selection>("select", { block: index, address: block && addressOfLine(block, line ?? -1) });
   }
 
   #follow() {
@@ -238,17 +256,32 @@ export class Graph extends PageElement {
     const link = (wire: Wire) =>
       html`<button class="link mono ${wire.look}" title=${kind(wire)} @click=${() => follow(wire)}>${name(wire)}</button>`;
     if (found.length <= LISTED_EDGES) return html`<span>${end}</span>${found.map(link)}`;
-    const choose = (event: Event) => {
+    const choose = (event: Event, listed: Wire[]) => {
       const menu = event.target as HTMLSelectElement;
-      follow(found[menu.selectedIndex - 1]);
+      follow(listed[menu.selectedIndex - 1]);
       menu.selectedIndex = 0;
     };
+    const wanted = this.edgeFilter.trim().toLowerCase();
+    const matching = found.filter((wire) => !wanted || leadsTo(wanted, wire.edge, blocks[wire.edge[end]]));
+    const filter = (text: string) => {
+      this.edgeFilter = text;
+    };
     const menu = () => html`<span>${end}</span>
-      <select aria-label="Edges ${end}" @change=${choose}>
-        <option>${counted(found.length, "block")}</option>
-        ${found.slice(0, LISTED).map((wire) => html`<option>${name(wire)}: ${kind(wire)}</option>`)}
-        ${found.length > LISTED ? html`<option disabled>and ${grouped(found.length - LISTED)} more</option>` : nothing}
+      ${searchBox(`Search edges ${end}`, "An entry's number, an address, or part of an instruction", this.edgeFilter, filter)}
+      <select aria-label="Edges ${end}" @change=${(event: Event) => choose(event, matching)}>
+        <option>${wanted ? `${grouped(matching.length)} of ` : ""}${counted(found.length, "block")}</option>
+        ${matching.slice(0, LISTED).map((wire) => html`<option>${name(wire)}: ${kind(wire)}</option>`)}
+        ${matching.length > LISTED ? html`<option disabled>and ${grouped(matching.length - LISTED)} more</option>` : nothing}
       </select>`;
-    return guard([this.cfg, this.chosen], menu);
+    return guard([this.cfg, this.chosen, wanted], menu);
   }
+}
+
+/** A decimal number is an entry of the jump table, such as an opcode. Any other text is sought in the block. */
+function leadsTo(wanted: string, { entries }: CFGEdge, block: CFGBlock | undefined): boolean {
+  if (entries && /^\d+$/.test(wanted)) {
+    const ranges = entries.split(",").map((range) => range.split("-").map(Number));
+    return ranges.some(([first = 0, last = first]) => first <= Number(wanted) && Number(wanted) <= last);
+  }
+  return [block?.title ?? "", ...(block?.lines ?? [])].some((line) => line.toLowerCase().includes(wanted));
 }

@@ -35,22 +35,22 @@ export class Grid<Row> extends PageElement {
   @property({ attribute: false }) columns: Column<Row>[] = [];
   @property({ attribute: false }) rows!: Rows<Row>;
   /** The row to choose, whenever it or `rows` is set; -1 chooses none. */
-  @property({ attribute: false }) initial: number | undefined;
+  @property({ attribute: false }) chosen: number | undefined;
   /** Whether new rows take the place of the old ones, as when a tree opens, or start at the top. */
   @property({ attribute: false }) keepsScroll = false;
 
   @query("regular-table") private table!: RegularTableElement;
 
-  #chosen: number | undefined;
+  #marked: number | undefined;
   /** The link that Enter follows, counted among those of the chosen row. */
   #link = 0;
   #fits = new Map<string, number>();
   #firstShown = 0;
   #columnsShown: Column<Row>[] = [];
-  #chosenId = `chosen-row-${++grids}`;
+  #markedId = `chosen-row-${++grids}`;
   #resizing = new ResizeObserver(async () => {
     await this.#draw();
-    if (this.#chosen !== undefined) this.#reveal(this.#chosen);
+    if (this.#marked !== undefined) this.#reveal(this.#marked);
   });
 
   override disconnectedCallback() {
@@ -77,17 +77,17 @@ export class Grid<Row> extends PageElement {
 
   protected override async updated(changed: PropertyValues) {
     if (changed.has("rows")) {
-      this.#chosen = undefined;
+      this.#marked = undefined;
       this.#fit(this.rows.firstPage.rows);
       // The "vertical" mode would suit us better, but regular-table 0.9 loops without end in it.
       this.table.setDataListener((...corners) => this.#cells(...corners), { column_classes: true });
       if (!this.keepsScroll) this.table.scrollTop = 0;
     }
     if (changed.has("rows") || changed.has("columns")) await this.#draw();
-    const isTold = changed.has("rows") || changed.has("initial");
-    if (!isTold || this.initial === undefined || this.initial === this.#chosen) return;
-    if (this.initial >= 0) return this.#choose(this.initial);
-    this.#chosen = undefined;
+    const isTold = changed.has("rows") || changed.has("chosen");
+    if (!isTold || this.chosen === undefined || this.chosen === this.#marked) return;
+    if (this.chosen >= 0) return this.#choose(this.chosen);
+    this.#marked = undefined;
     this.#decorate();
   }
 
@@ -166,9 +166,9 @@ export class Grid<Row> extends PageElement {
   }
 
   #mark(line: HTMLTableRowElement) {
-    const chosen = this.#indexOf(line) === this.#chosen;
+    const chosen = this.#indexOf(line) === this.#marked;
     line.ariaSelected = `${chosen}`;
-    line.id = chosen ? this.#chosenId : "";
+    line.id = chosen ? this.#markedId : "";
     if (chosen) this.table.setAttribute("aria-activedescendant", line.id);
     const links = [...line.querySelectorAll(".link")];
     const current = chosen && links[Math.min(this.#link, links.length - 1)];
@@ -207,12 +207,12 @@ export class Grid<Row> extends PageElement {
     const { rows } = this;
     if (rows.total === 0) return;
     const index = Math.max(0, Math.min(wanted, rows.total - 1));
-    this.#chosen = index;
+    this.#marked = index;
     if (!cause) this.#jumpTo(index);
     this.#reveal(index);
     this.#decorate();
     const [row] = await this.#slice(index, index + 1);
-    if (!row || rows !== this.rows || index !== this.#chosen) return;
+    if (!row || rows !== this.rows || index !== this.#marked) return;
     this.emit("choose", { row, index, rows, cause });
     if (activate) this.emit("activate", { row, index, rows, cause });
   }
@@ -259,7 +259,7 @@ export class Grid<Row> extends PageElement {
     const step = steps[event.key];
     if (step === undefined) return;
     event.preventDefault();
-    this.#choose((this.#chosen ?? this.#firstShown - 1) + step, "key", step === 0);
+    this.#choose((this.#marked ?? this.#firstShown - 1) + step, "key", step === 0);
   }
 
   /** On a scaled scroll bar, one notch of the wheel would pass more rows than the screen shows. */

@@ -55,6 +55,7 @@ export class Listing<Query, Row> {
 
   /** The only row, or else the first that is plainly the one meant. */
   evidentRow(isMeant: (row: Row) => boolean): number | undefined {
+    if (this.#task.status !== TaskStatus.COMPLETE) return undefined;
     const index = this.rows?.total === 1 ? 0 : this.rows?.firstPage.rows.findIndex(isMeant);
     return index === -1 ? undefined : index;
   }
@@ -63,8 +64,8 @@ export class Listing<Query, Row> {
     return html`<span class="quiet end" role="status">${this.rows && counted(this.rows.total, this.definition.noun)}</span>`;
   }
 
-  /** The grid emits `choose` and `activate`. `initial` is the row to choose, once the latest query has its answer. */
-  render(initial?: number, columns = this.definition.columns) {
+  /** The grid emits `choose` and `activate`. `chosen` is the row to choose, once the latest query has its answer; -1 is none. */
+  render(chosen: number | undefined, columns = this.definition.columns) {
     const { rows } = this;
     const { noun, keepsScroll } = this.definition;
     const isStale = this.#task.status === TaskStatus.PENDING;
@@ -76,7 +77,7 @@ export class Listing<Query, Row> {
       ${
         rows.total === 0
           ? html`<p class="placeholder">No ${noun} to show.</p>`
-          : html`<ew-grid label="List of ${noun}s" .columns=${columns} .rows=${rows} .initial=${isStale ? undefined : initial} .keepsScroll=${keepsScroll?.()} @fail=${this.#onFail}></ew-grid>`
+          : html`<ew-grid label="List of ${noun}s" .columns=${columns} .rows=${rows} .chosen=${isStale ? undefined : chosen} .keepsScroll=${keepsScroll?.()} @fail=${this.#onFail}></ew-grid>`
       }
     `;
   }

@@ -2,6 +2,8 @@
 import { type Task, TaskStatus } from "@lit/task";
 import { html, nothing } from "lit";
 import { Failure, type FailureKind, type Progress } from "../../jsbridge/src";
+import { link } from "./element";
+import type { Offer } from "./place";
 import { sentence } from "./prose";
 import { grouped, visible } from "./text";
 
@@ -30,6 +32,13 @@ export function problemsNotice(problems: string[] = []) {
   </div>`;
 }
 
+export function offersNotice(offers: Offer[]) {
+  return html`<section class="banner note offers" aria-label="Things of that name" tabindex="0">
+    <p>Several have that name. Choose one:</p>
+    <ul>${offers.map(({ name, detail, target }) => html`<li>${link(name, target)} <span class="quiet">${visible(detail)}</span></li>`)}</ul>
+  </section>`;
+}
+
 /** A list that is not a grid has an element for each item, and a browser stalls on many thousands. */
 export const LISTED = 2000;
 
@@ -53,11 +62,17 @@ export function progressNotice(label: string, progress: Progress | undefined, ca
   </span>`;
 }
 
-/** Shows a task's failure, or its value. While a new value is on its way, the old one stays. */
+/** A task's value, unless that answers an earlier question: `Task.value` outlasts a change of arguments, and a failure. */
+export function answerOf<Args extends readonly unknown[], Value>(task: Task<Args, Value>): Value | undefined {
+  return task.status === TaskStatus.COMPLETE ? task.value : undefined;
+}
+
+/** Shows a task's failure, or its answer. */
 export function renderTask<Args extends readonly unknown[], Value>(
   task: Task<Args, Value>,
   render: (value: NonNullable<Value>) => unknown,
 ) {
   if (task.status === TaskStatus.ERROR) return failureNotice(task.error, () => task.run());
-  return task.value ? render(task.value) : nothing;
+  const answer = answerOf(task);
+  return answer ? render(answer) : nothing;
 }

@@ -17,7 +17,7 @@ export function sentence(message: string) {
   return withCode(visible(message).replace(ORDINARY_WORD, capitalise).replace(/[^.]$/, "$&."), COMMAND);
 }
 
-/** For a rule's texts, which hold nothing from a file. */
+/** For the texts of rules and samples, which hold nothing from a file. */
 export function ruleText(text: string) {
   return withCode(text, /`([^`]+)`/);
 }

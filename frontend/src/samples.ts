@@ -1,16 +1,19 @@
-import pointsOutside from "../../testdata/cases/badrel/text-sym-far.pie?url";
-import lostNames from "../../testdata/cases/bpf/bpfel-dwarf5-symrel-norel.o?url";
-import computedGoto from "../../testdata/cases/goto/x64-gcc-relr.so?url";
-import wronglySigned from "../../testdata/cases/pairs/bad-rastate.pie?url";
-import rightlySigned from "../../testdata/cases/pauth/gcc-standard.pie?url";
-import allAtZero from "../../testdata/cases/pcrel/ppc64-rel64.o?url";
-import gotoProfile from "../../testdata/page/vm.fdata?url";
-import type { Destination } from "./destination";
+import pointsOutside from "../samples/bad-symbol.pie?url";
+import computedGoto from "../samples/libvm.so?url";
+import lostNames from "../samples/sample.bpf.o?url";
+import allAtZero from "../samples/three.o?url";
+import wronglySigned from "../samples/unwind.bolt?url";
+import rightlySigned from "../samples/unwind.pie?url";
+import gotoProfile from "../samples/vm.fdata?url";
+import type { Destination } from "./place";
 
 export interface Sample {
   id: string;
   title: string;
   about: string;
+  /** What is wrong with it, and what to look at. Backticks mark code. */
+  fault: string;
+  advice: string;
   /** URLs, by the names to give their files. */
   files: Record<string, string>;
   /** Where the diagnosis is, if it is no finding. */
@@ -22,12 +25,23 @@ export const samples: Sample[] = [
     id: "goto",
     title: "Computed goto",
     about: "An x86-64 interpreter whose packed relocations point inside a function, with a profile.",
+    fault:
+      "The library is valid, but seven packed (RELR) relocations point at labels inside `vm_run`. " +
+      "A rewriter that moves the function and misses them leaves its jump table pointing at the old code.",
+    advice:
+      "Follow a place of the finding to see its RELR word. Then open `vm_run` under Code, or optimise the library under Rewrite.",
     files: { "libvm.so": computedGoto, "vm.fdata": gotoProfile },
   },
   {
     id: "zero",
     title: "Three functions at address 0",
     about: "A PowerPC object, as a JIT makes, with PC-relative unwind data.",
+    fault:
+      "The object is valid, and tools misread it. Each function has its own section, and every section starts at address 0, " +
+      "so only an `R_PPC64_REL64` relocation says which function an FDE describes. A reader that cannot apply that type loses the unwind data.",
+    advice:
+      "The chosen relocation is worked out below: its target is a section and an offset, never a bare 0. " +
+      "Under Code, Unwind shows that each of the three functions gets its own FDE.",
     files: { "three.o": allAtZero },
     destination: { view: "relocations", table: ".rela.eh_frame", row: "1" },
   },
@@ -35,18 +49,30 @@ export const samples: Sample[] = [
     id: "signing",
     title: "Signed, but unwound as plain",
     about: "An AArch64 program whose blocks BOLT has moved, with its original.",
+    fault:
+      "BOLT moved part of `screen` without the unwind instruction that marks its return address as signed. " +
+      "An exception that passes through that part crashes on a CPU with pointer authentication.",
+    advice:
+      "Follow the place in `screen.cold.0`: the graph marks each instruction where the code and the unwind data disagree.",
     files: { "unwind.bolt": wronglySigned, unwind: rightlySigned },
   },
   {
     id: "symbol",
     title: "A symbol past its table",
     about: "An AArch64 program with a relocation that would crash a rewriter.",
+    fault:
+      "One kept relocation names a symbol far past the end of `.symtab`. The program runs, but a tool that trusts the index reads out of bounds.",
+    advice: "Follow `.rela.text[28]` to the entry, then show the whole table to compare it with its neighbours.",
     files: { "bad-symbol.pie": pointsOutside },
   },
   {
     id: "names",
     title: "Every name is the compiler's",
     about: "A BPF object whose debug information has lost its relocations.",
+    fault:
+      "The debug sections have lost their relocations, so every name is offset 0 of `.debug_str`. " +
+      "That string is the compiler's version, which tools then print for each struct and member.",
+    advice: "Open DWARF or Types to see the one name repeated. The finding says which step drops the relocations.",
     files: { "sample.bpf.o": lostNames },
   },
 ];

@@ -109,10 +109,10 @@ export class Scene {
     const draw = (row: number) => {
       const part = row === 0 ? "title" : row > lines.length ? "exit" : "line";
       const text = { title: block.title, line: lines[row - 1], exit: block.exit }[part];
-      const { remark, signed } = block.marks?.[row - 1] ?? {};
+      const { remark, signed, wrong } = block.marks?.[row - 1] ?? {};
       return svg`
-        ${signed ? svg`<path class="signed" d=${outline(this.lineBox(block, row - 1))} />` : nothing}
-        <text class=${remark ? "remark" : part} x=${block.x + padding} y=${top + (row + 0.75) * lineHeight}>${visible(text)}</text>`;
+        ${signed || wrong ? svg`<path class=${wrong ? "wrong" : "signed"} d=${outline(this.lineBox(block, row - 1))} />` : nothing}
+        <text class=${remark ? `remark${wrong ? " error" : ""}` : part} x=${block.x + padding} y=${top + (row + 0.75) * lineHeight}>${visible(text)}</text>`;
     };
     return repeat(rows, (row) => row, draw);
   }

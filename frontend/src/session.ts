@@ -60,7 +60,7 @@ export class Session extends EventTarget {
     this.#client.close();
   }
 
-  protected changed() {
+  changed() {
     this.dispatchEvent(new Event("change"));
   }
 

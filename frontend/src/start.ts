@@ -1,5 +1,6 @@
 // What the page shows while no file is open.
 import { html } from "lit";
+import { ruleText } from "./prose";
 import { type Sample, samples } from "./samples";
 import { visible } from "./text";
 
@@ -23,6 +24,15 @@ export function welcome(browse: () => void, open: (sample: Sample) => void) {
       <ul class="samples">${samples.map(card)}</ul>
     </section>
   `;
+}
+
+/** Stands above a sample's views. */
+export function guide({ title, fault, advice }: Sample) {
+  return html`<details class="guide" open>
+    <summary>${title}</summary>
+    <p>${ruleText(fault)}</p>
+    <p>${ruleText(advice)}</p>
+  </details>`;
 }
 
 export function consent(urls: URL[], agree: () => void, refuse: () => void) {

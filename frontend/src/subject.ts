@@ -1,13 +1,13 @@
-import { type Check, Failure, type Info, type Progress, type Rewritable } from "../../jsbridge/src";
+import type { Check, Info, MemberPair, Rewritable } from "../../jsbridge/src";
+import type { Batch, Given } from "./batch";
+import { combine, Examination, inMember } from "./examination";
+import type { Found } from "./files";
+import type { Origin } from "./place";
 import { type Input, Session } from "./session";
 
-export type Verdict =
-  { state: "running"; progress?: Progress } | { state: "done"; check: Check } | { state: "failed"; failure: Failure };
-
-/** The other file of a comparison. */
-export interface Counterpart {
-  file: File;
-  role: "original" | "rewritten";
+/** The file, or the member of an archive, that the subject is compared with. */
+export interface Original extends Found {
+  member?: string;
 }
 
 /**
@@ -15,18 +15,59 @@ export interface Counterpart {
  * a view waiting and its memory is freed when it ends. Emits `change` when any of its fields do.
  */
 export class Subject extends Session {
-  verdict: Verdict = { state: "running" };
   rewritable: Rewritable | undefined;
-  profiles: File[] = [];
-  counterpart: Counterpart | undefined;
+  /** The members of an archive that seem to have been rewritten from others. */
+  pairs: MemberPair[] = [];
+  original: Original | undefined;
+  /** The comparison with `original`. Its worker stays, for the views of each function. */
+  comparison: Examination | undefined;
 
   #forks: Session[] = [];
-  #checker: Session | undefined;
+  #checks: Examination[] = [];
   #info: Promise<Info> | undefined;
+  #verdict: { parts: Check[]; whole: Check | undefined } = { parts: [], whole: undefined };
+
+  constructor(
+    module: WebAssembly.Module,
+    readonly batch: Batch,
+    readonly given: Given,
+    member?: string,
+  ) {
+    super(module, { file: given.file, companions: batch.companionsOf(given), member });
+  }
+
+  get origin(): Origin {
+    return { ...this.batch.originOf(this.given), member: this.input.member };
+  }
 
   /** The name of the ELF file, without that of any archive or folder. */
   get fileName(): string {
     return (this.input.member ?? this.input.file.name).replace(/.*\//s, "");
+  }
+
+  get profiles(): Given[] {
+    return this.batch.withRole("profile");
+  }
+
+  /** All that the verdict rests on. */
+  get examinations(): Examination[] {
+    return this.comparison ? [...this.#checks, this.comparison] : this.#checks;
+  }
+
+  /** What has been found so far. It stays the same object until there is more. */
+  get verdict(): Check | undefined {
+    const parts = this.examinations.flatMap(({ check }) => check ?? []);
+    const isSame =
+      parts.length === this.#verdict.parts.length && parts.every((part, i) => part === this.#verdict.parts[i]);
+    if (!isSame) this.#verdict = { parts, whole: combine(parts) };
+    return this.#verdict.whole;
+  }
+
+  /** Opens the file, and starts its check. */
+  override async open() {
+    await super.open();
+    if (this.opened.members > 1) this.pairs = (await this.call("memberPairs", {})).rows;
+    this.#checks = [this.#checkAlone(), ...(this.opened.needsMember ? this.pairs.map(this.#compareMembers) : [])];
   }
 
   /** Five views want it, and for an object with many sections it is tens of megabytes. */
@@ -38,40 +79,20 @@ export class Subject extends Session {
     return this.#info;
   }
 
-  attach(files: Partial<Pick<Subject, "profiles" | "counterpart">>) {
-    Object.assign(this, files);
-    this.changed();
-  }
-
-  /** A profile replaces an earlier one of its name. */
-  addProfiles(files: File[]) {
-    const kept = this.profiles.filter((old) => !files.some(({ name }) => name === old.name));
-    this.attach({ profiles: [...kept, ...files] });
-  }
-
   /** Returns a session for a long job, yet to be opened. It is closed with the subject at the latest. */
-  fork(onChange: () => void, input: Input = this.input): Session {
+  fork(input: Input = this.input): Session {
     const session = new Session(this.module, input);
-    session.addEventListener("change", onChange);
+    session.addEventListener("change", () => this.changed());
     this.#forks.push(session);
     return session;
   }
 
-  async check() {
-    const checker = this.fork(() => this.#judge({ state: "running", progress: checker.progress }));
-    this.#checker = checker;
-    try {
-      await checker.open();
-      if (!checker.opened.needsMember) this.rewritable = await checker.call("rewritable", {});
-      this.#judge({ state: "done", check: await checker.call("check", {}) });
-    } catch (error) {
-      this.#judge({ state: "failed", failure: Failure.from(error) });
-    }
-    checker.close();
-  }
-
-  cancelCheck() {
-    this.#checker?.cancel();
+  compareWith(original: Original | undefined) {
+    if (original?.given.id === this.original?.given.id && original?.member === this.original?.member) return;
+    this.comparison?.session.close();
+    this.original = original;
+    this.comparison = original && this.#compare(this.input, original.given.file, original.member);
+    this.changed();
   }
 
   override close() {
@@ -79,8 +100,25 @@ export class Subject extends Session {
     for (const session of this.#forks) session.close();
   }
 
-  #judge(verdict: Verdict) {
-    this.verdict = verdict;
-    this.changed();
+  #checkAlone(): Examination {
+    const examine = async (session: Session) => {
+      if (!session.opened.needsMember) this.rewritable = await session.call("rewritable", {});
+      return session.call("check", {}).finally(() => session.close());
+    };
+    return new Examination("Checking", () => this.fork(), examine);
   }
+
+  #compare(rewritten: Input, original: File, againstMember?: string, finish = (check: Check, _: Session) => check) {
+    const examine = async (session: Session) => {
+      const against = await session.numberOf(original);
+      return finish(await session.call("check", { against, againstMember, only: ["rewrite"] }), session);
+    };
+    return new Examination("Comparing", () => this.fork(rewritten), examine);
+  }
+
+  #compareMembers = ({ rewritten, original }: MemberPair) =>
+    this.#compare({ ...this.input, member: rewritten }, this.input.file, original, (check, session) => {
+      session.close();
+      return inMember(check, rewritten);
+    });
 }

@@ -1,24 +1,24 @@
-import type { Destination } from "./destination";
+import type { Place } from "./place";
 
 /** The places that the user has been to. */
 export interface Trail {
-  readonly current: Destination | undefined;
-  /** Without `isStep`, the destination replaces the current one. */
-  record(destination: Destination, isStep: boolean): void;
+  readonly current: Place;
+  /** Without `isStep`, the place replaces the current one. */
+  record(place: Place, isStep: boolean): void;
 }
 
 /** A trail for a frame, which has no URL of its own and must stay out of its parent's history. */
 export class OwnTrail implements Trail {
-  #steps: Destination[] = [];
+  #steps: Place[] = [];
   #at = -1;
 
-  get current(): Destination | undefined {
-    return this.#steps[this.#at];
+  get current(): Place {
+    return this.#steps[this.#at] ?? { origin: {} };
   }
 
-  record(destination: Destination, isStep: boolean) {
+  record(place: Place, isStep: boolean) {
     if (isStep || this.#at < 0) this.#steps.length = ++this.#at;
-    this.#steps[this.#at] = destination;
+    this.#steps[this.#at] = place;
   }
 
   canWalk(steps: number): boolean {

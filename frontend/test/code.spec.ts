@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { compile, download, drop, dropFixture, expect, show, test, visit } from "./driver";
+import { buildLibrary, compile, download, drop, dropFixture, expect, show, test, visit } from "./driver";
 
 test("a function is found, and its computed goto reaches all seven labels", async ({ page }) => {
   await dropFixture(page, "goto/a64-clang-relr.so");
@@ -10,10 +10,12 @@ test("a function is found, and its computed goto reaches all seven labels", asyn
   const graph = view.getByRole("application");
   await graph.press("p");
   await expect(view.locator("ew-graph").getByRole("status")).toContainText("dispatch");
-  const targets = view.getByLabel("Edges to");
+  const targets = view.getByLabel("Edges to", { exact: true });
   await expect(targets.getByRole("option", { name: "computed goto, entries" })).toHaveCount(7);
+  await view.getByLabel("Search edges to").fill("3");
+  await expect(targets.getByRole("option")).toHaveText(["1 of 7 blocks", /entries 3$/]);
   await targets.selectOption({ index: 1 });
-  await expect(view.locator("ew-graph strong")).toContainText("label");
+  await expect(view.locator("ew-graph strong")).toContainText(/label.*\[3\]/);
 });
 
 test("the graph pans and zooms, and draws only what is in view", async ({ page }) => {
@@ -69,11 +71,17 @@ test("a machine without a decoder says so", async ({ page }) => {
 
 test("a finding about signing leads to its instruction, and on to the function's other views", async ({ page }) => {
   await page.getByRole("button", { name: "Signed, but" }).click();
-  await page.getByRole("button", { name: /^screen\.cold.*0x401d4/ }).click();
+  await page
+    .getByRole("button", { name: /^screen\.cold.*0x401d4/ })
+    .first()
+    .click();
   const view = page.getByRole("tabpanel", { name: "Code" });
   await expect(view.getByLabel("Overlay")).toHaveValue("signing");
   await expect(view.locator("ew-graph strong")).toContainText("0x401d4");
-  await expect(view.getByRole("application")).toContainText(/return address: not signed\s+401d4/);
+  await expect(view.getByRole("application")).toContainText(
+    /not signed by the unwind data, but signed with\s+; key A by the code\s+401d4/,
+  );
+  await expect(view.locator("path.wrong").first()).toBeVisible();
   await view.getByLabel("Overlay").selectOption("unwind");
   await expect(view.getByRole("application")).toContainText(/cfa=sp\+32 .*\s+401d4/);
 
@@ -88,4 +96,15 @@ test("a finding about signing leads to its instruction, and on to the function's
   await expect(view.getByRole("heading", { name: "relay" })).toBeVisible();
   await page.goBack();
   await expect(view.getByRole("heading", { name: "screen" })).toBeVisible();
+});
+
+test("a call through the PLT leads to the function, and a long name can be read whole", async ({ page }) => {
+  const name = `callee_${"with_a_long_name_".repeat(12)}end`;
+  await drop(page, [buildLibrary({ "a.cc": `int ${name}(int x) { return x; } int caller() { return ${name}(1); }` })]);
+  const view = await visit(page, { view: "code", function: "caller" });
+  const call = view.locator("text.line", { hasText: "call " });
+  await call.click({ force: true });
+  await expect(view.locator(".whole")).toContainText(`${name}(int)@plt`);
+  await call.dblclick({ force: true });
+  await expect(view.getByRole("heading")).toHaveText(`${name}(int)`);
 });

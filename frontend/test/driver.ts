@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { test as base, expect, type Page } from "@playwright/test";
 
 export { expect };
@@ -29,6 +30,7 @@ export function fixture(name: string): Buffer {
 export function save(files: Record<string, Buffer | string>): string[] {
   return Object.entries(files).map(([name, data]) => {
     const path = test.info().outputPath(name);
+    mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, data);
     return path;
   });
@@ -38,6 +40,13 @@ export function save(files: Record<string, Buffer | string>): string[] {
 export function compile(source: string): string {
   const path = test.info().outputPath("compiled.o");
   execFileSync("gcc", ["-xc", "-", "-g", "-c", "-o", path], { input: source });
+  return path;
+}
+
+/** Links C or C++ sources, which are given by name, into a library with DWARF, and returns its path. */
+export function buildLibrary(sources: Record<string, string>, ...flags: string[]): string {
+  const path = test.info().outputPath("built.so");
+  execFileSync("gcc", ["-g", "-fPIC", "-shared", "-Wl,--build-id", ...save(sources), ...flags, "-o", path]);
   return path;
 }
 
@@ -59,7 +68,7 @@ export async function visit(page: Page, place: Record<string, string>) {
   await page.getByRole("tablist").waitFor();
   await page.evaluate((place) => {
     const origin = [...new URLSearchParams(location.hash.slice(1))].filter(([key]) =>
-      /^(file|sample|member)$/.test(key),
+      /^(file|id|sample|member)$/.test(key),
     );
     location.hash = `${new URLSearchParams([...origin, ...Object.entries(place)])}`;
   }, place);

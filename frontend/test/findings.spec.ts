@@ -6,7 +6,7 @@ import { composeObject } from "./object";
 test("lost debug relocations are one error, and kept ones are none", async ({ page }) => {
   await page.getByRole("button", { name: "Every name" }).click();
   await expect(page.getByText(/This file is faulty\.\s+1 error\b/)).toBeVisible();
-  await expect(page.locator("details").first()).toContainText(/dwarf\/.*What to do/s);
+  await expect(page.locator(".finding").first()).toContainText(/dwarf\/.*What to do/s);
   await dropFixture(page, "bpf/bpfel-dwarf5-symrel.o");
   await expect(page.getByText("No error was found")).toBeVisible();
 });
@@ -25,7 +25,7 @@ function holdNextCheck(page: Page) {
 
 test("a finding leads to its rule, whose commands are code; backticks from a file stay", async ({ page }) => {
   await page.getByRole("button", { name: "Every name" }).click();
-  const finding = page.locator("details").first();
+  const finding = page.locator(".finding").first();
   await expect(finding.locator("dd code")).toContainText(["elfwright resolve"]);
   await expect(finding).not.toContainText("`");
   await finding.getByRole("button", { name: "dwarf/" }).click();
@@ -58,7 +58,8 @@ test("each sample opens on its diagnosis", async ({ page }) => {
     "Every name": "dwarf/",
   })) {
     await page.getByRole("button", { name: sample }).click();
-    await expect(page.locator("details, .detail").first()).toContainText(rule);
+    await expect(page.locator(".finding, .detail").first()).toContainText(rule);
+    await expect(page.locator(".guide p")).toHaveCount(2);
     await page.goBack();
   }
 });
@@ -67,7 +68,7 @@ test("findings are filtered, copied and saved", async ({ page, context }) => {
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   await page.getByRole("button", { name: "Signed, but" }).click();
   await page.getByLabel("Severity").selectOption("error");
-  await expect(page.locator("details")).toHaveCount(1);
+  await expect(page.locator(".finding .badge")).toHaveText(["error", "error"]);
   await page.getByLabel("Family").selectOption("dwarf");
   await expect(page.getByText("No finding passes")).toBeVisible();
 

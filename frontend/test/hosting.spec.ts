@@ -108,7 +108,7 @@ test("it works in Firefox", async () => {
     const see = (text: string) => page.waitForFunction((text) => document.body.textContent.includes(text), {}, text);
 
     await page.goto(await serveSite());
-    await choose("testdata/cases/goto/x64-gcc-relr.so", "testdata/page/vm.fdata");
+    await choose("testdata/cases/goto/x64-gcc-relr.so", "frontend/samples/vm.fdata");
     await see("No error was found");
     await click("#tab-relocations");
     await click('td[title="vm_run+0x20"] .link');

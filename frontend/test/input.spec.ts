@@ -50,9 +50,13 @@ test("running out of memory suggests the command, and a pasted file opens next",
   await expect(page.getByText("No error was found")).toBeVisible();
 });
 
-test("a folder is refused as a folder", async ({ page }) => {
+test("a folder is refused as a folder, and the open file and its history stay", async ({ page }) => {
+  await dropFixture(page, LIBRARY);
+  await show(page, "Symbols");
   await drop(page, [`${process.cwd()}/testdata/cases/goto`]);
   await expect(page.getByRole("alert")).toContainText("goto: it is a folder");
+  await page.goBack();
+  await expect(page.getByRole("region", { name: "Summary" })).toBeVisible();
 });
 
 test("a truncated file is a finding, and the rest still shows", async ({ page }) => {
@@ -83,5 +87,5 @@ test("an archive of several files gets a picker, and findings for them all", asy
   await expect(page.getByRole("tab", { name: "Members" })).toBeVisible();
   await (await show(page, "Findings")).getByRole("button", { name: "bad.o" }).first().click();
   await expect(page).toHaveTitle(/bad\.o/);
-  await expect(page.getByText("This file is faulty")).toBeVisible();
+  await expect(page.getByRole("row", { selected: true })).toContainText("bad symbol index 99");
 });

@@ -13,7 +13,7 @@ test("the whole site, as it is kept for use offline, is under 5 MB over the wire
 
 test("every request of the warm-up succeeds, and it stops when told to", async ({ context }) => {
   const page = await context.newPage();
-  await loadBridge(page, ["testdata/page/exercise.gz", "testdata/page/exercise.fdata"]);
+  await loadBridge(page, ["frontend/samples/exercise.gz", "frontend/samples/exercise.fdata"]);
   await loadScript(page, "start", "frontend/src/warm-up.ts");
   await page.evaluate("start.warmUp(wasm, files)");
   const stopped = page.evaluate(`{

@@ -64,6 +64,8 @@ export class Engine {
   #argument: Uint8Array[] = [];
   #listener: Listener | undefined;
   #failure: Failure | undefined;
+  /** The last file that gave fewer bytes than were asked for. */
+  #changedName: string | undefined;
 
   /** `budget` is the number of bytes that open files may keep. `memory`, all zeros, is for a module that imports it. */
   constructor(module: WebAssembly.Module, budget: number, memory?: WebAssembly.Memory) {
@@ -153,13 +155,15 @@ export class Engine {
     read: (handle: number, offset: bigint, address: number, length: number) => {
       const bytes = this.#sources[handle]?.read(Number(offset), length) ?? [];
       this.#bytes(address, length).set(bytes);
+      if (bytes.length < length) this.#changedName = this.#sources[handle]?.name;
       return bytes.length;
     },
     write: (address: number, length: number) => this.#listener?.write(this.#bytes(address, length)),
     progress: (address: number, length: number) => this.#listener?.progress(this.#json(address, length)),
     fail: (address: number, length: number) => {
       const { kind, message } = this.#json<{ kind: FailureKind; message: string }>(address, length);
-      this.#failure = new Failure(kind, message);
+      const name = kind === "changed" && !message.includes(`${this.#changedName}: `) ? `${this.#changedName}: ` : "";
+      this.#failure = new Failure(kind, name + message);
     },
   };
 }

@@ -1,15 +1,17 @@
 import { Task } from "@lit/task";
-import { html, type PropertyValues } from "lit";
+import { html, nothing, type PropertyValues } from "lit";
 import { customElement } from "lit/decorators.js";
 import { guard } from "lit/directives/guard.js";
-import type { ByteRow, BytesRequest } from "../../../jsbridge/src";
+import type { ByteRow, BytesRequest, Section } from "../../../jsbridge/src";
 import type { Column } from "../column";
 import { menu, type Options, searchBox } from "../controls";
-import { placeAt } from "../destination";
-import { ViewElement } from "../element";
+import { link, ViewElement } from "../element";
+import type { Choice } from "../grid";
 import { Listing } from "../listing";
 import { problemsNotice } from "../notices";
-import { spaced } from "../text";
+import { placeAt } from "../place";
+import { byteSize, spaced } from "../text";
+import { labelOf } from "./sections";
 
 const ROW_BYTES = 16;
 
@@ -46,11 +48,7 @@ export class Bytes extends ViewElement<"bytes"> {
     fetch: (params, signal) => this.subject.call("bytes", params, signal),
   });
 
-  #sections = new Task(this, {
-    args: () => [],
-    task: async (): Promise<Options> =>
-      ((await this.subject.info()).sections ?? []).filter(({ name }) => name).map(({ name }) => [name, name]),
-  });
+  #info = new Task(this, { args: () => [], task: () => this.subject.info() });
 
   /** NaN if there is none, or if it is no number. */
   get #offset(): number {
@@ -65,16 +63,31 @@ export class Bytes extends ViewElement<"bytes"> {
     const { section, offset } = this.place;
     const row = Math.floor(this.#offset / ROW_BYTES);
     const isShown = row < (this.#list.rows?.total ?? Infinity);
-    const sections = this.#sections.value;
+    const sections = this.#info.value?.sections ?? undefined;
+    const options = (): Options =>
+      (sections ?? []).filter(({ index }) => index > 0).map((one) => [labelOf(one), labelOf(one)]);
     const show = (section: string) => this.step({ section, offset: undefined });
+    const empty = sections?.find((one) => labelOf(one) === section && one.type.endsWith("NOBITS"));
+    const isOutside = offset?.trim() && !isShown && this.#list.rows?.total;
     return html`
       <div class="toolbar">
-        ${guard([sections, section], () => menu("Section", [["", "The whole file"], ...(sections ?? [])], section, show))}
+        ${guard([sections, section], () => menu("Section", [["", "The whole file"], ...options()], section, show))}
         ${searchBox("Offset", "A hexadecimal offset in what is shown", offset, (offset) => this.amend({ offset }))}
-        ${this.#list.renderCount()}
+        ${empty ? nothing : this.#list.renderCount()}
       </div>
-      ${problemsNotice(offset?.trim() && !isShown ? [`${offset} is not a hexadecimal offset within ${section || "the file"}`] : [])}
-      <div class="column">${this.#list.render(isShown ? row : undefined, this.#columns)}</div>
+      ${problemsNotice(isOutside ? [`${offset} is not a hexadecimal offset within ${section || "the file"}`] : [])}
+      <div class="column" @choose=${this.#onChoose}>${empty ? renderEmpty(empty) : this.#list.render(isShown ? row : -1, this.#columns)}</div>
     `;
   }
+
+  #onChoose({ detail: { row, index, cause } }: CustomEvent<Choice<ByteRow>>) {
+    if (cause && index !== Math.floor(this.#offset / ROW_BYTES)) this.amend({ offset: row.offset });
+  }
+}
+
+function renderEmpty(section: Section) {
+  return html`<p class="placeholder">
+    The section ${link(labelOf(section), { view: "sections", row: `${section.index}` })} has no bytes in the file.
+    Its size in memory is ${byteSize(Number(section.size))}.
+  </p>`;
 }

@@ -1,14 +1,15 @@
 import "./disassembly";
 import "./flow";
-import { Task } from "@lit/task";
+import { Task, TaskStatus } from "@lit/task";
 import { html, nothing } from "lit";
 import { customElement } from "lit/decorators.js";
 import type { Function as FunctionRow, FunctionsRequest } from "../../../jsbridge/src";
 import { menu, modeSwitch, type Options, searchBox } from "../controls";
 import { ViewElement } from "../element";
 import type { Choice } from "../grid";
+import { offerOf } from "../links";
 import { Listing } from "../listing";
-import { renderTask } from "../notices";
+import { answerOf, offersNotice, renderTask } from "../notices";
 import type { Rows } from "../rows";
 import { counted, grouped, visible } from "../text";
 import { renderCalls, renderFrames } from "./relations";
@@ -48,6 +49,12 @@ export class Code extends ViewElement<"code"> {
       name ? (await this.subject.call("functions", { function: name, demangle, limit: 1 }, signal)).rows[0] : undefined,
   });
 
+  /** The functions that a name in a link may mean, if it is ambiguous. */
+  #namesakes = new Task(this, {
+    args: () => [this.#function.status === TaskStatus.ERROR ? this.place.function : undefined] as const,
+    task: async ([at], { signal }) => (at ? (await this.subject.call("locate", { at }, signal)).namesakes : undefined),
+  });
+
   /** Where the list has a function that a link led to. */
   #row = new Task(this, {
     args: () => [this.place.function, this.#list.rows] as const,
@@ -73,17 +80,16 @@ export class Code extends ViewElement<"code"> {
   #onChoose({ detail }: CustomEvent<Choice<FunctionRow>>) {
     const { row, cause } = detail;
     this.#chosen = detail;
-    if (cause || !this.place.function) this.amend({ function: row.address, address: undefined }, cause === "click");
+    if (cause || !this.place.function)
+      this.amend({ function: row.address, address: undefined, block: undefined }, cause === "click");
   }
 
   /** A new search gives up the function, so that its evident answer can open. */
-  #onSearch = (name: string) => {
-    if (name !== (this.place.name ?? "")) this.amend({ name, function: undefined, address: undefined });
-  };
+  #onSearch = (name: string) => this.amend({ name, function: undefined, address: undefined, block: undefined });
 
   #rowToChoose(): number | undefined {
     const { rows, query } = this.#list;
-    if (!this.place.function) return this.#list.evidentRow(({ name }) => name === query?.name);
+    if (!this.place.function) return this.#list.evidentRow(({ name }) => name === query?.name) ?? -1;
     return this.#wasChosenIn(rows) ? this.#chosen?.index : this.#row.render({ complete: (row) => row });
   }
 
@@ -93,7 +99,7 @@ export class Code extends ViewElement<"code"> {
 
   protected override render() {
     const { place } = this;
-    const shown = this.#function.value;
+    const shown = answerOf(this.#function);
     return html`
       <section class="column side" aria-label="Functions" @choose=${this.#onChoose}>
         <div class="toolbar">
@@ -116,8 +122,10 @@ export class Code extends ViewElement<"code"> {
   }
 
   #renderMode() {
-    const { subject, demangle, place } = this;
+    const { workspace, subject, demangle, place } = this;
     if (!place.function && place.mode !== "all") return html`<p class="placeholder">Choose a function.</p>`;
+    const namesakes = answerOf(this.#namesakes);
+    if (namesakes) return offersNotice(namesakes.map(offerOf));
     switch (place.mode) {
       case "listing":
       case "all":
@@ -126,7 +134,7 @@ export class Code extends ViewElement<"code"> {
       case "unwind":
         return html`<div class="sheet" tabindex="0" role="group" aria-label="Tables">${renderTask(this.#relations, (tables) => tables)}</div>`;
       default:
-        return html`<ew-flow class="view" .subject=${subject} .demangle=${demangle} .place=${place}></ew-flow>`;
+        return html`<ew-flow class="view" .workspace=${workspace} .subject=${subject} .demangle=${demangle} .place=${place}></ew-flow>`;
     }
   }
 }

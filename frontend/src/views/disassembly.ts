@@ -3,10 +3,12 @@ import { html } from "lit";
 import { customElement } from "lit/decorators.js";
 import type { DisasmRequest, Instruction } from "../../../jsbridge/src";
 import { checkbox } from "../controls";
-import { placeAt, type Target } from "../destination";
 import { ViewElement } from "../element";
+import type { Choice } from "../grid";
 import { Listing } from "../listing";
-import { spaced } from "../text";
+import { answerOf } from "../notices";
+import { calleeAt, type Target } from "../place";
+import { spaced, visible } from "../text";
 
 function remarksOn({ heading, source, relocations = [] }: Instruction): string {
   return [
@@ -40,10 +42,10 @@ export class Disassembly extends ViewElement<"code"> {
         text: (i) => i.address,
         width: "fit",
         look: "quiet",
-        link: (i) => ({ at: i.address, overlay: "" }),
+        link: (i) => ({ locate: { at: i.address }, overlay: "" }),
       },
       { title: "Bytes", text: (i) => spaced(i.bytes), width: 23, look: "quiet", optional: true },
-      { title: "Instruction", text: (i) => i.text, link: (i) => placeAt(i.target) },
+      { title: "Instruction", text: (i) => i.text, link: (i) => calleeAt(i.target) },
       { title: "Remarks", text: remarksOn, look: "quiet", link: originOf },
     ],
     query: () => this.#query,
@@ -51,17 +53,23 @@ export class Disassembly extends ViewElement<"code"> {
   });
 
   #marked = new Task(this, {
-    args: () => [this.#query.function, this.place.address || this.place.function] as const,
-    task: async ([name, from], { signal }) =>
+    args: () =>
+      [this.#query.function, this.place.address || this.place.function, this.place.syntax, this.demangle] as const,
+    task: async ([name, from, syntax, demangle], { signal }) =>
       from?.includes("0x")
-        ? (await this.subject.call("disasm", { function: name, from, limit: 1 }, signal)).offset
+        ? this.subject.call("disasm", { function: name, from, syntax, demangle, limit: 1 }, signal)
         : undefined,
   });
+
+  #onChoose({ detail: { row, cause } }: CustomEvent<Choice<Instruction>>) {
+    if (cause) this.amend({ address: row.address, block: undefined });
+  }
 
   protected override render() {
     const { syntax, lines } = this.place;
     return html`
-      <div class="column">${this.#list.render(this.#marked.render({ complete: (row) => row }))}</div>
+      <div class="column" @choose=${this.#onChoose}>${this.#list.render(answerOf(this.#marked)?.offset)}</div>
+      <p class="caption whole mono">${visible(this.#marked.value?.rows[0]?.text)}</p>
       <div class="caption">
         ${checkbox("Source lines", Boolean(lines), (on) => this.amend({ lines: on ? "on" : "" }))}
         ${checkbox("Intel syntax for x86-64", syntax === "intel", (on) => this.amend({ syntax: on ? "intel" : "" }))}

@@ -1,12 +1,12 @@
-import { Task, TaskStatus } from "@lit/task";
+import { Task } from "@lit/task";
 import { html, nothing } from "lit";
 import { customElement, state } from "lit/decorators.js";
 import type { DIE, DIEAttribute, DIETreeRequest, DwarfRequest, ListEntry } from "../../../jsbridge/src";
-import { placeAt, type Target } from "../destination";
 import { link, ViewElement } from "../element";
 import type { Choice } from "../grid";
 import { Listing } from "../listing";
-import { failureNotice, LISTED, unlistedNotice } from "../notices";
+import { answerOf, LISTED, renderTask, unlistedNotice } from "../notices";
+import { placeAt, rowNumber, type Target } from "../place";
 import { sentence } from "../prose";
 import { visible } from "../text";
 import { fact } from "./facts";
@@ -19,7 +19,7 @@ const short = (name: string) => name.replace(/^DW_[A-Za-z]+_/, "");
 function targetOf({ name, form, value, target }: DIEAttribute, die: DIE): Target | undefined {
   if (target) return { view: "dwarf", die: target };
   if (short(name) === "stmt_list") return { view: "dwarf", mode: "lines", unit: die.id };
-  if (short(name) === "linkage_name") return { view: "symbols", name: value.replace(/^"|"$/g, "") };
+  if (short(name) === "linkage_name") return placeAt(value.replace(/^"|"$/g, ""));
   const holdsAddress = /^(GNU_)?addr/.test(short(form)) || /_addrx?\b/.test(value);
   return holdsAddress ? placeAt(/[^\s(]*0x[\da-f]+/.exec(value)?.[0]) : undefined;
 }
@@ -44,7 +44,7 @@ function renderEntry(die: DIE) {
     <dl class="facts">
       ${fact("At", die.id, section ? { view: "bytes", section, offset } : undefined)}
       ${header ? fact("Unit", `${header.type}, DWARF ${header.version}, ${header.size} bytes, ${header.addressSize}-byte addresses`) : nothing}
-      ${name && /(structure|class|union)_type$/.test(tag) ? fact("Layout", name, { view: "types", name }) : nothing}
+      ${name && /(structure|class|union|enumeration)_type$/.test(tag) ? fact("Layout", name, { view: "types", die: die.id }) : nothing}
       ${die.attributes?.map(attribute)}
     </dl>
   `;
@@ -55,12 +55,17 @@ function renderEntry(die: DIE) {
 export class Entries extends ViewElement<"dwarf"> {
   /** The open DIEs, by their rows among all. */
   @state() private open: number[] = [];
-  /** The place in the tree of the DIE on show. */
-  @state() private row: number | undefined;
-  @state() private chosen: DIE | undefined;
+
+  /** The DIE that a click or an arrow key opens. */
+  #lastChosen: DIE | undefined;
+
+  get #search(): DwarfRequest | undefined {
+    const [search, tag, address] = [this.place.search, this.place.tag, this.place.address].map((text) => text?.trim());
+    return search || tag || address ? { search, tag, address, levels: 1 } : undefined;
+  }
 
   get #isSearching(): boolean {
-    return Boolean(this.place.search?.trim() || this.place.tag?.trim());
+    return this.#search !== undefined;
   }
 
   #label(die: DIE): string {
@@ -77,34 +82,44 @@ export class Entries extends ViewElement<"dwarf"> {
       { title: "Entry", text: (die: DIE) => this.#label(die), look: "name" },
       { title: "Offset", text: (die: DIE) => die.id.replace(/.*\+/s, ""), width: "fit", look: "number" },
     ],
-    query: () =>
-      this.#isSearching
-        ? { search: this.place.search?.trim(), tag: this.place.tag?.trim(), levels: 1 }
-        : { open: this.open },
+    query: (): DIETreeRequest & DwarfRequest => this.#search ?? { open: this.open },
     fetch: (params, signal) => this.subject.call(params.levels ? "dwarf" : "dieTree", params, signal),
   });
 
-  /** Opens the tree down to a DIE that was not chosen in it. */
+  #entry = new Task(this, {
+    args: () => [this.place.die] as const,
+    task: async ([die], { signal }) =>
+      die ? (await this.subject.call("dwarf", { die, levels: 1, limit: 1 }, signal)).rows[0] : undefined,
+  });
+
+  /** Opens the tree down to the chosen DIE, and finds its row there. */
   #reveal = new Task(this, {
     args: () => [this.place.die, this.#isSearching] as const,
     task: async ([die, isSearching], { signal }) => {
-      if (isSearching) this.row = undefined;
-      if (!die || isSearching || (die === this.chosen?.id && this.row !== undefined)) return;
+      if (!die || isSearching) return -1;
       const { steps } = await this.subject.call("diePath", { die }, signal);
-      const open = [...new Set([...this.open, ...(steps ?? []).slice(0, -1).map(({ row }) => row)])];
+      const closed = (steps ?? []).slice(0, -1).filter(({ row }) => !this.open.includes(row));
+      const open = closed.length > 0 ? [...this.open, ...closed.map(({ row }) => row)] : this.open;
       const { offset } = await this.subject.call("dieTree", { open, from: die, limit: 1 }, signal);
-      if (!signal.aborted) Object.assign(this, { open, row: offset });
+      if (!signal.aborted && closed.length > 0) this.open = open;
+      return offset;
     },
   });
 
+  get #chosenRow(): number | undefined {
+    const { die, row, search } = this.place;
+    if (!this.#isSearching) return answerOf(this.#reveal);
+    return rowNumber(row) ?? (die ? -1 : (this.#list.evidentRow(({ name }) => name === search) ?? -1));
+  }
+
   #onChoose({ detail: { row, index, cause } }: CustomEvent<Choice<DIE>>) {
-    this.chosen = row;
-    if (!this.#isSearching) this.row = index;
-    if (cause) this.amend({ die: row.id });
+    this.#lastChosen = row;
+    if (cause || !this.place.die) this.amend({ die: row.id, row: this.#isSearching ? `${index}` : undefined });
   }
 
   #setOpen(wanted: (isOpen: boolean) => boolean) {
-    const { chosen, open } = this;
+    const { open } = this;
+    const chosen = this.#lastChosen;
     if (!chosen?.hasChildren || this.#isSearching) return;
     const others = open.filter((row) => row !== chosen.row);
     this.open = wanted(others.length < open.length) ? [...others, chosen.row] : others;
@@ -115,16 +130,15 @@ export class Entries extends ViewElement<"dwarf"> {
   }
 
   protected override render() {
-    const { chosen } = this;
-    const leaveSearch = () => this.step({ search: "", tag: "", die: chosen?.id });
+    const chosen = answerOf(this.#entry);
+    const leaveSearch = () => this.step({ search: "", tag: "", address: "", row: undefined });
     return html`
       <div class="column side wide" @choose=${this.#onChoose} @activate=${() => this.#setOpen((isOpen) => !isOpen)} @keydown=${this.#onKey}>
-        <div class="column">${this.#list.render(this.row ?? this.#list.evidentRow(({ name }) => this.#isSearching && name === this.place.search))}</div>
+        <div class="column">${this.#list.render(this.#chosenRow)}</div>
         <div class="caption">${this.#list.renderCount()}</div>
       </div>
       <section class="sheet" aria-label="The chosen entry" tabindex="0">
-        ${this.#reveal.status === TaskStatus.ERROR ? failureNotice(this.#reveal.error, () => this.#reveal.run()) : nothing}
-        ${chosen ? renderEntry(chosen) : html`<p class="placeholder">Choose an entry to see its attributes.</p>`}
+        ${this.place.die ? renderTask(this.#entry, renderEntry) : html`<p class="placeholder">Choose an entry to see its attributes.</p>`}
         ${chosen && this.#isSearching ? html`<p><button @click=${leaveSearch}>Show in the tree</button></p>` : nothing}
       </section>
     `;

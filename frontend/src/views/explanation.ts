@@ -1,7 +1,7 @@
 import { html, nothing } from "lit";
 import type { Explanation, PackedWord, Relocation } from "../../../jsbridge/src";
-import { placeAt, type Target } from "../destination";
 import { link } from "../element";
+import { placeAt, type Target } from "../place";
 import { sentence } from "../prose";
 import { spaced, visible } from "../text";
 import { fact, proseFact } from "./facts";
@@ -10,8 +10,15 @@ function withAddress(name: string, address: string | null): string {
   return address && address !== name ? `${name}, at ${address}` : name;
 }
 
-export function symbolOf({ symbol }: Relocation): Target | undefined {
-  return symbol && !symbol.startsWith("<bad ") ? { view: "symbols", name: symbol } : undefined;
+const hasSymbol = ({ symbol }: Relocation) => symbol && !symbol.startsWith("<bad ");
+
+export function symbolOf(r: Relocation): Target | undefined {
+  return hasSymbol(r) ? { locate: { table: r.table, row: r.index, part: "symbol" } } : undefined;
+}
+
+/** The core knows which section a target is in, where its address does not tell or it has none. */
+export function targetOf(r: Relocation): Target | undefined {
+  return r.targetAddress || hasSymbol(r) ? { locate: { table: r.table, row: r.index, part: "target" } } : undefined;
 }
 
 /** What a relocation is, which its row already tells, and how it is worked out, which arrives later. */
@@ -22,7 +29,7 @@ export function renderExplanation(r: Relocation, x: Explanation | undefined) {
       ${fact("Place", withAddress(r.place, r.address), placeAt(r.address))}
       ${fact("Symbol", r.symbol + (r.version ?? ""), symbolOf(r))}
       ${fact("Addend", r.addend)}
-      ${fact("Target", withAddress(r.target, r.targetAddress), placeAt(r.targetAddress))}
+      ${fact("Target", withAddress(r.target, r.targetAddress), targetOf(r))}
       ${fact("There", x?.holder)}
     </dl>
     <dl class="facts">

@@ -1,7 +1,7 @@
 // The entries of a description list. One without a value is left out.
 import { html, nothing } from "lit";
-import { placeAt, type Target } from "../destination";
 import { link } from "../element";
+import { placeAt, type Target } from "../place";
 import { visible } from "../text";
 
 export function fact(title: string, value: string | null | undefined, target?: Target) {

@@ -1,9 +1,9 @@
 // The picture of a file: what its bytes are for, and which sections each segment loads.
 import { html, nothing } from "lit";
 import type { Info, Section } from "../../../jsbridge/src";
-import type { Target } from "../destination";
+import type { Target } from "../place";
 import { byteSize, visible } from "../text";
-import { contentsOf } from "./sections";
+import { contentsOf, labelOf } from "./sections";
 
 /** A section is of the first kind that fits. */
 const KINDS: [name: string, fits: (section: Section) => boolean][] = [
@@ -32,7 +32,7 @@ const sum = (parts: Part[]) => parts.reduce((total, { size }) => total + size, 0
 
 function partOf(section: Section): Part {
   const kind = KINDS.findIndex(([, fits]) => fits(section));
-  return { name: section.name, size: Number(section.size), kind, target: contentsOf(section) };
+  return { name: labelOf(section), size: Number(section.size), kind, target: contentsOf(section) };
 }
 
 function largestOf(parts: Part[]): Part[] {
@@ -59,12 +59,12 @@ function bar(label: string, parts: Part[], go: (target: Target) => void) {
 
 /** Each loaded segment with its sections, and then the sections of none. */
 function groupsOf({ segments, sections }: Info) {
-  const left = new Map(sections?.map((section) => [section.name, section]));
+  const left = new Map(sections?.map((section) => [labelOf(section), section]));
   const groups = (segments ?? [])
     .filter(({ type }) => type.endsWith("LOAD"))
     .map(({ flags, address, memorySize, sections: names }) => {
       const held = names?.flatMap((name) => left.get(name) ?? []) ?? [];
-      for (const { name } of held) left.delete(name);
+      for (const section of held) left.delete(labelOf(section));
       return { title: `${flags} segment at ${address}`, size: Number(memorySize), parts: held.map(partOf) };
     });
   const rest = [...left.values()].map(partOf);

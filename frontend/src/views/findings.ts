@@ -3,17 +3,23 @@ import { Task } from "@lit/task";
 import { html, nothing } from "lit";
 import { customElement } from "lit/decorators.js";
 import { keyed } from "lit/directives/keyed.js";
-import { ViewElement } from "../element";
+import type { ListMember, Member } from "../../../jsbridge/src";
+import { link, ViewElement } from "../element";
 import { renderTask } from "../notices";
-import { verdictNotice } from "../verdict";
+import { isWhole, verdictNotice } from "../verdict";
 import { renderRule } from "./rule";
+
+const OFFERED_MEMBERS = 10;
 
 @customElement("ew-findings")
 export class Findings extends ViewElement<"findings"> {
-  /** An archive has none: its places lie in members that are not open. */
-  #info = new Task(this, {
-    args: () => [],
-    task: () => (this.subject.opened.needsMember ? undefined : this.subject.info()),
+  /** A finding lists only its first few places, so a filter may name a member whose own are left out. */
+  #members = new Task(this, {
+    args: () => [this.place.text?.trim()] as const,
+    task: ([name], { signal }) =>
+      name && this.subject.opened.needsMember
+        ? this.subject.call("members", { name, limit: OFFERED_MEMBERS }, signal)
+        : undefined,
   });
 
   #rule = new Task(this, {
@@ -35,7 +41,15 @@ export class Findings extends ViewElement<"findings"> {
     const { verdict } = subject;
     return html`<section class="page" aria-label="List of findings" tabindex="0">
       ${verdictNotice(subject)}
-      ${verdict.state === "done" ? html`<ew-report .subject=${subject} .place=${place} .check=${verdict.check} .info=${this.#info.value}></ew-report>` : nothing}
+      ${renderTask(this.#members, (members) => this.#renderMembers(members))}
+      ${verdict ? html`<ew-report .subject=${subject} .place=${place} .check=${verdict} .isWhole=${isWhole(subject)}></ew-report>` : nothing}
     </section>`;
+  }
+
+  #renderMembers({ rows, total }: ListMember) {
+    if (total === 0) return nothing;
+    const offer = ({ name }: Member) =>
+      html`${link(name, { origin: { ...this.subject.origin, member: name }, to: { view: "findings" } })} `;
+    return html`<p class="banner note">Show all the findings of ${rows.map(offer)}${total > rows.length ? "…" : nothing}</p>`;
   }
 }

@@ -1,11 +1,11 @@
 import { Task } from "@lit/task";
-import { html, nothing } from "lit";
+import { html } from "lit";
 import { customElement } from "lit/decorators.js";
 import type { AddressInfo, LineRow, LinesRequest, SourceFrame } from "../../../jsbridge/src";
-import { placeAt, rowNumber } from "../destination";
 import { link, ViewElement } from "../element";
 import { Listing } from "../listing";
 import { problemsNotice, renderTask } from "../notices";
+import { placeAt, rowNumber } from "../place";
 import { fact, placeFact } from "./facts";
 
 function flagsOf(row: LineRow): string {
@@ -23,11 +23,11 @@ function flagsOf(row: LineRow): string {
     .join(", ");
 }
 
-function renderFrame({ function: name, file, line, column }: SourceFrame, depth: number) {
+function renderFrame({ function: name, file, line, column }: SourceFrame, depth: number, address: string | undefined) {
   const position = [file, line, column].filter(Boolean).join(":");
   return html`<dt>${depth === 0 ? "In" : "Inlined into"}</dt>
     <dd>
-      ${link(name, name ? { view: "dwarf", search: name.replace(/\(.*/s, "").replace(/.*::/s, "") } : undefined)}
+      ${link(name, name ? { view: "dwarf", address } : undefined)}
       ${link(position, { view: "dwarf", mode: "lines", source: file, line: `${line ?? ""}` })}
     </dd>`;
 }
@@ -36,7 +36,7 @@ function renderLookUp({ error, address, section, symbol, frames }: AddressInfo) 
   if (error) return problemsNotice([error]);
   return html`<dl class="facts look-up">
     ${placeFact("Address", address)} ${fact("Symbol", symbol, placeAt(address))} ${placeFact("Section", section)}
-    ${frames?.map(renderFrame)}
+    ${frames?.map((frame, depth) => renderFrame(frame, depth, address))}
   </dl>`;
 }
 
@@ -75,9 +75,8 @@ export class Lines extends ViewElement<"dwarf"> {
   protected override render() {
     return html`
       ${renderTask(this.#lookUp, renderLookUp)}
-      <div class="column">${this.#list.render()}</div>
+      <div class="column" @choose=${this.keepRow}>${this.#list.render(rowNumber(this.place.row) ?? -1)}</div>
       <div class="caption">
-        ${this.place.unit ? html`<button class="link" @click=${() => this.step({ unit: undefined })}>Show every unit</button>` : nothing}
         ${this.#list.renderCount()}
       </div>
     `;

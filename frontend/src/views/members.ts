@@ -1,13 +1,16 @@
-import { html } from "lit";
+import { html, nothing } from "lit";
 import { customElement } from "lit/decorators.js";
 import type { Member, MembersRequest } from "../../../jsbridge/src";
 import { searchBox } from "../controls";
 import { ViewElement } from "../element";
 import type { Choice } from "../grid";
 import { Listing } from "../listing";
+import { rowNumber } from "../place";
 import { byteSize } from "../text";
+import { verdictNotice } from "../verdict";
+import { othersOf } from "./uses";
 
-/** The picker for an archive of several ELF files. Emits `member` with a name. */
+/** The picker for an archive of several ELF files. */
 @customElement("ew-members")
 export class Members extends ViewElement<"members"> {
   #list = new Listing<MembersRequest, Member>(this, {
@@ -23,15 +26,19 @@ export class Members extends ViewElement<"members"> {
   });
 
   protected override render() {
+    const { subject } = this;
+    const others = othersOf(subject);
+    const open = ({ detail }: CustomEvent<Choice<Member>>) =>
+      this.emit("go", { origin: { ...subject.origin, member: detail.row.name } });
     return html`
       <div class="toolbar">
-        ${searchBox("Member name", "Part of a member's name", this.place.name, (name) => this.amend({ name }))}
-        <span>This archive holds several ELF files. Choose one to open.</span>
+        ${searchBox("Member name", "Part of a member's name", this.place.name, (name) => this.amend({ name, row: undefined }))}
+        <span class="hint">This archive holds several ELF files. Choose one to open.</span>
         ${this.#list.renderCount()}
       </div>
-      <div class="column" @activate=${({ detail }: CustomEvent<Choice<Member>>) => this.emit("member", detail.row.name)}>
-        ${this.#list.render()}
-      </div>
+      ${others.length > 0 ? html`<ew-uses class="banner" .subject=${subject} .files=${others}></ew-uses>` : nothing}
+      ${subject.pairs.length > 0 ? verdictNotice(subject) : nothing}
+      <div class="column" @choose=${this.keepRow} @activate=${open}>${this.#list.render(rowNumber(this.place.row) ?? -1)}</div>
     `;
   }
 }

@@ -6,20 +6,21 @@ import type { Finding, Info } from "../../../jsbridge/src";
 import { link, ViewElement } from "../element";
 import { problemsNotice, renderTask } from "../notices";
 import { sentence } from "../prose";
-import type { Subject } from "../subject";
 import { byteSize, grouped, visible } from "../text";
 import { verdictNotice } from "../verdict";
 import { placeFact } from "./facts";
 import { renderFileMap } from "./filemap";
+import { othersOf } from "./uses";
 
 const LEADING_FINDINGS = 3;
 
-function facts(info: Info, { input, profiles }: Subject): Record<string, (string | undefined)[]> {
+function facts(info: Info): Record<string, (string | undefined)[]> {
   const dynamic = (...tags: string[]) =>
     info.dynamic?.filter(({ tag }) => tags.includes(tag)).map(({ text }) => text) ?? [];
   return {
     Kind: [info.kind],
     Machine: [`${info.machine}, ${info.bits}-bit, ${info.bigEndian ? "big" : "little"}-endian`],
+    Flags: [info.flagNames?.join(", ")],
     Size: [info.size < 1000 ? byteSize(info.size) : `${byteSize(info.size)} (${grouped(info.size)} bytes)`],
     Interpreter: [info.interpreter],
     "Library name": dynamic("DT_SONAME"),
@@ -27,7 +28,6 @@ function facts(info: Info, { input, profiles }: Subject): Record<string, (string
     "Search path": dynamic("DT_RPATH", "DT_RUNPATH"),
     "Built by": info.producers ?? [],
     "Build ID": [info.buildID],
-    "Opened with": [...input.companions, ...profiles].map(({ name }) => name),
   };
 }
 
@@ -50,7 +50,8 @@ export class Overview extends ViewElement<"overview"> {
 
   protected override render() {
     const { subject } = this;
-    const findings = (subject.verdict.state === "done" && subject.verdict.check.findings) || [];
+    const findings = subject.verdict?.findings ?? [];
+    const others = othersOf(subject);
     return renderTask(
       this.#info,
       (info) => html`<div class="halves" tabindex="0" role="group" aria-label="Overview of the file">
@@ -59,8 +60,9 @@ export class Overview extends ViewElement<"overview"> {
           ${findings.length > 0 ? html`<ul class="leading">${findings.slice(0, LEADING_FINDINGS).map(renderFinding)}</ul>` : nothing}
           ${problemsNotice(info.problems)}
           <dl class="facts">
-            ${Object.entries(facts(info, subject)).map(renderFact)}
+            ${Object.entries(facts(info)).map(renderFact)}
             ${placeFact("Entry point", Number(info.entry) ? info.entry : undefined)} ${this.#renderRewritable(info)}
+            ${others.length > 0 ? html`<dt>Opened with</dt><dd><ew-uses .subject=${subject} .files=${others}></ew-uses></dd>` : nothing}
           </dl>
         </section>
         <section aria-label="Layout">${guard([info], () => renderFileMap(info, (target) => this.emit("go", target)))}</section>

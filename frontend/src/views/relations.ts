@@ -1,9 +1,9 @@
 // What a function calls and is called by, and how it is unwound.
 import { html, nothing } from "lit";
 import type { ExceptionTable, FDE, FunctionLink, ListFDE, ListFunction } from "../../../jsbridge/src";
-import { placeAt } from "../destination";
 import { link } from "../element";
 import { LISTED, problemsNotice, unlistedNotice } from "../notices";
+import { calleeAt, placeAt } from "../place";
 import { counted, visible } from "../text";
 import { fact } from "./facts";
 
@@ -12,7 +12,7 @@ const address = (at: string | undefined) => link(at, placeAt(at));
 export function renderCalls({ rows: [found], problems }: ListFunction) {
   const list = (noun: string, all: FunctionLink[] = []) => html`<div>
     <h3>${counted(all.length, noun)}</h3>
-    <ul class="names">${all.slice(0, LISTED).map(({ name, address }) => html`<li title=${visible(name)}>${link(name, placeAt(address ?? name))}</li>`)}</ul>
+    <ul class="names">${all.slice(0, LISTED).map(({ name, address }) => html`<li>${link(name, calleeAt(address ?? name))}</li>`)}</ul>
     ${unlistedNotice(all.length, "functions --calls")}
   </div>`;
   return html`${problemsNotice(problems)}

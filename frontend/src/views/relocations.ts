@@ -2,14 +2,14 @@ import { Task, TaskStatus } from "@lit/task";
 import { html, nothing } from "lit";
 import { customElement, state } from "lit/decorators.js";
 import type { Relocation, RelocsRequest } from "../../../jsbridge/src";
-import { menu, type Options, searchBox } from "../controls";
-import { type Places, placeAt, rowNumber } from "../destination";
+import { filterChip, menu, type Options, searchBox } from "../controls";
 import { ViewElement } from "../element";
 import type { Choice } from "../grid";
 import { Listing } from "../listing";
-import { failureNotice } from "../notices";
+import { answerOf, failureNotice } from "../notices";
+import { type Places, placeAt, rowNumber } from "../place";
 import { grouped } from "../text";
-import { renderExplanation, renderPackedWord, symbolOf } from "./explanation";
+import { renderExplanation, renderPackedWord, symbolOf, targetOf } from "./explanation";
 
 const REGION = "A function, object or section; an address; or START..END";
 
@@ -23,6 +23,7 @@ const ORDERS: Options = [
 
 @customElement("ew-relocations")
 export class Relocations extends ViewElement<"relocations"> {
+  /** What the grid has read of the chosen row. */
   @state() private chosen: Choice<Relocation> | undefined;
 
   #list = new Listing<RelocsRequest, Relocation>(this, {
@@ -33,7 +34,7 @@ export class Relocations extends ViewElement<"relocations"> {
       { title: "Place", text: (r) => r.place, link: (r) => placeAt(r.address) },
       { title: "Type", text: (r) => r.type, width: "fit", look: "quiet" },
       { title: "Symbol", text: (r) => r.symbol + (r.version ?? ""), look: "quiet", optional: true, link: symbolOf },
-      { title: "Target", text: (r) => r.target, link: (r) => placeAt(r.targetAddress) ?? symbolOf(r) },
+      { title: "Target", text: (r) => r.target, link: targetOf },
     ],
     query: () => {
       const { table, type, symbol, place, target, sort, row } = this.place;
@@ -60,17 +61,23 @@ export class Relocations extends ViewElement<"relocations"> {
   });
 
   protected override willUpdate() {
-    if (this.chosen?.rows !== this.#list.rows) this.chosen = undefined;
+    if (this.chosen?.rows !== this.#list.rows || this.chosen?.index !== this.#chosenRow) this.chosen = undefined;
   }
 
   #onChoose({ detail }: CustomEvent<Choice<Relocation>>) {
     this.chosen = detail;
+    if (detail.cause) this.amend({ chosen: `${detail.index}` });
+  }
+
+  get #chosenRow(): number {
+    return rowNumber(this.place.chosen) ?? this.#list.evidentRow(() => false) ?? -1;
   }
 
   protected override render() {
     const { place } = this;
     const census = this.#census.value;
-    const narrow = (key: keyof Places["relocations"]) => (text: string) => this.amend({ row: undefined, [key]: text });
+    const narrow = (key: keyof Places["relocations"]) => (text: string) =>
+      this.amend({ row: undefined, chosen: undefined, [key]: text });
     const choice = (key: "table" | "type", counts: [string, number][] = []) => {
       const options: Options = counts.map(([name, count]) => [name, `${name} (${grouped(count)})`]);
       return menu(`Relocation ${key}`, [["", `All ${key}s`], ...options], place[key], narrow(key));
@@ -89,18 +96,19 @@ export class Relocations extends ViewElement<"relocations"> {
         ${searchBox("Place", REGION, place.place, narrow("place"))}
         ${searchBox("Target", REGION, place.target, narrow("target"))}
         ${menu("Order", ORDERS, place.sort, narrow("sort"))}
-        ${place.row ? html`<button @click=${() => this.step({ row: undefined })}>Show the whole table</button>` : nothing}
+        ${place.row ? filterChip(`Entry ${place.row}`, "Show the whole table", () => this.step({ row: undefined, chosen: undefined })) : nothing}
         ${this.#list.renderCount()}
       </div>
-      <div class="column" @choose=${this.#onChoose}>${this.#list.render(this.#list.evidentRow(() => false))}</div>
+      <div class="column" @choose=${this.#onChoose}>${this.#list.render(this.#chosenRow)}</div>
       ${this.chosen ? this.#renderDetail(this.chosen.row) : nothing}
     `;
   }
 
   #renderDetail(row: Relocation) {
-    const { status, value, error } = this.#explanation;
+    const { status, error } = this.#explanation;
+    const value = answerOf(this.#explanation);
     return html`<section class="detail" aria-label="The chosen relocation" tabindex="0">
-      ${renderExplanation(row, status === TaskStatus.COMPLETE ? value?.worked : undefined)}
+      ${renderExplanation(row, value?.worked)}
       ${value?.word && row.format === "RELR" ? renderPackedWord(value.word, row.index) : nothing}
       ${status === TaskStatus.ERROR ? failureNotice(error, () => this.#explanation.run()) : nothing}
     </section>`;

@@ -1,10 +1,10 @@
 import { html, nothing } from "lit";
 import { customElement, property, state } from "lit/decorators.js";
 import { repeat } from "lit/directives/repeat.js";
-import { type Check, Failure, type Finding, type Info, type Place } from "../../../jsbridge/src";
+import { type Check, type Coverage, Failure, type Finding, type Place, type Skipped } from "../../../jsbridge/src";
 import { menu, type Options, save, searchBox } from "../controls";
-import type { Target } from "../destination";
 import { link, ViewElement } from "../element";
+import { isLinked } from "../links";
 import { failureNotice } from "../notices";
 import { sentence } from "../prose";
 import { grouped, visible } from "../text";
@@ -21,46 +21,31 @@ const SEVERITIES: Options = [
   ["note", "Notes"],
 ];
 
-function targetOf({ where, link = {} }: Place, { rule }: Finding, info: Info): Target | undefined {
-  const { section, offset, address } = link;
-  const { type = "", index } = info.sections?.find(({ name }) => name === section) ?? {};
-  const row = link.row?.toString();
-  if (row && type.includes("REL")) return { view: "relocations", table: section, row };
-  if (row && /SYM/.test(type)) return { view: "symbols", table: section, row };
-  if (row && type.endsWith("DYNAMIC")) return { view: "sections", mode: "dynamic", row };
-  if (offset && /debug_(info|types)/.test(section ?? "")) {
-    const inCompanion = /^\S+:\.z?debug_\S+\+0x[\da-f]+/.exec(where)?.[0];
-    return { view: "dwarf", die: inCompanion ?? `${section}+${offset}` };
-  }
-  const at = address ?? link.function;
-  if (at) return { at, overlay: /sign|key/.test(rule) ? "signing" : rule.startsWith("unwind/") ? "unwind" : undefined };
-  if (index === undefined) return undefined;
-  return offset ? { view: "bytes", section, offset } : { view: "sections", row: `${index}` };
-}
-
 /** The findings of one check, to filter, follow and take away. */
 @customElement("ew-report")
 export class Report extends ViewElement<"findings"> {
   @property({ attribute: false }) check!: Check;
-  /** Without it, places in the file are not links. */
-  @property({ attribute: false }) info: Info | undefined;
+  /** A report can be taken away only once nothing more will be found. */
+  @property({ attribute: false }) isWhole = true;
 
   @state() private shown = BATCH;
   @state() private copied = false;
   @state() private failure: unknown;
 
+  #holdsText(...texts: string[]): boolean {
+    const wanted = this.place.text?.trim().toLowerCase() ?? "";
+    return texts.some((text) => text.toLowerCase().includes(wanted));
+  }
+
+  /** The places that pass the filter: all of them, if it is the rule that passes. */
+  #placesOf({ rule, places }: Finding): Place[] {
+    return (places ?? []).filter(({ where, detail }) => this.#holdsText(rule, `${where}: ${detail}`));
+  }
+
   #passes = (finding: Finding) => {
-    const { severity, family, text = "" } = this.place;
-    const texts = [
-      finding.rule,
-      finding.message,
-      ...(finding.places ?? []).flatMap(({ where, detail }) => [where, detail]),
-    ];
-    return (
-      (!severity || finding.severity === severity) &&
-      (!family || finding.rule.startsWith(`${family}/`)) &&
-      texts.some((own) => own.toLowerCase().includes(text.trim().toLowerCase()))
-    );
+    const { severity, family } = this.place;
+    const isOfKind = (!severity || finding.severity === severity) && (!family || finding.rule.startsWith(`${family}/`));
+    return isOfKind && this.#placesOf(finding).length > 0;
   };
 
   /** A report is always whole, whatever the filter hides. */
@@ -97,16 +82,17 @@ export class Report extends ViewElement<"findings"> {
   protected override render() {
     const { findings: all, families } = this.check;
     const findings = all?.filter(this.#passes) ?? [];
+    const isFiltered = this.place.severity || this.place.family || this.place.text;
     const hidden = findings.length - this.shown;
     const showMore = () => {
       this.shown += BATCH;
     };
     return html`
       <div class="actions">
-        ${(all?.length ?? 0) > 1 ? this.#renderFilters() : nothing}
-        <button class="end" @click=${this.#copy} @blur=${this.#forgetCopy}><span aria-live="polite">${this.copied ? "Copied" : "Copy as Markdown"}</span></button>
-        <button @click=${() => this.#save("json")}>Save JSON</button>
-        <button @click=${() => this.#save("sarif")}>Save SARIF</button>
+        ${isFiltered || (all?.length ?? 0) > 1 || (all?.[0]?.count ?? 0) > 1 ? this.#renderFilters() : nothing}
+        <button class="end" ?disabled=${!this.isWhole} @click=${this.#copy} @blur=${this.#forgetCopy}><span aria-live="polite">${this.copied ? "Copied" : "Copy as Markdown"}</span></button>
+        <button ?disabled=${!this.isWhole} @click=${() => this.#save("json")}>Save JSON</button>
+        <button ?disabled=${!this.isWhole} @click=${() => this.#save("sarif")}>Save SARIF</button>
       </div>
       ${this.failure ? failureNotice(this.failure) : nothing}
       ${repeat(
@@ -119,13 +105,20 @@ export class Report extends ViewElement<"findings"> {
       ${hidden > 0 ? html`<button @click=${showMore}>Show more (${grouped(hidden)} left)</button>` : nothing}
       <h2>What was examined</h2>
       <dl class="facts coverage">
-        ${families?.map(
-          ({ family, examined }) =>
-            html`<dt class="mono">${family}</dt>
-              <dd class=${examined?.length ? "" : "quiet"}>${visible(examined?.join(", ")) || "nothing to examine"}</dd>`,
-        )}
+        ${families?.map((coverage) => this.#renderCoverage(coverage))}
       </dl>
     `;
+  }
+
+  #renderCoverage({ family, examined, skipped = [] }: Coverage) {
+    const isEmpty = !examined?.length && skipped.length === 0;
+    const gap = ({ what, places }: Skipped) =>
+      html`<details class="skipped">
+        <summary>could not fully examine ${what}</summary>
+        <ul>${places?.map((place) => this.#renderPlace(place, "", true))}</ul>
+      </details>`;
+    return html`<dt class="mono">${family}</dt>
+      <dd class=${isEmpty ? "quiet" : ""}>${isEmpty ? "nothing to examine" : visible(examined?.join(", "))} ${skipped.map(gap)}</dd>`;
   }
 
   #renderFilters() {
@@ -145,20 +138,22 @@ export class Report extends ViewElement<"findings"> {
   }
 
   #renderFinding(finding: Finding, index: number) {
-    const { severity, rule, count, places } = finding;
-    const unlisted = count - (places?.length ?? 0);
+    const { severity, rule, count } = finding;
+    const places = this.#placesOf(finding);
+    const unlisted = count - places.length;
+    const [first] = places;
     return html`<details class="finding" ?open=${index < OPEN_AT_FIRST}>
       <summary>
         <span class="badge ${severity}">${severity}</span>
         <strong class="mono">${rule}</strong>
         ${count > 1 ? html`<span class="quiet">${grouped(count)} times</span>` : nothing}
-        <span class="message">${sentence(finding.message)}</span>
+        <span class="message">${sentence(first && first !== finding.places?.[0] ? `${first.where}: ${first.detail}` : finding.message)}</span>
       </summary>
       <dl class="facts">
         ${ruleFacts(finding)}
         <dt>Where</dt>
         <dd>
-          <ul>${places?.map((place) => this.#renderPlace(place, finding))}</ul>
+          <ul>${places.map((place) => this.#renderPlace(place, rule, count > 1))}</ul>
           ${unlisted > 0 ? html`<p class="quiet">and ${grouped(unlisted)} more</p>` : nothing}
         </dd>
         <dt>Manual</dt><dd>${linkToRule(rule)}</dd>
@@ -166,12 +161,13 @@ export class Report extends ViewElement<"findings"> {
     </details>`;
   }
 
-  /** The message already has the detail of a finding's only place. */
-  #renderPlace(place: Place, finding: Finding) {
+  #renderPlace(place: Place, rule: string, hasDetail: boolean) {
     const member = place.link?.member;
-    const name = member
-      ? html`<button class="link mono" @click=${() => this.emit("member", member)}>${visible(place.where)}</button>`
-      : link(place.where, this.info && targetOf(place, finding, this.info));
-    return html`<li>${name} <span class="quiet">${finding.count > 1 ? visible(place.detail) : nothing}</span></li>`;
+    const within = { finding: place, rule };
+    const name = link(
+      place.where,
+      member ? { origin: { ...this.subject.origin, member }, to: within } : isLinked(place) ? within : undefined,
+    );
+    return html`<li>${name} <span class="quiet">${hasDetail ? visible(place.detail) : nothing}</span></li>`;
   }
 }

@@ -2,9 +2,11 @@ import { Task, TaskStatus } from "@lit/task";
 import { html, nothing } from "lit";
 import { customElement, state } from "lit/decorators.js";
 import type { Optimized } from "../../../jsbridge/src";
+import type { Given } from "../batch";
 import { checkbox, fileWell, save } from "../controls";
 import { link, ViewElement } from "../element";
 import { failureNotice, LISTED, progressNotice } from "../notices";
+import { placeAt } from "../place";
 import { sentence } from "../prose";
 import type { Session } from "../session";
 import { byteSize, counted, grouped, visible } from "../text";
@@ -18,19 +20,24 @@ interface Product {
 /** Makes a file in a worker of its own, and offers it. */
 class Job {
   #session: Session | undefined;
+  /** The inputs of the last run. */
+  #madeFrom = "";
   #task: Task<[], Product>;
 
   constructor(
     private readonly view: Rewrite,
     private readonly label: string,
     private readonly suffix: string,
+    /** The result is withdrawn when these change. */
+    private readonly inputs: () => unknown,
     make: (session: Session) => Promise<Product>,
   ) {
     this.#task = new Task(view, {
       autoRun: false,
       task: async () => {
         this.#session?.close();
-        const session = view.subject.fork(() => view.requestUpdate());
+        const session = view.subject.fork();
+        this.#madeFrom = JSON.stringify(inputs());
         this.#session = session;
         try {
           await session.open();
@@ -43,12 +50,21 @@ class Job {
   }
 
   get isRunning(): boolean {
-    return this.#task.status === TaskStatus.PENDING;
+    return this.#task.status === TaskStatus.PENDING && !this.#isStale;
+  }
+
+  get #isStale(): boolean {
+    return this.#madeFrom !== JSON.stringify(this.inputs());
   }
 
   start = () => this.#task.run();
 
   render() {
+    if (this.#isStale) {
+      this.#session?.close();
+      this.#madeFrom = "";
+      return nothing;
+    }
     return this.#task.render({
       pending: () =>
         html`<div class="banner">${progressNotice(this.label, this.#session?.progress, () => this.#session?.cancel())}</div>`,
@@ -58,12 +74,17 @@ class Job {
   }
 
   #renderProduct({ file, report }: Product) {
-    const { subject } = this.view;
+    const { subject, workspace } = this.view;
     const name = `${subject.fileName}.${this.suffix}`;
-    const compare = () => {
-      subject.attach({ counterpart: { file: new File([file], name), role: "rewritten" } });
-      this.view.dispatchEvent(new CustomEvent("go", { detail: { view: "compare" }, bubbles: true }));
-    };
+    const compare = () =>
+      workspace.attach([new File([file], name)], ([made]) => ({
+        origin: {
+          ...subject.batch.originOf(made ?? subject.given),
+          original: subject.given.id,
+          originalMember: subject.input.member,
+        },
+        destination: { view: "compare" },
+      }));
     return html`
       <div class="banner good" role="status">${report.problems?.map((note) => html`<p>${sentence(note)}</p>`)}</div>
       <div class="actions">
@@ -81,14 +102,17 @@ function renderLeft({ left }: Partial<Optimized>) {
   if (!left?.length) return nothing;
   return html`<details>
     <summary>${counted(left.length, "function")} left in place${left.length > LISTED ? `; the report has all, and these are the first ${grouped(LISTED)}` : ""}</summary>
-    <ul>${left.slice(0, LISTED).map(({ name, address, reason }) => html`<li>${link(name, { at: address })} <span class="quiet">${visible(reason)}</span></li>`)}</ul>
+    <ul>${left.slice(0, LISTED).map(({ name, address, reason }) => html`<li>${link(name, placeAt(address))} <span class="quiet">${visible(reason)}</span></li>`)}</ul>
   </details>`;
 }
+
+const patternsOf = (typed = "") => [typed.trim()].filter(Boolean);
 
 /** Instruments and optimises a program, or resolves an object. */
 @customElement("ew-rewrite")
 export class Rewrite extends ViewElement<"rewrite"> {
   @state() private options = { atomic: false, keepBlockOrder: false, keepFunctionOrder: false, noSplit: false };
+  @state() private texts: { counts?: string; uncounted?: string; unmoved?: string } = {};
 
   #kind = new Task(this, {
     args: () => [],
@@ -98,29 +122,49 @@ export class Rewrite extends ViewElement<"rewrite"> {
     }),
   });
 
-  #typed(name: string): string {
-    return this.querySelector<HTMLInputElement>(`[name=${name}]`)?.value.trim() ?? "";
+  get #countsPath(): string {
+    return this.texts.counts ?? `/tmp/${this.subject.fileName.replace(/[^\w.+-]/g, "_")}.counts`;
   }
 
-  #skipped(name: string): string[] {
-    return [this.#typed(name)].filter(Boolean);
-  }
+  #instrumentRequest = () => ({
+    profile: this.#countsPath.trim(),
+    atomic: this.options.atomic,
+    skip: patternsOf(this.texts.uncounted),
+  });
 
-  #resolve = new Job(this, "Resolving", "resolved", (session) => session.produce("resolve", {}));
+  #optimizeRequest = () => {
+    const { atomic: _, ...options } = this.options;
+    return { ...options, skip: patternsOf(this.texts.unmoved) };
+  };
 
-  #instrument = new Job(this, "Instrumenting", "instrumented", (session) =>
-    session.produce("instrument", {
-      profile: this.#typed("counts"),
-      atomic: this.options.atomic,
-      skip: this.#skipped("uncounted"),
-    }),
+  #resolve = new Job(
+    this,
+    "Resolving",
+    "resolved",
+    () => null,
+    (session) => session.produce("resolve", {}),
   );
 
-  #optimize = new Job(this, "Optimising", "optimized", async (session) => {
-    const { atomic: _, ...options } = this.options;
-    const profiles = await Promise.all(this.subject.profiles.map((file) => session.numberOf(file)));
-    return session.produce("optimize", { ...options, profiles, skip: this.#skipped("unmoved") });
-  });
+  #instrument = new Job(this, "Instrumenting", "instrumented", this.#instrumentRequest, (session) =>
+    session.produce("instrument", this.#instrumentRequest()),
+  );
+
+  #optimize = new Job(
+    this,
+    "Optimising",
+    "optimized",
+    () => [this.#optimizeRequest(), this.subject.profiles.map(({ id }) => id)],
+    async (session) => {
+      const profiles = await Promise.all(this.subject.profiles.map(({ file }) => session.numberOf(file)));
+      return session.produce("optimize", { ...this.#optimizeRequest(), profiles });
+    },
+  );
+
+  #onType(key: keyof Rewrite["texts"]) {
+    return ({ target }: Event) => {
+      this.texts = { ...this.texts, [key]: (target as HTMLInputElement).value };
+    };
+  }
 
   protected override render() {
     return html`<section class="page" aria-label="Rewrites" tabindex="0">
@@ -141,8 +185,8 @@ export class Rewrite extends ViewElement<"rewrite"> {
     });
   }
 
-  #renderSkip(name: string) {
-    return html`<label>Leave the functions that match <input name=${name} class="mono" placeholder="regular expression" spellcheck="false" /></label>`;
+  #renderSkip(key: keyof Rewrite["texts"]) {
+    return html`<label>Leave the functions that match <input @input=${this.#onType(key)} class="mono" placeholder="regular expression" spellcheck="false" /></label>`;
   }
 
   #renderResolve() {
@@ -160,8 +204,8 @@ export class Rewrite extends ViewElement<"rewrite"> {
       <p class="quiet">Makes a copy that counts its branches and calls. Run that on typical work to get a profile.</p>
       <div class="actions">
         <label>Each run adds its counts to
-          <input name="counts" class="mono path" title="An absolute path, on the machine that runs the copy" spellcheck="false"
-            value=${`/tmp/${this.subject.fileName.replace(/[^\w.+-]/g, "_")}.counts`} />
+          <input @input=${this.#onType("counts")} class="mono path" title="An absolute path, on the machine that runs the copy" spellcheck="false"
+            .value=${this.#countsPath} />
         </label>
         ${this.#renderSkip("uncounted")} ${this.#renderOption("atomic", "Count exactly when threads race")}
         <button class="end" ?disabled=${this.#instrument.isRunning} @click=${this.#instrument.start}>Instrument</button>
@@ -172,14 +216,15 @@ export class Rewrite extends ViewElement<"rewrite"> {
 
   #renderOptimize() {
     const { subject } = this;
-    const profile = (file: File) => {
-      const remove = () => subject.attach({ profiles: subject.profiles.filter((other) => other !== file) });
+    const profile = (given: Given) => {
+      const { file } = given;
+      const remove = () => this.workspace.detach(given);
       return html`<li><code>${visible(file.name)}</code> <span class="quiet">${byteSize(file.size)}</span> <button class="link" @click=${remove}>Remove</button></li>`;
     };
     return html`<section class="card" aria-label="Optimise">
       <h2>2. Optimise</h2>
       <p class="quiet">Makes a copy whose hot code lies together, and checks it against this file before offering it.</p>
-      ${fileWell("Drop counter files, .fdata or perf.data here.", "Choose profiles", (files) => subject.addProfiles(files))}
+      ${fileWell("Drop counter files, .fdata or perf.data here.", "Choose profiles", (files) => this.workspace.attachProfiles(files))}
       ${subject.profiles.length > 0 ? html`<ul>${subject.profiles.map(profile)}</ul>` : nothing}
       <div class="actions">
         ${this.#renderSkip("unmoved")} ${this.#renderOption("keepBlockOrder", "Keep block order")}

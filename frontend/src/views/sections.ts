@@ -6,9 +6,9 @@ import { keyed } from "lit/directives/keyed.js";
 import type { DynamicEntry, Info, Note, Section, Segment } from "../../../jsbridge/src";
 import type { Column } from "../column";
 import { modeSwitch, type Options } from "../controls";
-import { rowNumber, type Target } from "../destination";
 import { ViewElement } from "../element";
 import { problemsNotice, renderTask } from "../notices";
+import { placeAt, rowNumber, type Target } from "../place";
 import { Rows } from "../rows";
 import { byteSize } from "../text";
 
@@ -23,12 +23,22 @@ const MODES: Options = [
 const HOLDS_ADDRESS = /_(INIT|FINI|\w+_ARRAY|HASH|STRTAB|SYMTAB|PLTGOT|JMPREL|C?REL[AR]?|VERSYM|VERNEED|VERDEF)$/;
 
 const inFile = (offset: string): Target => ({ view: "bytes", offset });
-const inMemory = (at: string): Target | undefined => (Number(at) ? { at } : undefined);
+const inMemory = (at: string) => (Number(at) ? placeAt(at) : undefined);
 
-export function contentsOf({ name, type }: Section): Target | undefined {
-  if (/^(SHT_)?(ANDROID_)?C?REL[AR]?$/.test(type)) return { view: "relocations", table: name };
-  if (/(SYMTAB|DYNSYM)$/.test(type)) return { view: "symbols", table: name };
-  return /(NULL|NOBITS)$/.test(type) ? undefined : { view: "bytes", section: name };
+/** The name by which the core tells a section from any namesake. */
+export const labelOf = ({ name, label }: Section) => label ?? name;
+
+/** Addresses do not tell sections apart: `.tbss` shares its own with the next. */
+const startOf = (section: Section): Target | undefined =>
+  Number(section.address) ? placeAt(`${labelOf(section)}+0x0`) : undefined;
+
+const storedBytesOf = ({ type, offset }: Section) => (/(NULL|NOBITS)$/.test(type) ? undefined : inFile(offset));
+
+export function contentsOf(section: Section): Target | undefined {
+  const { type } = section;
+  if (/^(SHT_)?(ANDROID_)?C?REL[AR]?$/.test(type)) return { view: "relocations", table: labelOf(section) };
+  if (/(SYMTAB|DYNSYM)$/.test(type)) return { view: "symbols", table: labelOf(section) };
+  return type.endsWith("NULL") ? undefined : { view: "bytes", section: labelOf(section) };
 }
 
 const SECTIONS: Column<Section>[] = [
@@ -36,8 +46,8 @@ const SECTIONS: Column<Section>[] = [
   { title: "Section", text: (s) => s.name, link: contentsOf },
   { title: "Type", text: (s) => s.type, width: "fit", look: "quiet" },
   { title: "Flags", text: (s) => s.flags, width: "fit", look: "quiet" },
-  { title: "Address", text: (s) => s.address, width: "fit", look: "number", link: (s) => inMemory(s.address) },
-  { title: "Offset", text: (s) => s.offset, width: "fit", look: "number", link: (s) => inFile(s.offset) },
+  { title: "Address", text: (s) => s.address, width: "fit", look: "number", link: startOf },
+  { title: "Offset", text: (s) => s.offset, width: "fit", look: "number", link: storedBytesOf },
   { title: "Size", text: (s) => s.size, width: "fit", look: "number" },
   { title: "Holds", text: (s) => byteSize(Number(s.expanded ?? s.size)), width: "fit", look: "number", optional: true },
   { title: "Entry", text: (s) => `${s.entrySize}`, width: "fit", look: "number", optional: true },
@@ -71,7 +81,7 @@ const DYNAMIC: Column<DynamicEntry>[] = [
 ];
 
 const NOTES: Column<Note>[] = [
-  { title: "Section", text: (n) => n.section, width: "fit", link: (n) => ({ at: n.section }) },
+  { title: "Section", text: (n) => n.section, width: "fit", link: (n) => placeAt(n.section) },
   { title: "Owner", text: (n) => n.owner, width: "fit", look: "quiet" },
   { title: "Type", text: (n) => n.type, width: "fit", look: "quiet" },
   { title: "Size", text: (n) => `${n.size}`, width: "fit", look: "number" },
@@ -110,7 +120,7 @@ export class Sections extends ViewElement<"sections"> {
       ${renderTask(this.#info, ({ tables, problems }) => {
         const table = tables.get(mode ?? "");
         const grid = table?.rows.total
-          ? html`<ew-grid label="List of ${table.label}" .columns=${table.columns} .rows=${table.rows} .initial=${rowNumber(row)}></ew-grid>`
+          ? html`<ew-grid label="List of ${table.label}" .columns=${table.columns} .rows=${table.rows} .chosen=${rowNumber(row) ?? -1} @choose=${this.keepRow}></ew-grid>`
           : html`<p class="placeholder">The file has no ${table?.label ?? "such table"}.</p>`;
         return html`${problemsNotice(problems)}${keyed(mode, grid)}`;
       })}

@@ -2,9 +2,9 @@ import { html } from "lit";
 import { customElement } from "lit/decorators.js";
 import type { Symbol as SymbolRow, SymbolsRequest } from "../../../jsbridge/src";
 import { menu, type Options, searchBox } from "../controls";
-import { rowNumber, type Target } from "../destination";
 import { ViewElement } from "../element";
 import { Listing } from "../listing";
+import { placeAt, rowNumber, type Target } from "../place";
 import { grouped } from "../text";
 
 const TABLES: Options = [
@@ -15,10 +15,10 @@ const TABLES: Options = [
 
 const isInSection = ({ section }: SymbolRow) => !["UNDEF", "ABS", "COMMON"].includes(section);
 
-/** A symbol without a place leads to its uses. The value of a thread-local one is no address. */
+/** A symbol without a place leads to its uses. */
 function targetOf(symbol: SymbolRow): Target | undefined {
-  if (isInSection(symbol) && symbol.type !== "TLS") return { at: symbol.value };
-  return symbol.name && symbol.type !== "FILE" ? { view: "relocations", symbol: symbol.name } : undefined;
+  if (isInSection(symbol)) return { locate: { table: symbol.table, row: symbol.index } };
+  return symbol.name && symbol.type !== "FILE" ? { view: "relocations", target: symbol.name } : undefined;
 }
 
 @customElement("ew-symbols")
@@ -43,7 +43,7 @@ export class Symbols extends ViewElement<"symbols"> {
         title: "Section",
         text: (s) => s.section,
         width: "fit",
-        link: (s) => (isInSection(s) ? { at: s.section } : undefined),
+        link: (s) => (isInSection(s) ? placeAt(s.section) : undefined),
       },
     ],
     query: () => ({ name: this.place.name?.trim(), table: this.place.table, demangle: this.demangle }),
@@ -58,7 +58,7 @@ export class Symbols extends ViewElement<"symbols"> {
         ${menu("Symbol table", TABLES, table, (table) => this.amend({ table, row: undefined }))}
         ${this.#list.renderCount()}
       </div>
-      <div class="column">${this.#list.render(rowNumber(row) ?? this.#list.evidentRow((s) => s.name === name))}</div>
+      <div class="column" @choose=${this.keepRow}>${this.#list.render(rowNumber(row) ?? this.#list.evidentRow((s) => s.name === name) ?? -1)}</div>
     `;
   }
 }

@@ -2,12 +2,13 @@ import { Task } from "@lit/task";
 import { html, nothing } from "lit";
 import { customElement } from "lit/decorators.js";
 import { guard } from "lit/directives/guard.js";
-import type { Field, Layout, TypeSummary, TypesRequest } from "../../../jsbridge/src";
+import type { Enumerator, Field, Layout, TypeSummary, TypesRequest } from "../../../jsbridge/src";
 import { menu, type Options, searchBox } from "../controls";
 import { link, ViewElement } from "../element";
 import type { Choice } from "../grid";
 import { Listing } from "../listing";
-import { LISTED, problemsNotice, renderTask, unlistedNotice } from "../notices";
+import { LISTED, offersNotice, problemsNotice, renderTask, unlistedNotice } from "../notices";
+import { type Offer, rowNumber } from "../place";
 import { counted, grouped, visible } from "../text";
 import { extentOf, isGap, renderByteMap } from "./bytemap";
 
@@ -17,6 +18,16 @@ const ORDERS: Options = [
   ["waste", "By waste"],
   ["saving", "By saving"],
 ];
+
+const OFFERED_TYPES = 50;
+
+function offerOf({ name, die, size, file, line }: Layout): Offer {
+  return {
+    name,
+    detail: `${counted(size, "byte")}, at ${file ? `${file}:${line}` : die}`,
+    target: { view: "types", die },
+  };
+}
 
 function remarksOn(field: Field): string {
   return [
@@ -38,12 +49,12 @@ function linesOf(fields: Field[] = [], depth = 0): Line[] {
 }
 
 function renderLine([field, depth]: Line) {
-  const { offset, bit, bits, name, type, holds } = field;
+  const { offset, bit, bits, name, type, holds, holdsDIE } = field;
   return html`<tr class=${isGap(field) ? "unused" : ""}>
     <td class="number">${offset}${bits ? `:${bit ?? 0}` : nothing}</td>
     <td class="number">${extentOf(field)}</td>
     <td>${"\u00a0".repeat(2 * depth)}${isGap(field) ? field.role : visible(name)}</td>
-    <td>${link(type, holds ? { view: "types", name: holds } : undefined)} <span class="quiet">${isGap(field) ? nothing : remarksOn(field)}</span></td>
+    <td>${link(type, holds || holdsDIE ? { view: "types", die: holdsDIE, name: holdsDIE ? undefined : holds } : undefined)} <span class="quiet">${isGap(field) ? nothing : remarksOn(field)}</span></td>
   </tr>`;
 }
 
@@ -58,6 +69,14 @@ function renderFields(title: string | undefined, fields: Field[] | null, cacheLi
     </table>
     ${unlistedNotice(lines.length, "types")}
   `;
+}
+
+function renderEnumerators(enumerators: Enumerator[]) {
+  return html`<table>
+      <tr><th class="number">Value</th><th>Enumerator</th></tr>
+      ${enumerators.slice(0, LISTED).map(({ name, value }) => html`<tr><td class="number">${value}</td><td>${visible(name)}</td></tr>`)}
+    </table>
+    ${unlistedNotice(enumerators.length, "types")}`;
 }
 
 function renderLayout(layout: Layout) {
@@ -78,21 +97,31 @@ function renderLayout(layout: Layout) {
       <p class="quiet">${link(layout.die, { view: "dwarf", die: layout.die })} <code>${file ? visible(`${file}:${line}`) : nothing}</code></p>
     </div>
     ${problemsNotice(layout.problems)} ${renderFields(undefined, layout.fields, cacheLine)}
+    ${layout.enumerators ? renderEnumerators(layout.enumerators) : nothing}
     ${layout.variants?.slice(0, LISTED).map(({ name, value, fields }) => renderFields(visible(`Variant ${name}${value ? ` = ${value}` : ""}`), fields, cacheLine))}
     ${unlistedNotice(layout.variants?.length, "types")}
     ${suggestion ? renderFields(`In this order it takes ${counted(suggestion.size, "byte")}`, suggestion.fields, cacheLine) : nothing}
   `;
 }
 
-/** The list of structs, classes, unions and Rust enums, beside the layout of one. */
+/** The list of structs, classes, unions and enums, beside the layout of one. */
 @customElement("ew-types")
 export class Types extends ViewElement<"types"> {
   #list = new Listing<TypesRequest, TypeSummary>(this, {
     noun: "type",
     columns: [
-      { title: "Type", text: (type) => type.name, look: "name" },
+      {
+        title: "Type",
+        text: ({ name, typedefs }) => (typedefs ? `${typedefs.join(", ")} = ${name}` : name),
+        look: "name",
+      },
       { title: "Size", text: (type) => grouped(type.size), width: "fit", look: "number" },
-      { title: "Waste", text: (type) => (type.waste ? grouped(type.waste) : ""), width: "fit", look: "number" },
+      {
+        title: "Waste",
+        text: (type) => (type.waste ? grouped(type.waste) : type.limit ? "?" : ""),
+        width: "fit",
+        look: "number",
+      },
     ],
     query: () => ({ contains: this.place.contains?.trim(), sort: this.place.sort }),
     fetch: (params, signal) => this.subject.call("typeSummaries", params, signal),
@@ -100,34 +129,38 @@ export class Types extends ViewElement<"types"> {
 
   #layout = new Task(this, {
     args: () => [this.place.die, this.place.name] as const,
-    task: async ([die, name], { signal }) =>
-      die || name ? (await this.subject.call("types", { die, name, limit: 1 }, signal)).rows[0] : undefined,
+    task: async ([die, name], { signal }) => {
+      if (!die && !name) return undefined;
+      const { rows } = await this.subject.call("types", { die, name, limit: die ? 1 : OFFERED_TYPES }, signal);
+      return rows.length > 1 ? offersNotice(rows.map(offerOf)) : rows[0] && renderLayout(rows[0]);
+    },
   });
 
   get #hasChoice(): boolean {
     return Boolean(this.place.die || this.place.name);
   }
 
-  #onChoose({ detail: { row, cause } }: CustomEvent<Choice<TypeSummary>>) {
-    if (cause || !this.#hasChoice) this.amend({ die: row.die, name: undefined }, cause === "click");
+  #onChoose({ detail: { row, index, cause } }: CustomEvent<Choice<TypeSummary>>) {
+    if (cause || !this.#hasChoice) this.amend({ die: row.die, name: undefined, row: `${index}` }, cause === "click");
   }
 
-  #onSearch = (contains: string) => {
-    if (contains !== (this.place.contains ?? "")) this.amend({ contains, die: undefined, name: undefined });
-  };
+  #onSearch = (contains: string) => this.amend({ contains, die: undefined, name: undefined, row: undefined });
 
   protected override render() {
-    const { contains, sort } = this.place;
+    const { contains, sort, row } = this.place;
+    const chosen = this.#hasChoice
+      ? rowNumber(row)
+      : this.#list.evidentRow(({ name, typedefs }) => [name, ...(typedefs ?? [])].includes(contains ?? ""));
     return html`
       <section class="column side" aria-label="Types" @choose=${this.#onChoose}>
         <div class="toolbar">
-          ${searchBox("Type name", "Part of a name", contains, this.#onSearch)} ${menu("Order", ORDERS, sort, (sort) => this.amend({ sort }))}
+          ${searchBox("Type name", "Part of a name", contains, this.#onSearch)} ${menu("Order", ORDERS, sort, (sort) => this.amend({ sort, row: undefined }))}
         </div>
-        <div class="column">${this.#list.render(this.#hasChoice ? undefined : this.#list.evidentRow(({ name }) => name === contains))}</div>
+        <div class="column">${this.#list.render(chosen ?? -1)}</div>
         <div class="caption">${this.#list.renderCount()}</div>
       </section>
       <section class="sheet" aria-label="The chosen type" tabindex="0">
-        ${this.#hasChoice ? renderTask(this.#layout, (layout) => guard([layout], () => renderLayout(layout))) : html`<p class="placeholder">Choose a type to see its layout.</p>`}
+        ${this.#hasChoice ? renderTask(this.#layout, (layout) => guard([layout], () => layout)) : html`<p class="placeholder">Choose a type to see its layout.</p>`}
       </section>
     `;
   }

@@ -1,16 +1,19 @@
 import "../../src/workbench";
 import "./viewer.css";
+import { Task } from "@lit/task";
 import { html, nothing } from "lit";
-import { customElement, property, query, state } from "lit/decorators.js";
-import { Failure, type Info } from "../../../jsbridge/src";
+import { customElement, property, state } from "lit/decorators.js";
+import { keyed } from "lit/directives/keyed.js";
 import { checkbox } from "../../src/controls";
-import type { Target } from "../../src/destination";
-import { PageElement } from "../../src/element";
+import { link, PageElement } from "../../src/element";
 import { compileModule } from "../../src/module";
 import { failureNotice, progressNotice } from "../../src/notices";
-import { Subject } from "../../src/subject";
+import type { Target } from "../../src/place";
+import { renderRemark } from "../../src/remark";
+import type { Subject } from "../../src/subject";
 import { byteSize, visible } from "../../src/text";
-import type { Workbench } from "../../src/workbench";
+import { OwnTrail } from "../../src/trail";
+import { Workspace } from "../../src/workspace";
 import type { FromViewer } from "../protocol";
 
 /** These messages hold nothing of the file, so any parent may have them. */
@@ -23,21 +26,28 @@ function tell(message: FromViewer) {
 export class Viewer extends PageElement {
   @property({ type: Boolean, reflect: true }) expanded = false;
 
-  @state() private subject: Subject | undefined;
-  @state() private info: Info | undefined;
-  @state() private failure: Failure | undefined;
   @state() private demangle = true;
-  /** The workbench is made when it is first needed, and then keeps its state. */
+  /** The workbench is made when it is first needed, and then stays. */
   @state() private hasWorkbench = false;
 
-  @query("ew-workbench") private workbench!: Workbench | null;
+  #attachmentName = "";
+  #workspace: Workspace | undefined;
 
-  #file!: File;
-  #module!: Promise<WebAssembly.Module>;
+  get #subject(): Subject | undefined {
+    return this.#workspace?.isOpen ? this.#workspace.subject : undefined;
+  }
+
+  #info = new Task(this, {
+    args: () => [this.#subject] as const,
+    task: ([subject]) => {
+      if (subject) tell({ type: "opened" });
+      return subject?.opened.needsMember ? undefined : subject?.info();
+    },
+  });
 
   override connectedCallback() {
     super.connectedCallback();
-    this.addEventListener("member", (event) => this.#open((event as CustomEvent<string>).detail));
+    this.addEventListener("go", (event) => this.#follow((event as CustomEvent<Target>).detail));
     addEventListener("keydown", (event) => {
       const isTyping = event.target instanceof HTMLInputElement && event.target.value !== "";
       if (event.key === "Escape" && !event.defaultPrevented && !isTyping) tell({ type: "expand", expanded: false });
@@ -50,35 +60,20 @@ export class Viewer extends PageElement {
   }
 
   start(file: File, module: Blob) {
-    this.#file = file;
-    this.#module = module.arrayBuffer().then(compileModule);
-    this.#open();
+    this.#attachmentName = file.name;
+    this.#workspace = new Workspace(module.arrayBuffer().then(compileModule), new OwnTrail());
+    this.#workspace.addEventListener("change", () => this.requestUpdate());
+    this.#workspace.take([file]);
   }
 
-  async #open(member?: string) {
-    this.subject?.close();
-    this.subject = this.info = this.failure = undefined;
-    this.hasWorkbench = false;
-    let subject: Subject | undefined;
-    try {
-      subject = new Subject(await this.#module, { file: this.#file, companions: [], member });
-      subject.addEventListener("change", () => this.requestUpdate());
-      this.subject = subject;
-      await subject.open();
-      tell({ type: "opened" });
-      subject.check();
-      if (!subject.opened.needsMember) this.info = await subject.info();
-    } catch (error) {
-      if (subject === this.subject) this.failure = Failure.from(error);
+  /** A link to another file alone changes the findings on show. Any other needs the workbench first: a hidden table cannot scroll. */
+  async #follow(target: Target) {
+    if (!("origin" in target) || target.to) {
+      tell({ type: "expand", expanded: true });
+      this.expanded = true;
+      await this.updateComplete;
     }
-  }
-
-  /** The workbench comes first, since a hidden table cannot scroll to a row. */
-  async #follow({ detail }: CustomEvent<Target>) {
-    tell({ type: "expand", expanded: true });
-    this.expanded = true;
-    await this.updateComplete;
-    this.workbench?.go(detail);
+    this.#workspace?.go(target);
   }
 
   protected override willUpdate() {
@@ -86,29 +81,35 @@ export class Viewer extends PageElement {
   }
 
   protected override render() {
-    const { subject, failure } = this;
-    const member = subject?.input.member;
-    const notice = failure ? failureNotice(failure, () => this.#open(member)) : nothing;
-    if (!subject?.opened) {
-      return html`${member ? this.#renderHeader() : nothing}
-        ${failure ? notice : html`<div class="banner">${progressNotice("Opening", subject?.progress, () => subject?.cancel())}</div>`}`;
-    }
+    const workspace = this.#workspace;
+    const subject = this.#subject;
+    if (workspace && subject)
+      return html`${this.#renderHeader(workspace)}${keyed(subject, this.#renderViews(workspace, subject))}`;
+    const header = workspace?.place.origin.member ? this.#renderHeader(workspace) : nothing;
+    if (workspace?.failure) return html`${header}${failureNotice(workspace.failure, () => workspace.follow())}`;
+    if (workspace?.remark) return renderRemark(workspace);
+    const opening = workspace?.subject;
+    return html`${header}<div class="banner">${progressNotice("Opening", opening?.progress, () => opening?.cancel())}</div>`;
+  }
+
+  #renderViews(workspace: Workspace, subject: Subject) {
+    const { expanded, demangle } = this;
     return html`
-      ${this.#renderHeader()} ${notice}
-      <ew-findings class="view compact" ?hidden=${this.expanded} .subject=${subject} @go=${this.#follow}></ew-findings>
-      ${this.hasWorkbench ? html`<ew-workbench ?hidden=${!this.expanded} .subject=${subject} .demangle=${this.demangle}></ew-workbench>` : nothing}
+      <ew-findings class="view compact" ?hidden=${expanded} .subject=${subject}></ew-findings>
+      ${this.hasWorkbench ? html`<ew-workbench ?hidden=${!expanded} .workspace=${workspace} .subject=${subject} .demangle=${demangle}></ew-workbench>` : nothing}
     `;
   }
 
-  #renderHeader() {
-    const { subject, info } = this;
+  #renderHeader({ place: { origin } }: Workspace) {
+    const subject = this.#subject;
+    const info = this.#info.render({ complete: (info) => info });
     const facts = info && [info.kind, info.machine, byteSize(info.size)].join(" · ");
-    const name = subject?.input.member ?? subject?.opened.name;
+    const name = origin.member ?? subject?.opened.name;
     return html`<header>
-      ${name === this.#file.name ? nothing : html`<code>${visible(name)}</code>`}
-      <span class="quiet">${subject?.opened?.needsMember ? "An archive of several ELF files" : visible(facts)}</span>
-      ${subject?.input.member ? html`<button class="link" @click=${() => this.#open()}>All members</button>` : nothing}
-      ${this.expanded && subject?.opened ? this.#renderTools(subject) : nothing}
+      ${name === this.#attachmentName ? nothing : html`<code>${visible(name)}</code>`}
+      <span class="quiet">${subject?.opened.needsMember ? "An archive of several ELF files" : visible(facts)}</span>
+      ${origin.member ? link("All members", { origin: { id: origin.id } }, "") : nothing}
+      ${this.expanded && subject ? this.#renderTools(subject) : nothing}
     </header>`;
   }
 

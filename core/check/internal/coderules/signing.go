@@ -75,24 +75,44 @@ func (k *checker) checkSigning() {
 	if len(g.Blocks) == 0 || !mayToggle && !marks.Has(isa.Signs|isa.Authenticates) {
 		return
 	}
-	k.propagate(k.stateOnEntry())
 	var run mismatch
 	wrongKey := map[*unwind.FDE]bool{}
+	k.eachState(func(block *flow.Block, in *flow.Instruction, state states) {
+		k.compareWithCFI(in, state, &run, wrongKey)
+		if !marks.Has(isa.Strips) {
+			k.checkBalance(in, state)
+		}
+		if block.Exit == flow.TailCall && in == &g.Instructions[block.Last] {
+			k.checkHandover(in, state.after(in))
+		}
+	})
+	k.reportMismatch(&run)
+}
+
+// eachState visits each instruction that some path reaches, with the states that the return address may have before it.
+func (k *checker) eachState(visit func(*flow.Block, *flow.Instruction, states)) {
+	g := k.graph
+	k.propagate(k.stateOnEntry())
 	for b := range g.Blocks {
 		block, state := &g.Blocks[b], k.signing.before[b]
 		for i := block.First; i <= block.Last && state != 0; i++ {
-			in := &g.Instructions[i]
-			k.compareWithCFI(in, state, &run, wrongKey)
-			if !marks.Has(isa.Strips) {
-				k.checkBalance(in, state)
-			}
-			state = state.after(in)
-		}
-		if block.Exit == flow.TailCall && state != 0 {
-			k.checkHandover(&g.Instructions[block.Last], state)
+			visit(block, &g.Instructions[i], state)
+			state = state.after(&g.Instructions[i])
 		}
 	}
-	k.reportMismatch(&run)
+}
+
+// SigningMismatches gives the true state at each instruction for which the CFI claims another.
+func SigningMismatches(code *flow.Code, g *flow.Graph) map[uint64]string {
+	k, found := checker{code: code, graph: g}, map[uint64]string{}
+	if len(g.Blocks) > 0 {
+		k.eachState(func(_ *flow.Block, in *flow.Instruction, state states) {
+			if claimed := k.signing.own.at(code, in.Address); claimed != 0 && claimed&state == 0 {
+				found[in.Address] = state.lowest().String()
+			}
+		})
+	}
+	return found
 }
 
 // stateOnEntry is unsigned for a function. A split-off part whose parent is not known is taken

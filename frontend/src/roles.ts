@@ -1,0 +1,22 @@
+// What the page does with a file of each role. The core gives a file its role, by its contents: see core/view/roles.go.
+
+interface Role {
+  /** Dropped while another file is on show, it joins that one instead of replacing it. */
+  joins?: boolean;
+  /** The core may look in it for the debug information of the file on show. */
+  isCompanion?: boolean;
+  /** What it is used for beside another file, or why it is not. The core says that of a companion. */
+  use?: string;
+}
+
+const NOT_RELATED = "not used: it is not the original of the file on show, nor its debug file";
+
+/** Of files that come together, the one whose role is listed first is shown. */
+export const ROLES: Record<string, Role> = {
+  rewritten: { use: NOT_RELATED },
+  program: { use: NOT_RELATED },
+  archive: { use: "not used: it is an archive of several files; open it to choose one" },
+  companion: { joins: true, isCompanion: true },
+  unknown: {},
+  profile: { joins: true, use: "a profile, for optimising and for the heat overlay" },
+};

@@ -1,0 +1,42 @@
+// The views, in the order of their tabs. Each is the element `ew-` and its key.
+import "./views/bytes";
+import "./views/code";
+import "./views/compare";
+import "./views/dwarf";
+import "./views/findings";
+import "./views/members";
+import "./views/overview";
+import "./views/relocations";
+import "./views/rewrite";
+import "./views/sections";
+import "./views/symbols";
+import "./views/types";
+import type { View } from "./place";
+import type { Subject } from "./subject";
+
+interface Tab {
+  title: string;
+  isFor(subject: Subject): boolean;
+}
+
+const isOneFile = (subject: Subject) => !subject.opened.needsMember;
+
+export const TABS: Record<View, Tab> = {
+  members: { title: "Members", isFor: (subject) => subject.opened.needsMember },
+  overview: { title: "Overview", isFor: isOneFile },
+  findings: { title: "Findings", isFor: () => true },
+  relocations: { title: "Relocations", isFor: isOneFile },
+  code: { title: "Code", isFor: isOneFile },
+  dwarf: { title: "DWARF", isFor: isOneFile },
+  types: { title: "Types", isFor: isOneFile },
+  sections: { title: "Sections", isFor: isOneFile },
+  symbols: { title: "Symbols", isFor: isOneFile },
+  bytes: { title: "Bytes", isFor: isOneFile },
+  compare: { title: "Compare", isFor: isOneFile },
+  rewrite: { title: "Rewrite", isFor: isOneFile },
+};
+
+/** A file opens on the first of these. */
+export function viewsOf(subject: Subject): View[] {
+  return (Object.keys(TABS) as View[]).filter((view) => TABS[view].isFor(subject));
+}
