@@ -2,22 +2,15 @@ package view
 
 import (
 	"bytes"
-	"path"
+	"errors"
 	"strings"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/program"
-	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/core/symbolize"
 )
 
-const (
-	maxSourceFile = 64 << 20
-	// maxSourceText cuts the lines of generated files.
-	maxSourceText = 300
-	// maxSourceDepth is how many of a path's last parts are tried in the directory of sources.
-	maxSourceDepth = 32
-)
+// maxSourceText cuts the lines of generated files.
+const maxSourceText = 300
 
 // SourceLine is where the following instructions come from. Line 0 means no line in particular.
 type SourceLine struct {
@@ -33,16 +26,7 @@ type sourceLines struct {
 	program *program.Program
 	debug   *program.Debug
 	index   *symbolize.Index
-
-	mu    sync.Mutex
-	files map[string]sourceFile
-}
-
-type sourceFile struct {
-	text []byte
-	// starts has the offset of each line, and then of the end.
-	starts     []uint32
-	isTooLarge bool
+	texts   *symbolize.Sources
 }
 
 // newSourceLines returns nil, and notes why, if no line can be known.
@@ -55,7 +39,7 @@ func newSourceLines(p *program.Program, problems *Problems) *sourceLines {
 		problems.Notef("lines are left out: without relocations, the DWARF does not say which section each is in")
 		return nil
 	}
-	return &sourceLines{program: p, debug: debug, index: p.Symbolizer(), files: map[string]sourceFile{}}
+	return &sourceLines{program: p, debug: debug, index: p.Symbolizer(), texts: symbolize.NewSources(p.SourceFile)}
 }
 
 // changeAt returns an address's line, unless the instruction before it has the same.
@@ -71,46 +55,16 @@ func (s *sourceLines) changeAt(at, previous uint64) *SourceLine {
 	if s.program.SourceFile == nil || here.Line == 0 {
 		return line
 	}
-	switch file := s.file(here.File); {
-	case file.isTooLarge:
-		line.Text = "(the file is larger than the limit, 64 MiB)"
-	case uint64(here.Line) >= uint64(len(file.starts)):
+	switch text, err := s.texts.Line(here.File, here.Line); {
+	case errors.Is(err, symbolize.ErrNoSuchLine):
 		line.NotFound = true
+	case err != nil:
+		line.Text = "(" + err.Error() + ")"
 	default:
-		text := bytes.TrimSpace(file.text[file.starts[here.Line-1]:file.starts[here.Line]])
+		text = bytes.TrimSpace(text)
 		if line.Text = strings.ReplaceAll(string(text[:min(len(text), maxSourceText)]), "\t", " "); len(text) > maxSourceText {
 			line.Text += "..."
 		}
 	}
 	return line
-}
-
-// file tries ever shorter ends of a path, since the sources are rarely where they were compiled.
-func (s *sourceLines) file(name string) sourceFile {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	file, known := s.files[name]
-	if known {
-		return file
-	}
-	parts := strings.Split(path.Clean("/"+name), "/")[1:]
-	for parts = parts[max(0, len(parts)-maxSourceDepth):]; len(parts) > 0; parts = parts[1:] {
-		if src, err := s.program.SourceFile(path.Join(parts...)); err == nil {
-			file = readSource(src)
-			break
-		}
-	}
-	s.files[name] = file
-	return file
-}
-
-func readSource(src source.Source) sourceFile {
-	if src.Size() > maxSourceFile {
-		return sourceFile{isTooLarge: true}
-	}
-	file := sourceFile{text: src.Slice(0, src.Size()), starts: []uint32{0}}
-	for line := range bytes.Lines(file.text) {
-		file.starts = append(file.starts, file.starts[len(file.starts)-1]+uint32(len(line)))
-	}
-	return file
 }

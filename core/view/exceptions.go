@@ -88,56 +88,13 @@ func (w *frameWriter) typeNames(filter int64) string {
 	return strings.Join(names, ", ")
 }
 
-// pointee names what a pointer leads to, by the relocation that fills it in or else by its value. It is "" for null.
+// pointee is Program.NamePointer, with a cache: most FDEs share their personality routine and their types.
 func (w *frameWriter) pointee(pointer unwind.Pointer) string {
-	slot := pointer.Slot
-	if pointer.Indirect && w.p.ELF.SectionAt(pointer.Address) != nil {
-		slot = pointer.Address
-	}
+	slot := w.p.SlotOf(pointer)
 	name, ok := w.pointed[slot]
-	if ok {
-		return name
+	if !ok {
+		name = w.p.NamePointer(pointer)
+		w.pointed[slot] = name
 	}
-	if name = w.relocatedTo(slot, pointer.Address == 0); name == "" {
-		target := pointer.Address
-		if pointer.Indirect || target == 0 && w.isFilled(slot) {
-			target, _ = w.p.Relocations().Pointer(slot)
-		}
-		if target != 0 {
-			name = w.describeTarget(target)
-		}
-	}
-	name, _, _ = strings.Cut(name, "@")
-	w.pointed[slot] = name
 	return name
-}
-
-// describeTarget knows the PLT entry that stands for a personality routine in a program with fixed addresses.
-func (w *frameWriter) describeTarget(address uint64) string {
-	f := w.p.ELF
-	if s := f.SectionAt(address); s != nil && strings.HasPrefix(s.Name, ".plt") {
-		return w.p.Code().Describe(address)
-	}
-	return f.Describe(address)
-}
-
-func (w *frameWriter) isFilled(slot uint64) bool {
-	_, ok := w.p.Relocations().DynamicAt(slot)
-	return ok
-}
-
-// relocatedTo returns the symbol that another file may supply for a slot, or that a linker has yet to put in an empty one, or "".
-func (w *frameWriter) relocatedTo(slot uint64, isEmpty bool) string {
-	relocations := w.p.Relocations()
-	if r, ok := relocations.DynamicAt(slot); ok && r.HasSymbol {
-		return r.SymbolName()
-	}
-	if s := w.p.ELF.SectionAt(slot); s != nil && w.p.ELF.IsObject() {
-		for r := range relocations.Between(s, slot-s.Addr, slot-s.Addr+1) {
-			if r.HasSymbol && (isEmpty || r.Symbol.IsUndefined()) {
-				return r.SymbolName()
-			}
-		}
-	}
-	return ""
 }
