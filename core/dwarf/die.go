@@ -1,9 +1,11 @@
 package dwarf
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -74,7 +76,10 @@ func (d DIE) Values(buf []Value) ([]Value, error) {
 func (d DIE) badValue(index int) error {
 	s := d.Specs[index]
 	if s.Form.Class() == 0 {
-		return d.Unit.errorf(int(d.Offset), "%v has the form %v, which cannot be read", s.Attr, s.Form)
+		return &cursor.Error{
+			Section: d.Unit.File.SectionName(d.Unit.Section), Offset: uint64(d.Offset), Unsupported: s.Form.IsVendors(),
+			Reason: fmt.Sprintf("%v has the form %v, which cannot be read", s.Attr, s.Form),
+		}
 	}
 	return d.Unit.errorf(int(d.Offset), "%v (%v) runs past the end of the unit, %#x", s.Attr, s.Form, d.Unit.End)
 }

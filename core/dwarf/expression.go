@@ -82,7 +82,8 @@ func (o *Operations) Next() bool {
 	o.Code = Opcode(o.c.U8())
 	op := &operations[o.Code]
 	if op.name == "" {
-		o.c.Failf("the operation %#x is unknown", uint8(o.Code))
+		const firstOfVendors = 0xe0
+		o.c.Unknownf(o.Code >= firstOfVendors, "the operation %#x is unknown", uint8(o.Code))
 	}
 	o.Args = [2]uint64{}
 	for i, kind := range op.operands {

@@ -42,11 +42,27 @@ func (t Tag) String() string  { return tagNames.name("DW_TAG_", uint16(t)) }
 func (a Attr) String() string { return attrNames.name("DW_AT_", uint16(a)) }
 func (f Form) String() string { return formNames.name("DW_FORM_", uint16(f)) }
 
+// IsVendors reports whether a tag is in the range in which each vendor has meanings of its own.
+func (t Tag) IsVendors() bool { return t >= 0x4080 }
+
+// IsVendors reports whether an attribute is in the range in which each vendor has meanings of its own.
+func (a Attr) IsVendors() bool { return a >= 0x2000 }
+
+// IsVendors reports whether a form is in the range that GNU and LLVM use for theirs. The standard sets none aside.
+func (f Form) IsVendors() bool { return f >= 0x1f00 && f <= 0x20ff }
+
 // IsReserved reports whether a tag is neither standard nor a vendor's.
 func (t Tag) IsReserved() bool {
-	const firstOfVendors = 0x4080
 	_, known := tagNames.lookup(uint64(t))
-	return !known && t < firstOfVendors
+	return !known && !t.IsVendors()
+}
+
+// AttrName spells one of the unit's attributes. TI's compilers use the numbers that others know as MIPS's.
+func (u *Unit) AttrName(a Attr) string {
+	if a.IsVendors() && strings.HasPrefix(u.Info().Producer, "TI ") {
+		return fmt.Sprintf("DW_AT_%#x", uint16(a))
+	}
+	return a.String()
 }
 
 // ParseTag finds a tag by its name, in any case and with or without "DW_TAG_".

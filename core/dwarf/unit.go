@@ -208,7 +208,8 @@ func (f *File) readHeader(s Section, outer *cursor.Cursor) (*Unit, error) {
 	case UnitTypes, UnitSplitTypes:
 		u.Signature, u.TypeDIE = c.U64(), u.Offset+DIEOffset(c.Uint(int(offsetSize)))
 	default:
-		c.Failf("the unit's type is %#x, not 1 to 6", uint8(u.Type))
+		const firstOfVendors = 0x80
+		c.Unknownf(u.Type >= firstOfVendors, "the unit's type is %#x, not 1 to 6", uint8(u.Type))
 	}
 	if !validAddressSize(u.AddressSize) {
 		c.Failf("the unit's address size is %d, not 2, 4 or 8", u.AddressSize)

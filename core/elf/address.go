@@ -1,8 +1,10 @@
 package elf
 
 import (
+	"cmp"
 	abi "debug/elf"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,16 +23,29 @@ const (
 	maxPrivateSize = 1 << 38
 )
 
+// largeZeros is the size from which a section without bytes is placed after all others.
+const largeZeros = 64 << 10
+
+// placeSections keeps code, data and unwind tables within reach of each other's 32-bit distances, however large .bss is.
 func (f *File) placeSections() {
-	next := uint64(privateBase)
 	f.loaded = make([]*Section, 0, len(f.Sections))
+	var last []*Section
 	for i := range f.Sections {
 		s := &f.Sections[i]
-		if s.isMap = f.Machine == abi.EM_BPF && s.Name == ".jumptables"; s.IsLoaded() {
-			s.Addr = AlignUp(next, min(max(s.Align, privateGap), maxPrivateAlign))
-			next = s.Addr + min(s.StoredSize, maxPrivateSize) + privateGap
+		switch s.isMap = f.Machine == abi.EM_BPF && s.Name == ".jumptables"; {
+		case !s.IsLoaded():
+		case s.Type == abi.SHT_NOBITS && !s.IsCode() && s.StoredSize >= largeZeros:
+			last = append(last, s)
+		default:
 			f.loaded = append(f.loaded, s)
 		}
+	}
+	slices.SortStableFunc(last, func(a, b *Section) int { return cmp.Compare(a.StoredSize, b.StoredSize) })
+	f.loaded = append(f.loaded, last...)
+	next := uint64(privateBase)
+	for _, s := range f.loaded {
+		s.Addr = AlignUp(next, min(max(s.Align, privateGap), maxPrivateAlign))
+		next = s.Addr + min(s.StoredSize, maxPrivateSize) + privateGap
 	}
 }
 

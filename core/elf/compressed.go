@@ -81,7 +81,9 @@ func (s *Section) decompress(stored []byte) ([]byte, error) {
 		ratio = maxZstdRatio
 		stream, err = zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1))
 	default:
-		return nil, Damagef(s.Label, "the compression type is %d; the known ones are 1 (zlib) and 2 (zstd)", uint32(header.Method))
+		unknown := Damagef(s.Label, "the compression type is %d; the known ones are 1 (zlib) and 2 (zstd)", uint32(header.Method))
+		unknown.Unsupported = header.Method >= abi.COMPRESS_LOOS && header.Method <= abi.COMPRESS_HIPROC
+		return nil, unknown
 	}
 	if err != nil {
 		return nil, Damagef(s.Label, "it cannot be decompressed: %v", err)

@@ -4,6 +4,7 @@ package elf
 
 import (
 	abi "debug/elf"
+	"errors"
 	"fmt"
 
 	"github.com/elfwright/elfwright/core/internal/cursor"
@@ -55,8 +56,10 @@ type File struct {
 	loadSegments, furthestSegments []*Segment
 	byName                         map[string]*Section
 
-	dynamic     work.Lazy[Dynamic]
-	symbolIndex work.Lazy[SymbolIndex]
+	dynamic              work.Lazy[Dynamic]
+	symbolIndex          work.Lazy[SymbolIndex]
+	debugSections        work.Lazy[DebugSections]
+	hasLoader, isSolaris work.Lazy[bool]
 	// byNumber has the code sections of an object, and then the others.
 	byNumber work.Lazy[[2]sectionsByNumber]
 }
@@ -64,13 +67,18 @@ type File struct {
 // Damage is a fault in the file's structure.
 type Damage struct {
 	Where, Detail string
+	// Unsupported means that the file uses an extension that we do not know, and may well be sound.
+	Unsupported bool
 }
+
+// Is makes an unsupported extension match errors.ErrUnsupported.
+func (d *Damage) Is(target error) bool { return d.Unsupported && target == errors.ErrUnsupported }
 
 func (d *Damage) Error() string { return d.Where + ": " + d.Detail }
 
 // Damagef describes a fault at a place.
 func Damagef(where, format string, args ...any) *Damage {
-	return &Damage{where, fmt.Sprintf(format, args...)}
+	return &Damage{Where: where, Detail: fmt.Sprintf(format, args...)}
 }
 
 func (f *File) damagef(where, format string, args ...any) {

@@ -42,7 +42,8 @@ func (f *File) DynamicTables() []DynamicTable {
 	var tables []DynamicTable
 	for _, t := range kinds {
 		var present bool
-		if t.Addr, present = d.Value(t.Tag); !present {
+		isAndroids := t.Type == TypeAndroidREL || t.Type == TypeAndroidRELA || t.Type == TypeAndroidRELR
+		if t.Addr, present = d.Value(t.Tag); !present || isAndroids && !f.MayBeAndroid() {
 			continue
 		}
 		if t.Size = d.values[t.SizeTag]; t.SizeTag == abi.DT_NULL {

@@ -64,6 +64,7 @@ var sectionTypeNames = []processorName{
 
 var segmentTypeNames = []processorName{
 	{0, 0x6474e554, "GNU_SFRAME"},
+	{0, uint32(SegmentSolarisUnwind), "SUNW_UNWIND"},
 	{abi.EM_ARM, 0x70000001, "ARM_EXIDX"},
 	{abi.EM_AARCH64, 0x70000002, "AARCH64_MEMTAG_MTE"},
 	{abi.EM_RISCV, 0x70000003, "RISCV_ATTRIBUTES"},

@@ -94,7 +94,7 @@ func readSymbolTable(s *Section) *SymbolTable {
 	}
 	if names := s.Linked(); names != nil && names.Type == abi.SHT_STRTAB {
 		t.names = read(names)
-	} else {
+	} else if t.count > 1 { // the null symbol has no name
 		t.Damage = append(t.Damage, Damagef(s.Label, "its names are in section %d of %d, which is not a string table", s.Link, len(f.Sections)))
 	}
 	if extended := f.SectionOfType(abi.SHT_SYMTAB_SHNDX); extended != nil && extended.Linked() == s {

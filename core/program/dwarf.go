@@ -3,12 +3,13 @@ package program
 import (
 	"bytes"
 	abi "debug/elf"
+	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/reloc"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -46,7 +47,7 @@ func (p *Program) openDebug() *Debug {
 		d.findDebugFile()
 	}
 	h := d.Holder
-	d.Unrelocated = h.ELF.IsObject() && !slices.ContainsFunc(h.debugSections().all, h.IsRelocated)
+	d.Unrelocated = h.ELF.IsObject() && !slices.ContainsFunc(h.ELF.DebugSections().All, h.IsRelocated)
 	config := dwarf.Config{
 		Split:     !h.hasDebug(".debug_info") && h.hasDebug(".debug_info.dwo"),
 		Alternate: d.findAlternate, FindSplit: d.findSplit,
@@ -109,52 +110,56 @@ func (d *Debug) Address(address uint64) elf.Address {
 	return d.program.ELF.Address(address)
 }
 
+// firstCode is the address below which a linker leaves discarded code. A table of vectors that starts firmware at 0 is below it too.
 func firstCode(f *elf.File) uint64 {
 	for _, s := range f.Loaded() {
-		if s.IsCode() {
+		if !s.IsCode() {
+			continue
+		} else if s.Addr != 0 {
 			return s.Addr
 		}
+		if first := symbolAtZero(f); first.Type() == abi.STT_OBJECT {
+			return first.Size
+		}
+		break
 	}
 	return 0
+}
+
+func symbolAtZero(f *elf.File) elf.Symbol {
+	if s := f.SectionAt(0); s != nil && s.IsCode() {
+		if cover, ok := f.SymbolIndex().Find(0); ok {
+			return f.SymbolIndex().Table.At(cover.Index)
+		}
+	}
+	return elf.Symbol{}
+}
+
+// sizeAtZero is the size of the function at address 0, or 0 if none is known. Discarded functions claim that address too.
+func sizeAtZero(f *elf.File) uint64 { return symbolAtZero(f).Size }
+
+// Unread says why an analysis does not get a section whole and relocated, or returns nil.
+func (p *Program) Unread(s *elf.Section) error {
+	if _, err := s.Data(); err != nil {
+		return err
+	}
+	if r := p.Relocations().Unapplied(s); r != nil {
+		return &elf.Damage{
+			Where: s.Label, Unsupported: r.Type.Operand == reloc.Uncomputed,
+			Detail: fmt.Sprintf("%s (%s) cannot be applied, so what is read from the section may be wrong", r.Name(), r.Type.Name),
+		}
+	}
+	return nil
 }
 
 // IsRelocated reports whether any static relocation applies to a section.
 func (p *Program) IsRelocated(s *elf.Section) bool { return len(p.Relocations().For(s)) > 0 }
 
-type debugSections struct {
-	all []*elf.Section
-	// byName has the plain name of each, as in ".debug_info".
-	byName map[string][]*elf.Section
-}
-
-// earlyDebugPrefix marks the sections of an object that gcc -flto has yet to compile.
-const earlyDebugPrefix = ".gnu.debuglto_"
-
-func (p *Program) debugSections() *debugSections {
-	return once(p, func() *debugSections {
-		found := &debugSections{byName: map[string][]*elf.Section{}}
-		early := p.ELF.Section(".debug_info") == nil
-		for i := range p.ELF.Sections {
-			s := &p.ELF.Sections[i]
-			name, isEarly := strings.CutPrefix(s.Name, earlyDebugPrefix)
-			if !s.IsDebug() || !s.HasBytes() || isEarly && !early {
-				continue
-			}
-			name = strings.Replace(name, ".zdebug", ".debug", 1)
-			// Offsets count in the one section outside any group, so it comes first.
-			at := len(found.byName[name])
-			if at > 0 && s.Flags&abi.SHF_GROUP == 0 && found.byName[name][0].Flags&abi.SHF_GROUP != 0 {
-				at = 0
-			}
-			found.all, found.byName[name] = append(found.all, s), slices.Insert(found.byName[name], at, s)
-		}
-		return found
-	})
-}
-
 // DebugSections returns the sections that have a name such as ".debug_info", under any
 // of its spellings. An object has one more for each type unit.
-func (p *Program) DebugSections(name string) []*elf.Section { return p.debugSections().byName[name] }
+func (p *Program) DebugSections(name string) []*elf.Section {
+	return p.ELF.DebugSections().ByName[name]
+}
 
 func (p *Program) hasDebug(name string) bool { return len(p.DebugSections(name)) > 0 }
 

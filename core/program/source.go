@@ -39,6 +39,6 @@ func (p *Program) ABI() types.ABI {
 func (p *Program) Symbolizer() *symbolize.Index {
 	return once(p, func() *symbolize.Index {
 		p.DWARF().Prefetch(dwarf.Info, dwarf.Line, dwarf.Str, dwarf.Abbrevs, dwarf.RngLists)
-		return symbolize.New(p.DWARF().File, p.Env)
+		return symbolize.New(p.DWARF().File, sizeAtZero(p.DWARF().Holder.ELF), p.Env)
 	})
 }

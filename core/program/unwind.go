@@ -3,6 +3,7 @@ package program
 import (
 	abi "debug/elf"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/dwarf"
@@ -18,6 +19,8 @@ type Frames struct {
 	Index *unwind.Index
 	// IndexDamage is what kept Index from being read to its end.
 	IndexDamage error
+	// Unread says which sections could not be read or relocated whole.
+	Unread []error
 }
 
 // Frames returns the file's call-frame information.
@@ -39,6 +42,7 @@ func (p *Program) readFrames() *Frames {
 	for i := range f.Sections {
 		if s := &f.Sections[i]; s.Name == ".eh_frame" && s.HasBytes() {
 			add(unwind.ReadEHFrame, p.unwindSection(s))
+			frames.Unread = append(frames.Unread, p.Unread(s))
 		}
 	}
 	if index := frames.Index; len(frames.Tables) == 0 && index != nil {
@@ -52,8 +56,10 @@ func (p *Program) readFrames() *Frames {
 				target.CodeBase = target.CodeStart
 			}
 			add(unwind.ReadDebugFrame, p.unwindSection(s))
+			frames.Unread = append(frames.Unread, p.Unread(s))
 		}
 	}
+	frames.Unread = slices.DeleteFunc(frames.Unread, func(err error) bool { return err == nil })
 	return frames
 }
 
@@ -123,6 +129,12 @@ func (p *Program) unwindSection(s *elf.Section) unwind.Section {
 func (p *Program) unwindTarget() unwind.Target {
 	f := p.ELF
 	target := unwind.Target{Order: f.Order, AddressSize: f.WordSize, Machine: p.Registers(), CodeStart: firstCode(f), Meter: p.Env.Meter}
+	if s := f.SectionAt(0); s != nil && s.IsCode() {
+		target.StartsAtZero = func(size uint64) bool {
+			known := sizeAtZero(f)
+			return size > 0 && target.CodeStart == 0 && (known == 0 || size == known)
+		}
+	}
 	if f.Machine == abi.EM_386 {
 		target.DataBase, _ = f.Dynamic().Value(abi.DT_PLTGOT)
 	}

@@ -23,7 +23,7 @@ func (p Placement) of(s *elf.Section) uint64 {
 	if p == Shown {
 		return s.Base
 	}
-	return s.Addr
+	return s.Addr + s.JoinedOffset()
 }
 
 // layout holds the addresses, other than symbols', that formulas use.

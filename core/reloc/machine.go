@@ -30,6 +30,10 @@ type definition struct {
 	relative, authRelative uint32
 	// blockBias is subtracted from offsets in a TLS block, so that a signed field reaches more of it.
 	blockBias uint64
+	// tableBias is how far past the start of a table its base register points, for the same reason. That may be past the image's end.
+	tableBias uint64
+	// addend finds a RELA entry's addend, on a machine that keeps some of it in the word at the place.
+	addend func(r *Relocation, stored int64) (addend int64, known bool)
 	// littleCode means that instructions are little-endian whatever the data is.
 	littleCode bool
 	// composes means that several relocations of one place form a single expression.
@@ -92,6 +96,14 @@ func definitionOf(target Target) definition {
 		return msp430()
 	case abi.EM_QDSP6:
 		return hexagon()
+	case abi.EM_68K:
+		return m68k()
+	case abi.EM_SH:
+		return superH()
+	case abi.EM_PARISC:
+		return paRISC()
+	case abi.EM_ARC_COMPACT, abi.EM_ARC_COMPACT2:
+		return arc()
 	}
 	return definition{types: []Type{{0, "R_NONE", marker, nil}}}
 }
@@ -174,6 +186,12 @@ func (t *Type) IsKnown() bool { return !strings.Contains(t.Name, unknownPrefix) 
 
 // Composes reports whether several relocations of one place may form a single expression.
 func (m *Machine) Composes() bool { return m.composes }
+
+// TableBias is how far past the start of its table a TOC or global pointer lies.
+func (m *Machine) TableBias() uint64 { return m.tableBias }
+
+// KnowsEveryType reports whether a type that we do not know is in no ABI of this machine.
+func (m *Machine) KnowsEveryType() bool { return m.linker != nil }
 
 // IsOftenUnapplied reports whether common readers skip this machine's debug relocations.
 func (m *Machine) IsOftenUnapplied() bool { return m.oftenUnapplied }

@@ -6,6 +6,7 @@ func ppc32() definition {
 	return definition{
 		prefix:    "R_PPC_",
 		relative:  22,
+		tableBias: 0x8000,
 		blockBias: 0x8000,
 		types: append(ppcCommon(), []Type{
 			{23, "LOCAL24PC", pcRelative, ppcBranch(26)},

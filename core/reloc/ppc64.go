@@ -9,6 +9,7 @@ func ppc64() definition {
 		prefix:    "R_PPC64_",
 		namesGOT:  true,
 		relative:  22,
+		tableBias: 0x8000,
 		blockBias: 0x8000,
 		types: append(ppcCommon(), []Type{
 			{38, "ADDR64", absolute, word64},

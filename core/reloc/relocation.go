@@ -96,6 +96,10 @@ func (t *Table) resolve(c *contents, index int, r *Relocation) {
 		if at := r.Stored(); at != nil {
 			r.Addend, r.HasAddend = t.set.Machine.Load(r.Type.Field, at), true
 		}
+	} else if m := t.set.Machine; m.addend != nil && r.Type.Operand.TakesAddend() {
+		if at := r.Stored(); at != nil {
+			r.Addend, r.HasAddend = m.addend(r, m.Load(r.Type.Field, at))
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ func riscv() definition {
 		prefix:     "R_RISCV_",
 		pairs:      true,
 		relative:   3,
+		tableBias:  0x800,
 		blockBias:  0x800,
 		littleCode: true,
 		other:      riscvCustom,

@@ -31,7 +31,13 @@ type Set struct {
 type patchedSection struct {
 	tables  []*Table
 	index   work.Lazy[placeIndex]
-	applied work.Lazy[[]byte]
+	applied work.Lazy[appliedSection]
+}
+
+type appliedSection struct {
+	data []byte
+	// skipped is the first relocation that could not be applied, or nil.
+	skipped *Relocation
 }
 
 // Read finds a file's tables, without reading them.
@@ -46,10 +52,7 @@ func Read(f *elf.File, m *Machine) *Set {
 	for _, tagged := range f.DynamicTables() {
 		if tagged.Size > 0 && !slices.ContainsFunc(s.Tables, func(t *Table) bool { return t.Overlaps(tagged) }) {
 			section := &elf.Section{}
-			f.Infer(section, elf.TagName(f.Machine, tagged.Tag), tagged.Type, tagged.Addr, tagged.Size)
-			if symbols := f.SectionOfType(abi.SHT_DYNSYM); symbols != nil {
-				section.Link = uint32(symbols.Index)
-			}
+			f.Infer(section, f.TagName(tagged.Tag), tagged.Type, tagged.Addr, tagged.Size)
 			s.add(newTable(s, section, formatOf(f, tagged.Type)))
 		}
 	}
@@ -95,13 +98,29 @@ func (s *Set) For(section *elf.Section) []*Table {
 // an object, relocated on the private addresses. What could not be applied, such
 // as a reference to the GOT, stays as it was; `check` reports that, and damage.
 func (s *Set) Contents(section *elf.Section) []byte {
-	if p := s.patched[section]; p != nil && s.File.IsObject() {
-		return *p.applied.Get(func() *[]byte {
-			data, _ := s.Apply(section, Private)
-			return &data
-		})
+	if applied := s.applied(section); applied != nil {
+		return applied.data
 	}
 	return section.Bytes()
+}
+
+// Unapplied returns the first relocation that Contents had to leave, or nil.
+func (s *Set) Unapplied(section *elf.Section) *Relocation {
+	if applied := s.applied(section); applied != nil {
+		return applied.skipped
+	}
+	return nil
+}
+
+func (s *Set) applied(section *elf.Section) *appliedSection {
+	p := s.patched[section]
+	if p == nil || !s.File.IsObject() {
+		return nil
+	}
+	return p.applied.Get(func() *appliedSection {
+		data, skipped := s.Apply(section, Private)
+		return &appliedSection{data, skipped}
+	})
 }
 
 // Unrecognised describes each section that is named like a relocation table but has a type that we cannot read.

@@ -86,7 +86,9 @@ func formatOf(f *elf.File, kind abi.SectionType) Format {
 	case elf.TypeCREL:
 		return CREL
 	case elf.TypeAndroidREL, elf.TypeAndroidRELA:
-		return Android
+		if f.MayBeAndroid() {
+			return Android
+		}
 	}
 	return ""
 }
@@ -122,6 +124,10 @@ func (t *Table) read() *contents { return t.contents.Get(t.readContents) }
 func (t *Table) readContents() *contents {
 	data, err := t.Section.Data()
 	c := &contents{entrySize: t.EntrySize(), symbols: t.Section.Linked().SymbolTable(), damage: err}
+	// The loader takes the symbols from DT_SYMTAB, so tools such as Android's relocation_packer leave sh_link 0.
+	if t.Kind == Dynamic && t.Section.Link == 0 {
+		c.symbols = t.set.File.DynamicSymbols()
+	}
 	if c.entrySize > 0 && len(data)%c.entrySize != 0 && err == nil {
 		c.damage = elf.Damagef(t.Section.Label, "its size, %d, is no multiple of an entry's, %d", len(data), c.entrySize)
 	}

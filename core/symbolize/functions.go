@@ -42,7 +42,10 @@ func (u *unit) readFunctions() *functions {
 			continue
 		}
 		var err error
-		if ranges, err = w.Ranges(ranges[:0]); len(ranges) > 0 {
+		ranges, err = w.Ranges(ranges[:0])
+		if w.Tag == dwarf.TagSubprogram && u.isDiscarded(ranges) {
+			w.SkipChildren()
+		} else if len(ranges) > 0 {
 			c.add(len(f.nodes), ranges...)
 			f.nodes = append(f.nodes, node{w.Offset, open, int32(w.Depth)})
 			open = int32(len(f.nodes) - 1)
@@ -52,4 +55,9 @@ func (u *unit) readFunctions() *functions {
 	u.File.Budget.Need("a unit's functions", uint64(len(f.nodes))*nodeFootprint)
 	f.spans, f.damage = c.settle(), cmp.Or(f.damage, w.Err())
 	return f
+}
+
+// isDiscarded recognises a function that the linker has left at address 0, where firmware has another.
+func (u *unit) isDiscarded(ranges []dwarf.Range) bool {
+	return u.sizeAtZero != 0 && len(ranges) > 0 && ranges[0].Low == 0 && ranges[0].High != u.sizeAtZero
 }

@@ -42,7 +42,7 @@ func (u *unit) readLines() *lines {
 		return l
 	}
 	l.paths = make([]atomic.Pointer[string], len(l.table.Files))
-	var c claims
+	c := claims{doubtsZero: true, sizeAtZero: u.sizeAtZero}
 	// Most rows take over two bytes, so the marks seldom outgrow this.
 	marks := make([]mark, 0, (l.table.End-l.table.Offset)/(2*rowsPerMark))
 	total := 0

@@ -14,12 +14,25 @@ type claims struct {
 	lows   []uint64
 	highs  []uint64
 	owners []int32
+	// doubtsZero makes a range that starts at address 0 yield to all others, unless it ends at sizeAtZero.
+	// Linkers leave discarded code at 0, where firmware has real code too.
+	doubtsZero bool
+	sizeAtZero uint64
 }
+
+// yielding is subtracted from an owner to rank it below all others.
+const yielding = 1 << 30
 
 func (c *claims) add(owner int, ranges ...dwarf.Range) {
 	for _, r := range ranges {
 		if !r.Dead && r.Low < r.High {
-			c.lows, c.highs, c.owners = append(c.lows, r.Low), append(c.highs, r.High), append(c.owners, int32(owner))
+			rank := int32(owner)
+			if r.Low == 0 && c.doubtsZero && r.High != c.sizeAtZero {
+				if rank -= yielding; r.High < c.sizeAtZero {
+					continue // real code there would cover the whole function
+				}
+			}
+			c.lows, c.highs, c.owners = append(c.lows, r.Low), append(c.highs, r.High), append(c.owners, rank)
 		}
 	}
 }
@@ -37,7 +50,7 @@ func (s *spans) find(address uint64) (owner int, ok bool) {
 	if i == 0 {
 		return 0, false
 	}
-	return int(s.owners[i-1]), s.owners[i-1] != nobody
+	return int(s.owners[i-1] & (yielding - 1)), s.owners[i-1] != nobody
 }
 
 func (s *spans) begin(start uint64, owner int32) {

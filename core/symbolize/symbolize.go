@@ -37,13 +37,14 @@ type Index struct {
 
 type unit struct {
 	*dwarf.Unit
-	lines     func() *lines
-	functions func() *functions
+	sizeAtZero uint64
+	lines      func() *lines
+	functions  func() *functions
 }
 
 // New finds which unit has which addresses: from .debug_aranges, or else from
-// the unit's root, or else from its line table.
-func New(file *dwarf.File, env work.Env) *Index {
+// the unit's root, or else from its line table. sizeAtZero is the size of the function at address 0, if one is known.
+func New(file *dwarf.File, sizeAtZero uint64, env work.Env) *Index {
 	all := file.Units()
 	x := &Index{units: make([]unit, len(all))}
 	if damage := file.HeaderErrors(); len(damage) > 0 {
@@ -59,12 +60,13 @@ func New(file *dwarf.File, env work.Env) *Index {
 	damage := make([]error, len(all))
 	env.Each("", len(all), func(_, i int) {
 		u := &x.units[len(all)-1-i]
-		u.Unit, u.lines, u.functions = all[i], work.Once(u.readLines), work.Once(u.readFunctions)
+		u.Unit, u.sizeAtZero = all[i], sizeAtZero
+		u.lines, u.functions = work.Once(u.readLines), work.Once(u.readFunctions)
 		if len(ranges[i]) == 0 && !u.IsTypeUnit() {
 			ranges[i], damage[i] = u.ownRanges()
 		}
 	})
-	var c claims
+	c := claims{doubtsZero: true, sizeAtZero: sizeAtZero}
 	for i := range all {
 		c.add(len(all)-1-i, ranges[i]...)
 		x.damage = cmp.Or(x.damage, damage[i])

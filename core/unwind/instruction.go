@@ -60,7 +60,9 @@ func (r *Rows) step() {
 		r.restore(uint16(op & 0x3f))
 	default:
 		if op != opNop && !r.stepCFA(op) && !r.stepState(op) && !r.stepLocation(op) && !r.stepRegister(op) {
-			d.Failf("call-frame instruction %#02x is unknown on this machine", op)
+			// The unwinder that reads .eh_frame aborts on what it does not know. A vendor's debugger may know more.
+			const firstOfVendors = 0x1c
+			d.Unknownf(op >= firstOfVendors && r.cie.table.Debug, "call-frame instruction %#02x is unknown on this machine", op)
 		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 
 // Machine is what an ABI adds to call-frame information. The zero value knows no register's name.
 type Machine struct {
+	// HasModeBit means that the low bit of a code address only selects the instruction set. Some assemblers leave it in an FDE.
+	HasModeBit bool
 	// SignsReturns means that opcode 0x2d toggles Row.Signing.
 	SignsReturns bool
 	// RegisterWindows means that opcode 0x2d saves a register window.
@@ -81,7 +83,7 @@ func AArch64() Machine {
 
 // ARM is 32-bit Arm.
 func ARM() Machine {
-	return Machine{banks: []bank{
+	return Machine{HasModeBit: true, banks: []bank{
 		numbered(0, "r", 0, 13), listed(13, "sp lr pc"), numbered(64, "s", 0, 32),
 		listed(143, "ra_auth_code"), numbered(256, "d", 0, 32),
 	}}

@@ -142,14 +142,21 @@ func (t *Table) readCIE(e *entry) *CIE {
 		if !t.intact(&data) {
 			return nil
 		}
-	} else if !c.readAugmentation(d, letters) {
-		d.Failf("augmentation %q is unknown, and has no z to give its length", c.Augmentation)
+	} else if !isArmCompilers(letters) && !c.readAugmentation(d, letters) {
+		// A name of printable letters is some vendor's.
+		isName := !strings.ContainsFunc(letters, func(r rune) bool { return r < ' ' || r > '~' })
+		d.Unknownf(isName, "augmentation %q is unknown, and has no z to give its length", c.Augmentation)
 	}
 	c.evaluateInitial(d)
 	if !t.intact(d) {
 		return nil
 	}
 	return c
+}
+
+// isArmCompilers recognises armcc's augmentation, which adds no data. Without the "+", its offsets do not have the standard's meaning.
+func isArmCompilers(augmentation string) bool {
+	return strings.HasPrefix(augmentation, "armcc") && strings.Contains(augmentation, "+")
 }
 
 func (c *CIE) readSizes(d *decoder) {
@@ -195,10 +202,11 @@ func (t *Table) readFDE(e *entry, c *CIE) {
 	size := d.wrap(d.number(c.AddressEncoding))
 	if t.Debug {
 		f.Start += t.Target.CodeBase
-		f.Dead = f.Start < t.Target.CodeStart || f.Start >= d.wrap(math.MaxUint64-1)
-	} else {
-		f.Dead = f.Start == 0
 	}
+	if t.Target.Machine.HasModeBit && !c.Signal && f.Start < d.wrap(math.MaxUint64-1) {
+		f.Start &^= 1
+	}
+	f.Dead = t.isDead(f.Start, size) || t.Debug && f.Start >= d.wrap(math.MaxUint64-1)
 	if f.End = f.Start; !f.Dead {
 		if size > d.wrap(math.MaxUint64)-f.Start {
 			d.Failf("the FDE at %#x covers %#x bytes, which runs past the highest address", e.offset, size)
@@ -219,4 +227,15 @@ func (t *Table) readFDE(e *entry, c *CIE) {
 	if t.intact(d) {
 		t.FDEs = append(t.FDEs, f)
 	}
+}
+
+// isDead recognises what a linker leaves of a discarded function: address 0 or, in .debug_frame, a bare addend.
+// Firmware may have a real function at 0 too, which only its size tells apart.
+func (t *Table) isDead(start, size uint64) bool {
+	if start != 0 || t.Target.StartsAtZero == nil {
+		return start == 0 && !t.Debug || t.Debug && start < t.Target.CodeStart
+	}
+	isLive := !t.coversZero && t.Target.StartsAtZero(size)
+	t.coversZero = t.coversZero || isLive
+	return !isLive
 }

@@ -32,6 +32,8 @@ type Target struct {
 	// CodeStart is the lowest address of code. Linkers leave the .debug_frame
 	// entries of discarded functions at 0 or at a bare addend, which is below it.
 	CodeStart uint64
+	// StartsAtZero is set if address 0 is in code. It reports whether the function there may have a size.
+	StartsAtZero func(size uint64) bool
 	// CodeBase is added to the addresses in .debug_frame, for an object that gives bare offsets in its only code section.
 	CodeBase uint64
 	Meter    *work.Meter
@@ -117,6 +119,8 @@ type Table struct {
 
 	// lsdas holds the address of every LSDA, sorted: one ends where the next begins.
 	lsdas []uint64
+	// coversZero means that an FDE at address 0 has been taken for live.
+	coversZero bool
 }
 
 // Find returns the FDE that covers an address, or nil. Of overlapping FDEs it

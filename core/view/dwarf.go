@@ -65,14 +65,14 @@ func noteDebug(problems *Problems, d *program.Debug) {
 	}
 	for kind := range dwarf.SectionCount {
 		for _, s := range d.Holder.DebugSections(d.SectionName(kind)) {
+			// Reading the other sections just to see whether they can be read would cost more than many a reply.
 			if _, err := s.Readable(); err != nil || kind == dwarf.Info {
-				_, err = s.Data()
-				problems.Note(err)
+				problems.Note(d.Holder.Unread(s))
 			}
 		}
 	}
 	problems.Note(d.HeaderErrors()...)
-	if units := d.Units(); len(units) > 0 && units[0].CollapsedName().Valid() {
+	if units := d.Units(); len(units) > 0 && len(problems.Problems) == 0 && units[0].CollapsedName().Valid() {
 		problems.Notef("every name is the same string, because the debug relocations were lost: `check` says more")
 	}
 	if len(d.Units()) == 0 && len(problems.Problems) == 0 {

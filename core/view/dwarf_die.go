@@ -117,7 +117,7 @@ func (m *dieMaker) make(row int, w *dwarf.Walker) *DIE {
 	clear(m.row.Attributes)
 	for i, v := range values {
 		a, start := &m.row.Attributes[i], len(m.text)
-		a.Name, a.Form = v.Attr.String(), v.Form.String()
+		a.Name, a.Form = w.Unit.AttrName(v.Attr), v.Form.String()
 		if err := m.decode(w.DIE, v, a); err != nil {
 			a.Problem = err.Error()
 		}

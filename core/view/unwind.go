@@ -96,12 +96,18 @@ func Unwind(p *program.Program, request *UnwindRequest) (_ *List[FDE], err error
 	})
 	noteHeaders(&list.Problems, p.ELF)
 	list.Note(frames.IndexDamage)
-	for _, t := range tables {
-		list.Note(t.Damage...)
+	unread := slices.Clone(frames.Unread)
+	if holder := p.DebugHolder(); holder != p {
+		unread = append(unread, holder.Frames().Unread...)
 	}
-	if total == 0 && request.Function != "" && len(tables) > 0 {
+	for _, t := range tables {
+		unread = append(unread, t.Damage...)
+	}
+	switch list.Note(unread...); {
+	case total > 0 || len(unread) > 0:
+	case request.Function != "" && len(tables) > 0:
 		list.Notef("no FDE covers %s", request.Function)
-	} else if total == 0 {
+	default:
 		list.Notef("the file has no FDEs in .eh_frame, .debug_frame, .ARM.exidx or .sframe")
 	}
 	return list, nil

@@ -5,6 +5,7 @@ package cursor
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"unsafe"
 )
@@ -14,7 +15,12 @@ type Error struct {
 	Section string
 	Offset  uint64
 	Reason  string
+	// Unsupported means that the bytes use an extension that we do not know, and may well be sound.
+	Unsupported bool
 }
+
+// Is makes an unsupported extension match errors.ErrUnsupported.
+func (e *Error) Is(target error) bool { return e.Unsupported && target == errors.ErrUnsupported }
 
 func (e *Error) Error() string {
 	return fmt.Sprintf("%s+%#x: %s", e.Section, e.Offset, e.Reason)
@@ -57,8 +63,16 @@ func (c *Cursor) Err() error {
 // Failf records damage at the current position, unless there is an earlier error.
 func (c *Cursor) Failf(format string, args ...any) {
 	if c.err == nil {
-		c.err = &Error{c.section, c.Pos(), fmt.Sprintf(format, args...)}
+		c.err = &Error{Section: c.section, Offset: c.Pos(), Reason: fmt.Sprintf(format, args...)}
 		c.data = c.data[:c.pos]
+	}
+}
+
+// Unknownf is Failf for a code that we cannot read past. If the format leaves the code to vendors, the error is no damage.
+func (c *Cursor) Unknownf(isVendors bool, format string, args ...any) {
+	if c.err == nil {
+		c.Failf(format, args...)
+		c.err.Unsupported = isVendors
 	}
 }
 

@@ -45,7 +45,9 @@ func (u *unit) allowsForm(attr dwarf.Attr, form dwarf.Form) bool {
 	if u.IsList(dwarf.Value{Form: form}) {
 		class |= dwarf.ClassOffset
 	}
-	return form == dwarf.FormIndirect || class&allowedClasses(attr) != 0
+	// TI, for one, gives the number of DW_AT_MIPS_linkage_name to a column.
+	isVendors := attr.IsVendors() || form.IsVendors() && class == 0
+	return isVendors || form == dwarf.FormIndirect || class&allowedClasses(attr) != 0
 }
 
 // allowedClasses follows table 7.5 of DWARF 5, for the attributes that readers depend on.
@@ -55,7 +57,7 @@ func allowedClasses(attr dwarf.Attr) dwarf.Class {
 		return dwarf.ClassBlock | dwarf.ClassOffset | dwarf.ClassConstant
 	case dwarf.AttrStringLength:
 		return dwarf.ClassBlock | dwarf.ClassOffset | dwarf.ClassReference
-	case dwarf.AttrName, dwarf.AttrLinkageName, dwarf.AttrMIPSLinkageName, dwarf.AttrCompDir, dwarf.AttrProducer, dwarf.AttrDwoName, dwarf.AttrGNUDwoName:
+	case dwarf.AttrName, dwarf.AttrLinkageName, dwarf.AttrCompDir, dwarf.AttrProducer, dwarf.AttrDwoName:
 		return dwarf.ClassString
 	case dwarf.AttrSibling, dwarf.AttrType, dwarf.AttrSpecification, dwarf.AttrAbstractOrigin, dwarf.AttrImport,
 		dwarf.AttrContainingType, dwarf.AttrCallOrigin, dwarf.AttrSignature, dwarf.AttrDiscr:

@@ -1,6 +1,8 @@
 package dwarfrules
 
 import (
+	abi "debug/elf"
+
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/finding"
 )
@@ -36,11 +38,19 @@ func (c *checker) checkAranges(out *finding.Collector) {
 		}
 		set := rangeSet(dwarf.Merged(sortLive(listed[i])))
 		for _, code := range r.code {
+			if c.hasUnrelaxedSize(r.unit) {
+				code.High = code.Low + 1
+			}
 			if !c.coversAllButPadding(set, code) && !c.mayBeDead(code.Low) {
 				r.at(badAranges, u.Offset, ".debug_aranges lacks some of the unit's range %v", c.span(code))
 			}
 		}
 	}
+}
+
+// hasUnrelaxedSize allows for GNU as, which gives a unit the size that its code had before the linker shortened it.
+func (c *checker) hasUnrelaxedSize(u *unit) bool {
+	return u.language == dwarf.Assembly && (c.elf.Machine == abi.EM_RISCV || c.elf.Machine == abi.EM_LOONGARCH)
 }
 
 // coversAllButPadding allows for Free Pascal, which gives the unit one range and lists each function by itself.

@@ -31,6 +31,8 @@ type checker struct {
 	units []*unit
 	// hasLostUnits and lacksCompanion say that something is unknown, for a reason that has its own finding.
 	hasLostUnits, lacksCompanion bool
+	// hasUnknownValues says that we cannot expand or relocate some section, so that any finding could be our own fault.
+	hasUnknownValues bool
 
 	comparesAddresses bool
 	executable        rangeSet
@@ -81,7 +83,7 @@ func examine(p *program.Program, out *finding.Collector) {
 		c.addFile(u.File, out)
 		c.units = append(c.units, c.state(u))
 	}
-	if len(c.units) == 0 {
+	if len(c.units) == 0 || c.hasUnknownValues {
 		return
 	}
 	if c.checkRelocations(out) {
@@ -108,7 +110,12 @@ func (c *checker) addFile(f *dwarf.File, out *finding.Collector) {
 	c.checkSections(f, out)
 	for _, err := range f.HeaderErrors() {
 		c.hasLostUnits = true
-		reportDamage(out, unitHeader, f, dwarf.Info, err)
+		rule := orUnknown(unitHeader, err)
+		// Microchip's 16-bit machines follow each byte of DWARF with a 0.
+		if c.hasUnknownValues || len(f.Units()) == 0 && !c.elf.IsFamiliar() {
+			rule = unknownExtension
+		}
+		reportDamage(out, rule, f, dwarf.Info, err)
 	}
 	if f.Split {
 		checkPackage(f, dwarf.CUIndex, out)
@@ -128,7 +135,7 @@ func (c *checker) mapCode(out *finding.Collector) {
 		out.Addf(bareAddresses, "", ".debug_info", "the object has %d code sections, and no debug relocations", len(sections))
 	}
 	c.executable = dwarf.Merged(sections)
-	c.comparesAddresses = !c.debug.Unrelocated && !c.debug.Split
+	c.comparesAddresses = !c.debug.Unrelocated && !c.debug.Split && c.elf.IsFamiliar()
 	c.codeAtZero = len(c.executable) > 0 && c.executable[0].Low == 0
 	c.leavesAddends = c.elf.Section(".note.gnu.gold-version") != nil
 }
@@ -177,7 +184,7 @@ func (c *checker) checkUnit(r reporter) {
 		r.checkStringOffsets(c.files[r.File].strLimit)
 	}
 	// Small machines such as AVR have 16-bit addresses in 32-bit files.
-	if size := int(r.AddressSize); size != c.elf.WordSize && size != 2 {
+	if size := int(r.AddressSize); size != c.elf.WordSize && size != 2 && c.elf.IsFamiliar() {
 		r.at(unitHeader, r.Offset, "the unit's address size is %d, and the ELF file's %d", size, c.elf.WordSize)
 	}
 	r.starts, r.data, r.abbrevs = r.newBitset(c.env.Budget), r.File.Data(r.Section), r.Abbrevs().List
@@ -214,6 +221,14 @@ func (c *checker) noteCoverage(lineTables int, out *finding.Collector) {
 	if len(c.files) > 1 {
 		out.Examined(family, fmt.Sprintf("%d companion files", len(c.files)-1))
 	}
+}
+
+// orUnknown chooses the rule for a reader's error, which may be about a vendor's extension and not about damage.
+func orUnknown(rule *finding.Rule, err error) *finding.Rule {
+	if errors.Is(err, errors.ErrUnsupported) {
+		return unknownExtension
+	}
+	return rule
 }
 
 func faultIn(out *finding.Collector, rule *finding.Rule, f *dwarf.File, s dwarf.Section, offset uint64, format string, args ...any) {

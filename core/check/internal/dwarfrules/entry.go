@@ -247,10 +247,10 @@ func isType(tag dwarf.Tag) bool {
 		dwarf.TagRvalueReferenceType, dwarf.TagVolatileType, dwarf.TagRestrictType, dwarf.TagAtomicType, dwarf.TagPtrToMemberType,
 		dwarf.TagUnspecifiedType, dwarf.TagStringType, dwarf.TagSetType, dwarf.TagSubrangeType, dwarf.TagFileType, dwarf.TagPackedType,
 		dwarf.TagInterfaceType, dwarf.TagSharedType, dwarf.TagCoarrayType, dwarf.TagDynamicType, dwarf.TagImmutableType,
-		dwarf.TagTemplateAlias, dwarf.TagTemplateTypeParameter, dwarf.TagThrownType, dwarf.TagLLVMPtrauthType:
+		dwarf.TagTemplateAlias, dwarf.TagTemplateTypeParameter, dwarf.TagThrownType:
 		return true
 	}
-	return false
+	return tag.IsVendors()
 }
 
 // mayComplete reports whether a DIE may have an origin or specification with some tag.
@@ -265,7 +265,7 @@ func mayComplete(tag, origin dwarf.Tag) bool {
 	case dwarf.TagStructureType, dwarf.TagClassType:
 		return origin == dwarf.TagStructureType || origin == dwarf.TagClassType
 	}
-	return origin == tag
+	return origin == tag || tag.IsVendors() || origin.IsVendors()
 }
 
 // checkEntry applies the rules that need all of a DIE's attributes, and opens its scope.

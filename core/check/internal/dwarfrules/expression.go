@@ -37,7 +37,7 @@ func (in *inspector) checkExpression(attr dwarf.Attr, expression []byte, depth i
 		}
 	}
 	if err := ops.Err(); err != nil {
-		in.fault(badExpression, "%v: %v", attr, err)
+		in.fault(orUnknown(badExpression, err), "%v: %v", attr, err)
 	} else if hasBranch {
 		in.checkBranches(attr, expression)
 	}

@@ -37,6 +37,13 @@ var (
 		Origin:   "The file is truncated or damaged, or a relocation cannot be applied.",
 		Remedy:   "See the elf and reloc findings, and build or copy the file again.",
 	})
+	unknownExtension = Rules.Define(finding.Rule{
+		ID: "dwarf/unknown-extension", Severity: finding.Skipped, Unit: "place",
+		Expected: "Elfwright knows the relocation types, unit types, forms and operations that the DWARF uses.",
+		Effect:   "What follows in the same expression or unit went unchecked. With an unknown relocation, all the DWARF did.",
+		Origin:   "A machine that Elfwright does not know, or a code in the range that DWARF leaves to vendors.",
+		Remedy:   "None is needed. For an object, link it and check the result.",
+	})
 	bareAddresses = Rules.Define(finding.Rule{
 		ID: "dwarf/bare-addresses", Severity: finding.Skipped, Unit: "section",
 		Expected: "An object with several code sections has relocations that say which one each address is in.",

@@ -54,6 +54,8 @@ func (in *inspector) closeScopes(depth int) {
 
 func (in *inspector) reportOverlap(earlier, later claim) {
 	switch {
+	case in.language == dwarf.Rust && earlier.Range == later.Range && earlier.die.Name() == later.die.Name():
+		// The state of an async function lists an argument twice: as it was captured, and as a variable that lives across an await.
 	case later.die.Tag == dwarf.TagMember && earlier.die.Tag == dwarf.TagMember:
 		in.about(memberOverlap, later.die, "it starts at %v, and %v ends at %v", bitPosition(later.Low), mention(earlier.die), bitPosition(earlier.High))
 	case earlier.Range != later.Range:
@@ -118,7 +120,7 @@ func (in *inspector) compareRanges(ranges []dwarf.Range, s *scope) {
 		switch {
 		case in.mayBeDead(r.Low):
 		case s.depth == 0:
-			if !in.executable.covers(r) {
+			if !in.executable.covers(r) && !in.hasUnrelaxedSize(in.unit) {
 				in.fault(outsideSection, "its range %v is not within a code section", in.span(r))
 			}
 		case in.die.Tag == dwarf.TagSubprogram:

@@ -1,11 +1,14 @@
 package dwarfrules
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/reloc"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 var uncheckedWithout = map[program.CompanionKind]string{
@@ -29,14 +32,22 @@ func (c *checker) checkCompanions(out *finding.Collector) {
 	}
 }
 
-// checkSections finds what could not be read or relocated, so that `--only dwarf` never passes such a file.
+// checkSections finds what could not be read or relocated, so that the dwarf family by itself never passes such a file.
 func (c *checker) checkSections(f *dwarf.File, out *finding.Collector) {
 	holder := c.debug.HolderOf(f)
 	for kind := range dwarf.SectionCount {
+		report := func(isUnknown bool, offset uint64, format string, args ...any) {
+			rule := unreadableSection
+			if isUnknown {
+				rule, c.hasUnknownValues = unknownExtension, true
+			}
+			faultIn(out, rule, f, kind, offset, format, args...)
+		}
 		for _, s := range holder.DebugSections(f.SectionName(kind)) {
 			if _, err := s.Data(); err != nil {
 				c.hasLostUnits = true
-				faultIn(out, unreadableSection, f, kind, 0, "%v", err)
+				report(errors.Is(err, errors.ErrUnsupported) || errors.As(err, new(*work.OverBudget)), 0, "%v", err)
+				continue
 			}
 			if !holder.ELF.IsObject() {
 				continue
@@ -44,11 +55,15 @@ func (c *checker) checkSections(f *dwarf.File, out *finding.Collector) {
 			set := holder.Relocations()
 			for _, table := range set.For(s) {
 				if err := table.Damage(); err != nil {
-					faultIn(out, unreadableSection, f, kind, 0, "%v", err)
+					report(false, 0, "%v", err)
+				}
+				if set.Unapplied(s) == nil {
+					continue
 				}
 				for r := range table.All() {
 					if !set.CanApply(r) {
-						faultIn(out, unreadableSection, f, kind, r.Entry.Offset, "%s (%s) cannot be applied", r.Name(), r.Type.Name)
+						isUnknown := r.Type.Operand == reloc.Uncomputed && !r.BadSymbol()
+						report(isUnknown, s.JoinedOffset()+r.Entry.Offset, "%s (%s) cannot be applied", r.Name(), r.Type.Name)
 					}
 				}
 			}

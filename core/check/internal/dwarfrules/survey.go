@@ -42,7 +42,7 @@ func (r reporter) survey() {
 	if err := s.walker.Err(); err != nil {
 		r.surveyed = end
 		if !r.hasBadAbbreviations() {
-			r.at(unreadableDIE, r.Offset, "%v", err)
+			r.at(orUnknown(unreadableDIE, err), r.Offset, "%v", err)
 		}
 		return
 	}
@@ -111,7 +111,7 @@ func (r reporter) checkRoot() {
 	root, err := r.Root()
 	if err != nil {
 		if r.surveyed == r.End {
-			r.at(rootDIE, r.Offset, "the unit has no root DIE: %v", err)
+			r.at(orUnknown(rootDIE, err), r.Offset, "the unit has no root DIE: %v", err)
 		}
 		return
 	}

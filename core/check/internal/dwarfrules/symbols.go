@@ -25,17 +25,21 @@ func (s span) String() string {
 }
 
 func (in *inspector) checkFunction(r dwarf.Range, all []dwarf.Range) {
+	if in.language == dwarf.Assembly && in.elf.Machine == abi.EM_ARM && r.Low&1 != 0 {
+		r.Low, r.High = r.Low-1, r.High-1 // GNU as leaves the mark of Thumb code in the address
+	}
 	if !in.executable.covers(r) {
 		in.fault(outsideSection, "its range %v is not within a code section", in.span(r))
 		return
 	}
-	if in.hasCode && !in.code.covers(r) {
-		rule := outsideUnit
-		// GNU as gives the unit only the sections that have line rows, so a reader loses no more than the symbol's name.
-		if in.language == dwarf.Assembly {
-			rule = outsideParent
-		}
-		in.fault(rule, "its range %v is not within those of its unit", in.span(r))
+	switch {
+	case !in.hasCode || in.code.covers(r):
+	case in.language != dwarf.Assembly:
+		in.fault(outsideUnit, "its range %v is not within those of its unit", in.span(r))
+	case in.elf.IsObject():
+		// GNU as gives the unit only the sections that have line rows, so a reader loses no more than
+		// the symbol's name. That is for the object's author to know: every C library has some.
+		in.fault(outsideParent, "its range %v is not within those of its unit", in.span(r))
 	}
 	// An assembler describes each symbol as a function, and hand-written ones may nest.
 	if in.language == dwarf.Assembly {

@@ -29,8 +29,13 @@ func Check(p *program.Program, c *finding.Collector) {
 		}
 	}
 	_, damage := f.Notes()
+	noteRule := badNote
+	if !f.IsFamiliar() {
+		noteRule = unknownExtension
+		c.Addf(unfamiliarMachine, "", "ELF header", "the machine %s is not known, so addresses were not compared", elf.MachineName(f.Machine))
+	}
 	for _, err := range damage {
-		Report(c, badNote, "", err)
+		Report(c, noteRule, "", err)
 	}
 	sections := len(f.Sections)
 	if f.Sections[0].Inferred {

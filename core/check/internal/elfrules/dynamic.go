@@ -17,9 +17,12 @@ func checkDynamic(f *elf.File, c *finding.Collector) {
 	}
 	namesSize, _ := dynamic.Value(abi.DT_STRSZ)
 	for _, entry := range dynamic.Entries {
-		name := elf.TagName(f.Machine, entry.Tag)
+		name := f.TagName(entry.Tag)
 		if _, ok := dynamic.String(entry.Value); entry.NamesString() && !ok {
 			c.Addf(badDynamic, "", name, "no string ends after offset %#x in the %#x bytes of DT_STRTAB", entry.Value, namesSize)
+		}
+		if !f.IsFamiliar() {
+			continue
 		}
 		if entry.Tag == abi.DT_INIT || entry.Tag == abi.DT_FINI {
 			checkCodePointer(f, name, entry.Value, c)

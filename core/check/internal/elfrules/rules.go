@@ -39,6 +39,20 @@ var (
 		Origin:   "A very large file, or a false size in the section's header.",
 		Remedy:   "Check the file on the command line, which has the most memory.",
 	})
+	unfamiliarMachine = Rules.Define(finding.Rule{
+		ID: "elf/unfamiliar-machine", Severity: finding.Skipped, Unit: "file",
+		Expected: "Elfwright knows how the file's machine uses addresses.",
+		Effect:   "Each table was checked by itself, but no family compared the addresses of segments, sections, symbols, DWARF and FDEs.",
+		Origin:   "A signal processor, a microcontroller or a virtual machine, which may count addresses in words or have several address spaces.",
+		Remedy:   "None is needed.",
+	})
+	unknownExtension = Rules.Define(finding.Rule{
+		ID: "elf/unknown-extension", Severity: finding.Skipped, Unit: "place",
+		Expected: "Elfwright knows the method that compresses a section, and the form of the machine's notes.",
+		Effect:   "The section has not been checked.",
+		Origin:   "An extension of a vendor or a system.",
+		Remedy:   "None is needed.",
+	})
 	badSection = Rules.Define(finding.Rule{
 		ID: "elf/section-header", Severity: finding.Error,
 		Expected: "A section's sh_link and group members name sections that exist, and its alignment is a power of two.",
@@ -55,7 +69,7 @@ var (
 	})
 	addressOverlap = Rules.Define(finding.Rule{
 		ID: "elf/address-overlap", Severity: finding.Warning,
-		Expected: "No address belongs to two sections, unless they are overlays.",
+		Expected: "In a file that a loader maps, no address belongs to two sections.",
 		Effect:   "Addresses there are attributed to only one of them.",
 		Origin:   "Overlays in a linker script, or a tool that grew a section in place.",
 		Remedy:   "Nothing, if the overlay is meant.",

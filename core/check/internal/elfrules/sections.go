@@ -43,19 +43,23 @@ func checkSections(f *elf.File, c *finding.Collector) {
 		_, err := compressed[i].Data()
 		if _, over := errors.AsType[*work.OverBudget](err); over {
 			c.Addf(tooLarge, "", compressed[i].Label, "%v", err)
+		} else if errors.Is(err, errors.ErrUnsupported) {
+			Report(c, unknownExtension, "", err)
 		} else {
 			Report(c, badCompression, "", err)
 		}
 	})
 	slices.SortStableFunc(stored, func(a, b *elf.Section) int { return cmp.Compare(a.Offset, b.Offset) })
 	findOverlaps(stored, func(s *elf.Section) uint64 { return s.Offset }, sectionOverlap, "file offsets", c)
-	if !f.IsObject() {
-		findOverlaps(f.Loaded(), func(s *elf.Section) uint64 { return s.Addr }, addressOverlap, "addresses", c)
+	// Firmware has overlays and banks, which share addresses by design.
+	if f.HasLoader() {
+		findOverlaps(slices.DeleteFunc(slices.Clone(f.Loaded()), func(s *elf.Section) bool { return s.Inferred }), func(s *elf.Section) uint64 { return s.Addr }, addressOverlap, "addresses", c)
 	}
 }
 
 func checkSectionHeader(f *elf.File, s *elf.Section, c *finding.Collector) {
-	if s.Align&(s.Align-1) != 0 {
+	// Nothing aligns the unloaded sections of firmware again, and Arm's linker gives .symtab the alignment 3.
+	if s.Align&(s.Align-1) != 0 && (s.IsLoaded() || isConsumed(f)) {
 		c.Addf(badSection, "", s.Label, "its alignment, %#x, is not a power of two", s.Align)
 	}
 	count := f.SectionTable.Count
@@ -87,3 +91,6 @@ func findOverlaps(sections []*elf.Section, start func(*elf.Section) uint64, rule
 		}
 	}
 }
+
+// isConsumed reports whether a linker or a loader will read the file, so that its tables must be as they expect.
+func isConsumed(f *elf.File) bool { return f.IsObject() && f.IsFamiliar() || f.HasLoader() }

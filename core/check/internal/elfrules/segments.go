@@ -21,14 +21,16 @@ func segmentIsCut(f *elf.File, s *elf.Segment) bool {
 const smallestPage = 0x1000
 
 func checkSegments(f *elf.File, c *finding.Collector) {
-	// Kernels, firmware and core dumps are not mapped by a loader, and may order and align their segments as they like.
-	mapped := f.Type != abi.ET_CORE && !f.IsKernel() && (f.Segment(abi.PT_DYNAMIC) != nil || f.Segment(abi.PT_GNU_STACK) != nil)
+	mapped := f.HasLoader()
 	var previous *elf.Segment
 	for i := range f.Segments {
 		s := &f.Segments[i]
 		name := segmentName(f, s)
 		if segmentIsCut(f, s) {
 			c.Addf(truncated, "", name, "%#x bytes at offset %#x run past the end of the file, %#x", s.FileSize, s.Offset, f.Source.Size())
+		}
+		if !f.IsFamiliar() {
+			continue
 		}
 		if s.FileSize > s.MemorySize && (s.Type == abi.PT_LOAD || s.Type == abi.PT_TLS) {
 			c.Addf(badSegment, "", name, "it has %#x bytes in the file, and only %#x in memory", s.FileSize, s.MemorySize)
@@ -47,7 +49,7 @@ func checkSegments(f *elf.File, c *finding.Collector) {
 		}
 		previous = s
 	}
-	if f.Type == abi.ET_CORE || len(f.Segments) < int(f.SegmentTable.Count) {
+	if f.Type == abi.ET_CORE || !f.IsFamiliar() || len(f.Segments) < int(f.SegmentTable.Count) {
 		return
 	}
 	if f.Segment(abi.PT_LOAD) == nil && (f.Type == abi.ET_EXEC || f.Type == abi.ET_DYN) {
@@ -72,7 +74,11 @@ func checkInnerSegment(f *elf.File, s *elf.Segment, c *finding.Collector) {
 		section = f.SectionOfType(abi.SHT_DYNAMIC)
 	case abi.PT_GNU_EH_FRAME:
 		section = f.Section(".eh_frame_hdr")
-	case abi.PT_PHDR, abi.PT_TLS:
+	case abi.PT_PHDR:
+		if s.Addr == 0 && !f.NeedsDynamicLoader() { // a linker script has left the headers out of the image
+			return
+		}
+	case abi.PT_TLS:
 	default:
 		return
 	}
@@ -90,7 +96,11 @@ func checkInnerSegment(f *elf.File, s *elf.Segment, c *finding.Collector) {
 
 func checkCodePointer(f *elf.File, name string, addr uint64, c *finding.Collector) {
 	// With function descriptors the pointer is to data. A missing _init leaves its tag 0.
-	if s := f.LoadSegment(addr, 1); (s == nil || s.Flags&abi.PF_X == 0) && f.Section(".opd") == nil && (addr != 0 || name == "e_entry") {
+	s := f.LoadSegment(addr, 1)
+	if s == nil && !f.NeedsDynamicLoader() {
+		s = f.PhysicalSegment(addr) // firmware starts before it turns paging on
+	}
+	if (s == nil || s.Flags&abi.PF_X == 0) && f.Section(".opd") == nil && (addr != 0 || name == "e_entry") {
 		c.Addf(badEntry, "", name, "it is %#x, which is in no executable segment", addr)
 	}
 }

@@ -19,6 +19,7 @@ func checkSymbols(f *elf.File, table *elf.SymbolTable, c *finding.Collector) {
 	if len(names) > 0 && names[len(names)-1] != 0 {
 		c.Addf(badSymbols, label, table.Section.Linked().Label, "its last byte is %#x, and a string table ends with 0", names[len(names)-1])
 	}
+	isFamiliar, needsOrder := f.IsFamiliar(), isConsumed(f)
 	for i := range table.Len() {
 		s := table.At(i)
 		flag := func(rule *finding.Rule, format string, args ...any) {
@@ -38,17 +39,20 @@ func checkSymbols(f *elf.File, table *elf.SymbolTable, c *finding.Collector) {
 		case s.Reserved && s.SectionIndex == uint32(abi.SHN_XINDEX):
 			flag(badSymbols, "its section index is SHN_XINDEX, but no SHT_SYMTAB_SHNDX entry holds the real one")
 		case table.Section.Type == abi.SHT_DYNSYM && s.Section != nil && uint32(s.Section.Index) != s.SectionIndex && s.Size > 0:
-			flag(symbolOutside, "it is said to be in section %d, but its address, %#x, is in section %d, %s", s.SectionIndex, s.Value, s.Section.Index, s.Section.Label)
+			if f.NeedsDynamicLoader() {
+				flag(symbolOutside, "it is said to be in section %d, but its address, %#x, is in section %d, %s",
+					s.SectionIndex, s.Value, s.Section.Index, s.Section.Label)
+			}
 		case s.Section == nil && !s.Reserved && !s.IsUndefined() && len(f.Damage) == 0:
 			rule := badSymbols
 			if table.Section.Type == abi.SHT_DYNSYM { // whose sections loaders ignore
 				rule = symbolOutside
 			}
 			flag(rule, "it is in section %d; the sections are 1 to %d", s.SectionIndex, len(f.Sections)-1)
-		case isOutside(f, &s):
+		case isFamiliar && isOutside(f, &s):
 			flag(symbolOutside, "it has %#x bytes at %s, but %s is %s to %s", s.Size, table.Address(&s), s.Section.Label, s.Section.Address(0), s.Section.Address(s.Section.StoredSize))
 		}
-		if local := s.Binding() == abi.STB_LOCAL; local != (uint32(i) < table.Section.Info) && i > 0 {
+		if local := s.Binding() == abi.STB_LOCAL; local != (uint32(i) < table.Section.Info) && i > 0 && needsOrder {
 			flag(symbolOrder, "it is %s, and sh_info says that the first %d symbols are the local ones", s.BindingName(), table.Section.Info)
 		}
 		if index, _ := table.Versions().Index(i); index >= 2 && table.Versions().Suffix(i) == "" && len(table.Versions().Damage) == 0 {

@@ -101,9 +101,8 @@ func (a *auditor) checkEntry(r *reloc.Relocation, c *finding.Collector) {
 		return
 	}
 	if r.Type.Operand == reloc.Uncomputed && !r.Type.IsKnown() {
-		flag(c, unknownType, r.Type.Name, r, func() string {
-			return fmt.Sprintf("%s has no relocation type %d", elf.MachineName(a.file.Machine), r.Entry.Type)
-		})
+		a.flagUnknown(r, c)
+		return
 	}
 	if r.Entry.Symbol == 0 && r.Type.Operand.NeedsSymbol() && r.Table.Kind != reloc.Kept {
 		flag(c, missingSymbol, table, r, func() string { return a.summary(r) + " has symbol 0" })
@@ -121,6 +120,14 @@ func (a *auditor) checkEntry(r *reloc.Relocation, c *finding.Collector) {
 	default:
 		a.checkStatic(r, c)
 	}
+}
+
+func (a *auditor) flagUnknown(r *reloc.Relocation, c *finding.Collector) {
+	rule, cause, format := foreignType, "", "type %[2]d of the machine %[1]s is not known"
+	if a.set.Machine.KnowsEveryType() {
+		rule, cause, format = unknownType, r.Type.Name, "%s has no relocation type %d"
+	}
+	flag(c, rule, cause, r, func() string { return fmt.Sprintf(format, elf.MachineName(a.file.Machine), r.Entry.Type) })
 }
 
 // checkPlace reports whether a static or kept relocation's field is within its section.

@@ -1,6 +1,7 @@
 package relocrules
 
 import (
+	"cmp"
 	abi "debug/elf"
 	"fmt"
 	"slices"
@@ -44,7 +45,7 @@ func (a *auditor) checkDynamic(r *reloc.Relocation, c *finding.Collector) {
 			return fmt.Sprintf("%s writes %s at %#x, which no segment maps; the image is %#x to %#x", r.Type.Name, finding.Count(int(size), "byte"), r.Entry.Offset, a.start, a.end)
 		})
 		return
-	case segment.Flags&abi.PF_W == 0 && a.loaderProtects():
+	case segment.Flags&abi.PF_W == 0 && a.loaderProtects(r):
 		rule := readOnly
 		if a.textRelocations {
 			rule = textRelocation
@@ -59,8 +60,14 @@ func (a *auditor) checkDynamic(r *reloc.Relocation, c *finding.Collector) {
 }
 
 // loaderProtects is false for kernels and firmware, which relocate themselves before any page is read-only.
-func (a *auditor) loaderProtects() bool {
-	return !a.file.IsKernel() && (a.file.Segment(abi.PT_GNU_STACK) != nil || a.file.Dynamic().Has(abi.DT_NEEDED) || a.file.Type == abi.ET_DYN)
+// A static program applies only the relocations of its IFUNCs.
+func (a *auditor) loaderProtects(r *reloc.Relocation) bool {
+	return a.file.NeedsDynamicLoader() || a.file.HasLoader() && r.Type.Operand == reloc.Resolver
+}
+
+// isPhysical reports whether an address is where firmware's segment is stored, as opposed to where it runs.
+func (a *auditor) isPhysical(address uint64) bool {
+	return !a.file.NeedsDynamicLoader() && a.file.PhysicalSegment(address) != nil
 }
 
 // biasReach is how far outside the image an array's biased base is believed to lie.
@@ -76,6 +83,7 @@ func (a *auditor) checkRelativeTarget(r *reloc.Relocation, c *finding.Collector)
 			rule = wildTarget
 		}
 	case (target-a.start)<<8>>8 <= size: // the top byte may be a tag
+	case target-a.start <= size+a.set.Machine.TableBias() || a.isPhysical(target):
 	case a.file.Word(target-a.start+biasReach) <= size+2*biasReach:
 		rule = nearTarget
 	default:
@@ -140,7 +148,7 @@ func (a *auditor) checkTags(c *finding.Collector) {
 	a.checkRELRVersion(c)
 }
 
-func (a *auditor) tagName(tag abi.DynTag) string { return elf.TagName(a.file.Machine, tag) }
+func (a *auditor) tagName(tag abi.DynTag) string { return a.file.TagName(tag) }
 
 func (a *auditor) checkTagged(tagged elf.DynamicTable, c *finding.Collector) {
 	name := a.tagName(tagged.Tag)
@@ -179,22 +187,27 @@ func (a *auditor) checkTagged(tagged elf.DynamicTable, c *finding.Collector) {
 }
 
 // checkRelativeCount holds the promise that a table starts with so many relative entries, which glibc takes unseen.
+// To the loader the table is one, though it may be several sections.
 func (a *auditor) checkRelativeCount(tableTag, countTag abi.DynTag, c *finding.Collector) {
-	start, hasTable := a.file.Dynamic().Value(tableTag)
+	all := a.file.DynamicTables()
+	at := slices.IndexFunc(all, func(t elf.DynamicTable) bool { return t.Tag == tableTag })
+	if at < 0 || !a.file.NeedsDynamicLoader() {
+		return
+	}
+	parts := slices.DeleteFunc(a.set.OfKind(reloc.Dynamic), func(t *reloc.Table) bool { return !t.Overlaps(all[at]) })
+	slices.SortFunc(parts, func(x, y *reloc.Table) int { return cmp.Compare(x.Section.Addr, y.Section.Addr) })
+	table := reloc.NewSequence(parts)
 	count, _ := a.file.Dynamic().Value(countTag)
-	for _, t := range a.set.OfKind(reloc.Dynamic) {
-		if !hasTable || t.Section.Addr != start || t.Len() == 0 {
-			continue
-		}
-		if count > uint64(t.Len()) {
-			c.Addf(tagsDisagree, "", a.tagName(countTag), "it is %d, but %s has %d entries", count, t.Section.Label, t.Len())
+	if table.Len() > 0 && count > uint64(table.Len()) {
+		c.Addf(tagsDisagree, "", a.tagName(countTag), "it is %d, but the table of %s has %d entries", count, a.tagName(tableTag), table.Len())
+		return
+	}
+	for _, r := range table.Rows(0, int(min(count, uint64(table.Len())))) {
+		// PA-RISC has no relative type, and counts the entries without a symbol.
+		isRelative := r.Type.Operand == reloc.ImageBase || r.IsRelative() || a.file.Machine == abi.EM_PARISC && !r.HasSymbol
+		if !isRelative && r.Entry.Type != 0 && r.Type.IsKnown() {
+			c.Addf(tagsDisagree, "", a.tagName(countTag), "it says that the first %d entries are relative, but %s is %s", count, r.Name(), r.Type.Name)
 			return
-		}
-		for r := range t.Rows(0, int(count)) {
-			if r.Type.Operand != reloc.ImageBase && r.Entry.Type != 0 && !r.IsRelative() && r.Type.IsKnown() {
-				c.Addf(tagsDisagree, "", a.tagName(countTag), "it says that the first %d entries are relative, but %s is %s", count, r.Name(), r.Type.Name)
-				return
-			}
 		}
 	}
 }

@@ -64,8 +64,15 @@ var (
 		ID: "reloc/unknown-type", Severity: finding.Warning,
 		Expected: "Each relocation's type is one that the machine's ABI defines.",
 		Effect:   "These were not checked. A linker or loader that does not know the type rejects the file.",
-		Origin:   "A newer ABI, a machine whose types Elfwright lacks, or damage.",
+		Origin:   "A newer ABI, or damage.",
 		Remedy:   "Compare the number with the ABI of the toolchain that made the file.",
+	})
+	foreignType = Rules.Define(finding.Rule{
+		ID: "reloc/foreign-type", Severity: finding.Skipped, Unit: "relocation",
+		Expected: "Elfwright knows each relocation's type.",
+		Effect:   "Only the symbol index of these was checked.",
+		Origin:   "A machine of which Elfwright knows some types or none, or a vendor's extension.",
+		Remedy:   "None is needed.",
 	})
 	unapplied = Rules.Define(finding.Rule{
 		ID: "reloc/unapplied", Severity: finding.Skipped, Unit: "relocation",

@@ -34,6 +34,9 @@ type checker struct {
 func Check(p *program.Program, c *finding.Collector) {
 	frames := p.Frames()
 	main := checker{Collector: c, p: p, file: p.ELF}
+	if main.reportUnknown(frames.Unread) {
+		return
+	}
 	for _, t := range frames.Tables {
 		main.checkTable(t)
 		c.Each(p.Env, "checking "+t.Name, (len(t.FDEs)+fdesPerJob-1)/fdesPerJob, func(_, job int, c *finding.Collector) {
@@ -45,12 +48,33 @@ func Check(p *program.Program, c *finding.Collector) {
 				}
 			}
 		})
-		main.checkOverlaps(t)
+		if p.ELF.IsFamiliar() {
+			main.checkOverlaps(t)
+		}
 		c.Examined("unwind", fmt.Sprintf("%d FDEs in %s", len(t.FDEs), t.Name))
 	}
 	main.checkIndex(frames)
 	main.checkOtherFormats(frames.Tables)
 	main.checkFunctions(frames.Tables)
+}
+
+// reportUnknown reports whether we cannot expand or relocate some table, so that any finding could be our own fault.
+func (k *checker) reportUnknown(unread []error) (found bool) {
+	for _, err := range unread {
+		if errors.Is(err, errors.ErrUnsupported) || errors.As(err, new(*work.OverBudget)) {
+			elfrules.Report(k.Collector, unknownExtension, "", err)
+			found = true
+		}
+	}
+	return found
+}
+
+// ruleFor tells damage from what a vendor or an unfamiliar machine may have added to the format.
+func (k *checker) ruleFor(err error) *finding.Rule {
+	if errors.Is(err, errors.ErrUnsupported) || !k.file.IsFamiliar() {
+		return unknownExtension
+	}
+	return damaged
 }
 
 // at records a fault of an FDE, at an address in its code.
@@ -73,7 +97,7 @@ func (k *checker) span(start, end uint64) string {
 
 func (k *checker) checkTable(t *unwind.Table) {
 	for _, err := range t.Damage {
-		elfrules.Report(k.Collector, damaged, t.Name, err)
+		elfrules.Report(k.Collector, k.ruleFor(err), t.Name, err)
 	}
 	for _, cie := range t.CIEs {
 		k.checkPersonality(t, cie)
@@ -89,7 +113,9 @@ func (k *checker) checkTable(t *unwind.Table) {
 // isCode lets a range of a linked file run over neighbouring sections, as that of the PLTs may.
 func (k *checker) isCode(start, end uint64) bool {
 	first := k.file.SectionAt(start)
-	if first == nil || !first.IsCode() {
+	if !k.file.IsFamiliar() {
+		return true
+	} else if first == nil || !first.IsCode() {
 		return false
 	} else if end <= first.End() {
 		return true
@@ -122,7 +148,7 @@ func (k *checker) checkRange(f *unwind.FDE) bool {
 }
 
 func (k *checker) checkRows(f *unwind.FDE) {
-	rows, wantsCFA := &k.rows, !f.Table().Target.Machine.NoUnwinder
+	rows, wantsCFA := &k.rows, !f.Table().Target.Machine.NoUnwinder && k.file.IsFamiliar()
 	for rows.Reset(f); rows.Next(); {
 		row := &rows.Row
 		if row.CFA.Kind == unwind.Unspecified && wantsCFA && row.Rule(uint16(f.CIE.ReturnRegister)).Kind != unwind.Undefined {
@@ -138,7 +164,7 @@ func (k *checker) checkRows(f *unwind.FDE) {
 	case errors.Is(err, unwind.ErrNothingRemembered):
 		k.at(unbalanced, f.Table().Name, f, reached, func() string { return fmt.Sprintf("at %v, %v", k.file.Address(reached), unwind.ErrNothingRemembered) })
 	case err != nil:
-		k.at(damaged, f.Table().Name, f, reached, err.Error)
+		k.at(k.ruleFor(err), f.Table().Name, f, reached, err.Error)
 	case rows.Location() > f.End:
 		k.at(rowsPastEnd, f.Table().Name, f, f.Start, func() string {
 			return fmt.Sprintf("its instructions advance to +%#x, but it covers %#x bytes", rows.Location()-f.Start, f.End-f.Start)
@@ -162,7 +188,7 @@ func (k *checker) checkExpression(f *unwind.FDE, expression string) {
 		}
 	}
 	if err, ok := errors.AsType[*cursor.Error](ops.Err()); ok {
-		k.at(damaged, "expressions", f, k.rows.Row.Start, err.Error)
+		k.at(k.ruleFor(err), "expressions", f, k.rows.Row.Start, err.Error)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	abi "debug/elf"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
@@ -14,7 +15,7 @@ const symbolsPerJob = 1 << 14
 
 // checkFunctions holds the FDEs against the symbols of functions that have a size.
 func (k *checker) checkFunctions(tables []*unwind.Table) {
-	if !slices.ContainsFunc(tables, func(t *unwind.Table) bool { return len(t.ByAddress) > 0 }) ||
+	if !k.file.IsFamiliar() || !slices.ContainsFunc(tables, func(t *unwind.Table) bool { return len(t.ByAddress) > 0 }) ||
 		slices.ContainsFunc(tables, func(t *unwind.Table) bool { return len(t.Damage) > 0 }) {
 		return
 	}
@@ -62,13 +63,19 @@ func (k *checker) checkFunction(tables []*unwind.Table, start, end uint64) (cove
 			k.at(missesFunction, "runs on", last, start, func() string {
 				return fmt.Sprintf("it starts %#x bytes before %s, and ends inside it", start-first.Start, function())
 			})
-		case last.End+after < end:
+		case last.End+after < end && !startsNewStack(k.file.Describe(start)):
 			k.at(missesFunction, "ends early", last, last.End, func() string {
 				return fmt.Sprintf("it ends %#x bytes short of the end of %s", end-last.End, function())
 			})
 		}
 	}
 	return covered
+}
+
+// startsNewStack recognises the C libraries' clone and makecontext. They end
+// their FDEs early on purpose, so that unwinding stops in the code that runs on the new stack.
+func startsNewStack(function string) bool {
+	return !strings.HasPrefix(function, "_Z") && (strings.Contains(function, "clone") || strings.Contains(function, "makecontext"))
 }
 
 // slack is what compilers leave out of an FDE and count in the symbol: on

@@ -1,11 +1,13 @@
 package unwindrules
 
 import (
+	"cmp"
 	abi "debug/elf"
 	"fmt"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/check/internal/elfrules"
+	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/unwind"
@@ -21,7 +23,8 @@ func (k *checker) checkIndex(frames *program.Frames) {
 	}
 	hasFDEs := table != nil && len(table.ByAddress) > 0
 	// A static program registers its frames as it starts, and needs no index.
-	if s := k.file.Segment(abi.PT_GNU_EH_FRAME); hasFDEs && (s == nil || s.MemorySize == 0) && k.file.Segment(abi.PT_DYNAMIC) != nil {
+	s := cmp.Or(k.file.Segment(abi.PT_GNU_EH_FRAME), k.file.Segment(elf.SegmentSolarisUnwind))
+	if hasFDEs && (s == nil || s.MemorySize == 0) && k.file.NeedsDynamicLoader() {
 		k.Addf(noIndex, "segment", table.Name, "it has %d FDEs, and the file has no PT_GNU_EH_FRAME", len(table.ByAddress))
 	}
 	if index == nil || k.file.IsObject() {
@@ -34,13 +37,25 @@ func (k *checker) checkIndex(frames *program.Frames) {
 	case table == nil && index.Count > 0:
 		k.Addf(indexDisagrees, "start", index.Name, "it places .eh_frame at %#x, where nothing is loaded", index.Frames)
 	case table == nil:
-	case index.Frames != table.Address:
+	case index.Frames != table.Address && !k.reportPartial(index, table):
 		k.Addf(indexDisagrees, "start", index.Name, "it places .eh_frame at %#x, not at %#x", index.Frames, table.Address)
 	case index.Encoding == unwind.Omitted && hasFDEs:
 		k.Addf(noIndex, "table", index.Name, "it has no search table for the %d FDEs", len(table.ByAddress))
 	default:
 		k.checkEntries(index, table)
 	}
+}
+
+// reportPartial reports an index that starts at a later CIE, if the FDEs before that have no exception tables.
+func (k *checker) reportPartial(index *unwind.Index, table *unwind.Table) bool {
+	offset := index.Frames - table.Address
+	before, _ := table.IndexAt(offset)
+	startsAtCIE := slices.ContainsFunc(table.CIEs, func(cie *unwind.CIE) bool { return cie.Offset == offset })
+	if !startsAtCIE || slices.ContainsFunc(table.FDEs[:before], func(f unwind.FDE) bool { return f.LSDA != 0 }) {
+		return false
+	}
+	k.Addf(partialIndex, "", index.Name, "it starts at %s+%#x, after %s", table.Name, offset, finding.Count(before, "FDE"))
+	return true
 }
 
 func (k *checker) atEntry(rule *finding.Rule, cause string, index *unwind.Index, i int, detail func() string) {
@@ -83,16 +98,17 @@ func (k *checker) checkEntries(index *unwind.Index, table *unwind.Table) {
 		}
 	}
 	if sound {
-		k.checkLookups(table, starts, fdes)
+		k.checkLookups(table, index.Frames-table.Address, starts, fdes)
 	}
 }
 
 // checkLookups follows an unwinder, which takes the last entry at or below an address, to the last byte of each FDE.
-func (k *checker) checkLookups(table *unwind.Table, starts []uint64, fdes []*unwind.FDE) {
+func (k *checker) checkLookups(table *unwind.Table, firstOffset uint64, starts []uint64, fdes []*unwind.FDE) {
 	for _, i := range table.ByAddress {
 		f := &table.FDEs[i]
 		after, _ := slices.BinarySearch(starts, f.End)
 		switch {
+		case f.Offset < firstOffset:
 		case after == 0 || starts[after-1] < f.Start:
 			k.at(indexDisagrees, "missing", f, f.Start, func() string { return "the index has no entry for its " + k.span(f.Start, f.End) })
 		case fdes[after-1].Start == fdes[after-1].End:

@@ -20,6 +20,13 @@ var (
 		Origin:   "A damaged or half-written file, a wrong .cfi_escape, or a rewriter.",
 		Remedy:   "Build the file again; if the fault stays, correct the directives at the place named.",
 	})
+	unknownExtension = Rules.Define(finding.Rule{
+		ID: "unwind/unknown-extension", Severity: finding.Skipped, Unit: "place",
+		Expected: "Elfwright knows the augmentations, instructions and relocation types that the call-frame information uses.",
+		Effect:   "The FDEs that depend on it went unchecked.",
+		Origin:   "A machine that Elfwright does not know, or a vendor's extension.",
+		Remedy:   "None is needed.",
+	})
 	unrelocated = Rules.Define(finding.Rule{
 		ID: "unwind/unrelocated", Severity: finding.Error,
 		Expected: "In an object, a relocation gives each FDE the address of its code.",
@@ -107,6 +114,13 @@ var (
 		Effect:   "Unwinders find no FDE or the wrong one, while tools that read .eh_frame see nothing amiss.",
 		Origin:   "A tool that changed or moved .eh_frame or the code, and kept the old index.",
 		Remedy:   relink,
+	})
+	partialIndex = Rules.Define(finding.Rule{
+		ID: "unwind/index-partial", Severity: finding.Warning,
+		Expected: ".eh_frame_hdr points to the start of .eh_frame, and lists all its FDEs.",
+		Effect:   "Profilers and backtraces that use the index stop in the functions that it leaves out. None of them handles exceptions.",
+		Origin:   "Zig's own linker, which in a debug build indexes only the objects that it did not compile.",
+		Remedy:   "Build with -fllvm, or in a release mode, if such tools must unwind the program.",
 	})
 	hiddenFDE = Rules.Define(finding.Rule{
 		ID: "unwind/hidden-fde", Severity: finding.Warning,
