@@ -82,7 +82,7 @@ linters:
             - *report
             - *api
         writers:
-          files: ["**/core/{rewrite,profile,instrument,optimize,internal/order,internal/resolve}/**", "!$test"]
+          files: ["**/core/{rewrite,profile,internal/order,internal/resolve}/**", "!$test"]
           deny: [*view, *report, *api]
         view:
           files: ["**/core/view/**", "!$test"]

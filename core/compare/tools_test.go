@@ -2,16 +2,14 @@ package compare_test
 
 import (
 	abi "debug/elf"
-	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/elfwright/elfwright/core/compare"
-	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/program"
-	"github.com/elfwright/elfwright/core/rewrite"
+	"github.com/elfwright/elfwright/core/rewrite/rewritetest"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
@@ -29,23 +27,11 @@ func switches(t testing.TB) []string {
 // shuffle moves every function and block, and fills the old code with traps.
 func shuffle(t testing.TB, p *program.Program) []byte {
 	t.Helper()
-	r, err := rewrite.New(p, rewrite.Options{TrapOldCode: true})
+	result, err := rewritetest.Shuffling{Seed: 1}.Apply(p)
 	if err != nil {
 		t.Fatal(err)
 	}
-	order := rand.New(rand.NewPCG(1, 2)).Perm(len(p.Code().Functions))
-	r.Plan(order, func(_ int, g *flow.Graph, plan *rewrite.Plan) {
-		random := rand.New(rand.NewPCG(3, g.Function.Entry()))
-		plan.Order, plan.Cold = append(plan.Order, 0), random.IntN(len(g.Blocks))
-		for _, block := range random.Perm(len(g.Blocks) - 1) {
-			plan.Order = append(plan.Order, int32(block+1))
-		}
-	})
-	result, err := r.Write(&rewrite.Layout{Order: order})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return result.File
+	return result.Bytes
 }
 
 // transform runs a tool on a copy of a file, which is its last argument.

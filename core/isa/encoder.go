@@ -9,27 +9,17 @@ type Encoder interface {
 	// Retarget aims the PC-relative field of the instruction at the start of code,
 	// which lies at address. It reports whether the target is within reach.
 	Retarget(code []byte, address, target uint64) bool
-	// SetLow gives an instruction that completes a Page the rest of an address, and reports whether it can hold that.
-	SetLow(code []byte, target uint64) bool
 	// Forms describes the ways to write a Branch, or a Jump if branch is empty.
 	Forms(branch []byte) Forms
 	// AppendBranch appends one of those forms, still to be aimed.
 	AppendBranch(b, branch []byte, inverted, long bool) []byte
-	// AppendPaged appends a Page and the instruction that completes it, which together do what an instruction
-	// with an Address or Memory field does, from any distance. It fails if there is no such pair, or no need.
-	AppendPaged(b, code []byte, target uint64) (_ []byte, ok bool)
 	// AppendNops appends size bytes that do nothing.
 	AppendNops(b []byte, size int) []byte
-	// IsHazard reports whether some processors run the start of code wrongly if it lies at address.
-	IsHazard(code []byte, address uint64) bool
 }
 
 // Idioms are the fixed sequences that a rewriter writes.
 type Idioms struct {
 	Trap, Return, CallPad, JumpPad string
-	// Veneer is a Page, its completion and an indirect jump which a CallPad accepts. It changes only a register
-	// that the ABI gives to linkers. It is empty where a Jump reaches as far as data can be addressed.
-	Veneer string
 	// StackRegister is the DWARF number of the stack pointer, and PositionRegister that of the program counter.
 	StackRegister, PositionRegister uint16
 }

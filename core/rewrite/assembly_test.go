@@ -2,13 +2,11 @@ package rewrite_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
-	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa/arm64"
-	"github.com/elfwright/elfwright/core/rewrite"
+	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
@@ -273,7 +271,7 @@ func TestHandWrittenCode(t *testing.T) {
 			file := assemble(t, c.machine, c.text, map[bool][]string{true: {"-pie", "--no-dynamic-linker", "-E", "--build-id"}}[c.left == "loader"]...)
 			expect(t, "the original", specimen.Run(t, file, ""), answer)
 			for seed := range uint64(4) {
-				out := shuffling{seed: seed}.apply(t, file)
+				out := shuffling{Seed: seed}.apply(t, file)
 				expect(t, "the output", specimen.Run(t, out.path, ""), answer)
 				if reason := out.reason(t, "f"); !strings.Contains(reason, c.left) || (reason == "") != (c.left == "") {
 					t.Fatalf("f was left because %q, and not %q", reason, c.left)
@@ -290,7 +288,7 @@ func TestAnEntryThatIsReadIsNotOverwritten(t *testing.T) {
 		"lea g(%rip), %rcx; sub f@GOTPCREL(%rip), %rcx; lea f(%rip), %rsi; lea -64(%rsp), %rdi; rep movsb; movzbl -63(%rsp), %eax",
 	} {
 		file := fixture.Link(t, fixture.Assemble(t, "x86_64", x64Prelude+"begin main;"+main+"; ret; end main; begin f; mov $42, %eax; ret; end f; begin g; ret; end g"), "--no-relax")
-		expect(t, main, specimen.Run(t, shuffling{seed: 1, keepsOld: true}.apply(t, file).path, ""), answer)
+		expect(t, main, specimen.Run(t, shuffling{Seed: 1, KeepsOldCode: true}.apply(t, file).path, ""), answer)
 	}
 }
 
@@ -312,10 +310,10 @@ func TestErratumPatchesAreFollowedAndNotNeededAgain(t *testing.T) {
 			t.Fatal("the linker made no patch")
 		}
 		for seed := range uint64(6) {
-			out := shuffling{seed: seed}.apply(t, file)
+			out := shuffling{Seed: seed}.apply(t, file)
 			out.mustMove(t, "f")
 			expect(t, "the output", specimen.Run(t, out.path, ""), answer)
-			text := specimen.OpenBytes(t, out.File).ELF.Section(".elfwright.text")
+			text := specimen.OpenBytes(t, out.Bytes).ELF.Section(".elfwright.text")
 			for at := uint64(0); at < text.Size(); at += 4 {
 				if (arm64.Arch{}).IsHazard(text.Bytes()[at:], text.Addr+at) {
 					t.Errorf("seed %d has the hazard at %#x", seed, text.Addr+at)
@@ -341,9 +339,9 @@ func chain(functions, size int, data string) string {
 func TestVeneersReachFarCodeUnderBTI(t *testing.T) {
 	file := assemble(t, "aarch64", chain(6, 16, ".bss; .space 200<<20"), "-z", "force-bti")
 	for _, share := range []int{0, 50} {
-		out := shuffling{seed: 1, share: share}.apply(t, file)
+		out := shuffling{Seed: 1, Percent: share}.apply(t, file)
 		expect(t, "the output", specimen.Run(t, out.path, ""), answer)
-		if len(out.Moved) == 0 {
+		if len(out.Map.Order) == 0 {
 			t.Error("nothing moved")
 		}
 	}
@@ -355,13 +353,14 @@ func TestOver128MiBOfCodeRuns(t *testing.T) {
 	}
 	const functions, size = 40, 1 << 20
 	file := assemble(t, "aarch64", chain(functions, size, ""), "-z", "force-bti")
-	filler := &rewrite.Sequence{Code: []byte(strings.Repeat("\x1f\x20\x03\xd5", 5*size/2/4))}
-	out := shuffling{seed: 1, more: func(g *flow.Graph, plan *rewrite.Plan, _ *rand.Rand) {
-		if g.Function.Size() > size/2 {
-			plan.Inserts = append(plan.Inserts, rewrite.Insert{Place: rewrite.AtStart, Block: int32(len(g.Blocks) - 2), Sequence: filler})
+	filler := &ir.Sequence{Code: []byte(strings.Repeat("\x1f\x20\x03\xd5", 5*size/2/4))}
+	out := shuffling{Seed: 1, Pass: func(f *ir.Function) error {
+		if f.Graph.Function.Size() <= size/2 {
+			return nil
 		}
+		return f.Insert(ir.Point{Place: ir.AtStart, Block: int32(len(f.Blocks) - 2)}, ir.Snippet{Sequence: filler})
 	}}.apply(t, file)
-	if text := specimen.OpenBytes(t, out.File).ELF.Section(".elfwright.text"); text.Size() <= 128<<20 {
+	if text := specimen.OpenBytes(t, out.Bytes).ELF.Section(".elfwright.text"); text.Size() <= 128<<20 {
 		t.Errorf("the new code has only %d bytes; left %v", text.Size(), out.Left)
 	}
 	expect(t, "the output", specimen.Run(t, out.path, ""), answer)

@@ -17,8 +17,8 @@ func eachShuffle(t *testing.T, pattern string, test func(t *testing.T, name stri
 		}
 		t.Run(path.Base(name), func(t *testing.T) {
 			t.Parallel()
-			test(t, name, shuffling{seed: uint64(i)}.apply(t, name))
-			test(t, name, shuffling{seed: uint64(i), share: 50}.apply(t, name))
+			test(t, name, shuffling{Seed: uint64(i)}.apply(t, name))
+			test(t, name, shuffling{Seed: uint64(i), Percent: 50}.apply(t, name))
 		})
 	}
 }
@@ -52,7 +52,7 @@ func TestSignedFramesUnwindAfterShuffling(t *testing.T) {
 func TestOddRelocationsAreRewrittenRightly(t *testing.T) {
 	for _, pattern := range []string{"cases/tail/*", "cases/badrel/*"} {
 		eachShuffle(t, pattern, func(t *testing.T, name string, out output) {
-			if len(out.Moved) == 0 {
+			if len(out.Map.Order) == 0 {
 				t.Error("nothing moved")
 			}
 			expect(t, "the output", runCase(t, name, out), specimen.Run(t, name, ""))

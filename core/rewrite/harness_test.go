@@ -1,53 +1,26 @@
 package rewrite_test
 
 import (
-	"math/rand/v2"
 	"path/filepath"
 	"testing"
 
-	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/program"
-	"github.com/elfwright/elfwright/core/rewrite"
+	"github.com/elfwright/elfwright/core/rewrite/internal/pipeline"
+	"github.com/elfwright/elfwright/core/rewrite/internal/place"
+	"github.com/elfwright/elfwright/core/rewrite/rewritetest"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
 
-// shuffling is a rewrite at random.
-type shuffling struct {
-	seed uint64
-	// share is how many functions in a hundred are asked to move. 0 means all.
-	share int
-	// keepsOld spares the old code its traps.
-	keepsOld bool
-	// more adds to a function's plan.
-	more func(g *flow.Graph, plan *rewrite.Plan, random *rand.Rand)
-}
+type shuffling rewritetest.Shuffling
 
-func (s shuffling) try(p *program.Program) (*rewrite.Result, error) {
-	r, err := rewrite.New(p, rewrite.Options{TrapOldCode: !s.keepsOld, KeepsMap: true})
-	if err != nil {
-		return nil, err
-	}
-	random := rand.New(rand.NewPCG(s.seed, 0))
-	order := random.Perm(len(p.Code().Functions))
-	if s.share != 0 {
-		order = order[:len(order)*s.share/100]
-	}
-	r.Plan(order, func(_ int, g *flow.Graph, plan *rewrite.Plan) {
-		random := specimen.Shuffle(g, plan, s.seed)
-		if p.Code().FDE(g.Function.Entry()) == nil { // counts would vouch for code that nothing else does
-			plan.Counts = plan.Counts[:0]
-		}
-		if s.more != nil {
-			s.more(g, plan, random)
-		}
-	})
-	return r.Write(&rewrite.Layout{Order: order})
+func (s shuffling) try(p *program.Program) (*pipeline.Result, error) {
+	return rewritetest.Shuffling(s).Apply(p)
 }
 
 // output is a rewritten file on disk.
 type output struct {
-	*rewrite.Result
+	*pipeline.Result
 	input *program.Program
 	path  string
 }
@@ -57,9 +30,15 @@ func (s shuffling) apply(t testing.TB, name string) output {
 	p := specimen.Open(t, name)
 	result, err := s.try(p)
 	if err != nil {
-		t.Fatalf("%s, seed %d: %v", name, s.seed, err)
+		t.Fatalf("%s, seed %d: %v", name, s.Seed, err)
 	}
-	return output{result, p, fixture.Save(t, filepath.Base(name), result.File)}
+	return output{result, p, fixture.Save(t, filepath.Base(name), result.Bytes)}
+}
+
+// moved returns where a function is, or nil if it stays as it was.
+func (o output) moved(t testing.TB, name string) *place.Function {
+	t.Helper()
+	return o.Map.Functions[o.function(t, name)]
 }
 
 func (o output) function(t testing.TB, name string) int {

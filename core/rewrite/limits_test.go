@@ -13,7 +13,7 @@ import (
 // expectLimit requires that every function of a file moves, or else a refusal that says something.
 func expectLimit(t *testing.T, file, refusal string) {
 	t.Helper()
-	result, err := shuffling{seed: 1}.try(specimen.Open(t, file))
+	result, err := shuffling{Seed: 1}.try(specimen.Open(t, file))
 	switch {
 	case refusal != "" && (err == nil || !strings.Contains(err.Error(), refusal)):
 		t.Errorf("the error is %v, and should say %q", err, refusal)
@@ -57,7 +57,7 @@ func TestTheLimitOfAlignment(t *testing.T) {
 	for alignment, isRefused := range map[uint64]bool{1 << 30: false, 1 << 31: true} {
 		file := specimen.Copy(t, "cases/goto/x64-gcc-rela.pie")
 		file.SetSection(".comment", specimen.ShAlign, alignment)
-		if _, err := rewrite.New(specimen.OpenBytes(t, file.Data), rewrite.Options{}); (err != nil) != isRefused {
+		if err := rewrite.Admit(specimen.OpenBytes(t, file.Data)); (err != nil) != isRefused {
 			t.Errorf("an alignment of %d gives %v", alignment, err)
 		}
 	}

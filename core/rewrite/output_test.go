@@ -14,9 +14,12 @@ import (
 
 	"github.com/elfwright/elfwright/core/compare"
 	"github.com/elfwright/elfwright/core/finding"
-	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/rewrite"
+	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
+	"github.com/elfwright/elfwright/core/rewrite/internal/pipeline"
+	"github.com/elfwright/elfwright/core/rewrite/internal/place"
+	"github.com/elfwright/elfwright/core/rewrite/rewritetest"
 	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/core/unwind"
 	"github.com/elfwright/elfwright/core/work"
@@ -26,8 +29,8 @@ import (
 
 func TestNothingStaleStays(t *testing.T) {
 	file, _ := build{"kinds.c", "gcc", keep + " -g -Wl,--build-id"}.make(t)
-	out := shuffling{seed: 1, keepsOld: true}.apply(t, file)
-	before, after := out.input.ELF, specimen.OpenBytes(t, out.File)
+	out := shuffling{Seed: 1, KeepsOldCode: true}.apply(t, file)
+	before, after := out.input.ELF, specimen.OpenBytes(t, out.Bytes)
 	for i := range after.ELF.Sections {
 		if s := &after.ELF.Sections[i]; s.Type == abi.SHT_RELA && !s.IsLoaded() {
 			t.Errorf("%s is still there", s.Name)
@@ -70,10 +73,10 @@ func TestSFrameFollowsTheCode(t *testing.T) {
 	}
 	for _, compiler := range []string{"gcc", armGCC} {
 		file, _ := build{"kinds.c", compiler, keep + " -Wa,--gsframe -fno-omit-frame-pointer"}.make(t)
-		out := shuffling{seed: 2}.apply(t, file)
+		out := shuffling{Seed: 2}.apply(t, file)
 		before, after := rowsOf(file), rowsOf(out.path)
 		for _, name := range []string{"wide", "exercise"} {
-			for _, piece := range out.Map.Origins(out.function(t, name)) {
+			for _, piece := range out.moved(t, name).AddressMap() {
 				if was, is := before(piece.Old.End-1), after(piece.New.End-1); was != is || was == "" {
 					t.Errorf("%s had %q, and has %q", out.input.Code().Describe(piece.Old.End-1), was, is)
 				}
@@ -84,8 +87,8 @@ func TestSFrameFollowsTheCode(t *testing.T) {
 
 func TestSmallFilesStaySmall(t *testing.T) {
 	for _, name := range []string{"cases/goto/x64-gcc-relr.pie", "cases/goto/a64-clang-rela.so", "cases/pauth/gcc-standard.pie"} {
-		if out := (shuffling{seed: 1}).apply(t, name); len(out.File) > len(fixture.Read(t, name))+2048 {
-			t.Errorf("%s has grown from %d to %d bytes", name, len(fixture.Read(t, name)), len(out.File))
+		if out := (shuffling{Seed: 1}).apply(t, name); len(out.Bytes) > len(fixture.Read(t, name))+2048 {
+			t.Errorf("%s has grown from %d to %d bytes", name, len(fixture.Read(t, name)), len(out.Bytes))
 		}
 	}
 }
@@ -95,11 +98,11 @@ func TestOutputDoesNotDependOnThreads(t *testing.T) {
 	var outputs [][]byte
 	for _, threads := range []int{1, 5} {
 		p, _ := program.Open(program.Input{Source: source.Bytes(data)}, work.Env{Threads: threads}, program.Surroundings{})
-		result, err := shuffling{seed: 1}.try(p)
+		result, err := shuffling{Seed: 1}.try(p)
 		if err != nil {
 			t.Fatal(err)
 		}
-		outputs = append(outputs, result.File)
+		outputs = append(outputs, result.Bytes)
 	}
 	if !bytes.Equal(outputs[0], outputs[1]) {
 		t.Error("one thread and five write different files")
@@ -111,7 +114,7 @@ func TestAndroidRelocationsAreEncodedAgain(t *testing.T) {
 	for _, gap := range []string{"", ".bss; .space 1<<20"} {
 		file := assemble(t, "aarch64", "begin main; ret; end main; begin f; mov w0, #1; ret; end f; begin g; mov w0, #2; ret; end g\n"+pointers+"\n"+gap,
 			"-shared", "--pack-dyn-relocs=android+relr")
-		out := shuffling{seed: 2}.apply(t, file)
+		out := shuffling{Seed: 2}.apply(t, file)
 		listed := func(path string) string {
 			text := fixture.Run(t, "llvm-readelf-22", "-r", path)
 			for _, name := range []string{"f", "g"} {
@@ -128,46 +131,25 @@ func TestAndroidRelocationsAreEncodedAgain(t *testing.T) {
 	}
 }
 
-// inserting puts a sequence in every place that takes one.
-func inserting(sequence *rewrite.Sequence) func(*flow.Graph, *rewrite.Plan, *rand.Rand) {
-	return func(g *flow.Graph, plan *rewrite.Plan, _ *rand.Rand) {
-		add := func(place rewrite.Place, block, index int) {
-			plan.Inserts = append(plan.Inserts, rewrite.Insert{Place: place, Block: int32(block), Index: int32(index), Sequence: sequence})
-		}
-		add(rewrite.OnEntry, 0, 0)
-		for i := range g.Blocks {
-			add(rewrite.AtStart, i, 0)
-			add(rewrite.OnExit, i, 0)
-			if block := &g.Blocks[i]; block.Last > block.First {
-				add(rewrite.Before, i, int(block.Last))
-			}
-			for k, edge := range g.Edges(&g.Blocks[i]) {
-				if edge.Kind != flow.Goto && edge.Kind != flow.Exception {
-					add(rewrite.OnEdge, i, k)
-				}
-			}
-		}
-	}
-}
-
 func TestInsertsFitEverywhere(t *testing.T) {
 	for b, nops := range map[build]string{
 		{"kinds.c", "gcc", keep}: "\x0f\x1f\x40\x00",
 		{"kinds.c", armGCC, keep + " -shared -nostartfiles -mbranch-protection=standard"}: strings.Repeat("\x1f\x20\x03\xd5", 7),
 	} {
 		file, program := b.make(t)
-		out := shuffling{seed: 3, more: inserting(&rewrite.Sequence{Code: []byte(nops)})}.apply(t, file)
+		out := shuffling{Seed: 3, Pass: rewritetest.InsertEverywhere(nops)}.apply(t, file)
 		out.mustMove(t, "narrow", "wide", "gaps", "machine", "threaded")
 		expect(t, "the output", runBuilt(t, out.path, file, program), runBuilt(t, file, file, program))
 	}
 }
 
 func TestAFunctionThatIsNotVerifiedIsLeft(t *testing.T) {
-	spoil := inserting(&rewrite.Sequence{Code: []byte("\x31\xff")}) // xor %edi, %edi
-	out := shuffling{seed: 1, more: func(g *flow.Graph, plan *rewrite.Plan, random *rand.Rand) {
-		if g.Function.Parts[0].Name == "vm_run" {
-			spoil(g, plan, random)
+	spoil := rewritetest.InsertEverywhere("\x31\xff") // xor %edi, %edi
+	out := shuffling{Seed: 1, Pass: func(f *ir.Function) error {
+		if f.Graph.Function.Parts[0].Name != "vm_run" {
+			return nil
 		}
+		return spoil(f)
 	}}.apply(t, "cases/goto/x64-gcc-relr.pie")
 	if out.mustMove(t, "main"); !strings.Contains(out.reason(t, "vm_run"), "could not be verified") {
 		t.Errorf("vm_run was left because %q", out.reason(t, "vm_run"))
@@ -178,11 +160,12 @@ func TestAFunctionThatIsNotVerifiedIsLeft(t *testing.T) {
 // The insert is a no-op and a jump back into that, where a jump to its end hides. It does no harm, so only a rule for code objects to it.
 func TestAFunctionThatBreaksARuleForCodeIsLeft(t *testing.T) {
 	file := assemble(t, "x86_64", "begin main; jmp f; end main; begin f; mov $42, %eax; ret; end f", "-z", "force-ibt")
-	overlap := &rewrite.Sequence{Code: []byte("\x0f\x1f\x80\xeb\x04\x00\x00\xeb\xfa")}
-	out := shuffling{seed: 1, more: func(g *flow.Graph, plan *rewrite.Plan, _ *rand.Rand) {
-		if g.Function.Parts[0].Name == "f" {
-			plan.Inserts = append(plan.Inserts, rewrite.Insert{Sequence: overlap})
+	overlap := &ir.Sequence{Code: []byte("\x0f\x1f\x80\xeb\x04\x00\x00\xeb\xfa")}
+	out := shuffling{Seed: 1, Pass: func(f *ir.Function) error {
+		if f.Graph.Function.Parts[0].Name != "f" {
+			return nil
 		}
+		return f.Insert(ir.Point{Place: ir.AtStart}, ir.Snippet{Sequence: overlap})
 	}}.apply(t, file)
 	if out.mustMove(t, "main"); !strings.Contains(out.reason(t, "f"), "could not be verified: code/") {
 		t.Errorf("f was left because %q", out.reason(t, "f"))
@@ -192,11 +175,11 @@ func TestAFunctionThatBreaksARuleForCodeIsLeft(t *testing.T) {
 
 func TestABaseForLandingPadsNeedsAPersonalityThatReadsIt(t *testing.T) {
 	file, _ := build{"throw.cc", "gcc", keep}.make(t)
-	out := shuffling{seed: 1}.apply(t, file)
+	out := shuffling{Seed: 1}.apply(t, file)
 	asD := func(data []byte) *program.Program {
 		return specimen.OpenBytes(t, bytes.ReplaceAll(data, []byte("__gxx_personality"), []byte("__dmd_personality")))
 	}
-	compared, err := compare.Programs(asD(fixture.Read(t, file)), asD(out.File))
+	compared, err := compare.Programs(asD(fixture.Read(t, file)), asD(out.Bytes))
 	if err != nil || !slices.ContainsFunc(compared.Functions, func(v compare.Verdict) bool { return strings.Contains(v.Reason, "base for landing pads") }) {
 		t.Errorf("no function is doubted; the error is %v", err)
 	}
@@ -215,18 +198,17 @@ func TestNotesGiveUpTheirHeadersWhereCodeFollowsThose(t *testing.T) {
 		return specimen.Open(t, file)
 	}
 	for _, c := range []struct{ notes, dataSize, kept int }{{3, 0, 1}, {2, 0, 1}, {3, 8, 1}, {2, 8, 0}, {1, 8, -1}} {
-		r, err := rewrite.New(link(c.notes), rewrite.Options{})
+		r, order, err := rewritetest.Shuffling{KeepsOldCode: true}.Build(link(c.notes), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		r.Plan([]int{0, 1}, func(int, *flow.Graph, *rewrite.Plan) {})
-		result, err := r.Write(&rewrite.Layout{Additions: rewrite.Additions{DataSize: uint64(c.dataSize)}})
+		result, err := r.Write(order, &ir.Additions{DataSize: uint64(c.dataSize)})
 		if (err != nil) != (c.kept < 0) {
 			t.Fatalf("%+v: the error is %v", c, err)
 		} else if err != nil {
 			continue
 		}
-		path := fixture.Save(t, "out", result.File)
+		path := fixture.Save(t, "out", result.Bytes)
 		if notes := fixture.Run(t, "readelf", "-lW", path); strings.Count(notes, " NOTE ") != c.kept || strings.Count(notes, ".note.gnu.build-id") != 1+c.kept {
 			t.Errorf("%+v: the headers are %s", c, notes)
 		}
@@ -237,13 +219,14 @@ func TestNotesGiveUpTheirHeadersWhereCodeFollowsThose(t *testing.T) {
 }
 
 func TestAnOutputThatFailsItsCheckIsWithheld(t *testing.T) {
-	r, err := rewrite.New(specimen.Open(t, "cases/goto/x64-gcc-relr.pie"), rewrite.Options{})
+	r, err := pipeline.New(specimen.Open(t, "cases/goto/x64-gcc-relr.pie"), pipeline.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.Plan(nil, nil)
-	neverResumes := rewrite.Additions{Hooks: true, Code: rewrite.Sequence{Code: []byte("\x0f\x0b")}}
-	if result, err := r.Write(&rewrite.Layout{Additions: neverResumes}); result != nil || !errors.Is(err, rewrite.ErrFailedCheck) {
+	r.Find(nil)
+	r.Build()
+	neverResumes := ir.Additions{Hooks: true, Code: ir.Sequence{Code: []byte("\x0f\x0b")}}
+	if result, err := r.Write(nil, &neverResumes); result != nil || !errors.Is(err, rewrite.ErrFailedCheck) {
 		t.Errorf("the error is %v", err)
 	}
 }
@@ -259,12 +242,12 @@ func TestEachInstructionKeepsItsRow(t *testing.T) {
 		1:	pop %rbp; .cfi_def_cfa rsp, 8; .cfi_restore rbp; ret
 		end main`)
 	for _, name := range []string{file, "cases/pauth/gcc-bkey.pie", "cases/pauth/clang-standard.so"} {
-		out := shuffling{seed: 5}.apply(t, name)
-		after := specimen.OpenBytes(t, out.File)
+		out := shuffling{Seed: 5}.apply(t, name)
+		after := specimen.OpenBytes(t, out.Bytes)
 		compared := 0
-		for _, moved := range out.Moved {
-			origins := out.Map.Origins(moved.Function)
-			for _, in := range out.input.Code().Graph(&out.input.Code().Functions[moved.Function]).Instructions {
+		for _, moved := range out.Map.Order {
+			origins := moved.AddressMap()
+			for _, in := range out.input.Code().Graph(moved.Function).Instructions {
 				address, ok := origins.Address(in.Address)
 				if was := rowAt(out.input, in.Address); ok && was != nil {
 					if compared++; !was.SameRules(rowAt(after, address)) {
@@ -299,7 +282,7 @@ func TestUnsafeInputIsRefusedWithItsReason(t *testing.T) {
 	}
 	const ocaml = `.section .rodata; .asciz "OCAMLRUNPARAM"; `
 	for _, data := range [...][]byte{linked(ocaml), linked(ocaml+`.asciz "CAML_LD_LIBRARY_PATH"`, "-s"), append(linked(""), make([]byte, 1<<16)...)} {
-		if _, err := rewrite.New(specimen.OpenBytes(t, data), rewrite.Options{}); err != nil {
+		if err := rewrite.Admit(specimen.OpenBytes(t, data)); err != nil {
 			t.Error(err)
 		}
 	}
@@ -313,13 +296,13 @@ func TestUnsafeInputIsRefusedWithItsReason(t *testing.T) {
 		"Go program":                      withSection(".gopclntab"),
 		"kernel":                          withSection("__ex_table"),
 		"BOLT has already":                fixture.Read(t, "cases/pairs/good-rela.so"),
-		"Elfwright has already":           shuffling{}.apply(t, healthy).File,
+		"Elfwright has already":           shuffling{}.apply(t, healthy).Bytes,
 		"only executables and shared":     fixture.Read(t, "cases/dwarf/bases.o"),
 		"damaged":                         fixture.Read(t, healthy)[:9000],
 		"9 bytes are appended":            append(fixture.Read(t, healthy), "signature"...),
 		"can be moved for x86-64 and AAr": fixture.Read(t, fixture.Link(t, fixture.Assemble(t, "riscv64", ".globl _start; _start: ret"))),
 	} {
-		if _, err := rewrite.New(specimen.OpenBytes(t, data), rewrite.Options{}); err == nil || !strings.Contains(err.Error(), reason) {
+		if err := rewrite.Admit(specimen.OpenBytes(t, data)); err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("the error is %v, and should say %q", err, reason)
 		}
 	}
@@ -328,7 +311,7 @@ func TestUnsafeInputIsRefusedWithItsReason(t *testing.T) {
 func TestPartlyStrippedRelocationsAreNotTrusted(t *testing.T) {
 	for name, note := range map[string]string{"natural-keepmain": "are missing", "text-sym-far": ".rela.text[28]", "natural-nosymtab": "damaged"} {
 		out := shuffling{}.apply(t, "cases/badrel/"+name+".pie")
-		if !strings.Contains(strings.Join(out.Notes, "\n"), note) || slices.ContainsFunc(out.Moved, func(m rewrite.Moved) bool { return !m.KeepsAddress }) {
+		if !strings.Contains(strings.Join(out.Notes, "\n"), note) || slices.ContainsFunc(out.Map.Order, func(f *place.Function) bool { return f.TakesAddress }) {
 			t.Errorf("%s: a function has a new address, or %q is not among %q", name, note, out.Notes)
 		}
 	}
@@ -343,7 +326,7 @@ func survives(data []byte) error {
 	err := work.Guard(func() error {
 		p, err := program.Open(program.Input{Source: source.Bytes(data)}, work.Env{Budget: work.NewBudget(256 << 20)}, program.Surroundings{})
 		if err == nil {
-			_, err = shuffling{seed: 1, keepsOld: true}.try(p)
+			_, err = shuffling{Seed: 1, KeepsOldCode: true}.try(p)
 		}
 		return err
 	})

@@ -91,7 +91,7 @@ func TestEveryToolchainSurvivesShufflingAndStripping(t *testing.T) {
 			if !strings.HasSuffix(want, "late\n") && !strings.HasSuffix(want, "terminated\n") {
 				t.Fatalf("the original gives %q", want)
 			}
-			all := shuffling{seed: uint64(i)}.apply(t, file)
+			all := shuffling{Seed: uint64(i)}.apply(t, file)
 			expect(t, "the shuffled file", runBuilt(t, all.path, file, program), want)
 			if strings.Contains(b.flags, keep) && b.source == "kinds.c" {
 				all.mustMove(t, "narrow", "wide", "gaps", "machine", "threaded", "differences", "local", "same", "probed", "descend", "exercise")
@@ -101,10 +101,10 @@ func TestEveryToolchainSurvivesShufflingAndStripping(t *testing.T) {
 				if all.mustMove(t, "narrow", "exercise"); !strings.Contains(all.reason(t, "threaded"), "labels are taken") {
 					t.Errorf("the function whose labels are taken was left because %q", all.reason(t, "threaded"))
 				}
-			} else if len(all.Moved) < 10 {
-				t.Errorf("only %d functions moved", len(all.Moved))
+			} else if len(all.Map.Order) < 10 {
+				t.Errorf("only %d functions moved", len(all.Map.Order))
 			}
-			half := shuffling{seed: uint64(i), share: 50, keepsOld: true}.apply(t, file)
+			half := shuffling{Seed: uint64(i), Percent: 50, KeepsOldCode: true}.apply(t, file)
 			expect(t, "the half-shuffled file", runBuilt(t, half.path, file, program), want)
 			for _, stripped := range strippedCopies(t, half.path, strings.Contains(b.compiler+b.flags, "aarch64")) {
 				expect(t, filepath.Base(stripped), runBuilt(t, stripped, file, program), want)
@@ -133,14 +133,14 @@ func strippedCopies(t testing.TB, file string, isArm bool) (copies []string) {
 func TestShippedBinariesSurviveShuffling(t *testing.T) {
 	for _, name := range []string{"xz", "zstd"} {
 		installed, args := fixture.Installed(t, name), []string{"-9", "-c", fixture.Path("rewrite/kinds.c")}
-		out := shuffling{seed: 1, keepsOld: true}.apply(t, installed)
-		if expect(t, name, specimen.Run(t, out.path, "", args...), specimen.Run(t, installed, "", args...)); len(out.Moved) < 100 {
-			t.Errorf("only %d functions of %s moved", len(out.Moved), name)
+		out := shuffling{Seed: 1, KeepsOldCode: true}.apply(t, installed)
+		if expect(t, name, specimen.Run(t, out.path, "", args...), specimen.Run(t, installed, "", args...)); len(out.Map.Order) < 100 {
+			t.Errorf("only %d functions of %s moved", len(out.Map.Order), name)
 		}
 	}
 	_, program := build{"throw.cc", "gcc", ""}.make(t)
 	for _, name := range []string{"libc.so.6", "libstdc++.so.6", "libgcc_s.so.1"} {
-		out := shuffling{seed: 1, keepsOld: true}.apply(t, strings.TrimSpace(fixture.Run(t, "gcc", "-print-file-name="+name)))
+		out := shuffling{Seed: 1, KeepsOldCode: true}.apply(t, strings.TrimSpace(fixture.Run(t, "gcc", "-print-file-name="+name)))
 		expect(t, name, specimen.Run(t, program, out.path), specimen.Run(t, program, ""))
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/elfwright/elfwright/core/flow"
-	"github.com/elfwright/elfwright/core/optimize"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/rewrite"
 )
 
 const maxHeat = 5
@@ -56,7 +56,7 @@ func (s strip) grade(hottest uint64) []int {
 	return heats
 }
 
-func drawHotCode(p *program.Program, result *optimize.Result) HotCode {
+func drawHotCode(p *program.Program, result *rewrite.Optimized) HotCode {
 	const cellsInOldCode, smallestCell = 1024, 16
 	functions, parts := p.Code().Functions, p.Code().Parts()
 	old, added := flow.Range{Start: parts[0].Start, End: parts[len(parts)-1].End}, flow.Range{}

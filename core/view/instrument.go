@@ -2,8 +2,8 @@ package view
 
 import (
 	"github.com/elfwright/elfwright/core/finding"
-	"github.com/elfwright/elfwright/core/instrument"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/rewrite"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -27,7 +27,7 @@ func Instrument(p *program.Program, request *InstrumentRequest) (_ *Instrumented
 	if err != nil {
 		return nil, err
 	}
-	result, err := instrument.Instrument(p, instrument.Options{Profile: request.Profile, Atomic: request.Atomic, Skip: skip})
+	result, err := rewrite.Instrument(p, rewrite.InstrumentOptions{Profile: request.Profile, Atomic: request.Atomic, Options: rewrite.Options{Skip: skip}})
 	if err != nil {
 		return nil, err
 	}

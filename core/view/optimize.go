@@ -8,9 +8,9 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
-	"github.com/elfwright/elfwright/core/optimize"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/rewrite"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -54,8 +54,8 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 	if err != nil {
 		return nil, err
 	}
-	options := optimize.Options{
-		Skip: skip, KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder, NoSplit: request.NoSplit,
+	options := rewrite.OptimizeOptions{
+		Options: rewrite.Options{Skip: skip}, KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder, NoSplit: request.NoSplit,
 	}
 	var orderNotes []string
 	if request.FunctionOrder != 0 {
@@ -66,7 +66,7 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 	read := func() (*profile.Counts, error) {
 		return readCounts(p, append(request.Profiles, request.MoreProfiles...))
 	}
-	result, err := optimize.Program(p, read, options)
+	result, err := rewrite.Optimize(p, read, options)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 }
 
 // noteShare says how much of the work was moved, as far as the profile can tell.
-func (o *Optimized) noteShare(p *program.Program, result *optimize.Result) {
+func (o *Optimized) noteShare(p *program.Program, result *rewrite.Optimized) {
 	moved, ran := 0, 0
 	for _, m := range result.Moved {
 		moved += int(min(result.Counts.Weight(m.Function), 1))

@@ -20,7 +20,6 @@ func (Arch) Idioms() isa.Idioms {
 		Return:        "\xc0\x03\x5f\xd6",
 		CallPad:       "\x5f\x24\x03\xd5",
 		JumpPad:       "\x9f\x24\x03\xd5",
-		Veneer:        "\x10\x00\x00\x90\x10\x02\x00\x91\x00\x02\x1f\xd6", // adrp x16; add x16, x16; br x16
 		StackRegister: 31, PositionRegister: 32,
 	}
 }
@@ -61,7 +60,8 @@ func (a Arch) Retarget(code []byte, address, target uint64) bool {
 
 func (w word) hasUnsignedOffset() bool { return w&0x3b000000 == 0x39000000 }
 
-// SetLow implements isa.Encoder. A load or a store counts in units of its own size.
+// SetLow gives an ADD, a load or a store the low 12 bits of an address, and reports whether it can hold them.
+// A load or a store counts in units of its own size.
 func (Arch) SetLow(code []byte, target uint64) bool {
 	w, scale := wordAt(code), uint32(0)
 	switch {
@@ -76,7 +76,8 @@ func (Arch) SetLow(code []byte, target uint64) bool {
 	return target%(1<<scale) == 0
 }
 
-// AppendPaged implements isa.Encoder. A literal load into a vector register has no register to spare for the page.
+// AppendPaged appends an ADRP and a second instruction, which together do what an ADR or a literal load does.
+// It fails for a load into a vector register, which has no register to spare for the page.
 func (Arch) AppendPaged(b, code []byte, target uint64) ([]byte, bool) {
 	w, second := wordAt(code), word(0)
 	switch {
@@ -146,7 +147,8 @@ func (Arch) AppendNops(b []byte, size int) []byte {
 	return b
 }
 
-// IsHazard implements isa.Encoder, for erratum 843419 of the Cortex-A53: an ADRP in the last two words of a page,
+// IsHazard reports whether the start of code, at an address, triggers erratum 843419 of the Cortex-A53.
+// That takes an ADRP in the last two words of a page,
 // a load or a store, perhaps one more instruction, and then an access that is based on the ADRP's register.
 // It takes every load and store for the second, which is more than the erratum needs.
 func (Arch) IsHazard(code []byte, address uint64) bool {

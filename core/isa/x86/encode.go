@@ -28,15 +28,6 @@ func (a Arch) Retarget(code []byte, address, target uint64) bool {
 	return true
 }
 
-// SetLow implements isa.Encoder. No address takes two instructions here.
-func (Arch) SetLow([]byte, uint64) bool { return false }
-
-// AppendPaged implements isa.Encoder.
-func (Arch) AppendPaged(b, _ []byte, _ uint64) ([]byte, bool) { return b, false }
-
-// IsHazard implements isa.Encoder.
-func (Arch) IsHazard([]byte, uint64) bool { return false }
-
 // condition returns the low four bits of a Jcc's opcode. Its prefixes are hints, which a new form does without.
 func condition(branch []byte) (code byte, ok bool) {
 	for oneByteMap[branch[0]] == 'p' || oneByteMap[branch[0]] == 'r' {

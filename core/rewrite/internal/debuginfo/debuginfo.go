@@ -14,6 +14,7 @@ import (
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/rewrite/internal/place"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -42,7 +43,7 @@ type update struct {
 	program *program.Program
 	env     work.Env
 	file    *dwarf.File
-	moves   atlas
+	moves   addressMap
 	units   []*unit
 	// lineOffsets leads from each old line table to the new one.
 	lineOffsets map[dwarf.LineOffset]uint64
@@ -57,14 +58,14 @@ type contents struct {
 
 // Update returns the debug sections for a file in which some functions have moved, with more FDEs for .debug_frame. It
 // charges them to the budget of env. DWARF that cannot be read is dropped, with its damage in a note: it would be wrong.
-func Update(p *program.Program, bodies []Body, fdes []byte, env work.Env) *Result {
+func Update(p *program.Program, moves *place.Map, fdes []byte, env work.Env) *Result {
 	u := &update{program: p, env: env, made: map[string]*contents{}}
 	isDWARF := func(s *elf.Section) bool {
 		return s.IsDebug() && !named(framesName, ".debug_gdb_scripts")(s) || named(gdbIndexName, ".gnu_debugaltlink")(s)
 	}
 	if !Describes(p) {
 		u.drop("without .debug_info nothing can update it", isDWARF)
-	} else if err := u.run(bodies); err != nil {
+	} else if err := u.run(moves.Order); err != nil {
 		u.Result, u.made = Result{}, map[string]*contents{}
 		u.drop("the debug information cannot be updated: "+err.Error(), isDWARF)
 	}
@@ -77,8 +78,8 @@ func Update(p *program.Program, bodies []Body, fdes []byte, env work.Env) *Resul
 	return &u.Result
 }
 
-func (u *update) run(bodies []Body) error {
-	u.file, u.moves = u.program.DWARF().File, newAtlas(u.program.Code(), bodies, u.env)
+func (u *update) run(bodies []*place.Function) error {
+	u.file, u.moves = u.program.DWARF().File, newAddressMap(u.program.Code(), bodies, u.env)
 	for _, step := range [...]func() error{
 		u.admit, u.updateLines, u.updateUnits, u.updateAddresses, u.updateAbbrevs, u.updateAranges, u.updateMacros, u.updateGDBIndex,
 	} {
@@ -149,7 +150,7 @@ func (u *update) updateUnits() error {
 	order := largestFirst(len(u.units), func(i int) uint64 { return uint64(u.units[i].End - u.units[i].Offset) })
 	u.env.Each("updating debug information", len(u.units), func(worker, job int) {
 		p := &patchers[worker]
-		p.update, p.atlas = u, u.moves
+		p.update, p.addressMap = u, u.moves
 		p.patch(u.units[order[job]])
 	})
 	// A split unit of version 4 has its range lists here, where only its own file can find them.

@@ -286,7 +286,7 @@ func TestThreadsDoNotChangeTheOutput(t *testing.T) {
 	var outputs [][]byte
 	for _, threads := range []int{1, 4} {
 		p := must(program.Open(program.Input{Source: source.Bytes(data)}, work.Env{Threads: threads}, program.Surroundings{}))
-		outputs = append(outputs, must(mixed.try(p)).File)
+		outputs = append(outputs, must(mixed.try(p)).Bytes)
 	}
 	if !bytes.Equal(outputs[0], outputs[1]) {
 		t.Error("the outputs differ")

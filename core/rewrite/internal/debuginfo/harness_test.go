@@ -2,13 +2,15 @@ package debuginfo_test
 
 import (
 	abi "debug/elf"
-	"math/rand/v2"
+	"errors"
 	"strings"
 	"testing"
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/program"
-	"github.com/elfwright/elfwright/core/rewrite"
+	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
+	"github.com/elfwright/elfwright/core/rewrite/internal/pipeline"
+	"github.com/elfwright/elfwright/core/rewrite/rewritetest"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
@@ -37,48 +39,36 @@ var (
 
 // pair is a file before and after.
 type pair struct {
-	*rewrite.Result
+	*pipeline.Result
 	before, after    *program.Program
 	oldPath, newPath string
 }
 
-func (l layout) try(p *program.Program) (*rewrite.Result, error) {
-	r, err := rewrite.New(p, rewrite.Options{KeepsMap: true})
-	if err != nil {
-		return nil, err
+func (l layout) try(p *program.Program) (*pipeline.Result, error) {
+	s := rewritetest.Shuffling{Seed: l.seed, Moves: l.moves, KeepsBlocks: !l.shuffles, KeepsOldCode: true}
+	if l.inserts && p.ELF.Machine == abi.EM_AARCH64 {
+		s.Pass = insertLikeCounters("\x1f\x20\x03\xd5")
+	} else if l.inserts {
+		s.Pass = insertLikeCounters("\x66\x90")
 	}
-	var order []int
-	for _, f := range rand.New(rand.NewPCG(l.seed, 0)).Perm(len(p.Code().Functions)) {
-		if l.moves == nil || l.moves(p.Code().Name(&p.Code().Functions[f])) {
-			order = append(order, f)
-		}
-	}
-	nop := &rewrite.Sequence{Code: []byte("\x66\x90")}
-	if p.ELF.Machine == abi.EM_AARCH64 {
-		nop.Code = []byte("\x1f\x20\x03\xd5")
-	}
-	r.Plan(order, func(_ int, g *flow.Graph, plan *rewrite.Plan) {
-		if l.shuffles {
-			specimen.Shuffle(g, plan, l.seed)
-		}
-		if l.inserts {
-			insertEverywhere(g, plan, nop)
-		}
-	})
-	return r.Write(&rewrite.Layout{Order: order})
+	return s.Apply(p)
 }
 
-func insertEverywhere(g *flow.Graph, plan *rewrite.Plan, code *rewrite.Sequence) {
-	plan.Inserts = append(plan.Inserts, rewrite.Insert{Place: rewrite.OnEntry, Sequence: code})
-	for i := range g.Blocks {
-		for n, edge := range g.Edges(&g.Blocks[i]) {
-			if edge.Kind == flow.Taken || edge.Kind == flow.FallThrough {
-				plan.Inserts = append(plan.Inserts, rewrite.Insert{Place: rewrite.OnEdge, Block: int32(i), Index: int32(n), Sequence: code})
+func insertLikeCounters(code string) func(*ir.Function) error {
+	snippet := ir.Snippet{Sequence: &ir.Sequence{Code: []byte(code)}}
+	return func(f *ir.Function) error {
+		err := f.Insert(ir.Point{Place: ir.OnEntry}, snippet)
+		for i := range int32(len(f.Blocks)) {
+			for n, edge := range f.Graph.Edges(&f.Graph.Blocks[i]) {
+				if edge.Kind == flow.Taken || edge.Kind == flow.FallThrough {
+					err = errors.Join(err, f.Insert(ir.Point{Place: ir.OnEdge, Block: i, Index: int32(n)}, snippet))
+				}
+			}
+			if i%2 == 1 {
+				err = errors.Join(err, f.Insert(ir.Point{Place: ir.AtStart, Block: i}, snippet))
 			}
 		}
-		if i%2 == 1 {
-			plan.Inserts = append(plan.Inserts, rewrite.Insert{Place: rewrite.AtStart, Block: int32(i), Sequence: code})
-		}
+		return err
 	}
 }
 
@@ -88,10 +78,10 @@ func (l layout) apply(t testing.TB, path string) pair {
 	result, err := l.try(before)
 	if err != nil {
 		t.Fatal(err)
-	} else if len(result.Moved) == 0 {
+	} else if len(result.Map.Order) == 0 {
 		t.Fatalf("nothing moved: %v", result.Left)
 	}
-	out := fixture.Save(t, "out", result.File)
+	out := fixture.Save(t, "out", result.Bytes)
 	return pair{result, before, specimen.OpenWithCompanions(t, out), path, out}
 }
 
@@ -107,8 +97,8 @@ func (p pair) instructions() (moves []move) {
 	for i := range code.Functions {
 		f := &code.Functions[i]
 		address := func(old uint64) (uint64, bool) { return old, true }
-		if _, ok := p.Map.Body(f.Entry()); ok {
-			address = p.Map.Origins(i).Address
+		if moved := p.Map.Functions[i]; moved != nil {
+			address = moved.AddressMap().Address
 		}
 		for _, in := range code.Graph(f).Instructions {
 			if to, ok := address(in.Address); ok {

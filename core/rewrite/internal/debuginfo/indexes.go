@@ -17,7 +17,7 @@ const (
 
 func (u *update) updateAranges() error {
 	sets, damage := u.file.Aranges()
-	m := mapper{atlas: u.moves}
+	m := mapper{addressMap: u.moves}
 	var data []byte
 	for _, set := range sets {
 		unit := u.file.UnitAt(dwarf.Info, set.Unit)
@@ -99,7 +99,7 @@ func (u *update) updateGDBIndex() error {
 		u.drop("it is damaged, or its version is not 7 to 9", named(gdbIndexName))
 		return nil
 	}
-	data, m := slices.Clone(old[:start]), mapper{atlas: u.moves}
+	data, m := slices.Clone(old[:start]), mapper{addressMap: u.moves}
 	for entry := range slices.Chunk(old[start:end], entrySize) {
 		for _, r := range m.follow(dwarf.Range{Low: order.U64(entry), High: order.U64(entry[8:])}) {
 			data = append(order.Append(order.Append(data, 8, r.Low), 8, r.High), entry[16:]...)

@@ -6,11 +6,13 @@ import (
 	"sort"
 
 	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/rewrite/internal/asm"
+	"github.com/elfwright/elfwright/core/rewrite/internal/place"
 )
 
 // liner writes line tables, and reuses its memory. It is for one thread.
 type liner struct {
-	atlas
+	addressMap
 	// rows holds the sequences that have moved code, without their ends.
 	rows      []dwarf.Row
 	stretches []stretch
@@ -21,7 +23,7 @@ type liner struct {
 
 // stretch is a piece of new code, and the bounds in liner.rows of the sequence that described it.
 type stretch struct {
-	Piece
+	place.Piece
 	first, end int32
 }
 
@@ -69,7 +71,7 @@ func (l *liner) takeSequence(first int, end dwarf.Row) bool {
 	if byAddress := func(x, y dwarf.Row) int { return cmp.Compare(x.Address, y.Address) }; !slices.IsSortedFunc(rows, byAddress) {
 		slices.SortStableFunc(rows, byAddress)
 	}
-	l.eachPiece(rows[0].Address, end.Address, func(p Piece) {
+	l.eachPiece(rows[0].Address, end.Address, func(p place.Piece) {
 		l.stretches = append(l.stretches, stretch{p, int32(first), int32(len(l.rows))})
 	})
 	return true
@@ -118,12 +120,12 @@ func (l *liner) writeInstructions(s *stretch) {
 func (l *liner) writeAdded(s *stretch, leadsIn bool) {
 	rows := l.rows[s.first:s.end]
 	next := sort.Search(len(rows), func(i int) bool { return rows[i].Address > s.Old.Start })
-	row, home := rows[next-1], l.at(s.Old.Start)
-	if row.Address == home.body.Function.Entry() && l.isUnoptimised && !row.PrologueEnd {
-		markPrologueEnd(rows[next:], home.End)
+	row, origin := rows[next-1], l.at(s.Old.Start)
+	if row.Address == origin.body.Function.Entry() && l.isUnoptimised && !row.PrologueEnd {
+		markPrologueEnd(rows[next:], origin.End)
 	}
 	switch {
-	case s.New.Start == home.body.Hot.Start:
+	case s.New.Start == origin.body.At[asm.Hot]:
 		l.out.Add(dwarf.Row{Address: s.New.Start, File: row.File, Line: row.Line, Column: row.Column, IsStmt: true})
 	case leadsIn && l.out.IsOpen && row.Discriminator != 0:
 		// gdb ignores a row with a discriminator that repeats a line, so it would lose the statement that follows.
@@ -169,7 +171,7 @@ func (u *update) updateLines() error {
 	})
 	u.env.Each("updating line tables", len(owners), func(worker, job int) {
 		i := order[job]
-		liners[worker].atlas = u.moves
+		liners[worker].addressMap = u.moves
 		tables[i], damage[i] = liners[worker].table(owners[i])
 		u.env.Budget.Need("the new line tables", uint64(len(tables[i])))
 	})

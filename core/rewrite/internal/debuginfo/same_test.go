@@ -11,6 +11,7 @@ import (
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/rewrite/internal/asm"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
@@ -141,7 +142,7 @@ func (p pair) expectSameEntries(t *testing.T, moves []move) {
 			}
 			if old, now := entryOf(was.DIE), entryOf(is.DIE); was.Tag == dwarf.TagInlinedSubroutine {
 				if i := sort.Search(len(byOld), func(i int) bool { return byOld[i].Address >= old }); i < len(byOld) && byOld[i].Address == old && byOld[i].to != now {
-					if body, _ := p.Map.Body(old); body.Hot.Start != now {
+					if f := p.Map.Holding(old); f == nil || f.At[asm.Hot] != now {
 						wrong++
 						t.Errorf("%s is entered at %#x, not %#x", was.Where(), now, byOld[i].to)
 					}
@@ -182,10 +183,10 @@ func (p pair) comparePoints(was, is dwarf.DIE, byOld []move) string {
 			continue
 		}
 		want := byOld[i].to
-		if body, moved := p.Map.Body(old); follows {
+		if moved := p.Map.Starting(old); follows {
 			want += uint64(p.after.Code().Arch.Decode(p.after.ELF.Memory(want), want).Len)
-		} else if moved && p.before.Code().Functions[body.Function].Entry() == old {
-			want = body.Hot.Start
+		} else if moved != nil {
+			want = moved.At[asm.Hot]
 		}
 		v, _ = is.Find(attr)
 		// A conditional tail call may have become two branches.

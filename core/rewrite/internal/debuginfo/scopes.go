@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/rewrite/internal/asm"
 )
 
 // span is a DIE with DW_AT_low_pc and DW_AT_high_pc whose code is still one range.
@@ -88,8 +89,8 @@ func (p *patcher) scope(old []dwarf.Range, keepsEntry bool) []dwarf.Range {
 	} else if p.depth == 0 {
 		return ranges
 	}
-	if s := p.at(first); s != nil && p.die.Tag == dwarf.TagSubprogram && s.body.Cold.Start == s.body.Hot.End {
-		p.cuts = append(p.cuts, cut{p.depth, s.body.Cold.Start}) // each fragment has a symbol
+	if s := p.at(first); s != nil && p.die.Tag == dwarf.TagSubprogram && s.body.At[asm.Cold] == s.body.Range(asm.Hot).End {
+		p.cuts = append(p.cuts, cut{p.depth, s.body.At[asm.Cold]}) // each fragment has a symbol
 	}
 	if at := holding(ranges, entry); keepsEntry && at >= 0 && ranges[at].Low != entry {
 		p.cuts = append(p.cuts, cut{p.depth, entry})

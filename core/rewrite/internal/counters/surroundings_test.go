@@ -1,0 +1,85 @@
+package counters_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/elfwright/elfwright/core/rewrite"
+	"github.com/elfwright/elfwright/internal/fixture"
+)
+
+func (s *subject) expectsFilter() bool {
+	return slices.ContainsFunc(s.Notes, func(note string) bool { return strings.Contains(note, "seccomp") })
+}
+
+func TestAChildUnderSeccompSurvivesAndCounts(t *testing.T) {
+	source := fixture.Path("counters/sandbox.c")
+	library := fixture.Make(t, "gcc", "-O2 -shared -fPIC -DLIBRARY", source)
+	for _, flags := range []string{"", "-fno-plt -DBY_NUMBER", "-static", "-DPROGRAM -Wl,--no-as-needed " + library} {
+		s := instrumented(t, fixture.Make(t, "gcc", "-O2 "+flags, source), rewrite.InstrumentOptions{})
+		if got, messages := outputs(x64.command(t, s.path)); got != "done\n" || messages != "" {
+			t.Fatalf("%s: printed %q and %q", flags, got, messages)
+		}
+		s.expectCalls(t, "tick", 2)
+	}
+}
+
+// qemu installs no filters, so for AArch64 only the search for them can be tested.
+func TestFiltersAreFoundInTheCode(t *testing.T) {
+	eachTarget(t, func(t *testing.T, m target) {
+		for flags, want := range map[string]bool{"": true, "-DBY_NUMBER": true, "-DPROGRAM -shared -fPIC": false} {
+			s := instrumented(t, fixture.Make(t, m.cc, "-O2 "+flags, fixture.Path("counters/sandbox.c")), rewrite.InstrumentOptions{})
+			if s.expectsFilter() != want {
+				t.Errorf("%s: the notes are %q", flags, s.Notes)
+			}
+		}
+	})
+}
+
+// runMounted instruments lives.c, and runs a script with private mounts in an empty directory. The program is "$0", and counts into
+// mount/counts. The profile is copied out afterwards. The test asks for root and for mounts, which not every machine gives.
+func runMounted(t *testing.T, mount, script string) (s *subject, out, messages string) {
+	dir := t.TempDir()
+	s = instrumented(t, x64.lives(t, ""), rewrite.InstrumentOptions{Profile: filepath.Join(dir, "mount/counts")})
+	script = "mkdir mount && " + mount + " && touch mounted || exit\n" + script + "\ncp mount/counts ."
+	cmd := fixture.Command(t, "unshare", "--mount", "sh", "-c", script, s.path)
+	cmd.Dir, s.profile = dir, filepath.Join(dir, "counts")
+	out, messages = outputs(cmd)
+	if _, err := os.Stat(filepath.Join(dir, "mounted")); err != nil {
+		t.Skipf("this machine cannot mount the file system: %s", messages)
+	}
+	return s, out, messages
+}
+
+func TestLanesExcludeEachOtherOnOverlayfs(t *testing.T) {
+	const overlay = `mkdir layers && mount -t tmpfs none layers && (cd layers && mkdir lower upper work) &&
+		mount -t overlay none -o lowerdir=layers/lower,upperdir=layers/upper,workdir=layers/work mount`
+	for _, devices := range []string{"", " && mount -t tmpfs none /dev"} {
+		s, out, messages := runMounted(t, overlay+devices, `"$0" fork 2000000; "$0" return 5`)
+		if !strings.HasSuffix(out, "\n"+undisturbed) || messages != "" {
+			t.Fatalf("printed %q and %q", out, messages)
+		}
+		s.expectCalls(t, "tick", 4*2000000+5)
+		if lanes := s.lanes(t); lanes < 3 || lanes > 4 {
+			t.Errorf("four processes at once and one after them have %d lanes", lanes)
+		}
+	}
+}
+
+// A copy of the file has lost the attribute that turns copy-on-write off.
+func TestAFullBtrfsKillsNothing(t *testing.T) {
+	const btrfs = "truncate -s 16M disk && mkfs.btrfs -q --mixed disk >&2 && mount -o loop disk mount"
+	const fill = `sync -f mount; for i in 1 2 3; do cat /dev/zero >mount/$i 2>/dev/null; sync -f mount; done; `
+	for _, prepare := range []string{"", "cat mount/counts >mount/copy; mv mount/copy mount/counts; "} {
+		s, out, messages := runMounted(t, btrfs, `"$0" return 1; `+prepare+fill+`"$0" return 2`)
+		if out != undisturbed+undisturbed {
+			t.Fatalf("printed %q and %q", out, messages)
+		}
+		if !strings.Contains(messages, "there is no room") {
+			s.expectCalls(t, "tick", 3)
+		}
+	}
+}

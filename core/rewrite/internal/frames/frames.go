@@ -1,0 +1,130 @@
+// Package frames writes the tables by which a stack is unwound through the new code.
+//
+// Write takes the placed functions and an address, and gives the exception tables, .eh_frame, .eh_frame_hdr and .sframe.
+// Each is written whole, with the entries of the code that stays, since debuggers and unwinders read only one of each.
+package frames
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/rewrite/internal/asm"
+	"github.com/elfwright/elfwright/core/rewrite/internal/input"
+	"github.com/elfwright/elfwright/core/rewrite/internal/place"
+	"github.com/elfwright/elfwright/core/rewrite/internal/refs"
+	"github.com/elfwright/elfwright/core/unwind"
+)
+
+// Tables are the new sections, in the order of their addresses.
+type Tables struct {
+	Exceptions, EHFrame, EHFrameHeader unwind.Section
+	// SFrame has no name if the input has no such section, and no data if that could not be read.
+	SFrame unwind.Section
+	Notes  []string
+	// Pins are the functions whose exception tables cannot be written.
+	Pins []refs.Pin
+}
+
+// Write makes the tables for a file that has .eh_frame, from an address on.
+func Write(in *input.File, m *place.Map, address uint64, trapsOldCode bool) (t Tables, err error) {
+	const fdeHeaderSize = 24
+	t.Exceptions = unwind.Section{Name: ".elfwright.gcc_except_table", Address: address}
+	lsdas, room := make([][2]uint64, len(m.Order)), 0
+	for i, f := range m.Order {
+		for _, fragment := range asm.Fragments() {
+			if room += len(f.Frames.Programs[fragment]) + fdeHeaderSize; f.Frames.Exceptions == nil || len(f.Bytes(fragment)) == 0 {
+				continue
+			}
+			lsdas[i][fragment] = end(t.Exceptions)
+			if err := appendLSDA(&t.Exceptions, f, fragment); err != nil {
+				t.Pins = append(t.Pins, f.Pin(err.Error()))
+			}
+		}
+	}
+	w := unwind.NewWriter(in.Frames, elf.AlignUp(end(t.Exceptions), 8), room)
+	for i, f := range m.Order {
+		for _, fragment := range asm.Fragments() {
+			if cie, r := f.Frames.CIE, f.Range(fragment); cie != nil && !cie.IsDebug() && r.Size() > 0 {
+				w.Add(cie, r.Start, r.End, lsdas[i][fragment], f.Frames.Programs[fragment])
+			}
+		}
+		amendOldFDEs(w, in.Frames, f, trapsOldCode)
+	}
+	if t.EHFrame, t.EHFrameHeader, err = w.Finish(); err == nil {
+		t.writeSFrame(in, m)
+	}
+	return t, err
+}
+
+func end(s unwind.Section) uint64 { return s.Address + uint64(len(s.Data)) }
+
+// amendOldFDEs keeps the description of an old body true: its trampoline may run on into the padding, and traps have no rows.
+func amendOldFDEs(w *unwind.Writer, old *unwind.Table, f *place.Function, trapsOldCode bool) {
+	for _, part := range f.Function.Parts {
+		if f.OldCode != place.Undescribed && f.TrampolineEnd <= part.End {
+			continue
+		}
+		for _, i := range old.Within(part.Start, part.End) {
+			fde := &old.FDEs[i]
+			holdsEntry := fde.Start == f.Function.Entry()
+			if holdsEntry && fde.End == part.End && fde.End < f.TrampolineEnd {
+				w.Extend(fde, f.TrampolineEnd)
+			}
+			if f.OldCode == place.Undescribed && (holdsEntry || trapsOldCode) {
+				w.Blank(fde)
+			}
+		}
+	}
+}
+
+// appendLSDA measures landing pads from the fragment's start if they all lie in it, and otherwise from just before the
+// lowest, since an offset of 0 means no pad. The base itself is never 0, which libc++abi takes for an absent one.
+func appendLSDA(s *unwind.Section, f *place.Function, fragment asm.Fragment) error {
+	own, sites := f.Range(fragment), slices.Clone(f.Frames.Exceptions.CallSites[fragment])
+	toAddress, lowest, needsBase := own.Start-uint64(f.Start(fragment)), ^uint64(0), false
+	for i := range sites {
+		site := &sites[i]
+		if site.Start, site.End = site.Start+toAddress, site.End+toAddress; site.LandingPad != 0 {
+			site.LandingPad = f.Address(uint32(site.LandingPad - 1))
+			lowest = min(lowest, site.LandingPad)
+			needsBase = needsBase || !own.Contains(site.LandingPad) || site.LandingPad == own.Start
+		}
+	}
+	padBase := uint64(0)
+	if needsBase {
+		padBase = lowest - 1
+	}
+	return f.Frames.Exceptions.AppendLSDA(s, f.Frames.CIE, own.Start, padBase, sites)
+}
+
+// writeSFrame gives stack tracers the rows of the new code, if the input has them for the old.
+func (t *Tables) writeSFrame(in *input.File, m *place.Map) {
+	old := in.ELF.Section(".sframe")
+	if old == nil || !old.IsLoaded() {
+		return
+	}
+	t.SFrame = unwind.Section{Name: old.Name, Address: elf.AlignUp(end(t.EHFrameHeader), 8)}
+	sframe, err := unwind.ReadSFrame(unwind.Section{Name: old.Name, Data: old.Bytes(), Address: old.Addr})
+	if err != nil {
+		t.Notes = append(t.Notes, fmt.Sprintf("%s was dropped, and .eh_frame describes all the code: %v", old.Name, err))
+		return
+	}
+	table := unwind.ReadEHFrame(t.EHFrame, in.Frames.Target)
+	for _, i := range table.Within(m.Code.Start, m.Code.End) {
+		sframe.Add(&table.FDEs[i])
+	}
+	t.SFrame.Data = sframe.Encode(t.SFrame.Address)
+}
+
+// DebugFDEs returns what is to be added to .debug_frame, for the functions that only it describes.
+func DebugFDEs(m *place.Map) (entries []byte) {
+	for _, f := range m.Order {
+		for _, fragment := range asm.Fragments() {
+			if cie, r := f.Frames.CIE, f.Range(fragment); cie != nil && cie.IsDebug() && r.Size() > 0 {
+				entries = cie.AppendDebugFDE(entries, r.Start, r.End, f.Frames.Programs[fragment])
+			}
+		}
+	}
+	return entries
+}

@@ -1,0 +1,109 @@
+package lift
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
+	"github.com/elfwright/elfwright/core/rewrite/internal/refs"
+)
+
+// checkGraph rules out the functions whose graph does not tell all that moving them needs.
+func checkGraph(s subject) error {
+	g := s.Graph
+	for _, doubt := range g.Doubts {
+		if doubt.Reason != flow.OverPrefix || !isPrefixSkip(g, doubt.At) {
+			return s.FailAt(doubt.Reason.String(), doubt.At)
+		}
+	}
+	if len(g.Blocks) == 0 || g.Blocks[0].Start != s.Entry() {
+		return errors.New("it starts with data")
+	}
+	if mayBeKnownByFault(s) {
+		return errors.New("its address is taken, and a signal handler may know by that when its first instruction faults")
+	}
+	for i := range g.Blocks {
+		switch block := &g.Blocks[i]; {
+		case i > 0 && block.Roles.Has(flow.Entry):
+			return s.FailAt("it has a second entry", block.Start)
+		case i > 0 && block.Roles.Has(flow.Unreachable) && endsInCallAndReturn(g, &g.Blocks[i-1]):
+			return s.FailAt("a callee may come back past a return, as __morestack does", block.Start)
+		case branchesToNoBlock(s, block):
+			return s.FailAt("control goes to the middle of an instruction", g.Instructions[block.Last].Address)
+		}
+	}
+	for i := range g.Instructions {
+		if in := &g.Instructions[i]; in.Use != isa.NoField || in.Flow == isa.Invalid {
+			if obstacle := obstacleIn(s, in); obstacle != "" {
+				return s.FailAt(obstacle, in.Address)
+			}
+		}
+	}
+	return checkColdParts(s)
+}
+
+// isPrefixSkip reports whether the instruction at an address is a branch over the prefix of the next one.
+func isPrefixSkip(g *flow.Graph, address uint64) bool {
+	block := g.BlockOf(g.InstructionAt(address))
+	return block >= 0 && g.Instructions[g.Blocks[block].Last].Address == address && ir.SkipsPrefix(g, &g.Blocks[block])
+}
+
+// mayBeKnownByFault reports whether a function is hand-written and starts with an access through a pointer, and the
+// program may hold its address. The JVM probes memory so: its signal handler compares the program counter with that address.
+func mayBeKnownByFault(s subject) bool {
+	if c := s.constraints(); !refs.IsGuessed(s.Graph.Function) || !c.IsAddressTaken && !c.KeepsAddress {
+		return false
+	}
+	var effects isa.Effects
+	s.in.Machine.Effects(s.BytesAt(s.Entry()), s.Entry(), &effects)
+	isAccess := func(s isa.Step) bool { return s.Operation == isa.Load || s.Operation == isa.Store }
+	isSafe := func(s isa.Step) bool { return s.Base == isa.Stack || s.Base == isa.Position }
+	return slices.ContainsFunc(effects.Steps(), isAccess) && !slices.ContainsFunc(effects.Steps(), isSafe)
+}
+
+// checkColdParts requires that each cold part has a name or is reached, since otherwise it may belong to another function.
+func checkColdParts(s subject) error {
+	parts := s.Graph.Function.Parts
+	if len(parts) == 1 {
+		return nil
+	}
+	isReached := make([]bool, len(parts))
+	for i := range s.Graph.Blocks {
+		if block := &s.Graph.Blocks[i]; !parts[0].Contains(block.Start) && !block.Roles.Has(flow.Unreachable) {
+			isReached[s.ColdPartFrom(block.Start)] = true
+		}
+	}
+	for i := 1; i < len(parts); i++ {
+		if parts[i].Name == "" && !isReached[i] {
+			return s.FailAt("nothing in it leads to what seems to be its cold part", parts[i].Start)
+		}
+	}
+	return nil
+}
+
+// branchesToNoBlock reports whether a block ends in a branch within the function that is none of its edges.
+func branchesToNoBlock(s subject, block *flow.Block) bool {
+	last := &s.Graph.Instructions[block.Last]
+	return last.Use == isa.Destination && last.Flow != isa.Call && s.HoldsCode(last.Target) && takenEdge(s.Graph, block) == ir.None
+}
+
+func endsInCallAndReturn(g *flow.Graph, block *flow.Block) bool {
+	return block.Exit == flow.Returns && block.Last > block.First && g.Instructions[block.Last-1].Flow.IsCall()
+}
+
+// obstacleIn says what keeps an instruction from working at another address, if anything does.
+func obstacleIn(s subject, in *flow.Instruction) string {
+	switch inside := in.Use != isa.Page && s.HoldsCode(in.Target); {
+	case in.Flow == isa.Invalid:
+		return "an instruction is invalid"
+	case in.Use != isa.Destination && in.Marks.Has(isa.Authenticates):
+		return "its return address is signed with its own address"
+	case inside && in.Use == isa.Memory:
+		return "it reads its own code"
+	case inside && in.Flow == isa.Call && in.Target != s.Entry() && !s.IsIdleCall(in):
+		return "it calls a place inside itself"
+	}
+	return ""
+}

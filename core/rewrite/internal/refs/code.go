@@ -1,0 +1,182 @@
+package refs
+
+import (
+	"slices"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/rewrite/internal/machine"
+)
+
+// codeFacts are what decoding tells the later steps of the survey.
+type codeFacts struct {
+	// calls are those from or to a guessed function.
+	calls []call
+	// dataReferences counts the instructions for which a linker needed a relocation.
+	dataReferences int
+}
+
+// scanCode decodes the sections of code from end to end. Nothing is patched in the frozen ranges.
+func scanCode(s *Survey, frozen []flow.Range) (all codeFacts) {
+	const stretchesPerJob = 256
+	jobs := slices.Collect(slices.Chunk(s.in.Code.Stretches(), stretchesPerJob))
+	facts := make([]codeFacts, len(jobs))
+	s.collectEach("finding references", len(jobs), func(job int, found *findings) {
+		scanner := codeScanner{findings: found, frozen: frozen}
+		for _, stretch := range jobs[job] {
+			scanner.scan(stretch)
+		}
+		facts[job] = scanner.codeFacts
+	})
+	for _, f := range facts {
+		all.calls, all.dataReferences = append(all.calls, f.calls...), all.dataReferences+f.dataReferences
+	}
+	return all
+}
+
+// codeScanner decodes stretches: the parts of functions, and the gaps between them.
+type codeScanner struct {
+	*findings
+	codeFacts
+	frozen []flow.Range
+
+	// The rest describes the current stretch. owner is nil for a gap.
+	owner *flow.Function
+	// isSure means that the stretch is known to be code: it belongs to a function, and all of it decodes.
+	isSure bool
+	// touchesNext means that control runs on into the next function, or that data lies just before that.
+	touchesNext bool
+	// pages are those that it forms, and which hold code.
+	pages []uint64
+	// intrusions are its references to the insides of other functions.
+	intrusions []flow.Label
+}
+
+func (c *codeScanner) scan(stretch flow.Range) {
+	code, firstOperand, firstCall := c.in.Code, len(c.operands), len(c.calls)
+	c.decode(stretch)
+	if len(c.pages) > 0 {
+		c.keepPairedAddresses(stretch)
+	}
+	for _, intrusion := range c.intrusions {
+		if c.isSure {
+			c.pin(c.wantedAt(intrusion.Address), "a place inside it is used by "+code.Describe(intrusion.From))
+		} else { // data that is decoded as code leads anywhere, so this counts only if it leads to a block
+			c.inner = append(c.inner, intrusion)
+		}
+	}
+	isNonZero := func(b byte) bool { return b != 0 }
+	if c.touchesNext && (c.owner != nil || slices.ContainsFunc(code.Bytes(stretch), isNonZero)) {
+		c.keepAddress(c.in.NextPart(stretch.End))
+	}
+	isFrozen := slices.ContainsFunc(c.frozen, func(r flow.Range) bool { return r.Start < stretch.End && stretch.Start < r.End })
+	if !c.isSure || isFrozen {
+		for _, operand := range c.operands[firstOperand:] {
+			c.keepAddressOf(int(operand.Function))
+		}
+		c.operands = c.operands[:firstOperand]
+	}
+	if !c.isSure {
+		c.calls = c.calls[:firstCall]
+		c.keepUndecodedTargets(stretch)
+	}
+}
+
+func (c *codeScanner) decode(stretch flow.Range) {
+	c.owner, _ = c.in.Code.At(stretch.Start)
+	c.isSure, c.touchesNext, c.pages, c.intrusions = true, false, c.pages[:0], c.intrusions[:0]
+	end := stretch.Start
+	c.in.Code.Decode(stretch, func(run []flow.Instruction) bool {
+		c.touchesNext = c.touchesNext || run[0].Address != end // data has been passed
+		for i := range run {
+			in := &run[i]
+			if in.Use == isa.Page {
+				c.notePage(in.Target)
+			} else if in.Use != isa.NoField && (in.Use != isa.Destination || !stretch.Contains(in.Target)) {
+				c.noteOperand(in)
+			}
+			if in.Flow == isa.Invalid && !in.Marks.Has(isa.Padding) {
+				c.isSure = false
+			}
+		}
+		for i := len(run) - 1; i >= 0; i-- {
+			if in := &run[i]; !in.Marks.Has(isa.Padding) {
+				c.isSure = c.isSure && c.owner != nil
+				c.touchesNext = in.Flow.Continues() && !in.Flow.IsCall() || !c.isSure
+				break
+			}
+		}
+		end = run[len(run)-1].End()
+		return true
+	})
+	c.touchesNext = c.touchesNext || end < stretch.End && len(c.in.Code.DataIn(flow.Range{Start: end, End: stretch.End})) > 0
+}
+
+func (c *codeScanner) notePage(page uint64) {
+	if c.dataReferences++; slices.Contains(c.pages, page) {
+		return
+	}
+	if f, _ := c.in.Code.At(page); f != nil || c.in.NextPart(page) < page+machine.PageSize {
+		c.pages = append(c.pages, page)
+	}
+}
+
+// The widths, in bits, of the shortest fields that can lead from old code to new. That of a branch is AArch64's B and BL.
+const farBranchWidth, farAddressWidth = 26, 32
+
+func (c *codeScanner) noteOperand(in *flow.Instruction) {
+	code, owner := c.in.Code, c.owner
+	isFarBranch := in.Use == isa.Destination && in.Width >= farBranchWidth
+	// Nearly all are calls between known functions, and this way to tell them reads the least memory.
+	callee := code.Starting(in.Target)
+	if callee != none && isFarBranch && owner != nil && c.constraints[callee].IsCode && c.constraints[owner.Index].IsCode {
+		if c.constraints[callee].IsWanted {
+			c.operands = append(c.operands, Operand{in.Address, int32(callee), false})
+		}
+		return
+	}
+	f, part := code.At(in.Target)
+	if in.Use == isa.Address && owner != nil && !owner.Parts[0].Contains(in.Target-1) {
+		c.pinIfEnd(in.Target, in.Address)
+	}
+	if f == nil && in.Use != isa.Destination && owner != nil && owner.Parts[0].Origin != flow.FromPLT {
+		if s := c.in.ELF.SectionAt(in.Target); s != nil && !s.IsCode() {
+			c.dataReferences++
+		}
+	}
+	if callee != none && owner != nil && in.Use == isa.Destination && (IsGuessed(f) || IsGuessed(owner) && isFarBranch) {
+		c.calls = append(c.calls, call{owner.Index, callee})
+	}
+	isShort := in.Width < farBranchWidth || in.Use == isa.Address && in.Width < farAddressWidth
+	switch {
+	case f == nil || !c.constraints[f.Index].IsWanted:
+	case callee != none && isShort:
+		c.keepAddressOf(callee)
+	case callee != none && in.Use != isa.Memory:
+		c.operands = append(c.operands, Operand{in.Address, int32(callee), in.Use == isa.Address})
+	case f == owner || c.in.IsData(in.Target):
+	case in.Flow != isa.Call && in.Use == isa.Destination && part.Start == in.Target && part.Name != "":
+		// gcc sends what cannot happen to an empty cold part, which is where the next function's cold part starts.
+	case owner == nil && code.EndsUnusedPatch(in):
+	default:
+		c.intrusions = append(c.intrusions, flow.Label{Address: in.Target, From: in.Address})
+	}
+}
+
+// keepPairedAddresses keeps every address that any of the stretch's pages and any of its low parts could form together.
+// A page may be spilled to the stack between the two instructions, so following registers would miss some.
+func (c *codeScanner) keepPairedAddresses(stretch flow.Range) {
+	for low := range c.in.Machine.LowParts(c.in.Code.Bytes(stretch)) {
+		for _, page := range c.pages {
+			c.keepAddress(page + low)
+		}
+	}
+}
+
+// keepUndecodedTargets takes every four bytes of a stretch for a PC-relative field, since its instructions are not known.
+func (c *codeScanner) keepUndecodedTargets(stretch flow.Range) {
+	text := c.in.Code.Bytes(stretch)
+	for i := 0; i+4 <= len(text); i++ {
+		c.keepAddress(stretch.Start + uint64(i+4) + uint64(int32(c.in.ELF.Order.U32(text[i:]))))
+	}
+}
