@@ -24,6 +24,10 @@ func extrasOf(method string) extras {
 		return &typesExtras{}
 	case "instrument":
 		return &instrumentExtras{}
+	case "deps":
+		return &depsExtras{}
+	case "check":
+		return &checkExtras{}
 	case "addr":
 		return &addrExtras{}
 	case "optimize":

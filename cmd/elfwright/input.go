@@ -21,26 +21,37 @@ type input struct {
 	SourceDir           string   `group:"Input:" placeholder:"DIR" help:"The directory that holds the source files, for disasm --lines."`
 }
 
-func (in *input) open(c *console) (*program.Bundle, error) {
-	main, err := readInput(in.File, c)
+func (in *input) open(c *console) (*program.Bundle, error) { return in.openAt(in.File, c) }
+
+// openAt reads the file from a path that may differ from its name.
+func (in *input) openAt(path string, c *console) (*program.Bundle, error) {
+	main, err := readInput(path, c)
+	if err != nil {
+		return nil, err
+	} else if path != in.File {
+		main.Name = in.File
+	}
+	around, err := in.surroundings(c)
 	if err != nil {
 		return nil, err
 	}
-	around := program.Surroundings{Follow: c.follow, Numbered: c.numbered}
+	return api.Open(main, c.env(), around, in.OpenOptions)
+}
+
+func (in *input) surroundings(c *console) (around program.Surroundings, err error) {
+	around = program.Surroundings{Follow: c.follow, Numbered: c.numbered}
 	for _, path := range in.With {
 		companion, err := readInput(path, c)
 		if err != nil {
-			return nil, err
+			return around, err
 		}
 		around.Given = append(around.Given, companion)
 	}
 	if around.ThinMember, err = c.locatorIn(in.MembersDir); err != nil {
-		return nil, err
+		return around, err
 	}
-	if around.SourceFile, err = c.locatorIn(in.SourceDir); err != nil {
-		return nil, err
-	}
-	return api.Open(main, c.env(), around, in.OpenOptions)
+	around.SourceFile, err = c.locatorIn(in.SourceDir)
+	return around, err
 }
 
 // locatorIn returns nil for no directory. A Root keeps the paths that a file names inside it.

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"sync"
 
@@ -37,6 +38,11 @@ func (m *mapper) mapRegular(path string, stat func(string) (os.FileInfo, error),
 		return nil, err
 	}
 	defer file.Close()
+	if m.isFull() {
+		data := make([]byte, info.Size())
+		_, err := io.ReadFull(file, data)
+		return source.Bytes(data), err
+	}
 	data, err := mmap.Map(file, mmap.RDONLY, 0)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -47,7 +53,16 @@ func (m *mapper) mapRegular(path string, stat func(string) (os.FileInfo, error),
 	return source.Bytes(data), nil
 }
 
-// unmap ends the use of every file so far. Linux allows a process 65,530 mappings, and a command may name more files.
+// maxMappings leaves the runtime some of the 65,530 that Linux allows a process. Further files are read into memory.
+const maxMappings = 60000
+
+func (m *mapper) isFull() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.mappings) >= maxMappings
+}
+
+// unmap ends the use of every file so far.
 func (m *mapper) unmap() {
 	for _, mapping := range m.mappings {
 		_ = mapping.Unmap() // which fails only for what was never mapped

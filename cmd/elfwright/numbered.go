@@ -13,8 +13,7 @@ func (c *console) pathsAsInputNumbers() kong.Option {
 	decode := func(ctx *kong.DecodeContext, field reflect.Value) error {
 		var path string
 		err := ctx.Scan.PopValueInto("path", &path)
-		c.paths = append(c.paths, path)
-		field.SetInt(int64(len(c.paths)))
+		field.SetInt(int64(c.number(path)))
 		return err
 	}
 	return kong.TypeMapper(reflect.TypeFor[program.InputNumber](), kong.MapperFunc(decode))

@@ -55,13 +55,14 @@ func newQuery(method api.Method) *query {
 
 // run answers for each file, even after one has failed, and ends with the worst status.
 func (q *query) run(c *console) error {
-	if len(*q.more) == 0 {
+	files := append([]string{q.input.File}, *q.more...)
+	if q.wantsOneReport(files) {
+		return q.runTogether(files, c)
+	} else if len(files) == 1 {
 		return q.runOne(c)
-	} else if report.Format(*q.destination) == report.SARIF {
-		return errors.New("a SARIF log is for one file: put several in an archive, and check that")
 	}
 	worst := statusDone
-	for _, file := range append([]string{q.input.File}, *q.more...) {
+	for _, file := range files {
 		if report.Format(*q.destination) == report.PlainText {
 			_, _ = c.out.Write(report.Appendf(nil, "\nFile: %s\n", file)) // the reply's own writes report a failure
 		}
@@ -74,7 +75,11 @@ func (q *query) run(c *console) error {
 }
 
 func (q *query) runOne(c *console) error {
-	b, err := q.input.open(c)
+	path, err := q.rootedPath(q.input.File, c)
+	if err != nil {
+		return err
+	}
+	b, err := q.input.openAt(path, c)
 	if err != nil {
 		return err
 	}
@@ -105,7 +110,7 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", b.Name, err)
-	} else if outcome.Failed {
+	} else if outcome.Failed && report.Format(*q.destination) != report.Baseline { // which accepts what was found
 		return errFound
 	}
 	return nil

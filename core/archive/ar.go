@@ -23,6 +23,7 @@ var ErrThin = errors.New("it is a thin archive, which only names its members")
 
 // readAr reads GNU and BSD archives. A thin one stores only its own tables.
 func (w *walker) readAr(name string, src source.Source, depth int) {
+	w.container.isAr = true
 	thin := string(source.Head(src, uint64(len(thinMagic)))) == thinMagic
 	var longNames []byte
 	for at := uint64(len(arMagic)); at < src.Size(); at += at & 1 {

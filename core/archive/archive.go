@@ -42,7 +42,9 @@ type Member struct {
 	// It is empty for a file that is merely compressed.
 	Name string
 	// Path is where it lies among Contents.Files.
-	Path   string
+	Path string
+	// IsInAr marks a member of a static library.
+	IsInAr bool
 	Source source.Source
 }
 
@@ -86,7 +88,8 @@ const (
 )
 
 const (
-	sniffSize      = 512
+	// SniffSize is how many of a file's first bytes Is needs.
+	SniffSize      = 512
 	tarMagicOffset = 257
 )
 
@@ -109,7 +112,7 @@ func sniff(head []byte) format {
 }
 
 // Is reports whether a file is a container.
-func Is(src source.Source) bool { return sniff(source.Head(src, sniffSize)) > elfFile }
+func Is(src source.Source) bool { return sniff(source.Head(src, SniffSize)) > elfFile }
 
 type walker struct {
 	Contents
@@ -189,7 +192,7 @@ func (w *walker) descend(name string, depth int) int {
 }
 
 func (w *walker) visit(name string, src source.Source, depth int) {
-	switch sniff(source.Head(src, sniffSize)) {
+	switch sniff(source.Head(src, SniffSize)) {
 	case elfFile:
 		w.list(listed{name: name, source: src, member: len(w.Members)})
 		if w.kept[name] = src; w.container != nil {
@@ -198,7 +201,7 @@ func (w *walker) visit(name string, src source.Source, depth int) {
 		if w.named[name]++; w.named[name] > 1 {
 			name = fmt.Sprintf("%s#%d", name, w.named[name])
 		}
-		w.Members = append(w.Members, Member{Name: name, Source: src})
+		w.Members = append(w.Members, Member{Name: name, IsInAr: w.container != nil && w.container.isAr, Source: src})
 	case arFile:
 		w.inside(name, func() { w.readAr(name, src, w.descend(name, depth)) })
 	case zipFile:
@@ -214,7 +217,7 @@ func (w *walker) visit(name string, src source.Source, depth int) {
 // size is what the stream is said to expand to, or 0.
 func (w *walker) visitStream(name string, stream io.Reader, size uint64, depth int) {
 	in := bufio.NewReader(stream)
-	head, err := in.Peek(sniffSize)
+	head, err := in.Peek(SniffSize)
 	if err != nil && err != io.EOF && sniff(head) == other {
 		w.damaged(name, err)
 		return

@@ -15,6 +15,7 @@ type container struct {
 	name   string
 	// holdsELF means that an ELF file is directly in it. A container without one only wraps others, as a .deb does its data.tar.
 	holdsELF bool
+	isAr     bool
 }
 
 // listed is a file or a link in a container.

@@ -61,7 +61,7 @@ func fill(buffer []byte, in io.Reader) (filled int, err error) {
 
 // expandedSize returns the size that a compressed file claims for its contents, or 0.
 func expandedSize(src source.Source) uint64 {
-	head := source.Head(src, sniffSize)
+	head := source.Head(src, SniffSize)
 	const gzipTrailer = 4
 	switch kind := sniff(head); {
 	case kind == gzipStream && src.Size() >= gzipTrailer:

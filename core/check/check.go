@@ -10,7 +10,10 @@ import (
 	"github.com/elfwright/elfwright/core/check/internal/coderules"
 	"github.com/elfwright/elfwright/core/check/internal/dwarfrules"
 	"github.com/elfwright/elfwright/core/check/internal/elfrules"
+	"github.com/elfwright/elfwright/core/check/internal/hardeningrules"
+	"github.com/elfwright/elfwright/core/check/internal/loadrules"
 	"github.com/elfwright/elfwright/core/check/internal/relocrules"
+	"github.com/elfwright/elfwright/core/check/internal/startuprules"
 	"github.com/elfwright/elfwright/core/check/internal/unwindrules"
 	"github.com/elfwright/elfwright/core/compare"
 	"github.com/elfwright/elfwright/core/finding"
@@ -26,16 +29,19 @@ type pass struct {
 func passes() []pass {
 	return []pass{
 		{elfrules.Rules, elfrules.Check},
+		{startuprules.Rules, startuprules.Check},
 		{relocrules.Rules, relocrules.Check},
 		{coderules.Rules, coderules.Check},
 		{dwarfrules.Rules, dwarfrules.Check},
 		{unwindrules.Rules, unwindrules.Check},
+		{startuprules.FrameRules, startuprules.CheckFrames},
+		{hardeningrules.Rules, hardeningrules.Check},
 	}
 }
 
 // Families lists the families of rules, in the order of a report.
 func Families() []string {
-	return []string{"elf", "reloc", "dwarf", "unwind", "code", "hazard", compare.Family}
+	return []string{"elf", "reloc", "dwarf", "unwind", "code", "hazard", LoadFamily, compare.Family}
 }
 
 // ParseFamilies checks the families that a user has named. None means all.
@@ -54,7 +60,7 @@ func Rules() (all finding.Catalog) {
 	for _, pass := range passes() {
 		all = append(all, pass.rules...)
 	}
-	return append(all, compare.Rules...)
+	return slices.Concat(all, loadrules.Rules, compare.Rules)
 }
 
 // Run collects what the rules of some families find, and perhaps findings of others that share a pass.

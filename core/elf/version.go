@@ -11,6 +11,12 @@ type Version struct {
 	Name string
 	// Library is the file that must provide it; "" if this file defines it.
 	Library string
+	// Index is the number by which symbols name it.
+	Index uint16
+	// Hash is stored beside the name. Loaders compare it first.
+	Hash uint32
+	// IsBase marks the definition that only repeats the file's own name, and IsWeak a need that may go unmet.
+	IsBase, IsWeak bool
 
 	suffix string
 }
@@ -18,13 +24,18 @@ type Version struct {
 // Versions is the GNU versioning of a dynamic symbol table.
 type Versions struct {
 	ByIndex map[uint16]Version
-	Damage  []error
+	// All has the definitions and then the needs, in the file's order.
+	All    []Version
+	Damage []error
 
 	order   cursor.Order
 	symbols []byte
 }
 
-const versionHidden = 0x8000
+const (
+	versionHidden            = 0x8000
+	versionBase, versionWeak = 1, 2
+)
 
 // Versions returns the table's symbol versions, which are empty for .symtab.
 func (t *SymbolTable) Versions() *Versions { return t.versions.Get(t.readVersions) }
@@ -51,7 +62,13 @@ func (v *Versions) Suffix(symbol int) string {
 	return version.suffix
 }
 
-func newVersion(name, library string) Version { return Version{name, library, "@@" + name} }
+// IsPresent reports whether the symbols have version numbers at all.
+func (v *Versions) IsPresent() bool { return v.symbols != nil }
+
+func (v *Versions) add(version Version, flags uint16) {
+	version.IsBase, version.IsWeak, version.suffix = flags&versionBase != 0, flags&versionWeak != 0, "@@"+version.Name
+	v.ByIndex[version.Index], v.All = version, append(v.All, version)
+}
 
 func (t *SymbolTable) readVersions() *Versions {
 	f := t.file
@@ -65,11 +82,9 @@ func (t *SymbolTable) readVersions() *Versions {
 	}
 	v.readChain(f.SectionOfType(abi.SHT_GNU_VERDEF), func(c *cursor.Cursor) {
 		start := c.Pos()
-		c.Bytes(4) // vd_version, vd_flags
-		index := c.U16()
-		c.Bytes(6) // vd_cnt, vd_hash
+		_, flags, index, _, hash := c.U16(), c.U16(), c.U16(), c.U16(), c.U32()
 		c.MoveTo(start + uint64(c.U32()))
-		v.ByIndex[index] = newVersion(t.versionName(c), "")
+		v.add(Version{Name: t.versionName(c), Index: index, Hash: hash}, flags)
 	}, 16)
 	v.readChain(f.SectionOfType(abi.SHT_GNU_VERNEED), func(c *cursor.Cursor) {
 		start := c.Pos()
@@ -77,12 +92,12 @@ func (t *SymbolTable) readVersions() *Versions {
 		count, library := c.U16(), t.versionName(c)
 		next := start + uint64(c.U32())
 		for ; count > 0 && c.Err() == nil; count-- {
-			c.MoveTo(next + 6) // past vna_hash and vna_flags
-			index := c.U16() &^ versionHidden
+			c.MoveTo(next)
+			hash, flags, index := c.U32(), c.U16(), c.U16()&^versionHidden
 			if _, repeated := v.ByIndex[index]; repeated && index != 0 {
 				c.Failf("version number %d is used twice", index)
 			}
-			v.ByIndex[index] = newVersion(t.versionName(c), library)
+			v.add(Version{Name: t.versionName(c), Library: library, Index: index, Hash: hash}, flags)
 			step := c.U32()
 			if step == 0 || index == 0 {
 				break

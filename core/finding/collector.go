@@ -82,10 +82,20 @@ func (c *Collector) Coverage(family string) []string { return c.examined[family]
 // Merge adds what other collected, as though it had come after c's own.
 func (c *Collector) Merge(other *Collector) {
 	for _, from := range other.findings {
-		to := c.finding(from.rule, from.Cause)
-		to.Count += from.Count
-		to.Places = append(to.Places, from.Places[:min(len(from.Places), MaxPlaces-len(to.Places))]...)
+		c.Include(*from)
 	}
+	c.IncludeCoverage(other)
+}
+
+// Include adds one of another collector's findings.
+func (c *Collector) Include(from Finding) {
+	to := c.finding(from.rule, from.Cause)
+	to.Count, to.Occurrences = to.Count+from.Count, append(to.Occurrences, from.Occurrences...)
+	to.Places = append(to.Places, from.Places[:min(len(from.Places), MaxPlaces-len(to.Places))]...)
+}
+
+// IncludeCoverage adds what another collector has examined.
+func (c *Collector) IncludeCoverage(other *Collector) {
 	for family, all := range other.examined {
 		for _, what := range all {
 			c.Examined(family, what)

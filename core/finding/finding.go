@@ -94,7 +94,26 @@ type Finding struct {
 	// Places holds the first few instances.
 	Places []Place `json:"places"`
 
+	// Occurrences has an entry for each file that has the finding. Only the findings of a whole check have any.
+	Occurrences []Occurrence `json:"occurrences,omitempty"`
+
 	rule *Rule
+}
+
+// Occurrence is a finding in one file.
+type Occurrence struct {
+	// File is the input, or the file in a directory. Member is what the places call the ELF file, if there are several.
+	File   string `json:"file"`
+	Member string `json:"member,omitempty"`
+	// Key is its path from the directory or archive that was checked.
+	Key     string `json:"key"`
+	Cause   string `json:"cause,omitempty"`
+	Count   int    `json:"count"`
+	Message string `json:"message"`
+	// Fingerprint stays the same when the file is built again.
+	Fingerprint string `json:"fingerprint"`
+	// Functions lists those that the instances are in, if that is known of all.
+	Functions []string `json:"functions,omitempty"`
 }
 
 // Count writes a number with a noun whose plural ends in "s": "1 table", "2 tables".

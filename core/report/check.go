@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/finding"
@@ -17,6 +18,7 @@ func Check(out Output, check *view.Check) {
 		for _, place := range f.Places {
 			b = Appendf(b, "  %s: %s\n", place.Where, place.Detail)
 		}
+		b = appendFurtherFiles(b, f)
 		if more := f.Count - len(f.Places); more > 0 {
 			b = Appendf(b, "  (%d in all)\n", f.Count)
 		}
@@ -31,7 +33,38 @@ func Check(out Output, check *view.Check) {
 			b, label = Appendf(b, "%-8s %s\n", label, line), ""
 		}
 	}
+	for _, line := range gateLines(check) {
+		b = Appendf(b, "%s\n", line)
+	}
 	out.Put(Appendf(b, "%s: %s\n", check.File, verdict(check)))
+}
+
+// appendFurtherFiles gives a line to each file that has an error or a warning, and no place among those that are spelled out.
+func appendFurtherFiles(b []byte, f *finding.Finding) []byte {
+	for _, o := range f.Occurrences {
+		isShown := slices.ContainsFunc(f.Places, func(p finding.Place) bool { return p.Link.Member == o.Member })
+		if !isShown && f.Severity != finding.Note {
+			b = Appendf(b, "  %s: %s\n", o.Member, o.Message)
+		}
+	}
+	return b
+}
+
+// gateLines say what was passed over, and what did not count.
+func gateLines(check *view.Check) (lines []string) {
+	if check.Files+check.NotELF > 0 {
+		lines = append(lines, fmt.Sprintf("checked %s; passed over %s", finding.Count(check.Files, "ELF file"), finding.Count(check.NotELF, "other file")))
+	}
+	for _, message := range check.Unread {
+		lines = append(lines, "not checked: "+message)
+	}
+	if check.Ignored > 0 {
+		lines = append(lines, "ignored "+finding.Count(check.Ignored, "finding"))
+	}
+	if match := check.Baseline; match != nil {
+		lines = append(lines, fmt.Sprintf("the baseline accepts %s, and has %d more that did not occur", finding.Count(match.Accepted, "finding"), match.Unmatched))
+	}
+	return lines
 }
 
 const faint = "2"

@@ -32,6 +32,12 @@ func MarkdownWithin(limit int, check *view.Check) []byte {
 		shown--
 		coverage = append(coverage[:shown], "(more lines did not fit)")
 	}
+	// Only the first few, since the findings must fit too.
+	const maxGateLines = 5
+	gate := gateLines(check)
+	if coverage = append(coverage, gate[:min(len(gate), maxGateLines)]...); len(gate) > maxGateLines {
+		coverage = append(coverage, "and "+finding.Count(len(gate)-maxGateLines, "more line"))
+	}
 	head := AppendFenced(fmt.Appendf(nil, "### Elfwright: %s\n\n", verdict(check)), append([]string{check.File}, coverage...))
 	const roomForEnding = 200
 	b := head
@@ -76,10 +82,7 @@ func escapeProse(text string) string {
 func AppendFenced(b []byte, lines []string) []byte {
 	b = append(b, "```text\n"...)
 	for _, line := range lines {
-		if line = strings.ReplaceAll(Text(line), "`", `\x60`); len(line) > maxMarkdownLine {
-			line = strings.ToValidUTF8(line[:maxMarkdownLine], "") + "..."
-		}
-		b = append(append(b, line...), '\n')
+		b = append(append(b, clipped(strings.ReplaceAll(Text(line), "`", `\x60`), maxMarkdownLine)...), '\n')
 	}
 	return append(b, "```\n"...)
 }

@@ -67,7 +67,7 @@ func TestMarkdownFitsItsLimitAndSaysWhatIsLeftOut(t *testing.T) {
 }
 
 func TestSARIFMessagesHoldNoLinkOrPlaceholder(t *testing.T) {
-	if got, want := sarifMessage(`\[a\](b) {0}`)["text"], `\\\[a\\\](b) {{0}}`; got != want {
+	if got, want := new(sarifRun).message(`\[a\](b) {0}`)["text"], `\\\[a\\\](b) {{0}}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

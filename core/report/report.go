@@ -21,6 +21,7 @@ const (
 	JSON      Format = "json"
 	Markdown  Format = "markdown"
 	SARIF     Format = "sarif"
+	Baseline  Format = "baseline"
 	SVG       Format = "svg"
 	DOT       Format = "dot"
 	Bytes     Format = "bytes"

@@ -158,7 +158,7 @@ func (r *Request) comesFrom(origin string) bool {
 
 func mediaType(format report.Format) string {
 	switch format {
-	case report.JSON:
+	case report.JSON, report.Baseline:
 		return "application/json"
 	case report.JSONLines:
 		return "application/jsonl"

@@ -110,7 +110,7 @@ func (d *describer) replies(route api.Method) object {
 		content[mediaType(report.JSON)] = object{"schema": object{"anyOf": shapes}}
 	}
 	for _, format := range route.Formats {
-		if format != report.JSON {
+		if mediaType(format) != mediaType(report.JSON) {
 			content[mediaType(format)] = object{}
 		}
 	}

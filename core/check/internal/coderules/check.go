@@ -1,4 +1,4 @@
-// Package coderules checks where code and pointers to code lead, and the signing of return addresses.
+// Package coderules checks where code and pointers to code lead, and holds the CFI against the stack and the signing of return addresses.
 package coderules
 
 import (
@@ -14,6 +14,7 @@ type checker struct {
 	builder *flow.Builder
 	graph   *flow.Graph
 	signing signing
+	stack   stack
 
 	// arrivals are the branches that lead into the middle of other functions.
 	arrivals       []arrival
@@ -34,7 +35,7 @@ func Check(p *program.Program, c *finding.Collector) {
 	c.Each(p.Env, "checking code", code.Jobs(), func(worker, job int, c *finding.Collector) {
 		k := &checkers[worker]
 		if k.Collector, k.code = c, code; k.builder == nil {
-			k.builder = code.NewBuilder()
+			k.builder, k.stack = code.NewBuilder(), newStack(code)
 		}
 		functions := code.Job(job)
 		for i := range functions {
@@ -44,6 +45,7 @@ func Check(p *program.Program, c *finding.Collector) {
 	whole := checker{Collector: c, code: code, builder: code.NewBuilder()}
 	for _, k := range checkers {
 		whole.arrivals, whole.tables, whole.signed = append(whole.arrivals, k.arrivals...), whole.tables+k.tables, whole.signed+k.signed
+		whole.stack.checked += k.stack.checked
 	}
 	whole.checkArrivals()
 	whole.checkInitialisers()
@@ -52,6 +54,9 @@ func Check(p *program.Program, c *finding.Collector) {
 	}
 	if len(code.Functions) > 0 {
 		c.Examined("code", finding.Count(len(code.Functions), "function")+" with "+finding.Count(whole.tables, "jump table"))
+	}
+	if whole.stack.checked > 0 {
+		c.Examined("unwind", "the stack at the calls of "+finding.Count(whole.stack.checked, "function"))
 	}
 	if whole.signed > 0 {
 		c.Examined("unwind", "the signing of "+finding.Count(whole.signed, "function"))
@@ -66,6 +71,7 @@ func (k *checker) examine(f *flow.Function, needsPads, canSign bool) {
 		return
 	}
 	k.checkDepartures()
+	k.checkStack()
 	if needsPads {
 		k.checkInnerPads()
 	}

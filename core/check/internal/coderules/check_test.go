@@ -52,6 +52,7 @@ const macros = `
 const (
 	ibt, bti = "claim 0xc0000002; ", "claim 0xc0000000; "
 	toggle   = ".cfi_negate_ra_state"
+	pushed   = "push %%rbp; .cfi_adjust_cfa_offset 8; "
 	callee   = "; fn g; ret; end g"
 	// armSwitch jumps through a register to two cases, the second of which starts with something.
 	armSwitch = "fn f; cmp w0, 1; b.hi 3f; adr x1, 9f; adr x2, 1f; ldrb w1, [x1, w0, uxtw]; add %[1]s, x2, x1, lsl 2; br %[1]s; 1: bti j; 2: %[2]s; 3: ret; end f;" +
@@ -91,6 +92,17 @@ var cases = []struct{ rule, machine, template, fault, nearMiss string }{
 	{"unwind/signing-state", "aarch64", "fn f; paciasp; " + toggle + "; cbz x0, f.cold; 2: autiasp; " + toggle + "; ret; end f; fn f.cold; %s; bl g; b 2b; end f.cold" + callee, "", toggle},
 	{"unwind/signing-state-between-calls", "aarch64", "fn f; paciasp; " + toggle + "; bl g; autiasp; %s; ret; end f" + callee, "", toggle},
 	{"unwind/signing-key", "aarch64", "fn f; %s; pacibsp; " + toggle + "; bl g; autibsp; " + toggle + "; ret; end f" + callee, "", ".cfi_b_key_frame"},
+
+	{"unwind/wrong-cfa", "x86_64", "fn f; sub $24, %%rsp; %s; call *%%rdi; add $24, %%rsp; ret; end f", "", ".cfi_adjust_cfa_offset 24"},
+	{"unwind/wrong-cfa", "x86_64", "fn f; " + pushed + "call *%%rdi; je 1f; push %%rax; %s; call *%%rsi; ud2; 1: ud2; end f", "", ".cfi_adjust_cfa_offset 8"},
+	{"unwind/wrong-cfa", "x86_64", "fn f; " + pushed + "%s; mov %%rsp, %%rbp; .cfi_def_cfa_register %%rbp; push %%rax; call *%%rdi; ud2; end f", "push %rbx", ""},
+	{"unwind/wrong-cfa", "x86_64", "fn f; 1: sub $4096, %%rsp; cmp %%r11, %%rsp; %s; .cfi_def_cfa_offset 8200; call *%%rdi; ud2; end f", "nop", "jne 1b"},
+	{"unwind/wrong-cfa", "x86_64", "fn f; push %%rax; %s; call *%%rdi; ud2; end f", "", ".cfi_undefined %rip"},
+	{"unwind/wrong-cfa", "aarch64", "fn f; stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16; stp d8, d9, [sp%s; blr x0; brk 0; end f", ", -16]!", "]"},
+	{"unwind/wrong-cfa", "aarch64", "fn f; sub sp, sp, 48; add x29, sp, %s; .cfi_def_cfa x29, 16; sub sp, sp, x1; blr x0; brk 0; end f", "16", "32"},
+	{"unwind/wrong-cfa", "aarch64", "fn f; %s; str x30, [sp, -16]!; blr x0; brk 0; end f", "", ".cfi_def_cfa_offset 16"},
+	{"unwind/wrong-cfa", "x86_64", "fn f; %s; pop %%rax; call *%%rax; ud2; end f", "nop", "syscall"},
+	{"unwind/wrong-cfa-in-backtrace", "x86_64", "fn f; push %%rax; %s; call g; ud2; end f" + callee, "", ".cfi_adjust_cfa_offset 8"},
 }
 
 func TestEachRuleAndItsNearMiss(t *testing.T) {

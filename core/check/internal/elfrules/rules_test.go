@@ -58,7 +58,7 @@ func TestDamage(t *testing.T) {
 		{"not mapped", library, segment(3, sp.PMemory, 0x218), "elf/section-segment", ".bss"},
 		{"mapped elsewhere", library, segment(1, sp.POffset, 0x2000), "elf/section-segment", "maps offset 0x2000"},
 		{"not executable", library, segment(1, sp.PFlags, 4), "elf/section-segment elf/entry", "not executable"},
-		{"not congruent", library, segment(0, sp.POffset, 8), "elf/segment elf/section-segment", "differ modulo 0x1000"},
+		{"not congruent", library, segment(0, sp.POffset, 8), "elf/segment elf/section-segment elf/hash-table", "differ modulo 0x1000"},
 		{"segments overlap", library, segment(0, sp.PMemory, 0x1001), "elf/segment", "before the end of segment 0"},
 		{"segments touch", library, segment(0, sp.PMemory, 0x1000), "", ""},
 		{"larger in the file", library, segment(0, sp.PFile, 0x400), "elf/segment", "only 0x3f8 in memory"},

@@ -1,0 +1,301 @@
+package coderules
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/cursor"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/unwind"
+)
+
+// The stack check follows the stack and frame pointers from a function's entry, and from each call, to the next call, and
+// compares them with the CFA there. It judges only calls: between them, compilers may leave the CFI inexact on purpose.
+
+var (
+	wrongCFA = Rules.Define(finding.Rule{
+		ID: "unwind/wrong-cfa", Severity: finding.Error,
+		Expected: "At a call that may throw, the CFI puts the CFA where the instructions before it have put the stack.",
+		Effect:   "An exception or a thread's cancellation that passes through the function ends in terminate or a crash.",
+		Origin:   "Assembly, or inline assembly, that moves the stack pointer without .cfi_adjust_cfa_offset.",
+		Remedy:   "Add the directive after each push, pop and adjustment, or base the CFA on a frame pointer.",
+	})
+	wrongCFAInTrace = Rules.Define(finding.Rule{
+		ID: "unwind/wrong-cfa-in-backtrace", Severity: finding.Warning,
+		Expected: "At every call, the CFI puts the CFA where the instructions before it have put the stack.",
+		Effect:   "Debuggers and profilers lose the callers of the function. Nothing shows that an exception can pass through it.",
+		Origin:   wrongCFA.Origin,
+		Remedy:   wrongCFA.Remedy,
+	})
+)
+
+// pointer is the stack pointer, or the frame pointer.
+type pointer uint8
+
+const (
+	stackPointer pointer = iota
+	framePointer
+	// noPointer stands for any other register, and for a CFA that is based on neither.
+	noPointer
+)
+
+// depths holds how far each pointer lies below the CFA.
+type depths [noPointer + 1]int64
+
+const unknownDepth = math.MinInt64
+
+var unknownDepths = depths{unknownDepth, unknownDepth, unknownDepth}
+
+// stackEvent is "to = from + offset" or, for a call, the CFI's claim that the CFA is to + offset.
+type stackEvent struct {
+	offset   int64
+	to, from pointer
+	// call is the index of the instruction, or -1.
+	call int32
+}
+
+func (d *depths) apply(e *stackEvent) {
+	switch {
+	case e.to == noPointer:
+	case e.call >= 0:
+		d[e.to] = e.offset
+	case d[e.from] == unknownDepth:
+		d[e.to] = unknownDepth
+	default:
+		d[e.to] = d[e.from] - e.offset
+	}
+}
+
+// arrivalDepths is what is known where paths join. Where they differ, nothing is.
+type arrivalDepths struct {
+	depths
+	isReached bool
+}
+
+// meet reports whether the arrival has changed.
+func (a *arrivalDepths) meet(d depths) bool {
+	before := *a
+	for p := range d {
+		if a.isReached && a.depths[p] != d[p] {
+			d[p] = unknownDepth
+		}
+	}
+	*a = arrivalDepths{d, true}
+	return *a != before
+}
+
+// stack is the memory of the stack check.
+type stack struct {
+	machine   isa.Framer
+	registers isa.FrameRegisters
+	effects   isa.Effects
+	cfi       claims
+	events    []stackEvent
+	// firstEvent has an entry for each block, and one more.
+	firstEvent         []int
+	before, dispatched []arrivalDepths
+	pending            []int32
+	checked            int
+}
+
+func newStack(code *flow.Code) (s stack) {
+	if machine, ok := code.Arch.(isa.Framer); ok && code.File.WordSize == 8 {
+		s.machine, s.registers = machine, machine.FrameRegisters()
+	}
+	return s
+}
+
+func (s *stack) pointerOf(r isa.Register) pointer {
+	switch r {
+	case isa.Stack:
+		return stackPointer
+	case s.registers.Frame:
+		return framePointer
+	}
+	return noPointer
+}
+
+// row returns the CFI's row for an address, or nil.
+func (s *claims) row(code *flow.Code, address uint64) *unwind.Row {
+	if s.fde == nil || address < s.fde.Start || address >= s.fde.End {
+		if s.fde = code.FDE(address); s.fde == nil {
+			return nil
+		}
+		s.rows.Reset(s.fde)
+	}
+	return s.rows.At(address)
+}
+
+// claim returns the CFA at an address. The outermost frame, whose return address is undefined, makes no claim.
+func (s *stack) claim(code *flow.Code, address uint64) (base pointer, offset int64) {
+	row := s.cfi.row(code, address)
+	switch {
+	case row == nil || row.CFA.Kind != unwind.InRegister || s.cfi.fde.CIE.Signal:
+	case row.Rule(uint16(s.cfi.fde.CIE.ReturnRegister)).Kind == unwind.Undefined:
+	case row.CFA.From == s.registers.DWARFStack:
+		return stackPointer, row.CFA.Offset
+	case row.CFA.From == s.registers.DWARFFrame:
+		return framePointer, row.CFA.Offset
+	}
+	return noPointer, 0
+}
+
+func (k *checker) checkStack() {
+	g, s := k.graph, &k.stack
+	if s.machine == nil || len(g.Blocks) == 0 || !hasCall(g) {
+		return
+	}
+	base, offset := s.claim(k.code, g.Blocks[0].Start)
+	if base == noPointer {
+		return
+	}
+	s.checked++
+	entry := unknownDepths
+	// A CFA that is not the CIE's belongs to a split-off part, or describes the frame before it is built, as LLVM's once did.
+	if initial := s.cfi.fde.CIE.Initial.CFA; base == stackPointer && offset == initial.Offset {
+		entry[base] = offset
+	}
+	k.listStackEvents()
+	k.propagateDepths(entry)
+	for b := range g.Blocks {
+		d := unknownDepths
+		if s.before[b].isReached {
+			d = s.before[b].depths
+		}
+		for _, e := range s.events[s.firstEvent[b]:s.firstEvent[b+1]] {
+			if e.call >= 0 && d[e.to] != unknownDepth && d[e.to] != e.offset {
+				k.reportCFA(&e, d[e.to])
+				return
+			}
+			d.apply(&e)
+		}
+	}
+}
+
+func hasCall(g *flow.Graph) bool {
+	for i := range g.Instructions {
+		if g.Instructions[i].Flow.IsCall() {
+			return true
+		}
+	}
+	return false
+}
+
+func (k *checker) listStackEvents() {
+	g, s := k.graph, &k.stack
+	s.events, s.firstEvent = s.events[:0], s.firstEvent[:0]
+	for b := range g.Blocks {
+		block := &g.Blocks[b]
+		s.firstEvent = append(s.firstEvent, len(s.events))
+		code := k.code.Bytes(block.Range)
+		for i := block.First; i <= block.Last && uint64(len(code)) >= block.End-block.Start; i++ {
+			in := &g.Instructions[i]
+			if bytes := code[in.Address-block.Start:]; in.Flow.IsCall() {
+				k.addCall(i)
+			} else if in.Flow == isa.Next && s.machine.MayChangeFrame(bytes) {
+				s.addEffects(bytes, in.Address)
+			}
+		}
+	}
+	s.firstEvent = append(s.firstEvent, len(s.events))
+}
+
+func (k *checker) addCall(index int32) {
+	s, in := &k.stack, &k.graph.Instructions[index]
+	// An unwinder looks up the byte before the return address.
+	base, offset := s.claim(k.code, in.End()-1)
+	isLocal := in.Flow == isa.Call && in.Target != k.graph.Function.Entry() && k.graph.InstructionAt(in.Target) >= 0
+	if !isLocal {
+		s.events = append(s.events, stackEvent{offset: offset, to: base, call: index})
+	}
+	// If the CFA changes at a call, the callee moves the stack or does not return. A call within the function is a trick of some kind.
+	if baseAfter, offsetAfter := s.claim(k.code, in.End()); isLocal || baseAfter != base || offsetAfter != offset {
+		s.lose(stackPointer)
+		s.lose(framePointer)
+	}
+}
+
+func (s *stack) lose(p pointer) {
+	s.events = append(s.events, stackEvent{to: p, from: noPointer, call: -1})
+}
+
+func (s *stack) addEffects(code []byte, address uint64) {
+	if strings.HasPrefix(cursor.Borrow(code), s.registers.SystemCall) {
+		s.lose(stackPointer)
+	}
+	s.machine.Effects(code, address, &s.effects)
+	// copied is the pointer that Scratch2 holds, through which a load or store of a pair writes its base back.
+	copied := noPointer
+	for _, step := range s.effects.Steps() {
+		isMove := step.Operation == isa.Extend && step.Size == 8
+		from, isOffset := s.pointerOf(step.Base), isMove || step.Operation == isa.Sum && step.Index == isa.Zero
+		if step.Base == isa.Scratch2 {
+			from = copied
+		}
+		switch to := s.pointerOf(step.Value); {
+		case step.Operation == isa.Store || step.Operation == isa.Compare:
+		case step.Value == isa.Scratch2:
+			if copied = noPointer; isOffset && step.Constant == 0 {
+				copied = from
+			}
+		case to != noPointer && isOffset:
+			s.events = append(s.events, stackEvent{int64(step.Constant), to, from, -1})
+		case to != noPointer:
+			s.lose(to)
+		}
+	}
+	for _, r := range [...]isa.Register{isa.Stack, s.registers.Frame} {
+		if s.effects.Clobbers>>r&1 != 0 {
+			s.lose(s.pointerOf(r))
+		}
+	}
+}
+
+// propagateDepths fills stack.before. It takes only edges that are sure: a block that nothing else reaches is judged from its first call on.
+func (k *checker) propagateDepths(entry depths) {
+	g, s := k.graph, &k.stack
+	s.before = append(s.before[:0], make([]arrivalDepths, len(g.Blocks))...)
+	s.dispatched = append(s.dispatched[:0], make([]arrivalDepths, len(g.Tables))...)
+	s.before[0].meet(entry)
+	for s.pending = append(s.pending[:0], 0); len(s.pending) > 0; {
+		b := s.pending[len(s.pending)-1]
+		s.pending = s.pending[:len(s.pending)-1]
+		block, d := &g.Blocks[b], s.before[b].depths
+		for i := s.firstEvent[b]; i < s.firstEvent[b+1]; i++ {
+			d.apply(&s.events[i])
+		}
+		if block.Dispatch == flow.AnyLabel || isGuessedTable(g, block) {
+			continue
+		} else if block.Dispatch != flow.NoDispatch {
+			if !s.dispatched[block.Dispatch].meet(d) {
+				continue
+			}
+			d = s.dispatched[block.Dispatch].depths
+		}
+		isPadded := g.EndsInCall(block) && !g.Instructions[block.Last].Flow.IsCall() // as only a call that does not return is
+		for _, edge := range g.Edges(block) {
+			if edge.Kind != flow.Exception && !isPadded && s.before[edge.To].meet(d) {
+				s.pending = append(s.pending, edge.To)
+			}
+		}
+	}
+}
+
+func (k *checker) reportCFA(e *stackEvent, actual int64) {
+	call, rule := &k.graph.Instructions[e.call], wrongCFAInTrace
+	if k.mayThrow(call) {
+		rule = wrongCFA
+	}
+	k.report(rule, "", call.Address, func() string {
+		register := [...]string{"stack pointer", "frame pointer"}[e.to]
+		return fmt.Sprintf("at this call the CFI says that the CFA is the %s %+d, but the instructions make it %+d", register, e.offset, actual)
+	})
+}
+
+// mayThrow reports whether an exception may come out of a call: the callee is not known, or the file has code that throws or catches.
+func (k *checker) mayThrow(call *flow.Instruction) bool {
+	return call.Flow == isa.IndirectCall || k.code.File.Section(".gcc_except_table") != nil
+}
