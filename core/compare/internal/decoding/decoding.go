@@ -1,0 +1,178 @@
+// Package decoding checks the instruction decoder, which the checker shares with the rewriter. An instruction that the decoder
+// misreads would be moved wrongly and then found to be right.
+//
+// It has two witnesses: the relocations that the linker has kept, and a second, much smaller decoder.
+// That is written twice on purpose, so it must not call or copy package isa's.
+package decoding
+
+import (
+	abi "debug/elf"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/elfwright/elfwright/core/compare/internal/fault"
+	"github.com/elfwright/elfwright/core/compare/internal/image"
+	"github.com/elfwright/elfwright/core/compare/internal/original"
+	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/reloc"
+)
+
+// shape is what moving an instruction depends on.
+type shape struct {
+	length uint8
+	flow   isa.Flow
+	use    isa.Use
+	// target is 0 if use is isa.NoField.
+	target uint64
+	isNoOp bool
+}
+
+// Agrees reports whether the second decoder reads the start of code as the first has, or does not know the instruction.
+func Agrees(machine abi.Machine, code []byte, address uint64, in *isa.Instruction) bool {
+	var second shape
+	switch {
+	case in.Flow == isa.Invalid: // Nothing that has such an instruction is moved.
+	case machine == abi.EM_X86_64:
+		second = decodeX64(code, address)
+	case machine == abi.EM_AARCH64 && len(code) >= 4:
+		second = decodeAArch64(binary.LittleEndian.Uint32(code), address)
+	}
+	return second.length == 0 || second.length == in.Len && second.flow == in.Flow && second.use == in.Use &&
+		(in.Use == isa.NoField || second.target == in.Target) && (second.isNoOp || !image.IsNoOp(in))
+}
+
+const cause = "an instruction may have been decoded wrongly"
+
+func doubt(c *image.Files, at uint64, detail string) fault.Fault {
+	return fault.Fault{Rule: fault.NotVerified, Cause: cause, Describe: func() finding.Place {
+		return finding.Place{Where: c.Old.Describe(at) + " in the original", Detail: detail}
+	}}
+}
+
+// Check returns a fault if a witness disagrees with the decoder about any instruction of a function, and otherwise nil.
+func Check(c *image.Files, body *original.Body) *fault.Fault {
+	all := body.Graph.Instructions
+	for i := range all {
+		if !Agrees(c.Old.ELF.Machine, body.TextOf(int32(i)), all[i].Address, &all[i].Instruction) {
+			return new(doubt(c, all[i].Address, "a second decoder finds another length, flow or PC-relative field"))
+		}
+	}
+	for _, part := range body.Func.Parts {
+		end := 0
+		for end < len(all) && part.Contains(all[end].Address) {
+			end++
+		}
+		if at, detail := againstRelocations(c, all[:end]); detail != "" {
+			return new(doubt(c, at, detail))
+		}
+		all = all[end:]
+	}
+	return nil
+}
+
+// againstRelocations compares consecutive instructions with their kept relocations in both directions, and describes the first difference.
+func againstRelocations(c *image.Files, all []flow.Instruction) (at uint64, detail string) {
+	if len(all) == 0 {
+		return 0, ""
+	}
+	s, relocations := c.Old.ELF.SectionAt(all[0].Address), c.Old.Relocations()
+	// A field that leaves the section needs a relocation. The linker's own code, such as a veneer, has none at all.
+	needsRelocation := func(in flow.Instruction) bool {
+		return in.Use != isa.NoField && in.Use != isa.Page && !s.Contains(in.Target, 0) && !c.IsInCode(in.Target)
+	}
+	next := 0
+	for r := range relocations.Between(s, all[0].Address-s.Addr, all[len(all)-1].End()-s.Addr) {
+		for ; all[next].End() <= r.Addr(); next++ {
+			if all[next].Address >= at && needsRelocation(all[next]) {
+				return all[next].Address, "it refers to data, and has no kept relocation"
+			}
+		}
+		if in := &all[next]; in.Address <= r.Addr() {
+			if at = in.End(); contradicts(relocations, r, in) {
+				return in.Address, fmt.Sprintf("its PC-relative field is not the one that %s, of type %s, describes", r.Name(), r.Type.Name)
+			}
+		}
+	}
+	if i := slices.IndexFunc(all[next:], func(in flow.Instruction) bool { return in.Address >= at && needsRelocation(in) }); i >= 0 && at != 0 {
+		return all[next+i].Address, "it refers to data, and has no kept relocation"
+	}
+	return 0, ""
+}
+
+func isRelative(t *reloc.Type) bool {
+	return t.Field != nil && (t.Origin == reloc.FromPlace || t.Origin == reloc.FromPage)
+}
+
+// contradicts reports whether a relocation within an instruction is PC-relative and is not the decoded field, or the other way round.
+func contradicts(relocations *reloc.Set, r *reloc.Relocation, in *flow.Instruction) bool {
+	stored := r.Stored()
+	if stored == nil || r.BadSymbol() {
+		return false
+	}
+	field := r.Type.Field
+	isField, origin := in.Use != isa.NoField, in.Address
+	if len(field.Parts) == 0 { // A field of whole bytes counts from the end of its instruction.
+		isField, origin = isField && in.Address+uint64(in.Position/8) == r.Addr() && in.Width == 8*field.Size, in.End()
+	} else if r.Type.Origin == reloc.FromPage {
+		origin &^= image.PageSize - 1
+	}
+	matches := !isField
+	if isRelative(r.Type) {
+		matches = isField && in.Target == origin+uint64(relocations.Machine.Load(field, stored))
+	}
+	// A relocation says nothing about an instruction that the linker has replaced by another.
+	return !matches && relocations.Verify(r).Outcome == reloc.Agrees
+}
+
+// Unseen looks in the functions that have stayed for references to moved functions that only a kept relocation shows.
+func Unseen(c *image.Files, moved *image.Moved) []fault.InFunction {
+	const rowsPerJob = 1 << 14
+	var jobs []func() []fault.InFunction
+	for _, table := range c.Old.Relocations().OfKind(reloc.Kept) {
+		for from := 0; table.Target != nil && table.Target.IsCode() && from < table.Len(); from += rowsPerJob {
+			jobs = append(jobs, func() []fault.InFunction { return unseenIn(c, moved, table, from, min(from+rowsPerJob, table.Len())) })
+		}
+	}
+	return fault.Gather(c, jobs)
+}
+
+func unseenIn(c *image.Files, moved *image.Moved, table *reloc.Table, from, to int) (found []fault.InFunction) {
+	relocations, text := c.Old.Relocations(), table.Target.Bytes()
+	var decoded *flow.Part
+	var all []flow.Instruction
+	for i := from; i < to; i++ {
+		entry := table.Entry(i)
+		kind, offset := relocations.Machine.Type(entry.Type, true), entry.Offset-table.Target.Addr
+		if !isRelative(kind) || kind.Field.Size != 4 || offset >= uint64(max(len(text)-3, 0)) {
+			continue
+		}
+		target := entry.Offset + uint64(relocations.Machine.Load(kind.Field, text[offset:]))
+		if len(kind.Field.Parts) == 0 {
+			target += 4
+		} else if kind.Origin == reloc.FromPage {
+			r := table.At(i)
+			target, _ = r.Target()
+		}
+		f := moved.At(target)
+		if f == nil || moved.At(entry.Offset) != nil || !c.Keeps(image.Span(entry.Offset, 4)) {
+			continue
+		}
+		_, part := c.Code.At(entry.Offset)
+		if part == nil {
+			continue
+		} else if part != decoded {
+			decoded, all = part, all[:0]
+			c.Code.Decode(part.Range, func(run []flow.Instruction) bool { all = append(all, run...); return true })
+		}
+		r, k := table.At(i), sort.Search(len(all), func(k int) bool { return all[k].End() > entry.Offset })
+		if k < len(all) && all[k].Address <= entry.Offset && contradicts(relocations, &r, &all[k]) {
+			detail := fmt.Sprintf("%s refers to %s, and the decoder finds no such field", r.Name(), c.Code.Name(f))
+			found = append(found, fault.InFunction{Fault: doubt(c, all[k].Address, detail), Function: f.Index})
+		}
+	}
+	return found
+}

@@ -1,0 +1,181 @@
+// Package tables finds where the output has one function's jump tables, and pairs their entries with the original's.
+//
+// Its input is the operands that the walk has paired. Its output is a reference for each entry.
+package tables
+
+import (
+	abi "debug/elf"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/compare/internal/image"
+	"github.com/elfwright/elfwright/core/compare/internal/original"
+	"github.com/elfwright/elfwright/core/flow"
+)
+
+// binding is what a paired instruction says of a table: where the output has it, or what its entries are measured from.
+type binding struct {
+	// table is an index in the graph's Tables, or image.None for words at old that only look like a table.
+	table    int32
+	isBase   bool
+	old, new uint64
+}
+
+// reading is a table as the output reads it.
+type reading struct{ address, base uint64 }
+
+// Tracker works on one function at a time, on one thread.
+type Tracker struct {
+	// Lookalikes are the words of the original that were followed because they read as entries, though the graph does not have them.
+	Lookalikes []flow.Range
+
+	files    *image.Files
+	body     *original.Body
+	mayMove  bool
+	places   places
+	bindings log[binding]
+	readings log[reading]
+	// followed is the first binding whose table has not been read.
+	followed int
+}
+
+func NewTracker(c *image.Files, body *original.Body) *Tracker { return &Tracker{files: c, body: body} }
+
+// Reset starts on the function that the body now holds. If that cannot have moved, no lookalikes are followed.
+func (t *Tracker) Reset(mayMove bool) {
+	tables := t.body.Graph.Tables
+	t.places.reset(tables)
+	t.bindings.reset(len(tables))
+	t.readings.reset(len(tables))
+	t.mayMove, t.followed, t.Lookalikes = mayMove, 0, t.Lookalikes[:0]
+}
+
+// Mark is a state to which Undo returns.
+type Mark struct{ bindings, readings, followed int }
+
+func (t *Tracker) Mark() Mark { return Mark{len(t.bindings.all), len(t.readings.all), t.followed} }
+
+func (t *Tracker) Undo(m Mark) {
+	t.bindings.cut(m.bindings)
+	t.readings.cut(m.readings)
+	t.followed = min(t.followed, m.followed)
+}
+
+// Holds reports whether an address is that of an entry.
+func (t *Tracker) Holds(address uint64) bool {
+	return slices.ContainsFunc(t.places.near(image.Span(address, 1)), func(p place) bool { return !p.isBase && p.Contains(address) })
+}
+
+// IsNear reports whether a table or its base may lie in a range.
+func (t *Tracker) IsNear(r flow.Range) bool { return len(t.places.near(r)) > 0 }
+
+// Bind reports whether an operand names a table or its base. If records is set, it notes where the output has that.
+func (t *Tracker) Bind(r image.Reference, records bool) (found bool) {
+	for _, p := range t.places.near(image.Span(r.Old, 1)) {
+		if p.Contains(r.Old) {
+			if found = true; records {
+				t.bindings.add(p.table, binding{p.table, p.isBase, p.Start, r.New - (r.Old - p.Start)})
+			}
+		}
+	}
+	return found
+}
+
+// distanceSize is that of an entry in a table of distances from the table's own start.
+const distanceSize = 4
+
+// Suspect notes constant data that starts as a table of the function would, though the graph has none there.
+func (t *Tracker) Suspect(r image.Reference) {
+	if t.mayMove && t.leadsInside(r.Old, r.Old) && t.files.Old.LoadAt(r.Old).Flags&abi.PF_W == 0 {
+		t.body.Fuel -= len(t.bindings.of(image.None)) / 16
+		t.bindings.add(image.None, binding{image.None, false, r.Old, r.New})
+	}
+}
+
+// AssumeInPlace takes a table to be where it was, unless a paired instruction names it.
+func (t *Tracker) AssumeInPlace(table int32) {
+	if address := t.body.Graph.Tables[table].Address; !slices.ContainsFunc(t.bindings.of(table), func(b binding) bool { return !b.isBase }) {
+		t.bindings.add(table, binding{table, false, address, address})
+	}
+}
+
+// IsRead reports whether Follow has yielded a table's entries.
+func (t *Tracker) IsRead(table int32) bool { return len(t.readings.of(table)) > 0 }
+
+// Follow yields the entries of each table, once for every address and base that has been found for it.
+func (t *Tracker) Follow(yield func(image.Reference)) {
+	for tables := t.body.Graph.Tables; t.followed < len(t.bindings.all); t.followed++ {
+		switch b := t.bindings.all[t.followed]; {
+		case b.table == image.None:
+			if t.readings.add(image.None, reading{b.new, b.new}) {
+				t.readLookalikes(b.old, b.new, 0, yield)
+			}
+		case !b.isBase && tables[b.table].Base == b.old:
+			t.read(b.table, reading{b.new, b.new}, yield)
+		case tables[b.table].Base == 0:
+			t.read(b.table, reading{b.new, 0}, yield)
+		default:
+			for _, other := range t.bindings.of(b.table) {
+				if other.isBase && !b.isBase {
+					t.read(b.table, reading{b.new, other.new}, yield)
+				} else if b.isBase && !other.isBase {
+					t.read(b.table, reading{other.new, b.new}, yield)
+				}
+			}
+		}
+	}
+}
+
+func (t *Tracker) read(index int32, now reading, yield func(image.Reference)) {
+	if !t.readings.add(index, now) {
+		return
+	}
+	table, output := &t.body.Graph.Tables[index], t.files.New
+	// Each wrong operand names a further copy of the table, so only the first reading is free.
+	if t.body.Fuel -= len(table.Targets) * (len(t.readings.of(index)) - 1); t.body.Fuel < 0 {
+		return
+	}
+	r := image.Reference{Base: now.base, Scale: table.Scale, Size: table.EntrySize, Kind: image.ByTable}
+	for k, target := range table.Targets {
+		r.Old, r.At = target, now.address+uint64(k)*uint64(table.EntrySize)
+		if table.Base == 0 && int(table.EntrySize) == output.ELF.WordSize {
+			r.New, _ = output.Pointer(r.At)
+			if _, isFilled := output.Relocations().DynamicAt(r.At); !isFilled && output.ELF.Type == abi.ET_DYN {
+				r.New = 0
+			}
+		} else {
+			entry, _ := output.Number(r.At, table.EntrySize, table.Signed)
+			r.New = now.base + entry<<table.Scale
+		}
+		if t.body.Holds(target) || !t.isImpossible(table, target) {
+			yield(r)
+		}
+	}
+	if table.Base == table.Address && table.EntrySize == distanceSize && t.mayMove {
+		t.readLookalikes(table.Address, now.address, table.Range().Size(), yield)
+	}
+}
+
+// isImpossible reports whether a target outside the function is one that compilers give to a case that cannot happen.
+func (t *Tracker) isImpossible(table *flow.Table, target uint64) bool {
+	return target == 0 || t.body.IsNowhere(target) || t.body.Holds(target-1) && (table.Base != 0 || !table.HoldsLabels)
+}
+
+// leadsInside reports whether a word of the original, as a distance from base, leads to an instruction of the function.
+func (t *Tracker) leadsInside(slot, base uint64) bool {
+	distance, ok := t.files.Old.Number(slot, distanceSize, true)
+	return ok && slot%distanceSize == 0 && t.body.Holds(base+distance) && t.body.IndexOf(base+distance) != image.None
+}
+
+// readLookalikes yields the words from an offset in a table on, for as long as they read as entries.
+// It ignores any bounds check, so that a table which the graph has too short cannot fool a rewriter and its checker alike.
+func (t *Tracker) readLookalikes(old, now, offset uint64, yield func(image.Reference)) {
+	for ; t.leadsInside(old+offset, old); offset += distanceSize {
+		if _, startsOther := slices.BinarySearch(t.files.Code.Addressed(), old+offset); offset > 0 && startsOther {
+			return
+		}
+		was, _ := t.files.Old.Number(old+offset, distanceSize, true)
+		is, _ := t.files.New.Number(now+offset, distanceSize, true)
+		t.Lookalikes = append(t.Lookalikes, image.Span(old+offset, distanceSize))
+		yield(image.Reference{Old: old + was, New: now + is, At: now + offset, Base: now, Size: distanceSize, Kind: image.ByTable, Guessed: true})
+	}
+}
