@@ -48,7 +48,8 @@ const (
 // and the Reason for which it is NotVerified or Wrong.
 type Verdict = judge.Verdict
 
-// Hint says that the function whose entry was at Old now starts at New, as a symbol would.
+// Hint says that the function whose entry was at Old now starts at New. With ResumesAfterTraps it also says that each trap is still
+// followed by what followed it, for a signal handler that steps over the trap. BOLT does not keep that, so it is checked only on request.
 // It is tested and never trusted: a wrong hint can make a comparison fail, and cannot make it pass.
 type Hint = pairing.Hint
 
@@ -140,7 +141,8 @@ func (r *Result) summary() string {
 		}
 	}
 	return fmt.Sprintf("%s against %s: %d unchanged, %d verified, %d not verified, %d wrong; verified %d of %s, %s and %s",
-		finding.Count(len(r.Functions), "function"), r.pairs.Old.Name, counts[Unchanged], counts[Verified], counts[NotVerified], counts[Wrong],
+		finding.Count(len(r.Functions), "function"), r.pairs.Old.Name,
+		counts[Unchanged], counts[Verified], counts[NotVerified], counts[Wrong],
 		moved[Verified], finding.Count(allMoved, "moved function"), finding.Count(r.Slots, "slot"), finding.Count(r.Tables, "table"))
 }
 

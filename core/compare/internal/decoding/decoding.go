@@ -6,10 +6,10 @@
 package decoding
 
 import (
+	"cmp"
 	abi "debug/elf"
 	"encoding/binary"
 	"fmt"
-	"slices"
 	"sort"
 
 	"github.com/elfwright/elfwright/core/compare/internal/fault"
@@ -80,27 +80,34 @@ func againstRelocations(c *image.Files, all []flow.Instruction) (at uint64, deta
 		return 0, ""
 	}
 	s, relocations := c.Old.ELF.SectionAt(all[0].Address), c.Old.Relocations()
-	// A field that leaves the section needs a relocation. The linker's own code, such as a veneer, has none at all.
-	needsRelocation := func(in flow.Instruction) bool {
-		return in.Use != isa.NoField && in.Use != isa.Page && !s.Contains(in.Target, 0) && !c.IsInCode(in.Target)
+	// all[:next] has been passed, and relocated is the end of the last instruction that had a relocation.
+	next, relocated, unrelocated := 0, uint64(0), uint64(0)
+	passUpTo := func(address uint64) {
+		for ; next < len(all) && all[next].End() <= address; next++ {
+			if in := &all[next]; in.Use != isa.NoField && in.Address >= relocated && leavesCode(c, in) {
+				unrelocated = cmp.Or(unrelocated, in.Address)
+			}
+		}
 	}
-	next := 0
 	for r := range relocations.Between(s, all[0].Address-s.Addr, all[len(all)-1].End()-s.Addr) {
-		for ; all[next].End() <= r.Addr(); next++ {
-			if all[next].Address >= at && needsRelocation(all[next]) {
-				return all[next].Address, "it refers to data, and has no kept relocation"
-			}
-		}
-		if in := &all[next]; in.Address <= r.Addr() {
-			if at = in.End(); contradicts(relocations, r, in) {
-				return in.Address, fmt.Sprintf("its PC-relative field is not the one that %s, of type %s, describes", r.Name(), r.Type.Name)
+		if passUpTo(r.Addr()); next < len(all) && all[next].Address <= r.Addr() {
+			if relocated = all[next].End(); contradicts(relocations, r, &all[next]) {
+				return all[next].Address, fmt.Sprintf("its PC-relative field is not the one that %s (%s) describes", r.Name(), r.Type.Name)
 			}
 		}
 	}
-	if i := slices.IndexFunc(all[next:], func(in flow.Instruction) bool { return in.Address >= at && needsRelocation(in) }); i >= 0 && at != 0 {
-		return all[next+i].Address, "it refers to data, and has no kept relocation"
+	// A field that leads out of the code needs a relocation. Code that has none at all is the linker's own, or has lost them.
+	if passUpTo(image.Unknown); unrelocated != 0 && relocated != 0 {
+		return unrelocated, "it refers to data, and has no kept relocation"
 	}
 	return 0, ""
+}
+
+func leavesCode(c *image.Files, in *flow.Instruction) bool {
+	if in.Use == isa.Page {
+		return !c.CodeSections.Overlaps(image.Span(in.Target, image.PageSize))
+	}
+	return !c.IsInCode(in.Target) && !c.IsInCode(in.Target-1)
 }
 
 func isRelative(t *reloc.Type) bool {

@@ -40,8 +40,8 @@ func (o *x64Opcode) read(b *[32]byte) int {
 	at := 0
 	for o.form = oneByteMap[b[0]]; (o.form == 'p' || o.form == 'r') && at < 14; o.form = oneByteMap[b[at]] {
 		if o.rex = b[at]; o.form == 'p' {
-			o.rex = 0
-			o.operandSize, o.addressSize, o.repeats = o.operandSize || b[at] == 0x66, o.addressSize || b[at] == 0x67, o.repeats || b[at] == 0xf3
+			o.rex, o.repeats = 0, o.repeats || b[at] == 0xf3
+			o.operandSize, o.addressSize = o.operandSize || b[at] == 0x66, o.addressSize || b[at] == 0x67
 		}
 		at++
 	}

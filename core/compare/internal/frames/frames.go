@@ -75,6 +75,16 @@ func (c *Comparer) isRegisteredStale(f *flow.Function, entry uint64) bool {
 	return was != nil && c.Keeps(image.Span(was.Table().Address+was.Offset, was.Size())) && !c.SameFDEs(f.Parts[0].Range)
 }
 
+// SameOldFrame reports whether two instructions of the original have the same unwind rules.
+func (c *Comparer) SameOldFrame(a, b uint64) bool {
+	f := c.before.frameAt(a)
+	if other := c.before.frameAt(b); f != other || f == nil {
+		return f == other
+	}
+	first, second := c.before.row(f, a), c.before.row(f, b)
+	return first != nil && second != nil && first.SameRules(second)
+}
+
 // The differences between rows that are errors even where no exception is thrown.
 const (
 	noRules      = "no unwind rules"

@@ -42,7 +42,8 @@ func (c *Comparer) Handlers(in *flow.Instruction, now, size uint64, faults *[]fa
 		found, wanted = fmt.Sprintf("lands at %#x", is.pad), "has no landing pad"
 	default:
 		pad = image.Reference{Old: was.pad, New: is.pad, At: now, Kind: image.ByLandingPad}
-		if base := isIn.lsda.PadBaseEncoding; base != wasIn.lsda.PadBaseEncoding && base != unwind.Omitted && !c.Old.ReadsPadBase(wasIn.CIE) {
+		base := isIn.lsda.PadBaseEncoding
+		if base != wasIn.lsda.PadBaseEncoding && base != unwind.Omitted && !c.Old.ReadsPadBase(wasIn.CIE) {
 			*faults = append(*faults, fault.Doubt(c.Files, pad, gainsPadBase))
 		}
 		if c.sameActions(&wasIn.lsda, &isIn.lsda, was.action, is.action) {

@@ -68,7 +68,8 @@ func (j *judge) checkIdentity(f *flow.Function, r *image.Reference) {
 	first := cmp.Or(j.firstTaken[f.Index], r)
 	if j.firstTaken[f.Index] = first; first.New != r.New {
 		j.report(fault.Fault{Rule: fault.TwoAddresses, Describe: func() finding.Place {
-			return j.PlaceOf(*r, "gives %s the address %#x, and %s gives it %#x", j.Code.Name(f), r.New, j.PlaceOf(*first, "").Where, first.New)
+			other := j.PlaceOf(*first, "").Where
+			return j.PlaceOf(*r, "gives %s the address %#x, and %s gives it %#x", j.Code.Name(f), r.New, other, first.New)
 		}}, f.Index)
 	}
 }

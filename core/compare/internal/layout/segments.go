@@ -71,7 +71,7 @@ func checkProtections(c *image.Files, out *finding.Collector) {
 			out.Addf(fault.ChangedSegment, name, name, "asks for a stack that is %s, of size %#x; the original's is %s, of size %#x",
 				permissions(is.Flags), is.MemorySize, permissions(was.Flags), was.MemorySize)
 		case kind == abi.PT_GNU_RELRO && !sameProtection(before, was, is),
-			kind == abi.PT_TLS && (is.Addr != was.Addr || is.FileSize != was.FileSize || is.MemorySize != was.MemorySize || is.Align != was.Align):
+			kind == abi.PT_TLS && !sameImage(was, is):
 			out.Addf(fault.ChangedSegment, name, name, "has %#x bytes at %#x, and had %#x at %#x",
 				is.MemorySize, is.Addr, was.MemorySize, was.Addr)
 		}
@@ -79,6 +79,10 @@ func checkProtections(c *image.Files, out *finding.Collector) {
 	if was, is := properties(before), properties(after); !slices.Equal(was, is) {
 		out.Addf(fault.ChangedSegment, "properties", "the GNU properties", "are %#x, and were %#x", is, was)
 	}
+}
+
+func sameImage(was, is *elf.Segment) bool {
+	return is.Addr == was.Addr && is.FileSize == was.FileSize && is.MemorySize == was.MemorySize && is.Align == was.Align
 }
 
 // sameProtection reports whether two PT_GNU_RELRO segments cover the same data.

@@ -182,7 +182,8 @@ func (s *scanner) immediates(section *elf.Section) {
 		start := s.instructionAround(from)
 		in := s.Old.Decode(start)
 		if in.Len > 4 && in.Use != isa.Destination && !s.Jumps.Covers(start) {
-			if numbers := s.Machine.Numbers(s.Old.Text(start)[:in.Len]); numbers[0] == target && in.Use == isa.NoField || numbers[1] == target {
+			numbers := s.Machine.Numbers(s.Old.Text(start)[:in.Len])
+			if numbers[0] == target && in.Use == isa.NoField || numbers[1] == target {
 				s.report(start, 0, target, false)
 			}
 		}

@@ -159,10 +159,10 @@ func (c *Checker) sameConstant(extent flow.Range, now uint64) bool {
 	}
 	size := c.Old.ELF.WordSize
 	for at := 0; at < len(before); at++ {
-		if slot := extent.Start + uint64(at); slot%uint64(size) == 0 && at+size <= len(before) {
+		if slot, copied := extent.Start+uint64(at), now+uint64(at); slot%uint64(size) == 0 && at+size <= len(before) {
 			was, isPointer := c.Old.Pointer(slot)
-			if is, ok := c.New.Pointer(now + uint64(at)); isPointer && c.IsEntry(was) && ok {
-				c.Refer(image.Reference{Old: was, New: is, At: now + uint64(at), Size: uint8(size), Kind: image.BySlot, Guessed: c.HasAbsolutes})
+			if is, ok := c.New.Pointer(copied); isPointer && c.IsEntry(was) && ok {
+				c.Refer(image.Reference{Old: was, New: is, At: copied, Size: uint8(size), Kind: image.BySlot, Guessed: c.HasAbsolutes})
 				at += size - 1
 				continue
 			} else if isPointer && (!ok || is != was) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/compare/internal/image"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
 )
 
 // FuelPerInstruction lets a function be walked some hundreds of times in the search for a fault.
@@ -67,11 +68,28 @@ func (b *Body) Build(f *flow.Function) {
 		}
 		b.Stops[block.Last] = b.Stops[block.Last] || block.Exit == flow.NoReturn || block.Exit == flow.Traps
 		b.HasGoto = b.HasGoto || block.Dispatch == flow.AnyLabel
-		if edges := g.Edges(block); len(edges) > 0 && edges[len(edges)-1].Kind == flow.Exception && !g.Instructions[block.Last].Flow.IsCall() {
+		edges := g.Edges(block)
+		if len(edges) > 0 && edges[len(edges)-1].Kind == flow.Exception && !g.Instructions[block.Last].Flow.IsCall() {
 			b.Faulting = true
 		}
 	}
 	b.liveness.dead, b.pages.found = b.liveness.dead[:0], false
+}
+
+// Resume clears Stops after each call that the graph believes never to return, and after each trap if afterTraps is set, so that the
+// walk goes on there. It does not if a landing pad follows, or code with another frame: control cannot have been meant to go on then.
+func (b *Body) Resume(afterTraps bool, sameFrame func(a, b uint64) bool) {
+	all, blocks := b.Graph.Instructions, b.Graph.Blocks
+	for i := 0; i+1 < len(blocks); i++ {
+		last, next := &all[blocks[i].Last], &blocks[i+1]
+		mayResume := blocks[i].Exit == flow.NoReturn || afterTraps && last.Flow == isa.Trap && !last.Marks.Has(isa.Padding)
+		for k := blocks[i].Last + 1; mayResume && k <= next.First; k++ {
+			mayResume = all[k-1].End() == all[k].Address && (k == next.First || image.IsNoOp(&all[k].Instruction))
+		}
+		if mayResume && !next.Roles.Has(flow.LandingPad) && sameFrame(last.Address, next.Start) {
+			b.Stops[blocks[i].Last] = false
+		}
+	}
 }
 
 // Resize returns n elements of any value, in the memory of s if that has room.

@@ -19,7 +19,8 @@ import (
 // Check is given the islands of image.Files.
 func Check(p *pairing.Pairs, islands image.Ranges, pointers []image.Reference) (found []fault.InFunction) {
 	doubt := func(f *flow.Function, at uint64, cause, detail string) {
-		found = append(found, fault.InFunction{Fault: fault.Unverified(p.Files, f, at, cause, func() string { return detail }), Function: f.Index})
+		why := fault.Unverified(p.Files, f, at, cause, func() string { return detail })
+		found = append(found, fault.InFunction{Fault: why, Function: f.Index})
 	}
 	for _, f := range unproven(p, pointers) {
 		doubt(f, f.Entry(), fault.MayBeData, "it has no size, no FDE and no function symbol, and no known code calls it")
@@ -31,7 +32,7 @@ func Check(p *pairing.Pairs, islands image.Ranges, pointers []image.Reference) (
 		p.Code.Decode(island, func(run []flow.Instruction) bool {
 			for i := range run {
 				if f := enteredAndChanged(p, &run[i]); f != nil {
-					doubt(f, run[i].Address, fault.EnteredFromGap, fmt.Sprintf("this leads to %#x, which has been overwritten", run[i].Target))
+					doubt(f, run[i].Address, fault.EnteredFromGap, fmt.Sprintf("its target, %#x, has changed", run[i].Target))
 				}
 			}
 			return true

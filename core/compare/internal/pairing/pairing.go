@@ -10,8 +10,11 @@ import (
 	"github.com/elfwright/elfwright/core/flow"
 )
 
-// Hint says that the function whose entry was at Old now starts at New.
-type Hint struct{ Old, New uint64 }
+// Hint is what a rewriter says of one function. Package compare describes the fields.
+type Hint struct {
+	Old, New          uint64
+	ResumesAfterTraps bool
+}
 
 // Counterpart is where a function is taken to be in the output.
 type Counterpart struct {
@@ -24,6 +27,8 @@ type Counterpart struct {
 	Forwards bool
 	// Gone means that there is no code at Entry.
 	Gone bool
+	// ResumesAfterTraps is from a hint.
+	ResumesAfterTraps bool
 }
 
 // Pairs is the two files, with a counterpart for each function.
@@ -45,7 +50,7 @@ func Find(c *image.Files, hints []Hint) *Pairs {
 		p.pairSymbols()
 		for _, hint := range hints {
 			if f := c.Code.Starting(hint.Old); f != image.None {
-				p.Counterparts[f] = Counterpart{Entry: hint.New, Named: hint.New != hint.Old}
+				p.Counterparts[f] = Counterpart{Entry: hint.New, Named: hint.New != hint.Old, ResumesAfterTraps: hint.ResumesAfterTraps}
 			}
 		}
 	}

@@ -138,9 +138,10 @@ func (c *collector) compareSlot(was, is *reloc.Relocation) {
 		if was.Type.Operand == reloc.Resolver || image.HoldsInitialisers(was.Section) {
 			l.Kind = image.ByLoader
 		}
+		// An address just past the code, such as etext, may follow the code.
 		if c.IsInCode(l.Old) {
 			c.found = append(c.found, l)
-		} else if l.New != l.Old && l.New != c.MovedWithSection(l.Old) && !c.IsInCode(l.Old-1) { // etext is just past the code, and may follow it.
+		} else if l.New != l.Old && l.New != c.MovedWithSection(l.Old) && !c.IsInCode(l.Old-1) {
 			fault.Misdirected(c.Files, fault.WrongTarget, l, l.Old).AddTo(c.out)
 		}
 		return

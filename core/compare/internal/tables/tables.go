@@ -93,7 +93,8 @@ func (t *Tracker) Suspect(r image.Reference) {
 
 // AssumeInPlace takes a table to be where it was, unless a paired instruction names it.
 func (t *Tracker) AssumeInPlace(table int32) {
-	if address := t.body.Graph.Tables[table].Address; !slices.ContainsFunc(t.bindings.of(table), func(b binding) bool { return !b.isBase }) {
+	address := t.body.Graph.Tables[table].Address
+	if !slices.ContainsFunc(t.bindings.of(table), func(b binding) bool { return !b.isBase }) {
 		t.bindings.add(table, binding{table, false, address, address})
 	}
 }
@@ -169,6 +170,7 @@ func (t *Tracker) leadsInside(slot, base uint64) bool {
 // readLookalikes yields the words from an offset in a table on, for as long as they read as entries.
 // It ignores any bounds check, so that a table which the graph has too short cannot fool a rewriter and its checker alike.
 func (t *Tracker) readLookalikes(old, now, offset uint64, yield func(image.Reference)) {
+	r := image.Reference{Base: now, Size: distanceSize, Kind: image.ByTable, Guessed: true}
 	for ; t.leadsInside(old+offset, old); offset += distanceSize {
 		if _, startsOther := slices.BinarySearch(t.files.Code.Addressed(), old+offset); offset > 0 && startsOther {
 			return
@@ -176,6 +178,7 @@ func (t *Tracker) readLookalikes(old, now, offset uint64, yield func(image.Refer
 		was, _ := t.files.Old.Number(old+offset, distanceSize, true)
 		is, _ := t.files.New.Number(now+offset, distanceSize, true)
 		t.Lookalikes = append(t.Lookalikes, image.Span(old+offset, distanceSize))
-		yield(image.Reference{Old: old + was, New: now + is, At: now + offset, Base: now, Size: distanceSize, Kind: image.ByTable, Guessed: true})
+		r.Old, r.New, r.At = old+was, now+is, now+offset
+		yield(r)
 	}
 }

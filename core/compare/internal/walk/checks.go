@@ -80,7 +80,8 @@ func (c checks) changedPages() *fault.Fault {
 			}
 		}
 		if page != c.New.Decode(first).Target || !isUsed[p.index] && !isSame {
-			return c.unverified("a changed address could not be followed", p.new, "the rest of the address whose page is formed here was not found")
+			const detail = "the rest of the address whose page is formed here was not found"
+			return c.unverified("a changed address could not be followed", p.new, detail)
 		}
 	}
 	return nil
@@ -110,7 +111,7 @@ func (c checks) returnLabels() *fault.Fault {
 			continue
 		}
 		call := c.Graph.InstructionAt(e.Old - 1)
-		if call < 0 || !c.Graph.Instructions[call].Flow.IsCall() || c.Stops[call] {
+		if b := c.Graph.BlockOf(call); b < 0 || !c.Graph.Instructions[call].Flow.IsCall() || c.Graph.Blocks[b].Exit == flow.NoReturn {
 			continue
 		} else if now := c.newOf[call]; now != image.Unknown && now+uint64(c.New.Decode(now).Len) != e.New {
 			return new(fault.Doubt(c.Files, e.Reference, fault.NamedInside))

@@ -188,7 +188,8 @@ func (d *diagnosis) explain() *fault.Fault {
 		if r := w.edges[m.edge].Reference; r.Guessed {
 			return new(fault.Doubt(files, r, mayBeTable))
 		} else if !d.isConclusive(m) {
-			return new(fault.Unverified(files, w.Func, m.new, "its instructions have changed", func() string { return files.Contrast(m.old, m.new) }))
+			detail := func() string { return files.Contrast(m.old, m.new) }
+			return new(fault.Unverified(files, w.Func, m.new, "its instructions have changed", detail))
 		}
 	}
 	var unread *fault.Fault

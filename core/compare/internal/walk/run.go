@@ -66,7 +66,8 @@ func (r *run) moveTo(old uint64) step {
 		r.addEdge(image.Reference{Old: start, New: r.at - (old - start), At: r.edges[r.edge].At, Kind: image.ByBranch}, r.edge)
 		before := r.BytesOf(int32(around))
 		// After a prefix only the first bytes are compared, since a displacement may have changed.
-		if bytes.HasPrefix(r.text, before[old-start:]) || r.Code.SkipsPrefix(whole, old) && bytes.HasPrefix(r.New.Text(r.at-1), before[:3]) {
+		skipsSamePrefix := r.Code.SkipsPrefix(whole, old) && bytes.HasPrefix(r.New.Text(r.at-1), before[:3])
+		if skipsSamePrefix || bytes.HasPrefix(r.text, before[old-start:]) {
 			return ends
 		}
 	}

@@ -200,7 +200,8 @@ func (d *diagnosis) withPreamble(now uint64) uint64 {
 	}
 	const padSize = 4
 	in := d.w.New.Decode(now - padSize)
-	if in.Len == padSize && image.IsNoOp(&in) && in.Marks.Has(isa.CallPad|isa.JumpPad) && !taken.pairsAny(image.Span(now-padSize, padSize)) {
+	isPad := in.Len == padSize && image.IsNoOp(&in) && in.Marks.Has(isa.CallPad|isa.JumpPad)
+	if isPad && !taken.pairsAny(image.Span(now-padSize, padSize)) {
 		return now - padSize
 	}
 	return now

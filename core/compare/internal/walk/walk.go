@@ -113,6 +113,9 @@ func (w *Walker) walk() *fault.Fault {
 	w.tables.Reset(w.mayHaveMoved())
 	w.frames.Reset()
 	w.diagnosis.reset()
+	if w.mayHaveMoved() {
+		w.Resume(counterpart.ResumesAfterTraps, w.frames.SameOldFrame)
+	}
 	mayDiagnose := w.isCounterpart() || !counterpart.Named
 	if w.attempt(mayDiagnose); mayDiagnose && len(w.mismatches) > 0 {
 		w.diagnosis.improve()
