@@ -89,7 +89,8 @@ func againstRelocations(c *image.Files, all []flow.Instruction) (at uint64, deta
 			}
 		}
 	}
-	for r := range relocations.Between(s, all[0].Address-s.Addr, all[len(all)-1].End()-s.Addr) {
+	kept := relocations.Between(s, all[0].Address-s.Addr, all[len(all)-1].End()-s.Addr)
+	for r := range kept {
 		if passUpTo(r.Addr()); next < len(all) && all[next].Address <= r.Addr() {
 			if relocated = all[next].End(); contradicts(relocations, r, &all[next]) {
 				return all[next].Address, fmt.Sprintf("its PC-relative field is not the one that %s (%s) describes", r.Name(), r.Type.Name)
@@ -97,10 +98,15 @@ func againstRelocations(c *image.Files, all []flow.Instruction) (at uint64, deta
 		}
 	}
 	// A field that leads out of the code needs a relocation. Code that has none at all is the linker's own, or has lost them.
-	if passUpTo(image.Unknown); unrelocated != 0 && relocated != 0 {
-		return unrelocated, "it refers to data, and has no kept relocation"
+	if passUpTo(image.Unknown); unrelocated == 0 || relocated == 0 {
+		return 0, ""
 	}
-	return 0, ""
+	for r := range kept { // gold keeps AArch64's relocations at the wrong offsets.
+		if r.BadSymbol() || relocations.Verify(r).Outcome == reloc.Disagrees {
+			return 0, ""
+		}
+	}
+	return unrelocated, "it refers to data, and has no kept relocation"
 }
 
 func leavesCode(c *image.Files, in *flow.Instruction) bool {

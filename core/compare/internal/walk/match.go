@@ -39,8 +39,11 @@ func (r *run) match(was *flow.Instruction, is *isa.Instruction) step {
 		r.afterCall = r.at + uint64(is.Len)
 	}
 	if was.Flow.IsCall() || r.Faulting {
+		faults := len(r.Faults)
 		if pad := r.frames.Handlers(was, r.at, uint64(is.Len), &r.Faults); pad.Old != 0 {
 			r.addEdge(pad, r.edge)
+		} else if len(r.Faults) > faults && was.Flow == isa.Call && !r.Reaches(was.Target, is.Target) {
+			return differs // With another callee and another handler it is some other call, so the fault is in what led here.
 		}
 	}
 	if !was.Flow.Continues() && (was.Flow != isa.Trap || r.Stops[r.i]) {
