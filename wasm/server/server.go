@@ -29,6 +29,8 @@ const (
 	smallBody = 64 << 10
 	// stall is short, since others wait for the worker of a client that has stopped reading.
 	stall = 5 * time.Second
+	// parting is how long an analysis goes on after its client has gone. Ending it takes a new worker, which most are not worth.
+	parting = 500 * time.Millisecond
 )
 
 // Options are the limits of a Server.
@@ -68,6 +70,8 @@ type exchange struct {
 	head endpoint.Request
 	// taken is how much of the room the request holds.
 	taken int64
+	// wasScreened means that the reply has gone out without an analysis, so that the body may be unread.
+	wasScreened bool
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -81,6 +85,20 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			x.screened()
 		}
 	}
+	if x.wasScreened && r.ContentLength != 0 && x.head.Refusal != endpoint.SlowUpload {
+		x.discardBody()
+	}
+}
+
+// discardBody lets a client finish sending a body that was refused. Closing on unread bytes resets
+// the connection, and a client that reads only after it has written would see a broken pipe, not the reply.
+func (x *exchange) discardBody() {
+	control := http.NewResponseController(x.w)
+	err := control.Flush()
+	for end := time.Now().Add(x.options.Timeout); err == nil && time.Now().Before(end); {
+		_ = control.SetReadDeadline(time.Now().Add(stall))
+		_, err = io.CopyN(io.Discard, x.r.Body, smallBody)
+	}
 }
 
 // screened writes a reply that needs no analysis, if the request has one.
@@ -93,7 +111,8 @@ func (x *exchange) screened() bool {
 		x.begin(response)
 		_ = x.write(response)
 	}
-	return response != nil
+	x.wasScreened = response != nil
+	return x.wasScreened
 }
 
 func (x *exchange) serve() endpoint.Refusal {
@@ -147,11 +166,14 @@ func (x *exchange) read(body *bytes.Buffer, size int64) endpoint.Refusal {
 }
 
 func (x *exchange) analyse(worker *process, body []byte) (refusal endpoint.Refusal) {
-	timer := time.AfterFunc(x.options.Timeout, worker.kill)
+	wanted, cancel := context.WithTimeout(context.Background(), x.options.Timeout)
+	defer cancel()
+	defer context.AfterFunc(x.r.Context(), func() { time.AfterFunc(parting, cancel) })()
+	spare := context.AfterFunc(wanted, worker.kill)
 	defer func() {
-		if late := !timer.Stop(); late && refusal != "" {
+		if killed := !spare(); killed && refusal != "" {
 			refusal = endpoint.OutOfTime
-		} else if late {
+		} else if killed {
 			worker.spoiled = true
 		}
 	}()

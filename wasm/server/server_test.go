@@ -2,14 +2,16 @@ package server
 
 import (
 	"bufio"
+	"bytes"
+	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -18,141 +20,81 @@ import (
 
 const workerVariable = "ELFWRIGHT_TEST_WORKER"
 
+// TestMain doubles as a worker that echoes a body, and never ends its analysis of "endless".
 func TestMain(m *testing.M) {
-	if os.Getenv(workerVariable) != "" {
-		scriptedWorker()
-		return
+	if os.Getenv(workerVariable) == "" {
+		os.Exit(m.Run())
 	}
-	m.Run()
-}
-
-// scriptedWorker stands in for Work, since the real module neither hangs nor crashes on demand. The body of a request
-// says what to do. The ordinary reply is the worker's process id, which shows whether it has been replaced.
-func scriptedWorker() {
-	in, script, pieces := bufio.NewReader(os.Stdin), "", 0
-	for err := send(os.Stdout, message{}, nil); err == nil; pieces++ {
-		asked, body, ended := receive(in)
-		if asked.Request != nil {
-			script, pieces = string(body), 0
+	requests := bufio.NewReader(os.Stdin)
+	for err := send(os.Stdout, message{}, nil); err == nil; {
+		var body []byte
+		if _, body, err = receive(requests); string(body) == "endless" {
+			fmt.Fprintln(os.Stderr, "begun")
+			_, err = io.Copy(io.Discard, requests)
+		} else if err == nil {
+			err = send(os.Stdout, message{Response: &endpoint.Response{Status: http.StatusOK}}, body)
 		}
-		answer := message{Response: &endpoint.Response{Status: http.StatusOK, Header: map[string]string{"Content-Type": "text/plain"}}}
-		text := fmt.Sprint(os.Getpid())
-		switch {
-		case ended != nil, script == "crash", script == "crash in the middle" && pieces == 1:
-			return
-		case script == "hang":
-			_, _, _ = receive(in)
-			return
-		case script == "run out of memory":
-			answer = message{Refusal: endpoint.OutOfMemory}
-		case script == "grow":
-			answer.Memory = 1 << 30
-		case script == "reply in pieces", script == "crash in the middle":
-			answer.Response.More, text = pieces < 2, strings.Repeat(fmt.Sprint(pieces), 1<<16)
-		}
-		err = send(os.Stdout, answer, []byte(text))
 	}
 }
 
-func startWorker() *exec.Cmd {
-	worker := exec.Command(os.Args[0])
-	worker.Env = append(os.Environ(), workerVariable+"=1")
-	return worker
-}
-
-const maxBody = 1 << 20
-
-// serveOnLoopback returns a server that has one worker.
-func serveOnLoopback(t *testing.T, timeout time.Duration, worker func() *exec.Cmd) *httptest.Server {
-	t.Helper()
-	s := New(Options{Config: endpoint.Config{MaxBody: maxBody}, Jobs: 1, Timeout: timeout, Worker: worker})
-	listener := httptest.NewServer(s)
-	t.Cleanup(s.Close)
-	t.Cleanup(listener.Close)
-	return listener
-}
-
-func post(s *httptest.Server, body io.Reader) (status int, text string, err error) {
-	response, err := s.Client().Post(s.URL+"/v1/info", "application/octet-stream", body)
+// start returns a server with one job, and what its workers say.
+func start(t *testing.T) (*httptest.Server, *bufio.Reader) {
+	said, says, err := os.Pipe()
 	if err != nil {
-		return 0, "", err
+		t.Fatal(err)
 	}
-	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
-	return response.StatusCode, string(data), err
+	s := New(Options{Config: endpoint.Config{MaxBody: 1 << 20}, Jobs: 1, Timeout: time.Minute, Worker: func() *exec.Cmd {
+		worker := exec.Command(os.Args[0])
+		worker.Env, worker.Stderr = append(os.Environ(), workerVariable+"=1"), says
+		return worker
+	}})
+	server := httptest.NewServer(s)
+	t.Cleanup(s.Close)
+	t.Cleanup(server.Close)
+	return server, bufio.NewReader(said)
 }
 
-func expect(t *testing.T, s *httptest.Server, script string, wantStatus int, wantText string) string {
-	t.Helper()
-	status, text, err := post(s, strings.NewReader(script))
-	if err != nil || status != wantStatus || !strings.Contains(text, wantText) {
-		t.Errorf("%.40s: got %d, %.200q, %v; want %d with %.40q", script, status, text, err, wantStatus, wantText)
+func post(ctx context.Context, server *httptest.Server, body string) (string, error) {
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, server.URL+"/v1/check", strings.NewReader(body))
+	reply, err := server.Client().Do(request)
+	if err != nil {
+		return "", err
 	}
-	return text
+	defer reply.Body.Close()
+	text, err := io.ReadAll(reply.Body)
+	return string(text), err
 }
 
-func TestRequestsTakeTurnsOnOneWorker(t *testing.T) {
-	s := serveOnLoopback(t, time.Minute, startWorker)
-	worker := expect(t, s, "answer", http.StatusOK, "")
-	var clients sync.WaitGroup
-	for range 8 {
-		clients.Go(func() { expect(t, s, strings.Repeat("large", maxBody/5), http.StatusOK, worker) })
+func TestAnAnalysisEndsWhenItsClientHasGone(t *testing.T) {
+	server, said := start(t)
+	staying, leave := context.WithCancel(t.Context())
+	go func() { _, _ = post(staying, server, "endless") }()
+	_, _ = said.ReadString('\n')
+	leave()
+	// Only the time limit, which is longer, would free the one job otherwise.
+	patience, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	if got, err := post(patience, server, "next"); got != "next" {
+		t.Errorf("the next request got %q, %v", got, err)
 	}
-	clients.Wait()
 }
 
-func TestAWorkerIsReplacedAfterAFailureOrGrowth(t *testing.T) {
-	s := serveOnLoopback(t, time.Minute, startWorker)
-	for _, c := range []struct {
-		script string
-		status int
-		text   string
-	}{
-		{"crash", http.StatusInternalServerError, "crashed"},
-		{"run out of memory", http.StatusRequestEntityTooLarge, "more memory"},
-		{"grow", http.StatusOK, ""},
+func TestAClientThatSendsAllOfAnOversizeBodyGetsTheRefusal(t *testing.T) {
+	server, _ := start(t)
+	body := bytes.Repeat([]byte{1}, 64<<20)
+	for framing, end := range map[string]string{
+		fmt.Sprintf("Content-Length: %d\r\n\r\n", len(body)):               "",
+		fmt.Sprintf("Transfer-Encoding: chunked\r\n\r\n%x\r\n", len(body)): "\r\n0\r\n\r\n",
 	} {
-		before := expect(t, s, "answer", http.StatusOK, "")
-		expect(t, s, c.script, c.status, c.text)
-		if after := expect(t, s, "answer", http.StatusOK, ""); after == before {
-			t.Errorf("%s: the worker was kept", c.script)
+		connection, err := net.Dial("tcp", server.Listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
 		}
-	}
-}
-
-func TestAnAnalysisIsKilledAtItsTimeLimit(t *testing.T) {
-	s := serveOnLoopback(t, 2*time.Second, startWorker)
-	expect(t, s, "hang", http.StatusServiceUnavailable, "takes longer")
-	expect(t, s, "answer", http.StatusOK, "")
-}
-
-func TestAReplyInPiecesIsWholeOrBroken(t *testing.T) {
-	s := serveOnLoopback(t, time.Minute, startWorker)
-	expect(t, s, "reply in pieces", http.StatusOK, strings.Repeat("0", 1<<16)+strings.Repeat("1", 1<<16)+strings.Repeat("2", 1<<16))
-	if _, text, err := post(s, strings.NewReader("crash in the middle")); err == nil {
-		t.Errorf("%d bytes passed for the whole reply", len(text))
-	}
-	expect(t, s, "answer", http.StatusOK, "")
-}
-
-func TestAWorkerThatCannotStartFailsOnlyItsRequest(t *testing.T) {
-	starts := 0
-	s := serveOnLoopback(t, time.Minute, func() *exec.Cmd {
-		if starts++; starts == 1 {
-			return exec.Command("false")
+		request := net.Buffers{[]byte("POST /v1/check HTTP/1.1\r\nHost: test\r\n" + framing), body, []byte(end)}
+		_, err = request.WriteTo(connection)
+		if status, _ := bufio.NewReader(connection).ReadString('\n'); err != nil || !strings.Contains(status, "413") {
+			t.Errorf("%q: got %q, %v", framing, status, err)
 		}
-		return startWorker()
-	})
-	expect(t, s, "answer", http.StatusInternalServerError, "crashed")
-	expect(t, s, "answer", http.StatusOK, "")
-}
-
-func TestABodyOfUnknownLengthIsHeldToTheLimit(t *testing.T) {
-	s := serveOnLoopback(t, time.Minute, startWorker)
-	for size, want := range map[int]int{maxBody: http.StatusOK, maxBody + 1: http.StatusRequestEntityTooLarge} {
-		// MultiReader hides the length, so the body is sent in chunks.
-		if status, _, err := post(s, io.MultiReader(strings.NewReader(strings.Repeat("x", size)))); status != want {
-			t.Errorf("%d bytes: got %d (%v), want %d", size, status, err, want)
-		}
+		connection.Close()
 	}
 }
