@@ -2,8 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"os"
 
 	"github.com/elfwright/elfwright/core/api"
@@ -25,7 +23,7 @@ func (in *input) open(c *console) (*program.Bundle, error) { return in.openAt(in
 
 // openAt reads the file from a path that may differ from its name.
 func (in *input) openAt(path string, c *console) (*program.Bundle, error) {
-	main, err := readInput(path, c)
+	main, err := readScreened(path, c, c.isNoProgram)
 	if err != nil {
 		return nil, err
 	} else if path != in.File {
@@ -63,16 +61,18 @@ func (c *console) locatorIn(directory string) (archive.Locator, error) {
 	return func(path string) (source.Source, error) { return c.mapRegular(path, root.Stat, root.Open) }, err
 }
 
-// maxStream bounds input that cannot be mapped, such as a pipe.
-const maxStream = 4 << 30
-
 // readInput opens a file that the user has named, which may be a pipe.
-func readInput(path string, c *console) (program.Input, error) {
-	in, stream := program.Input{Name: "standard input"}, c.in
+func readInput(path string, c *console) (program.Input, error) { return readScreened(path, c, nil) }
+
+// readScreened is readInput, but takes only the start of a stream if that is enough to refuse it.
+func readScreened(path string, c *console, isHopeless func(head source.Source) bool) (in program.Input, err error) {
+	in.Name = "standard input"
+	stream := c.in
 	if path != "-" {
-		var err error
 		in.Name = path
-		if in.Source, err = c.mapRegular(path, os.Stat, os.Open); !errors.Is(err, errIrregular) {
+		in.Source, err = c.mapRegular(path, os.Stat, os.Open)
+		// Files in /proc claim to be empty. Only one that the user names is read all the same, since some never end.
+		if err == nil && in.Source.Size() > 0 || err != nil && !errors.Is(err, errIrregular) {
 			return in, err
 		}
 		file, err := os.Open(path)
@@ -82,15 +82,8 @@ func readInput(path string, c *console) (program.Input, error) {
 		defer file.Close()
 		stream = file
 	}
-	return readStream(in.Name, stream, maxStream)
-}
-
-func readStream(name string, stream io.Reader, limit int64) (program.Input, error) {
-	data, err := io.ReadAll(io.LimitReader(stream, limit+1))
-	if int64(len(data)) > limit {
-		err = fmt.Errorf("%s: a stream may have at most %d bytes; save it as a file", name, limit)
-	}
-	return program.Input{Name: name, Source: source.Bytes(data)}, err
+	in.Source, err = c.readStream(in.Name, stream, maxStream, isHopeless)
+	return in, err
 }
 
 // follow opens a path that a file names.

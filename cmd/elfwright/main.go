@@ -73,6 +73,7 @@ func run(args []string, c *console) int {
 	parser := kong.Must(&globalFlags{}, append(options,
 		kong.Name("elfwright"),
 		kong.Description("Reads an ELF file, and says what is wrong with it and why."),
+		stringsAsBytes(),
 		c.pathsAsInputNumbers(),
 		kong.Writers(c.out, c.err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),

@@ -38,34 +38,37 @@ func (m *mapper) mapRegular(path string, stat func(string) (os.FileInfo, error),
 		return nil, err
 	}
 	defer file.Close()
-	if m.isFull() {
+	m.mu.Lock()
+	m.opened = append(m.opened, file.Name())
+	isFull := len(m.mappings) >= maxMappings
+	m.mu.Unlock()
+	if isFull {
 		data := make([]byte, info.Size())
 		_, err := io.ReadFull(file, data)
 		return source.Bytes(data), err
 	}
 	data, err := mmap.Map(file, mmap.RDONLY, 0)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if err == nil {
+		return m.keep(data), nil
+	} else if info.Size() > maxStream {
+		return nil, fmt.Errorf("%s cannot be mapped (%w), and is larger than the limit for reading it, %d bytes", path, err, maxStream)
 	}
+	// sysfs and some network file systems map nothing.
+	return m.readStream(path, io.LimitReader(file, info.Size()), maxStream, nil)
+}
+
+func (m *mapper) keep(mapping mmap.MMap) source.Source {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.opened, m.mappings = append(m.opened, file.Name()), append(m.mappings, data)
-	return source.Bytes(data), nil
+	m.mappings = append(m.mappings, mapping)
+	return source.Bytes(mapping)
 }
 
 // maxMappings leaves the runtime some of the 65,530 that Linux allows a process. Further files are read into memory.
 const maxMappings = 60000
 
-func (m *mapper) isFull() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return len(m.mappings) >= maxMappings
-}
-
 // unmap ends the use of every file so far.
 func (m *mapper) unmap() {
-	for _, mapping := range m.mappings {
-		_ = mapping.Unmap() // which fails only for what was never mapped
-	}
+	unmapAll(m.mappings)
 	m.mappings = nil
 }
