@@ -43,6 +43,13 @@ await step("Go tests", async () => {
   for (const [reason, count] of result.skipped) skipped.push(`${reason} (${count})`);
   return result.passed;
 });
+// The detector slows tests tenfold, so it gets the packages that start goroutines, and the tests that share one file among many.
+await step("Go tests with the race detector", () => {
+  const race = (...args) => attempt("go", ["test", "-race", ...args]);
+  const primitives = race("./core/work", "./core/source", "./core/finding", "./wasm/server");
+  const oneRewrite = "^TestProgramsSurviveTheWholeCycle/^aarch64";
+  return race("-run", `^TestThreads|${oneRewrite}`, "./core/api", "./core/rewrite") && primitives;
+});
 await step("Vitest", () =>
   attempt("npx", ["vitest", "run", "--testTimeout=120000", "--exclude=.cache/**", ".test.ts"]),
 );
