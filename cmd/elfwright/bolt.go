@@ -52,7 +52,10 @@ func runAs(name string, args []string, c *console) int {
 	for _, note := range line.notes {
 		c.say(note)
 	}
-	return run(args, c)
+	if status := run(args, c); status != statusDone || line.secondCommand == nil {
+		return status
+	}
+	return run(line.secondCommand, c)
 }
 
 const boltUsage = `, in place of BOLT:
@@ -136,6 +139,7 @@ func (l *boltLine) instrument() ([]string, error) {
 
 func (l *boltLine) optimize() ([]string, error) {
 	args := []string{"optimize"}
+	l.saveYAML()
 	for _, path := range l.profiles() {
 		args = append(args, "--profile="+path)
 	}
@@ -166,7 +170,30 @@ func (l *boltLine) aggregate() ([]string, error) {
 	if err == nil && len(profiles) == 0 {
 		err = errors.New("name the perf.data file, with -p")
 	}
-	return append([]string{"profile", output, "--binary=" + file, "--"}, profiles...), err
+	if err != nil {
+		return nil, err
+	}
+	l.saveYAML()
+	switch format := l.value("profile-format"); format {
+	case "yaml":
+		return l.convertToYAML(output), nil
+	case "", "fdata":
+		return append([]string{"profile", output, "--binary=" + file, "--"}, profiles...), nil
+	default:
+		return nil, fmt.Errorf("-profile-format is %q, and must be fdata or yaml", format)
+	}
+}
+
+// saveYAML carries out -w, which asks for the profile as YAML beside the output.
+func (l *boltLine) saveYAML() {
+	if path := l.value("w"); path != "" {
+		l.secondCommand = l.convertToYAML("--output=" + path)
+	}
+}
+
+func (l *boltLine) convertToYAML(output string) []string {
+	l.note("the YAML has Elfwright's hashes, so BOLT itself reads it only with -profile-ignore-hash")
+	return append([]string{"profile", "--yaml", output, "--binary=" + l.files[0], "--"}, l.profiles()...)
 }
 
 func (l *boltLine) merge() ([]string, error) {

@@ -17,16 +17,15 @@ type boltFlagGroup struct {
 
 // boltFlags has the flags of llvm-bolt, perf2bolt and merge-fdata, as of LLVM 22.
 var boltFlags = [...]boltFlagGroup{
-	{names: `o= data= perfdata= pa aggregate-only basic-events q v= help version
+	{names: `o= data= perfdata= pa w= profile-format= aggregate-only basic-events q v= help version
 		instrument instrumentation-file= instrumentation-file-append-pid skip-funcs= skip-funcs-file= function-order=
 		split-functions`},
 	{alwaysOn: true, message: "it cannot be turned off", names: `split-all-cold split-eh reorder-functions-use-hot-size update-debug-sections
 		dyno-stats relocs lite allow-stripped update-branch-protection no-lse-atomics instrument-calls
-		infer-fall-throughs impute-trace-fall-through`},
+		infer-fall-throughs impute-trace-fall-through infer-stale-profile`},
 	{message: "blocks are ordered by ext-tsp", names: "reorder-blocks=ext-tsp"},
 	{message: "functions are ordered by cdsort", names: "reorder-functions=cdsort reorder-functions=hfsort+ reorder-functions=user"},
 	{message: "a function is split in two, into what ran and what did not", names: "split-strategy=profile2"},
-	{message: "the profile is written as .fdata; formats are told by their content", names: "profile-format=fdata"},
 	{message: "jump tables always follow their function, and are not split", names: "jump-tables=move"},
 	{message: "it has no effect: perf.data of another build is always refused", names: "ignore-build-id"},
 	{message: "it has no effect: messages go to standard error", names: "log-file="},
@@ -65,8 +64,7 @@ var boltFlags = [...]boltFlagGroup{
 
 	{message: "it has no effect: Elfwright's matching of profiles has no such setting", names: `equalize-bb-counts fix-block-counts
 		fix-func-counts iterative-guess name-similarity-function-matching-threshold= match-with-call-graph stale-threshold=
-		stale-matching-* stale-matching-max-func-size= stale-matching-min-matched-block=
-		infer-stale-profile match-profile-with-function-hash`},
+		stale-matching-* stale-matching-max-func-size= stale-matching-min-matched-block= match-profile-with-function-hash`},
 
 	{message: "it has no effect: Elfwright prints no such report", names: `print= print-* print-only= print-only-file= print-sorted-by=
 		print-sorted-by-order= print-dyno-opcode-stats= print-function-statistics= print-pseudo-probes= never-print
@@ -88,7 +86,6 @@ var boltFlags = [...]boltFlagGroup{
 	{refused: true, message: "pass perf.data itself, or a pre-aggregated profile", names: "perf-script-events="},
 	{refused: true, message: "the samples of every process are used; record only the one, with `perf record -p`", names: "pid="},
 	{refused: true, message: "Elfwright neither compares profiles nor draws heat maps", names: "data2= diff-only heatmap="},
-	{refused: true, message: "YAML is not written", names: "w="},
 }
 
 // boltFlag is what the table says of one flag.

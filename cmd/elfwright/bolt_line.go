@@ -13,6 +13,8 @@ type boltLine struct {
 	values map[string][]string
 	// skipped holds the patterns of the functions to leave.
 	skipped []string
+	// secondCommand is to be run if the first succeeds.
+	secondCommand []string
 	// notes has one line for each flag that is not followed to the letter.
 	notes []string
 }

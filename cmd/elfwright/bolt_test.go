@@ -105,11 +105,11 @@ func TestClangsBuildWithPerf(t *testing.T) {
 	got := replay(t, `
 		cp $CASES/goto/x64-gcc-relr.pie clang-prebolt; cp `+sampled(t)+` 1.perf.data
 		llvm-bolt clang-prebolt --aggregate-only --profile-format=yaml -ba -p 1.perf.data -o 1.perf.data.fdata
-		perf2bolt -nl -p=1.perf.data -o 2.perf.data.fdata clang-prebolt; cmp 1.perf.data.fdata 2.perf.data.fdata
-		merge-fdata -o prof.fdata 1.perf.data.fdata 2.perf.data.fdata; head -n 1 prof.fdata
+		perf2bolt -nl -p=1.perf.data -o plain -w 2.perf.data.fdata clang-prebolt; cmp 1.perf.data.fdata 2.perf.data.fdata
+		merge-fdata -o prof.fdata 1.perf.data.fdata 2.perf.data.fdata; head -qn 1 plain prof.fdata
 		llvm-bolt clang-prebolt -o clang -data prof.fdata`+clangsFlags+` -ba
 		./clang`)
-	expectReplay(t, got, "no_lbr cpu-clock\n"+trained, "--profile-format: the profile is written as .fdata")
+	expectReplay(t, got, "no_lbr cpu-clock\n---\n"+trained, "-profile-ignore-hash", "the profile is thin")
 }
 
 func TestRustcsBuild(t *testing.T) {
@@ -157,23 +157,23 @@ func TestFlagsThatNameFiles(t *testing.T) {
 
 func TestBoltLinesThatAreRefused(t *testing.T) {
 	for line, want := range map[string]string{
-		"llvm-bolt $P -o out -instrument -no-such-thing=1":                                     "unknown flag -no-such-thing",
-		"llvm-bolt $P -instrument -o":                                                          "-o needs a value",
-		"llvm-bolt $P -instrument":                                                             "name the output",
-		"llvm-bolt $P $P -o out -instrument":                                                   "name one binary, not 2",
-		"llvm-bolt $P -o out":                                                                  "give a profile",
-		"llvm-bolt $P -o out -data $CASES/src/unwind.fdata":                                    "is not a profile of",
-		"llvm-bolt $P -o out -instrument -insert-retpolines":                                   "-insert-retpolines is not supported",
-		"llvm-bolt $P -o out -instrument -skip-funcs-file absent":                              "absent",
-		"llvm-bolt $P -o out -data p -reorder-functions=user":                                  "with -function-order",
-		"perf2bolt $P -o out -p p --spe":                                                       "perf inject",
-		"perf2bolt $P -o out":                                                                  "with -p",
-		"merge-fdata $P -o out":                                                                "an ELF file, not a profile",
-		"merge-fdata $CASES/src/vm.fdata -o $CASES/src/vm.fdata":                               "is the input",
-		"$E instrument $P -o out --profile .":                                                  "not a directory",
-		"$E instrument $P -o out --profile out":                                                "is the input or the output",
-		"$E profile -o out " + sampled(t):                                                      "with --binary",
-		"$E profile $CASES/../counters/v1.counts -o out --binary $CASES/goto/x64-gcc-rela.pie": "is a profile of x64-gcc-relr.pie (build id",
+		"llvm-bolt $P -o out -instrument -no-such-thing=1":                                  "unknown flag -no-such-thing",
+		"llvm-bolt $P -instrument -o":                                                       "-o needs a value",
+		"llvm-bolt $P -instrument":                                                          "name the output",
+		"llvm-bolt $P $P -o out -instrument":                                                "name one binary, not 2",
+		"llvm-bolt $P -o out":                                                               "give a profile",
+		"llvm-bolt $P -o out -data $CASES/src/unwind.fdata":                                 "is not a profile of",
+		"llvm-bolt $P -o out -instrument -insert-retpolines":                                "-insert-retpolines is not supported",
+		"llvm-bolt $P -o out -instrument -skip-funcs-file absent":                           "absent",
+		"llvm-bolt $P -o out -data p -reorder-functions=user":                               "with -function-order",
+		"perf2bolt $P -o out -p p --spe":                                                    "perf inject",
+		"perf2bolt $P -o out":                                                               "with -p",
+		"merge-fdata $P -o out":                                                             "an ELF file, not a profile",
+		"merge-fdata $CASES/src/vm.fdata -o $CASES/src/vm.fdata":                            "is the input",
+		"$E instrument $P -o out --profile .":                                               "not a directory",
+		"$E instrument $P -o out --profile out":                                             "is the input or the output",
+		"$E profile -o out " + sampled(t):                                                   "with --binary",
+		"$E profile $CASES/../counters/v1.counts -o out --binary $CASES/pauth/gcc-none.pie": "is a profile of x64-gcc-relr.pie (build id",
 	} {
 		got := replay(t, "P=$CASES/goto/x64-gcc-relr.pie; "+line+" || { status=$?; ls -A; exit $status; }")
 		if got.status != statusUnusable || got.out != "" || !strings.Contains(got.err, want) {

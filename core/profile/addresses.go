@@ -24,6 +24,8 @@ type addressProfile struct {
 	code     *flow.Code
 	samples  map[uint64]uint64
 	branches map[branch]uint64
+	// frames is keyed by a return address, and the entry of the function that will return there.
+	frames map[[2]uint64]uint64
 
 	names   *Names
 	symbols map[*flow.Part]int32
@@ -33,7 +35,8 @@ type addressProfile struct {
 
 func newAddressProfile(p *Profile, target *Target) *addressProfile {
 	return &addressProfile{
-		Profile: p, code: target.Code, samples: map[uint64]uint64{}, branches: map[branch]uint64{}, symbols: map[*flow.Part]int32{},
+		Profile: p, code: target.Code, symbols: map[*flow.Part]int32{},
+		samples: map[uint64]uint64{}, branches: map[branch]uint64{}, frames: map[[2]uint64]uint64{},
 	}
 }
 
@@ -73,6 +76,9 @@ func (r *addressProfile) recordSamples() {
 		} else {
 			outside += r.samples[address]
 		}
+	}
+	for _, frame := range slices.SortedFunc(maps.Keys(r.frames), func(a, b [2]uint64) int { return slices.Compare(a[:], b[:]) }) {
+		r.Frames = append(r.Frames, Record{From: r.placeOf(frame[0] - 1), To: r.placeOf(frame[1]), Count: r.frames[frame]})
 	}
 	if outside > 0 {
 		r.notef("%d samples are in no function", outside)
@@ -118,19 +124,15 @@ func (r *addressProfile) recordFallThroughs(f *fitting, b branch, count uint64) 
 	if first < 0 || last < first || b.until < b.to {
 		return false
 	}
-	fallsThrough := func(block int32) bool {
-		edges := g.Edges(&g.Blocks[block])
-		return len(edges) > 0 && edges[0].Kind == flow.FallThrough
-	}
 	for block := first; block < last; block++ {
-		if !fallsThrough(block) {
+		if !fallsThrough(g, block) {
 			return false
 		}
 	}
 	// A return to the start of a block goes on from the call that ends the one before.
 	source, _ := f.locate(b.from)
 	returned := source != nil && source.Flow == isa.Return || source == nil && g.Blocks[first].Roles == 0
-	followsCall := first > 0 && fallsThrough(first-1) && g.Instructions[g.Blocks[first-1].Last].Flow.IsCall()
+	followsCall := first > 0 && fallsThrough(g, first-1) && g.Instructions[g.Blocks[first-1].Last].Flow.IsCall()
 	if returned && followsCall && g.Blocks[first].Start == b.to && (!b.onlyRun || r.continuations[first]) {
 		first--
 	}

@@ -20,6 +20,10 @@ type fitting struct {
 	returned, lacksRecords bool
 	// infersFallThroughs is set for a profile that has only taken branches.
 	infersFallThroughs bool
+	// hasChanged means that the function has other code than was profiled.
+	hasChanged bool
+	// samples is set for a profile of samples.
+	samples *blockSamples
 
 	code  *flow.Code
 	graph *flow.Graph
@@ -237,7 +241,9 @@ func (f *fitting) leave(t transfer, in *flow.Instruction) bool {
 		direct := f.code.Callee(in).Function
 		named, _ := f.code.At(in.Target)
 		isStub := named != nil && named.Parts[0].Origin == flow.FromPLT
-		if callee != nil && t.to != in.Target && callee != direct && !isStub || named == f.graph.Function && !in.Flow.IsCall() && in.Target != named.Entry() {
+		leadsElsewhere := callee != nil && t.to != in.Target && callee != direct && !isStub
+		staysInside := named == f.graph.Function && !in.Flow.IsCall() && in.Target != named.Entry()
+		if leadsElsewhere || staysInside {
 			return false
 		}
 		f.addCall(in, direct, t.count)
@@ -252,7 +258,7 @@ func (f *fitting) leave(t transfer, in *flow.Instruction) bool {
 
 func (f *fitting) addCall(in *flow.Instruction, callee *flow.Function, count uint64) {
 	if caller := f.graph.Function; callee != nil && callee != caller {
-		offset := min(in.Address-caller.Entry(), caller.Parts[0].Size())
+		offset := offsetIn(caller, in.Address)
 		f.calls = append(f.calls, order.Edge{From: int32(caller.Index), To: int32(callee.Index), Count: count, Offset: offset})
 	}
 }

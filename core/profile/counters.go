@@ -13,15 +13,16 @@ import (
 func readCounters(p *Profile, src source.Source) error {
 	header := le("the header", source.Head(src, HeaderSize))
 	header.Bytes(uint64(len(countersMagic)))
-	if version := header.U32(); header.Err() == nil && version != countersVersion {
-		return fmt.Errorf("the counter file has version %d, and this release reads version %d", version, countersVersion)
+	if version := header.U32(); header.Err() == nil && (version < 1 || version > countersVersion) {
+		return fmt.Errorf("the counter file has version %d, and this release reads versions 1 to %d", version, countersVersion)
 	}
 	checksum, described, count, lanesAt, laneSize := header.U32(), header.U64(), header.U64(), header.U64(), header.U64()
 	switch size := src.Size(); {
 	case header.Err() != nil:
 		return header.Err()
 	case lanesAt < HeaderSize || described > lanesAt-HeaderSize || laneSize == 0 || count > laneSize/CounterSize:
-		return fmt.Errorf("the header is damaged: %d bytes of description before %#x, and %d counters in %d bytes", described, lanesAt, count, laneSize)
+		return fmt.Errorf("the header is damaged: %d bytes of description before %#x, and %d counters in %d bytes",
+			described, lanesAt, count, laneSize)
 	case !source.Holds(src, lanesAt, laneSize) || (size-lanesAt)%laneSize != 0:
 		return fmt.Errorf("the file is cut short: it has %d bytes, and should have %d and then whole lanes of %d", size, lanesAt, laneSize)
 	}
@@ -36,7 +37,7 @@ func readCounters(p *Profile, src source.Source) error {
 			counters[i] = add(counters[i], binary.LittleEndian.Uint64(lane[i*CounterSize:]))
 		}
 	}
-	p.Complete = true
+	p.Complete, p.shapes = true, map[uint64]shape{}
 	r := counterReader{Profile: p, called: map[Place]uint64{}}
 	return r.read(le("the description", description), counters)
 }
@@ -124,8 +125,11 @@ func (r *counterReader) function(c *cursor.Cursor, counters []uint64) {
 			r.jumps = append(r.jumps, Record{From: r.place(c), To: Nowhere(), Count: r.value(c)})
 		case op == opPair:
 			r.pair(c)
+		case op == opShape:
+			symbol, size := index(c, c.ULEB(), "symbol", len(r.Symbols)), c.ULEB()
+			r.shapes[r.Symbols[symbol].Address] = shape{size, c.Bytes(c.ULEB())}
 		default:
-			c.Failf("the operation is %d, and must be at most %d", op, opPair)
+			c.Failf("the operation is %d, and must be at most %d", op, opShape)
 		}
 	}
 	for _, jump := range r.jumps {

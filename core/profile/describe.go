@@ -5,12 +5,13 @@ import (
 	"hash/crc32"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/flow"
 )
 
 // The counter file is a header, a description and lanes of counters: see docs/profile-format.md.
 const (
 	countersMagic   = "\x89EWCOUNT"
-	countersVersion = 1
+	countersVersion = 2
 	// HeaderSize is the part of a counter file that identifies the rest.
 	HeaderSize = 48
 	// LaneAlignment is the largest page size of either machine.
@@ -29,6 +30,8 @@ const (
 	opContinuation
 	opJump
 	opPair
+	// opShape is new in version 2.
+	opShape
 )
 
 // Value is a count in a function's description: a counter, or a sum of earlier values.
@@ -36,7 +39,7 @@ type Value int32
 
 // Describer writes how one function's counts follow from its counters.
 type Describer struct {
-	body            []byte
+	body, shape     []byte
 	symbol          int32
 	values          Value
 	counters        int
@@ -46,7 +49,9 @@ type Describer struct {
 }
 
 // Reset starts the description of the function with a symbol.
-func (d *Describer) Reset(symbol int32) { *d = Describer{body: d.body[:0], symbol: symbol} }
+func (d *Describer) Reset(symbol int32) {
+	*d = Describer{body: d.body[:0], shape: d.shape, symbol: symbol}
+}
 
 func (d *Describer) number(n int) { d.body = binary.AppendUvarint(d.body, uint64(n)) }
 
@@ -131,6 +136,15 @@ func (d *Describer) Pair(jump, arrival int32, v Value) {
 	d.number(int(jump))
 	d.number(int(arrival))
 	d.value(v)
+}
+
+// Shape records the blocks of one of the function's parts, which has a symbol, so that a later build can find them again.
+func (d *Describer) Shape(code *flow.Code, g *flow.Graph, part *flow.Part, symbol int32) {
+	d.shape = appendShape(d.shape[:0], code, g, part)
+	for _, n := range [...]int{opShape, int(symbol), int(part.Size()), len(d.shape)} {
+		d.number(n)
+	}
+	d.body = append(d.body, d.shape...)
 }
 
 // Described is a finished description of a function.

@@ -80,8 +80,6 @@ func (r *fdataReader) line(fields []string) error {
 		return errors.New("samples (no_lbr) follow branches, and one file cannot mix them")
 	case first == sampledMark:
 		r.Sampled, r.Event = true, strings.Join(fields[1:], " ")
-	case first == "---":
-		return errors.New("this is BOLT's YAML profile, which is not read; have it written as .fdata")
 	case len(fields) == memoryFields && len(first) == 1 && first >= "3" && first <= "5":
 		r.memoryLines++
 	case r.Sampled && len(fields) != sampleFields:

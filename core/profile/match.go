@@ -1,48 +1,150 @@
 package profile
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/flow"
-	"github.com/elfwright/elfwright/core/internal/order"
 	"github.com/elfwright/elfwright/core/internal/radix"
 	"github.com/elfwright/elfwright/core/work"
 )
 
-// Counts is what profiles say of one binary.
-type Counts struct {
-	// Functions is indexed like flow.Code.Functions. One that never ran is nil.
-	Functions []*FunctionCounts
-	// Calls holds calls and tail calls, between indexes of functions.
-	Calls []order.Edge
-	// Matched is how much of the profiles' Total fits the binary.
-	Matched, Total uint64
-	// Uncounted lists the functions that have a loop and had no counters, so that their work is not known.
-	Uncounted []int
-	// Estimated means that some counts were inferred, and not measured.
-	Estimated bool
-	// Notes say what was not used, and why.
-	Notes []string
-}
-
-// Weight returns that of the function with an index, or 0 if it never ran.
-func (c *Counts) Weight(function int) uint64 {
-	if own := c.Functions[function]; own != nil {
-		return own.Weight
+// Match fits profiles to a binary and adds them up. A profile may be of an earlier build: its functions are then found by
+// name, and the counts that it lacks are inferred. It is refused, as another program's, if less than half of it fits.
+func Match(target *Target, profiles ...*Profile) (*Counts, error) {
+	sum := newSum(target)
+	for _, p := range profiles {
+		if err := sum.add(p); err != nil {
+			return nil, err
+		}
 	}
-	return 0
+	if sum.hasChanged {
+		newInference(sum.Counts, target.Code).fromCallers()
+	}
+	if len(sum.samples) > 0 {
+		newInference(sum.Counts, target.Code).fromSamples(sum.samples)
+		if note, isThin := sum.samples.advice(); isThin {
+			sum.Notes = append(sum.Notes, note)
+		}
+	}
+	sum.Calls = combineEdges(sum.Calls)
+	slices.Sort(sum.Uncounted)
+	sum.Uncounted = slices.Compact(sum.Uncounted)
+	return sum.Counts, nil
 }
 
-// FunctionCounts is what profiles say of one function.
-type FunctionCounts struct {
-	// Weight estimates the instructions that it ran. It is above 0.
-	Weight uint64
-	// Blocks is indexed like flow.Graph.Blocks, and Edges joins those. Each edge appears once, and is one of the graph's.
-	Blocks []uint64
-	Edges  []order.Edge
+// sum is the profiles that have been matched so far.
+type sum struct {
+	*Counts
+	target   *Target
+	identity func() *Binary
+	names    func() *Names
+	samples  samplesByFunction
+	// hasChanged means that some profile of branches is of another build.
+	hasChanged bool
+}
+
+func newSum(target *Target) *sum {
+	return &sum{
+		Counts: &Counts{Functions: make([]*FunctionCounts, len(target.Code.Functions))}, target: target, samples: samplesByFunction{},
+		identity: work.Once(func() *Binary { return Identify(target.Name, target.Code.File) }),
+		names:    work.Once(func() *Names { return NewNames(target.Code) }),
+	}
+}
+
+func (s *sum) add(p *Profile) error {
+	m := &matcher{sum: s, code: s.target.Code, profile: p, isSameBinary: p.Binary != nil && p.Binary.is(s.identity())}
+	if m.findSymbols(); p.yaml != nil {
+		m.fitYAML()
+	} else {
+		m.fitRecords()
+	}
+	isOtherBuild, isRefused := p.Binary != nil && !m.isSameBinary, m.matched < m.total-m.total/2 && (!p.OfSeveral || m.matched == 0)
+	switch {
+	case isOtherBuild && (isRefused || m.total == 0):
+		return fmt.Errorf("%s is a profile of %s, not of %s or a build like it: %s", p.Name, p.Binary, s.identity(), m.share())
+	case isRefused:
+		return fmt.Errorf("%s is not a profile of %s: %s", p.Name, s.target.Name, m.share())
+	}
+	s.Matched, s.Total = add(s.Matched, m.matched), add(s.Total, m.total)
+	s.Estimated = s.Estimated || p.Sampled || m.changed > 0
+	s.hasChanged = s.hasChanged || !p.Sampled && (isOtherBuild || m.changed > 0)
+	for _, note := range p.Notes {
+		s.notef("%s: %s", p.Name, note)
+	}
+	switch {
+	case m.total == 0:
+		s.notef("%s holds no counts", p.Name)
+	case isOtherBuild:
+		s.notef("%s is of another build, %s: %s", p.Name, p.Binary, m.share())
+	case m.matched < m.total || m.changed > 0:
+		s.notef("%s: %s", p.Name, m.share())
+	}
+	return nil
+}
+
+// matcher fits one profile.
+type matcher struct {
+	sum          *sum
+	code         *flow.Code
+	profile      *Profile
+	isSameBinary bool
+	// starts has the address of each of the profile's symbols, or 0.
+	starts []uint64
+	// matched is how much of the profile's total count fits.
+	matched, total uint64
+	// changed counts the functions that have other code, and whose blocks were paired with the profile's.
+	changed int
+	// worst names the function in which most counts do not fit, and lost is how many.
+	worst string
+	lost  uint64
+}
+
+const (
+	isMissing = "is not in it"
+	differs   = "has other code"
+)
+
+func (m *matcher) lose(count uint64, function, reason string) {
+	if count > m.lost {
+		m.lost, m.worst = count, fmt.Sprintf("%q %s", function, reason)
+	}
+}
+
+// share says how much of the profile fits.
+func (m *matcher) share() string {
+	const whole = 10000
+	share := scale(m.matched, whole, max(m.total, 1))
+	text := fmt.Sprintf("%d.%02d%% of its %s match", share/100, share%100, m.profile.Kind())
+	if m.changed > 0 {
+		text += fmt.Sprintf(", and the blocks of %d changed functions were paired anew", m.changed)
+	}
+	if m.lost > 0 {
+		text += "; for example, " + m.worst
+	}
+	return text
+}
+
+func (m *matcher) findSymbols() {
+	for _, s := range m.profile.Symbols {
+		if !m.isSameBinary {
+			s.Address = m.sum.names().find(s.Name)
+		}
+		m.starts = append(m.starts, s.Address)
+	}
+	if !m.isSameBinary {
+		m.findByShape()
+	}
+}
+
+// functionOf returns the function that one of the profile's symbols is a part of, or nil.
+func (m *matcher) functionOf(symbol int32) *flow.Function {
+	if symbol == unknown || m.starts[symbol] == 0 {
+		return nil
+	}
+	f, _ := m.code.At(m.starts[symbol])
+	return f
 }
 
 // transfer is a record as one function sees it. An end that is not known is at address 0.
@@ -51,117 +153,55 @@ type transfer struct {
 	// function is the index of the one at from or, if arrives is set, at to.
 	function int32
 	arrives  bool
+	// isFrame marks one of Profile.Frames.
+	isFrame bool
 }
 
-// Match fits profiles to a binary and adds them up. It refuses one that is of another binary: by
-// the identity that it states or, for .fdata, because less than half of it fits.
-func Match(target *Target, profiles ...*Profile) (*Counts, error) {
-	all := &Counts{Functions: make([]*FunctionCounts, len(target.Code.Functions))}
-	identity := work.Once(func() *Binary { return Identify(target.Name, target.Code.File) })
-	names := work.Once(func() *Names { return NewNames(target.Code) })
-	for _, p := range profiles {
-		if p.Binary != nil && !p.Binary.is(identity()) {
-			return nil, fmt.Errorf("%s is a profile of %s, not of %s", p.Name, p.Binary, identity())
-		}
-		m := matcher{code: target.Code, profile: p}
-		for _, s := range p.Symbols {
-			if p.Binary == nil {
-				s.Address = names().find(s.Name)
-			}
-			m.starts = append(m.starts, s.Address)
-		}
-		m.fit(all, m.locate())
-		if m.matched < m.total-m.total/2 && (!p.OfSeveral || m.matched == 0) {
-			return nil, fmt.Errorf("%s is not a profile of %s: %s", p.Name, target.Name, m.shortfall())
-		}
-		all.Matched, all.Total = add(all.Matched, m.matched), add(all.Total, m.total)
-		for _, note := range p.Notes {
-			all.Notes = append(all.Notes, p.Name+": "+note)
-		}
-		if m.total == 0 {
-			all.Notes = append(all.Notes, p.Name+" holds no counts")
-		} else if m.matched < m.total {
-			all.Notes = append(all.Notes, p.Name+": "+m.shortfall())
-		}
+// owner is the end of a record at which it is accounted for.
+func (r *Record) owner() Place {
+	if r.From.Symbol == unknown {
+		return r.To
 	}
-	all.Calls = combineEdges(all.Calls)
-	slices.Sort(all.Uncounted)
-	all.Uncounted = slices.Compact(all.Uncounted)
-	return all, nil
+	return r.From
 }
 
-// matcher fits one profile.
-type matcher struct {
-	code    *flow.Code
-	profile *Profile
-	// starts has the address of each of the profile's symbols, or 0.
-	starts         []uint64
-	matched, total uint64
-	// worst is the function that loses most, and lost is how much.
-	worst string
-	lost  uint64
-}
-
-func (m *matcher) lose(count uint64, function, reason string) {
-	if count > m.lost {
-		m.lost, m.worst = count, fmt.Sprintf("%q %s", function, reason)
-	}
-}
-
-func (m *matcher) shortfall() string {
-	const whole = 10000
-	share := scale(m.matched, whole, m.total)
-	return fmt.Sprintf("%d.%02d%% of its %s match; for example, %s", share/100, share%100, m.profile.Kind(), m.worst)
-}
-
-const differs = "has other code"
-
-// locate turns the records into transfers.
-func (m *matcher) locate() []transfer {
-	transfers := make([]transfer, 0, len(m.profile.Records)*5/4)
+// locate turns the records into transfers. It also returns, by function, the counts of those that lie past its end.
+func (m *matcher) locate() (transfers []transfer, pastEnd map[int32]uint64) {
+	transfers, pastEnd = make([]transfer, 0, len(m.profile.Records)*5/4), map[int32]uint64{}
 	for _, r := range m.profile.Records {
-		owner := r.From
-		if owner.Symbol == unknown {
-			owner = r.To
-		}
-		if owner.Symbol == unknown {
+		owner := r.owner().Symbol
+		if owner == unknown {
 			continue
 		}
 		m.total = add(m.total, r.Count)
 		from, source := m.place(r.From)
 		to, destination := m.place(r.To)
 		if source != nil {
-			transfers = append(transfers, transfer{from, to, r.Count, int32(source.Index), false})
+			transfers = append(transfers, transfer{from: from, to: to, count: r.Count, function: int32(source.Index)})
 		}
 		if destination != nil && destination != source {
 			if r.From.Symbol != unknown {
 				from = max(from, 1) // the record is accounted for at its source
 			}
-			transfers = append(transfers, transfer{from, to, r.Count, int32(destination.Index), true})
+			transfers = append(transfers, transfer{from: from, to: to, count: r.Count, function: int32(destination.Index), arrives: true})
 		}
-		if isPlaced := source != nil || r.From.Symbol == unknown && destination != nil; !isPlaced && m.starts[owner.Symbol] == 0 {
-			m.lose(r.Count, m.profile.Symbols[owner.Symbol].Name, "is not in it")
-		} else if !isPlaced {
-			m.lose(r.Count, m.profile.Symbols[owner.Symbol].Name, differs)
-		}
-	}
-	return sortTransfers(transfers)
-}
-
-// sortTransfers puts together those of each function, and among them those that leave by one instruction.
-func sortTransfers(transfers []transfer) []transfer {
-	keys, from := make([]uint64, len(transfers)), make([]uint32, len(transfers))
-	for i, t := range transfers {
-		if keys[i], from[i] = uint64(t.function)<<32, uint32(i); !t.arrives {
-			keys[i] |= t.from & math.MaxUint32
+		if source != nil || r.From.Symbol == unknown && destination != nil {
+			continue
+		} else if f := m.functionOf(owner); f != nil {
+			// An empty transfer gives the function a group, should it have no other.
+			transfers = append(transfers, transfer{function: int32(f.Index), arrives: true})
+			pastEnd[int32(f.Index)] = add(pastEnd[int32(f.Index)], r.Count)
+		} else {
+			m.lose(r.Count, m.profile.Symbols[owner].Name, isMissing)
 		}
 	}
-	radix.Sort(keys, from)
-	sorted := make([]transfer, len(transfers))
-	for i := range sorted {
-		sorted[i] = transfers[from[i]]
+	for _, frame := range m.profile.Frames {
+		to, _ := m.place(frame.To)
+		if from, caller := m.place(frame.From); caller != nil {
+			transfers = append(transfers, transfer{from: from, to: to, count: frame.Count, function: int32(caller.Index), isFrame: true})
+		}
 	}
-	return sorted
+	return transfers, pastEnd
 }
 
 // place returns the address of a place and its function, if it lies within its symbol's.
@@ -176,48 +216,81 @@ func (m *matcher) place(at Place) (uint64, *flow.Function) {
 	return 0, nil
 }
 
-func (m *matcher) fit(all *Counts, transfers []transfer) {
-	var groups [][]transfer
-	for start, end := 0, 0; start < len(transfers); start = end {
-		for end < len(transfers) && transfers[end].function == transfers[start].function {
+// group returns the transfers of each function. Among them, those that leave by one instruction are neighbours.
+func group(transfers []transfer) (functions []int32, groups [][]transfer) {
+	keys, from := make([]uint64, len(transfers)), make([]uint32, len(transfers))
+	for i, t := range transfers {
+		if keys[i], from[i] = uint64(t.function)<<32, uint32(i); !t.arrives {
+			keys[i] |= t.from & math.MaxUint32
+		}
+	}
+	radix.Sort(keys, from)
+	sorted := make([]transfer, len(transfers))
+	for i := range sorted {
+		sorted[i] = transfers[from[i]]
+	}
+	for start, end := 0, 0; start < len(sorted); start = end {
+		for end < len(sorted) && sorted[end].function == sorted[start].function {
 			end++
 		}
-		groups = append(groups, transfers[start:end])
+		functions, groups = append(functions, sorted[start].function), append(groups, sorted[start:end])
 	}
-	fits := m.fitEach(groups, false)
-	if lacksFallThroughs(fits) && !m.profile.Complete {
-		fits, all.Estimated = m.fitEach(groups, true), true
-		all.Notes = append(all.Notes, m.profile.Name+" has only taken branches, so the fall-throughs are inferred")
+	return functions, groups
+}
+
+// fitRecords takes each record at its offset. A function in which that fails has changed, and its blocks are paired instead.
+func (m *matcher) fitRecords() {
+	transfers, pastEnd := m.locate()
+	functions, groups := group(transfers)
+	fits := m.fitEach(functions, groups, false)
+	if !m.profile.Complete && lacksFallThroughs(fits) {
+		fits, m.sum.Estimated = m.fitEach(functions, groups, true), true
+		m.sum.notef("%s has only taken branches, so the fall-throughs are inferred", m.profile.Name)
 	}
-	all.Estimated = all.Estimated || m.profile.Sampled
-	all.Uncounted = append(all.Uncounted, m.uncounted(groups, fits)...)
+	m.sum.Uncounted = append(m.sum.Uncounted, m.uncounted(functions, fits)...)
+	changed := map[int32]*fitting{}
 	for i := range fits {
-		f, index := &fits[i], groups[i][0].function
+		f := &fits[i]
+		f.unmatched = add(f.unmatched, pastEnd[functions[i]])
+		mayHaveChanged := !m.isSameBinary && !m.profile.Sampled && f.unmatched > 0
 		// A function that has changed still fits here and there, by chance. Those counts would mislead.
 		if f.unmatched > f.matched/4 {
-			f.unmatched = add(f.unmatched, f.matched)
-		} else if m.matched = add(m.matched, f.matched); f.Weight > 0 {
-			all.Functions[index] = f.FunctionCounts.plus(all.Functions[index])
-			all.Calls = append(all.Calls, f.calls...)
+			*f = fitting{unmatched: add(f.unmatched, f.matched)}
 		}
-		m.lose(f.unmatched, m.code.Name(&m.code.Functions[index]), differs)
+		if mayHaveChanged {
+			changed[functions[i]] = f
+		}
+	}
+	m.refit(changed)
+	for i := range fits {
+		m.accept(functions[i], &fits[i])
+	}
+}
+
+func (m *matcher) accept(function int32, f *fitting) {
+	m.matched = add(m.matched, f.matched)
+	m.lose(f.unmatched, m.code.Name(&m.code.Functions[function]), differs)
+	if f.hasChanged {
+		m.changed++
+	}
+	switch {
+	case f.Weight == 0:
+	case f.samples != nil:
+		m.sum.samples.add(function, f.samples)
+	default:
+		m.sum.addFunction(function, f.FunctionCounts, f.calls)
 	}
 }
 
 // fitEach fits the transfers of each function to its graph.
-func (m *matcher) fitEach(groups [][]transfer, infersFallThroughs bool) []fitting {
-	env := m.code.File.Env
-	builders := make([]*flow.Builder, env.Workers())
+func (m *matcher) fitEach(functions []int32, groups [][]transfer, infersFallThroughs bool) []fitting {
 	fits := make([]fitting, len(groups))
-	env.Each("matching the profile", len(groups), func(worker, i int) {
-		if builders[worker] == nil {
-			builders[worker] = m.code.NewBuilder()
-		}
+	eachGraph(m.code, functions, func(i int, g *flow.Graph) {
 		f := &fits[i]
-		f.code, f.graph = m.code, builders[worker].Build(&m.code.Functions[groups[i][0].function])
-		f.Blocks, f.infersFallThroughs = make([]uint64, len(f.graph.Blocks)), infersFallThroughs
+		f.code, f.graph = m.code, g
+		f.Blocks, f.infersFallThroughs = make([]uint64, len(g.Blocks)), infersFallThroughs
 		if m.profile.Sampled {
-			f.fitSamples(groups[i])
+			f.placeSamples(groups[i])
 		} else {
 			f.fitBranches(groups[i], m.profile.Complete)
 		}
@@ -225,75 +298,13 @@ func (m *matcher) fitEach(groups [][]transfer, infersFallThroughs bool) []fittin
 	return fits
 }
 
-// lacksFallThroughs reports whether many conditional branches were taken and none ever fell through.
-func lacksFallThroughs(fits []fitting) bool {
-	const many = 32
-	var taken uint64
-	for i := range fits {
-		if fits[i].fellThrough {
-			return false
+// eachGraph builds the graphs of some functions on all threads. A graph is valid only during its job.
+func eachGraph(code *flow.Code, functions []int32, job func(i int, g *flow.Graph)) {
+	builders := make([]*flow.Builder, code.File.Env.Workers())
+	code.File.Env.Each("matching the profile", len(functions), func(worker, i int) {
+		if builders[worker] == nil {
+			builders[worker] = code.NewBuilder()
 		}
-		taken = add(taken, fits[i].taken)
-	}
-	return taken >= many
-}
-
-// uncounted returns the functions whose loops a profile of counters cannot see. A counter file lists most of them. In .fdata they
-// are called and have no records of their own. Branch records, which have returns, leave functions so by chance.
-func (m *matcher) uncounted(groups [][]transfer, fits []fitting) (functions []int) {
-	if !slices.ContainsFunc(fits, func(f fitting) bool { return f.returned }) {
-		for i := range fits {
-			if fits[i].lacksRecords {
-				functions = append(functions, int(groups[i][0].function))
-			}
-		}
-	}
-	for _, symbol := range m.profile.Uncounted {
-		if f, part := m.code.At(symbol.Address); f != nil && f.Entry() == symbol.Address && part.Origin != flow.FromPLT {
-			functions = append(functions, f.Index)
-		}
-	}
-	builder := m.code.NewBuilder()
-	return slices.DeleteFunc(functions, func(f int) bool { return !mayLoop(builder.Build(&m.code.Functions[f])) })
-}
-
-// mayLoop reports whether a function has a backward edge, or a jump whose targets are not known.
-func mayLoop(g *flow.Graph) bool {
-	for b := range g.Blocks {
-		block := &g.Blocks[b]
-		if block.Exit == flow.Unresolved || slices.ContainsFunc(g.Edges(block), func(e flow.Edge) bool { return int(e.To) <= b }) {
-			return true
-		}
-	}
-	return false
-}
-
-func (f FunctionCounts) plus(other *FunctionCounts) *FunctionCounts {
-	if other != nil {
-		f.Weight, f.Edges = add(f.Weight, other.Weight), combineEdges(append(f.Edges, other.Edges...))
-		for i, count := range other.Blocks {
-			f.Blocks[i] = add(f.Blocks[i], count)
-		}
-	}
-	return &f
-}
-
-// combineEdges sorts edges, and makes one of those that are the same but for their counts.
-func combineEdges(edges []order.Edge) []order.Edge {
-	compare := func(a, b order.Edge) int {
-		if a.From != b.From {
-			return int(a.From - b.From)
-		}
-		return cmp.Or(int(a.To-b.To), cmp.Compare(a.Offset, b.Offset))
-	}
-	slices.SortFunc(edges, compare)
-	combined := edges[:0]
-	for _, e := range edges {
-		if last := len(combined) - 1; last >= 0 && compare(combined[last], e) == 0 {
-			combined[last].Count = add(combined[last].Count, e.Count)
-		} else {
-			combined = append(combined, e)
-		}
-	}
-	return combined
+		job(i, builders[worker].Build(&code.Functions[functions[i]]))
+	})
 }

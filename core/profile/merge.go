@@ -15,6 +15,8 @@ type Merger struct {
 
 	sum     Profile
 	numbers map[string]int32
+	// yaml is set if the profiles are in that format.
+	yaml *yamlSum
 	// combined is how many records there were when equal ones were last made one.
 	combined int
 	// identified and filled name the first profile that had a Binary, and the first that had records.
@@ -33,14 +35,18 @@ func (m *Merger) Add(p *Profile) error {
 		return fmt.Errorf("%s is a profile of %s, but %s is one of %s", p.Name, p.Binary, m.identified, m.sum.Binary)
 	}
 	switch {
-	case len(p.Records) == 0:
+	case p.IsEmpty() && (p.yaml == nil || m.numbers != nil):
 		return nil
-	case m.numbers == nil:
-		m.numbers, m.filled, m.sum.Sampled = map[string]int32{}, p.Name, p.Sampled
+	case m.numbers == nil || m.yaml != nil && len(m.yaml.functions) == 0:
+		m.numbers, m.yaml, m.filled, m.sum.Sampled = map[string]int32{}, nil, p.Name, p.Sampled
+	case p.IsYAML() != (m.yaml != nil):
+		return fmt.Errorf("only one of %s and %s is YAML; convert the other first, with --yaml and --binary", p.Name, m.filled)
 	case p.Sampled != m.sum.Sampled:
 		return fmt.Errorf("%s holds %s and %s holds %s, which one file cannot mix; optimize takes both", p.Name, p.Kind(), m.filled, m.sum.Kind())
 	}
-	m.sum.Event = cmp.Or(m.sum.Event, p.Event)
+	if m.sum.Event = cmp.Or(m.sum.Event, p.Event); p.IsYAML() {
+		return m.addYAML(p)
+	}
 	numbers := make([]int32, len(p.Symbols))
 	for i, s := range p.Symbols {
 		if _, known := m.numbers[s.Name]; !known {
@@ -65,6 +71,10 @@ func (m *Merger) Add(p *Profile) error {
 // Finish returns the sum. Its records are sorted by name, whatever the order of the inputs.
 func (m *Merger) Finish() *Profile {
 	sum := &Profile{Sampled: m.sum.Sampled, Event: m.sum.Event, OfSeveral: m.sum.OfSeveral}
+	if m.yaml != nil {
+		m.yaml.finish(sum)
+		return sum
+	}
 	numbers := make([]int32, len(m.numbers))
 	for i, name := range slices.Sorted(maps.Keys(m.numbers)) {
 		numbers[m.numbers[name]], sum.Symbols = int32(i), append(sum.Symbols, Symbol{Name: name})

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 
 	"github.com/elfwright/elfwright/core/internal/cursor"
@@ -108,6 +109,10 @@ func (r *perfReader) sample(record perfRecord) error {
 		r.samples[address]++
 		r.Event = cmp.Or(r.Event, e.name)
 	}
+	e.skipToCallChain(&c)
+	if e.fields&sampleCallChain != 0 {
+		r.readCallChain(c.Bytes(scale(c.U64(), 8, 1)), windows)
+	}
 	hasBranches := e.fields&sampleBranches != 0 && r.readBranches(&c, e, windows)
 	if r.all++; hasBranches || address != 0 {
 		r.inside++
@@ -115,8 +120,8 @@ func (r *perfReader) sample(record perfRecord) error {
 	return c.Err()
 }
 
-// skipToBranches passes the fields between a sample's time and its branches.
-func (e *event) skipToBranches(c *cursor.Cursor) {
+// skipToCallChain passes the fields between a sample's time and its call chain.
+func (e *event) skipToCallChain(c *cursor.Cursor) {
 	c.Bytes(8 * e.words(sampleAddress|sampleID|sampleStreamID|sampleCPU|samplePeriod))
 	if e.fields&sampleRead != 0 {
 		const enabled, running, id, group, lost = 0, 1, 2, 3, 4
@@ -127,11 +132,26 @@ func (e *event) skipToBranches(c *cursor.Cursor) {
 		}
 		c.Bytes(add(8*(has(enabled)+has(running)), scale(members, 8*(1+has(id)+has(lost)), 1)))
 	}
-	if e.fields&sampleCallChain != 0 {
-		c.Bytes(scale(c.U64(), 8, 1))
-	}
-	if e.fields&sampleRaw != 0 {
-		c.Bytes(uint64(c.U32()))
+}
+
+// readCallChain reads the sampled address and then return addresses, among which are marks for the kernel and for user space.
+func (r *perfReader) readCallChain(chain []byte, windows []window) {
+	const firstMark = 1<<64 - 4095
+	var callee uint64
+	for isLeaf := true; len(chain) >= 8; chain = chain[8:] {
+		address := binary.LittleEndian.Uint64(chain)
+		if address >= firstMark {
+			isLeaf = true
+			continue
+		}
+		if address = translate(windows, r.code.File, address); address != 0 && !isLeaf {
+			r.frames[[2]uint64{address, callee}]++
+			address-- // a call may end its function
+		}
+		callee, isLeaf = 0, false
+		if f, _ := r.code.At(address); f != nil {
+			callee = f.Entry()
+		}
 	}
 }
 
@@ -141,7 +161,9 @@ func (r *perfReader) readBranches(c *cursor.Cursor, e *event, windows []window) 
 		r.hasFilteredBranches = true
 		return false
 	}
-	e.skipToBranches(c)
+	if e.fields&sampleRaw != 0 {
+		c.Bytes(uint64(c.U32()))
+	}
 	count := c.U64()
 	if e.branchKinds&branchHardwareIndex != 0 {
 		c.U64()

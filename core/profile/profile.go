@@ -1,5 +1,5 @@
-// Package profile reads what a program did (counter files, BOLT's .fdata and perf.data)
-// into one model, and matches that to the program's functions, blocks, edges and calls.
+// Package profile reads what a program did (counter files, perf.data and BOLT's formats) into one model, matches that
+// to the program's functions, blocks, edges and calls, and infers the counts that samples or an earlier build's profile lack.
 package profile
 
 import (
@@ -32,10 +32,23 @@ type Profile struct {
 	Complete bool
 	Symbols  []Symbol
 	Records  []Record
+	// Frames are from the call stacks of samples. Each leads from the last byte of a call to the function that it called.
+	// They are not written to .fdata.
+	Frames []Record
 	// Uncounted holds the symbols of a counter file that have no counters of their own.
 	Uncounted []Symbol
 	// Notes say what in the file was not used.
 	Notes []string
+
+	// shapes is keyed by a symbol's address. Only a counter file has them.
+	shapes map[uint64]shape
+	// yaml stands in place of Records in a profile of that format.
+	yaml *yamlProfile
+}
+
+// IsEmpty reports whether the profile holds no counts.
+func (p *Profile) IsEmpty() bool {
+	return len(p.Records) == 0 && (p.yaml == nil || len(p.yaml.functions) == 0)
 }
 
 // Symbol is a function, or a part that was split from one.

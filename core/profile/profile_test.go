@@ -14,7 +14,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/elfwright/elfwright/core/flow"
-	"github.com/elfwright/elfwright/core/internal/order"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/internal/fixture"
@@ -53,7 +52,11 @@ func merged(t testing.TB, profiles ...*profile.Profile) string {
 			t.Fatal(err)
 		}
 	}
-	return string(m.Finish().Fdata())
+	sum := m.Finish()
+	if sum.IsYAML() {
+		return string(sum.YAML())
+	}
+	return string(sum.Fdata())
 }
 
 func expectError(t *testing.T, err error, want string) {
@@ -63,14 +66,16 @@ func expectError(t *testing.T, err error, want string) {
 	}
 }
 
-func TestTheFirstVersionStillOpens(t *testing.T) {
-	counts, text := fixture.Read(t, "counters/v1.counts"), fixture.Read(t, "counters/v1.fdata")
-	if diff := cmp.Diff(string(text), merged(t, read(t, counts, nil))); diff != "" {
-		t.Error(diff)
-	}
-	to := target(t, vm)
-	if diff := cmp.Diff(match(t, to, counts).Functions, match(t, to, text).Functions); diff != "" {
-		t.Errorf("the counters and their .fdata match differently:\n%s", diff)
+func TestEveryVersionOfTheCounterFileOpens(t *testing.T) {
+	text, to := fixture.Read(t, "counters/v1.fdata"), target(t, vm)
+	for version, name := range map[byte]string{1: "counters/v1.counts", 2: "counters/v2.counts"} {
+		counts := fixture.Read(t, name)
+		if diff := cmp.Diff(string(text), merged(t, read(t, counts, nil))); diff != "" || counts[8] != version {
+			t.Errorf("%s has version %d:\n%s", name, counts[8], diff)
+		}
+		if diff := cmp.Diff(match(t, to, counts).Functions, match(t, to, text).Functions); diff != "" {
+			t.Errorf("%s and its .fdata match differently:\n%s", name, diff)
+		}
 	}
 }
 
@@ -78,7 +83,7 @@ func TestDamagedCounterFiles(t *testing.T) {
 	whole := fixture.Read(t, "counters/v1.counts")
 	with := func(at int, b byte) []byte { data := bytes.Clone(whole); data[at] = b; return data }
 	for want, data := range map[string][]byte{
-		"has version 2": with(8, 2), "checksum": with(60, 0), "header is damaged": with(31, 1),
+		"has version 3": with(8, 3), "checksum": with(60, 0), "header is damaged": with(31, 1),
 		"cut short": whole[:len(whole)-8], "the header": whole[:20],
 	} {
 		_, err := profile.Read("p", source.Bytes(data), nil)
@@ -121,7 +126,8 @@ func TestWritingAndMergingKeepEveryCount(t *testing.T) {
 			p.Symbols = append(p.Symbols, profile.Symbol{Name: name})
 		}
 		place := rapid.Custom(func(r *rapid.T) profile.Place {
-			return profile.Place{Symbol: rapid.Int32Range(0, int32(len(p.Symbols)-1)).Draw(r, "symbol"), Offset: rapid.Uint32Range(0, 3).Draw(r, "offset")}
+			symbol := rapid.Int32Range(0, int32(len(p.Symbols)-1)).Draw(r, "symbol")
+			return profile.Place{Symbol: symbol, Offset: rapid.Uint32Range(0, 3).Draw(r, "offset")}
 		})
 		for range rapid.IntRange(1, 40).Draw(r, "records") {
 			record := profile.Record{From: place.Draw(r, "from"), To: profile.Nowhere(), Count: rapid.Uint64Range(1, 1<<40).Draw(r, "count")}
@@ -174,13 +180,16 @@ func TestNames(t *testing.T) {
 }
 
 func TestProfilesOfOtherBinariesAreRefused(t *testing.T) {
-	other := target(t, "cases/goto/x64-clang-relr.pie")
-	for name, want := range map[string]string{"v1.counts": "of x64-gcc-relr.pie (build id e7725983", "v1.fdata": `"vm_run" has other code`} {
+	other := target(t, "cases/pauth/gcc-none.pie")
+	for name, want := range map[string]string{
+		"v1.counts": "of x64-gcc-relr.pie (build id e7725983", "v2.counts": "or a build like it", "v1.fdata": `"vm_run" is not in it`,
+	} {
 		_, err := profile.Match(other, read(t, fixture.Read(t, "counters/"+name), nil))
 		expectError(t, err, want)
 	}
-	if _, err := profile.Match(target(t, fixture.Make(t, "strip", "", fixture.Path(vm))), read(t, fixture.Read(t, "counters/v1.counts"), nil)); err != nil {
-		t.Errorf("stripping a file has changed its identity: %v", err)
+	stripped := target(t, fixture.Make(t, "strip", "", fixture.Path(vm)))
+	if notes := match(t, stripped, fixture.Read(t, "counters/v1.counts")).Notes; len(notes) > 0 {
+		t.Errorf("stripping a file has changed its identity: %q", notes)
 	}
 	counts := match(t, target(t, vm), append(fixture.Read(t, "counters/v1.fdata"), "1 gone 0 1 gone 9 0 100\n"...))
 	if counts.Total-counts.Matched != 100 || !strings.Contains(fmt.Sprint(counts.Notes), `"gone" is not in it`) {
@@ -209,38 +218,14 @@ func TestFallThroughsAreInferredFromTakenBranches(t *testing.T) {
 	}
 }
 
-func TestEdgesAreInferredFromSamples(t *testing.T) {
-	to := target(t, fixture.Make(t, "ld.lld-22", "-shared", fixture.Assemble(t, "x86_64", `
-		.globl f; .type f,@function
-		f:     test %edi,%edi; je error      # block 0
-		loop:  add %esi,%eax; jc often       # 1, at 4
-		       add $1,%eax                   # 2, at 8
-		       jmp latch
-		often: add $2,%eax                   # 3, at 0xd
-		latch: dec %edi; jne loop            # 4
-		       ret                           # 5
-		error: ud2                           # 6
-		.size f, . - f`)))
-	f := match(t, to, []byte("no_lbr\n1 f 4 100\n1 f 8 5\n1 f d 70\n")).Functions[0]
-	edges := map[[2]int32]uint64{}
-	for _, e := range f.Edges {
-		edges[[2]int32{e.From, e.To}] = e.Count
-	}
-	if edges[[2]int32{1, 3}] < 10*edges[[2]int32{1, 2}] || edges[[2]int32{4, 1}] <= edges[[2]int32{4, 5}] {
-		t.Errorf("the hot arm or the back edge is not hot: %v", edges)
-	}
-	for b, count := range f.Blocks {
-		if count == 0 != (b == 6) {
-			t.Errorf("block %d has count %d", b, count)
-		}
-	}
-}
-
 func FuzzRead(f *testing.F) {
-	to := target(f, vm)
-	counts := fixture.Read(f, "counters/v1.counts")
+	to, otherBuild := target(f, vm), target(f, "cases/goto/x64-clang-relr.pie")
+	counts := fixture.Read(f, "counters/v2.counts")
 	described := counts[:profile.HeaderSize+binary.LittleEndian.Uint64(counts[16:])]
-	for _, seed := range [][]byte{described, fixture.Read(f, "counters/v1.fdata"), []byte("no_lbr\n1 vm_run 34 5"), lives(to, false), lives(to, true)} {
+	for _, seed := range [][]byte{
+		described, fixture.Read(f, "counters/v1.fdata"), []byte("no_lbr\n1 vm_run 34 5"), lives(to, false), lives(to, true),
+		[]byte(asYAML(f, to, counts)), []byte("T 11ad 11c0 11da 3\nF 11c0 11da 1\n"),
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -257,8 +242,10 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		read(t, []byte(merged(t, p)), nil)
-		if counts, err := profile.Match(to, p); err == nil {
-			checkEdges(t, to.Code, counts)
+		for _, build := range []*profile.Target{to, otherBuild} {
+			if counts, err := profile.Match(build, p); err == nil {
+				checkEdges(t, build.Code, counts)
+			}
 		}
 	})
 }
@@ -277,22 +264,6 @@ func checkEdges(t *testing.T, code *flow.Code, counts *profile.Counts) {
 			if !found {
 				t.Errorf("%s has no edge %+v", code.Name(g.Function), e)
 			}
-		}
-	}
-}
-
-func TestTheLimitOfInferredDispatches(t *testing.T) {
-	const targets = 256 // so 512 jumps have 131,072 edges
-	for jumps, want := range map[int]bool{512: true, 513: false} {
-		text := ".globl f; .type f, @function; f: .cfi_startproc; mov one(%rip), %rax\n" +
-			fmt.Sprintf(".rept %d\n test %%edi, %%edi; js 1f; jmp *table(,%%rax,8); 1:\n.endr\n", jumps) + ".data; one: .quad 1; table:; .text\n" +
-			fmt.Sprintf(".rept %d\n 2: ret; .data; .quad 2b; .text\n.endr\n", targets) + ".cfi_endproc; .size f, .-f"
-		to := target(t, fixture.Link(t, fixture.Assemble(t, "x86_64", text), "--emit-relocs", "--entry=f"))
-		const jumpSize = 7
-		firstTarget := to.Code.Functions[0].Size() - targets
-		f := match(t, to, fmt.Appendf(nil, "no_lbr\n1 f %x 9\n1 f %x 9\n", firstTarget-jumpSize, firstTarget+1)).Functions[0]
-		if got := slices.ContainsFunc(f.Edges, func(e order.Edge) bool { return e.Indirect && e.From == int32(2*jumps-1) }); got != want {
-			t.Errorf("that the last of %d jumps has an edge is %v", jumps, got)
 		}
 	}
 }

@@ -26,8 +26,9 @@ func Is(src source.Source) bool {
 		return true
 	}
 	var p Profile
-	_ = readFdata(&p, textOf(head)) // the last line may be cut, and the records before it tell enough
-	return len(p.Records) > 0 || isAggregated(textOf(head))
+	text := textOf(head)
+	_ = readFdata(&p, text) // the last line may be cut, and the records before it tell enough
+	return len(p.Records) > 0 || isAggregated(text) || isYAML(text) && strings.Contains(text, "profile-version")
 }
 
 // Read tells a profile's format by its content. The target may be nil, unless the profile holds only addresses, as perf.data does.
@@ -59,7 +60,10 @@ func Read(name string, src source.Source, target *Target) (*Profile, error) {
 func textOf(data []byte) string { return strings.TrimPrefix(cursor.Borrow(data), "\uFEFF") }
 
 func readText(p *Profile, text string, target *Target) error {
-	if isAggregated(text) {
+	switch {
+	case isYAML(text):
+		return readYAML(p, text)
+	case isAggregated(text):
 		return readAggregated(p, text, target)
 	}
 	return readFdata(p, text)

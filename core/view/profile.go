@@ -9,15 +9,17 @@ import (
 	"github.com/elfwright/elfwright/core/work"
 )
 
-// ProfileRequest asks for the sum of some profiles as .fdata.
+// ProfileRequest asks for the sum of some profiles as .fdata or YAML.
 type ProfileRequest struct {
-	Profiles        []program.InputNumber `json:"profiles" arg:"" name:"profile" sep:"none" help:"Counter files, .fdata or perf.data."`
+	Profiles        []program.InputNumber `json:"profiles" arg:"" name:"profile" sep:"none" help:"Counter files, perf.data, .fdata or YAML."`
 	Binary          program.InputNumber   `json:"binary,omitempty" placeholder:"FILE" help:"The file that was profiled. perf.data needs it; other profiles are checked against it."`
 	SeveralBinaries bool                  `json:"severalBinaries,omitempty" help:"Allow profiles of different binaries. The sum then serves each of them."`
+	YAML            bool                  `json:"yaml,omitempty" name:"yaml" help:"Write BOLT's YAML, which survives changes to the code better than .fdata. It needs --binary, unless the profiles are YAML too."`
 }
 
 // MergedProfile is that sum.
 type MergedProfile struct {
+	// Fdata holds YAML instead, if that was asked for or the profiles were in it.
 	Fdata []byte `json:"-"`
 	Problems
 }
@@ -48,16 +50,34 @@ func MergeProfiles(b *program.Bundle, request *ProfileRequest) (_ *MergedProfile
 		}
 		p, err := profile.Read(in.Name, in.Source, target)
 		if err == nil {
-			err = errors.Join(reply.examine(p, target), merger.Add(p))
+			err = reply.examine(p, target)
+		}
+		if err == nil && request.YAML && !p.IsYAML() {
+			p, err = asYAML(p, target)
+		}
+		if err == nil {
+			err = merger.Add(p)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	sum := merger.Finish()
+	if sum.IsYAML() {
+		reply.Fdata = sum.YAML()
+		reply.Notef("%s of %s, as YAML", sum.Kind(), finding.Count(len(sum.Symbols), "function"))
+		return reply, nil
+	}
 	reply.Fdata = sum.Fdata()
 	reply.Notef("%s of %s, in %s", finding.Count(len(sum.Records), "record"), sum.Kind(), finding.Count(len(sum.Symbols), "function"))
 	return reply, nil
+}
+
+func asYAML(p *profile.Profile, target *profile.Target) (*profile.Profile, error) {
+	if target == nil {
+		return nil, errors.New("YAML counts blocks, which only the binary has; name the file that was profiled, with --binary")
+	}
+	return profile.AsYAML(target, p)
 }
 
 // examine says what of a profile is not used and, given the binary, how much matches.
@@ -66,7 +86,7 @@ func (m *MergedProfile) examine(p *profile.Profile, target *profile.Target) erro
 		for _, note := range p.Notes {
 			m.Notef("%s: %s", p.Name, note)
 		}
-		if len(p.Records) == 0 {
+		if p.IsEmpty() {
 			m.Notef("%s holds no counts", p.Name)
 		}
 		return nil

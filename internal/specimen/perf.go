@@ -35,7 +35,9 @@ type Perf struct {
 	HasBranches bool
 	// Injected leaves out the bits that say which branches were recorded, as `perf inject` does. OnlyCalls sets those of `-j any_call`.
 	Injected, OnlyCalls bool
-	records, buildIDs   []byte
+	// Callers are the return addresses in the call chain of each later sample.
+	Callers           []uint64
+	records, buildIDs []byte
 }
 
 func pack(fields ...any) (out []byte) {
@@ -73,7 +75,7 @@ func (p *Perf) Fork(child, parent uint32, time uint64) {
 // Sample records an address, and the sources and targets of the branches before it, the newest first.
 func (p *Perf) Sample(process uint32, time, address uint64, branches ...[2]uint64) {
 	const predicted = uint64(2)
-	fields := []any{address, process, process, time, uint64(1), address}
+	fields := []any{address, process, process, time, uint64(1 + len(p.Callers)), address, p.Callers}
 	if p.HasBranches {
 		fields = append(fields, uint64(len(branches)))
 		for _, b := range branches {

@@ -42,6 +42,9 @@ func (p *planner) planFunction(f *ir.Function) profile.Described {
 		}
 	}
 	p.describeArrivals()
+	for i := range g.Function.Parts {
+		p.describer.Shape(p.code, g, &g.Function.Parts[i], symbolOf(p.code, &g.Function.Parts[i]))
+	}
 	return p.describer.Finish()
 }
 
