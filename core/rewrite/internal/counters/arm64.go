@@ -14,7 +14,7 @@ func newARM64(atomic bool) *machine {
 	m := &machine{
 		count: count, countKeepingFlags: count, leaveBy: arm64LeaveBy, arrive: arm64Arrive,
 		exclusive: arm64Exclusive, encoder: arm64{}, loadsConstant: arm64LoadsConstant,
-		noFollow: 0x8000, onlyDirectory: 0x4000, statMode: 16, statOwner: 24,
+		noFollow: 0x8000, onlyDirectory: 0x4000, statMode: 16, statOwner: 24, muslSkipsInit: true,
 		systemCallSize: 4, isSystemCall: func(in []byte) bool { return binary.LittleEndian.Uint32(in)&0xffe0001f == arm64SVC },
 		calls: [systemCalls]int{
 			sysClose: 57, sysFallocate: 47, sysFcntl: 25, sysFstat: 80, sysFstatat: 79, sysFstatfs: 44, sysGetegid: 177,

@@ -34,6 +34,8 @@ type machine struct {
 	loadsConstant func(code []byte, value int) bool
 	// noFollow and onlyDirectory are O_NOFOLLOW and O_DIRECTORY. statMode and statOwner are offsets in struct stat.
 	noFollow, onlyDirectory, statMode, statOwner int
+	// muslSkipsInit is set where musl is built with NO_LEGACY_INITFINI.
+	muslSkipsInit bool
 }
 
 func machineFor(file *elf.File, atomic bool) (*machine, error) {

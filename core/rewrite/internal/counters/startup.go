@@ -114,7 +114,7 @@ func newStartup(m *machine, file *profile.CounterFile, profilePath string) ir.Ad
 	s.mapLane()
 	s.end(profilePath)
 	return ir.Additions{
-		Code: s.finish(), Hooks: true, Constants: s.constants,
+		Code: s.finish(), Hooks: true, MuslSkipsInit: m.muslSkipsInit, Constants: s.constants,
 		DataSize: countersAt + file.LaneSize + pairsSlack, DataAlignment: profile.LaneAlignment,
 	}
 }

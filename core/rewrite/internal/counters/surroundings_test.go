@@ -1,6 +1,7 @@
 package counters_test
 
 import (
+	abi "debug/elf"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/rewrite"
 	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
 )
 
 func (s *subject) expectsFilter() bool {
@@ -37,6 +39,34 @@ func TestFiltersAreFoundInTheCode(t *testing.T) {
 			}
 		}
 	})
+}
+
+// musl on AArch64 never calls DT_INIT. glibc stands in for it here, with that tag taken out.
+func TestALibraryCountsWithoutItsInitTag(t *testing.T) {
+	host := arm64.lives(t, "")
+	for _, flags := range []string{"", "-fuse-ld=lld -B/usr/lib/llvm-22/bin -Wl,-z,pack-relative-relocs"} {
+		s := instrumented(t, arm64.lives(t, "-shared -fPIC -Wl,-Bsymbolic "+flags), rewrite.InstrumentOptions{})
+		library := specimen.Copy(t, s.path)
+		library.SetTag(abi.DT_INIT, abi.DT_DEBUG, 0)
+		got, messages := outputs(arm64.command(t, host, "dlclose", "1000", fixture.Save(t, "library", library.Data)))
+		if got != undisturbed || messages != "" {
+			t.Fatalf("%s: printed %q and %q", flags, got, messages)
+		}
+		s.expectCalls(t, "tick", 3000)
+		s.expectCalls(t, "frame_dummy", 3)
+	}
+}
+
+func TestAMuslLibraryThatCannotBeHookedIsRefused(t *testing.T) {
+	for libc, isRefused := range map[string]bool{"libc.musl-aarch64.so.1": true, "libc.so.6": false} {
+		const flags = "-O2 -shared -fPIC -nostdlib -DPROGRAM "
+		source := fixture.Path("counters/sandbox.c")
+		library := fixture.Make(t, arm64.cc, flags+"-Wl,--no-as-needed", source, fixture.Make(t, arm64.cc, flags+"-Wl,-soname="+libc, source))
+		_, err := rewrite.Instrument(specimen.Open(t, library), rewrite.InstrumentOptions{Profile: "/counts"})
+		if (err != nil) != isRefused || isRefused && !strings.Contains(err.Error(), "musl never calls DT_INIT") {
+			t.Errorf("with %s: %v", libc, err)
+		}
+	}
 }
 
 // runMounted instruments lives.c, and runs a script with private mounts in an empty directory. The program is "$0", and counts into

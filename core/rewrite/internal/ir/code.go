@@ -82,6 +82,8 @@ type Additions struct {
 	// Hooks makes the start of Code run before the file's initialisers. In an executable it replaces the entry point, and finds
 	// argc at the stack pointer. In a library it is called. It must leave the stack and the argument registers as they were.
 	Hooks bool
+	// MuslSkipsInit means that on this machine musl never calls DT_INIT, so that a library is hooked through its .init_array.
+	MuslSkipsInit bool
 	// Constants are placed, aligned to 16, in the read-only section .elfwright.rodata.
 	Constants []byte
 	// DataSize zeroed bytes, aligned to DataAlignment, make up the section .elfwright.bss and a segment of their own.

@@ -2,9 +2,13 @@ package link
 
 import (
 	abi "debug/elf"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/reloc"
 	"github.com/elfwright/elfwright/core/rewrite/internal/input"
 	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
 )
@@ -16,6 +20,8 @@ type additions struct {
 	hook                  hookKind
 	// displaced is the input's address that the hook has taken the place of, or 0.
 	displaced uint64
+	// slot is the word of .init_array that is to hold the hook, or 0.
+	slot uint64
 }
 
 // hookKind says how the added code gets to run first.
@@ -25,19 +31,49 @@ const (
 	noHook hookKind = iota
 	byEntryPoint
 	byInitTag
+	byInitArray
 )
 
-func newAdditions(in *input.File, added *ir.Additions) additions {
+func newAdditions(in *input.File, added *ir.Additions) (additions, error) {
 	a := additions{Additions: added}
-	switch {
+	switch slot, initialiser := firstInitialiser(in); {
 	case !added.Hooks:
 	case in.IsExecutable():
 		a.hook, a.displaced = byEntryPoint, in.ELF.Entry
+	case added.MuslSkipsInit && slot != 0:
+		a.hook, a.displaced, a.slot = byInitArray, initialiser, slot
+	case added.MuslSkipsInit && isForMusl(in):
+		return a, errors.New("its counts could not be saved: musl never calls DT_INIT on this machine, and the library has no .init_array " +
+			"entry to use instead; link it with the compiler's start files, or add an empty static constructor")
 	default:
 		a.hook = byInitTag
 		a.displaced, _ = in.ELF.Dynamic().Value(abi.DT_INIT)
 	}
-	return a
+	return a, nil
+}
+
+// firstInitialiser returns the first word of DT_INIT_ARRAY that a relative relocation fills, and the address that it gets.
+func firstInitialiser(in *input.File) (slot, initialiser uint64) {
+	start, _ := in.ELF.Dynamic().Value(abi.DT_INIT_ARRAY)
+	size, _ := in.ELF.Dynamic().Value(abi.DT_INIT_ARRAYSZ)
+	for rel := range in.Relocations.DynamicBetween(start, start+size) {
+		if rel.Type.Operand == reloc.ImageBase {
+			return rel.Addr(), uint64(rel.Addend)
+		}
+	}
+	return 0, 0
+}
+
+// isForMusl looks for musl's C library, which is libc.so or Alpine's libc.musl-ARCH.so.1. glibc's is libc.so.6.
+func isForMusl(in *input.File) bool {
+	dynamic := in.ELF.Dynamic()
+	return slices.ContainsFunc(dynamic.Entries, func(e elf.DynamicEntry) bool {
+		if e.Tag != abi.DT_NEEDED && e.Tag != abi.DT_SONAME {
+			return false
+		}
+		name, _ := dynamic.String(e.Value)
+		return name == "libc.so" || strings.HasPrefix(name, "libc.musl-")
+	})
 }
 
 // entryPoint returns the output's entry point, given what that would be without a hook.

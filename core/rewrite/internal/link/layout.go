@@ -44,7 +44,10 @@ func layOut(in *input.File, request Request, debugEnv work.Env) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{layout: layout, added: newAdditions(in, request.Additions)}
+	p := &plan{layout: layout}
+	if p.added, err = newAdditions(in, request.Additions); err != nil {
+		return nil, err
+	}
 	if p.addCode(in, request); len(p.pins) > 0 {
 		return p, nil
 	} else if err := p.addTables(in, request); err != nil || len(p.pins) > 0 {
@@ -138,7 +141,13 @@ func (p *plan) addDebugSections(in *input.File, env work.Env) {
 // changedWords yields the words of the input that are to hold a new address.
 func (p *plan) changedWords(survey *refs.Survey) elfout.Words {
 	return func(yield func(refs.Pointer) bool) {
+		if p.added.hook == byInitArray && !yield(refs.Pointer{From: p.added.slot, To: p.added.code, Size: 8}) {
+			return
+		}
 		for _, pointer := range survey.Pointers {
+			if p.added.hook == byInitArray && pointer.From == p.added.slot {
+				continue
+			}
 			to := p.moves.PointerValue(pointer.To)
 			if to != pointer.To && p.moves.MayRun(pointer.From) && !yield(refs.Pointer{From: pointer.From, To: to, Size: pointer.Size}) {
 				return
