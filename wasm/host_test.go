@@ -88,7 +88,8 @@ func TestFailuresHaveKinds(t *testing.T) {
 		{"memory", "limit of 64", good, len(good), 64},
 	} {
 		err := listRelocations(t, start(t, c.budget), bytes.NewReader(c.data), c.size, io.Discard)
-		if failure, ok := errors.AsType[*wasm.Failure](err); !ok || failure.Kind != c.kind || !strings.Contains(failure.Message, c.message) {
+		if failure, ok := errors.AsType[*wasm.Failure](err); !ok || failure.Kind != c.kind ||
+			!strings.Contains(failure.Message, c.message) {
 			t.Errorf("got %#v, want a failure of kind %s that says %q", err, c.kind, c.message)
 		}
 	}

@@ -29,7 +29,8 @@ func summarize(addresses []string, d downloader) string {
 	var unchecked []string
 	older := max(len(addresses)-maxAttachments, 0)
 	if older > 0 {
-		unchecked = append(unchecked, fmt.Sprintf("%s: only the newest %d are checked", finding.Count(older, "older attachment"), maxAttachments))
+		unchecked = append(unchecked,
+			fmt.Sprintf("%s: only the newest %d are checked", finding.Count(older, "older attachment"), maxAttachments))
 	}
 	var checks []*view.Check
 	failed := false

@@ -38,10 +38,12 @@ func TestAddrReadsStandardInput(t *testing.T) {
 	}
 	var document struct{ Rows []struct{ Symbol string } }
 	many := invoke(t, command+" --format json", []byte(strings.Repeat("0000000000000000000000000000028\n", maxLine/30)))
-	if err := json.Unmarshal([]byte(many.out), &document); err != nil || len(document.Rows) != maxLine/30 || document.Rows[maxLine/32].Symbol != "third+0xc" {
+	if err := json.Unmarshal([]byte(many.out), &document); err != nil || len(document.Rows) != maxLine/30 ||
+		document.Rows[maxLine/32].Symbol != "third+0xc" {
 		t.Errorf("%d rows, %v", len(document.Rows), err)
 	}
-	for input, message := range map[string]string{"2\nnowhere\n": "could not be understood", "2\x008\x00": "UTF-16", strings.Repeat("0", maxLine): "longer than the limit"} {
+	for input, message := range map[string]string{"2\nnowhere\n": "could not be understood", "2\x008\x00": "UTF-16",
+		strings.Repeat("0", maxLine): "longer than the limit"} {
 		if got := invoke(t, command, []byte(input)); got.status != statusUnusable || !strings.Contains(got.err, message) {
 			t.Errorf("want %s, got %d, %s", message, got.status, got.err)
 		}
@@ -53,7 +55,8 @@ func TestAddrAnswersEachLineBeforeTheNext(t *testing.T) {
 	replies, out := io.Pipe()
 	status := make(chan int)
 	go func() {
-		status <- run([]string{"addr", fixture.Path("cases/riscv/clang-dwarf5.o"), "--format", "jsonl"}, &console{in: in, out: out, err: io.Discard})
+		status <- run([]string{"addr", fixture.Path("cases/riscv/clang-dwarf5.o"), "--format", "jsonl"},
+			&console{in: in, out: out, err: io.Discard})
 	}()
 	lines := bufio.NewScanner(replies)
 	for _, c := range [][2]string{{"4", `"line":11`}, {"bogus", `"error"`}, {"28", `"line":18`}} {

@@ -7,7 +7,8 @@ import (
 	"sync"
 )
 
-// pacing is how far the heap may grow between collections: by a share of what is alive, and by headroom beyond that, which spares a short run all of them.
+// pacing is how far the heap may grow between collections: by a share of what is alive, plus some headroom. A short run stays
+// within the headroom, and so never collects.
 type pacing struct{ percent, headroom uint64 }
 
 var (

@@ -34,7 +34,8 @@ func TestACompanionOfAnotherBuildIsNamedWithBothIDs(t *testing.T) {
 	for _, command := range []string{"check %s", "symbols %s", "lines %s", entry} {
 		line := fmt.Sprintf(command, program) + " --with "
 		got := invoke(t, line+wrong, nil)
-		if all := got.out + got.err; !strings.Contains(all, "it has the build id 22bb") || !strings.Contains(all, "asks for the build id 11aa") {
+		if all := got.out + got.err; !strings.Contains(all, "it has the build id 22bb") ||
+			!strings.Contains(all, "asks for the build id 11aa") {
 			t.Errorf("%s with another build: %+v", command, got)
 		}
 		if got := invoke(t, line+source, nil); !strings.Contains(got.out+got.err, "was not used") {

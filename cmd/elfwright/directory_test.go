@@ -29,7 +29,8 @@ func TestADirectoryIsARootThatNoLinkLeaves(t *testing.T) {
 		t.Error("a FIFO was opened")
 	}
 	for name, want := range map[string]string{
-		"root/etc/absolute": "/etc/absolute", top + "/alias/secret": "/secret", "root/../root/etc": "/etc", "root": "/", "root/../secret": "", "secret": "",
+		"root/etc/absolute": "/etc/absolute", top + "/alias/secret": "/secret", "root/../root/etc": "/etc", "root": "/",
+		"root/../secret": "", "secret": "",
 	} {
 		if got, _ := root.Locate(name); got != want {
 			t.Errorf("%s is at %q; want %q", name, got, want)

@@ -36,7 +36,8 @@ func TestAnUnusableOriginalIsRefusedBeforeAnyRuleRuns(t *testing.T) {
 	for original, isUsable := range map[string]bool{"goto/x64-gcc-rela.so": true, "README.md": false, "dwarf/crel.o": false} {
 		var worked atomic.Bool
 		c := &console{out: io.Discard, err: io.Discard, progress: func(work.Progress) { worked.Store(true) }}
-		if status := run([]string{"check", "pairs/good-rela.so", "--against", original}, c); (status == 0) != isUsable || worked.Load() != isUsable {
+		if status := run([]string{"check", "pairs/good-rela.so", "--against", original}, c); (status == 0) != isUsable ||
+			worked.Load() != isUsable {
 			t.Errorf("%s: status %d, and worked is %v", original, status, worked.Load())
 		}
 	}
@@ -87,7 +88,8 @@ func TestExitStatusesAndMessages(t *testing.T) {
 		"--help":     {0, "relocs", ""},
 		"resolve dwarf/crel.o -o dwarf/../dwarf/crel.o": {2, "", "is the input"},
 	} {
-		if got := invoke(t, line, nil); got.status != want.status || !strings.Contains(got.out, want.out) || !strings.Contains(got.err, want.err) ||
+		if got := invoke(t, line, nil); got.status != want.status || !strings.Contains(got.out, want.out) ||
+			!strings.Contains(got.err, want.err) ||
 			want.out == "" && got.out != "" || want.err == "" && got.err != "" {
 			t.Errorf("%s: got %+v, want %+v", line, got, want)
 		}
@@ -97,11 +99,13 @@ func TestExitStatusesAndMessages(t *testing.T) {
 func TestRelocationFilters(t *testing.T) {
 	for filter, want := range map[string]int{
 		"": 39, "--table relr": 10, "--table kept": 25, "--type relative,GLOB_DAT": 14, "--type R_X86_64_PLT32": 1, "--symbol cxa": 3,
-		"--place labels.0": 14, "--place .data.rel.ro --table dynamic": 7, "--place 0X3E08": 2, "--place 3e08..3e18": 4, "--place labels.0+0x8": 2,
-		"--target vm_run": 15, "--target __gmon_start__": 2, "--table .rela.text --row 0": 1, "--offset 100": 39,
+		"--place labels.0": 14, "--place .data.rel.ro --table dynamic": 7, "--place 0X3E08": 2, "--place 3e08..3e18": 4,
+		"--place labels.0+0x8": 2,
+		"--target vm_run":      15, "--target __gmon_start__": 2, "--table .rela.text --row 0": 1, "--offset 100": 39,
 	} {
 		var list struct{ Total int }
-		if got := invoke(t, "relocs goto/x64-gcc-relr.so --format json "+filter, nil); json.Unmarshal([]byte(got.out), &list) != nil || list.Total != want {
+		if got := invoke(t, "relocs goto/x64-gcc-relr.so --format json "+filter, nil); json.Unmarshal([]byte(got.out), &list) != nil ||
+			list.Total != want {
 			t.Errorf("%s: %d rows, want %d; %s", filter, list.Total, want, got.err)
 		}
 	}
@@ -110,10 +114,12 @@ func TestRelocationFilters(t *testing.T) {
 func TestArchives(t *testing.T) {
 	dir := t.TempDir()
 	both, one, thin := filepath.Join(dir, "both.a"), filepath.Join(dir, "one.zip"), filepath.Join(dir, "thin.a")
-	fixture.Run(t, "ar", "qcS", both, fixture.Path("cases/tail/last.pie"), fixture.Path("cases/badrel/data-off-far.pie"), fixture.Path("cases/badrel/data-off-end.pie"))
+	fixture.Run(t, "ar", "qcS", both, fixture.Path("cases/tail/last.pie"), fixture.Path("cases/badrel/data-off-far.pie"),
+		fixture.Path("cases/badrel/data-off-end.pie"))
 	fixture.Run(t, "zip", "-qj", one, fixture.Path("cases/dwarf/crel.o"), fixture.Path("cases/README.md"))
 	fixture.Run(t, "bash", "-c", "cd "+dir+" && cp "+fixture.Path("cases/dwarf/crel.o")+" . && ar rcT thin.a crel.o")
-	damaged := fixture.Save(t, "damaged.a", append(fixture.Read(t, both), "x.o/                                            6         `\n\x7fELF\x02\x01"...))
+	damaged := fixture.Save(t, "damaged.a",
+		append(fixture.Read(t, both), "x.o/                                            6         `\n\x7fELF\x02\x01"...))
 	for line, want := range map[string]result{
 		"info " + both:                              {0, "data-off-far.pie", ""},
 		"addr " + both + " 0":                       {2, "", "choose with --member from: last.pie, data-off-far.pie"},
@@ -129,7 +135,8 @@ func TestArchives(t *testing.T) {
 		"symbols " + thin + " --members-dir " + dir: {0, "classify", ""},
 		"symbols -":                                 {0, "classify", ""},
 	} {
-		if got := invoke(t, line, fixture.Read(t, one)); got.status != want.status || !strings.Contains(got.out, want.out) || !strings.Contains(got.err, want.err) {
+		if got := invoke(t, line, fixture.Read(t, one)); got.status != want.status || !strings.Contains(got.out, want.out) ||
+			!strings.Contains(got.err, want.err) {
 			t.Errorf("%s: got %+v, want %+v", line, got, want)
 		}
 	}
@@ -145,12 +152,15 @@ func TestResolveLeavesAWholeFileOrNone(t *testing.T) {
 
 func TestHostileNamesStayText(t *testing.T) {
 	const hostile = "\x1b[2J\n```\n@a<b>[c](d)"
-	p := specimen.Copy(t, fixture.Assemble(t, "x86_64", strings.ReplaceAll(".section NAME,\"ax\"\n.type NAME_,@function\nNAME_: call other\nret\n.size NAME_,.-NAME_", "NAME", strings.Repeat("n", len(hostile)))))
+	p := specimen.Copy(t, fixture.Assemble(t, "x86_64", strings.ReplaceAll(".section NAME,\"ax\"\n.type NAME_,@function\nNAME_: call "+
+		"other\nret\n.size NAME_,.-NAME_", "NAME", strings.Repeat("n", len(hostile)))))
 	p.SetEntry(".rela"+strings.Repeat("n", len(hostile)), 0, specimen.RSymbol, 99)
 	data := bytes.ReplaceAll(p.Data, bytes.Repeat([]byte("n"), len(hostile)), []byte(hostile))
-	for _, line := range []string{"info", "symbols", "relocs", "relocs --explain", "relocs --count", "functions", "disasm", "check", "check --format markdown"} {
+	for _, line := range []string{"info", "symbols", "relocs", "relocs --explain", "relocs --count", "functions", "disasm", "check",
+		"check --format markdown"} {
 		got := invoke(t, line+" -", data)
-		if !strings.Contains(got.out, `\x1b[2J\x0a`) || strings.ContainsFunc(got.out+got.err, func(r rune) bool { return r != '\n' && unicode.IsControl(r) }) {
+		if !strings.Contains(got.out, `\x1b[2J\x0a`) ||
+			strings.ContainsFunc(got.out+got.err, func(r rune) bool { return r != '\n' && unicode.IsControl(r) }) {
 			t.Errorf("%s: %q", line, got.out)
 		}
 	}
@@ -164,7 +174,8 @@ func TestHostileNamesStayText(t *testing.T) {
 func TestMarkdownFitsAComment(t *testing.T) {
 	var text strings.Builder
 	for section := range 30 {
-		text.WriteString(".section ." + strings.Repeat("s", 500+section) + ",\"a\"\n.rept 9\n.reloc .+100, R_X86_64_64, x\n.byte 0\n.endr\n")
+		text.WriteString(".section ." + strings.Repeat("s", 500+section) +
+			",\"a\"\n.rept 9\n.reloc .+100, R_X86_64_64, x\n.byte 0\n.endr\n")
 	}
 	got := invoke(t, "check --format markdown "+fixture.Assemble(t, "x86_64", text.String()), nil)
 	if len(got.out) > report.MaxMarkdown || len(got.out) < report.MaxMarkdown/2 || !strings.Contains(got.out, "more findings did not fit") {

@@ -44,7 +44,8 @@ This page is generated from the code. One cause gives one finding, with a count 
 				t.Errorf("%s has the severity %s and the unit %q", r.ID, r.Severity, r.Unit)
 			}
 			seen = append(seen, r.ID)
-			page = fmt.Appendf(page, "\n### %s\n\n- **Severity:** %s\n- **Expected:** %s\n- **Effect:** %s\n- **Origin:** %s\n- **Remedy:** %s\n",
+			page = fmt.Appendf(page,
+				"\n### %s\n\n- **Severity:** %s\n- **Expected:** %s\n- **Effect:** %s\n- **Origin:** %s\n- **Remedy:** %s\n",
 				r.ID, r.Severity, escape(r.Expected), escape(r.Effect), escape(r.Origin), escape(r.Remedy))
 		}
 	}
@@ -57,7 +58,8 @@ This page is generated from the code. One cause gives one finding, with a count 
 func TestCommandsPage(t *testing.T) {
 	t.Setenv("COLUMNS", "120")
 	overview := invoke(t, "--help", nil).out
-	page := fmt.Appendf(nil, "# Commands\n\nThis page is generated from `elfwright --help`. Results go to standard output; progress and messages go to standard error.\n\n```text\n%s```\n", overview)
+	page := fmt.Appendf(nil, "# Commands\n\nThis page is generated from `elfwright --help`. Results go to standard output; "+
+		"progress and messages go to standard error.\n\n```text\n%s```\n", overview)
 	list, _, _ := strings.Cut(overview, "\nRun ")
 	for _, match := range regexp.MustCompile(`(?m)^  ([a-z]+) `).FindAllStringSubmatch(list, -1) {
 		page = fmt.Appendf(page, "\n## %s\n\n```text\n%s```\n", match[1], invoke(t, match[1]+" --help", nil).out)

@@ -27,7 +27,8 @@ func TestEachMemberGetsItsOwnReplyInOrder(t *testing.T) {
 				Reply       json.RawMessage
 			}
 		}
-		if err := json.Unmarshal([]byte(invoke(t, command+" --format json "+archive, nil).out), &whole); err != nil || len(whole.Members) != len(paths) {
+		if err := json.Unmarshal([]byte(invoke(t, command+" --format json "+archive, nil).out), &whole); err != nil ||
+			len(whole.Members) != len(paths) {
 			t.Fatalf("%s: %d members, %v", command, len(whole.Members), err)
 		}
 		var text strings.Builder
@@ -44,7 +45,8 @@ func TestEachMemberGetsItsOwnReplyInOrder(t *testing.T) {
 			t.Errorf("%s differs as text: %s", command, got.err)
 		}
 	}
-	if got := invoke(t, "cfg "+archive+" big", nil); got.status != 0 || strings.Count(got.out, "File: ") != 1 || !strings.Contains(got.err, "other members") {
+	if got := invoke(t, "cfg "+archive+" big", nil); got.status != 0 || strings.Count(got.out, "File: ") != 1 ||
+		!strings.Contains(got.err, "other members") {
 		t.Errorf("%+v", got)
 	}
 }

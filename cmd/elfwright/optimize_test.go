@@ -89,7 +89,8 @@ func TestTheShareOfWorkIsNotClaimedWhereItWasNotCounted(t *testing.T) {
 // writers are the commands that write a file, without their outputs. Each reads "in" or "counts".
 var writers = []string{"instrument in --profile new.counts", "optimize in --profile counts", "profile counts --binary in"}
 
-const inputsForWriters = "cp $CASES/goto/x64-gcc-relr.pie in; cp $CASES/../counters/v1.counts counts; ln in twin; echo precious >old; cksum * >../sums; set +e\n"
+const inputsForWriters = "cp $CASES/goto/x64-gcc-relr.pie in; cp $CASES/../counters/v1.counts counts; ln in twin; echo precious >old; " +
+	"cksum * >../sums; set +e\n"
 
 // leftAlone prints the exit status, and then nothing if the directory is as it was.
 const leftAlone = "; echo $?; cksum $(ls -A) | diff - ../sums"
@@ -108,8 +109,10 @@ func TestAFailedWriteLosesNothing(t *testing.T) {
 		}
 	}
 	for _, line := range []string{
-		"optimize in --profile counts -o counts", "optimize in --profile counts -o old --report counts", "optimize in --profile counts -o old --report ./old",
-		"optimize in --profile counts -o old --report /dev/full", "instrument in --profile counts -o old --report counts", "instrument in --profile twin -o old",
+		"optimize in --profile counts -o counts", "optimize in --profile counts -o old --report counts",
+		"optimize in --profile counts -o old --report ./old",
+		"optimize in --profile counts -o old --report /dev/full", "instrument in --profile counts -o old --report counts",
+		"instrument in --profile twin -o old",
 	} {
 		if got := replay(t, inputsForWriters+"$E "+line+leftAlone); got.out != "2\n" {
 			t.Errorf("%s gives %+v", line, got)

@@ -20,7 +20,8 @@ func TestOutputsThatAreNoPlainFile(t *testing.T) {
 		}
 		got := invoke(t, resolve+link, nil)
 		written, _ := os.ReadFile(link)
-		if to, _ := os.Readlink(link); got.status != status || to != target || status == 0 && (string(written) != want || !strings.HasPrefix(want, "\x7fELF")) {
+		if to, _ := os.Readlink(link); got.status != status || to != target ||
+			status == 0 && (string(written) != want || !strings.HasPrefix(want, "\x7fELF")) {
 			t.Errorf("a link to %s: %+v", target, got)
 		}
 	}
@@ -43,7 +44,8 @@ func TestNoInputIsEverTheOutput(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, line := range []string{input + " -o " + link, link + " -o " + input, "dwarf/crel.o --with " + input + " -o " + input} {
-		if got := invoke(t, "resolve "+line, nil); got.status != 2 || !strings.Contains(got.err, "is the input") || !bytes.Equal(fixture.Read(t, input), data) {
+		if got := invoke(t, "resolve "+line, nil); got.status != 2 || !strings.Contains(got.err, "is the input") ||
+			!bytes.Equal(fixture.Read(t, input), data) {
 			t.Errorf("%s: %+v", line, got)
 		}
 	}

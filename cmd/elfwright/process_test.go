@@ -91,8 +91,10 @@ func TestAFileThatShrinksWhileOpen(t *testing.T) {
 func TestColourOnlyOnATerminal(t *testing.T) {
 	fixture.Installed(t, "script")
 	const check = "$E check badrel/text-sym-end.pie"
-	for script, want := range map[string]bool{check: false, `script -qc "` + check + `" /dev/null`: true, `NO_COLOR=1 script -qc "` + check + `" /dev/null`: false} {
-		if got := shell(t, script); strings.Contains(got.out, "\x1b[1;31merror") != want || !strings.Contains(got.out, "reloc/symbol-index") {
+	for script, want := range map[string]bool{check: false, `script -qc "` + check + `" /dev/null`: true,
+		`NO_COLOR=1 script -qc "` + check + `" /dev/null`: false} {
+		if got := shell(t, script); strings.Contains(got.out, "\x1b[1;31merror") != want ||
+			!strings.Contains(got.out, "reloc/symbol-index") {
 			t.Errorf("%s: %q", script, got.out)
 		}
 	}
@@ -111,7 +113,8 @@ func TestProgressWaitsAndIsErased(t *testing.T) {
 }
 
 func TestCompletion(t *testing.T) {
-	for line, want := range map[string]string{"elfwright rel": "relocs\n", "elfwright relocs x --expl": "--explain\n", "elfwright check x --format sa": "sarif\n"} {
+	for line, want := range map[string]string{"elfwright rel": "relocs\n", "elfwright relocs x --expl": "--explain\n",
+		"elfwright check x --format sa": "sarif\n"} {
 		if got := shell(t, "COMP_LINE='"+line+"' $E"); got.out != want {
 			t.Errorf("%s: %+v", line, got)
 		}
@@ -120,17 +123,20 @@ func TestCompletion(t *testing.T) {
 
 func TestSeveralFiles(t *testing.T) {
 	got := invoke(t, "check badrel/text-sym-end.pie missing tail/last.pie", nil)
-	if got.status != 2 || !strings.Contains(got.out, "text-sym-end.pie: 1 error") || !strings.Contains(got.out, "last.pie: 0 errors") || !strings.Contains(got.err, "missing") {
+	if got.status != 2 || !strings.Contains(got.out, "text-sym-end.pie: 1 error") || !strings.Contains(got.out, "last.pie: 0 errors") ||
+		!strings.Contains(got.err, "missing") {
 		t.Errorf("%+v", got)
 	}
-	if got := invoke(t, "check --format json badrel/text-sym-end.pie tail/last.pie", nil); got.status != 1 || strings.Count(got.out, "\n") != 2 {
+	if got := invoke(t, "check --format json badrel/text-sym-end.pie tail/last.pie", nil); got.status != 1 ||
+		strings.Count(got.out, "\n") != 2 {
 		t.Errorf("%+v", got)
 	}
 }
 
 func TestVersionIsThePackages(t *testing.T) {
 	var manifest struct{ Version string }
-	if err := json.Unmarshal(fixture.Read(t, "../package.json"), &manifest); err != nil || invoke(t, "--version", nil).out != "elfwright "+manifest.Version+"\n" {
+	if err := json.Unmarshal(fixture.Read(t, "../package.json"), &manifest); err != nil ||
+		invoke(t, "--version", nil).out != "elfwright "+manifest.Version+"\n" {
 		t.Error(manifest, err)
 	}
 }

@@ -36,7 +36,8 @@ type instrumentExtras struct{ rewriteExtras }
 
 func (x *instrumentExtras) adapt(q *query, b *program.Bundle, c *console) (err error) {
 	request := q.request.(*view.InstrumentRequest)
-	if info, _ := os.Stat(request.Profile); request.Profile == "" || os.IsPathSeparator(request.Profile[len(request.Profile)-1]) || info != nil && info.IsDir() {
+	info, _ := os.Stat(request.Profile)
+	if request.Profile == "" || os.IsPathSeparator(request.Profile[len(request.Profile)-1]) || info != nil && info.IsDir() {
 		return fmt.Errorf("the profile, %q, must name a file, not a directory", request.Profile)
 	}
 	if request.Profile, err = filepath.Abs(request.Profile); err != nil {

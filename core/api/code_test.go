@@ -30,7 +30,8 @@ type codeFile struct {
 
 func openCode(t testing.TB, data []byte, threads int) codeFile {
 	t.Helper()
-	b, err := api.Open(program.Input{Name: "code", Source: source.Bytes(data)}, work.Env{Threads: threads}, program.Surroundings{}, program.OpenOptions{})
+	b, err := api.Open(program.Input{Name: "code", Source: source.Bytes(data)}, work.Env{Threads: threads}, program.Surroundings{},
+		program.OpenOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,9 +87,11 @@ func TestLoopsAndCallsOnEveryMachine(t *testing.T) {
 				g := f.graph("loop")
 				back := slices.DeleteFunc(g.Edges, func(e view.CFGEdge) bool { return !e.Back })
 				if len(g.Flow.Doubts) > 0 || len(back) != 1 || !strings.Contains(strings.Join(g.Blocks[back[0].To].Lines, "\n"), "<step") {
-					t.Errorf("want one loop that calls step, and no doubt:\n%s", f.ask("cfg", &view.CFGRequest{Function: "loop"}, report.PlainText))
+					t.Errorf("want one loop that calls step, and no doubt:\n%s",
+						f.ask("cfg", &view.CFGRequest{Function: "loop"}, report.PlainText))
 				}
-				if text := f.disasm(view.DisasmRequest{Function: "step", Calls: true}); !strings.Contains(text, "caller  loop") || strings.Contains(text, ".byte") {
+				if text := f.disasm(view.DisasmRequest{Function: "step", Calls: true}); !strings.Contains(text, "caller  loop") ||
+					strings.Contains(text, ".byte") {
 					t.Errorf("want loop as the caller, and no bytes:\n%s", text)
 				}
 			})
@@ -101,17 +104,21 @@ func TestEachCaseLeadsToItsOwnCall(t *testing.T) {
 		"clang-22 -c --target=x86_64-linux", "clang-22 -c --target=riscv64-linux -fPIC", "clang-22 -c --target=riscv32-linux -fno-pic",
 		"clang-22 --target=riscv64-linux" + sharedByLLD, "riscv64-linux-gnu-gcc -c", "riscv64-linux-gnu-gcc -shared -fPIC -nostdlib",
 		"powerpc64le-linux-gnu-gcc -c", "clang-22 -c --target=powerpc64le-linux -mllvm -ppc-min-jump-table-entries=4",
-		"powerpc64le-linux-gnu-gcc -mbig-endian -mabi=elfv1 -c", "clang-22 -c --target=powerpc64-linux -mllvm -ppc-min-jump-table-entries=4",
+		"powerpc64le-linux-gnu-gcc -mbig-endian -mabi=elfv1 -c",
+		"clang-22 -c --target=powerpc64-linux -mllvm -ppc-min-jump-table-entries=4",
 		"powerpc64le-linux-gnu-gcc -mbig-endian -mabi=elfv1 -shared -fPIC -nostdlib", "clang-22 -c --target=riscv64-linux -fno-pic",
-		"clang-22 -c --target=bpfel -mcpu=v4 -mllvm -bpf-min-jump-table-entries=4", "clang-22 -c --target=bpfeb -mcpu=v4 -mllvm -bpf-min-jump-table-entries=4 -ffunction-sections",
-		"powerpc64le-linux-gnu-gcc -shared -fPIC -nostdlib", "clang-22 --target=powerpc64le-linux -mllvm -ppc-min-jump-table-entries=4" + sharedByLLD,
+		"clang-22 -c --target=bpfel -mcpu=v4 -mllvm -bpf-min-jump-table-entries=4",
+		"clang-22 -c --target=bpfeb -mcpu=v4 -mllvm -bpf-min-jump-table-entries=4 -ffunction-sections",
+		"powerpc64le-linux-gnu-gcc -shared -fPIC -nostdlib",
+		"clang-22 --target=powerpc64le-linux -mllvm -ppc-min-jump-table-entries=4" + sharedByLLD,
 	} {
 		t.Run(command, func(t *testing.T) {
 			f := openCode(t, compileShapes(t, command), 1)
 			g := f.graph("choose")
 			var got []string
 			for _, e := range g.Edges {
-				if callee := "c" + e.Entries[:min(1, len(e.Entries))]; e.Kind == "case" && strings.Contains(strings.Join(g.Blocks[e.To].Lines, " ")+" ", callee+"@") ||
+				if callee := "c" + e.Entries[:min(1, len(e.Entries))]; e.Kind == "case" &&
+					strings.Contains(strings.Join(g.Blocks[e.To].Lines, " ")+" ", callee+"@") ||
 					strings.Contains(strings.Join(g.Blocks[e.To].Lines, " "), callee+">") && e.Kind == "case" {
 					got = append(got, e.Entries)
 				}
@@ -126,7 +133,8 @@ func TestEachCaseLeadsToItsOwnCall(t *testing.T) {
 func TestReferencesAreNamed(t *testing.T) {
 	for command, wants := range map[string][]string{
 		// The immediate after the field must not shift the name, and no private address may show.
-		"clang-22 -c --target=x86_64-linux -fPIC":       {"movl $0x7,0x0(%rip)  # .bss+0x8 <counters+0x8>", "R_X86_64_PC32 .bss", "# <elsewhere@got>", "call <c3>"},
+		"clang-22 -c --target=x86_64-linux -fPIC": {"movl $0x7,0x0(%rip)  # .bss+0x8 <counters+0x8>", "R_X86_64_PC32 .bss",
+			"# <elsewhere@got>", "call <c3>"},
 		"clang-22 --target=x86_64-linux" + sharedByLLD:  {"<counters+0x8>", "<elsewhere@got>", "<c3@plt>"},
 		"clang-22 --target=aarch64-linux" + sharedByLLD: {"<counters+0x8>", "<elsewhere@got>", "<c3@plt>"},
 		"clang-22 --target=riscv64-linux" + sharedByLLD: {"<counters", "<elsewhere@got>", "<c3@plt>"},
@@ -210,7 +218,8 @@ func TestDataInCodeIsShownAsBytes(t *testing.T) {
 	text := openCode(t, compileShapes(t, "powerpc64le-linux-gnu-gcc -c"), 1).disasm(view.DisasmRequest{Function: "choose"})
 	// The table of eight cases follows the jump, and the first case follows the table.
 	_, after, _ := strings.Cut(text, "bctr\n")
-	if lines := strings.Split(after, "\n"); strings.Count(strings.Join(lines[:4], ""), ".byte 0x") != 4 || !strings.Contains(after, "bl <c0>") {
+	if lines := strings.Split(after, "\n"); strings.Count(strings.Join(lines[:4], ""), ".byte 0x") != 4 ||
+		!strings.Contains(after, "bl <c0>") {
 		t.Errorf("want four rows of data after the jump:\n%s", text)
 	}
 }
@@ -238,14 +247,16 @@ func TestJumpsThatShareATableMeetInADispatch(t *testing.T) {
 			t.Errorf("%+v passes the dispatch by", e)
 		}
 	}
-	if lines := g.Blocks[dispatch].Lines; g.Blocks[dispatch].Address != nil || in < 2 || lines[1] != fmt.Sprintf("%d jumps, %d targets", in, out) {
+	if lines := g.Blocks[dispatch].Lines; g.Blocks[dispatch].Address != nil || in < 2 ||
+		lines[1] != fmt.Sprintf("%d jumps, %d targets", in, out) {
 		t.Errorf("the last block is %q, with %d edges in and %d out", lines, in, out)
 	}
 }
 
 func TestCodeGoldens(t *testing.T) {
 	f := openCode(t, fixture.Read(t, computedGoto), 1)
-	fixture.Golden(t, "disasm-intel.txt", []byte(f.disasm(view.DisasmRequest{Function: "vm_run", Spelling: view.Spelling{Syntax: "Intel"}})))
+	fixture.Golden(t, "disasm-intel.txt",
+		[]byte(f.disasm(view.DisasmRequest{Function: "vm_run", Spelling: view.Spelling{Syntax: "Intel"}})))
 	for _, format := range []report.Format{report.PlainText, report.SVG, report.DOT} {
 		fixture.Golden(t, "cfg."+string(format), []byte(f.ask("cfg", &view.CFGRequest{Function: "vm_run"}, format)))
 	}
@@ -301,7 +312,8 @@ func FuzzDisasm(f *testing.F) {
 		f.Add(fixture.Read(f, name))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		b, err := api.Open(program.Input{Source: source.Bytes(data)}, work.Env{Budget: work.NewBudget(1 << 28)}, program.Surroundings{}, program.OpenOptions{})
+		b, err := api.Open(program.Input{Source: source.Bytes(data)}, work.Env{Budget: work.NewBudget(1 << 28)}, program.Surroundings{},
+			program.OpenOptions{})
 		if err != nil {
 			return
 		}

@@ -55,7 +55,8 @@ func TestCounterpartsPairTheBlocksOfTwoGraphs(t *testing.T) {
 			t.Errorf("%+v: the exits are %q and %q", pair, was, is)
 		}
 	}
-	if err := send(&paired, "counterparts", files[1], `"against":99`); err == nil || !strings.Contains(err.Error(), "no input has the number 99") {
+	if err := send(&paired, "counterparts", files[1], `"against":99`); err == nil ||
+		!strings.Contains(err.Error(), "no input has the number 99") {
 		t.Errorf("got %v", err)
 	}
 }

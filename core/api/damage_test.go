@@ -49,7 +49,8 @@ func exercise(data, original []byte, function string) error {
 		profile := fmt.Appendf(nil, "no_lbr\n1 %s 0 100\n", function)
 		return program.Input{Name: "further", Source: source.Bytes([][]byte{original, profile}[number-1])}, nil
 	}
-	b, err := api.Open(program.Input{Name: "damaged", Source: source.Bytes(data)}, work.Env{Budget: work.NewBudget(64 << 20)}, program.Surroundings{Numbered: further}, program.OpenOptions{})
+	b, err := api.Open(program.Input{Name: "damaged", Source: source.Bytes(data)}, work.Env{Budget: work.NewBudget(64 << 20)},
+		program.Surroundings{Numbered: further}, program.OpenOptions{})
 	if err != nil {
 		return internal(err)
 	}
@@ -106,16 +107,19 @@ func damage(f *elf.File, original []byte, r *rand.Rand) []byte {
 	regions := [][2]uint64{{16, uint64(f.HeaderSize()) - 16}, {f.SegmentTable.Offset, f.SegmentTable.Count * f.SegmentTable.EntrySize}}
 	for i := range f.Sections {
 		if s := &f.Sections[i]; s.HasBytes() {
-			regions = append(regions, [2]uint64{s.Offset, s.StoredSize}, [2]uint64{f.SectionTable.Offset + uint64(i)*f.SectionHeaderSize(), f.SectionHeaderSize()})
+			regions = append(regions, [2]uint64{s.Offset, s.StoredSize},
+				[2]uint64{f.SectionTable.Offset + uint64(i)*f.SectionHeaderSize(), f.SectionHeaderSize()})
 		}
 	}
-	regions = slices.DeleteFunc(regions, func(region [2]uint64) bool { return region[1] < 8 || !source.Holds(f.Source, region[0], region[1]) })
+	regions = slices.DeleteFunc(regions,
+		func(region [2]uint64) bool { return region[1] < 8 || !source.Holds(f.Source, region[0], region[1]) })
 	region := regions[r.IntN(len(regions))]
 	for range 1 + r.IntN(3) {
 		size := uint64(1) << r.IntN(4)
 		field := data[region[0]+r.Uint64N(region[1]-size+1)&^(size-1):][:size]
 		old := f.Order.Uint(field)
-		values := []uint64{0, ^uint64(0), ^uint64(0) >> (65 - 8*size), old + 1, old - 1, old + 8, old ^ 1<<r.Uint64N(8*size), r.Uint64N(64), r.Uint64()}
+		values := []uint64{0, ^uint64(0), ^uint64(0) >> (65 - 8*size), old + 1, old - 1, old + 8, old ^ 1<<r.Uint64N(8*size), r.Uint64N(64),
+			r.Uint64()}
 		f.Order.Put(field, values[r.IntN(len(values))])
 	}
 	return data
@@ -155,7 +159,8 @@ func TestEveryRequestSurvivesDamage(t *testing.T) {
 
 // FuzzRequests reaches every reader, every rule, the layout and the rewriter.
 func FuzzRequests(f *testing.F) {
-	for name, function := range map[string]string{"cases/goto/x64-clang-relr.so": "vm_run", "cases/pauth/clang-standard.so": "tally", "cases/riscv/clang-dwarf5.o": "third"} {
+	for name, function := range map[string]string{"cases/goto/x64-clang-relr.so": "vm_run", "cases/pauth/clang-standard.so": "tally",
+		"cases/riscv/clang-dwarf5.o": "third"} {
 		f.Add(fixture.Read(f, name), function)
 	}
 	f.Fuzz(func(t *testing.T, data []byte, function string) {

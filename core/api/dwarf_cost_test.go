@@ -45,7 +45,8 @@ func unitOf(entries string) string {
 func repeat(text string) string { return "\n.rept USERS\n" + text + "\n.endr\n" }
 
 func lineTable(files, program string) string {
-	return ".section .debug_line; .long 2f-1f; 1: .short 4; .long 4f-3f; 3: .byte 1,1,1,0,14,1,0; " + files + "; .byte 0; 4: " + program + "; 2:"
+	return ".section .debug_line; .long 2f-1f; 1: .short 4; .long 4f-3f; 3: .byte 1,1,1,0,14,1,0; " + files + "; .byte 0; 4: " + program +
+		"; 2:"
 }
 
 // frugal opens some assembly with a meter that has only what the sections earn, which keeps the tests short.
@@ -56,7 +57,8 @@ func frugal(t *testing.T, users int, assembly string) *program.Program {
 	return p
 }
 
-func listAll[Request, Row any](answer func(*program.Program, *Request) (*view.List[Row], error), request Request) func(*program.Program) error {
+func listAll[Request, Row any](answer func(*program.Program, *Request) (*view.List[Row], error),
+	request Request) func(*program.Program) error {
 	return func(p *program.Program) error {
 		list, err := answer(p, &request)
 		if err == nil {
@@ -99,11 +101,13 @@ func TestSharedDWARFCostsLinearTime(t *testing.T) {
 		"line header":  {repeat(unitOf(".byte 2,'u',0; .long 0")) + lineTable(".fill 5000,5,'f'", ""), requests{dump, locateCode}},
 		"line program": {repeat(unitOf(".byte 2,'u',0; .long 0")) + lineTable("", ".fill 30000,1,1"), requests{locateCode}},
 		"abbreviations": {
-			"at = 0" + repeat(".long 8; .short 4; .long tails+at; .byte 8,1; at = at+5") + ".section .debug_abbrev; tails: .fill 5000,5,0x1101; .byte 0",
+			"at = 0" + repeat(".long 8; .short 4; .long tails+at; .byte 8,1; at = at+5") +
+				".section .debug_abbrev; tails: .fill 5000,5,0x1101; .byte 0",
 			requests{dump, layouts, checkDWARF},
 		},
 		"children": {
-			unitOf(".byte 1,1; 3: .byte 10; .long 0; .fill 30000,1,11; .byte 0"+"; size = 0"+repeat(".byte 8; .long 0,size; .byte 9; .long 3b-0b; .byte 0; size = size+1")) +
+			unitOf(".byte 1,1; 3: .byte 10; .long 0; .fill 30000,1,11; .byte 0"+"; size = 0"+
+				repeat(".byte 8; .long 0,size; .byte 9; .long 3b-0b; .byte 0; size = size+1")) +
 				".section .debug_str; .byte 's',0",
 			requests{layouts},
 		},
@@ -160,7 +164,8 @@ func TestLimitOfAPathToADIE(t *testing.T) {
 
 func TestLimitOfTheRulesThatAnFDEShows(t *testing.T) {
 	// Each row has 256 rules.
-	const frames = "f: .cfi_startproc; n = 256\n.rept 255\n.cfi_escape 7, n&127|128, n>>7; n = n+1\n.endr\n.rept %d\nnop; .cfi_adjust_cfa_offset 8\n.endr\nnop; .cfi_endproc"
+	const frames = "f: .cfi_startproc; n = 256\n.rept 255\n.cfi_escape 7, n&127|128, n>>7; n = n+1\n.endr\n.rept %d\nnop; " +
+		".cfi_adjust_cfa_offset 8\n.endr\nnop; .cfi_endproc"
 	for rows, want := range map[int]int{1 << 14: 0, 1<<14 + 1: 1} {
 		list, _ := view.Unwind(specimen.Open(t, fixture.Assemble(t, "x86_64", fmt.Sprintf(frames, rows-1))), &view.UnwindRequest{})
 		list.Rows.Each(0, 1, func(f *view.FDE) {
@@ -174,7 +179,8 @@ func TestLimitOfTheRulesThatAnFDEShows(t *testing.T) {
 func TestLimitOfAListThatIsShown(t *testing.T) {
 	const limit = 1 << 20
 	for entries, want := range map[int]string{limit: "", limit + 1: "the list is longer than the limit, 1048576"} {
-		p := frugal(t, entries, ".long 2f-1f; 1: .short 5; .byte 1,8; .long 0; .byte 3; .long 0; .byte 0; 2: .section .debug_rnglists; .fill USERS,3,4; .byte 0")
+		p := frugal(t, entries, ".long 2f-1f; 1: .short 5; .byte 1,8; .long 0; .byte 3; .long 0; .byte 0; 2: .section .debug_rnglists; "+
+			".fill USERS,3,4; .byte 0")
 		list, _ := view.Dwarf(p, &view.DwarfRequest{})
 		list.Rows.Each(0, 1, func(d *view.DIE) {
 			if a := d.Attributes[0]; len(a.Entries) != limit || a.Problem != want {

@@ -50,7 +50,8 @@ func TestRangesOfFunctionsInObjects(t *testing.T) {
 				continue
 			}
 			var got []string
-			for _, d := range openCode(t, fixture.Read(t, name), 1).dies("dwarf", &view.DwarfRequest{DIEFilter: view.DIEFilter{Tag: "subprogram", Levels: 1}}) {
+			for _, d := range openCode(t, fixture.Read(t, name), 1).dies("dwarf",
+				&view.DwarfRequest{DIEFilter: view.DIEFilter{Tag: "subprogram", Levels: 1}}) {
 				for _, a := range d.Attributes {
 					if a.Name == "DW_AT_low_pc" || a.Name == "DW_AT_high_pc" {
 						d.Name += " " + strings.Fields(strings.TrimPrefix(a.Value, ".text+"))[0]
@@ -95,7 +96,8 @@ func TestThreadLocalOffsets(t *testing.T) {
 			total = "DW_OP_const4u 4,"
 		}
 		for variable, want := range map[string]string{"step": "u 0,", "total": total} {
-			if got := f.ask("dwarf", &view.DwarfRequest{DIEFilter: view.DIEFilter{Name: variable}}, report.PlainText); !strings.Contains(got, want) {
+			if got := f.ask("dwarf", &view.DwarfRequest{DIEFilter: view.DIEFilter{Name: variable}},
+				report.PlainText); !strings.Contains(got, want) {
 				t.Errorf("%s: want %q in\n%s", name, want, got)
 			}
 		}
@@ -128,9 +130,11 @@ func TestLookingUpDIEs(t *testing.T) {
 		}
 	}
 	for want, filter := range map[string]view.DIEFilter{
-		"no DIE is at .debug_info+0xffffff; the section ends at": {DIE: "ffffff"}, `no tag is named "thing"`: {Tag: "thing"}, `no unit is in ".text"`: {DIE: ".text+0"},
+		"no DIE is at .debug_info+0xffffff; the section ends at": {DIE: "ffffff"}, `no tag is named "thing"`: {Tag: "thing"},
+		`no unit is in ".text"`: {DIE: ".text+0"},
 	} {
-		if _, err := api.Find("dwarf").Run(bpf.bundle, &view.DwarfRequest{DIEFilter: filter}, report.JSON, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := api.Find("dwarf").Run(bpf.bundle, &view.DwarfRequest{DIEFilter: filter}, report.JSON, io.Discard); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q", filter, err, want)
 		}
 	}
@@ -157,7 +161,8 @@ func TestAPathOpensTheTreeDownToEveryDIE(t *testing.T) {
 func TestNamesInDIEsStayText(t *testing.T) {
 	data := fixture.Read(t, "cases/bpf/bpfel-dwarf5-plain.o")
 	f := openCode(t, []byte(strings.ReplaceAll(string(data), "sample\x00", "\x1b[2J\na\x00")), 1)
-	if text := f.ask("dwarf", &view.DwarfRequest{}, report.PlainText); strings.Contains(text, "\x1b") || !strings.Contains(text, `\x1b[2J\x0aa *`) {
+	if text := f.ask("dwarf", &view.DwarfRequest{}, report.PlainText); strings.Contains(text, "\x1b") ||
+		!strings.Contains(text, `\x1b[2J\x0aa *`) {
 		t.Errorf("got\n%s", text)
 	}
 }
@@ -167,7 +172,8 @@ func FuzzDwarfRequests(f *testing.F) {
 		f.Add(fixture.Read(f, name))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		b, err := api.Open(program.Input{Source: source.Bytes(data)}, work.Env{Budget: work.NewBudget(1 << 26)}, program.Surroundings{}, program.OpenOptions{})
+		b, err := api.Open(program.Input{Source: source.Bytes(data)}, work.Env{Budget: work.NewBudget(1 << 26)}, program.Surroundings{},
+			program.OpenOptions{})
 		if err != nil {
 			return
 		}

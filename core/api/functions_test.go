@@ -11,8 +11,10 @@ import (
 )
 
 func TestFunctionsInFull(t *testing.T) {
-	got := openCode(t, fixture.Read(t, "cases/pairs/good-pauth.pie"), 1).ask("functions", &view.FunctionsRequest{Function: "tally"}, report.PlainText)
-	got += openCode(t, fixture.Read(t, "cases/goto/x64-gcc-offsets.so"), 1).ask("functions", &view.FunctionsRequest{Function: "vm_run"}, report.PlainText)
+	got := openCode(t, fixture.Read(t, "cases/pairs/good-pauth.pie"), 1).ask("functions", &view.FunctionsRequest{Function: "tally"},
+		report.PlainText)
+	got += openCode(t, fixture.Read(t, "cases/goto/x64-gcc-offsets.so"), 1).ask("functions", &view.FunctionsRequest{Function: "vm_run"},
+		report.PlainText)
 	fixture.Golden(t, "functions-in-full.txt", []byte(got))
 }
 
@@ -25,7 +27,8 @@ func TestFunctionsAreFilteredAndSorted(t *testing.T) {
 		{NotUnderstood: true}:             "vm_run",
 	} {
 		var reply struct{ Rows []struct{ Name string } }
-		if err := json.Unmarshal([]byte(file.ask("functions", &view.FunctionsRequest{FunctionFilter: filter}, report.JSON)), &reply); err != nil {
+		if err := json.Unmarshal([]byte(file.ask("functions", &view.FunctionsRequest{FunctionFilter: filter}, report.JSON)),
+			&reply); err != nil {
 			t.Fatal(err)
 		}
 		var names []string

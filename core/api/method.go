@@ -76,8 +76,11 @@ func as[Reply any](format report.Format, write func(report.Output, *Reply)) rend
 	return renderer[Reply]{format, write}
 }
 
+// answerer is a function of core/view.
+type answerer[Request, Reply any] = func(*program.Bundle, *Request) (*Reply, error)
+
 // define makes a method. Its reply is rendered as JSON too, unless a renderer is given for that.
-func define[Request, Reply any](name, help string, answer func(*program.Bundle, *Request) (*Reply, error), renderers ...renderer[Reply]) Method {
+func define[Request, Reply any](name, help string, answer answerer[Request, Reply], renderers ...renderer[Reply]) Method {
 	m := Method{Name: name, Help: help, Request: reflect.TypeFor[Request](), Reply: reflect.TypeFor[Reply]()}
 	for _, r := range renderers {
 		m.Formats = append(m.Formats, r.format)
@@ -121,7 +124,7 @@ func withoutFile(m Method) Method {
 }
 
 // ofProgram adapts an answer that needs one ELF file, not an archive of several.
-func ofProgram[Request, Reply any](answer func(*program.Program, *Request) (*Reply, error)) func(*program.Bundle, *Request) (*Reply, error) {
+func ofProgram[Request, Reply any](answer func(*program.Program, *Request) (*Reply, error)) answerer[Request, Reply] {
 	return func(b *program.Bundle, request *Request) (*Reply, error) {
 		p, err := b.Program()
 		if err != nil {

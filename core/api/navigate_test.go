@@ -79,7 +79,8 @@ func TestSortingRelocationsIsStable(t *testing.T) {
 		for _, filter := range []string{"", "0x1000..0x4000"} {
 			want := reply[listOf[row]](p, "relocs", `{"place":%q}`, filter).Rows
 			slices.SortStableFunc(want, func(a, b row) int { return cmp.Compare(key(a), key(b)) })
-			if got := reply[listOf[row]](p, "relocs", `{"place":%q,"sort":%q}`, filter, order).Rows; len(got) == 0 || !slices.Equal(got, want) {
+			if got := reply[listOf[row]](p, "relocs", `{"place":%q,"sort":%q}`, filter, order).Rows; len(got) == 0 ||
+				!slices.Equal(got, want) {
 				t.Errorf("by %s within %q:\n%v\nwant\n%v", order, filter, got, want)
 			}
 		}
@@ -164,7 +165,8 @@ func TestTheTreeShowsTheChildrenOfWhatIsOpen(t *testing.T) {
 	if got := reply[listOf[die]](p, "dieTree", `{"open":[%d]}`, inner-1).Rows; len(got) != 1 {
 		t.Errorf("a closed unit shows %v", got)
 	}
-	if got := reply[listOf[die]](p, "dieTree", `{"open":[%d,0],"from":%q}`, inner-1, all[inner].ID); got.Offset != inner || got.Rows[0] != all[inner] {
+	if got := reply[listOf[die]](p, "dieTree", `{"open":[%d,0],"from":%q}`, inner-1, all[inner].ID); got.Offset != inner ||
+		got.Rows[0] != all[inner] {
 		t.Errorf("from %v: %v", all[inner], got)
 	}
 }
@@ -179,7 +181,8 @@ type overlaid struct {
 
 func TestSigningChangesAfterEachSigningInstruction(t *testing.T) {
 	seen := 0
-	for _, b := range reply[overlaid](openPage(t, "cases/pauth/gcc-standard.pie"), "overlay", `{"function":"screen","overlay":"signing"}`).Blocks {
+	for _, b := range reply[overlaid](openPage(t, "cases/pauth/gcc-standard.pie"), "overlay",
+		`{"function":"screen","overlay":"signing"}`).Blocks {
 		for i, line := range b.Lines[:len(b.Lines)-1] {
 			if signs := strings.Contains(line, "paciasp"); signs || strings.Contains(line, "autiasp") {
 				if seen++; b.Marks[i].Signed == signs || b.Marks[i+1] != (view.LineMark{Remark: true, Signed: signs}) {
@@ -205,14 +208,17 @@ func TestHeatFollowsTheProfile(t *testing.T) {
 	if _, err := p.try("optimize", report.Bytes, `{"profiles":[2]}`); err != nil {
 		t.Fatal(err)
 	}
-	if hot := reply[struct{ HotCode view.HotCode }](p, "report", `{}`).HotCode; slices.Max(hot.Before) == 0 || slices.Max(hot.After) != 0 || slices.Max(hot.Added) != 5 {
+	if hot := reply[struct{ HotCode view.HotCode }](p, "report", `{}`).HotCode; slices.Max(hot.Before) == 0 || slices.Max(hot.After) != 0 ||
+		slices.Max(hot.Added) != 5 {
 		t.Errorf("the picture is %v", hot)
 	}
 }
 
 func TestRewritableGivesTheRefusal(t *testing.T) {
-	for name, want := range map[string]string{interpreter: "", "cases/pairs/good-relr.so": "BOLT has already", "cases/pcrel/a64-debug.o": "only executables"} {
-		if got := reply[view.Rewritable](openPage(t, name), "rewritable", `{}`).Refusal; !strings.Contains(got, want) || want == "" && got != "" {
+	for name, want := range map[string]string{interpreter: "", "cases/pairs/good-relr.so": "BOLT has already",
+		"cases/pcrel/a64-debug.o": "only executables"} {
+		if got := reply[view.Rewritable](openPage(t, name), "rewritable", `{}`).Refusal; !strings.Contains(got, want) ||
+			want == "" && got != "" {
 			t.Errorf("%s: %q, want %q", name, got, want)
 		}
 	}

@@ -25,7 +25,8 @@ const object = "cases/dwarf/crel.o"
 // pack runs a shell script among two ELF files and a text file, and returns the file "out" that it makes.
 func pack(t testing.TB, script string) []byte {
 	dir := t.TempDir()
-	for name, data := range map[string][]byte{"a.o": fixture.Read(t, object), "a-name-longer-than-sixteen.txt": fixture.Read(t, object), "notes.o": []byte("odd")} {
+	for name, data := range map[string][]byte{"a.o": fixture.Read(t, object), "a-name-longer-than-sixteen.txt": fixture.Read(t, object),
+		"notes.o": []byte("odd")} {
 		if err := os.WriteFile(filepath.Join(dir, name), data, 0o644); err != nil {
 			t.Fatal(err)
 		}

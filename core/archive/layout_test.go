@@ -16,7 +16,8 @@ func TestAnArchiveIsARoot(t *testing.T) {
 		"tar cf out -C r .",
 		"tar czf out r",
 		"cd r; zip -qry ../x.zip .; mv ../x.zip ../out",
-		"echo 2.0 >debian-binary; tar czf control.tar.gz notes.o; tar cJf data.tar.xz -C r .; ar rc out debian-binary control.tar.gz data.tar.xz",
+		"echo 2.0 >debian-binary; tar czf control.tar.gz notes.o; tar cJf data.tar.xz -C r .; " +
+			"ar rc out debian-binary control.tar.gz data.tar.xz",
 		"tar czf t.tgz -C r .; zip -q - t.tgz notes.o >out",
 		"mkdir -p o/etc; echo /no >o/etc/ld.so.conf; tar cf r/usr/other.tar -C o etc; cp a.o r/usr/z; tar cf out --sort=name -C r .",
 	} {

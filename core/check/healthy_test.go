@@ -93,7 +93,8 @@ func TestAnUnknownMachineCausesNoFinding(t *testing.T) {
 	for _, rule := range []string{"elf/unfamiliar-machine", "reloc/foreign-type", "dwarf/unknown-extension", "unwind/unknown-extension"} {
 		expectSkipped(t, object, rule)
 	}
-	if list, err := view.Types(object, &view.TypesRequest{}); err != nil || !strings.Contains(fmt.Sprint(list.Messages()), "cannot be applied") {
+	if list, err := view.Types(object, &view.TypesRequest{}); err != nil ||
+		!strings.Contains(fmt.Sprint(list.Messages()), "cannot be applied") {
 		t.Errorf("types does not say that its names are unrelocated: %v, %v", list.Messages(), err)
 	}
 	// Guile keeps its bytecode in a segment that is not executable, for no machine.
@@ -140,7 +141,8 @@ func TestADynamicTableNeedsNoLink(t *testing.T) {
 
 func TestSolarisTagsAreNotAndroids(t *testing.T) {
 	library := compiled(t, "gcc", "-shared -fPIC -nostdlib -Wl,-soname,spare,-rpath,/spare", "a.c", "int f(void) { return 1; }")
-	for system, want := range map[abi.OSABI]string{abi.ELFOSABI_SOLARIS: "DT_SUNW_SYMTAB", abi.ELFOSABI_HPUX: "0x60000011", 0: "DT_ANDROID_RELA"} {
+	for system, want := range map[abi.OSABI]string{abi.ELFOSABI_SOLARIS: "DT_SUNW_SYMTAB", abi.ELFOSABI_HPUX: "0x60000011",
+		0: "DT_ANDROID_RELA"} {
 		patient := sp.Copy(t, library)
 		patient.Data[abi.EI_OSABI] = byte(system)
 		patient.SetTag(abi.DT_SONAME, elf.TagAndroidRELA, patient.Section(".dynsym").Addr)
@@ -212,7 +214,8 @@ func TestVendorsCallFrames(t *testing.T) {
 		expectOnly(t, p, "")
 		expectSkipped(t, p, "unwind/unknown-extension")
 	}
-	if list, err := view.Unwind(framed("other", "0"), &view.UnwindRequest{}); err != nil || strings.Contains(fmt.Sprint(list.Messages()), "no FDEs") {
+	if list, err := view.Unwind(framed("other", "0"), &view.UnwindRequest{}); err != nil ||
+		strings.Contains(fmt.Sprint(list.Messages()), "no FDEs") {
 		t.Errorf("an FDE that was not decoded is denied: %v, %v", list.Messages(), err)
 	}
 	expectOnly(t, framed("", "0x1b"), "unwind/damaged")
@@ -223,7 +226,8 @@ func TestFirmwareWithAFunctionAtAddressZero(t *testing.T) {
 		int unused(int x) { for (int i = 0; i < x; i++) x += first(i) * x; return first(x); }
 		int tiny(void) { return 1; }
 		int _start(void) { return first(2); }`
-	script := fixture.Save(t, "firmware.ld", []byte("ENTRY(_start) SECTIONS { .text 0 : { *(.text*) } .eh_frame : { KEEP(*(.eh_frame)) } }"))
+	script := fixture.Save(t, "firmware.ld",
+		[]byte("ENTRY(_start) SECTIONS { .text 0 : { *(.text*) } .eh_frame : { KEEP(*(.eh_frame)) } }"))
 	for _, tables := range []string{"-fasynchronous-unwind-tables", "-fno-asynchronous-unwind-tables"} {
 		for _, linker := range []string{"ld", "ld.lld-22"} {
 			object := compiled(t, "gcc", "-g -c -ffunction-sections "+tables, "a.c", source)

@@ -20,7 +20,7 @@ func NewPages(arch isa.Architecture) Pages {
 	return Pages{evaluator: evaluator}
 }
 
-// Forget is for a place that the last instruction does not lead to.
+// Forget clears what is known. Call it at an instruction that the last one does not lead to.
 func (p *Pages) Forget() { p.known = 0 }
 
 // Next takes the next instruction, and returns the address that it completes, or 0.

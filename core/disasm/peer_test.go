@@ -179,7 +179,8 @@ func (m machine) compare(t *testing.T, samples []sample) (unknown []sample) {
 }
 
 // ambiguousInIntel matches the texts to which LLVM's assembler gives another size than objdump's.
-var ambiguousInIntel = regexp.MustCompile(`^((push|pop) [fg]s|(push|pop|retf?)w|mov ..,[c-gs]s$|iretw|v(gather|scatter)pf|(jmp|call) (dword|tbyte))`)
+var ambiguousInIntel = regexp.MustCompile(
+	`^((push|pop) [fg]s|(push|pop|retf?)w|mov ..,[c-gs]s$|iretw|v(gather|scatter)pf|(jmp|call) (dword|tbyte))`)
 
 // exchange matches an xchg of registers, which objdump and LLVM write in opposite orders.
 var exchange = regexp.MustCompile(`^(xchg.\t)(%\w+), (%\w+)$`)

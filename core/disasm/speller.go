@@ -10,10 +10,10 @@ import (
 	"github.com/elfwright/elfwright/core/isa"
 )
 
-// memoryBits sizes a Speller's memory of texts, which takes 5 MB when it is full.
+// memoryBits sizes a Speller's cache of texts, which takes 5 MB when it is full.
 const memoryBits = 16
 
-// Comment parts an instruction from the address that it refers to.
+// Comment separates an instruction from the address that it refers to.
 const Comment = "  # "
 
 // Speller writes instructions. It remembers their texts, since nineteen in twenty of a program's
@@ -112,7 +112,7 @@ func (s *Speller) template(code []byte, in isa.Instruction) *template {
 	return &s.known[len(s.known)-1]
 }
 
-// maxTries bounds the search among instructions whose hashes collide. The last then gives up its place.
+// maxTries bounds the probes in the hash table. After that many collisions, the new text replaces the last entry that was probed.
 const maxTries = 16
 
 // AppendBytes writes bytes that are not an instruction, as an assembler would take them.

@@ -79,7 +79,8 @@ func (u *Unit) readAbbrevs() *AbbrevTable {
 	c := u.cursorAt(Abbrevs, uint64(u.AbbrevOffset))
 	abbrevCount, specCount, end := countAbbrevs(c)
 	u.File.decoded(int(end - c.Pos()))
-	u.File.Budget.Need("DWARF abbreviations", uint64(abbrevCount)*uint64(unsafe.Sizeof(Abbrev{}))+uint64(specCount)*uint64(unsafe.Sizeof(Spec{})))
+	u.File.Budget.Need("DWARF abbreviations",
+		uint64(abbrevCount)*uint64(unsafe.Sizeof(Abbrev{}))+uint64(specCount)*uint64(unsafe.Sizeof(Spec{})))
 	t := &AbbrevTable{List: make([]Abbrev, 0, abbrevCount)}
 	specs := make([]Spec, 0, specCount)
 	for c.Left() > 0 {

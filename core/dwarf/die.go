@@ -39,7 +39,7 @@ func (u *Unit) DIEAt(offset DIEOffset) (DIE, error) {
 	return DIE{u, offset, a}, nil
 }
 
-// scanned charges the meter for a read from an entry's start, which a long name or padded number can make costly.
+// scanned charges the meter for the bytes from an entry's start to a position. A long name or a padded number can make them many.
 func (u *Unit) scanned(start DIEOffset, end int) {
 	if end == unreadable {
 		end = len(u.data)

@@ -34,7 +34,8 @@ func (f Form) Class() Class {
 		return ClassFlag
 	case FormRef1, FormRef2, FormRef4, FormRef8, FormRefUdata, FormRefAddr, FormRefSig8, FormRefSup4, FormRefSup8, FormGNURefAlt:
 		return ClassReference
-	case FormString, FormStrp, FormLineStrp, FormStrpSup, FormGNUStrpAlt, FormStrx, FormStrx1, FormStrx2, FormStrx3, FormStrx4, FormGNUStrIndex:
+	case FormString, FormStrp, FormLineStrp, FormStrpSup, FormGNUStrpAlt, FormStrx, FormStrx1, FormStrx2, FormStrx3, FormStrx4,
+		FormGNUStrIndex:
 		return ClassString
 	case FormSecOffset, FormLoclistx, FormRnglistx:
 		return ClassOffset
@@ -68,7 +69,7 @@ func (f Form) size(e Encoding) uint8 {
 	return sizeVaries
 }
 
-// What a value is whose size varies, and whose first byte is below 0x80.
+// How to read a value of variable size whose first byte is below 0x80.
 const shortNumber, shortBlock = 1, 2
 
 func newSpec(attr Attr, form Form, e Encoding) Spec {

@@ -103,7 +103,7 @@ func (u *Unit) CodeRanges(v Value) (l List) {
 	return l
 }
 
-// open starts from a copy of what all the unit's lists of a kind share. They are many and short.
+// open starts to read a list. It copies the state that all the unit's lists of that kind share, since they are many and short.
 func (l *List) open(u *Unit, v Value, locations bool) {
 	shared, indexForm := &u.lists[0], FormRnglistx
 	if locations {
@@ -130,7 +130,7 @@ func (l *List) open(u *Unit, v Value, locations bool) {
 	}
 }
 
-// blankList is at the start of its section, and has in Start what its offsets count from.
+// blankList returns that shared state. Its position is the start of the section, and its Start is the base of its offsets.
 func (u *Unit) blankList(locations bool) *List {
 	l, home := &List{unit: u, locations: locations}, u
 	switch {

@@ -112,7 +112,8 @@ func TestListsAndLinesAgreeWithLLVM(t *testing.T) {
 		for _, m := range regexp.MustCompile(`\[0x0*(\w+), 0x0*(\w+)\)(?:: (\w+))?`).FindAllStringSubmatch(dump, -1) {
 			wantEntries = append(wantEntries, strings.Join(m[1:], " "))
 		}
-		for _, m := range regexp.MustCompile(`(?m)^0x0*(\w+) +(\d+) +(\d+) +(\d+) +\d+ +(\d+) +\d+ +(is_stmt)?`).FindAllStringSubmatch(dump, -1) {
+		for _, m := range regexp.MustCompile(`(?m)^0x0*(\w+) +(\d+) +(\d+) +(\d+) +\d+ +(\d+) +\d+ +(is_stmt)?`).FindAllStringSubmatch(dump,
+			-1) {
 			wantRows = append(wantRows, strings.Join(m[1:6], " ")+" "+strconv.FormatBool(m[6] != ""))
 		}
 		if diff := cmp.Diff(wantEntries, entries) + cmp.Diff(wantRows, rows); diff != "" || len(entries) < 10 || len(rows) < 10 {

@@ -25,15 +25,19 @@ func TestEveryFormIsReadAndSkipped(t *testing.T) {
 			{FormAddrx2, b.bytes(uint16(1)), "0x2222"}, {FormAddrx3, three, "0x2222"}, {FormAddrx4, b.bytes(uint32(1)), "0x2222"},
 			{FormGNUAddrIndex, b.bytes(1), "0x2222"}, {FormLLVMAddrxOffset, b.bytes(1, uint32(3)), "0x2225"},
 			{FormBlock, b.bytes(2, 7, 8), "0708"}, {FormBlock1, b.bytes(1, 7), "07"}, {FormBlock2, b.bytes(uint16(1), 7), "07"},
-			{FormBlock4, b.bytes(uint32(1), 7), "07"}, {FormExprloc, b.bytes(1, 9), "09"}, {FormData16, make([]byte, 16), strings.Repeat("00", 16)},
+			{FormBlock4, b.bytes(uint32(1), 7), "07"}, {FormExprloc, b.bytes(1, 9), "09"},
+			{FormData16, make([]byte, 16), strings.Repeat("00", 16)},
 			{FormData1, b.bytes(uint8(200)), "200"}, {FormData2, b.bytes(uint16(300)), "300"}, {FormData4, b.bytes(uint32(70000)), "70000"},
-			{FormData8, b.bytes(uint64(1 << 40)), "1099511627776"}, {FormUdata, b.bytes(300), "300"}, {FormSdata, []byte{0x80, 0x7f}, "-128"},
+			{FormData8, b.bytes(uint64(1 << 40)), "1099511627776"}, {FormUdata, b.bytes(300), "300"},
+			{FormSdata, []byte{0x80, 0x7f}, "-128"},
 			{FormFlag, b.bytes(0), "0"}, {FormFlagPresent, nil, "1"}, {FormIndirect, b.bytes(FormData2, uint16(5)), "5"},
 			{FormString, b.bytes("inline"), "inline"}, {FormStrp, b.bytes(offset(5)), "ne"}, {FormLineStrp, b.bytes(offset(0)), "line"},
-			{FormStrx, b.bytes(1), "one"}, {FormStrx1, b.bytes(0), "nil"}, {FormStrx2, b.bytes(uint16(1)), "one"}, {FormStrx3, three, "one"},
+			{FormStrx, b.bytes(1), "one"}, {FormStrx1, b.bytes(0), "nil"}, {FormStrx2, b.bytes(uint16(1)), "one"},
+			{FormStrx3, three, "one"},
 			{FormStrx4, b.bytes(uint32(1)), "one"}, {FormGNUStrIndex, b.bytes(1), "one"},
 			{FormStrpSup, b.bytes(offset(0)), "missing"}, {FormGNUStrpAlt, b.bytes(offset(0)), "missing"},
-			{FormRef1, b.bytes(9), "9"}, {FormRef2, b.bytes(uint16(9)), "9"}, {FormRef4, b.bytes(uint32(9)), "9"}, {FormRef8, b.bytes(uint64(9)), "9"},
+			{FormRef1, b.bytes(9), "9"}, {FormRef2, b.bytes(uint16(9)), "9"}, {FormRef4, b.bytes(uint32(9)), "9"},
+			{FormRef8, b.bytes(uint64(9)), "9"},
 			{FormRefUdata, b.bytes(999), "999"}, {FormRefAddr, b.bytes(offset(9)), "9"}, {FormRefSig8, b.bytes(uint64(9)), "9"},
 			{FormRefSup4, b.bytes(uint32(9)), "9"}, {FormRefSup8, b.bytes(uint64(9)), "9"}, {FormGNURefAlt, b.bytes(offset(9)), "9"},
 			{FormSecOffset, b.bytes(offset(9)), "9"}, {FormLoclistx, b.bytes(200), "200"}, {FormRnglistx, b.bytes(200), "200"},
@@ -122,7 +126,8 @@ func TestRangeListsAndTombstones(t *testing.T) {
 		b, top := builder{e}, address(e.MaxAddress())
 		modern := b.bytes(4, 0x10, 0x20, 5, address(0), 4, 0x5000, 0x5010, 5, address(0x3000), 4, 1, 2,
 			6, address(0x4000), address(0x4008), 7, top, 8, 7, address(1), 8, 0)
-		old := b.bytes(address(0x10), address(0x20), top, top-1, address(0x5000), address(0x5010), top, address(0x3000), address(1), address(2),
+		old := b.bytes(address(0x10), address(0x20), top, top-1, address(0x5000), address(0x5010), top, address(0x3000), address(1),
+			address(2),
 			top, address(0), address(0x4000), address(0x4008), top-1, top-1, address(1), address(1), address(0), address(0))
 		for _, b.Version = range []uint16{4, 5} {
 			root, _ := b.open(map[Section][]byte{
@@ -131,7 +136,8 @@ func TestRangeListsAndTombstones(t *testing.T) {
 			}).Units()[0].Root()
 			all, err := root.Ranges(nil)
 			count, live := len(all), slices.DeleteFunc(all, func(r Range) bool { return r.Dead })
-			if diff := cmp.Diff([]Range{{Low: 0x2010, High: 0x2020}, {Low: 0x3001, High: 0x3002}, {Low: 0x4000, High: 0x4008}}, live); diff != "" || count != 6 || err != nil {
+			if diff := cmp.Diff([]Range{{Low: 0x2010, High: 0x2020}, {Low: 0x3001, High: 0x3002}, {Low: 0x4000, High: 0x4008}},
+				live); diff != "" || count != 6 || err != nil {
 				t.Errorf("%+v: %d ranges, %v\n%s", b.Encoding, count, err, diff)
 			}
 		}
@@ -146,12 +152,16 @@ func TestExpressionText(t *testing.T) {
 		nested = b.bytes(OpEntryValue, len(nested), nested)
 	}
 	for want, expression := range map[string][]byte{
-		strings.Repeat("DW_OP_entry_value(", 8) + "DW_OP_reg0))))))))":                         nested[2:],
-		"DW_OP_breg7 sp-8, DW_OP_deref":                                                        b.bytes(OpBreg0+7, uint8(0x78), OpDeref),
-		"DW_OP_breg1 8, DW_OP_bregx v8+0, DW_OP_regx 41":                                       b.bytes(OpBreg0+1, 8, OpBregx, 40, 0, OpRegx, 41),
-		"DW_OP_addr 0x1234, DW_OP_const2s -2, DW_OP_skip -3":                                   b.bytes(OpAddr, address(0x1234), OpConst2s, uint16(0xfffe), OpSkip, uint16(0xfffd)),
-		"DW_OP_entry_value(DW_OP_reg7 sp), DW_OP_stack_value":                                  b.bytes(OpEntryValue, 1, OpReg0+7, OpStackValue),
-		"DW_OP_const_type 0x2a [0102], DW_OP_addrx [3]":                                        b.bytes(OpConstType, 42, 2, 1, 2, OpAddrx, 3),
+		strings.Repeat("DW_OP_entry_value(", 8) + "DW_OP_reg0))))))))": nested[2:],
+		"DW_OP_breg7 sp-8, DW_OP_deref":                                b.bytes(OpBreg0+7, uint8(0x78), OpDeref),
+		"DW_OP_breg1 8, DW_OP_bregx v8+0, DW_OP_regx 41": b.bytes(OpBreg0+1, 8, OpBregx, 40, 0,
+			OpRegx, 41),
+		"DW_OP_addr 0x1234, DW_OP_const2s -2, DW_OP_skip -3": b.bytes(OpAddr, address(0x1234), OpConst2s,
+			uint16(0xfffe), OpSkip, uint16(0xfffd)),
+		"DW_OP_entry_value(DW_OP_reg7 sp), DW_OP_stack_value": b.bytes(OpEntryValue, 1, OpReg0+7,
+			OpStackValue),
+		"DW_OP_const_type 0x2a [0102], DW_OP_addrx [3]": b.bytes(OpConstType, 42, 2, 1, 2, OpAddrx,
+			3),
 		"DW_OP_lit0, <expression+0x2: the operation 0x1 is unknown>":                           b.bytes(OpLit0, 1),
 		"<expression+0x1: needs 4 bytes, but the data ends at 0x2>":                            b.bytes(OpAddr, 1),
 		strings.Repeat("DW_OP_entry_value(", 9) + "<nested deeper than the limit, 8>)))))))))": nested,
@@ -224,8 +234,9 @@ func TestPartialUnitsHaveTheLanguageOfTheirImporter(t *testing.T) {
 	inner := b.unit(1, 0)
 	outer := b.unit(1, 3, offset(12), 0)
 	units := b.open(map[Section][]byte{
-		Abbrevs: b.bytes(1, TagPartialUnit, 1, 0, 0, 2, TagCompileUnit, 1, AttrLanguage, FormData1, 0, 0, 3, TagImportedUnit, 0, AttrImport, FormRefAddr, 0, 0, 0),
-		Info:    b.bytes(inner, outer, inner, b.unit(2, fortran, 3, offset(len(inner)+12), 0)),
+		Abbrevs: b.bytes(1, TagPartialUnit, 1, 0, 0, 2, TagCompileUnit, 1, AttrLanguage, FormData1, 0, 0, 3, TagImportedUnit, 0, AttrImport,
+			FormRefAddr, 0, 0, 0),
+		Info: b.bytes(inner, outer, inner, b.unit(2, fortran, 3, offset(len(inner)+12), 0)),
 	}).Units()
 	for i, want := range []Language{CountsFromOne, CountsFromOne, NoLanguage, CountsFromOne} {
 		if got := units[i].Language(); got != want {
@@ -238,7 +249,8 @@ func TestLimitOfAttributes(t *testing.T) {
 	b := builder{everyEncoding[0]}
 	for count, want := range map[int]string{maxAttributes: "<nil>", maxAttributes + 1: "more attributes than the limit, 255"} {
 		abbrevs := b.bytes(1, TagCompileUnit, 0, slices.Repeat(b.bytes(AttrExternal, FormFlagPresent), count), 0, 0, 0)
-		if _, err := b.open(map[Section][]byte{Abbrevs: abbrevs, Info: b.unit(1)}).Units()[0].Root(); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := b.open(map[Section][]byte{Abbrevs: abbrevs, Info: b.unit(1)}).Units()[0].Root(); !strings.Contains(fmt.Sprint(err),
+			want) {
 			t.Errorf("%d attributes: %v", count, err)
 		}
 	}

@@ -169,7 +169,7 @@ func (r *Rows) extended(opcode uint8, operand []byte) {
 			return
 		}
 		r.Address, r.operation = r.table.Order.Uint(operand), 0
-		// gold leaves bare addends, so a later address of a dead sequence may look alive.
+		// gold resolves a reference to discarded code to its addend alone, so a later address in a discarded sequence may look valid.
 		r.Dead = r.Dead || r.table.Unit.IsDead(r.Address)
 	case lineSetDiscriminator:
 		discriminator, _ := uleb(operand, 0)

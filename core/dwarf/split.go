@@ -119,7 +119,8 @@ func (f *File) PackageIndex(s Section) ([]PackageRow, error) {
 	}
 	columns, count, slots := uint64(c.U32()), uint64(c.U32()), uint64(c.U32())
 	if slots&(slots-1) != 0 || slots < count || columns >= uint64(len(kinds)) {
-		c.Failf("the index has %d slots for %d units and %d columns; slots must be a large enough power of two, and columns at most 8", slots, count, columns)
+		c.Failf("the index has %d slots for %d units and %d columns; slots must be a large enough power of two, and columns at most 8",
+			slots, count, columns)
 	}
 	signatures, numbers := c.Bytes(8*slots), c.Bytes(4*slots)
 	heads, offsets, sizes := c.Sub(4*columns), c.Bytes(4*columns*count), c.Bytes(4*columns*count)

@@ -273,7 +273,8 @@ func (info *RootInfo) noteNumber(v Value) {
 	}
 }
 
-// CollapsedName returns a named DIE, if the producer and the first names of a unit all have one offset.
+// CollapsedName detects lost relocations of .debug_str offsets. It returns a named DIE if the unit's producer and its first
+// names all have the same offset, and otherwise the zero DIE.
 func (u *Unit) CollapsedName() (named DIE) {
 	count := 0
 	const enoughStrings, enoughDIEs = 3, 64

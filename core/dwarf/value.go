@@ -23,7 +23,7 @@ func (v Value) in(data []byte) []byte { return data[v.Raw:][:v.size:v.size] }
 // String returns a value of the string class, which borrows the file's bytes.
 func (u *Unit) String(v Value) (string, error) { return u.text(v, nil) }
 
-// text takes the root's summary as an argument while that is being made.
+// text is String with the unit's Info as an argument, so that it can be used while that is being read.
 func (u *Unit) text(v Value, info *RootInfo) (string, error) {
 	if v.Form == FormString {
 		return cursor.Borrow(v.in(u.data)), nil

@@ -20,7 +20,8 @@ type Walker struct {
 	nextDepth int
 	// floor is the depth at which an entry no longer belongs to the walk.
 	floor int
-	// charged is how far the meter has been told of a walk that others may repeat. It is 0 in a walk of a unit.
+	// charged is the position up to which the meter has been charged. It is 0 in a walk of a whole unit, which is free because
+	// it is not repeated.
 	charged int
 	values  []Value
 	err     error

@@ -11,9 +11,9 @@ import (
 	"github.com/elfwright/elfwright/core/work"
 )
 
-// The private addresses of an object's sections. They start above 0, which
-// stays the mark of an unrelocated field, and stay compact enough for 16-bit
-// machines and for 32-bit distances. The gap keeps a section's end its own.
+// The private addresses of an object's sections. They start above 0, so that 0 still marks an unrelocated field, and are
+// compact enough for 16-bit machines and for 32-bit distances. A gap follows each section, so that its end is not the start of
+// the next.
 const (
 	privateBase = 0x1000
 	privateGap  = 16

@@ -59,7 +59,8 @@ func (f *File) placeNumber(number uint64) (Address, error) {
 		if count == 1 {
 			return in(0), nil
 		} else if count > 1 {
-			return Address{}, fmt.Errorf("%d sections of this object hold address %#x: write one, such as %s or %s", count, number, in(0), in(1))
+			return Address{}, fmt.Errorf("%d sections of this object hold address %#x: write one, such as %s or %s", count, number, in(0),
+				in(1))
 		}
 	}
 	return Address{}, fmt.Errorf("no section of this object holds address %#x: write SECTION+OFFSET", number)

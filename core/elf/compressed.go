@@ -46,7 +46,8 @@ func (s *Section) Compression() (Compression, error) {
 	if s.Flags&abi.SHF_COMPRESSED == 0 {
 		c := cursor.New(s.Label, head, cursor.BigEndian)
 		if string(c.Bytes(4)) != "ZLIB" {
-			return Compression{}, Damagef(s.Label, "it starts with % x, and a .zdebug section starts with \"ZLIB\"", head[:min(4, len(head))])
+			return Compression{}, Damagef(s.Label, "it starts with % x, and a .zdebug section starts with \"ZLIB\"",
+				head[:min(4, len(head))])
 		}
 		return Compression{abi.COMPRESS_ZLIB, c.U64(), s.Align, c.Pos()}, c.Err()
 	}
@@ -89,7 +90,8 @@ func (s *Section) decompress(stored []byte) ([]byte, error) {
 		return nil, Damagef(s.Label, "it cannot be decompressed: %v", err)
 	}
 	if limit := ratio * uint64(len(packed)); header.Size > limit {
-		return nil, Damagef(s.Label, "it claims to expand to %d bytes, and %d compressed bytes hold at most %d", header.Size, len(packed), limit)
+		return nil, Damagef(s.Label, "it claims to expand to %d bytes, and %d compressed bytes hold at most %d", header.Size, len(packed),
+			limit)
 	}
 	if err := s.file.Env.Budget.Reserve("decompressing "+s.Label, header.Size); err != nil {
 		return nil, err
@@ -137,7 +139,7 @@ func (s *Section) Compress(pieces [][]byte, env work.Env) [][]byte {
 	return slices.Concat([][]byte{append(header, deflateWith32K, defaultLevel)}, packed, [][]byte{sum.Sum(nil)})
 }
 
-// cutRuns deals pieces into at least one run, and returns their size.
+// cutRuns divides the pieces into runs that are compressed separately. It returns at least one run, and the total size.
 func cutRuns(pieces [][]byte) (runs [][][]byte, size uint64) {
 	runs = [][][]byte{nil}
 	for _, piece := range pieces {

@@ -33,9 +33,11 @@ type NameSearch struct {
 
 // impliedWords can appear in a demangled name without appearing in the mangled one.
 const impliedWords = " std allocator basic_string string char_traits basic_istream istream basic_ostream ostream basic_iostream iostream" +
-	" operator new delete const volatile restrict unsigned signed void bool char char8_t char16_t char32_t wchar_t short int long float double" +
+	" operator new delete const volatile restrict unsigned signed void bool char char8_t char16_t char32_t wchar_t short int long" +
+	" float double" +
 	" __int128 __float128 auto decltype nullptr noexcept sizeof true false anonymous namespace lambda unnamed type clone abi" +
-	" vtable VTT typeinfo name for construction guard variable non virtual covariant return thunk to TLS init wrapper function reference temporary" +
+	" vtable VTT typeinfo name for construction guard variable non virtual covariant return thunk to TLS init wrapper function " +
+	"reference temporary" +
 	" closure shim impl as dyn mut fn unsafe extern str usize isize u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 f32 f64 "
 
 // NewNameSearch prepares a search.

@@ -64,7 +64,8 @@ func (d *Dynamic) String(offset uint64) (string, bool) { return cursor.StringAt(
 // NamesString reports whether the entry's value is an offset in DT_STRTAB.
 func (e DynamicEntry) NamesString() bool {
 	switch e.Tag {
-	case abi.DT_NEEDED, abi.DT_SONAME, abi.DT_RPATH, abi.DT_RUNPATH, abi.DT_AUXILIARY, abi.DT_FILTER, abi.DT_AUDIT, abi.DT_DEPAUDIT, abi.DT_CONFIG:
+	case abi.DT_NEEDED, abi.DT_SONAME, abi.DT_RPATH, abi.DT_RUNPATH, abi.DT_AUXILIARY, abi.DT_FILTER, abi.DT_AUDIT, abi.DT_DEPAUDIT,
+		abi.DT_CONFIG:
 		return true
 	}
 	return false
@@ -77,7 +78,8 @@ func (f *File) readDynamic() *Dynamic {
 		return d
 	}
 	if !source.Holds(f.Source, s.Offset, s.FileSize) {
-		d.Damage = append(d.Damage, Damagef("PT_DYNAMIC", "%#x bytes at offset %#x run past the end of the file, %#x", s.FileSize, s.Offset, f.Source.Size()))
+		d.Damage = append(d.Damage, Damagef("PT_DYNAMIC", "%#x bytes at offset %#x run past the end of the file, %#x", s.FileSize, s.Offset,
+			f.Source.Size()))
 	}
 	c := cursor.New("PT_DYNAMIC", f.clipped(s.Offset, s.FileSize), f.Order)
 	for {

@@ -37,13 +37,15 @@ func compareWithOracle(t *testing.T, name string) {
 		t.Fatalf("%s: headers differ: %+v %v", name, got.Header, got.Damage)
 	}
 	for i, w := range want.Progs {
-		if s := got.Segments[i]; w.ProgHeader != (abi.ProgHeader{Type: s.Type, Flags: s.Flags, Off: s.Offset, Vaddr: s.Addr, Paddr: s.PhysicalAddr, Filesz: s.FileSize, Memsz: s.MemorySize, Align: s.Align}) {
+		if s := got.Segments[i]; w.ProgHeader != (abi.ProgHeader{Type: s.Type, Flags: s.Flags, Off: s.Offset, Vaddr: s.Addr,
+			Paddr: s.PhysicalAddr, Filesz: s.FileSize, Memsz: s.MemorySize, Align: s.Align}) {
 			t.Errorf("%s: segment %d is %+v, want %+v", name, i, s, w)
 		}
 	}
 	for i, w := range want.Sections[1:] {
 		s := &got.Sections[i+1]
-		if data, _ := w.Data(); s.Name != w.Name || s.Base != w.Addr || s.Link != w.Link || s.Flags != w.Flags || !bytes.Equal(s.Bytes(), data) {
+		if data, _ := w.Data(); s.Name != w.Name || s.Base != w.Addr || s.Link != w.Link || s.Flags != w.Flags ||
+			!bytes.Equal(s.Bytes(), data) {
 			t.Errorf("%s: section %s differs", name, w.Name)
 		}
 	}
@@ -100,7 +102,8 @@ func TestExtendedNumbering(t *testing.T) {
 }
 
 func TestWithoutSectionHeaders(t *testing.T) {
-	for _, name := range []string{"cases/goto/x64-gcc-relr.pie", "cases/pauth/clang-none.so", fixture.Installed(t, "/lib/x86_64-linux-gnu/libc.so.6")} {
+	for _, name := range []string{"cases/goto/x64-gcc-relr.pie", "cases/pauth/clang-none.so",
+		fixture.Installed(t, "/lib/x86_64-linux-gnu/libc.so.6")} {
 		p := specimen.Copy(t, name)
 		p.DropSectionHeaders()
 		f := specimen.OpenBytes(t, p.Data).ELF
@@ -139,7 +142,8 @@ func TestAddressesOfAnObject(t *testing.T) {
 	for typed, want := range map[string]string{
 		".text.second+0x8": ".text.second+0x8", ".text.second + 0X8\r\n": ".text.second+0x8", ".text.third+1c": ".text.third+0x1c",
 		"0x40": ".text.third+0x40", ".text.first+8": ".text.first+0x8",
-		"4": "3 sections", ".text.first+9": "past the end", ".none+0": "no section is named", "xyz": "not a hexadecimal", ".debug_info+0": "not loaded",
+		"4": "3 sections", ".text.first+9": "past the end", ".none+0": "no section is named", "xyz": "not a hexadecimal",
+		".debug_info+0": "not loaded",
 	} {
 		addr, err := f.ParseAddress(typed)
 		if got := f.Address(addr).String(); err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
@@ -190,7 +194,8 @@ func TestDemangling(t *testing.T) {
 		"_ZTV4Base":                              "vtable for Base",
 	} {
 		search := elf.NewNameSearch(want)
-		if got := elf.Demangle(mangled); got != want || !search.Equals(mangled) || !search.Contains(mangled) || search.Contains("_Z5otherv") {
+		if got := elf.Demangle(mangled); got != want || !search.Equals(mangled) || !search.Contains(mangled) ||
+			search.Contains("_Z5otherv") {
 			t.Errorf("%s: got %s, want %s", mangled, got, want)
 		}
 	}

@@ -49,7 +49,8 @@ func (h *Header) flagNames() []flagName {
 			},
 			flagField(0xf000, "", "o32", "o64", "eabi32", "eabi64"),
 			[]flagName{flagBit(0x8000000, "mdmx"), flagBit(0x4000000, "mips16"), flagBit(0x2000000, "micromips")},
-			flagField(0xf0000000, "mips1", "mips2", "mips3", "mips4", "mips5", "mips32", "mips64", "mips32r2", "mips64r2", "mips32r6", "mips64r6"))
+			flagField(0xf0000000, "mips1", "mips2", "mips3", "mips4", "mips5", "mips32", "mips64", "mips32r2", "mips64r2", "mips32r6",
+				"mips64r6"))
 	case abi.EM_PPC64:
 		return flagField(3, "", "abiv1", "abiv2")
 	case abi.EM_PPC:
@@ -60,7 +61,8 @@ func (h *Header) flagNames() []flagName {
 		return []flagName{flagBit(1, "highgprs")}
 	case abi.EM_SPARCV9:
 		return slices.Concat(
-			[]flagName{flagBit(0x200, "ultrasparcI"), flagBit(0x400, "halr1"), flagBit(0x800, "ultrasparcIII")}, flagField(3, "tso", "pso", "rmo"))
+			[]flagName{flagBit(0x200, "ultrasparcI"), flagBit(0x400, "halr1"), flagBit(0x800, "ultrasparcIII")},
+			flagField(3, "tso", "pso", "rmo"))
 	case abi.EM_AVR:
 		return []flagName{{0x7f, h.Flags & 0x7f, fmt.Sprintf("avr:%d", h.Flags&0x7f)}, flagBit(0x80, "link-relax")}
 	}

@@ -20,7 +20,8 @@ func TestFlagsAreNamedAsByReadelf(t *testing.T) {
 		for _, flags := range values {
 			binary.LittleEndian.PutUint16(file[18:], uint16(machine))
 			binary.LittleEndian.PutUint32(file[48:], flags)
-			want := regexp.MustCompile(`Flags: +\w+, (.*)`).FindStringSubmatch(fixture.Run(t, "readelf", "-h", fixture.Save(t, "a.o", file)))
+			want := regexp.MustCompile(`Flags: +\w+, (.*)`).FindStringSubmatch(fixture.Run(t, "readelf", "-h",
+				fixture.Save(t, "a.o", file)))
 			if got := strings.Join((&elf.Header{Machine: machine, Flags: flags}).FlagNames(), ", "); want == nil || got != want[1] {
 				t.Errorf("%v, %#x: %q, and readelf has %q", machine, flags, got, want)
 			}

@@ -142,7 +142,8 @@ func (f *File) countDynamicSymbols() uint64 {
 	}
 	// With nothing hashed, the table reaches to whichever table comes next.
 	start, size := d.values[abi.DT_SYMTAB], ^uint64(0)
-	for _, tag := range []abi.DynTag{abi.DT_STRTAB, abi.DT_VERSYM, abi.DT_VERNEED, abi.DT_VERDEF, abi.DT_GNU_HASH, abi.DT_REL, abi.DT_RELA, abi.DT_JMPREL} {
+	for _, tag := range []abi.DynTag{abi.DT_STRTAB, abi.DT_VERSYM, abi.DT_VERNEED, abi.DT_VERDEF, abi.DT_GNU_HASH, abi.DT_REL, abi.DT_RELA,
+		abi.DT_JMPREL} {
 		if d.values[tag] > start {
 			size = min(size, d.values[tag]-start)
 		}

@@ -32,7 +32,8 @@ func compose(body []byte, sections []abi.Section64, segments []abi.Prog64) []byt
 		Shoff: table, Shentsize: 64, Phoff: table + 64*uint64(1+len(sections)), Phentsize: 56, Phnum: uint16(min(len(segments), 0xffff)),
 	}
 	var data []byte
-	for _, part := range []any{header, body, abi.Section64{Size: uint64(1 + len(sections)), Info: uint32(len(segments))}, sections, segments} {
+	for _, part := range []any{header, body, abi.Section64{Size: uint64(1 + len(sections)), Info: uint32(len(segments))}, sections,
+		segments} {
 		data, _ = binary.Append(data, binary.LittleEndian, part)
 	}
 	return data
@@ -73,7 +74,8 @@ func TestHeaderLimits(t *testing.T) {
 		t.Error(err, f.Damage)
 	}
 	for field, limit := range map[specimen.Field]uint64{specimen.ShSize: 1 << 23, specimen.ShInfo: 1 << 20} {
-		if f, err := open(field, limit+1); err != nil || !strings.Contains(fmt.Sprint(f.Damage), fmt.Sprintf("there are %d, and the limit is %d", limit+1, limit)) {
+		if f, err := open(field, limit+1); err != nil ||
+			!strings.Contains(fmt.Sprint(f.Damage), fmt.Sprintf("there are %d, and the limit is %d", limit+1, limit)) {
 			t.Error(err, f.Damage)
 		}
 	}
@@ -84,7 +86,8 @@ func TestOverlapLimit(t *testing.T) {
 	for copies, isRefused := range map[int]bool{16: false, 17: true} {
 		sections := slices.Repeat([]abi.Section64{{Type: uint32(abi.SHT_RELA), Off: bodyOffset, Size: 1 << 20}}, copies)
 		p := specimen.OpenBytes(t, compose(body, sections, nil))
-		if data, err := p.ELF.Sections[copies].Data(); (data == nil) != isRefused || strings.Contains(fmt.Sprint(err), "16 times") != isRefused {
+		if data, err := p.ELF.Sections[copies].Data(); (data == nil) != isRefused ||
+			strings.Contains(fmt.Sprint(err), "16 times") != isRefused {
 			t.Errorf("%d sections: %v", copies, err)
 		}
 		notes := slices.Repeat([]abi.Prog64{{Type: uint32(abi.PT_NOTE), Off: bodyOffset, Filesz: 12 * 87000}}, copies)
@@ -98,7 +101,8 @@ func TestHolderLimit(t *testing.T) {
 	section := []abi.Section64{{Type: uint32(abi.SHT_NOBITS), Flags: uint64(abi.SHF_ALLOC), Addr: 8, Size: 8}}
 	for copies, problems := range map[int]int{32: 0, 33: 1} { // section 0 counts too
 		segments := slices.Repeat([]abi.Prog64{{Type: uint32(abi.PT_LOAD), Memsz: 16}}, copies)
-		if info, _ := view.Describe(specimen.OpenBytes(t, compose(nil, section, segments)), nil); len(info.Messages()) != problems || len(info.Segments[31].Sections) != 1 {
+		if info, _ := view.Describe(specimen.OpenBytes(t, compose(nil, section, segments)), nil); len(info.Messages()) != problems ||
+			len(info.Segments[31].Sections) != 1 {
 			t.Errorf("%d segments: %v", copies, info.Messages())
 		}
 	}
@@ -137,11 +141,14 @@ func TestExpansionLimit(t *testing.T) {
 		ratio  int
 	}{abi.COMPRESS_ZLIB: {deflated.Bytes(), 1032}, abi.COMPRESS_ZSTD: {encoder.EncodeAll(zeros, nil), 32768}} {
 		limit := c.ratio * len(c.packed)
-		for size, want := range map[int]string{len(zeros): "<nil>", limit: "decompression stops", limit + 1: fmt.Sprint("at most ", limit)} {
+		for size, want := range map[int]string{len(zeros): "<nil>", limit: "decompression stops",
+			limit + 1: fmt.Sprint("at most ", limit)} {
 			body, _ := binary.Append(nil, binary.LittleEndian, abi.Chdr64{Type: uint32(method), Size: uint64(size)})
 			body = append(body, c.packed...)
-			section := abi.Section64{Type: uint32(abi.SHT_PROGBITS), Flags: uint64(abi.SHF_COMPRESSED), Off: bodyOffset, Size: uint64(len(body))}
-			if _, err := specimen.OpenBytes(t, compose(body, []abi.Section64{section}, nil)).ELF.Sections[1].Data(); !strings.Contains(fmt.Sprint(err), want) {
+			section := abi.Section64{Type: uint32(abi.SHT_PROGBITS), Flags: uint64(abi.SHF_COMPRESSED), Off: bodyOffset,
+				Size: uint64(len(body))}
+			if _, err := specimen.OpenBytes(t,
+				compose(body, []abi.Section64{section}, nil)).ELF.Sections[1].Data(); !strings.Contains(fmt.Sprint(err), want) {
 				t.Errorf("%v, claiming %d bytes: %v", method, size, err)
 			}
 		}
@@ -155,7 +162,8 @@ func TestPackedRelocationLimit(t *testing.T) {
 		size := []byte{byte(count) | 0x80, byte(count >> 7)}
 		body := slices.Concat([]byte("APS2"), size, []byte{0}, size, []byte{3, 8, 8}, make([]byte, 4))
 		section := abi.Section64{Type: uint32(elf.TypeAndroidRELA), Flags: uint64(abi.SHF_ALLOC), Off: bodyOffset, Size: 12}
-		if table := specimen.OpenBytes(t, compose(body, []abi.Section64{section}, nil)).Relocations().Tables[0]; table.Len() != want || (table.Damage() == nil) != (want > 0) {
+		if table := specimen.OpenBytes(t, compose(body, []abi.Section64{section}, nil)).Relocations().Tables[0]; table.Len() != want ||
+			(table.Damage() == nil) != (want > 0) {
 			t.Errorf("%d entries: read %d, %v", count, table.Len(), table.Damage())
 		}
 	}
@@ -181,7 +189,8 @@ func TestDemanglingLimits(t *testing.T) {
 func TestLoadSegmentFindsAnyThatHolds(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		segments := rapid.SliceOfN(rapid.Custom(func(r *rapid.T) abi.Prog64 {
-			return abi.Prog64{Type: uint32(abi.PT_LOAD), Vaddr: rapid.Uint64Max(40).Draw(r, "start"), Memsz: rapid.Uint64Max(20).Draw(r, "size")}
+			return abi.Prog64{Type: uint32(abi.PT_LOAD), Vaddr: rapid.Uint64Max(40).Draw(r, "start"),
+				Memsz: rapid.Uint64Max(20).Draw(r, "size")}
 		}), 1, 8).Draw(r, "segments")
 		f := specimen.OpenBytes(t, compose(nil, nil, segments)).ELF
 		addr, size := rapid.Uint64Max(60).Draw(r, "addr"), rapid.Uint64Max(8).Draw(r, "bytes")

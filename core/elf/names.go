@@ -154,7 +154,8 @@ func MachineName(machine abi.Machine) string {
 
 // The four-bit fields of a symbol. Lists of a million symbols cannot afford debug/elf's search.
 var (
-	symbolTypeNames = [16]string{"NOTYPE", "OBJECT", "FUNC", "SECTION", "FILE", "COMMON", "TLS", "7", "8", "9", "IFUNC", "11", "12", "13", "14", "15"}
+	symbolTypeNames = [16]string{"NOTYPE", "OBJECT", "FUNC", "SECTION", "FILE", "COMMON", "TLS", "7", "8", "9", "IFUNC", "11", "12", "13",
+		"14", "15"}
 	bindingNames    = [16]string{"LOCAL", "GLOBAL", "WEAK", "3", "4", "5", "6", "7", "8", "9", "UNIQUE", "11", "12", "13", "14", "15"}
 	visibilityNames = [4]string{"DEFAULT", "INTERNAL", "HIDDEN", "PROTECTED"}
 )

@@ -108,8 +108,8 @@ func (s *Section) Bytes() []byte {
 	return data
 }
 
-// Peek returns what is readable of a few bytes. Where reading costs, it spares a page of rows the whole
-// section, until the blocks that it has fetched add up to that.
+// Peek returns what is readable of a few bytes. If the source is read in blocks, it fetches only the block that holds them, so
+// that a page of rows does not read the whole section. Once those blocks add up to the section's size, it reads it all.
 func (s *Section) Peek(offset, length uint64) []byte {
 	from := s.file.Source
 	if s.data.Made() != nil || !source.Copies(from) || s.IsCompressed() || s.hasPeekedEnough(offset) {
@@ -152,7 +152,8 @@ func (s *Section) Readable() (uint64, error) {
 		return 0, s.file.surplus(s.Label)
 	}
 	if end := s.file.Source.Size(); !source.Holds(s.file.Source, s.Offset, s.StoredSize) {
-		return end - min(s.Offset, end), Damagef(s.Label, "%#x bytes at offset %#x run past the end of the file, %#x", s.StoredSize, s.Offset, end)
+		return end - min(s.Offset, end),
+			Damagef(s.Label, "%#x bytes at offset %#x run past the end of the file, %#x", s.StoredSize, s.Offset, end)
 	}
 	return s.StoredSize, nil
 }
@@ -180,7 +181,8 @@ func (f *File) decodeSection(s *Section, header []byte) {
 const maxOverlap = 16
 
 func (f *File) surplus(where string) error {
-	return Damagef(where, "it is not read: with those before it, it holds more than the limit, %d times the file's %d bytes", maxOverlap, f.Source.Size())
+	return Damagef(where, "it is not read: with those before it, it holds more than the limit, %d times the file's %d bytes", maxOverlap,
+		f.Source.Size())
 }
 
 func (f *File) readSections() {

@@ -95,7 +95,8 @@ func readSymbolTable(s *Section) *SymbolTable {
 	if names := s.Linked(); names != nil && names.Type == abi.SHT_STRTAB {
 		t.names = read(names)
 	} else if t.count > 1 { // the null symbol has no name
-		t.Damage = append(t.Damage, Damagef(s.Label, "its names are in section %d of %d, which is not a string table", s.Link, len(f.Sections)))
+		t.Damage = append(t.Damage, Damagef(s.Label, "its names are in section %d of %d, which is not a string table", s.Link,
+			len(f.Sections)))
 	}
 	if extended := f.SectionOfType(abi.SHT_SYMTAB_SHNDX); extended != nil && extended.Linked() == s {
 		t.extended = read(extended)
@@ -118,7 +119,7 @@ func (t *SymbolTable) At(index int) (s Symbol) {
 	return s
 }
 
-// Read is At without the copy, which stalls on the narrow stores before it.
+// Read is At, but fills in the caller's Symbol. Copying one just after its small fields were written stalls the processor.
 func (t *SymbolTable) Read(index int, s *Symbol) {
 	order := t.file.Order
 	var section uint16
@@ -141,7 +142,8 @@ func (t *SymbolTable) Read(index int, s *Symbol) {
 	}
 	s.Section = t.file.SectionByIndex(s.SectionIndex)
 	// Loaders ignore a dynamic symbol's section, so strip and BOLT leave stale ones, and sstrip leaves no headers.
-	if t.Section.Type == abi.SHT_DYNSYM && section != 0 && s.Type() != abi.STT_TLS && (t.Section.Inferred || s.Section == nil || !s.Section.Contains(s.Value, 0)) {
+	isDefinedDynamic := t.Section.Type == abi.SHT_DYNSYM && section != 0 && s.Type() != abi.STT_TLS
+	if isDefinedDynamic && (t.Section.Inferred || s.Section == nil || !s.Section.Contains(s.Value, 0)) {
 		s.Section = t.file.sectionFrom(s.Value)
 	}
 }

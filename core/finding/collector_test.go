@@ -21,13 +21,15 @@ func TestPlacesAreFewAndCountsAreWhole(t *testing.T) {
 }
 
 func TestCausesPastTheLimitShareAFinding(t *testing.T) {
-	for causes, last := range map[int]Finding{maxCauses: {Cause: "19", Count: 1}, maxCauses + 1: {Cause: otherCauses, Count: 1}, maxCauses + 9: {Cause: otherCauses, Count: 9}} {
+	for causes, last := range map[int]Finding{maxCauses: {Cause: "19", Count: 1}, maxCauses + 1: {Cause: otherCauses, Count: 1},
+		maxCauses + 9: {Cause: otherCauses, Count: 9}} {
 		var c Collector
 		rule := &Rule{ID: "a/b"}
 		for cause := range causes {
 			c.Addf(rule, strconv.Itoa(cause), "here", "")
 		}
-		if all := c.Findings(); len(all) != min(causes, maxCauses+1) || all[len(all)-1].Cause != last.Cause || all[len(all)-1].Count != last.Count {
+		if all := c.Findings(); len(all) != min(causes, maxCauses+1) || all[len(all)-1].Cause != last.Cause ||
+			all[len(all)-1].Count != last.Count {
 			t.Errorf("%d causes: %+v", causes, all[len(all)-1])
 		}
 	}

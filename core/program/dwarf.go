@@ -42,7 +42,8 @@ func (p *Program) DebugHolder() *Program {
 }
 
 func (p *Program) openDebug() *Debug {
-	d := &Debug{Holder: p, program: p, holders: map[*dwarf.File]*Program{}, opened: map[any]func() *dwarf.File{}, missing: map[missingKey]Missing{}}
+	d := &Debug{Holder: p, program: p, holders: map[*dwarf.File]*Program{}, opened: map[any]func() *dwarf.File{},
+		missing: map[missingKey]Missing{}}
 	if !p.hasDebug(".debug_info") && !p.hasDebug(".debug_info.dwo") {
 		d.findDebugFile()
 	}

@@ -6,8 +6,8 @@ import (
 )
 
 // The TLS block follows two reserved words at the thread pointer.
-func aarch64Linker() *linkerHabits {
-	return &linkerHabits{
+func aarch64Linker() *linkerBehaviour {
+	return &linkerBehaviour{
 		gotSections: []string{".got"},
 		threadPointer: func(tls *elf.Segment, wordSize uint64) uint64 {
 			return (tls.Addr - 2*wordSize) &^ (max(tls.Align, 1) - 1)
@@ -97,7 +97,8 @@ func aarch64Relaxation(v *site) string {
 		patch := w.target(v.Addr(), imm26)
 		back := a64At(v.File.Memory(patch + 4))
 		moved := v.File.Memory(patch)
-		if back.isB() && back.target(patch+4, imm26) == v.Addr()+4 && (v.findsIn(moved, v.Type.Formula, field, 0, v.Addend) || aarch64Changed(v, moved) != "") {
+		if back.isB() && back.target(patch+4, imm26) == v.Addr()+4 &&
+			(v.matchesIn(moved, v.Type.Formula, field, 0, v.Addend) || aarch64Changed(v, moved) != "") {
 			return "moved to a patch, to avoid Cortex-A53 erratum 843419"
 		}
 		return ""
@@ -124,15 +125,16 @@ func aarch64IgnoresWeak(v *site, w a64) bool {
 // which instructions of a sequence they turn into NOPs.
 func aarch64Changed(v *site, at []byte) string {
 	w, operand := a64At(at), v.Type.Operand
-	finds := func(formula Formula, field *Field) bool { return v.findsIn(at, formula, field, 0, v.Addend) }
+	matches := func(formula Formula, field *Field) bool { return v.matchesIn(at, formula, field, 0, v.Addend) }
 	if operand.IsTLS() && operand.IsSlot() {
 		switch {
 		case w.isNOP(), w.isThreadPointer(), operand == ModuleSlot && w.isAddImmediate():
 			return "the relaxed TLS sequence does not need this instruction's value"
-		case w.isMove() && finds(threadOffset, movk(w.moveGroup())):
+		case w.isMove() && matches(threadOffset, movk(w.moveGroup())):
 			return toLocalExec
-		case w.isADRP() && finds(of(ThreadOffsetSlot, FromPage), adrp), w.isLoadLiteral() && finds(of(ThreadOffsetSlot, FromPlace), imm19),
-			w.isLoad() && finds(of(ThreadOffsetSlot, Absolute), low12(uint8(w>>30))):
+		case w.isADRP() && matches(of(ThreadOffsetSlot, FromPage), adrp),
+			w.isLoadLiteral() && matches(of(ThreadOffsetSlot, FromPlace), imm19),
+			w.isLoad() && matches(of(ThreadOffsetSlot, Absolute), low12(uint8(w>>30))):
 			return toInitialExec
 		}
 		return ""
@@ -142,9 +144,10 @@ func aarch64Changed(v *site, at []byte) string {
 		return "adding 0 became NOP"
 	case operand != Symbol && operand != AddressSlot:
 		return ""
-	case w.isNOP() && (a64At(v.near(4)).isADR() || a64At(v.near(-4)).isADR()), w.isADR() && finds(call, adr):
+	case w.isNOP() && (a64At(v.near(4)).isADR() || a64At(v.near(-4)).isADR()), w.isADR() && matches(call, adr):
 		return "the pair became ADR and NOP, since the target is within 1 MiB"
-	case operand == AddressSlot && (w.isADRP() && finds(of(Procedure, FromPage), adrp) || w.isAddImmediate() && finds(of(Procedure, Absolute), low12(0))):
+	case operand == AddressSlot && (w.isADRP() && matches(of(Procedure, FromPage), adrp) ||
+		w.isAddImmediate() && matches(of(Procedure, Absolute), low12(0))):
 		return "the load from the GOT became ADRP and ADD"
 	}
 	return ""

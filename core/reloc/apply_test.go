@@ -164,7 +164,8 @@ func TestDynamicRelocationsWithoutSectionHeaders(t *testing.T) {
 		}
 		return slices.Sorted(slices.Values(rows))
 	}
-	android := fixture.Make(t, "ld.lld-22", "-shared --pack-dyn-relocs=android+relr --use-android-relr-tags", compile(t, "aarch64-linux-gnu -fPIC"))
+	android := fixture.Make(t, "ld.lld-22", "-shared --pack-dyn-relocs=android+relr --use-android-relr-tags",
+		compile(t, "aarch64-linux-gnu -fPIC"))
 	for _, name := range []string{"cases/goto/x64-gcc-relr.pie", "cases/pauth/gcc-none.so", android} {
 		p := specimen.Copy(t, name)
 		want := list(p.Data)
@@ -176,7 +177,8 @@ func TestDynamicRelocationsWithoutSectionHeaders(t *testing.T) {
 }
 
 func TestFieldsGiveBackWhatFits(t *testing.T) {
-	for _, name := range []string{"cases/goto/a64-gcc-rela.so", "cases/goto/x64-gcc-rela.so", "cases/riscv/gcc-dwarf5.o", "cases/dwarf/tls-s390x.o", "cases/dwarf/tls-loongarch64.o"} {
+	for _, name := range []string{"cases/goto/a64-gcc-rela.so", "cases/goto/x64-gcc-rela.so", "cases/riscv/gcc-dwarf5.o",
+		"cases/dwarf/tls-s390x.o", "cases/dwarf/tls-loongarch64.o"} {
 		machine := specimen.Open(t, name).Relocations().Machine
 		var fields []*reloc.Field
 		for number := range uint32(1100) {

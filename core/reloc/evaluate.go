@@ -123,7 +123,8 @@ func (s *Set) origin(r *Relocation, p Placement) (uint64, bool) {
 		}
 		return p.of(r.Section) + r.Offset, true
 	case FromGOT, FromGOTPage:
-		return s.layout().got, s.layout().hasGOT || s.Machine.namesGOT && s.File.IsObject() && p == Private && r.Section != nil && r.Section.IsCode()
+		isObjectCode := s.File.IsObject() && p == Private && r.Section != nil && r.Section.IsCode()
+		return s.layout().got, s.layout().hasGOT || s.Machine.namesGOT && isObjectCode
 	}
 	return 0, true
 }

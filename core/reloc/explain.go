@@ -45,16 +45,18 @@ var operandTerms = [...]Term{
 	IndexSlot:        {Letter: "G", Meaning: "the address of the GOT pair that holds the symbol's module and offset"},
 	ModuleSlot:       {Letter: "G", Meaning: "the address of the GOT pair that holds this module's number"},
 	DescriptorSlot:   {Letter: "G", Meaning: "the address of the symbol's TLS descriptor in the GOT"},
-	Descriptor:       {Letter: "TLSDESC", Meaning: "a function and its argument, which yield the symbol's distance from the thread pointer"},
-	Bound:            {Letter: "S", Meaning: "the symbol's address"},
-	Module:           {Letter: "DTPMOD", Meaning: "the number of the module that defines the symbol"},
+	Descriptor: {Letter: "TLSDESC",
+		Meaning: "a function and its argument, which yield the symbol's distance from the thread pointer"},
+	Bound:  {Letter: "S", Meaning: "the symbol's address"},
+	Module: {Letter: "DTPMOD", Meaning: "the number of the module that defines the symbol"},
 }
 
 // Explain works a relocation out, on the addresses that the user sees.
 func (s *Set) Explain(r *Relocation) (x Explanation) {
 	switch {
 	case r.BadSymbol():
-		x.Remarks = []string{fmt.Sprintf("The symbol index, %d, is out of range: the table has %d symbols.", r.Entry.Symbol, r.Table.Symbols().Len())}
+		x.Remarks = []string{fmt.Sprintf("The symbol index, %d, is out of range: the table has %d symbols.", r.Entry.Symbol,
+			r.Table.Symbols().Len())}
 	case r.Type.Operand == Uncomputed:
 		x.Remarks = []string{"Elfwright does not compute this type."}
 	case r.Type.Operand == Marker:
@@ -81,7 +83,8 @@ func (s *Set) explainValue(r *Relocation, x *Explanation) {
 		x.Remarks = append(x.Remarks, verdict.remark())
 	}
 	if !operand.Known {
-		operand.Meaning += ", which " + map[Kind]string{Static: "the linker chooses", Kept: "this file does not give", Dynamic: "the loader supplies"}[r.Table.Kind]
+		operand.Meaning += ", which " +
+			map[Kind]string{Static: "the linker chooses", Kept: "this file does not give", Dynamic: "the loader supplies"}[r.Table.Kind]
 	} else if t.Operand == BlockOffset && s.Machine.blockBias != 0 {
 		operand.Meaning += fmt.Sprintf(", less the bias of %#x", s.Machine.blockBias)
 	}
@@ -98,14 +101,16 @@ func (s *Set) explainValue(r *Relocation, x *Explanation) {
 	}
 	before := s.storedBefore(r)
 	if t.Combine != Replace && before != nil {
-		x.Terms = append(x.Terms, Term{"V", "the value in the field, after the entries before this one", s.Machine.Load(t.Field, before), true})
+		x.Terms = append(x.Terms, Term{"V", "the value in the field, after the entries before this one", s.Machine.Load(t.Field, before),
+			true})
 	}
 	x.Formula, x.Worked, x.Field = t.spell(x.Terms, Term.letter), t.spell(x.Terms, Term.text), t.Field.describe()
 	if x.Before = before; before == nil {
 		x.Remarks = append(x.Remarks, "The file does not hold the field's bytes.")
 	}
 	if offset := r.OffsetInTable(); offset != 0 {
-		x.Remarks = append(x.Remarks, fmt.Sprintf("The entry is %#x bytes into a table of distances from the table's start, and the addend includes that offset.", offset))
+		x.Remarks = append(x.Remarks, fmt.Sprintf("The entry is %#x bytes into a table of distances from the table's start, and the "+
+			"addend includes that offset.", offset))
 	}
 	if !slices.ContainsFunc(x.Terms, func(t Term) bool { return !t.Known }) {
 		s.explainResult(r, s.measure(t, uint64(operand.Value), r.Addend, origin), x)
@@ -137,7 +142,8 @@ func (s *Set) storedBefore(r *Relocation) []byte {
 	at = slices.Clone(at[:r.Type.Field.Span(at)])
 	if r.Table.Kind == Static && r.Type.Combine != Replace && r.Index > 0 {
 		earlier := r.Table.At(r.Index - 1)
-		if value, known := s.Value(&earlier, Shown); known && earlier.Offset == r.Offset && earlier.Type.Field != nil && earlier.Type.Field.Span(at) <= len(at) {
+		sharesField := earlier.Offset == r.Offset && earlier.Type.Field != nil && earlier.Type.Field.Span(at) <= len(at)
+		if value, known := s.Value(&earlier, Shown); known && sharesField {
 			s.put(earlier.Type, at, value)
 		}
 	}

@@ -22,7 +22,8 @@ func holdsDistances(section *elf.Section) bool { return strings.HasPrefix(sectio
 
 func isDistance(t *Type) bool { return t.Formula == pcRelative && t.Field.Size == distanceSize }
 
-// findDistanceTables returns, by section, each run of distances whose start code refers to without a name.
+// findDistanceTables finds those tables, by section. One is a run of PC-relative words whose start the code refers to through a
+// section symbol or a local label.
 func (s *Set) findDistanceTables() map[*elf.Section][]span {
 	starts := map[*elf.Section][]uint64{}
 	for _, t := range s.Tables {
@@ -86,7 +87,7 @@ func appendRuns(runs []span, t *Table, starts []uint64) []span {
 		}
 		last := len(runs) - 1
 		continues := last >= 0 && runs[last].end == offset
-		// A table's last entry may seem to be named by a reference to what follows it.
+		// A reference to whatever follows a table can look like one to its last entry, since its addend is up to four bytes low.
 		isLast := func() bool {
 			return index+1 == c.count || t.entry(c, index+1).Offset != e.Offset+distanceSize
 		}

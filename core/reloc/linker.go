@@ -7,8 +7,8 @@ import (
 	"github.com/elfwright/elfwright/core/elf"
 )
 
-// linkerHabits is what the linkers of one machine do beyond filling in fields.
-type linkerHabits struct {
+// linkerBehaviour is what the linkers of one machine do beyond filling in fields.
+type linkerBehaviour struct {
 	// gotSections are the sections at whose start the GOT's base may be, most likely first.
 	gotSections []string
 	// threadPointer returns where the thread pointer would be if the TLS block lay at the segment's address.
@@ -27,8 +27,8 @@ type stubExit struct {
 	indirect bool
 }
 
-// meaning is what a GOT slot stands for: a symbol that the loader looks up by name, or a value in this file.
-type meaning struct {
+// slotValue is what a GOT slot holds at run time: a symbol that the loader looks up by name, or a value in this file.
+type slotValue struct {
 	operand Operand
 	name    string
 	value   uint64
@@ -36,7 +36,7 @@ type meaning struct {
 
 // linkage indexes what the linker made on a symbol's behalf.
 type linkage struct {
-	slots map[meaning][]uint64
+	slots map[slotValue][]uint64
 	// entries maps a slot to the PLT entries that jump through it.
 	entries map[uint64][]uint64
 }
@@ -47,13 +47,13 @@ func bareName(r *Relocation) string {
 }
 
 func (s *Set) readLinkage() *linkage {
-	l := &linkage{slots: map[meaning][]uint64{}, entries: map[uint64][]uint64{}}
+	l := &linkage{slots: map[slotValue][]uint64{}, entries: map[uint64][]uint64{}}
 	for _, section := range s.File.Loaded() {
 		size, _ := section.Readable()
 		switch end := section.Addr + size; {
 		case IsGOT(section):
 			for addr := section.Addr; addr < end; addr += uint64(s.File.WordSize) {
-				for _, m := range s.meaningsOf(addr) {
+				for _, m := range s.slotValuesOf(addr) {
 					l.slots[m] = append(l.slots[m], addr)
 				}
 			}
@@ -73,21 +73,21 @@ func IsGOT(section *elf.Section) bool {
 	return strings.HasPrefix(section.Name, ".got") || strings.HasPrefix(section.Name, ".igot")
 }
 
-// meaningsOf lists what a slot may stand for. Without a dynamic relocation, its word alone cannot tell.
-func (s *Set) meaningsOf(slot uint64) []meaning {
+// slotValuesOf lists what a slot may hold. Without a dynamic relocation, its word could be an address or an offset in the TLS block.
+func (s *Set) slotValuesOf(slot uint64) []slotValue {
 	const executableModule = 1
 	next, _ := s.Pointer(slot + uint64(s.File.WordSize))
-	tlsIndex := []meaning{{operand: IndexSlot, value: next}, {operand: ModuleSlot}}
+	tlsIndex := []slotValue{{operand: IndexSlot, value: next}, {operand: ModuleSlot}}
 	r, filled := s.DynamicAt(slot)
 	if !filled {
 		word, _ := s.Pointer(slot)
-		all := []meaning{{operand: AddressSlot, value: word}, {operand: ThreadOffsetSlot, value: word + s.layout().threadPointer}}
+		all := []slotValue{{operand: AddressSlot, value: word}, {operand: ThreadOffsetSlot, value: word + s.layout().threadPointer}}
 		if word == executableModule {
 			all = append(all, tlsIndex...)
 		}
 		return all
 	}
-	m := meaning{operand: AddressSlot, name: bareName(&r)}
+	m := slotValue{operand: AddressSlot, name: bareName(&r)}
 	switch r.Type.Operand {
 	case ThreadOffset:
 		m.operand = ThreadOffsetSlot
@@ -101,7 +101,7 @@ func (s *Set) meaningsOf(slot uint64) []meaning {
 	if m.name == "" {
 		m.value = uint64(r.Addend)
 	}
-	return []meaning{m}
+	return []slotValue{m}
 }
 
 // maxAlternatives bounds the slots tried for one symbol. Linkers make one or two; a GOT of zeros has thousands.
@@ -111,14 +111,14 @@ const maxAlternatives = 64
 func (s *Set) slotsFor(r *Relocation, operand Operand) []uint64 {
 	slots := s.linkage().slots
 	if operand == ModuleSlot {
-		return slots[meaning{operand: ModuleSlot}]
+		return slots[slotValue{operand: ModuleSlot}]
 	}
 	var found []uint64
 	if name := bareName(r); name != "" {
-		found = slots[meaning{operand: operand, name: name}]
+		found = slots[slotValue{operand: operand, name: name}]
 	}
 	if len(found) == 0 || !r.Symbol.IsUndefined() {
-		byValue := slots[meaning{operand: operand, value: s.symbolValue(r, Shown)}]
+		byValue := slots[slotValue{operand: operand, value: s.symbolValue(r, Shown)}]
 		found = slices.Concat(found, byValue[:min(len(byValue), maxAlternatives)])
 	}
 	return found

@@ -49,7 +49,7 @@ type definition struct {
 	// lead finds Field.Lead where it varies, from the code before the place.
 	lead func(before []byte, r *Relocation) int64
 	// linker is nil where the linkers' changes to code are not known.
-	linker *linkerHabits
+	linker *linkerBehaviour
 }
 
 // Target is all of a file that its relocation types depend on.

@@ -26,8 +26,8 @@ func (t *Table) unpack(data []byte, into *contents) error {
 	return c.Err()
 }
 
-// room makes space for the entries that a table claims. Each patches a byte of
-// the file at least, or takes a byte of its table, and that bounds the claim.
+// room makes space for the number of entries that a table claims. Each entry patches at least a byte of the file, or takes a
+// byte of its table, so a larger claim is refused.
 func (t *Table) room(c *cursor.Cursor, count, limit uint64) []Entry {
 	if count > limit {
 		c.Failf("it claims %d relocations, and has room for at most %d", count, limit)

@@ -118,7 +118,8 @@ func (x *placeIndex) between(first, last uint64, yield func(*Relocation) bool) {
 	for start := i; i < len(x.offsets) && x.offsets[i] <= last; i++ {
 		t, index := x.Locate(int(x.rows[i]))
 		c := t.read()
-		if ahead := i + prefetchRows/8; (i-start)%(prefetchRows/8) == 0 && c.symbols.Len() > cachedSymbols && ahead < len(x.offsets) && x.offsets[ahead] <= last {
+		prefetches := (i-start)%(prefetchRows/8) == 0 && c.symbols.Len() > cachedSymbols
+		if ahead := i + prefetchRows/8; prefetches && ahead < len(x.offsets) && x.offsets[ahead] <= last {
 			t.prefetch(c, index, min(index+prefetchRows/8, t.Len())) // the next in place are mostly the next in the table
 		}
 		if t.resolve(c, index, &r); !yield(&r) {

@@ -127,9 +127,11 @@ func (s *Set) applied(section *elf.Section) *appliedSection {
 func (s *Set) Unrecognised() (damage []error) {
 	for i := range s.File.Sections {
 		section := &s.File.Sections[i]
-		named := slices.ContainsFunc([]string{".rel.", ".rela.", ".relr.", ".crel."}, func(prefix string) bool { return strings.HasPrefix(section.Name, prefix) })
+		named := slices.ContainsFunc([]string{".rel.", ".rela.", ".relr.", ".crel."},
+			func(prefix string) bool { return strings.HasPrefix(section.Name, prefix) })
 		if named && section.HasBytes() && section.StoredSize > 0 && formatOf(s.File, section.Type) == "" {
-			damage = append(damage, elf.Damagef(section.Label, "it is named like a relocation table, but its type, %s, is no known format of one",
+			damage = append(damage, elf.Damagef(section.Label,
+				"it is named like a relocation table, but its type, %s, is no known format of one",
 				elf.SectionTypeName(s.File.Machine, section.Type)))
 		}
 	}

@@ -113,7 +113,7 @@ func (v *site) judge() (Outcome, string) {
 	if truncated && field.Fits(value) && field.Aligned(value) {
 		return Agrees, ""
 	}
-	if v.Type.Operand.IsSlot() && v.finds(v.Type.Formula, field, 0, v.Addend) {
+	if v.Type.Operand.IsSlot() && v.matches(v.Type.Formula, field, 0, v.Addend) {
 		return Agrees, ""
 	}
 	if reason := v.rewriting(); reason != "" {
@@ -174,7 +174,7 @@ func (v *site) rewriting() string {
 		}
 	}
 	if operand := v.Type.Operand; operand == Symbol || operand == Procedure {
-		if v.finds(of(Procedure, v.Type.Origin), v.Type.Field, 0, v.Addend) {
+		if v.matches(of(Procedure, v.Type.Origin), v.Type.Field, 0, v.Addend) {
 			return "goes through the PLT"
 		}
 		if operand == Procedure && v.Type.Origin == FromPlace && v.reachesByVeneer() {
@@ -194,7 +194,7 @@ func (v *site) operands(operand Operand) []uint64 {
 		if operand == AddressSlot && v.Symbol.Type() == abi.STT_GNU_IFUNC {
 			// An IFUNC's address is that of its PLT entry.
 			for _, entry := range v.entriesFor(v.Relocation) {
-				slots = slices.Concat(slots, v.linkage().slots[meaning{operand: AddressSlot, value: entry}])
+				slots = slices.Concat(slots, v.linkage().slots[slotValue{operand: AddressSlot, value: entry}])
 			}
 		}
 		return slots
@@ -211,20 +211,21 @@ func (v *site) operands(operand Operand) []uint64 {
 	return []uint64{value}
 }
 
-// finds reports whether some field, shift bytes from the place, holds some formula of this symbol.
-func (v *site) finds(formula Formula, field *Field, shift int, addend int64) bool {
+// matches reports whether a field, shift bytes from the place, holds the value of a formula for this symbol.
+func (v *site) matches(formula Formula, field *Field, shift int, addend int64) bool {
 	at := v.near(shift)
-	return at != nil && v.findsIn(at, formula, field, shift, addend)
+	return at != nil && v.matchesIn(at, formula, field, shift, addend)
 }
 
-func (v *site) findsIn(at []byte, formula Formula, field *Field, shift int, addend int64) bool {
+func (v *site) matchesIn(at []byte, formula Formula, field *Field, shift int, addend int64) bool {
 	asked := *v.Relocation
 	asked.Type, asked.Offset = &Type{Formula: formula, Field: field}, v.Offset+uint64(shift)
 	origin, known := v.origin(&asked, Shown)
 	for _, operand := range v.operands(formula.Operand) {
 		value := v.measure(asked.Type, operand, addend, origin)
 		found := known && v.holds(field, at, value) && field.Fits(value)
-		isOwn := field == v.Type.Field && shift == 0 && (formula == v.Type.Formula || formula.Operand == Procedure && v.Type.Operand == Symbol)
+		isOwn := field == v.Type.Field && shift == 0 &&
+			(formula == v.Type.Formula || formula.Operand == Procedure && v.Type.Operand == Symbol)
 		if isOwn && (found || !v.verdict.HasValue) {
 			v.verdict.Operand, v.verdict.Value, v.verdict.HasValue = operand, value, known
 		}
@@ -235,7 +236,7 @@ func (v *site) findsIn(at []byte, formula Formula, field *Field, shift int, adde
 	return false
 }
 
-// near returns the section's bytes from a distance from the place on, or nil.
+// near returns the section's bytes, starting at some distance from the place, or nil.
 func (v *site) near(shift int) []byte {
 	if data, offset := v.Section.Bytes(), v.Offset+uint64(shift); offset < uint64(len(data)) {
 		return data[offset:]
@@ -291,7 +292,8 @@ func (v *site) isDisplaced() bool {
 
 // inMergedSection reports whether the symbol is that of a section whose constants mold has merged.
 func (v *site) inMergedSection() bool {
-	return v.Symbol.Type() == abi.STT_SECTION && v.Symbol.Section != nil && v.Symbol.Section.Flags&abi.SHF_MERGE != 0 && v.layout().madeByMold
+	return v.Symbol.Type() == abi.STT_SECTION && v.Symbol.Section != nil && v.Symbol.Section.Flags&abi.SHF_MERGE != 0 &&
+		v.layout().madeByMold
 }
 
 func (v *site) isUnmerged() bool {

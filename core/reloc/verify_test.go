@@ -53,7 +53,8 @@ func linker(t *testing.T, name string) string {
 func TestKeptRelocationsOfEveryLinker(t *testing.T) {
 	var seen sync.Map
 	t.Cleanup(func() {
-		for _, want := range []string{"through the PLT", "local exec: the code holds", "local exec: the code reads", "initial exec", "__tls_get_addr", "became lea",
+		for _, want := range []string{"through the PLT", "local exec: the code holds", "local exec: the code reads", "initial exec",
+			"__tls_get_addr", "became lea",
 			"a direct one", "ADR and NOP", "left to the loader", "weak symbol"} {
 			found := false
 			seen.Range(func(reason, _ any) bool { found = found || strings.Contains(reason.(string), want); return true })
@@ -65,7 +66,8 @@ func TestKeptRelocationsOfEveryLinker(t *testing.T) {
 	fixture.Installed(t, "clang-22")
 	for _, build := range []struct{ target, compiler, flags string }{
 		{"x86_64", "gcc", "-fPIC"}, {"x86_64", "gcc", "-fPIC -fno-plt -mtls-dialect=gnu2"}, {"x86_64", "gcc", "-fPIC -mcmodel=large"},
-		{"x86_64", "clang-22", "-fPIC -fno-plt"}, {"aarch64", "aarch64-linux-gnu-gcc", "-fPIC"}, {"aarch64", "aarch64-linux-gnu-gcc", "-fpic -mtls-dialect=trad"},
+		{"x86_64", "clang-22", "-fPIC -fno-plt"}, {"aarch64", "aarch64-linux-gnu-gcc", "-fPIC"},
+		{"aarch64", "aarch64-linux-gnu-gcc", "-fpic -mtls-dialect=trad"},
 	} {
 		t.Run(build.compiler+" "+build.flags, func(t *testing.T) {
 			t.Parallel()
@@ -132,7 +134,8 @@ func TestTargetsAllowForImmediates(t *testing.T) {
 func TestTheInstructionBeforeIsNoPrefix(t *testing.T) {
 	var text string
 	for _, ending := range []string{"0xfe236200", "0xfe636200", "0x63c40000", "0x0163c400", "0x3a0f0000"} {
-		for _, use := range []string{"lea private(%rip), %rcx", "mov private(%rip), %ecx", "movl $1, private(%rip)", "cmpq $1, private(%rip)", "call *private(%rip)"} {
+		for _, use := range []string{"lea private(%rip), %rcx", "mov private(%rip), %ecx", "movl $1, private(%rip)",
+			"cmpq $1, private(%rip)", "call *private(%rip)"} {
 			text += "mov $" + ending + ", %eax; " + use + "\n"
 		}
 	}
@@ -158,7 +161,8 @@ func TestVeneers(t *testing.T) {
 		{"ld.lld-22", "0x20000000"}, {"ld.lld-22", "0x20000000 --pic-veneer"}, {"ld.lld-22", "0x2000000000"},
 		{"aarch64-linux-gnu-ld", "0x20000000"}, {"aarch64-linux-gnu-ld", "0x2000000000"},
 	} {
-		if got := verifyAll(t, fixture.Make(t, c.ld, "--emit-relocs -Ttext=0x400000 --section-start=.far="+c.flags, object)); !got["goes through a veneer"] {
+		if got := verifyAll(t, fixture.Make(t, c.ld, "--emit-relocs -Ttext=0x400000 --section-start=.far="+c.flags,
+			object)); !got["goes through a veneer"] {
 			t.Errorf("%v: %v", c, got)
 		}
 	}
@@ -177,9 +181,11 @@ func TestErratum843419(t *testing.T) {
 		.xword 0
 		datum: .xword 0`)
 	for _, c := range []struct{ ld, data, want string }{
-		{"ld.lld-22", "0x900000", "moved to a patch"}, {"aarch64-linux-gnu-ld", "0x900000", "moved to a patch"}, {"aarch64-linux-gnu-ld", "0x480000", "ADR of the page"},
+		{"ld.lld-22", "0x900000", "moved to a patch"}, {"aarch64-linux-gnu-ld", "0x900000", "moved to a patch"},
+		{"aarch64-linux-gnu-ld", "0x480000", "ADR of the page"},
 	} {
-		if got := fmt.Sprint(verifyAll(t, fixture.Make(t, c.ld, "--emit-relocs --fix-cortex-a53-843419 -Ttext=0x400000 -Tdata="+c.data, object))); !strings.Contains(got, c.want) {
+		if got := fmt.Sprint(verifyAll(t, fixture.Make(t, c.ld, "--emit-relocs --fix-cortex-a53-843419 -Ttext=0x400000 -Tdata="+c.data,
+			object))); !strings.Contains(got, c.want) {
 			t.Errorf("%v: %s", c, got)
 		}
 	}
@@ -187,7 +193,8 @@ func TestErratum843419(t *testing.T) {
 
 // gold measures the places in the last input section of a group from the start of the output section.
 func TestGoldMisplacesRelocations(t *testing.T) {
-	p := specimen.Open(t, fixture.Make(t, "aarch64-linux-gnu-gcc", "-O2 -fPIC -pie -fuse-ld=gold -Wl,--emit-relocs", fixture.Path("reloc/src/linked.c"), fixture.Path("reloc/src/other.c")))
+	p := specimen.Open(t, fixture.Make(t, "aarch64-linux-gnu-gcc", "-O2 -fPIC -pie -fuse-ld=gold -Wl,--emit-relocs",
+		fixture.Path("reloc/src/linked.c"), fixture.Path("reloc/src/other.c")))
 	misplaced := 0
 	for r := range p.Relocations().For(p.ELF.Section(".text"))[0].All() {
 		if p.Relocations().Verify(r).Outcome > reloc.Rewritten {

@@ -85,8 +85,9 @@ func x86Lead(before []byte, r *Relocation) int64 {
 	return size + x86Immediate(window)
 }
 
-// x86Immediate takes bytes for a prefix only if they make an instruction that exists: they may be the end of the one before.
-// A RIP-relative operand has no index or base register to extend, and all of VEX's map 3 has a mandatory prefix.
+// x86Immediate returns the size of the immediate. The bytes before the opcode may be a prefix, or the end of the instruction
+// before, so they count as a prefix only if the result is an instruction that exists. A RIP-relative operand has no index or
+// base register to extend, and all of VEX's map 3 has a mandatory prefix.
 func x86Immediate(window [6]byte) int64 {
 	opcode, extension := window[4], window[5]>>3&7
 	opcodeMap := 0
@@ -114,7 +115,8 @@ func x86Immediate(window [6]byte) int64 {
 		switch {
 		case opcode == 0x81, opcode == 0xc7, opcode == 0x69, opcode == 0xf7 && extension < 2:
 			return full
-		case opcode == 0x80, opcode == 0x83, opcode == 0xc0, opcode == 0xc1, opcode == 0xc6, opcode == 0x6b, opcode == 0xf6 && extension < 2:
+		case opcode == 0x80, opcode == 0x83, opcode == 0xc0, opcode == 0xc1, opcode == 0xc6, opcode == 0x6b,
+			opcode == 0xf6 && extension < 2:
 			return 1
 		}
 	case 1:

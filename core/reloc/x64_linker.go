@@ -8,8 +8,8 @@ import (
 )
 
 // The TLS block ends at the thread pointer.
-func x64Linker() *linkerHabits {
-	return &linkerHabits{
+func x64Linker() *linkerBehaviour {
+	return &linkerBehaviour{
 		gotSections:   []string{".got.plt", ".got"},
 		threadPointer: func(tls *elf.Segment, _ uint64) uint64 { return elf.AlignUp(tls.Addr+tls.MemorySize, tls.Align) },
 		stubAlign:     8,
@@ -40,7 +40,7 @@ func x64FollowStub(s *Set, addr uint64) (stubExit, bool) {
 
 // x64Relaxation knows the rewrites of the psABI's chapters on linker optimisation and TLS.
 func x64Relaxation(v *site) string {
-	if v.Type.Operand == BlockOffset && v.finds(threadOffset, v.Type.Field, 0, v.Addend) {
+	if v.Type.Operand == BlockOffset && v.matches(threadOffset, v.Type.Field, 0, v.Addend) {
 		return toLocalExec
 	}
 	if v.followsTLSAccess() {
@@ -56,17 +56,18 @@ func x64Relaxation(v *site) string {
 	switch v.Type.Operand {
 	case AddressSlot:
 		switch {
-		case opcode == 0x8d && ripRelative && v.finds(call, signed32, 0, v.Addend):
+		case opcode == 0x8d && ripRelative && v.matches(call, signed32, 0, v.Addend):
 			return "the load from the GOT became lea"
-		case (modRM == 0xe8 || modRM == 0xe9) && v.finds(call, signed32, 0, v.Addend), opcode == 0xe9 && v.finds(call, signed32, -1, v.Addend):
+		case (modRM == 0xe8 || modRM == 0xe9) && v.matches(call, signed32, 0, v.Addend),
+			opcode == 0xe9 && v.matches(call, signed32, -1, v.Addend):
 			return "the branch through the GOT became a direct one"
-		case modRM >= 0xc0 && v.finds(of(Procedure, Absolute), word32, 0, immediate):
+		case modRM >= 0xc0 && v.matches(of(Procedure, Absolute), word32, 0, immediate):
 			return "the load from the GOT became an immediate"
 		}
 	case ThreadOffsetSlot, DescriptorSlot:
-		if !ripRelative && v.finds(threadOffset, signed32, 0, immediate) {
+		if !ripRelative && v.matches(threadOffset, signed32, 0, immediate) {
 			return toLocalExec
-		} else if opcode == 0x8b && v.finds(of(ThreadOffsetSlot, FromPlace), signed32, 0, v.Addend) {
+		} else if opcode == 0x8b && v.matches(of(ThreadOffsetSlot, FromPlace), signed32, 0, v.Addend) {
 			return toInitialExec
 		}
 	case IndexSlot, ModuleSlot:
@@ -93,9 +94,9 @@ func x64DynamicTLS(v *site, immediate int64) string {
 	}
 	// A three-byte lea or add follows the load, and then its field.
 	field := start + load + len(absoluteZero) + 3
-	if v.finds(threadOffset, signed32, field, immediate) {
+	if v.matches(threadOffset, signed32, field, immediate) {
 		return toLocalExec
-	} else if v.finds(of(ThreadOffsetSlot, FromPlace), signed32, field, v.Addend) {
+	} else if v.matches(of(ThreadOffsetSlot, FromPlace), signed32, field, v.Addend) {
 		return toInitialExec
 	}
 	return ""

@@ -113,9 +113,11 @@ func CFGAsSVG(out Output, c *view.CFG) {
 		heading = fmt.Appendf(heading, `<text class="title" x="%d" y="%d">%s</text>`+"\n", left, (2*i+3)*m.LineHeight/2, xmlText(line))
 		width = max(width, 2*left+len(Text(line))*m.CharWidth)
 	}
-	b := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" font-family="monospace" font-size="%[3]d" fill="#1f2328">
+	b := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" `+
+		`font-family="monospace" font-size="%[3]d" fill="#1f2328">
 <title>%[4]s</title>
-<style>text{white-space:pre}.title{font-weight:bold}.exit{font-style:italic;fill:#59636e}.back{stroke-width:3}rect{vector-effect:non-scaling-stroke}</style>
+<style>text{white-space:pre}.title{font-weight:bold}.exit{font-style:italic;fill:#59636e}`+
+		`.back{stroke-width:3}rect{vector-effect:non-scaling-stroke}</style>
 <rect width="100%%" height="100%%" fill="#fff"/>
 `, max(width, c.Width), top+c.Height, m.FontSize, xmlText(c.Function))
 	b = fmt.Appendf(append(append(b, heading...), key...), `<g transform="translate(0 %d)">`+"\n", top)
@@ -141,7 +143,8 @@ func svgKey(c *view.CFG, x, y int) (b []byte, right int) {
 	const sample, gap = 24, 6
 	for i, s := range strokes {
 		if slices.ContainsFunc(c.Edges, func(e view.CFGEdge) bool { return strokeOf(&e) == i }) {
-			b = fmt.Appendf(b, `<path d="M%d %dh%d" %s/><text x="%d" y="%d">%s</text>`+"\n", x, y-c.Metrics.FontSize/3, sample, s.svg(), x+sample+gap, y, s.name)
+			b = fmt.Appendf(b, `<path d="M%d %dh%d" %s/><text x="%d" y="%d">%s</text>`+"\n", x, y-c.Metrics.FontSize/3, sample, s.svg(),
+				x+sample+gap, y, s.name)
 			x += 2*sample + len(s.name)*c.Metrics.CharWidth
 		}
 	}
@@ -215,7 +218,8 @@ func CFGAsDOT(out Output, c *view.CFG) {
 		if block.Exit != "" {
 			lines = append(lines, block.Exit)
 		}
-		b = fmt.Appendf(b, "  b%d [label=%s fillcolor=%q pos=\"%d,%d\"]\n", i, dotLabel(lines...), fillOf(block), block.X+block.Width/2, c.Height-block.Y-block.Height/2)
+		b = fmt.Appendf(b, "  b%d [label=%s fillcolor=%q pos=\"%d,%d\"]\n", i, dotLabel(lines...), fillOf(block), block.X+block.Width/2,
+			c.Height-block.Y-block.Height/2)
 	}
 	for i := range c.Edges {
 		e := &c.Edges[i]

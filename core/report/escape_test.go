@@ -18,7 +18,8 @@ func TestTextStaysText(t *testing.T) {
 		plain := rapid.StringMatching(`[ -~]{0,20}`)
 		text := plain.Draw(t, "before") + string([]byte{rapid.Byte().Draw(t, "byte")}) + plain.Draw(t, "after")
 		got := Text(text)
-		if !utf8.ValidString(got) || strings.ContainsFunc(got, unicode.IsControl) || (got == text) == strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		if !utf8.ValidString(got) || strings.ContainsFunc(got, unicode.IsControl) ||
+			(got == text) == strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
 			t.Fatalf("%q became %q", text, got)
 		}
 	})

@@ -25,7 +25,8 @@ func RelocationRows() Printer[view.Relocation] {
 			if addressWidth = 12; row.Address.Section != nil {
 				addressWidth = min(len(row.Address.Section.Label)+12, 48)
 			}
-			b = Appendf(b, "%s (%s, %s):\n%-*s%-26s%-28sSymbol+addend -> target\n", table, string(row.Kind), string(row.Format), addressWidth, "Address", "Type", "Place")
+			b = Appendf(b, "%s (%s, %s):\n%-*s%-26s%-28sSymbol+addend -> target\n", table, string(row.Kind), string(row.Format),
+				addressWidth, "Address", "Type", "Place")
 		}
 		b = Pad(AppendAddress(b, row.Address), len(b), addressWidth)
 		b = Pad(append(b, row.Type...), len(b), 26)

@@ -15,7 +15,8 @@ func TestRelocationsInJSONAreTheLibrarys(t *testing.T) {
 	if fields := reflect.TypeFor[view.Relocation]().NumField(); fields != 15 {
 		t.Errorf("a relocation has %d fields: write the new one in relocationJSON, and draw it here", fields)
 	}
-	name := rapid.OneOf(rapid.String(), rapid.StringMatching(`[a-z_]{0,20}[ -~]?[a-z]{0,9}`), rapid.Map(rapid.SliceOf(rapid.Byte()), func(b []byte) string { return string(b) }))
+	name := rapid.OneOf(rapid.String(), rapid.StringMatching(`[a-z_]{0,20}[ -~]?[a-z]{0,9}`),
+		rapid.Map(rapid.SliceOf(rapid.Byte()), func(b []byte) string { return string(b) }))
 	location := func(r *rapid.T) elf.Location {
 		return elf.Location{Name: name.Draw(r, "name"), Offset: rapid.Int64().Draw(r, "offset")}
 	}
@@ -30,9 +31,11 @@ func TestRelocationsInJSONAreTheLibrarys(t *testing.T) {
 		printRow := relocationJSON()
 		for range 20 {
 			row := view.Relocation{
-				Table: name.Draw(r, "table"), Format: reloc.RELA, Kind: reloc.Kept, Index: rapid.Int().Draw(r, "index"), Type: "R_X86_64_64",
+				Table: name.Draw(r, "table"), Format: reloc.RELA, Kind: reloc.Kept, Index: rapid.Int().Draw(r, "index"),
+				Type:   "R_X86_64_64",
 				Offset: view.Hex(rapid.Uint64().Draw(r, "offset")), Address: address.Draw(r, "address"), Place: location(r),
-				Symbol: name.Draw(r, "symbol"), Version: name.Draw(r, "version"), Addend: (*view.SignedHex)(rapid.Ptr(rapid.Int64(), true).Draw(r, "addend")),
+				Symbol: name.Draw(r, "symbol"), Version: name.Draw(r, "version"),
+				Addend: (*view.SignedHex)(rapid.Ptr(rapid.Int64(), true).Draw(r, "addend")),
 				Target: location(r), TargetAddress: rapid.Ptr(address, true).Draw(r, "target"),
 			}
 			if rapid.Bool().Draw(r, "names its target") {

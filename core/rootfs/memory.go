@@ -25,7 +25,8 @@ type File struct {
 // ErrNotKept is the error for reading a file that an archive lists, but that is neither an ELF file nor a loader's configuration.
 var ErrNotKept = errors.New("it is not an ELF file")
 
-// OfFiles returns the root that holds some files. Directories are implied. Of two files at one path the later stays, as when they are extracted.
+// OfFiles returns the root that holds some files. Directories are implied.
+// Of two files at one path the later stays, as when they are extracted.
 func OfFiles(name string, files []File) *FS {
 	top := &entry{name: ".", children: map[string]*entry{}}
 	for _, file := range files {

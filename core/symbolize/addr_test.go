@@ -36,7 +36,8 @@ func TestEachSectionOfAnObjectHasItsOwnFunctions(t *testing.T) {
 	for _, tool := range []string{"gcc", "clang-22", "powerpc64le-linux-gnu-gcc", "riscv64-linux-gnu-gcc"} {
 		p := specimen.Open(t, fixture.Make(t, tool, "-c -g -O1 -ffunction-sections", fixture.Path("cases/src/three.c")))
 		for _, name := range []string{"first", "second", "third"} {
-			if a := answers(t, p, ".text."+name+"+0")[0]; a.Symbol != name || a.Frames[len(a.Frames)-1].Function != name || a.Frames[0].Line == 0 {
+			if a := answers(t, p, ".text."+name+"+0")[0]; a.Symbol != name || a.Frames[len(a.Frames)-1].Function != name ||
+				a.Frames[0].Line == 0 {
 				t.Errorf("%s, %s: %+v", tool, name, a)
 			}
 		}
@@ -49,7 +50,8 @@ func TestEachSectionOfAnObjectHasItsOwnFunctions(t *testing.T) {
 func TestObjectsWithAndWithoutRelocations(t *testing.T) {
 	for _, name := range slices.Concat(fixture.Glob(t, "cases/bpf/*plain*.o"), fixture.Glob(t, "cases/bpf/*symrel.o")) {
 		got := answers(t, specimen.Open(t, name), "1f", "20")
-		if got[0].Frames[0].Function != "weigh" || got[1].Frames[0].Function != "classify" || got[1].Frames[0].Line <= got[0].Frames[0].Line {
+		if got[0].Frames[0].Function != "weigh" || got[1].Frames[0].Function != "classify" ||
+			got[1].Frames[0].Line <= got[0].Frames[0].Line {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}
@@ -57,12 +59,14 @@ func TestObjectsWithAndWithoutRelocations(t *testing.T) {
 
 func TestAddressesAsPeopleTypeThem(t *testing.T) {
 	p := specimen.Open(t, "cases/riscv/clang-dwarf5.o")
-	for _, a := range answers(t, p, "28", "0X28", "0x0028\r", " .text+28", "third+0xc", "third+0xc/0x38", "[<0000000000000028>]", "\ufeff28") {
+	for _, a := range answers(t, p, "28", "0X28", "0x0028\r", " .text+28", "third+0xc", "third+0xc/0x38", "[<0000000000000028>]",
+		"\ufeff28") {
 		if got := brief(a); got != "third+0xc third:18" {
 			t.Errorf("%q: %s", a.Query, got)
 		}
 	}
-	for query, want := range map[string]string{"nowhere+4": `"nowhere" is not`, ".text+1000": "past the end", "": "is not", "0x1ffffffffffffffff": "is not"} {
+	for query, want := range map[string]string{"nowhere+4": `"nowhere" is not`, ".text+1000": "past the end", "": "is not",
+		"0x1ffffffffffffffff": "is not"} {
 		if got := answers(t, p, query)[0].Error; !strings.Contains(got, want) {
 			t.Errorf("%q: got %q, want %s", query, got, want)
 		}
@@ -72,7 +76,8 @@ func TestAddressesAsPeopleTypeThem(t *testing.T) {
 func TestNamesWithAndWithoutDWARF(t *testing.T) {
 	for flags, want := range map[string]string{"-g": "local(int) local(int):12", "-g0": "local(int) local(int):0"} {
 		p := specimen.Open(t, fixture.Make(t, "g++", flags, fixture.Path("addr/inlined.cc")))
-		reply, err := view.Addr(p, &view.AddrRequest{Addresses: []string{"_ZL5locali", "sink+1", "0xffffff"}, Naming: view.Naming{Demangle: true}})
+		reply, err := view.Addr(p, &view.AddrRequest{Addresses: []string{"_ZL5locali", "sink+1", "0xffffff"},
+			Naming: view.Naming{Demangle: true}})
 		if err != nil || brief(reply.Rows[0]) != want || brief(reply.Rows[1]) != "sink+0x1" || reply.Rows[2].Section != "" {
 			t.Errorf("%s: %+v, %v", flags, reply, err)
 		}

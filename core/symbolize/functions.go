@@ -53,7 +53,7 @@ func (u *unit) readFunctions() *functions {
 		f.damage = cmp.Or(f.damage, err)
 	}
 	u.File.Budget.Need("a unit's functions", uint64(len(f.nodes))*nodeFootprint)
-	f.spans, f.damage = c.settle(), cmp.Or(f.damage, w.Err())
+	f.spans, f.damage = c.resolve(), cmp.Or(f.damage, w.Err())
 	return f
 }
 

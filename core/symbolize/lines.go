@@ -65,7 +65,7 @@ func (u *unit) readLines() *lines {
 		marks = marks[len(marks):]
 	}
 	u.File.Budget.Need("a line table", uint64(total)*uint64(unsafe.Sizeof(mark{})))
-	l.spans, l.damage = c.settle(), rows.Err()
+	l.spans, l.damage = c.resolve(), rows.Err()
 	return l
 }
 

@@ -13,11 +13,13 @@ import (
 
 func TestTheKernelsSizeChoosesAmongFunctionsOfOneName(t *testing.T) {
 	static := func(size int) string {
-		return fixture.Assemble(t, "x86_64", fmt.Sprintf(".balign 16; .type show,@function; show: .fill %d,1,0xc3; .size show,.-show", size))
+		return fixture.Assemble(t, "x86_64",
+			fmt.Sprintf(".balign 16; .type show,@function; show: .fill %d,1,0xc3; .size show,.-show", size))
 	}
 	p := specimen.Open(t, fixture.Link(t, static(0x54), static(0x14), static(0x34), "-shared", "-Ttext=0x10000"))
 	for query, want := range map[string]uint64{
-		"show+0x2/0x20": 0x10002, "show+0x2/0x14": 0x10002, "show+0x2/0x40": 0x10022, "show+0x2/0x40 [ext4]": 0x10022, "show+0x2/0x60": 0x10062,
+		"show+0x2/0x20": 0x10002, "show+0x2/0x14": 0x10002, "show+0x2/0x40": 0x10022, "show+0x2/0x40 [ext4]": 0x10022,
+		"show+0x2/0x60": 0x10062,
 	} {
 		if a := answers(t, p, query)[0]; a.Error != "" || a.Address.Value != want {
 			t.Errorf("%s: got %v %s, want %#x", query, a.Address, a.Error, want)
@@ -35,7 +37,8 @@ func TestFoldedFunctionsAreAllNamed(t *testing.T) {
 	object := fixture.Make(t, "clang-22", "-c -g -O1 -fPIC -fvisibility=protected -ffunction-sections", source)
 	for folding, want := range map[string][]string{"--icf=all": {"first", "second"}, "--icf=none": {"second"}} {
 		got := answers(t, specimen.Open(t, fixture.Link(t, object, "-shared", folding)), "second+0", "_ZN1SC2Ev+0")
-		if names := slices.Sorted(slices.Values(append(got[0].Others, got[0].Symbol))); !slices.Equal(names, want) || got[1].OtherCount != 0 {
+		if names := slices.Sorted(slices.Values(append(got[0].Others, got[0].Symbol))); !slices.Equal(names, want) ||
+			got[1].OtherCount != 0 {
 			t.Errorf("%s: %+v", folding, got)
 		}
 	}

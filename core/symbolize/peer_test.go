@@ -85,7 +85,8 @@ func agree(p *program.Program, ours *view.AddressInfo, theirs []peerFrame) bool 
 	}
 	for i, f := range ours.Frames {
 		want := theirs[i]
-		if !f.Inlined && want.FunctionName != f.Function && len(p.DWARF().Holder.SymbolsNamed(strings.Split(want.FunctionName, "@")[0])) > 0 {
+		if !f.Inlined && want.FunctionName != f.Function &&
+			len(p.DWARF().Holder.SymbolsNamed(strings.Split(want.FunctionName, "@")[0])) > 0 {
 			want.FunctionName = f.Function
 		}
 		if (peerFrame{f.Function, f.File, f.Line, f.Column, f.Discriminator}) != want {
@@ -103,7 +104,8 @@ func TestAgreesWithLLVMOnInstalledFiles(t *testing.T) {
 
 func TestAgreesWithLLVMOnEachProducer(t *testing.T) {
 	for _, command := range []string{
-		"g++ -g", "g++ -gdwarf-2", "g++ -g -flto", "g++ -g -gsplit-dwarf", "g++ -gdwarf-4 -gsplit-dwarf", "g++ -g -gdwarf64 -gz", "aarch64-linux-gnu-g++ -g",
+		"g++ -g", "g++ -gdwarf-2", "g++ -g -flto", "g++ -g -gsplit-dwarf", "g++ -gdwarf-4 -gsplit-dwarf", "g++ -g -gdwarf64 -gz",
+		"aarch64-linux-gnu-g++ -g",
 		"clang++-22 -g", "clang++-22 -gdwarf-4 -fuse-ld=lld", "clang++-22 -g -fbasic-block-sections=all", "clang++-22 -gline-tables-only",
 	} {
 		t.Run(command, func(t *testing.T) {

@@ -59,8 +59,8 @@ func (s *spans) begin(start uint64, owner int32) {
 	}
 }
 
-// settle gives each address to the greatest owner that claims it. It uses c up.
-func (c *claims) settle() (s spans) {
+// resolve gives each address to the owner with the highest number that claims it. c cannot be used afterwards.
+func (c *claims) resolve() (s spans) {
 	order := make([]uint32, len(c.lows))
 	for i := range order {
 		order[i] = uint32(i)

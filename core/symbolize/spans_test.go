@@ -19,7 +19,7 @@ func TestTheGreatestOwnerWins(t *testing.T) {
 				want[address] = owner
 			}
 		}
-		s := c.settle()
+		s := c.resolve()
 		for address, owner := range want {
 			if got, ok := s.find(uint64(address)); ok != (owner != 0) || ok && got != owner {
 				t.Fatalf("at %d: got %d, %v; want %d", address, got, ok, owner)

@@ -51,7 +51,7 @@ func New(file *dwarf.File, sizeAtZero uint64, env work.Env) *Index {
 		x.damage = damage[0]
 	}
 	ranges := make([][]dwarf.Range, len(all))
-	sets, _ := file.Aranges() // a unit whose set is damaged is asked itself
+	sets, _ := file.Aranges() // a unit whose set is damaged gives its own ranges below
 	for _, set := range sets {
 		if u := file.UnitAt(dwarf.Info, set.Unit); u != nil && u.Offset == set.Unit {
 			ranges[u.Index] = append(ranges[u.Index], set.Ranges...)
@@ -71,7 +71,7 @@ func New(file *dwarf.File, sizeAtZero uint64, env work.Env) *Index {
 		c.add(len(all)-1-i, ranges[i]...)
 		x.damage = cmp.Or(x.damage, damage[i])
 	}
-	x.spans = c.settle()
+	x.spans = c.resolve()
 	return x
 }
 

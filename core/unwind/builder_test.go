@@ -74,7 +74,8 @@ func spellRows(f *FDE) (string, error) {
 func spellRule(r Rule) string {
 	return [...]string{
 		Unspecified: "none", Undefined: "undefined", SameValue: "same",
-		AtOffset: fmt.Sprintf("[%d]", r.Offset), IsOffset: fmt.Sprintf("cfa%+d", r.Offset), InRegister: fmt.Sprintf("r%d%+d", r.From, r.Offset),
+		AtOffset: fmt.Sprintf("[%d]", r.Offset), IsOffset: fmt.Sprintf("cfa%+d", r.Offset),
+		InRegister:   fmt.Sprintf("r%d%+d", r.From, r.Offset),
 		AtExpression: fmt.Sprintf("[%x]", r.Expression), IsExpression: fmt.Sprintf("(%x)", r.Expression),
 	}[r.Kind]
 }

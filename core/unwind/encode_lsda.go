@@ -18,7 +18,7 @@ type Handlers struct {
 	typeEncoding Encoding
 	actions      []byte
 	specs        []byte
-	// chains leads from a record's filter and its successor to its action.
+	// chains maps a record's filter and next action to the number of that record, so that equal chains are written once.
 	chains map[[2]int64]uint64
 }
 

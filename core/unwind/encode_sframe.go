@@ -12,7 +12,8 @@ import (
 func (f *SFrame) Add(fde *FDE) {
 	class := sizeClass(int64(fde.End-fde.Start) / 2) // starts are unsigned
 	version, old := f.header[sframeVersion], f.rows
-	added := sframeFunction{start: fde.Start, size: uint32(fde.End - fde.Start), firstRow: uint32(len(old)), attributes: make([]byte, sframeAttributes[version])}
+	added := sframeFunction{start: fde.Start, size: uint32(fde.End - fde.Start), firstRow: uint32(len(old)),
+		attributes: make([]byte, sframeAttributes[version])}
 	if added.attributes[0] = class; fde.CIE.KeyB {
 		added.attributes[0] |= sframeKeyB
 	}

@@ -48,7 +48,8 @@ func TestARMInstructions(t *testing.T) {
 func TestARMRowsAgreeWithDWARF(t *testing.T) {
 	for _, flags := range []string{"-O0", "-O2 -mthumb"} {
 		flags += " -g -w -std=c++14 -shared -fPIC -nostdlib -fuse-ld=lld --target=armv7-linux-gnueabihf"
-		p, full, compared := specimen.Open(t, fixture.Make(t, "clang++-22", flags, fixture.Path("unwind/handlers.cc"))), map[string][]string{}, 0
+		p, full, compared := specimen.Open(t, fixture.Make(t, "clang++-22", flags, fixture.Path("unwind/handlers.cc"))),
+			map[string][]string{}, 0
 		listing.Each(t, view.Unwind, p, view.UnwindRequest{}, func(f *view.FDE) {
 			for _, row := range f.Rows {
 				if rules := fmt.Sprint(row.CFA, row.Registers); f.Table == ".debug_frame" {

@@ -10,7 +10,8 @@ import (
 // MaxActions bounds one call site's chain of actions, and one list of allowed types.
 const MaxActions = 4096
 
-// entryCost is the meter's charge for a call site, an action or a type. Many FDEs can name one long table, and many call sites one long chain.
+// entryCost is the meter's charge for a call site, an action or a type.
+// Many FDEs can name one long table, and many call sites one long chain.
 const entryCost = 32
 
 // CallSite is a range of code, and where an exception thrown in it goes.
@@ -54,7 +55,8 @@ func (l *LSDA) Read(f *FDE) error {
 	t := f.Table()
 	s, ok := t.Target.SectionAt(f.LSDA)
 	if !ok {
-		return &cursor.Error{Section: t.Name, Offset: f.Offset, Reason: fmt.Sprintf("the FDE's LSDA, at %#x, is outside the file's loaded bytes", f.LSDA)}
+		return &cursor.Error{Section: t.Name, Offset: f.Offset,
+			Reason: fmt.Sprintf("the FDE's LSDA, at %#x, is outside the file's loaded bytes", f.LSDA)}
 	}
 	l.table, l.section = t, t.Target.decoder(s)
 	l.section.function = f.Start

@@ -45,7 +45,8 @@ func asReadelf(machine *unwind.Machine, row *unwind.Row) []string {
 }
 
 func TestRowsAgreeWithReadelf(t *testing.T) {
-	for _, path := range specimen.PeerFiles("/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/aarch64-linux-gnu/lib/libstdc++.so.6", "/usr/riscv64-linux-gnu/lib/libc.so.6") {
+	for _, path := range specimen.PeerFiles("/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/aarch64-linux-gnu/lib/libstdc++.so.6",
+		"/usr/riscv64-linux-gnu/lib/libc.so.6") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			table := specimen.OpenWithCompanions(t, fixture.Installed(t, path)).Frames().Tables[0]
 			var rows unwind.Rows
@@ -93,7 +94,8 @@ func TestRangesInObjectsKeepTheirSections(t *testing.T) {
 		for i, function := range []string{"first", "second", "third"} {
 			want = append(want, fmt.Sprintf(".text.%s+%#x .text.%[1]s+%#[3]x", function, ranges[i][0], ranges[i][1]))
 		}
-		listing.Each(t, view.Unwind, specimen.Open(t, "cases/pcrel/"+name), view.UnwindRequest{}, func(f *view.FDE) { got = append(got, fmt.Sprint(f.Start, f.End)) })
+		listing.Each(t, view.Unwind, specimen.Open(t, "cases/pcrel/"+name), view.UnwindRequest{},
+			func(f *view.FDE) { got = append(got, fmt.Sprint(f.Start, f.End)) })
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
@@ -109,7 +111,8 @@ func TestRangesFromRelocationPairsAndBareOffsets(t *testing.T) {
 	} {
 		for _, name := range fixture.Glob(t, pattern) {
 			got := ""
-			listing.Each(t, view.Unwind, specimen.Open(t, name), view.UnwindRequest{}, func(f *view.FDE) { got += fmt.Sprint(f.Start, f.End) + ";" })
+			listing.Each(t, view.Unwind, specimen.Open(t, name), view.UnwindRequest{},
+				func(f *view.FDE) { got += fmt.Sprint(f.Start, f.End) + ";" })
 			if got != want {
 				t.Errorf("%s: got %s, want %s", name, got, want)
 			}
@@ -153,7 +156,8 @@ func TestHandlersAreNamedInEveryKindOfFile(t *testing.T) {
 				var got []string
 				listing.Each(t, view.Unwind, p, view.UnwindRequest{Function: function}, func(f *view.FDE) {
 					// An entry of the PLT has a name only on the machines that have a decoder.
-					if f.Exceptions == nil || f.Personality != "__gxx_personality_v0" && !strings.Contains(flags, "thumb") || len(f.Problems) > 0 {
+					if f.Exceptions == nil || f.Personality != "__gxx_personality_v0" && !strings.Contains(flags, "thumb") ||
+						len(f.Problems) > 0 {
 						t.Fatalf("%+v", f)
 					}
 					for _, site := range f.Exceptions.CallSites {
@@ -169,7 +173,8 @@ func TestHandlersAreNamedInEveryKindOfFile(t *testing.T) {
 }
 
 func BenchmarkRows(b *testing.B) {
-	table := specimen.OpenWithCompanions(b, fixture.Installed(b, specimen.PeerFiles("/usr/lib/x86_64-linux-gnu/libc.so.6")[0])).Frames().Tables[0]
+	table := specimen.OpenWithCompanions(b,
+		fixture.Installed(b, specimen.PeerFiles("/usr/lib/x86_64-linux-gnu/libc.so.6")[0])).Frames().Tables[0]
 	b.SetBytes(int64(len(table.Data)))
 	var rows unwind.Rows
 	for b.Loop() {

@@ -39,7 +39,8 @@ func TestRows(t *testing.T) {
 			"0-4 (50) 16=[-8]; 4-10 r6+24 16=[-8]",
 		},
 		"empty advances make no rows, and long ones are cut": {
-			AMD64(), []byte{opAdvanceLoc, opDefCFASF, 6, 0x7e, opSetLoc, 2, 0x10, 0, 0, opDefCFAOffset, 1, opAdvanceLoc2, 0, 1, opDefCFAOffset, 2},
+			AMD64(), []byte{opAdvanceLoc, opDefCFASF, 6, 0x7e, opSetLoc, 2, 0x10, 0, 0, opDefCFAOffset, 1, opAdvanceLoc2, 0, 1,
+				opDefCFAOffset, 2},
 			"0-2 r6+16 16=[-8]; 2-10 r6+1 16=[-8]",
 		},
 		"signing toggles and is remembered": {
@@ -47,7 +48,8 @@ func TestRows(t *testing.T) {
 			"0-4 r7+8 16=[-8] signing=1; 4-8 r7+8 16=[-8]; 8-c r7+8 16=[-8] signing=1; c-10 r7+8 16=[-8]",
 		},
 		"signing by rule": {
-			AArch64(), []byte{opValExpression, raSignState, 1, 0x31, step, opValExpression, raSignState, 1, 0x30, opNegateRAStateWithPC, step, opRegister, raSignState, 1},
+			AArch64(), []byte{opValExpression, raSignState, 1, 0x31, step, opValExpression, raSignState, 1, 0x30, opNegateRAStateWithPC,
+				step, opRegister, raSignState, 1},
 			"0-4 r7+8 16=[-8] signing=1; 4-8 r7+8 16=[-8] signing=3; 8-10 r7+8 16=[-8] 34=r1+0 signing=4",
 		},
 	} {

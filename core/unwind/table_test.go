@@ -14,11 +14,13 @@ import (
 )
 
 func TestFindSkipsDeadAndEmptyEntries(t *testing.T) {
-	table := new(frames).addCIE("BS").addFDE(0x1020, 0x10, 0).addFDE(0, 0x2000, 0).addFDE(0x1000, 0x10, 0).addFDE(0x1004, 0, 0).read(AArch64())
+	table := new(frames).addCIE("BS").addFDE(0x1020, 0x10, 0).addFDE(0, 0x2000, 0).addFDE(0x1000, 0x10, 0).addFDE(0x1004, 0,
+		0).read(AArch64())
 	if c := table.CIEs[0]; !c.KeyB || !c.Signal || !table.FDEs[1].Dead {
 		t.Errorf("%+v, %+v", c, table.FDEs[1])
 	}
-	for address, want := range map[uint64]*FDE{0xfff: nil, 0x1000: &table.FDEs[2], 0x100f: &table.FDEs[2], 0x1010: nil, 0x102f: &table.FDEs[0], 0x1030: nil} {
+	for address, want := range map[uint64]*FDE{0xfff: nil, 0x1000: &table.FDEs[2], 0x100f: &table.FDEs[2], 0x1010: nil,
+		0x102f: &table.FDEs[0], 0x1030: nil} {
 		if got := table.Find(address); got != want {
 			t.Errorf("Find(%#x) = %+v", address, got)
 		}
@@ -79,7 +81,8 @@ func TestLSDA(t *testing.T) {
 	if err := l.Read(&new(frames).addCIE("").addFDE(0x1000, 0x10, lsdaAddress).read(AMD64(), catcher...).FDEs[0]); err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff([]CallSite{{0x1000, 0x1004, 0x2008, 3}, {0x1004, 0x1008, 0, 0}, {0x1008, 0x100a, 0x2009, 5}}, l.CallSites); diff != "" {
+	if diff := cmp.Diff([]CallSite{{0x1000, 0x1004, 0x2008, 3}, {0x1004, 0x1008, 0, 0}, {0x1008, 0x100a, 0x2009, 5}},
+		l.CallSites); diff != "" {
 		t.Error(diff)
 	}
 	for _, c := range [][2]string{
@@ -108,7 +111,8 @@ func TestLoopingActions(t *testing.T) {
 func TestLimitOfActionsAndTypes(t *testing.T) {
 	for count, want := range map[int]string{MaxActions: "<nil>", MaxActions + 1: "the limit, 4096"} {
 		actions := append(slices.Repeat([]byte{0, 1}, count-1), 0, 0)
-		table := slices.Concat(binary.AppendUvarint([]byte{0xff, 3}, uint64(2+len(actions))), []byte{1, 0}, actions, slices.Repeat([]byte{1}, count), []byte{0})
+		table := slices.Concat(binary.AppendUvarint([]byte{0xff, 3}, uint64(2+len(actions))), []byte{1, 0}, actions,
+			slices.Repeat([]byte{1}, count), []byte{0})
 		var l LSDA
 		err := l.Read(&new(frames).addCIE("").addFDE(0x1000, 0x10, lsdaAddress).read(AMD64(), table...).FDEs[0])
 		_, chain := l.Filters(nil, 1)
@@ -136,7 +140,8 @@ func TestIndex(t *testing.T) {
 	data := []byte{1, 0x1b, 0x03, 0x3b, 0xfc, 0x0f, 0, 0, 2, 0, 0, 0, 0x00, 0x90, 0xff, 0xff, 0x13, 0x10, 0, 0}
 	target := testTarget(AMD64(), nil)
 	index, err := ReadIndex(Section{".eh_frame_hdr", data, 0x8000}, target)
-	if err == nil || !strings.Contains(err.Error(), "claims 2 entries, but has room for 1") || index.Count != 1 || index.Frames != framesAddress {
+	if err == nil || !strings.Contains(err.Error(), "claims 2 entries, but has room for 1") || index.Count != 1 ||
+		index.Frames != framesAddress {
 		t.Fatalf("%+v, %v", index, err)
 	}
 	if start, fde := index.Entry(0); start != 0x1000 || fde != framesAddress+0x13 {
@@ -166,8 +171,10 @@ func TestRegisterNames(t *testing.T) {
 
 // FuzzTables checks that whatever the bytes, rows tile their FDE and nothing panics.
 func FuzzTables(f *testing.F) {
-	f.Add(new(frames).addCIE("B", entryState...).addFDE(0x1000, 0x10, lsdaAddress, opRememberState, 0x44, opNegateRAState, 0x44, opRestoreState).data, catcher)
-	f.Add([]byte{0, 0x10, 0, 0, 0xb0, 0xb0, 0xa8, 0x80, 0, 0x10, 0, 0, 0xf4, 0x0f, 0, 0}, append([]byte{0, 1, 0, 0, 0xb0, 0x84, 0x97, 0}, catcher...))
+	f.Add(new(frames).addCIE("B", entryState...).addFDE(0x1000, 0x10, lsdaAddress, opRememberState, 0x44, opNegateRAState, 0x44,
+		opRestoreState).data, catcher)
+	f.Add([]byte{0, 0x10, 0, 0, 0xb0, 0xb0, 0xa8, 0x80, 0, 0x10, 0, 0, 0xf4, 0x0f, 0, 0},
+		append([]byte{0, 1, 0, 0, 0xb0, 0x84, 0x97, 0}, catcher...))
 	f.Add([]byte("\xe2\xde\x02\x01\x03\x00\xf8\x00\x01\x00\x00\x00\x01\x00\x00\x00\x03\x00\x00\x00\x00\x00\x00\x00\x14\x00\x00\x00"+
 		"\x10\x00\x00\x00\x20\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x00\x10\x00\x00\x00\x03\x08"), []byte(nil))
 	f.Fuzz(func(t *testing.T, data, other []byte) {
@@ -177,7 +184,8 @@ func FuzzTables(f *testing.F) {
 		index, _ := ReadIndex(Section{"index", other, lsdaAddress}, target)
 		err := work.Guard(func() error {
 			for _, table := range []*Table{
-				ReadEHFrame(s, target), ReadDebugFrame(s, target), ReadEHFrame(index.Trim(s, target), target), ReadARMIndex(s, target), TranslateSFrame(s, target, false),
+				ReadEHFrame(s, target), ReadDebugFrame(s, target), ReadEHFrame(index.Trim(s, target), target), ReadARMIndex(s, target),
+				TranslateSFrame(s, target, false),
 			} {
 				for i := range table.FDEs {
 					checkTiling(t, &table.FDEs[i])

@@ -18,7 +18,8 @@ func (t *translator) newCIE(returnRegister uint16) *CIE {
 	}
 }
 
-// keptCost is the meter's charge for a byte of instructions: many entries can share the rows that it comes from.
+// keptCost is the meter's charge for each byte of instructions that is written. Many entries can share the same rows, so the
+// output can be far larger than the input.
 const keptCost = 64
 
 // add gives an FDE the rows that have been set in the program.

@@ -81,7 +81,8 @@ type ChangedFunction struct {
 func (c comparison) describe(index int, naming Naming) ChangedFunction {
 	code, verdict := c.original.Code(), c.Functions[index]
 	f := &code.Functions[index]
-	return ChangedFunction{naming.Spell(code.Name(f)), elf.Address{Value: f.Entry()}, elf.Address{Value: verdict.Entry}, verdict.Status.String(), verdict.Reason}
+	return ChangedFunction{naming.Spell(code.Name(f)), elf.Address{Value: f.Entry()}, elf.Address{Value: verdict.Entry},
+		verdict.Status.String(), verdict.Reason}
 }
 
 // ChangedFunctions lists them in the original's order.
@@ -159,10 +160,13 @@ func FindCounterparts(p *program.Program, request *CounterpartsRequest) (_ *Coun
 	}
 	seen := map[BlockPair]bool{}
 	for _, s := range c.Map(f) {
-		reply.Spans = append(reply.Spans, SpanPair{elf.Address{Value: s.Old.Start}, elf.Address{Value: s.New.Start}, s.Old.Size(), s.New.Size()})
-		for i := before.InstructionAt(s.Old.Start); i >= 0 && i < len(before.Instructions) && s.Old.Contains(before.Instructions[i].Address); i++ {
+		reply.Spans = append(reply.Spans,
+			SpanPair{elf.Address{Value: s.Old.Start}, elf.Address{Value: s.New.Start}, s.Old.Size(), s.New.Size()})
+		first := before.InstructionAt(s.Old.Start)
+		for i := first; i >= 0 && i < len(before.Instructions) && s.Old.Contains(before.Instructions[i].Address); i++ {
 			old := before.Instructions[i].Address
-			if pair := (BlockPair{blockAt(before, old), blockAt(after, s.New.Start+old-s.Old.Start)}); pair.Old >= 0 && pair.New >= 0 && !seen[pair] {
+			pair := BlockPair{blockAt(before, old), blockAt(after, s.New.Start+old-s.Old.Start)}
+			if pair.Old >= 0 && pair.New >= 0 && !seen[pair] {
 				seen[pair], reply.Blocks = true, append(reply.Blocks, pair)
 			}
 		}

@@ -50,14 +50,15 @@ type lister struct {
 func newLister(p *program.Program, syntax isa.Syntax, naming Naming) *lister {
 	arch := p.Code().Arch
 	l := &lister{
-		program: p, code: p.Code(), spellers: spellersOf(p, arch.(isa.Printer), syntax), pages: disasm.NewPages(arch), run: make([]isa.Located, 64),
+		program: p, code: p.Code(), spellers: spellersOf(p, arch.(isa.Printer), syntax),
+		pages: disasm.NewPages(arch), run: make([]isa.Located, 64),
 		describer: newRelocDescriber(p, naming), naming: naming, demangled: map[string]string{},
 	}
 	l.appendTarget = l.writeTarget
 	return l
 }
 
-// spellersOf returns Spellers to pass on, since what one has learnt pays off only over many pieces of a list, or members of an archive.
+// spellersOf returns a pool of Spellers. The cache of one pays off only over many pieces of a list, or many members of an archive.
 func spellersOf(p *program.Program, printer isa.Printer, syntax isa.Syntax) *sync.Pool {
 	type dialect struct {
 		printer isa.Printer
@@ -143,7 +144,8 @@ func (l *lister) readRelocations(r flow.Range) {
 	file, relocations := l.code.File, l.program.Relocations()
 	r.End = max(r.End, r.Start+min(leastWindow, l.section.End()-r.Start))
 	l.window, l.buffer = r, l.buffer[:0]
-	if offset := r.Start - l.section.Addr; !l.brief || file.IsObject() { // a graph shows none, and indexing the kept ones would double its cost
+	// A graph shows no relocations, and indexing the kept ones would double its cost.
+	if offset := r.Start - l.section.Addr; !l.brief || file.IsObject() {
 		for relocation := range relocations.Between(l.section, offset, offset+r.Size()) {
 			l.buffer = append(l.buffer, *relocation)
 		}
@@ -167,7 +169,7 @@ func (l *lister) next(text []byte, at uint64, in isa.Instruction) *Instruction {
 			described := &row.Relocations[len(row.Relocations)-1]
 			l.describer.fill(described, r)
 			if r.Table.Kind == reloc.Static && !relocated && namesOperand(r, in, at) {
-				l.aimByRelocation(r, described, in, end)
+				l.setTargetByRelocation(r, described, in, end)
 				relocated = true
 			}
 		}
@@ -178,9 +180,9 @@ func (l *lister) next(text []byte, at uint64, in isa.Instruction) *Instruction {
 	case in.Use == isa.Page:
 		row.target, row.Target = l.code.File.Address(in.Target), &row.target
 	case in.Use != isa.NoField:
-		l.aim(in.Target)
+		l.setTarget(in.Target)
 	case completed != 0 && !l.code.File.IsObject():
-		l.aim(completed)
+		l.setTarget(completed)
 	}
 	l.text = l.speller.Append(l.text[:0], text, in, int64(in.Target-end), l.appendTarget)
 	if in.Use == isa.NoField && (row.Target != nil || l.name.Name != "") && (!relocated || l.brief) {
@@ -190,8 +192,8 @@ func (l *lister) next(text []byte, at uint64, in isa.Instruction) *Instruction {
 	return row
 }
 
-// namesOperand reports whether a relocation says what an instruction refers to. One that is known only by
-// name may mark a sequence, or point at the other half of a pair.
+// namesOperand reports whether a relocation says what an instruction refers to. A type whose formula we do not know may only
+// mark a sequence, or point at the other half of a pair.
 func namesOperand(r *reloc.Relocation, in isa.Instruction, at uint64) bool {
 	if in.Use == isa.NoField {
 		return r.Type.Operand != reloc.Marker && r.Type.Operand != reloc.Uncomputed
@@ -199,7 +201,7 @@ func namesOperand(r *reloc.Relocation, in isa.Instruction, at uint64) bool {
 	return r.Type.Operand != reloc.Marker && r.Addr() <= at+uint64(in.Position/8)
 }
 
-func (l *lister) aim(target uint64) {
+func (l *lister) setTarget(target uint64) {
 	l.row.target, l.row.Target = l.code.File.Address(target), &l.row.target
 	f, part := l.function, l.part
 	if part == nil || !part.Contains(target) {
@@ -224,8 +226,8 @@ func (l *lister) nameSlot(slot uint64) {
 	}
 }
 
-// aimByRelocation is for an object, whose fields mean nothing until they are relocated.
-func (l *lister) aimByRelocation(r *reloc.Relocation, described *Relocation, in isa.Instruction, end uint64) {
+// setTargetByRelocation finds the target of an instruction in an object, whose fields mean nothing until they are relocated.
+func (l *lister) setTargetByRelocation(r *reloc.Relocation, described *Relocation, in isa.Instruction, end uint64) {
 	var beyond int64 // an immediate may lie between the field and the end, from which x86 measures
 	if field := r.Type.Field; field != nil && field.Lead != 0 && in.Use != isa.NoField && in.Use != isa.Destination {
 		beyond = int64(end-r.Addr()) - int64(field.Lead)
@@ -234,7 +236,7 @@ func (l *lister) aimByRelocation(r *reloc.Relocation, described *Relocation, in 
 	isHere := described.TargetAddress != nil
 	isNamed := r.Symbol.IsFunction() && described.Target.Offset == 0 && !l.brief
 	if l.name = described.Target; isHere && !r.Type.Operand.IsSlot() && (beyond != 0 || in.Use == isa.Destination && !isNamed) {
-		l.aim(target + uint64(beyond))
+		l.setTarget(target + uint64(beyond))
 		return
 	}
 	if l.name.Offset += beyond; r.Type.Operand.IsSlot() {

@@ -170,7 +170,8 @@ func findUnitSection(d *program.Debug, label string) (*dwarf.File, dwarf.Section
 	colon := strings.LastIndexByte(label, ':')
 	fileName, sectionName := label[:max(colon, 0)], label[colon+1:]
 	for _, u := range d.AllUnits() {
-		if (u.File.Name == fileName || fileName != "" && strings.HasSuffix(u.File.Name, "/"+fileName)) && u.File.SectionName(u.Section) == sectionName {
+		isInFile := u.File.Name == fileName || fileName != "" && strings.HasSuffix(u.File.Name, "/"+fileName)
+		if isInFile && u.File.SectionName(u.Section) == sectionName {
 			return u.File, u.Section, nil
 		}
 	}

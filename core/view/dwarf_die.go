@@ -107,7 +107,8 @@ func (m *dieMaker) make(row int, w *dwarf.Walker) *DIE {
 		m.lines, _ = u.LineTable()
 	}
 	m.text, m.entries = m.text[:0], m.entries[:0]
-	m.row = DIE{ID: idOf(w.DIE), Row: row, Depth: w.Depth, Tag: w.Tag.String(), HasChildren: w.HasChildren, Attributes: m.row.Attributes[:0]}
+	m.row = DIE{ID: idOf(w.DIE), Row: row, Depth: w.Depth, Tag: w.Tag.String(), HasChildren: w.HasChildren,
+		Attributes: m.row.Attributes[:0]}
 	if w.Depth == 0 {
 		m.row.Header = &UnitHeader{u.Where(u.Offset), u.Type.String(), int(u.Version), int(u.OffsetSize), int(u.AddressSize),
 			uint64(u.End - u.Offset), Hex(u.AbbrevOffset), Hex(u.Info().DWOID)}
@@ -287,7 +288,8 @@ func (m *dieMaker) decodeList(u *dwarf.Unit, v dwarf.Value, a *DIEAttribute) err
 	for len(m.entries)-first < maxListEntries && list.Next() {
 		start = len(m.text)
 		m.text = m.printer.Append(m.text, list.Expression)
-		m.entries = append(m.entries, ListEntry{m.debug.Address(list.Low), m.debug.Address(list.High), cursor.Borrow(m.text[start:]), list.Dead, list.Default})
+		m.entries = append(m.entries,
+			ListEntry{m.debug.Address(list.Low), m.debug.Address(list.High), cursor.Borrow(m.text[start:]), list.Dead, list.Default})
 	}
 	if a.Entries = m.entries[first:]; list.Next() {
 		list.Close()

@@ -189,7 +189,8 @@ func (r *FunctionsRequest) sort(code *flow.Code, chosen []uint32) {
 }
 
 func describeFunction(code *flow.Code, f *flow.Function, naming Naming) Function {
-	row := Function{Name: naming.Spell(code.Name(f)), Address: code.File.Address(f.Entry()), Size: f.Size(), Origin: f.Parts[0].Origin.String()}
+	row := Function{Name: naming.Spell(code.Name(f)), Address: code.File.Address(f.Entry()), Size: f.Size(),
+		Origin: f.Parts[0].Origin.String()}
 	for _, alias := range code.Aliases(f) {
 		if alias = naming.Spell(alias); alias != row.Name { // a constructor's two symbols read alike
 			row.Aliases = append(row.Aliases, alias)
@@ -209,7 +210,8 @@ func summariseFlow(file *elf.File, g *flow.Graph) *FlowSummary {
 		}
 	}
 	for _, t := range g.Tables {
-		table := JumpTable{Address: file.Address(t.Address), Entries: len(t.Targets), EntrySize: t.EntrySize, Scale: 1 << t.Scale, SizedBy: t.SizedBy.String()}
+		table := JumpTable{Address: file.Address(t.Address), Entries: len(t.Targets), EntrySize: t.EntrySize, Scale: 1 << t.Scale,
+			SizedBy: t.SizedBy.String()}
 		if t.Base != 0 {
 			table.Base = new(file.Address(t.Base))
 		}

@@ -11,7 +11,7 @@ import (
 
 const maxHeat = 5
 
-// heatOf grades a count: 0 for none, maxHeat for the hottest, and one less for about each eighth.
+// heatOf grades a count: 0 for none, maxHeat for the hottest, and one less each time that the count is about eight times smaller.
 func heatOf(count, hottest uint64) int {
 	if count == 0 {
 		return 0

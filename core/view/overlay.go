@@ -103,7 +103,8 @@ func (c *CFG) overlayFrames(p *program.Program, g *flow.Graph, describe func(*Un
 					block.WholeLines, block.Marks = append(block.WholeLines, part), append(block.Marks, LineMark{true, signed, wrong})
 				}
 			}
-			block.WholeLines, block.Marks, previous = append(block.WholeLines, plain[line]), append(block.Marks, LineMark{false, signed, wrong}), remark
+			block.WholeLines, block.Marks = append(block.WholeLines, plain[line]), append(block.Marks, LineMark{false, signed, wrong})
+			previous = remark
 		}
 	}
 }

@@ -111,7 +111,8 @@ func (h *holderFinder) describe(r *reloc.Relocation) string {
 			if symbol.Type() == abi.STT_FUNC {
 				kind = "function"
 			}
-			return fmt.Sprintf("%s %s, %d bytes at %s in %s", kind, h.naming.Spell(table.Name(&symbol)), symbol.Size, f.Address(cover.Addr), s.Label)
+			return fmt.Sprintf("%s %s, %d bytes at %s in %s", kind, h.naming.Spell(table.Name(&symbol)), symbol.Size, f.Address(cover.Addr),
+				s.Label)
 		}
 	}
 	return "unnamed bytes of " + s.Label
@@ -126,7 +127,8 @@ func (h *holderFinder) instructionAt(addr uint64) (string, bool) {
 		h.function, h.instructions = f, h.instructions[:0]
 		listing := disasm.ListFunction(h.program.Code(), f)
 		newLister(h.program, isa.ATT, h.naming).each(listing, 0, listing.Rows, func(row *Instruction, at, _ uint64) {
-			h.instructions = append(h.instructions, heldInstruction{at, at + uint64(len(row.Bytes)), row.Address.String() + ": " + row.Text})
+			h.instructions = append(h.instructions,
+				heldInstruction{at, at + uint64(len(row.Bytes)), row.Address.String() + ": " + row.Text})
 		})
 		sort.Slice(h.instructions, func(i, j int) bool { return h.instructions[i].start < h.instructions[j].start })
 	}

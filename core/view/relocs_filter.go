@@ -138,7 +138,8 @@ func (filter RelocFilter) tests(p *program.Program) (tests []relocTest, err erro
 }
 
 func (g *region) isTargetOf(r *reloc.Relocation) bool {
-	if least, most, ok := r.TargetBounds(); ok && !slices.ContainsFunc(g.stretches, func(s stretch) bool { return s.start <= most && least < s.end }) {
+	if least, most, ok := r.TargetBounds(); ok &&
+		!slices.ContainsFunc(g.stretches, func(s stretch) bool { return s.start <= most && least < s.end }) {
 		return false
 	}
 	if addr, ok := r.Target(); ok {

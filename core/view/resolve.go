@@ -27,7 +27,8 @@ func Resolve(p *program.Program, _ *ResolveRequest) (_ *Resolved, err error) {
 	if copied.Applied == 0 {
 		reply.Notef("the object has no debug relocations to apply")
 	} else {
-		reply.Notef("applied %s; the copy is for reading, and linking it would give wrong debug information", finding.Count(copied.Applied, "debug relocation"))
+		reply.Notef("applied %s; the copy is for reading, and linking it would give wrong debug information",
+			finding.Count(copied.Applied, "debug relocation"))
 	}
 	return reply, nil
 }

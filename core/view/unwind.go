@@ -77,7 +77,8 @@ func Unwind(p *program.Program, request *UnwindRequest) (_ *List[FDE], err error
 	frames := p.Frames()
 	tables := slices.Concat(frames.Tables, p.OtherFrames().ARM, p.OtherFrames().SFrames)
 	if holder := p.DebugHolder(); holder != p && !slices.ContainsFunc(tables, func(t *unwind.Table) bool { return t.Debug }) {
-		tables = slices.Concat(tables, slices.DeleteFunc(slices.Clone(holder.Frames().Tables), func(t *unwind.Table) bool { return !t.Debug }))
+		tables = slices.Concat(tables,
+			slices.DeleteFunc(slices.Clone(holder.Frames().Tables), func(t *unwind.Table) bool { return !t.Debug }))
 	}
 	total, pick := allFDEs(tables)
 	if request.Function != "" && total > 0 {
@@ -167,7 +168,7 @@ type frameWriter struct {
 	pointed map[uint64]string
 }
 
-// newFrameWriter may return one that was passed on, whose spelt rules hold for any file of the same machine and encoding.
+// newFrameWriter takes a writer from a pool. Its cache of rules as text holds for any file of the same machine and encoding.
 func newFrameWriter(p *program.Program, request *UnwindRequest) *frameWriter {
 	type dialect struct {
 		machine abi.Machine
@@ -175,7 +176,8 @@ func newFrameWriter(p *program.Program, request *UnwindRequest) *frameWriter {
 	}
 	machine, encoding := p.Registers(), p.FrameEncoding()
 	pool := program.Pool(p, dialect{p.ELF.Machine, encoding}, func() *frameWriter {
-		return &frameWriter{machine: machine, printer: dwarf.Printer{Encoding: encoding, Register: machine.RegisterName}, pointed: map[uint64]string{}}
+		return &frameWriter{machine: machine, printer: dwarf.Printer{Encoding: encoding, Register: machine.RegisterName},
+			pointed: map[uint64]string{}}
 	})
 	w := pool.Get().(*frameWriter)
 	w.UnwindRequest, w.p, w.pool, w.names = request, p, pool, newNamer(p.ELF, request.Naming)

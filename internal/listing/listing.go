@@ -9,7 +9,8 @@ import (
 )
 
 // Each calls visit for each row of a view's answer, which must succeed. The view may reuse the row.
-func Each[Request, Row any](t testing.TB, answer func(*program.Program, *Request) (*view.List[Row], error), p *program.Program, request Request, visit func(*Row)) {
+func Each[Request, Row any](t testing.TB, answer func(*program.Program, *Request) (*view.List[Row], error), p *program.Program,
+	request Request, visit func(*Row)) {
 	t.Helper()
 	list, err := answer(p, &request)
 	if err != nil {

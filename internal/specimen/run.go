@@ -22,7 +22,8 @@ func Run(t testing.TB, path, preload string, args ...string) string {
 	f.Close()
 	var cmd *exec.Cmd
 	if f.Machine == abi.EM_AARCH64 {
-		cmd = fixture.Command(t, "qemu-aarch64", append([]string{"-cpu", "max,pauth-impdef=on", "-L", "/usr/aarch64-linux-gnu", "-E", "LD_PRELOAD=" + preload, path}, args...)...)
+		cmd = fixture.Command(t, "qemu-aarch64", append([]string{"-cpu", "max,pauth-impdef=on", "-L", "/usr/aarch64-linux-gnu", "-E",
+			"LD_PRELOAD=" + preload, path}, args...)...)
 	} else {
 		cmd = fixture.Command(t, path, args...)
 		cmd.Env = append(os.Environ(), "LD_PRELOAD="+preload)

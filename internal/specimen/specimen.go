@@ -98,7 +98,8 @@ func (p *Patient) SetEntry(section string, index int, field Field, value uint64)
 
 // SetTag replaces a dynamic entry.
 func (p *Patient) SetTag(old, tag abi.DynTag, value uint64) {
-	at := p.Section(".dynamic").Offset + 16*uint64(slices.IndexFunc(p.Dynamic().Entries, func(e elf.DynamicEntry) bool { return e.Tag == old }))
+	at := p.Section(".dynamic").Offset +
+		16*uint64(slices.IndexFunc(p.Dynamic().Entries, func(e elf.DynamicEntry) bool { return e.Tag == old }))
 	p.Set(at, Field{0, 8}, uint64(tag))
 	p.Set(at, Field{8, 8}, value)
 }

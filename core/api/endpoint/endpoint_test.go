@@ -123,7 +123,8 @@ func TestAReplyIsMadeOnlyAsItIsTaken(t *testing.T) {
 
 func FuzzAnswer(f *testing.F) {
 	f.Add("relocs", "count&row=1", "", []byte("\x7fELF"))
-	f.Add("check", "only=elf", `multipart/form-data; boundary="b"`, []byte("--b\r\nContent-Disposition: form-data; name=file\r\n\r\nx\r\n--b--"))
+	f.Add("check", "only=elf", `multipart/form-data; boundary="b"`,
+		[]byte("--b\r\nContent-Disposition: form-data; name=file\r\n\r\nx\r\n--b--"))
 	f.Fuzz(func(t *testing.T, route, query, contentType string, body []byte) {
 		r := post(route, query)
 		r.ContentType = contentType

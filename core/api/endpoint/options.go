@@ -16,7 +16,7 @@ import (
 	"github.com/elfwright/elfwright/core/report"
 )
 
-// pageRows is the default length of a list in JSON, whose total shows what is left. Text cannot, so it comes whole.
+// pageRows is the default length of a list in JSON, where the total shows that there is more. Text has no total, so it is never cut.
 const pageRows = 1000
 
 // call is a request whose query has been understood.

@@ -41,7 +41,8 @@ func FuzzCursor(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for c := New("x", data, BigEndian); c.Left() > 0; {
 			before, op := c.Pos(), c.U8()
-			[]func(){func() { c.U64() }, func() { c.SLEB() }, func() { c.CString() }, func() { c.Sub(c.ULEB()) }, func() { c.Int(int(op >> 4)) }}[op%5]()
+			[]func(){func() { c.U64() }, func() { c.SLEB() }, func() { c.CString() }, func() { c.Sub(c.ULEB()) },
+				func() { c.Int(int(op >> 4)) }}[op%5]()
 			if c.Pos() <= before || c.Pos() > uint64(len(data)) {
 				t.Fatalf("went from %d to %d", before, c.Pos())
 			}

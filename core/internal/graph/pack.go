@@ -121,7 +121,8 @@ func (d *drawing) nudgeTrunks() {
 	slices.SortStableFunc(trunks, func(a, b int) int { return d.items[b].bottom - d.items[a].bottom })
 	for _, i := range trunks {
 		t := &d.items[i]
-		if under, ok := starts[Point{t.x, t.bottom + 1}]; ok && d.items[under].x == t.x && (!d.isNode(under) || d.forwardTrunk[under] != i) {
+		under, ok := starts[Point{t.x, t.bottom + 1}]
+		if ok && d.items[under].x == t.x && (!d.isNode(under) || d.forwardTrunk[under] != i) {
 			t.x += nudge
 		}
 	}

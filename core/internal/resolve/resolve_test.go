@@ -19,7 +19,8 @@ func TestPaholeReadsTheCopy(t *testing.T) {
 		names = append(names, fixture.Make(t, "gcc", "-c -O2 -g -Wa,--compress-debug-sections="+method, fixture.Path("cases/src/record.c")))
 	}
 	for _, name := range names {
-		if before, _ := fixture.Command(t, "pahole", fixture.Path(name)).Output(); strings.HasPrefix(name, "cases") && sample.Match(before) {
+		if before, _ := fixture.Command(t, "pahole", fixture.Path(name)).Output(); strings.HasPrefix(name, "cases") &&
+			sample.Match(before) {
 			t.Errorf("%s: pahole reads the original, so this shows nothing", name)
 		}
 		copied, err := resolve.Object(specimen.Open(t, name).Relocations())
@@ -48,7 +49,8 @@ func TestLoadAddressesReachOtherReaders(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := fixture.Run(t, "llvm-symbolizer-22", "-e", fixture.Save(t, "copy.o", bytes.Join(copied.Pieces, nil)), "0x1004", "0x2004", "0x3004")
+	got := fixture.Run(t, "llvm-symbolizer-22", "-e", fixture.Save(t, "copy.o", bytes.Join(copied.Pieces, nil)), "0x1004", "0x2004",
+		"0x3004")
 	if !regexp.MustCompile(`(?s)first\n.*three.c:7.*second\n.*third\n`).MatchString(got) {
 		t.Error(got)
 	}

@@ -133,7 +133,8 @@ func TestEffectsNameEveryRegisterThatChanges(t *testing.T) {
 }
 
 func TestAddressesJoinsAPageToItsOffset(t *testing.T) {
-	code := slices.Concat(assemble(t, []string{"adrp x1, #0x2000", "mov x0, x3", "add x2, x1, #0x18", "adr x4, .+0x40", "add x5, x6, #8"})...)
+	code := slices.Concat(assemble(t,
+		[]string{"adrp x1, #0x2000", "mov x0, x3", "add x2, x1, #0x18", "adr x4, .+0x40", "add x5, x6, #8"})...)
 	var got []uint64
 	arch.Addresses(code, at, func(target uint64) { got = append(got, target) })
 	if want := []uint64{at + 12 + 0x40, at&^0xfff + 0x2018}; !slices.Equal(slices.Sorted(slices.Values(got)), want) {

@@ -29,7 +29,8 @@ func (Arch) Needs(code []byte, r isa.Register) isa.Need {
 	case w&0x1e000000 == 0x0a000000: // logic, ADD and SUB on registers
 		reads, writes = names(5) || names(16), names(0)
 	default:
-		reads = w>>24 == 0xd4 || w>>12 == 0xd5032 && w.field(8, 4) == 1 || names(0) || names(5) || names(10) || names(16) // PACIA1716 and its kin
+		isException, isLikePACIA1716 := w>>24 == 0xd4, w>>12 == 0xd5032 && w.field(8, 4) == 1
+		reads = isException || isLikePACIA1716 || names(0) || names(5) || names(10) || names(16)
 	}
 	if reads {
 		return isa.Reads
@@ -52,7 +53,8 @@ func (w word) readsFlags() bool {
 
 // setsFlags is true of ADDS, SUBS, ANDS and FCMP.
 func (w word) setsFlags() bool {
-	return w&0x3f800000 == 0x31000000 || w&0x3f000000 == 0x2b000000 || w&0x7f800000 == 0x72000000 || w&0x7f000000 == 0x6a000000 || w&0xff20fc07 == 0x1e202000
+	return w&0x3f800000 == 0x31000000 || w&0x3f000000 == 0x2b000000 || w&0x7f800000 == 0x72000000 || w&0x7f000000 == 0x6a000000 ||
+		w&0xff20fc07 == 0x1e202000
 }
 
 // Exactly implements isa.Matcher, for integer arithmetic, loads and stores.

@@ -43,8 +43,9 @@ const (
 	complexV = " " + vd + floats + ", " + vn + floats + ", " + vm + floats
 
 	element = "<c23-22|b|h|w|d>"
-	// patterns are choices. The last, "all", goes without saying unless a multiplier follows.
-	patterns  = "|, pow2|, vl1|, vl2|, vl3|, vl4|, vl5|, vl6|, vl7|, vl8|, vl16|, vl32|, vl64|, vl128|, vl256|!|!|!|!|!|!|!|!|!|!|!|!|!|!|!|, mul4|, mul3|"
+	// patterns holds SVE's predicate constraints. The last, "all", is left out unless a multiplier follows.
+	patterns = "|, pow2|, vl1|, vl2|, vl3|, vl4|, vl5|, vl6|, vl7|, vl8|, vl16|, vl32|, vl64|, vl128|, " +
+		"vl256|!|!|!|!|!|!|!|!|!|!|!|!|!|!|!|, mul4|, mul3|"
 	countedBy = "<c9-5" + patterns + ", all>, mul #<c19-16|1|2|3|4|5|6|7|8|9|10|11|12|13|14|15|16>"
 
 	halfRounding = "<c29,23,14-12|frintn|frintm|fcvtns|fcvtms|fcvtas|scvtf|!|!|frintp|frintz|fcvtps|fcvtzs|!|frecpe|!|!|" +
@@ -96,7 +97,8 @@ var gaps = [...]gap{
 	{0x3f208c00, 0x38200000, "ld" + atomics + ordering + sizeSuffix + " " + sizedS + ", " + sizedT + ", " + atBase},
 	{0x3f20fc00, 0x38208000, "swp" + ordering + sizeSuffix + " " + sizedS + ", " + sizedT + ", " + atBase},
 	{0x3fa07c00, 0x08a07c00, "cas" + casOrder + sizeSuffix + " " + sizedS + ", " + sizedT + ", " + atBase},
-	{0xbfa17c01, 0x08207c00, "casp" + casOrder + " " + pair + "<g20-16>, " + pair + "<h20-16>, " + pair + "<g4-0>, " + pair + "<h4-0>, " + atBase},
+	{0xbfa17c01, 0x08207c00, "casp" + casOrder + " " + pair + "<g20-16>, " + pair + "<h20-16>, " + pair + "<g4-0>, " + pair + "<h4-0>, " +
+		atBase},
 	{0xff204c00, 0x19200000, "<c15,13-12|!|ldclrp|!|ldsetp|swpp>" + ordering + " " + xd + ", " + xm + ", " + atBase},
 	{0x3ffffc00, 0x38bfc000, "ldapr" + sizeSuffix + " " + sizedT + ", " + atBase},
 	{0x3fbffc00, 0x089f7c00, "<c22|stllr|ldlar>" + sizeSuffix + " " + sizedT + ", " + atBase},

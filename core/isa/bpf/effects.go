@@ -54,7 +54,8 @@ var conditions = [16]isa.Condition{2: isa.Above, 3: isa.AboveOrEqual, 10: isa.Be
 
 // step applies an operation to the destination and the source.
 func (f fields) step(operation isa.Operation, wide bool) isa.Step {
-	s := isa.Step{Operation: operation, Value: analysed(f.dst), Base: analysed(f.dst), Index: isa.Zero, Constant: uint64(f.immediate), Size: 4}
+	s := isa.Step{Operation: operation, Value: analysed(f.dst), Base: analysed(f.dst), Index: isa.Zero, Constant: uint64(f.immediate),
+		Size: 4}
 	if f.opcode&fromRegister != 0 {
 		s.Index, s.Constant = analysed(f.src), 0
 	}

@@ -26,7 +26,7 @@ const (
 	always = 0x14 << 21
 	// readPC is a call to the next instruction, made only to learn its address.
 	readPC = 0x429f0005
-	// attention stops the processor, and glibc ends with it where nothing else has worked.
+	// attention is attn, which stops the processor. glibc runs it as the last resort of abort.
 	attention = 0x200
 )
 
@@ -72,7 +72,8 @@ func direct(w uint32, address uint64, width uint8, flow isa.Flow) isa.Instructio
 		address = 0
 	}
 	distance := int32(w&^3) << (30 - width) >> (30 - width)
-	return isa.Instruction{Len: 4, Flow: flow, Relative: isa.Relative{Target: address + uint64(distance), Use: isa.Destination, Position: 2, Width: width}}
+	return isa.Instruction{Len: 4, Flow: flow,
+		Relative: isa.Relative{Target: address + uint64(distance), Use: isa.Destination, Position: 2, Width: width}}
 }
 
 func throughRegister(w uint32) isa.Flow {

@@ -64,7 +64,8 @@ func (a Arch) Decode(code []byte, address uint64) isa.Instruction {
 func upperAddress(w uint32, rest []byte, address uint64) isa.Instruction {
 	page := address + uint64(int32(w&^0xfff))
 	if len(rest) >= 4 && rd(w) != zero {
-		if next := binary.LittleEndian.Uint32(rest); next&0x707f == opJALR && rs1(next) == rd(w) && (rd(next) == zero || rd(next) == rd(w)) {
+		next := binary.LittleEndian.Uint32(rest)
+		if next&0x707f == opJALR && rs1(next) == rd(w) && (rd(next) == zero || rd(next) == rd(w)) {
 			return isa.Instruction{Len: 8, Flow: jumpOrCall(rd(next)), Relative: destination(page, int32(next)>>20, 12, 32)}
 		}
 	}

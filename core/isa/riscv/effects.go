@@ -24,7 +24,7 @@ const (
 	sp, a0 = 2, 10
 )
 
-// register gives x31 the number that the stack pointer leaves free.
+// register numbers a register for analysis. The stack pointer, x2, becomes isa.Stack, which is 31, so x31 becomes 2.
 func register(number uint32) isa.Register {
 	switch number {
 	case zero:
@@ -61,9 +61,11 @@ func effects(w uint32, e *isa.Effects) {
 	case opLUI:
 		e.Set(to, isa.Zero, uint64(int32(w&^0xfff)))
 	case opLoad:
-		e.Add(isa.Step{Operation: isa.Load, Value: to, Base: first, Index: isa.Zero, Constant: constant, Size: 1 << (function & 3), Signed: function < 4})
+		e.Add(isa.Step{Operation: isa.Load, Value: to, Base: first, Index: isa.Zero, Constant: constant, Size: 1 << (function & 3),
+			Signed: function < 4})
 	case opStore:
-		e.Add(isa.Step{Operation: isa.Store, Value: second, Base: first, Index: isa.Zero, Constant: constant&^31 | uint64(rd(w)), Size: 1 << (function & 3)})
+		e.Add(isa.Step{Operation: isa.Store, Value: second, Base: first, Index: isa.Zero, Constant: constant&^31 | uint64(rd(w)),
+			Size: 1 << (function & 3)})
 	case opImmediate, opImm32:
 		immediate(e, function, to, first, constant)
 	case opRegister, opReg32:

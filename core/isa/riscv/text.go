@@ -94,7 +94,9 @@ func (a Arch) compressedGap(h uint32) string {
 func rounding(w uint32) string {
 	const rounds = 1<<0 | 1<<1 | 1<<2 | 1<<3 | 1<<8 | 1<<11 | 1<<24 | 1<<26
 	operation, format, source := w>>27, w>>25&3, w>>20&31
-	exact := w&0x7f == opFloat && (operation == 8 && (source == 2 || format&1 == 1 && source < format) || operation == 26 && format&1 == 1 && source < 2)
+	widensFloat := operation == 8 && (source == 2 || format&1 == 1 && source < format)
+	widensWord := operation == 26 && format&1 == 1 && source < 2
+	exact := w&0x7f == opFloat && (widensFloat || widensWord)
 	if fused := w&0x73 == 0x43; exact && w>>12&7 == 0 || !fused && (w&0x7f != opFloat || rounds>>operation&1 == 0) {
 		return ""
 	}

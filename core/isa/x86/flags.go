@@ -20,7 +20,8 @@ func Flags(code []byte) FlagUse {
 		opcode = code[1]
 	}
 	switch {
-	case opcode-0x88 < 6, opcode&0xf0 == 0x50, opcode&0xf8 == 0xb8, opcode&^1 == 0xc6, opcode&^1 == 0xe8, opcode == 0xeb: // MOV, LEA, PUSH, POP, CALL, JMP
+	// MOV, LEA, PUSH, POP, CALL, JMP
+	case opcode-0x88 < 6, opcode&0xf0 == 0x50, opcode&0xf8 == 0xb8, opcode&^1 == 0xc6, opcode&^1 == 0xe8, opcode == 0xeb:
 		return PassesFlags
 	case opcode&^1 == 0x84, opcode&0xf4 == 0x30: // TEST, XOR, CMP
 		return SetsFlags

@@ -118,7 +118,7 @@ func formOf(code []byte) (f form, plain bool) {
 		f.readOperand(&e, w)
 	}
 	f.lengthen(&e)
-	f.settle(&e)
+	f.canonicalise(&e)
 	return f, true
 }
 
@@ -167,8 +167,8 @@ func (f *form) lengthen(e *encoding) {
 	}
 }
 
-// settle picks one of the ways to write the operands, and drops the prefixes that change nothing.
-func (f *form) settle(e *encoding) {
+// canonicalise picks one of the ways to encode the operands, and drops the prefixes that change nothing.
+func (f *form) canonicalise(e *encoding) {
 	if other := f.reversed(); other != 0 && f.mode == inRegister && (other != f.opcode || f.reg > f.base) {
 		f.opcode, f.reg, f.base = other, f.base, f.reg
 	}
@@ -209,7 +209,8 @@ func (f *form) namesHighByte() bool {
 	switch op := f.opcode; {
 	case op&1 == 0 && (op < 0x40 || op >= 0x84 && op <= 0x8a), op == 0x1b0, op == 0x1c0:
 		return inBase || f.reg&^3 == 4
-	case op == 0x80, op == 0xc0, op == 0xc6, op == 0xd2, op == 0xf6, op == 0xfe, op == 0x1b6, op == 0x1be, op&^0xf == 0x190, op == map0F38|0xf0:
+	case op == 0x80, op == 0xc0, op == 0xc6, op == 0xd2, op == 0xf6, op == 0xfe, op == 0x1b6, op == 0x1be, op&^0xf == 0x190,
+		op == map0F38|0xf0:
 		return inBase
 	}
 	return false

@@ -7,7 +7,8 @@ import (
 	"github.com/elfwright/elfwright/core/isa"
 )
 
-// digest is what Decode makes of an opcode of the first two maps when at most a REX precedes it.
+// digest is the result of Decode for one opcode of the first two maps, with no prefix but REX. A table of them decodes most
+// instructions without a branch.
 type digest struct {
 	// flows has four bits for each value of ModRM's middle field. Invalid leaves the instruction to Decode.
 	flows uint32
@@ -119,7 +120,8 @@ func (d *digests) decode(into []isa.Located, code []byte, address uint64) (count
 		if flow == isa.Invalid || uint8(first&-isZero(first&0xf0^0x40))&opcode.refusedREX != 0 || size+int(length) > len(code) {
 			break
 		}
-		into[count] = isa.Located{Address: address + uint64(size), Instruction: isa.Instruction{Len: uint8(length), Flow: flow, Marks: opcode.marks}}
+		into[count] = isa.Located{Address: address + uint64(size),
+			Instruction: isa.Instruction{Len: uint8(length), Flow: flow, Marks: opcode.marks}}
 		relative[listed] = uint8(count)
 		listed -= opcode.branches | opcode.modRM&operand.isRelative
 		size += int(length)
@@ -129,7 +131,8 @@ func (d *digests) decode(into []isa.Located, code []byte, address uint64) (count
 		at := min(int(in.Address-address), len(code)-8)
 		opcode, body, before := d.lookUp(binary.LittleEndian.Uint64(code[at:]) >> (8 * (in.Address - address - uint64(at)) & 63))
 		distance := int64(body<<((64-opcode.position-opcode.width)&63)) >> ((64 - opcode.width) & 63)
-		in.Relative = isa.Relative{Target: in.End() + uint64(distance), Use: opcode.use, Position: opcode.position + uint8(8*before), Width: opcode.width}
+		in.Relative = isa.Relative{Target: in.End() + uint64(distance), Use: opcode.use, Position: opcode.position + uint8(8*before),
+			Width: opcode.width}
 	}
 	return count, size
 }

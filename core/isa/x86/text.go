@@ -47,7 +47,7 @@ type operand struct {
 	broadcast                int  // how many times they are repeated, or 0
 }
 
-// Blank implements isa.Printer. It leaves 1 for a displacement from a register, which differs from none.
+// Blank implements isa.Printer. It replaces a displacement from a register by 1 and not by 0, since a displacement of 0 is not written.
 func (Arch) Blank(code []byte, in isa.Instruction) int64 {
 	if in.Use != isa.NoField || in.Len < 3 {
 		clear(code[in.Position/8:][:in.Width/8])

@@ -38,7 +38,8 @@ func (r *reading) fromAPX() (statement, bool) {
 		target := operand{kind: immediateOperand, value: int64(r.window.signedAt(r.immediate, 8))}
 		return statement{name: "jmpabs", attName: "jmpabs", operands: []operand{target}}, true
 	}
-	// The operands that change with a register's fourth bit are those that its fifth belongs to.
+	// To find the operands that are one of r16 to r31, read the instruction twice: as it is, and with REX's bit flipped for
+	// each register field that has its fifth bit set. Those operands then differ.
 	s, ok := readStatement(r.beforeAPX(0))
 	other, _ := readStatement(r.beforeAPX(r.rex >> 4 & (rexR | rexB)))
 	if !ok || len(other.operands) != len(s.operands) {

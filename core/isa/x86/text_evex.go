@@ -94,8 +94,10 @@ var evexForms = [...]evexForm{
 	{vex2 | 0x4a, operandSize, 0, "tilemovrow", "VUR", 0, noRounding}, {vex3 | 0x07, operandSize, 0, "tilemovrow", "VUI", 0, noRounding},
 	{vex2 | 0x4a, repeat, 0, "tcvtrowd2ps", "VUR", 0, noRounding}, {vex3 | 0x07, repeat, 0, "tcvtrowd2ps", "VUI", 0, noRounding},
 	{vex2 | 0x6d, 0, 0, "tcvtrowps2phh", "VUR", 0, noRounding}, {vex3 | 0x07, 0, 0, "tcvtrowps2phh", "VUI", 0, noRounding},
-	{vex2 | 0x6d, operandSize, 0, "tcvtrowps2phl", "VUR", 0, noRounding}, {vex3 | 0x77, repeatNot, 0, "tcvtrowps2phl", "VUI", 0, noRounding},
-	{vex2 | 0x6d, repeatNot, 0, "tcvtrowps2bf16h", "VUR", 0, noRounding}, {vex3 | 0x07, repeatNot, 0, "tcvtrowps2bf16h", "VUI", 0, noRounding},
+	{vex2 | 0x6d, operandSize, 0, "tcvtrowps2phl", "VUR", 0, noRounding},
+	{vex3 | 0x77, repeatNot, 0, "tcvtrowps2phl", "VUI", 0, noRounding},
+	{vex2 | 0x6d, repeatNot, 0, "tcvtrowps2bf16h", "VUR", 0, noRounding},
+	{vex3 | 0x07, repeatNot, 0, "tcvtrowps2bf16h", "VUI", 0, noRounding},
 	{vex2 | 0x6d, repeat, 0, "tcvtrowps2bf16l", "VUR", 0, noRounding}, {vex3 | 0x77, repeat, 0, "tcvtrowps2bf16l", "VUI", 0, noRounding},
 }
 
@@ -113,7 +115,8 @@ func (r *reading) findEVEXForm() (evexForm, bool) {
 		return evexForm{}, false
 	}
 	// In a fused multiply-add the opcode's high digit gives the order of the operands, and its low digit the operation.
-	operation := [...]string{6: "vfmaddsub", "vfmsubadd", "vfmadd", "vfmadd", "vfmsub", "vfmsub", "vfnmadd", "vfnmadd", "vfnmsub", "vfnmsub"}
+	operation := [...]string{6: "vfmaddsub", "vfmsubadd", "vfmadd", "vfmadd", "vfmsub", "vfmsub", "vfnmadd", "vfnmadd", "vfnmsub",
+		"vfnmsub"}
 	name := operation[low&15] + [...]string{9: "132", "213", "231"}[low>>4]
 	if low&9 == 9 {
 		return evexForm{name: name + "sh", operands: "VHS", element: 2, rounding: rounds}, true

@@ -127,7 +127,7 @@ func (r *reading) attName(s *statement, inst *x86asm.Inst) string {
 func (r *reading) attFloatName(name string, size int) string {
 	switch {
 	case r.mod() == 3 && r.opcode&^2 == 0xdc && hasAnyPrefix(name, "fsub fdiv"):
-		// AT&T's assembler swapped these by mistake, and every other has followed.
+		// AT&T's assembler swapped these mnemonics by mistake, and every other has followed it.
 		if rest, ok := strings.CutPrefix(name[4:], "r"); ok {
 			return name[:4] + rest
 		}
@@ -140,7 +140,7 @@ func (r *reading) attFloatName(name string, size int) string {
 	return name + [11]string{4: "s", 8: "l", 10: "t"}[size]
 }
 
-// attVectorName sizes the memory of the operations whose result does not.
+// attVectorName adds a suffix for the size of the memory operand, where the destination register does not imply it.
 func (r *reading) attVectorName(s *statement) string {
 	narrows := hasAnyPrefix(s.name, "vcvtpd2ps vcvtpd2dq vcvtpd2udq vcvttpd2dq vcvttpd2udq vcvtqq2ps vcvtuqq2ps vcvtneps2bf16 vcvtph2bf8")
 	if narrows && r.vectorLength < 2 || strings.HasPrefix(s.name, "vfpclassp") || s.name == "vfpclassbf16" {

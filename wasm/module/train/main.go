@@ -33,7 +33,8 @@ var jobs = []job{
 	{8, `"method":"check"`, []string{"dwarf/go-compile"}},
 	{25, `"method":"check"`, []string{"dwarf/templates.so"}},
 	{5, `"method":"check"`, []string{"dwarf/python3.11d"}},
-	{8, `"method":"optimize","format":"bytes","params":{"profiles":[2]}`, []string{"cpython/rela/libpython3.11.so.1.0", "cpython/trained.fdata"}},
+	{8, `"method":"optimize","format":"bytes","params":{"profiles":[2]}`,
+		[]string{"cpython/rela/libpython3.11.so.1.0", "cpython/trained.fdata"}},
 }
 
 func main() {

@@ -37,12 +37,14 @@ func (k *checker) checkInnerPads() {
 		}
 		seen[u] = true
 		for _, edge := range g.Edges(block) {
-			need(&g.Blocks[edge.To], u.accepts, "jump targets", func() string { return "the jump at " + k.describe(jump.Address) + " comes here" })
+			need(&g.Blocks[edge.To], u.accepts, "jump targets",
+				func() string { return "the jump at " + k.describe(jump.Address) + " comes here" })
 		}
 	}
 }
 
-// isGuessedTable reports whether a block's edges may include some that are never taken: short entries all look plausible.
+// isGuessedTable reports whether a block's edges may include some that are never taken. Any byte or halfword looks like a valid
+// entry, so a table of them that has no bounds check may be read too far.
 func isGuessedTable(g *flow.Graph, block *flow.Block) bool {
 	return block.Dispatch >= 0 && g.Tables[block.Dispatch].SizedBy < flow.ByBoundsCheck && g.Tables[block.Dispatch].EntrySize < 4
 }

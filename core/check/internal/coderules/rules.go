@@ -7,9 +7,12 @@ var Rules finding.Catalog
 
 const (
 	movedCode   = "A tool that moved code and left this behind, or an offset in hand-written assembly that has gone stale."
-	rebuildCode = "If the file was rewritten or patched, go back to the original and report the fault to the tool's authors. Otherwise correct the assembly."
-	movedBlocks = "A tool that reordered or split blocks and kept the old directives, which toggle the state in address order; or assembly without .cfi_negate_ra_state."
-	rebuildCFI  = "Rebuild without the rewriting step, or with a version of the tool that supports pointer authentication. In assembly, put .cfi_negate_ra_state after each signing and authenticating instruction."
+	rebuildCode = "If the file was rewritten or patched, go back to the original and report the fault to the tool's authors. Otherwise " +
+		"correct the assembly."
+	movedBlocks = "A tool that reordered or split blocks and kept the old directives, which toggle the state in address order; " +
+		"or assembly without .cfi_negate_ra_state."
+	rebuildCFI = "Rebuild without the rewriting step, or with a version of the tool that supports pointer authentication. In assembly, " +
+		"put .cfi_negate_ra_state after each signing and authenticating instruction."
 )
 
 var (
@@ -41,10 +44,12 @@ var (
 	})
 	missingPad = Rules.Define(finding.Rule{
 		ID: "code/missing-landing-pad", Severity: finding.Error,
-		Expected: "In a file that claims BTI or IBT, whatever is reached by an indirect branch starts with a landing pad of the right kind.",
-		Effect:   "Where the protection is enforced, the branch kills the program.",
-		Origin:   "An object built without branch protection and linked with -z force-bti or -z ibt, assembly that has the note but not the pads, or a tool that added code.",
-		Remedy:   "Build every object with -mbranch-protection or -fcf-protection, add bti or endbr64 to the assembly, or drop the claim.",
+		Expected: "In a file that claims BTI or IBT, whatever is reached by an indirect branch starts with a landing pad of the right " +
+			"kind.",
+		Effect: "Where the protection is enforced, the branch kills the program.",
+		Origin: "An object built without branch protection and linked with -z force-bti or -z ibt, assembly that has the note but not " +
+			"the pads, or a tool that added code.",
+		Remedy: "Build every object with -mbranch-protection or -fcf-protection, add bti or endbr64 to the assembly, or drop the claim.",
 	})
 	perhapsMissingPad = Rules.Define(finding.Rule{
 		ID: "code/address-without-landing-pad", Severity: finding.Warning,
@@ -56,8 +61,9 @@ var (
 		ID: "code/unbalanced-signing", Severity: finding.Error,
 		Expected: "On every path the return address is signed once and authenticated once, with the same key, before it is used.",
 		Effect:   "On a processor with pointer authentication the function faults when it returns.",
-		Origin:   "Hand-written assembly with a path that misses its autiasp, or a tool that inlined or moved part of a prologue or an epilogue.",
-		Remedy:   rebuildCode,
+		Origin: "Hand-written assembly with a path that misses its autiasp, or a tool that inlined or moved part of a prologue or an " +
+			"epilogue.",
+		Remedy: rebuildCode,
 	})
 	noDecoder = Rules.Define(finding.Rule{
 		ID: "code/no-decoder", Severity: finding.Skipped, Unit: "code section",
@@ -77,15 +83,17 @@ var (
 	wrongSigningState = Rules.Define(finding.Rule{
 		ID: "unwind/signing-state", Severity: finding.Error,
 		Expected: "At each call, the CFI says that the return address is signed exactly when the instructions have signed it.",
-		Effect:   "An exception, a thread cancellation or a backtrace through this frame crashes on a processor with pointer authentication.",
-		Origin:   movedBlocks, Remedy: rebuildCFI,
+		Effect: "An exception, a thread cancellation or a backtrace through this frame crashes on a processor with pointer " +
+			"authentication.",
+		Origin: movedBlocks, Remedy: rebuildCFI,
 	})
 	looseSigningState = Rules.Define(finding.Rule{
 		ID: "unwind/signing-state-between-calls", Severity: finding.Warning,
 		Expected: "The CFI has the return address's signing state right at every instruction, not only at calls.",
 		Effect:   "A profiler or a signal handler that unwinds from exactly here gets a wrong return address. Exceptions are not affected.",
-		Origin:   "A compiler that describes the state only after the prologue, or -fno-asynchronous-unwind-tables; or a tool that reordered blocks.",
-		Remedy:   "Build with a newer compiler and -fasynchronous-unwind-tables.",
+		Origin: "A compiler that describes the state only after the prologue, or -fno-asynchronous-unwind-tables; " +
+			"or a tool that reordered blocks.",
+		Remedy: "Build with a newer compiler and -fasynchronous-unwind-tables.",
 	})
 	wrongSigningKey = Rules.Define(finding.Rule{
 		ID: "unwind/signing-key", Severity: finding.Error,

@@ -43,9 +43,9 @@ func (s states) after(in *flow.Instruction) states {
 
 // signing is the memory of the signing check.
 type signing struct {
-	// before holds the states at the start of each block, and dispatched those that each dispatch has passed on.
+	// before holds the states at the start of each block, and dispatched those that have been propagated through each jump table.
 	before, dispatched []states
-	// own reads the function's CFI from end to end, and foreign that of the places where it leads.
+	// own evaluates the function's CFI in address order, and foreign the CFI at the targets of jumps that leave it.
 	own, foreign claims
 }
 
@@ -58,7 +58,8 @@ type claims struct {
 // negateState holds the two opcodes that toggle the state. An FDE with neither byte need not be evaluated.
 const negateState = "\x2c\x2d"
 
-// checkSigning works out the return address's state along every path, and holds it against the instructions and the CFI.
+// checkSigning computes by data flow whether the return address is signed at each instruction. It checks that signing and
+// authenticating are balanced, and that the CFI says the same.
 func (k *checker) checkSigning() {
 	g := k.graph
 	var marks isa.Marks
@@ -83,7 +84,7 @@ func (k *checker) checkSigning() {
 			k.checkBalance(in, state)
 		}
 		if block.Exit == flow.TailCall && in == &g.Instructions[block.Last] {
-			k.checkHandover(in, state.after(in))
+			k.checkOutgoingJump(in, state.after(in))
 		}
 	})
 	k.reportMismatch(&run)
@@ -115,11 +116,12 @@ func SigningMismatches(code *flow.Code, g *flow.Graph) map[uint64]string {
 	return found
 }
 
-// stateOnEntry is unsigned for a function. A split-off part whose parent is not known is taken
-// at its word, and checkHandover holds that against the branches that lead to it.
+// stateOnEntry is unsigned for a function. For a split-off part whose parent is not known it is whatever the CFI says;
+// checkOutgoingJump then compares that with the state at each branch to the part.
 func (k *checker) stateOnEntry() states {
 	entry := k.graph.Function.Entry()
-	if claimed := k.signing.foreign.at(k.code, entry); claimed != 0 && (k.code.HasFrame(entry) || k.graph.Function.Parts[0].Name == "") && !k.graph.Instructions[0].Marks.Has(isa.Signs) {
+	mayBePart := func() bool { return k.code.HasFrame(entry) || k.graph.Function.Parts[0].Name == "" }
+	if claimed := k.signing.foreign.at(k.code, entry); claimed != 0 && mayBePart() && !k.graph.Instructions[0].Marks.Has(isa.Signs) {
 		return claimed
 	}
 	return unsigned
@@ -142,8 +144,9 @@ func (s *claims) at(code *flow.Code, address uint64) states {
 	return signedWith(s.fde.CIE.KeyB)
 }
 
-// propagate fills signing.before. Edges that may never be taken, from a call that might not return,
-// to a landing pad from what is no call, or through a guessed table, count only for blocks that nothing else reaches.
+// propagate fills signing.before. Some edges may never be taken: that after a call which might not return, one to a landing pad
+// from an instruction that is not a call, and those of a table whose length is a guess. They count only for blocks that nothing
+// else reaches.
 func (k *checker) propagate(initial states) {
 	g, s := k.graph, &k.signing
 	s.before = append(s.before[:0], make([]states, len(g.Blocks))...)
@@ -175,13 +178,18 @@ func (k *checker) propagate(initial states) {
 			*passed |= p.state
 		}
 		for _, edge := range g.Edges(block) {
-			if edge.Kind == flow.FallThrough && g.EndsInCall(block) || edge.Kind == flow.Exception && !g.EndsInCall(block) || block.Dispatch == flow.AnyLabel || isGuessedTable(g, block) {
+			if mayNeverBeTaken(g, block, edge) {
 				doubtful = append(doubtful, path{edge.To, p.state})
 			} else {
 				sure = append(sure, path{edge.To, p.state})
 			}
 		}
 	}
+}
+
+func mayNeverBeTaken(g *flow.Graph, block *flow.Block, edge flow.Edge) bool {
+	dependsOnCall := edge.Kind == flow.FallThrough && g.EndsInCall(block) || edge.Kind == flow.Exception && !g.EndsInCall(block)
+	return dependsOnCall || block.Dispatch == flow.AnyLabel || isGuessedTable(g, block)
 }
 
 // mismatch is a run of instructions over which the CFI has the wrong state.
@@ -199,7 +207,8 @@ func (k *checker) compareWithCFI(in *flow.Instruction, actual states, run *misma
 		if fde := k.signing.own.fde; !wrongKey[fde] {
 			wrongKey[fde] = true
 			k.report(wrongSigningKey, "", in.Address, func() string {
-				return fmt.Sprintf("the return address is %s, but the CIE at offset %#x, with augmentation %q, says that it is %s", (actual &^ unsigned).lowest(), fde.CIE.Offset, fde.CIE.Augmentation, claimed)
+				return fmt.Sprintf("the return address is %s, but the CIE at offset %#x, with augmentation %q, says that it is %s",
+					(actual &^ unsigned).lowest(), fde.CIE.Offset, fde.CIE.Augmentation, claimed)
 			})
 		}
 	default:
@@ -224,19 +233,28 @@ func (k *checker) reportMismatch(run *mismatch) {
 	}
 	k.report(rule, "", run.Start, func() string {
 		file := k.code.File
-		return fmt.Sprintf("from %s up to %s the return address is %s, but the CFI says that it is %s", file.Address(run.Start), file.Address(run.End), run.actual.lowest(), claim)
+		return fmt.Sprintf("from %s up to %s the return address is %s, but the CFI says that it is %s", file.Address(run.Start),
+			file.Address(run.End), run.actual.lowest(), claim)
 	})
 }
 
-// checkHandover compares the state at a jump out of the function with the CFI where it leads.
-func (k *checker) checkHandover(jump *flow.Instruction, actual states) {
+// checkOutgoingJump compares the state at a jump out of the function with the CFI where it leads.
+func (k *checker) checkOutgoingJump(jump *flow.Instruction, actual states) {
 	if claimed := k.signing.foreign.at(k.code, jump.Target); claimed != 0 && claimed&actual == 0 && k.code.HasFrame(jump.Target) {
 		k.report(wrongSigningState, "", jump.Target, func() string {
-			return fmt.Sprintf("the branch at %s comes here with the return address %s, but the CFI says that it is %s", k.describe(jump.Address), actual.lowest(), claimed)
+			return fmt.Sprintf("the branch at %s comes here with the return address %s, but the CFI says that it is %s",
+				k.describe(jump.Address), actual.lowest(), claimed)
 		})
-	} else if f, _ := k.code.At(jump.Target); actual&unsigned == 0 && (jump.Target == 0 || f != nil && f.Entry() == jump.Target && k.isWholeFunction(f)) {
-		k.report(unbalancedSigning, "", jump.Address, func() string { return fmt.Sprintf("a tail call leaves the return address %s", actual.lowest()) })
+	} else if actual&unsigned == 0 && k.isTailCall(jump) {
+		k.report(unbalancedSigning, "", jump.Address,
+			func() string { return fmt.Sprintf("a tail call leaves the return address %s", actual.lowest()) })
 	}
+}
+
+// isTailCall reports whether a jump surely leads to the entry of another function. In an object, 0 is an undefined one.
+func (k *checker) isTailCall(jump *flow.Instruction) bool {
+	f, _ := k.code.At(jump.Target)
+	return jump.Target == 0 || f != nil && f.Entry() == jump.Target && k.isWholeFunction(f)
 }
 
 // isWholeFunction reports whether a function is surely not a part of another, and so expects an unsigned return address.

@@ -33,14 +33,15 @@ func (k *checker) checkDoubts() {
 	}
 }
 
-// reportInside reports an arrival in the middle of one of the current graph's instructions.
+// reportInside reports a reference into the middle of one of the current graph's instructions.
 func (k *checker) reportInside(a arrival) {
 	rule, verb, in := branchIntoInstruction, "leads to", k.graph.Instructions[k.graph.InstructionAt(a.Address)]
 	if a.isPointer {
 		rule, verb = pointerIntoInstruction, "points to"
 	}
 	k.report(rule, "", a.From, func() string {
-		return fmt.Sprintf("%s %s, byte %d of the %d-byte instruction at %s", verb, k.describe(a.Address), a.Address-in.Address, in.Len, k.code.File.Address(in.Address))
+		return fmt.Sprintf("%s %s, byte %d of the %d-byte instruction at %s", verb, k.describe(a.Address), a.Address-in.Address, in.Len,
+			k.code.File.Address(in.Address))
 	})
 }
 
@@ -94,11 +95,12 @@ func (k *checker) isData(address uint64) bool {
 		return s.Flags&abi.SHF_WRITE == 0 || segment == nil || segment.Flags&abi.PF_X == 0
 	}
 	marked := k.code.DataIn(flow.Range{Start: address, End: address + 1})
-	return len(marked) > 0 && !k.isSpeltOut(marked[0])
+	return len(marked) > 0 && !k.isCodeWrittenAsData(marked[0])
 }
 
-// isSpeltOut reports whether marked data is instructions that were written as numbers: a function starts there, or code runs into it.
-func (k *checker) isSpeltOut(data flow.Range) bool {
+// isCodeWrittenAsData reports whether bytes that are marked as data are instructions written with .word or .byte: a function
+// starts there, or code falls through into them.
+func (k *checker) isCodeWrittenAsData(data flow.Range) bool {
 	f, _ := k.code.At(data.Start)
 	if f == nil || f.Entry() == data.Start {
 		return f != nil
@@ -134,7 +136,7 @@ func (k *checker) checkDepartures() {
 	}
 }
 
-// checkArrivals holds the branches and the pointers that lead into a function against its instructions.
+// checkArrivals checks that each branch or pointer into the middle of a function leads to the start of an instruction.
 func (k *checker) checkArrivals() {
 	for _, pointer := range k.code.InnerPointers() {
 		k.arrivals = append(k.arrivals, arrival{pointer, true})
@@ -152,8 +154,9 @@ func (k *checker) checkArrivals() {
 			continue
 		} else if k.graph == nil || k.graph.Function != f {
 			k.graph = k.builder.Build(f)
-			// A wrong pointer may be the very reason why its code is not reached.
-			jumpsIndirectly = slices.ContainsFunc(k.graph.Instructions, func(in flow.Instruction) bool { return in.Flow == isa.IndirectJump })
+			// Unreachable jumps count too: a wrong pointer may be the very reason why nothing reaches them.
+			jumpsIndirectly = slices.ContainsFunc(k.graph.Instructions,
+				func(in flow.Instruction) bool { return in.Flow == isa.IndirectJump })
 		}
 		i := k.graph.InstructionAt(a.Address)
 		switch {

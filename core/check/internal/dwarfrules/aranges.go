@@ -19,7 +19,8 @@ func (c *checker) checkAranges(out *finding.Collector) {
 		u := f.UnitAt(dwarf.Info, set.Unit)
 		if u == nil || u.Offset != set.Unit {
 			if !c.hasLostUnits {
-				faultIn(out, badAranges, f, dwarf.Aranges, set.Offset, "the set is for offset %#x of .debug_info, where no unit starts", set.Unit)
+				faultIn(out, badAranges, f, dwarf.Aranges, set.Offset, "the set is for offset %#x of .debug_info, where no unit starts",
+					set.Unit)
 			}
 			continue
 		}
@@ -77,7 +78,8 @@ func (c *checker) checkArangeSet(r reporter, offset uint64, ranges []dwarf.Range
 	for _, listed := range ranges {
 		// clang lists variables too.
 		s := c.elf.SectionAt(listed.Low)
-		if c.comparesAddresses && r.hasCode && s != nil && s.IsCode() && listed.Low >= r.deadEnd && !c.mayBeDead(listed.Low) && !r.code.covers(listed) {
+		isLiveCode := s != nil && s.IsCode() && listed.Low >= r.deadEnd && !c.mayBeDead(listed.Low)
+		if c.comparesAddresses && r.hasCode && isLiveCode && !r.code.covers(listed) {
 			r.inSection(badAranges, dwarf.Aranges, offset, "the range %v is not within those of the unit at %#x", c.span(listed), r.Offset)
 		}
 	}

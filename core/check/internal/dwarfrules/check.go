@@ -56,7 +56,7 @@ func (c *checker) state(u *dwarf.Unit) *unit { return &c.files[u.File].units[u.I
 
 // Check runs the dwarf family.
 func Check(p *program.Program, out *finding.Collector) {
-	// How far the rules had come when the meter ran out depends on the threads, so nothing that they found is kept.
+	// If the meter runs out, all findings are dropped: which of them had been made by then depends on the threads.
 	var found finding.Collector
 	switch err := work.Guard(func() error { examine(p, &found); return nil }); {
 	case errors.Is(err, work.ErrTooCostly):
@@ -158,7 +158,7 @@ func (c *checker) checkUnits(out *finding.Collector) (lineTables int) {
 	return len(tables)
 }
 
-// findFirstUsers chooses who checks each table that several units may share.
+// findFirstUsers chooses, for each table that several units share, the one unit that checks it.
 func (c *checker) findFirstUsers() {
 	type stringTable struct {
 		file  *dwarf.File
@@ -235,7 +235,7 @@ func faultIn(out *finding.Collector, rule *finding.Rule, f *dwarf.File, s dwarf.
 	out.Add(rule, "", func() finding.Place { return place(f, s, offset, fmt.Sprintf(format, args...)) })
 }
 
-// reportDamage files a reader's error at the place that it names.
+// reportDamage reports a reader's error at the place that the error names.
 func reportDamage(out *finding.Collector, rule *finding.Rule, f *dwarf.File, s dwarf.Section, err error) {
 	damage := &cursor.Error{Reason: err.Error()}
 	if errors.As(err, &damage) && damage.Section == f.SectionName(dwarf.Types) {

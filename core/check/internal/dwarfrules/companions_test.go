@@ -58,7 +58,8 @@ func TestCompanionsAreUsedOnlyIfTheyMatch(t *testing.T) {
 			expect("beside it", program.Surroundings{Follow: follow}, "")
 			expect("in a browser, alone", program.Surroundings{}, "was not found, so ")
 			right, wrong := source.Bytes(fixture.Read(t, companion)), fixture.Read(t, filepath.Join(other, c.companion))
-			given := []program.Input{{Name: "notes.txt", Source: source.Bytes("text")}, {Name: "wrong", Source: source.Bytes(wrong)}, {Name: "renamed", Source: right}}
+			given := []program.Input{{Name: "notes.txt", Source: source.Bytes("text")}, {Name: "wrong", Source: source.Bytes(wrong)},
+				{Name: "renamed", Source: right}}
 			if shared, ok := follow(filepath.Join(directory, "shared")); ok {
 				given = append(given, shared)
 			}

@@ -36,7 +36,8 @@ func (v *victim) add(section string, at uint64, size int, delta int64) {
 func (v *victim) die(tag dwarf.Tag, name string, attrs ...dwarf.Attr) dwarf.DIE {
 	for _, u := range v.p.DWARF().Units() {
 		for w := u.Walk(); w.Next(); {
-			if w.Tag == tag && (name == "" || w.Name() == name) && !slices.ContainsFunc(attrs, func(a dwarf.Attr) bool { return !w.Has(a) }) {
+			if w.Tag == tag && (name == "" || w.Name() == name) &&
+				!slices.ContainsFunc(attrs, func(a dwarf.Attr) bool { return !w.Has(a) }) {
 				return w.DIE
 			}
 		}
@@ -53,7 +54,8 @@ func (v *victim) raw(d dwarf.DIE, attr dwarf.Attr) uint64 {
 // set stores a number, which it finds as the byte whose top bit changes nothing but that bit of the value.
 func (v *victim) set(d dwarf.DIE, attr dwarf.Attr, number uint64) {
 	old, _ := d.Find(attr)
-	size := map[dwarf.Form]int{dwarf.FormAddr: 8, dwarf.FormData8: 8, dwarf.FormData4: 4, dwarf.FormRef4: 4, dwarf.FormStrp: 4, dwarf.FormSecOffset: 4}[old.Form]
+	size := map[dwarf.Form]int{dwarf.FormAddr: 8, dwarf.FormData8: 8, dwarf.FormData4: 4, dwarf.FormRef4: 4, dwarf.FormStrp: 4,
+		dwarf.FormSecOffset: 4}[old.Form]
 	info := d.Unit.File.Data(dwarf.Info)
 	for at := d.Offset + 1; at < d.Unit.End; at++ {
 		info[at] ^= 0x40

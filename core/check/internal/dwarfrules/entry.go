@@ -38,7 +38,8 @@ type facts struct {
 	isDeclaration                bool
 }
 
-// forget stores a few words. Clearing the whole struct is a call out of WebAssembly, for each DIE.
+// forget resets only the fields that say whether a value is present. Clearing the whole struct would be a call out of
+// WebAssembly for each DIE.
 func (f *facts) forget() {
 	f.low.Form, f.high.Form, f.ranges.Form, f.location.Form = 0, 0, 0, 0
 	f.byteSize.Form, f.bitSize.Form, f.bitOffset.Form, f.memberOffset.Form, f.dataBitOffset.Form = 0, 0, 0, 0, 0
@@ -74,7 +75,8 @@ func (in *inspector) checkValues(values []dwarf.Value) {
 	f := &in.facts
 	for _, v := range values {
 		switch v.Form {
-		case dwarf.FormData1, dwarf.FormData2, dwarf.FormUdata, dwarf.FormImplicitConst, dwarf.FormFlag, dwarf.FormFlagPresent, dwarf.FormString:
+		case dwarf.FormData1, dwarf.FormData2, dwarf.FormUdata, dwarf.FormImplicitConst, dwarf.FormFlag, dwarf.FormFlagPresent,
+			dwarf.FormString:
 		case dwarf.FormRef4, dwarf.FormRefAddr:
 			in.checkReference(v)
 		case dwarf.FormStrx1, dwarf.FormStrx2, dwarf.FormStrx3:
@@ -143,14 +145,14 @@ func (in *inspector) checkByClass(v dwarf.Value) {
 	}
 }
 
-// faultInTable keeps quiet if the header of one of the unit's tables is at fault, which is reported once.
+// faultInTable reports a bad index, unless the header of one of the unit's tables is damaged: that has a finding of its own.
 func (in *inspector) faultInTable(rule *finding.Rule, attr dwarf.Attr, err error) {
 	if !in.hasBadTable && !in.state(in.Primary()).hasBadTable {
 		in.fault(rule, "%v: %v", attr, err)
 	}
 }
 
-// isDamage also holds for a value in an alternate file that nothing names.
+// isDamage tells a fault from a missing companion. A value in an alternate file is a fault if the file names no alternate file.
 func (in *inspector) isDamage(err error) bool {
 	return isDamage(err) || errors.Is(err, dwarf.ErrNoCompanion) && !in.debug.NamesAlternate()
 }

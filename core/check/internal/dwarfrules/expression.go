@@ -86,7 +86,8 @@ func (in *inspector) checkBranches(attr dwarf.Attr, expression []byte) {
 		}
 		target := ops.End + int(int16(ops.Args[0]))
 		if _, ok := slices.BinarySearch(in.boundaries, target); !ok {
-			in.fault(badExpression, "%v: %v at byte %d goes to byte %d of %d, where no operation starts", attr, ops.Code, ops.Offset, target, len(expression))
+			in.fault(badExpression, "%v: %v at byte %d goes to byte %d of %d, where no operation starts", attr, ops.Code, ops.Offset,
+				target, len(expression))
 		}
 	}
 }

@@ -16,7 +16,8 @@ import (
 
 func open(t testing.TB, name string, data []byte, around program.Surroundings) *program.Program {
 	t.Helper()
-	p, err := program.Open(program.Input{Name: name, Source: source.Bytes(data)}, work.Env{Threads: 2, Budget: work.NewBudget(1 << 28)}, around)
+	p, err := program.Open(program.Input{Name: name, Source: source.Bytes(data)}, work.Env{Threads: 2, Budget: work.NewBudget(1 << 28)},
+		around)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -40,7 +40,8 @@ const (
 )
 
 func cxx(compiler, link string) []string {
-	return []string{compiler + " -std=c++20 -g -c classes.cc -o a.o", compiler + " -std=c++20 -g -c -DMAIN classes.cc -o b.o", compiler + " -g a.o b.o -o out " + link}
+	return []string{compiler + " -std=c++20 -g -c classes.cc -o a.o", compiler + " -std=c++20 -g -c -DMAIN classes.cc -o b.o",
+		compiler + " -g a.o b.o -o out " + link}
 }
 
 func TestToolchainsMakeHealthyDWARF(t *testing.T) {
@@ -49,14 +50,16 @@ func TestToolchainsMakeHealthyDWARF(t *testing.T) {
 		{"gcc -gdwarf64" + cSources}, {"gcc -flto" + cSources}, {"gcc -flto" + oneC}, {"gcc -fdebug-types-section" + oneC},
 		{"gcc -gsplit-dwarf" + cSources}, {"gcc -gsplit-dwarf -gdwarf-4" + cSources, "dwp -e out"},
 		{"gcc" + cSources, "dwz out"}, {"gcc -r" + cSources}, {"aarch64-linux-gnu-gcc" + cSources},
-		{"clang-22 -flto -fuse-ld=lld -gpubnames" + cSources}, {"clang-22 -gdwarf64 -gpubnames -gdwarf-aranges -gz=zstd -fuse-ld=lld" + cSources},
+		{"clang-22 -flto -fuse-ld=lld -gpubnames" + cSources},
+		{"clang-22 -gdwarf64 -gpubnames -gdwarf-aranges -gz=zstd -fuse-ld=lld" + cSources},
 		{"clang-22 -gpubnames -fuse-ld=lld -Wl,--debug-names" + cSources}, {"clang-22 -gsplit-dwarf=single" + oneC},
 		{"clang-22 -fbasic-block-sections=all" + cSources}, {"clang-22 -gdwarf-2" + cSources},
 		cxx("g++ -O2 -fdebug-types-section", ""), cxx("g++ -O0 -gdwarf-4", "-fuse-ld=gold -Wl,--gc-sections"),
 		cxx("clang++-22 -O2 -gpubnames -fdebug-types-section", "-fuse-ld=lld"),
 		append(cxx("clang++-22 -O2 -gpubnames -gsplit-dwarf -fdebug-types-section", ""), "llvm-dwp-22 a.dwo b.dwo -o out.dwp"),
 		// Firmware: discarded code and real code both start at 0.
-		{"clang-22 --target=thumbv7m-linux -gdwarf-aranges -nostdlib -static -fuse-ld=lld -Wl,--gc-sections,-ereport,--image-base=0,-Ttext=0" + cSources},
+		{"clang-22 --target=thumbv7m-linux -gdwarf-aranges -nostdlib -static -fuse-ld=lld " +
+			"-Wl,--gc-sections,-ereport,--image-base=0,-Ttext=0" + cSources},
 		{"gcc -nostdlib -static -Wl,--gc-sections,-ereport,-Ttext=0" + cSources},
 		{"gcc -g -fdata-sections -c nothing.c -o out"}, {"as habits.s -o out"}, {"as habits.s -o a.o", "ld -e first a.o -o out"},
 		{"rustc -g -O --crate-type=lib --emit=obj choices.rs -o out"},
@@ -64,10 +67,12 @@ func TestToolchainsMakeHealthyDWARF(t *testing.T) {
 	}
 	for _, linker := range []string{"bfd", "gold -Wl,--icf=all", "lld -Wl,--icf=all", "mold -Wl,--icf=all"} {
 		for _, version := range []string{"4", "5"} {
-			builds = append(builds, []string{"clang-22 -Wl,--gc-sections -gdwarf-aranges -gdwarf-" + version + " -fuse-ld=" + linker + cSources})
+			builds = append(builds, []string{"clang-22 -Wl,--gc-sections -gdwarf-aranges -gdwarf-" + version + " -fuse-ld=" + linker +
+				cSources})
 		}
 	}
-	for _, target := range []string{"powerpc64-linux", "s390x-linux", "mips-linux", "mips64el-linux", "armv7-linux", "thumbv7m-none-eabi", "riscv32-linux", "i386-linux", "aarch64_be-linux", "msp430", "avr"} {
+	for _, target := range []string{"powerpc64-linux", "s390x-linux", "mips-linux", "mips64el-linux", "armv7-linux", "thumbv7m-none-eabi",
+		"riscv32-linux", "i386-linux", "aarch64_be-linux", "msp430", "avr"} {
 		builds = append(builds, []string{"clang-22 -gpubnames --target=" + target + " -O2 -g -c second.c -o out"})
 	}
 	for _, commands := range builds {

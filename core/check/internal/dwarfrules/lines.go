@@ -79,7 +79,8 @@ func (c *checker) checkLineTable(facts *lineTable, out *finding.Collector) {
 		}
 	}
 	if facts.next != 0 && t.End > facts.next {
-		r.inSection(badLineTable, dwarf.Line, uint64(t.Offset), "the table ends at %#x, and another unit's starts at %#x", t.End, facts.next)
+		r.inSection(badLineTable, dwarf.Line, uint64(t.Offset), "the table ends at %#x, and another unit's starts at %#x", t.End,
+			facts.next)
 		return
 	}
 	rows := rowChecker{reporter: r, checker: c, table: t, rows: t.Rows()}
@@ -115,7 +116,8 @@ func (c *rowChecker) checkSequence() bool {
 	decodes := live && c.comparesAddresses && c.decoder != nil && c.language != dwarf.Assembly && !c.mayBeDead(first)
 	for {
 		if !c.table.HasFile(uint64(rows.File)) && !rows.EndSequence {
-			c.fault(fileIndex, "the row for %v has file %d, and the table has %d, numbered from %d", c.elf.Address(rows.Address), rows.File, len(c.table.Files), c.table.FirstFile())
+			c.fault(fileIndex, "the row for %v has file %d, and the table has %d, numbered from %d", c.elf.Address(rows.Address), rows.File,
+				len(c.table.Files), c.table.FirstFile())
 		}
 		if live = live && !rows.Dead; live && rows.Address < previous {
 			c.fault(lineOrder, "a row for %v follows one for %v", c.elf.Address(rows.Address), c.elf.Address(previous))
@@ -133,7 +135,8 @@ func (c *rowChecker) checkSequence() bool {
 			return false
 		}
 	}
-	if r := (dwarf.Range{Low: first, High: previous}); live && c.comparesAddresses && r.Low < r.High && !c.executable.covers(r) && !c.mayBeDead(first) {
+	r := dwarf.Range{Low: first, High: previous}
+	if live && c.comparesAddresses && r.Low < r.High && !c.executable.covers(r) && !c.mayBeDead(first) {
 		c.fault(outsideSection, "the sequence of rows for %v is not within a code section", c.span(r))
 	}
 	return true
@@ -157,7 +160,8 @@ func (c *rowChecker) checkBoundary(from, to uint64) bool {
 			if at == from && to+uint64(c.decoder.Decode(c.text[to-c.textAddress:], to).Len) == next {
 				return true
 			}
-			c.fault(lineInInstruction, "the row for line %d is at %v, within the instruction at %v (%s)", c.rows.Line, c.elf.Address(to), c.elf.Address(at), c.elf.Describe(at))
+			c.fault(lineInInstruction, "the row for line %d is at %v, within the instruction at %v (%s)", c.rows.Line, c.elf.Address(to),
+				c.elf.Address(at), c.elf.Describe(at))
 			return false
 		} else if !instruction.Flow.Continues() {
 			return true // data or padding may follow

@@ -75,7 +75,8 @@ func mutableSections(p *program.Program) (sections []*elf.Section) {
 func mutate(original []byte, s *elf.Section, random *rand.Rand) (mutant []byte, change string) {
 	mutant, at := slices.Clone(original), random.Uint64N(s.StoredSize)
 	old := original[s.Offset+at]
-	choices := slices.DeleteFunc([]byte{old + 1, old - 1, old ^ 0x80, old ^ 0x10, 0, 0xff, byte(random.Uint32())}, func(b byte) bool { return b == old })
+	choices := slices.DeleteFunc([]byte{old + 1, old - 1, old ^ 0x80, old ^ 0x10, 0, 0xff, byte(random.Uint32())},
+		func(b byte) bool { return b == old })
 	mutant[s.Offset+at] = choices[random.IntN(len(choices))]
 	return mutant, fmt.Sprintf("%s+%#x from %#x to %#x", s.Name, at, old, mutant[s.Offset+at])
 }

@@ -57,7 +57,8 @@ func (x *nameIndex) fault(out *finding.Collector, format string, args ...any) {
 func (x *nameIndex) checkAbbreviations(out *finding.Collector) (usable bool) {
 	classes := map[dwarf.Attr]dwarf.Class{
 		dwarf.IndexCompileUnit: dwarf.ClassConstant, dwarf.IndexTypeUnit: dwarf.ClassConstant, dwarf.IndexTypeHash: dwarf.ClassConstant,
-		dwarf.IndexDIEOffset: dwarf.ClassReference | dwarf.ClassConstant, dwarf.IndexParent: dwarf.ClassReference | dwarf.ClassConstant | dwarf.ClassFlag,
+		dwarf.IndexDIEOffset: dwarf.ClassReference | dwarf.ClassConstant,
+		dwarf.IndexParent:    dwarf.ClassReference | dwarf.ClassConstant | dwarf.ClassFlag,
 	}
 	for i := range x.Abbrevs {
 		a := &x.Abbrevs[i]
@@ -112,7 +113,7 @@ func (c *checker) findIndexedUnits(x *nameIndex, out *finding.Collector) {
 	}
 }
 
-// checkBuckets holds that the names are grouped by bucket, and that each bucket points at the first of its group.
+// checkBuckets checks that the names are grouped by bucket, and that each bucket points at the first of its group.
 func (x *nameIndex) checkBuckets(out *finding.Collector) {
 	if x.Buckets == 0 {
 		return
@@ -177,13 +178,14 @@ func (c *checker) unitOf(x *nameIndex, entry dwarf.NameEntry) (*unit, error) {
 	}
 	// A package keeps one copy of a type unit, and the offsets of the others need not fit it.
 	home := x.compile[entry.CompileUnit]
-	if u := home.File.TypeUnit(x.ForeignUnits[foreign]); u != nil && (home.File.Data(dwarf.TUIndex) == nil || u.Info().DWOName == home.Info().DWOName) {
+	u := home.File.TypeUnit(x.ForeignUnits[foreign])
+	if u != nil && (home.File.Data(dwarf.TUIndex) == nil || u.Info().DWOName == home.Info().DWOName) {
 		return c.state(u), nil
 	}
 	return nil, nil
 }
 
-// naming says which of a DIE's names one of the index is.
+// naming says whether a name in the index is a DIE's own name, its linkage name or a short form of its name.
 type naming struct {
 	source                    dwarf.DIE
 	isOwn, isLinkage, isShort bool
@@ -239,7 +241,8 @@ func indexName(d dwarf.DIE) string {
 
 // isShortName allows a template without its arguments, and the parts of an Objective-C method's name.
 func isShortName(short, full string) bool {
-	return strings.HasPrefix(full, short+"<") || strings.HasPrefix(short, full+"<") || strings.HasPrefix(full, "-[") || strings.HasPrefix(full, "+[")
+	isObjectiveC := strings.HasPrefix(full, "-[") || strings.HasPrefix(full, "+[")
+	return isObjectiveC || strings.HasPrefix(full, short+"<") || strings.HasPrefix(short, full+"<")
 }
 
 // checkIndexed follows the list of what must be indexed in DWARF 5, section 6.1.1.1.
@@ -247,7 +250,8 @@ func (in *inspector) checkIndexed() {
 	d, f := in.die, &in.facts
 	bit, isCode := d.Offset-in.Offset, false
 	switch d.Tag {
-	case dwarf.TagNamespace, dwarf.TagBaseType, dwarf.TagTypedef, dwarf.TagStructureType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType:
+	case dwarf.TagNamespace, dwarf.TagBaseType, dwarf.TagTypedef, dwarf.TagStructureType, dwarf.TagClassType, dwarf.TagUnionType,
+		dwarf.TagEnumerationType:
 	case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine:
 		if isCode = true; f.low.Form == 0 && f.ranges.Form == 0 {
 			return

@@ -30,7 +30,8 @@ func checkPackage(f *dwarf.File, index dwarf.Section, out *finding.Collector) {
 			}
 		}
 		home := row.Parts[row.Home()]
-		if u := f.UnitAt(row.Home(), dwarf.DIEOffset(home.Offset)); u == nil || uint64(u.Offset) != home.Offset || uint64(u.End) > home.Offset+home.Size {
+		u := f.UnitAt(row.Home(), dwarf.DIEOffset(home.Offset))
+		if u == nil || uint64(u.Offset) != home.Offset || uint64(u.End) > home.Offset+home.Size {
 			fault("row %d has %#x bytes at %#x of %s, which are not a unit", i+1, home.Size, home.Offset, f.SectionName(row.Home()))
 		} else if id := u.Info().DWOID; id != row.Signature {
 			fault("row %d has the signature %#x, and its unit %#x", i+1, row.Signature, id)

@@ -57,7 +57,8 @@ type claim struct {
 	die dwarf.DIE
 }
 
-// areDisjoint is a quick proof for the usual case, which sorts plain integers if anything. False may mean that it cannot tell.
+// areDisjoint is a fast test for the usual case, which at most sorts plain integers. If it returns false, the ranges may still
+// be disjoint.
 func areDisjoint(claims []claim) bool {
 	inOrder, low, high := true, ^uint64(0), uint64(0)
 	for i := range claims {

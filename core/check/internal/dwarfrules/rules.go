@@ -10,7 +10,8 @@ const (
 	remedyRebuild  = "Build the file again, and check it after each step that changes it."
 	originCompiler = "A fault in the compiler or assembler that the finding names."
 	remedyCompiler = "Try a newer compiler, and report the entry to its makers."
-	originRewriter = "A linker or post-link tool moved things and did not update the debug information, or the debug file is of another build."
+	originRewriter = "A linker or post-link tool moved things and did not update the debug information, or the debug file is of another " +
+		"build."
 	remedyRewriter = "Check the file before that step, and have the tool update debug sections."
 )
 

@@ -32,7 +32,8 @@ func tryDamage(t *testing.T, command string, cases []damage) {
 			v := newVictim(t, original)
 			c.do(v)
 			found := checkBytes(t, v.data)
-			if c.rule == nil && len(found) > 0 || c.rule != nil && !slices.ContainsFunc(found, func(f finding.Finding) bool { return f.ID == c.rule.ID }) {
+			if c.rule == nil && len(found) > 0 ||
+				c.rule != nil && !slices.ContainsFunc(found, func(f finding.Finding) bool { return f.ID == c.rule.ID }) {
 				t.Errorf("want %+v, got%s", c.rule, explain(found))
 			}
 		})
@@ -66,7 +67,8 @@ func TestStructureRules(t *testing.T) {
 		{fileIndex, "file past the last", func(v *victim) { v.set(v.member("weight"), AttrDeclFile, 3) }},
 		{nil, "no file", func(v *victim) { v.set(v.member("weight"), AttrDeclFile, 0) }},
 		{strayCallSite, "call site in a struct", func(v *victim) { v.abbreviation(v.member("weight"))[0] = byte(TagCallSite) }},
-		{badExpression, "unknown operation", func(v *victim) { v.put(".debug_info", v.raw(v.die(TagVariable, "head"), AttrLocation), 1, 1) }},
+		{badExpression, "unknown operation",
+			func(v *victim) { v.put(".debug_info", v.raw(v.die(TagVariable, "head"), AttrLocation), 1, 1) }},
 		{badExpression, "branch into an operand", func(v *victim) {
 			copy(v.section(".debug_info")[v.raw(v.die(TagVariable, "head"), AttrLocation):], []byte{0x2f, 1, 0, 0x0c, 0, 0, 0, 0, 0x9f})
 		}},
@@ -106,23 +108,28 @@ func TestTypeRules(t *testing.T) {
 func TestAddressRules(t *testing.T) {
 	inlined := func(v *victim) DIE { return v.die(TagInlinedSubroutine, "clamp", AttrLowPC) }
 	tryDamage(t, version4, []damage{
-		{invertedRange, "unit range", func(v *victim) { v.add(".debug_ranges", v.raw(v.die(TagCompileUnit, ""), AttrRanges)+8, 8, -0x100) }},
+		{invertedRange, "unit range",
+			func(v *victim) { v.add(".debug_ranges", v.raw(v.die(TagCompileUnit, ""), AttrRanges)+8, 8, -0x100) }},
 		{selfOverlap, "unit ranges", func(v *victim) { v.add(".debug_ranges", v.raw(v.die(TagCompileUnit, ""), AttrRanges)+8, 8, 20) }},
 		{invertedLocation, "location", func(v *victim) {
 			v.add(".debug_loc", v.raw(v.die(TagFormalParameter, "list", AttrLocation), AttrLocation)+16, 8, 0x100)
 		}},
 		{outsideParent, "scope too long", func(v *victim) { v.shift(inlined(v), AttrHighPC, 200) }},
-		{outsideUnit, "function in another unit", func(v *victim) { v.set(v.function("main"), AttrLowPC, v.raw(v.function("report"), AttrLowPC)) }},
+		{outsideUnit, "function in another unit",
+			func(v *victim) { v.set(v.function("main"), AttrLowPC, v.raw(v.function("report"), AttrLowPC)) }},
 		{functionOverlap, "function too long", func(v *victim) { v.shift(v.function("total"), AttrHighPC, 20) }},
 		{outsideSection, "function in data", func(v *victim) { v.set(v.function("twin_a"), AttrLowPC, v.p.ELF.Section(".data").Addr) }},
-		{outsideSection, "variable nowhere", func(v *victim) { v.put(".debug_info", v.raw(v.die(TagVariable, "head"), AttrLocation)+1, 8, 1<<30) }},
+		{outsideSection, "variable nowhere",
+			func(v *victim) { v.put(".debug_info", v.raw(v.die(TagVariable, "head"), AttrLocation)+1, 8, 1<<30) }},
 		{nil, "variable discarded", func(v *victim) { v.put(".debug_info", v.raw(v.die(TagVariable, "head"), AttrLocation)+1, 8, 0) }},
 		{belowCode, "function in the headers", func(v *victim) { v.set(v.function("twin_a"), AttrLowPC, 0x200) }},
 		{nil, "function discarded at 0", func(v *victim) { v.set(v.function("twin_a"), AttrLowPC, 0) }},
 		{nil, "function discarded at -1", func(v *victim) { v.set(v.function("twin_a"), AttrLowPC, 1<<64-1) }},
 		{symbolMismatch, "function starts late", func(v *victim) { v.shift(v.function("twin_a"), AttrLowPC, 1) }},
-		{symbolMismatch, "function on another's symbol", func(v *victim) { v.set(v.function("twin_a"), AttrLowPC, v.raw(v.function("twin_b"), AttrLowPC)) }},
-		{symbolMismatch, "variable starts late", func(v *victim) { v.add(".debug_info", v.raw(v.die(TagVariable, "head"), AttrLocation)+1, 8, 4) }},
+		{symbolMismatch, "function on another's symbol",
+			func(v *victim) { v.set(v.function("twin_a"), AttrLowPC, v.raw(v.function("twin_b"), AttrLowPC)) }},
+		{symbolMismatch, "variable starts late",
+			func(v *victim) { v.add(".debug_info", v.raw(v.die(TagVariable, "head"), AttrLocation)+1, 8, 4) }},
 		{badAranges, "set for no unit", func(v *victim) { v.put(".debug_aranges", 6, 4, 1) }},
 		{badAranges, "set's version", func(v *victim) { v.put(".debug_aranges", 4, 2, 3) }},
 		{badLineTable, "table's version", func(v *victim) { v.put(".debug_line", 4, 2, 9) }},
@@ -179,7 +186,8 @@ func TestFaultsOfWholeBuilds(t *testing.T) {
 }
 
 func TestPackageIndexRules(t *testing.T) {
-	original := fixture.Read(t, filepath.Join(build(t, "clang-22 -gsplit-dwarf -c -g first.c second.c", "llvm-dwp-22 first.dwo second.dwo -o out"), "out"))
+	original := fixture.Read(t, filepath.Join(build(t, "clang-22 -gsplit-dwarf -c -g first.c second.c",
+		"llvm-dwp-22 first.dwo second.dwo -o out"), "out"))
 	for want, do := range map[string]func(v *victim, slots, columns uint64){
 		"two rows share":         func(v *victim, slots, columns uint64) { v.add(".debug_cu_index", 16+12*slots+8*columns+4, 4, -1) },
 		"which are not a unit":   func(v *victim, slots, columns uint64) { v.add(".debug_cu_index", 16+12*slots+4*columns, 4, 1) },
@@ -212,7 +220,8 @@ func TestFindingsDoNotDependOnThreads(t *testing.T) {
 }
 
 func FuzzCheck(f *testing.F) {
-	for _, name := range []string{"cases/dwarf/dead-lld", "cases/dwarf/bases.o", "cases/dwarf/scoped-call.o", "cases/bpf/bpfeb-dwarf4-plain.o"} {
+	for _, name := range []string{"cases/dwarf/dead-lld", "cases/dwarf/bases.o", "cases/dwarf/scoped-call.o",
+		"cases/bpf/bpfeb-dwarf4-plain.o"} {
 		f.Add(fixture.Read(f, name))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -8,7 +8,8 @@ import (
 type scope struct {
 	die   dwarf.DIE
 	depth int
-	// code is the ranges of holder, the nearest DIE that has any. Below a dead one nothing is alive.
+	// code is the ranges of holder, the nearest enclosing DIE that has any. If the linker discarded that code, it discarded
+	// that of all the children too.
 	code       rangeSet
 	holder     dwarf.DIE
 	dead       bool
@@ -57,7 +58,8 @@ func (in *inspector) reportOverlap(earlier, later claim) {
 	case in.language == dwarf.Rust && earlier.Range == later.Range && earlier.die.Name() == later.die.Name():
 		// The state of an async function lists an argument twice: as it was captured, and as a variable that lives across an await.
 	case later.die.Tag == dwarf.TagMember && earlier.die.Tag == dwarf.TagMember:
-		in.about(memberOverlap, later.die, "it starts at %v, and %v ends at %v", bitPosition(later.Low), mention(earlier.die), bitPosition(earlier.High))
+		in.about(memberOverlap, later.die, "it starts at %v, and %v ends at %v", bitPosition(later.Low), mention(earlier.die),
+			bitPosition(earlier.High))
 	case earlier.Range != later.Range:
 		in.about(scopeOverlap, later.die, "%v overlaps %v of %v", in.span(later.Range), in.span(earlier.Range), mention(earlier.die))
 	}
@@ -96,7 +98,8 @@ func (in *inspector) checkCode(s *scope) {
 		if in.isBelowCode(*r) && !in.hasTombstone && in.comparesAddresses {
 			in.fault(belowCode, "its range is %v, and code starts at %v", in.span(*r), in.elf.Address(in.File.FirstCode))
 		}
-		// A bare addend can be as high as live code, but then it lies in a dead range of the unit.
+		// A linker may resolve a reference to discarded code to its addend alone. That can be as high as the address of live
+		// code, but then it lies in a discarded range of the unit.
 		r.Dead = r.Dead || r.Low < in.deadEnd && !in.code.covers(*r)
 		if dead = dead || r.Dead; !r.Dead && r.High < r.Low {
 			in.fault(invertedRange, "its range %v ends before it starts", in.span(*r))

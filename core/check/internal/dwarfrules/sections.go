@@ -88,17 +88,20 @@ func (c *checker) checkRelocations(out *finding.Collector) (lost bool) {
 			switch {
 			case len(sections) == 0 || slices.ContainsFunc(sections, c.debug.Holder.IsRelocated):
 			case collapsed > 0:
-				faultIn(out, lostRelocations, c.debug.File, kind, 0, "the section has no relocations, and every name reads %.*q", maxNameLength, first.Name())
+				faultIn(out, lostRelocations, c.debug.File, kind, 0, "the section has no relocations, and every name reads %.*q",
+					maxNameLength, first.Name())
 				return true
 			case !c.debug.Unrelocated && slices.ContainsFunc(c.debug.Units(), func(u *dwarf.Unit) bool { return hasAddresses(u, kind) }):
-				faultIn(out, lostRelocations, c.debug.File, kind, 0, "the section has addresses and no relocations, though other debug sections have theirs")
+				faultIn(out, lostRelocations, c.debug.File, kind, 0,
+					"the section has addresses and no relocations, though other debug sections have theirs")
 				lost = true
 			}
 		}
 	}
 	if collapsed > 0 && !lost {
 		out.AddMany(collapsedNames, producerName(first.Unit.Info().Producer), collapsed, func() finding.Place {
-			return place(first.Unit.File, first.Unit.Section, uint64(first.Offset), describe(first)+": every string of the unit is this one")
+			return place(first.Unit.File, first.Unit.Section, uint64(first.Offset),
+				describe(first)+": every string of the unit is this one")
 		})
 	}
 	return lost || collapsed > 0

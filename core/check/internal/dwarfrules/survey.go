@@ -16,8 +16,8 @@ type piece struct {
 
 const pieceSize = 64 << 10
 
-// promise is a DW_AT_sibling that the walk has yet to reach.
-type promise struct {
+// pendingSibling is a DW_AT_sibling that the walk has yet to reach.
+type pendingSibling struct {
 	die    dwarf.DIE
 	depth  int
 	target dwarf.DIEOffset
@@ -26,8 +26,8 @@ type promise struct {
 // survey is the first walk of a unit. It skips the attributes, marks where DIEs start, and checks the tree.
 type survey struct {
 	reporter
-	walker   dwarf.Walker
-	promises []promise
+	walker          dwarf.Walker
+	pendingSiblings []pendingSibling
 	// outer is the depth down to which only the root and namespaces are open.
 	outer int
 }
@@ -46,7 +46,7 @@ func (r reporter) survey() {
 		}
 		return
 	}
-	s.keepPromises(end, open)
+	s.checkSiblings(end, open)
 	if open > 0 {
 		r.at(treeShape, r.Offset, "the unit ends at %#x with %d lists of children open", r.End, open)
 	} else if rest := r.data[end:r.End]; len(bytes.TrimLeft(rest, "\x00")) > 0 && r.dies > 0 {
@@ -54,7 +54,7 @@ func (r reporter) survey() {
 	}
 }
 
-// isBelowCode holds for a dead range that starts at no usual tombstone.
+// isBelowCode is true of a discarded range that does not start at one of the usual tombstone values.
 func (u *unit) isBelowCode(r dwarf.Range) bool { return r.Low > 1 && r.Low < u.File.FirstCode }
 
 func (u *unit) hasBadAbbreviations() bool { return u.Abbrevs().Err != nil }
@@ -75,13 +75,13 @@ func (s *survey) cutPiece() (more bool) {
 		}
 		u.starts.set(w.Offset - u.Offset)
 		u.dies++
-		if n := len(s.promises); n > 0 && s.promises[n-1].depth >= w.Depth {
-			s.keepPromises(w.Offset, w.Depth)
+		if n := len(s.pendingSiblings); n > 0 && s.pendingSiblings[n-1].depth >= w.Depth {
+			s.checkSiblings(w.Offset, w.Depth)
 		}
 		if w.HasSibling {
 			v, _ := w.Find(dwarf.AttrSibling)
 			if target, ok := u.LocalReference(v); ok {
-				s.promises = append(s.promises, promise{w.DIE, w.Depth, target})
+				s.pendingSiblings = append(s.pendingSiblings, pendingSibling{w.DIE, w.Depth, target})
 			}
 		}
 	}
@@ -89,14 +89,14 @@ func (s *survey) cutPiece() (more bool) {
 	return more
 }
 
-// keepPromises checks the siblings of the DIEs that ended before an offset. Each step up took one null byte.
-func (s *survey) keepPromises(offset dwarf.DIEOffset, depth int) {
-	for n := len(s.promises); n > 0 && s.promises[n-1].depth >= depth; n-- {
-		p := s.promises[n-1]
+// checkSiblings checks the DW_AT_sibling of the DIEs that ended before an offset. Each list of children that ended took one null byte.
+func (s *survey) checkSiblings(offset dwarf.DIEOffset, depth int) {
+	for n := len(s.pendingSiblings); n > 0 && s.pendingSiblings[n-1].depth >= depth; n-- {
+		p := s.pendingSiblings[n-1]
 		if want := offset - dwarf.DIEOffset(p.depth-depth); p.target != want {
 			s.about(badSibling, p.die, "DW_AT_sibling is %#x, but its descendants end at %#x", p.target, want)
 		}
-		s.promises = s.promises[:n-1]
+		s.pendingSiblings = s.pendingSiblings[:n-1]
 	}
 }
 

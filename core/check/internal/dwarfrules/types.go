@@ -71,12 +71,14 @@ func (in *inspector) memberBits(typeBits uint64) (r dwarf.Range, ok bool) {
 			start += typeBits - f.bitOffset.Raw - size
 		}
 	}
-	return dwarf.Range{Low: start, High: start + size}, ok || f.memberOffset.Form == 0 && in.parent().die.Tag == dwarf.TagUnionType && !isBitField
+	startsUnion := f.memberOffset.Form == 0 && in.parent().die.Tag == dwarf.TagUnionType && !isBitField
+	return dwarf.Range{Low: start, High: start + size}, ok || startsUnion
 }
 
 func (in *inspector) checkMember(depth int) {
 	parent, f := in.parent(), &in.facts
-	if !parent.sized || parent.depth != depth-1 || !types.IsRecord(parent.die.Tag) || f.isDeclaration || !f.valueType.Valid() || !in.comparesMembers() {
+	isInSizedRecord := parent.sized && parent.depth == depth-1 && types.IsRecord(parent.die.Tag)
+	if !isInSizedRecord || f.isDeclaration || !f.valueType.Valid() || !in.comparesMembers() {
 		return
 	}
 	of := *in.shapeOf(f.valueType)
@@ -103,7 +105,8 @@ func (in *inspector) checkMember(depth int) {
 	}
 }
 
-// contains searches the members that fill a whole aggregate. Any other cycle has a member that overruns.
+// contains looks for an aggregate within itself. It follows only members that fill their whole parent, because any other cycle
+// has a member that overruns its parent, and that is reported already.
 func (in *inspector) contains(outer, inner dwarf.DIE) bool {
 	for step := 1; step <= maxSearched; step++ {
 		in.env.Meter.SpendStep(step)

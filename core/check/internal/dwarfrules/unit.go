@@ -23,7 +23,7 @@ type unit struct {
 	// data and abbrevs spare a reference the reader's calls.
 	data    []byte
 	abbrevs []dwarf.Abbrev
-	// strings is the unit that checks this one's string offsets. There, soundStrings counts them, unless any is at fault.
+	// strings is the unit that checks the string offsets which this one uses. In that unit, soundStrings counts them, if all are valid.
 	strings      *unit
 	soundStrings uint64
 	pieces       []piece

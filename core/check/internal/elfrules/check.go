@@ -32,7 +32,8 @@ func Check(p *program.Program, c *finding.Collector) {
 	noteRule := badNote
 	if !f.IsFamiliar() {
 		noteRule = unknownExtension
-		c.Addf(unfamiliarMachine, "", "ELF header", "the machine %s is not known, so addresses were not compared", elf.MachineName(f.Machine))
+		c.Addf(unfamiliarMachine, "", "ELF header", "the machine %s is not known, so addresses were not compared",
+			elf.MachineName(f.Machine))
 	}
 	for _, err := range damage {
 		Report(c, noteRule, "", err)
@@ -41,5 +42,6 @@ func Check(p *program.Program, c *finding.Collector) {
 	if f.Sections[0].Inferred {
 		sections = 0
 	}
-	c.Examined("elf", fmt.Sprintf("%s, %s, %s", finding.Count(len(f.Segments), "segment"), finding.Count(sections, "section"), finding.Count(symbols, "symbol")))
+	c.Examined("elf", fmt.Sprintf("%s, %s, %s", finding.Count(len(f.Segments), "segment"), finding.Count(sections, "section"),
+		finding.Count(symbols, "symbol")))
 }

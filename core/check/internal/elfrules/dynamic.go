@@ -33,8 +33,10 @@ func checkDynamic(f *elf.File, c *finding.Collector) {
 		}
 		if f.LoadSegment(entry.Value, 0) == nil {
 			c.Addf(badDynamic, "", name, "it is %#x, which no segment maps", entry.Value)
-		} else if s := f.SectionAt(entry.Value); s != nil && !s.Inferred && (s.Addr != entry.Value || s.Type != kind) && f.SectionOfType(kind) != nil {
-			c.Addf(badDynamic, "", name, "it is %#x, which is %s, not the start of a %s section", entry.Value, f.SectionLocation(entry.Value), elf.SectionTypeName(f.Machine, kind))
+		} else if s := f.SectionAt(entry.Value); s != nil && !s.Inferred && (s.Addr != entry.Value || s.Type != kind) &&
+			f.SectionOfType(kind) != nil {
+			c.Addf(badDynamic, "", name, "it is %#x, which is %s, not the start of a %s section", entry.Value,
+				f.SectionLocation(entry.Value), elf.SectionTypeName(f.Machine, kind))
 		}
 	}
 }

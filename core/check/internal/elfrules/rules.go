@@ -43,8 +43,9 @@ var (
 		ID: "elf/unfamiliar-machine", Severity: finding.Skipped, Unit: "file",
 		Expected: "Elfwright knows how the file's machine uses addresses.",
 		Effect:   "Each table was checked by itself, but no family compared the addresses of segments, sections, symbols, DWARF and FDEs.",
-		Origin:   "A signal processor, a microcontroller or a virtual machine, which may count addresses in words or have several address spaces.",
-		Remedy:   "None is needed.",
+		Origin: "A signal processor, a microcontroller or a virtual machine, which may count addresses in words or have several " +
+			"address spaces.",
+		Remedy: "None is needed.",
 	})
 	unknownExtension = Rules.Define(finding.Rule{
 		ID: "elf/unknown-extension", Severity: finding.Skipped, Unit: "place",
@@ -76,10 +77,11 @@ var (
 	})
 	sectionSegment = Rules.Define(finding.Rule{
 		ID: "elf/section-segment", Severity: finding.Error,
-		Expected: "Each loaded section lies in a loadable segment that maps its bytes with the permissions that it needs, and both kinds of header agree on where the special tables are.",
-		Effect:   "The loader, which reads only segments, gives the program other memory than the tools show.",
-		Origin:   "A rewriter or patcher that updated only one kind of header, or strip run on such a tool's output.",
-		Remedy:   "Strip before rewriting or patching, and check the file after each step.",
+		Expected: "Each loaded section lies in a loadable segment that maps its bytes with the permissions that it needs, and both " +
+			"kinds of header agree on where the special tables are.",
+		Effect: "The loader, which reads only segments, gives the program other memory than the tools show.",
+		Origin: "A rewriter or patcher that updated only one kind of header, or strip run on such a tool's output.",
+		Remedy: "Strip before rewriting or patching, and check the file after each step.",
 	})
 	badSegment = Rules.Define(finding.Rule{
 		ID: "elf/segment", Severity: finding.Error,
@@ -118,10 +120,11 @@ var (
 	})
 	badDynamic = Rules.Define(finding.Rule{
 		ID: "elf/dynamic", Severity: finding.Error,
-		Expected: "The dynamic table ends with DT_NULL, its strings are in DT_STRTAB, and its addresses are mapped and agree with the sections.",
-		Effect:   "The loader crashes, or looks for the wrong libraries and symbols.",
-		Origin:   "A patcher that moved a table and left its tag, or damage.",
-		Remedy:   buildAgain,
+		Expected: "The dynamic table ends with DT_NULL, its strings are in DT_STRTAB, and its addresses are mapped and agree with the " +
+			"sections.",
+		Effect: "The loader crashes, or looks for the wrong libraries and symbols.",
+		Origin: "A patcher that moved a table and left its tag, or damage.",
+		Remedy: buildAgain,
 	})
 	badNote = Rules.Define(finding.Rule{
 		ID: "elf/note", Severity: finding.Warning,

@@ -53,7 +53,8 @@ func checkSections(f *elf.File, c *finding.Collector) {
 	findOverlaps(stored, func(s *elf.Section) uint64 { return s.Offset }, sectionOverlap, "file offsets", c)
 	// Firmware has overlays and banks, which share addresses by design.
 	if f.HasLoader() {
-		findOverlaps(slices.DeleteFunc(slices.Clone(f.Loaded()), func(s *elf.Section) bool { return s.Inferred }), func(s *elf.Section) uint64 { return s.Addr }, addressOverlap, "addresses", c)
+		findOverlaps(slices.DeleteFunc(slices.Clone(f.Loaded()), func(s *elf.Section) bool { return s.Inferred }),
+			func(s *elf.Section) uint64 { return s.Addr }, addressOverlap, "addresses", c)
 	}
 }
 
@@ -84,7 +85,8 @@ func findOverlaps(sections []*elf.Section, start func(*elf.Section) uint64, rule
 	end := func(s *elf.Section) uint64 { return start(s) + s.StoredSize }
 	for _, s := range sections {
 		if furthest != nil && start(s) < end(furthest) {
-			c.Addf(rule, "", s.Label, "it has %s %#x to %#x, and %s has %#x to %#x", space, start(s), end(s), furthest.Label, start(furthest), end(furthest))
+			c.Addf(rule, "", s.Label, "it has %s %#x to %#x, and %s has %#x to %#x", space, start(s), end(s), furthest.Label,
+				start(furthest), end(furthest))
 		}
 		if furthest == nil || end(s) > end(furthest) {
 			furthest = s

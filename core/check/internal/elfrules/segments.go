@@ -45,7 +45,8 @@ func checkSegments(f *elf.File, c *finding.Collector) {
 			c.Addf(badSegment, "", name, "its address, %#x, and its offset, %#x, differ modulo %#x", s.Addr, s.Offset, unit)
 		}
 		if previous != nil && s.Addr < previous.Addr+previous.MemorySize && f.Segment(abi.PT_DYNAMIC) != nil {
-			c.Addf(badSegment, "", name, "it starts at %#x, before the end of segment %d, %#x", s.Addr, previous.Index, previous.Addr+previous.MemorySize)
+			c.Addf(badSegment, "", name, "it starts at %#x, before the end of segment %d, %#x", s.Addr, previous.Index,
+				previous.Addr+previous.MemorySize)
 		}
 		previous = s
 	}
@@ -84,9 +85,11 @@ func checkInnerSegment(f *elf.File, s *elf.Segment, c *finding.Collector) {
 	}
 	name := segmentName(f, s)
 	if offset, stored, _ := f.FileRange(s.Addr); s.FileSize > stored {
-		c.Addf(badSegment, "", name, "it has %#x bytes at %#x, and the loadable segments map only %#x from the file there", s.FileSize, s.Addr, stored)
+		c.Addf(badSegment, "", name, "it has %#x bytes at %#x, and the loadable segments map only %#x from the file there", s.FileSize,
+			s.Addr, stored)
 	} else if s.FileSize > 0 && s.Type == abi.PT_PHDR && offset != f.SegmentTable.Offset {
-		c.Addf(badSegment, "", name, "its address, %#x, maps offset %#x, but the program headers are at %#x", s.Addr, offset, f.SegmentTable.Offset)
+		c.Addf(badSegment, "", name, "its address, %#x, maps offset %#x, but the program headers are at %#x", s.Addr, offset,
+			f.SegmentTable.Offset)
 	} else if s.FileSize > 0 && offset != s.Offset {
 		c.Addf(badSegment, "", name, "its offset is %#x, but its address, %#x, maps offset %#x", s.Offset, s.Addr, offset)
 	} else if s.FileSize > 0 && section != nil && section.Addr != s.Addr {
@@ -117,9 +120,11 @@ func checkMapping(f *elf.File, s *elf.Section, mapped bool, c *finding.Collector
 	name, into := segmentName(f, segment), s.Addr-segment.Addr
 	switch {
 	case s.HasBytes() && into+s.StoredSize > segment.FileSize:
-		c.Addf(sectionSegment, "", s.Label, "it ends at %#x, but %s is read from the file only up to %#x", s.End(), name, segment.Addr+segment.FileSize)
+		c.Addf(sectionSegment, "", s.Label, "it ends at %#x, but %s is read from the file only up to %#x", s.End(), name,
+			segment.Addr+segment.FileSize)
 	case s.HasBytes() && s.Offset != segment.Offset+into:
-		c.Addf(sectionSegment, "", s.Label, "its offset is %#x, but %s maps offset %#x at its address, %#x", s.Offset, name, segment.Offset+into, s.Addr)
+		c.Addf(sectionSegment, "", s.Label, "its offset is %#x, but %s maps offset %#x at its address, %#x", s.Offset, name,
+			segment.Offset+into, s.Addr)
 	case s.IsCode() && segment.Flags&abi.PF_X == 0:
 		c.Addf(sectionSegment, "", s.Label, "it is code, but %s is not executable", name)
 	case s.Flags&abi.SHF_WRITE != 0 && segment.Flags&abi.PF_W == 0 && f.Dynamic().Has(abi.DT_NEEDED):

@@ -26,7 +26,8 @@ func checkSymbols(f *elf.File, table *elf.SymbolTable, c *finding.Collector) {
 			c.Add(rule, label, func() finding.Place {
 				row := i
 				return finding.Place{
-					Where: fmt.Sprintf("%s[%d] %s", label, i, table.NameAt(i)), Detail: fmt.Sprintf(format, args...), Link: finding.Link{Section: label, Row: &row},
+					Where: fmt.Sprintf("%s[%d] %s", label, i, table.NameAt(i)), Detail: fmt.Sprintf(format, args...),
+					Link: finding.Link{Section: label, Row: &row},
 				}
 			})
 		}
@@ -50,10 +51,12 @@ func checkSymbols(f *elf.File, table *elf.SymbolTable, c *finding.Collector) {
 			}
 			flag(rule, "it is in section %d; the sections are 1 to %d", s.SectionIndex, len(f.Sections)-1)
 		case isFamiliar && isOutside(f, &s):
-			flag(symbolOutside, "it has %#x bytes at %s, but %s is %s to %s", s.Size, table.Address(&s), s.Section.Label, s.Section.Address(0), s.Section.Address(s.Section.StoredSize))
+			flag(symbolOutside, "it has %#x bytes at %s, but %s is %s to %s", s.Size, table.Address(&s), s.Section.Label,
+				s.Section.Address(0), s.Section.Address(s.Section.StoredSize))
 		}
 		if local := s.Binding() == abi.STB_LOCAL; local != (uint32(i) < table.Section.Info) && i > 0 && needsOrder {
-			flag(symbolOrder, "it is %s, and sh_info says that the first %d symbols are the local ones", s.BindingName(), table.Section.Info)
+			flag(symbolOrder, "it is %s, and sh_info says that the first %d symbols are the local ones", s.BindingName(),
+				table.Section.Info)
 		}
 		if index, _ := table.Versions().Index(i); index >= 2 && table.Versions().Suffix(i) == "" && len(table.Versions().Damage) == 0 {
 			flag(badSymbols, "it has version number %d, which the file neither defines nor needs", index)
@@ -63,7 +66,8 @@ func checkSymbols(f *elf.File, table *elf.SymbolTable, c *finding.Collector) {
 
 func isOutside(f *elf.File, s *elf.Symbol) bool {
 	// On machines with function descriptors, a function's symbol is in .opd and its size is that of the code.
-	if s.Section == nil || s.Size == 0 || !s.Section.IsLoaded() || s.Section.Name == ".opd" || !s.IsFunction() && s.Type() != abi.STT_OBJECT {
+	takesMemory := s.Size > 0 && (s.IsFunction() || s.Type() == abi.STT_OBJECT)
+	if !takesMemory || s.Section == nil || !s.Section.IsLoaded() || s.Section.Name == ".opd" {
 		return false
 	}
 	return !s.Section.Contains(f.CodeAddress(s), s.Size)

@@ -171,7 +171,9 @@ func (a *auditor) checkStatic(r *reloc.Relocation, c *finding.Collector) {
 	fixed := (placed(home) || r.Symbol.IsAbsolute() || !r.HasSymbol) && (r.Type.Origin == reloc.Absolute || placed(s)) ||
 		home == s && r.Type.Origin == reloc.FromPlace
 	canUseVeneer := r.Type.Operand == reloc.Procedure && field.Instruction
-	if fixed && !field.Fits(value) && !canUseVeneer || !field.Aligned(value) && (fixed || home != nil && home.Align >= uint64(field.Align)) {
+	overflows := fixed && !field.Fits(value) && !canUseVeneer
+	alignmentIsFinal := fixed || home != nil && home.Align >= uint64(field.Align)
+	if overflows || alignmentIsFinal && !field.Aligned(value) {
 		a.flagValue(r, value, c)
 	}
 }

@@ -20,7 +20,8 @@ type image struct {
 }
 
 func imageOf(f *elf.File) image {
-	m := image{start: ^uint64(0), textRelocations: f.Dynamic().Has(abi.DT_TEXTREL) || f.Dynamic().HasFlag(abi.DT_FLAGS, uint64(abi.DF_TEXTREL))}
+	m := image{start: ^uint64(0)}
+	m.textRelocations = f.Dynamic().Has(abi.DT_TEXTREL) || f.Dynamic().HasFlag(abi.DT_FLAGS, uint64(abi.DF_TEXTREL))
 	for _, s := range f.Segments {
 		if s.Type == abi.PT_LOAD {
 			m.start, m.end = min(m.start, s.Addr), max(m.end, s.Addr+s.MemorySize)
@@ -42,7 +43,8 @@ func (a *auditor) checkDynamic(r *reloc.Relocation, c *finding.Collector) {
 	switch segment := a.file.LoadSegment(r.Entry.Offset, size); {
 	case segment == nil:
 		flag(c, unmapped, table, r, func() string {
-			return fmt.Sprintf("%s writes %s at %#x, which no segment maps; the image is %#x to %#x", r.Type.Name, finding.Count(int(size), "byte"), r.Entry.Offset, a.start, a.end)
+			return fmt.Sprintf("%s writes %s at %#x, which no segment maps; the image is %#x to %#x", r.Type.Name,
+				finding.Count(int(size), "byte"), r.Entry.Offset, a.start, a.end)
 		})
 		return
 	case segment.Flags&abi.PF_W == 0 && a.loaderProtects(r):
@@ -70,7 +72,7 @@ func (a *auditor) isPhysical(address uint64) bool {
 	return !a.file.NeedsDynamicLoader() && a.file.PhysicalSegment(address) != nil
 }
 
-// biasReach is how far outside the image an array's biased base is believed to lie.
+// biasReach is how far outside the image a pointer may lie and still be taken for an array's address less a constant index.
 const biasReach = 1 << 20
 
 func (a *auditor) checkRelativeTarget(r *reloc.Relocation, c *finding.Collector) {
@@ -128,7 +130,8 @@ func (a *auditor) checkTags(c *finding.Collector) {
 	}
 	for _, t := range a.set.OfKind(reloc.Dynamic) {
 		if t.Section.StoredSize > 0 && !slices.ContainsFunc(tagged, t.Overlaps) && t.Section.Name != ".rela.iplt" {
-			c.Addf(tagsDisagree, "", t.Section.Label, "no dynamic tag names this table of %s at %#x", finding.Count(t.Len(), "relocation"), t.Section.Addr)
+			c.Addf(tagsDisagree, "", t.Section.Label, "no dynamic tag names this table of %s at %#x", finding.Count(t.Len(), "relocation"),
+				t.Section.Addr)
 		}
 	}
 	word := uint64(a.file.WordSize)
@@ -140,7 +143,8 @@ func (a *auditor) checkTags(c *finding.Collector) {
 			c.Addf(tagsDisagree, "", a.tagName(entry.tag), "it is %d, and an entry has %d bytes", size, entry.size)
 		}
 	}
-	if kind, _ := dynamic.Value(abi.DT_PLTREL); dynamic.Has(abi.DT_JMPREL) && !slices.Contains([]abi.DynTag{abi.DT_REL, abi.DT_RELA, elf.TagCREL}, abi.DynTag(kind)) {
+	kind, _ := dynamic.Value(abi.DT_PLTREL)
+	if dynamic.Has(abi.DT_JMPREL) && !slices.Contains([]abi.DynTag{abi.DT_REL, abi.DT_RELA, elf.TagCREL}, abi.DynTag(kind)) {
 		c.Addf(tagsDisagree, "", "DT_PLTREL", "it is %d, and must be 7 (DT_RELA) or 17 (DT_REL)", kind)
 	}
 	a.checkRelativeCount(abi.DT_RELA, abi.DT_RELACOUNT, c)
@@ -159,7 +163,8 @@ func (a *auditor) checkTagged(tagged elf.DynamicTable, c *finding.Collector) {
 		return
 	}
 	if _, stored, _ := a.file.FileRange(tagged.Addr); stored < tagged.Size {
-		c.Addf(tagsDisagree, "", name, "it gives %#x bytes at %#x, and the segments map only %#x from the file there", tagged.Size, tagged.Addr, stored)
+		c.Addf(tagsDisagree, "", name, "it gives %#x bytes at %#x, and the segments map only %#x from the file there", tagged.Size,
+			tagged.Addr, stored)
 		return
 	}
 	next := tagged.Addr
@@ -171,7 +176,8 @@ func (a *auditor) checkTagged(tagged elf.DynamicTable, c *finding.Collector) {
 			} else if s.Inferred {
 				continue
 			}
-			sections = append(sections, fmt.Sprintf("%s is %s, %#x to %#x", s.Label, elf.SectionTypeName(a.file.Machine, s.Type), s.Addr, s.End()))
+			sections = append(sections,
+				fmt.Sprintf("%s is %s, %#x to %#x", s.Label, elf.SectionTypeName(a.file.Machine, s.Type), s.Addr, s.End()))
 			if s.Addr == next && s.Type == tagged.Type {
 				next = s.End()
 			}
@@ -186,8 +192,7 @@ func (a *auditor) checkTagged(tagged elf.DynamicTable, c *finding.Collector) {
 	}
 }
 
-// checkRelativeCount holds the promise that a table starts with so many relative entries, which glibc takes unseen.
-// To the loader the table is one, though it may be several sections.
+// checkRelativeCount checks DT_RELACOUNT or DT_RELCOUNT. glibc applies that many entries as relative ones without reading their types.
 func (a *auditor) checkRelativeCount(tableTag, countTag abi.DynTag, c *finding.Collector) {
 	all := a.file.DynamicTables()
 	at := slices.IndexFunc(all, func(t elf.DynamicTable) bool { return t.Tag == tableTag })
@@ -199,14 +204,16 @@ func (a *auditor) checkRelativeCount(tableTag, countTag abi.DynTag, c *finding.C
 	table := reloc.NewSequence(parts)
 	count, _ := a.file.Dynamic().Value(countTag)
 	if table.Len() > 0 && count > uint64(table.Len()) {
-		c.Addf(tagsDisagree, "", a.tagName(countTag), "it is %d, but the table of %s has %d entries", count, a.tagName(tableTag), table.Len())
+		c.Addf(tagsDisagree, "", a.tagName(countTag), "it is %d, but the table of %s has %d entries", count, a.tagName(tableTag),
+			table.Len())
 		return
 	}
 	for _, r := range table.Rows(0, int(min(count, uint64(table.Len())))) {
 		// PA-RISC has no relative type, and counts the entries without a symbol.
 		isRelative := r.Type.Operand == reloc.ImageBase || r.IsRelative() || a.file.Machine == abi.EM_PARISC && !r.HasSymbol
 		if !isRelative && r.Entry.Type != 0 && r.Type.IsKnown() {
-			c.Addf(tagsDisagree, "", a.tagName(countTag), "it says that the first %d entries are relative, but %s is %s", count, r.Name(), r.Type.Name)
+			c.Addf(tagsDisagree, "", a.tagName(countTag), "it says that the first %d entries are relative, but %s is %s", count, r.Name(),
+				r.Type.Name)
 			return
 		}
 	}

@@ -12,9 +12,10 @@ import (
 
 func (a *auditor) checkKept(r *reloc.Relocation, c *finding.Collector) {
 	if r.Entry.Symbol == 0 {
-		// What the symbol was is lost, so the bytes cannot be judged. In debug sections it marks discarded code.
+		// The relocation has lost its symbol, so the bytes cannot be checked. In a debug section that marks discarded code.
 		if r.Section.IsLoaded() && r.Type.Operand != reloc.Marker {
-			flag(c, keptWithoutSymbol, "", r, func() string { return fmt.Sprintf("%s has symbol 0 and addend %#x", a.summary(r), r.Addend) })
+			flag(c, keptWithoutSymbol, "", r,
+				func() string { return fmt.Sprintf("%s has symbol 0 and addend %#x", a.summary(r), r.Addend) })
 		}
 		return
 	}
@@ -27,7 +28,8 @@ func (a *auditor) checkKept(r *reloc.Relocation, c *finding.Collector) {
 	case verdict.Outcome == reloc.Displaced:
 		flag(c, displaced, "", r, func() string {
 			s := r.Symbol.Section
-			return fmt.Sprintf("%s agrees with the bytes only if symbol %d is %#x, the start of %s; it is %#x", a.summary(r), r.Entry.Symbol, s.Base, s.Label, r.Symbol.Value)
+			return fmt.Sprintf("%s agrees with the bytes only if symbol %d is %#x, the start of %s; it is %#x", a.summary(r),
+				r.Entry.Symbol, s.Base, s.Label, r.Symbol.Value)
 		})
 	case verdict.Outcome == reloc.Unmerged:
 		flag(c, unmerged, "", r, func() string { return a.disagreement(r, verdict) })
@@ -45,7 +47,8 @@ func isInMergedTable(r *reloc.Relocation) bool {
 	return r.Table.Kind == reloc.Kept && r.Section != nil && (r.Section.Name == ".eh_frame" || r.Section.Name == ".sframe")
 }
 
-// flagLeftBehind is for a relocation that has lost its record, as in lld's .eh_frame and GNU ld's .sframe. The unwind rules judge the table.
+// flagLeftBehind reports a relocation whose record the linker has moved or dropped, as lld does in .eh_frame and GNU ld in
+// .sframe. The unwind rules check the table itself.
 func (a *auditor) flagLeftBehind(r *reloc.Relocation, c *finding.Collector) {
 	const reason = "the linker has rearranged the table, and the relocation has not followed"
 	flag(c, unverified, reason, r, func() string { return a.summary(r) + " was not compared: " + reason })
@@ -107,7 +110,9 @@ func (a *auditor) checkKeptAreWhole(c *finding.Collector) {
 	dynamic := reloc.NewSequence(a.set.OfKind(reloc.Dynamic))
 	for row := 0; row < dynamic.Len(); row += dynamic.Len()/samples + 1 {
 		t, index := dynamic.Locate(row)
-		if r := t.At(index); r.Section != nil && r.Section.HasBytes() && !reloc.IsGOT(r.Section) && r.Section.Name != ".plt" && r.Type.Operand.TakesAddend() {
+		r := t.At(index)
+		isProgramData := r.Section != nil && r.Section.HasBytes() && !reloc.IsGOT(r.Section) && r.Section.Name != ".plt"
+		if isProgramData && r.Type.Operand.TakesAddend() {
 			probe(r.Section, r.Offset)
 		}
 	}

@@ -162,8 +162,9 @@ var (
 		ID: "reloc/bytes-disagree", Severity: finding.Error,
 		Expected: "The bytes under a kept relocation hold its value, or one of the linker's known rewrites of it.",
 		Effect:   "If the bytes are wrong, the program is. If the relocation is, a rewriter that trusts it breaks the program.",
-		Origin:   "A patch after linking, or a linker's bug: gold on AArch64 misplaces the relocations of each section that precedes a stub table.",
-		Remedy:   "Have `relocs` explain the entry to see both values, and compare with the file as it was linked.",
+		Origin: "A patch after linking, or a linker's bug: gold on AArch64 misplaces the relocations of each section that precedes a " +
+			"stub table.",
+		Remedy: "Have `relocs` explain the entry to see both values, and compare with the file as it was linked.",
 	})
 	displaced = Rules.Define(finding.Rule{
 		ID: "reloc/section-symbol", Severity: finding.Warning,
@@ -190,15 +191,17 @@ var (
 		ID: "reloc/unverified", Severity: finding.Skipped, Unit: "relocation",
 		Expected: "Every kept relocation can be computed again and compared with the bytes.",
 		Effect:   "These were not compared.",
-		Origin:   "A REL table, whose addends the linker overwrites, an unwind table that it rearranged, or code for a machine other than x86-64 and AArch64.",
-		Remedy:   "Nothing, unless you suspect these places.",
+		Origin: "A REL table, whose addends the linker overwrites, an unwind table that it rearranged, or code for a machine other " +
+			"than x86-64 and AArch64.",
+		Remedy: "Nothing, unless you suspect these places.",
 	})
 	relrInterior = Rules.Define(finding.Rule{
 		ID: "hazard/relr-inside-function", Severity: finding.Note,
 		Expected: "Legal: a table of label addresses, as computed goto uses, may be packed as RELR.",
-		Effect:   "BOLT 22 fails on such a file and leaves half an output; with the function skipped, and in BOLT 16, AArch64 slots get wrong values.",
-		Origin:   "Computed goto in code linked with -z pack-relative-relocs.",
-		Remedy:   "For BOLT, link with -z nopack-relative-relocs.",
+		Effect: "BOLT 22 fails on such a file and leaves half an output; " +
+			"with the function skipped, and in BOLT 16, AArch64 slots get wrong values.",
+		Origin: "Computed goto in code linked with -z pack-relative-relocs.",
+		Remedy: "For BOLT, link with -z nopack-relative-relocs.",
 	})
 	keptWithoutSymbol = Rules.Define(finding.Rule{
 		ID: "hazard/kept-without-symbol", Severity: finding.Note,
@@ -217,8 +220,9 @@ var (
 	namesNeedRelocations = Rules.Define(finding.Rule{
 		ID: "hazard/names-need-relocations", Severity: finding.Note,
 		Expected: "Legal: an offset in .debug_str may be right only once it is relocated.",
-		Effect:   "pahole and readelf 2.40 skip these relocations, and print the first string, usually the compiler's name, for every name.",
-		Origin:   "A BPF object whose strings have symbols of their own, or one assembled with --crel.",
-		Remedy:   "Give those tools the copy that `elfwright resolve FILE -o OUT` writes.",
+		Effect: "pahole and readelf 2.40 skip these relocations, and print the first string, usually the compiler's name, for every " +
+			"name.",
+		Origin: "A BPF object whose strings have symbols of their own, or one assembled with --crel.",
+		Remedy: "Give those tools the copy that `elfwright resolve FILE -o OUT` writes.",
 	})
 )

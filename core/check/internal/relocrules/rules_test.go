@@ -23,11 +23,13 @@ func audit(p *program.Program) []finding.Finding {
 func TestCases(t *testing.T) {
 	type answer struct{ pattern, rules, text string }
 	answers := []answer{
-		{"badrel/text-sym-end.pie", "reloc/symbol-index", ".rela.text[28]: R_AARCH64_ADD_ABS_LO12_NC at 0x107e0 (main+0x4) has symbol index 63 (0x3f), but .symtab has 63 symbols"},
+		{"badrel/text-sym-end.pie", "reloc/symbol-index",
+			".rela.text[28]: R_AARCH64_ADD_ABS_LO12_NC at 0x107e0 (main+0x4) has symbol index 63 (0x3f), but .symtab has 63 symbols"},
 		{"badrel/data-sym-end.pie", "reloc/symbol-index", ".rela.data.rel.ro[0]"},
 		{"badrel/*-sym-far.pie", "reloc/symbol-index", "16777215 (0xffffff), but .symtab has 63"},
 		{"badrel/*-sym-zero.pie", "hazard/kept-without-symbol", "has symbol 0"},
-		{"badrel/text-off-straddle.pie", "reloc/place", ".rela.text[28]: R_AARCH64_ADD_ABS_LO12_NC writes 4 bytes at 0x107ea (offset 0x12a), but .text is 0x106c0 to 0x107ec"},
+		{"badrel/text-off-straddle.pie", "reloc/place",
+			".rela.text[28]: R_AARCH64_ADD_ABS_LO12_NC writes 4 bytes at 0x107ea (offset 0x12a), but .text is 0x106c0 to 0x107ec"},
 		{"badrel/text-off-*.pie", "reloc/place", ".rela.text[28]"},
 		{"badrel/data-off-*.pie", "reloc/place", ".rela.data.rel.ro[0]"},
 		{"badrel/natural-shrunk.pie", "reloc/place", "at 0x20898 (offset 0x8), but .data.rel.ro is 0x20890 to 0x20898"},
@@ -83,36 +85,52 @@ func TestDamage(t *testing.T) {
 		damage      func(*sp.Patient)
 		rules, text string
 	}{
-		{"ragged table", object, func(p *sp.Patient) { p.SetSection(".rela.eh_frame", sp.ShSize, 50) }, "reloc/table", "its size, 50, is no multiple"},
+		{"ragged table", object, func(p *sp.Patient) { p.SetSection(".rela.eh_frame", sp.ShSize, 50) }, "reloc/table",
+			"its size, 50, is no multiple"},
 		{"shorter table", object, func(p *sp.Patient) { p.SetSection(".rela.eh_frame", sp.ShSize, 48) }, "", ""},
 		{"no target section", object, func(p *sp.Patient) { p.SetSection(".rela.eh_frame", sp.ShInfo, 900) }, "reloc/table", "section 900"},
-		{"wrong entry size", object, func(p *sp.Patient) { p.SetSection(".rela.eh_frame", sp.ShEntrySize, 16) }, "reloc/table", "sh_entsize is 16"},
-		{"unknown format", object, func(p *sp.Patient) { p.SetSection(".rela.eh_frame", sp.ShType, 0x40000099) }, "reloc/unknown-format", "0x40000099"},
-		{"unknown type", object, func(p *sp.Patient) { p.SetEntry(".rela.text.second", 0, sp.RType, 999) }, "reloc/unknown-type", "no relocation type 999"},
-		{"GOT type in .eh_frame", object, func(p *sp.Patient) { p.SetEntry(".rela.eh_frame", 0, sp.RType, 315) }, "reloc/unapplied", "R_AARCH64_GOTPCREL32"},
-		{"two values", object, func(p *sp.Patient) { p.SetEntry(".rela.eh_frame", 1, sp.ROffset, 0x1c) }, "reloc/conflict", ".rela.eh_frame[0]"},
+		{"wrong entry size", object, func(p *sp.Patient) { p.SetSection(".rela.eh_frame", sp.ShEntrySize, 16) }, "reloc/table",
+			"sh_entsize is 16"},
+		{"unknown format", object, func(p *sp.Patient) { p.SetSection(".rela.eh_frame", sp.ShType, 0x40000099) }, "reloc/unknown-format",
+			"0x40000099"},
+		{"unknown type", object, func(p *sp.Patient) { p.SetEntry(".rela.text.second", 0, sp.RType, 999) }, "reloc/unknown-type",
+			"no relocation type 999"},
+		{"GOT type in .eh_frame", object, func(p *sp.Patient) { p.SetEntry(".rela.eh_frame", 0, sp.RType, 315) }, "reloc/unapplied",
+			"R_AARCH64_GOTPCREL32"},
+		{"two values", object, func(p *sp.Patient) { p.SetEntry(".rela.eh_frame", 1, sp.ROffset, 0x1c) }, "reloc/conflict",
+			".rela.eh_frame[0]"},
 		{"shared byte", object, func(p *sp.Patient) { p.SetEntry(".rela.eh_frame", 1, sp.ROffset, 0x1f) }, "reloc/overlap", ""},
 		{"adjacent fields", object, func(p *sp.Patient) { p.SetEntry(".rela.eh_frame", 1, sp.ROffset, 0x20) }, "", ""},
-		{"bitmap first", relr, func(p *sp.Patient) { p.Poke(p.Section(".relr.dyn").Addr, 8, 1) }, "reloc/relr reloc/read-only reloc/target-outside-image hazard/kept-stripped", "is a bitmap"},
+		{"bitmap first", relr, func(p *sp.Patient) { p.Poke(p.Section(".relr.dyn").Addr, 8, 1) },
+			"reloc/relr reloc/read-only reloc/target-outside-image hazard/kept-stripped", "is a bitmap"},
 		{"RELR twice", relr, func(p *sp.Patient) { p.SetEntry(".rela.dyn", 0, sp.ROffset, 0x3d60) }, interior + "reloc/conflict", "0x3d60"},
-		{"bound to nothing", library, func(p *sp.Patient) { p.SetEntry(".rela.dyn", bound, sp.RSymbol, 0) }, "reloc/missing-symbol", "has symbol 0"},
+		{"bound to nothing", library, func(p *sp.Patient) { p.SetEntry(".rela.dyn", bound, sp.RSymbol, 0) }, "reloc/missing-symbol",
+			"has symbol 0"},
 		{"unmapped", library, move(0x9000), "reloc/unmapped", "at 0x9000"},
 		{"across the end", library, move(0x400c), "reloc/unmapped", ""},
 		{"last word", library, move(0x4008), "", ""},
 		{"read-only", library, move(0x2000), "reloc/read-only", "segment 2"},
-		{"text relocation", library, func(p *sp.Patient) { move(0x2000)(p); p.SetTag(abi.DT_SONAME, abi.DT_TEXTREL, 0) }, "hazard/text-relocations", ""},
+		{"text relocation", library, func(p *sp.Patient) { move(0x2000)(p); p.SetTag(abi.DT_SONAME, abi.DT_TEXTREL, 0) },
+			"hazard/text-relocations", ""},
 		{"end of the image", library, relative(0x4010), "", ""},
 		{"biased base", library, relative(^uint64(7)), "reloc/target-beside-image", ""},
-		{"wild pointer", library, relative(0x7f0000000000), "reloc/target-outside-image", "points to 0x7f0000000000; the image is 0x0 to 0x4010"},
-		{"resolver in data", library, func(p *sp.Patient) { relative(slot)(p); p.SetEntry(".rela.dyn", bound, sp.RType, 37) }, "reloc/target-outside-image", "no executable"},
-		{"short tag", library, func(p *sp.Patient) { p.SetTag(abi.DT_RELASZ, abi.DT_RELASZ, 13*24) }, "reloc/dynamic-tags", ".rela.dyn is RELA"},
-		{"missing tag", relr, func(p *sp.Patient) { p.SetTag(elf.TagRELR, abi.DT_DEBUG, 0) }, interior + "reloc/dynamic-tags", "no dynamic tag names"},
+		{"wild pointer", library, relative(0x7f0000000000), "reloc/target-outside-image",
+			"points to 0x7f0000000000; the image is 0x0 to 0x4010"},
+		{"resolver in data", library, func(p *sp.Patient) { relative(slot)(p); p.SetEntry(".rela.dyn", bound, sp.RType, 37) },
+			"reloc/target-outside-image", "no executable"},
+		{"short tag", library, func(p *sp.Patient) { p.SetTag(abi.DT_RELASZ, abi.DT_RELASZ, 13*24) }, "reloc/dynamic-tags",
+			".rela.dyn is RELA"},
+		{"missing tag", relr, func(p *sp.Patient) { p.SetTag(elf.TagRELR, abi.DT_DEBUG, 0) }, interior + "reloc/dynamic-tags",
+			"no dynamic tag names"},
 		{"entry size", library, func(p *sp.Patient) { p.SetTag(abi.DT_RELAENT, abi.DT_RELAENT, 16) }, "reloc/dynamic-tags", "it is 16"},
-		{"too many relative", library, func(p *sp.Patient) { p.SetTag(abi.DT_RELACOUNT, abi.DT_RELACOUNT, bound+1) }, "reloc/dynamic-tags", ".rela.dyn[10] is R_X86_64_GLOB_DAT"},
+		{"too many relative", library, func(p *sp.Patient) { p.SetTag(abi.DT_RELACOUNT, abi.DT_RELACOUNT, bound+1) }, "reloc/dynamic-tags",
+			".rela.dyn[10] is R_X86_64_GLOB_DAT"},
 		{"fewer relative", library, func(p *sp.Patient) { p.SetTag(abi.DT_RELACOUNT, abi.DT_RELACOUNT, bound-1) }, "", ""},
-		{"patched code", library, func(p *sp.Patient) { p.Poke(0x111a, 4, 0x1234) }, "reloc/bytes-disagree", "(vm_run+0xa) against .data.rel.ro-0x4 should hold 0x2d02, but holds 0x1234"},
+		{"patched code", library, func(p *sp.Patient) { p.Poke(0x111a, 4, 0x1234) }, "reloc/bytes-disagree",
+			"(vm_run+0xa) against .data.rel.ro-0x4 should hold 0x2d02, but holds 0x1234"},
 		{"another GOT slot", library, func(p *sp.Patient) { p.Poke(0x1007, 4, slot-0x100b) }, "reloc/bytes-disagree", "__gmon_start__"},
-		{"changed addend", library, func(p *sp.Patient) { p.SetEntry(".rela.dyn", 3, sp.RAddend, 0x1111) }, "reloc/bytes-disagree", ".rela.dyn[3] has another target"},
+		{"changed addend", library, func(p *sp.Patient) { p.SetEntry(".rela.dyn", 3, sp.RAddend, 0x1111) }, "reloc/bytes-disagree",
+			".rela.dyn[3] has another target"},
 		{"stale word under RELA", library, func(p *sp.Patient) { p.Poke(0x3e20, 8, 0) }, "", ""},
 		{"changed RELR word", relr, func(p *sp.Patient) { p.Poke(0x3d60, 8, 0x1000) }, interior + "reloc/bytes-disagree", ""},
 	} {
@@ -133,9 +151,11 @@ func TestValuesThatDoNotFit(t *testing.T) {
 		}
 		sp.Expect(t, audit(p), rules, "")
 	}
-	sp.Expect(t, audit(sp.Open(t, fixture.Make(t, "ld", "--emit-relocs --noinhibit-exec -Ttext=0x1000 --section-start=.far=0x90000000", call))), "reloc/overflow", "the field holds -0x80000000 to 0x7fffffff")
+	sp.Expect(t, audit(sp.Open(t, fixture.Make(t, "ld", "--emit-relocs --noinhibit-exec -Ttext=0x1000 --section-start=.far=0x90000000",
+		call))), "reloc/overflow", "the field holds -0x80000000 to 0x7fffffff")
 	for offset, rules := range map[string]string{"8": "", "4": "reloc/misaligned"} {
-		sp.Expect(t, audit(sp.Open(t, fixture.Assemble(t, "aarch64", "ldr x0, [x0, :lo12:x]\n.data\n.balign 8\n.space "+offset+"\nx: .xword 0"))), rules, "")
+		sp.Expect(t, audit(sp.Open(t,
+			fixture.Assemble(t, "aarch64", "ldr x0, [x0, :lo12:x]\n.data\n.balign 8\n.space "+offset+"\nx: .xword 0"))), rules, "")
 	}
 }
 
@@ -163,7 +183,8 @@ func TestUnwindTablesThatLinkersMerge(t *testing.T) {
 	}
 	sp.Expect(t, audit(sp.Open(t, fixture.Link(t, object("_start"), "--emit-relocs", object("other")))), "", "")
 	program := fixture.Save(t, "main.c", []byte("int f(void) { return 1; } int main(void) { return f(); }"))
-	sp.Expect(t, audit(sp.Open(t, fixture.Make(t, "gcc", "-O2 -Wa,--gsframe -Wl,--emit-relocs", program))), "reloc/unverified", "rearranged")
+	sp.Expect(t, audit(sp.Open(t, fixture.Make(t, "gcc", "-O2 -Wa,--gsframe -Wl,--emit-relocs", program))), "reloc/unverified",
+		"rearranged")
 }
 
 func TestAWeakCallInAStaticPIE(t *testing.T) {
@@ -173,14 +194,16 @@ func TestAWeakCallInAStaticPIE(t *testing.T) {
 
 func TestSortedKernelTables(t *testing.T) {
 	for section, rules := range map[string]string{"__ex_table": "reloc/sorted-table", ".other": "reloc/bytes-disagree"} {
-		p := sp.Copy(t, fixture.Make(t, "ld", "--emit-relocs", fixture.Assemble(t, "x86_64", ".globl _start\n_start: ret\n.section "+section+",\"a\"\n.long _start-.")))
+		p := sp.Copy(t, fixture.Make(t, "ld", "--emit-relocs",
+			fixture.Assemble(t, "x86_64", ".globl _start\n_start: ret\n.section "+section+",\"a\"\n.long _start-.")))
 		p.Poke(p.Section(section).Addr, 4, 0)
 		sp.Expect(t, audit(sp.OpenBytes(t, p.Data)), rules, "")
 	}
 }
 
 func TestDistributionFilesAreClean(t *testing.T) {
-	for _, name := range []string{"/lib/x86_64-linux-gnu/libc.so.6", "/lib/x86_64-linux-gnu/libstdc++.so.6", "/usr/aarch64-linux-gnu/lib/libc.so.6", "/usr/bin/bash"} {
+	for _, name := range []string{"/lib/x86_64-linux-gnu/libc.so.6", "/lib/x86_64-linux-gnu/libstdc++.so.6",
+		"/usr/aarch64-linux-gnu/lib/libc.so.6", "/usr/bin/bash"} {
 		sp.Expect(t, sp.Check(sp.Open(t, fixture.Installed(t, name)), "elf", "reloc"), "", "")
 	}
 }

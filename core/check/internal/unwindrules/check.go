@@ -25,7 +25,7 @@ type checker struct {
 	file *elf.File
 
 	rows, otherRows unwind.Rows
-	// expressions holds the first byte of each that has been decoded. Every row repeats them, and one may be long.
+	// expressions holds the address of each expression that has been checked. Every row repeats them, and one may be long.
 	expressions map[*byte]bool
 	exceptionState
 }
@@ -105,7 +105,8 @@ func (k *checker) checkTable(t *unwind.Table) {
 	if first, _ := t.IndexAt(t.Terminator); first < len(t.FDEs) && !t.Debug {
 		k.Addf(earlyTerminator, "", fmt.Sprintf("%s+%#x", t.Name, t.Terminator), "%d FDEs follow the terminator", len(t.FDEs)-first)
 	}
-	if s, err := k.file.FindSection(t.Name); err == nil && k.file.IsObject() && len(t.FDEs) > 0 && len(t.ByAddress) == 0 && !k.p.IsRelocated(s) {
+	coversNothing := len(t.FDEs) > 0 && len(t.ByAddress) == 0
+	if s, err := k.file.FindSection(t.Name); err == nil && k.file.IsObject() && coversNothing && !k.p.IsRelocated(s) {
 		k.Addf(unrelocated, "", t.Name, "it has %d FDEs and no relocations", len(t.FDEs))
 	}
 }
@@ -162,7 +163,8 @@ func (k *checker) checkRows(f *unwind.FDE) {
 	}
 	switch err, reached := rows.Err(), rows.Row.Start; {
 	case errors.Is(err, unwind.ErrNothingRemembered):
-		k.at(unbalanced, f.Table().Name, f, reached, func() string { return fmt.Sprintf("at %v, %v", k.file.Address(reached), unwind.ErrNothingRemembered) })
+		k.at(unbalanced, f.Table().Name, f, reached,
+			func() string { return fmt.Sprintf("at %v, %v", k.file.Address(reached), unwind.ErrNothingRemembered) })
 	case err != nil:
 		k.at(k.ruleFor(err), f.Table().Name, f, reached, err.Error)
 	case rows.Location() > f.End:
@@ -170,7 +172,8 @@ func (k *checker) checkRows(f *unwind.FDE) {
 			return fmt.Sprintf("its instructions advance to +%#x, but it covers %#x bytes", rows.Location()-f.Start, f.End-f.Start)
 		})
 	case rows.Remembered() > 0 && rows.Location() < f.End:
-		k.at(leftRemembered, f.Table().Name, f, f.Start, func() string { return fmt.Sprintf("states still remembered at its end: %d", rows.Remembered()) })
+		k.at(leftRemembered, f.Table().Name, f, f.Start,
+			func() string { return fmt.Sprintf("states still remembered at its end: %d", rows.Remembered()) })
 	}
 }
 
@@ -181,7 +184,8 @@ func (k *checker) checkExpression(f *unwind.FDE, expression string) {
 	k.expressions[unsafe.StringData(expression)] = true
 	ops := k.p.FrameEncoding().Operations([]byte(expression))
 	for ops.Next() {
-		if target := ops.End + int(int16(ops.Args[0])); ops.Code.Operands()[0] == dwarf.OperandBranch && (target < 0 || target > len(expression)) {
+		target := ops.End + int(int16(ops.Args[0]))
+		if ops.Code.Operands()[0] == dwarf.OperandBranch && (target < 0 || target > len(expression)) {
 			k.at(damaged, "expressions", f, k.rows.Row.Start, func() string {
 				return fmt.Sprintf("an expression of %d bytes branches to byte %d", len(expression), target)
 			})
@@ -193,13 +197,14 @@ func (k *checker) checkExpression(f *unwind.FDE, expression string) {
 }
 
 func (k *checker) checkOverlaps(t *unwind.Table) {
-	// Each FDE is held against the one before it that reaches furthest.
+	// Each FDE is compared with the earlier one that ends last.
 	var widest *unwind.FDE
 	for _, i := range t.ByAddress {
 		f := &t.FDEs[i]
 		if other := widest; other != nil && f.Start < other.End && !(f.CIE.Signal && f.Start+1 == other.End) && !k.alike(f, other) {
 			k.at(overlap, t.Name, f, f.Start, func() string {
-				return fmt.Sprintf("it covers %s, and %s has other rows for %s", k.span(f.Start, f.End), k.name(other), k.span(other.Start, other.End))
+				return fmt.Sprintf("it covers %s, and %s has other rows for %s", k.span(f.Start, f.End), k.name(other),
+					k.span(other.Start, other.End))
 			})
 		}
 		if widest == nil || f.End >= widest.End {

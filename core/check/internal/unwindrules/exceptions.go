@@ -33,7 +33,8 @@ func (k *checker) checkPersonality(t *unwind.Table, cie *unwind.CIE) {
 	case routine.Address == 0:
 	case routine.Indirect && !k.isLoaded(routine.Address) && !k.resolvedLater(routine):
 		k.Addf(badPersonality, "", where, "the word that names its personality routine is at %#x, where nothing is loaded", routine.Address)
-	case !routine.Indirect && !k.isCode(routine.Address, routine.Address+1) && !k.isDescriptor(routine.Address) && !k.resolvedLater(routine):
+	case !routine.Indirect && !k.isCode(routine.Address, routine.Address+1) && !k.isDescriptor(routine.Address) &&
+		!k.resolvedLater(routine):
 		k.Addf(badPersonality, "", where, "its personality routine is at %#x, which is not code", routine.Address)
 	}
 }
@@ -82,7 +83,8 @@ func (k *checker) checkCallSite(f *unwind.FDE, i int, previous uint64) {
 	switch site := k.lsda.CallSites[i]; {
 	case site.Start < f.Start || site.End > f.End || site.End < site.Start:
 		k.at(badCallSite, "outside", f, f.Start, func() string {
-			return fmt.Sprintf("call site %d covers +%#x to +%#x, but the FDE ends at +%#x", i, site.Start-f.Start, site.End-f.Start, f.End-f.Start)
+			return fmt.Sprintf("call site %d covers +%#x to +%#x, but the FDE ends at +%#x", i, site.Start-f.Start, site.End-f.Start,
+				f.End-f.Start)
 		})
 	case site.Start < previous && previous <= f.End:
 		k.at(badCallSite, "order", f, site.Start, func() string {

@@ -13,7 +13,7 @@ import (
 
 const symbolsPerJob = 1 << 14
 
-// checkFunctions holds the FDEs against the symbols of functions that have a size.
+// checkFunctions compares the FDEs with the symbols of functions that have a size.
 func (k *checker) checkFunctions(tables []*unwind.Table) {
 	if !k.file.IsFamiliar() || !slices.ContainsFunc(tables, func(t *unwind.Table) bool { return len(t.ByAddress) > 0 }) ||
 		slices.ContainsFunc(tables, func(t *unwind.Table) bool { return len(t.Damage) > 0 }) {
@@ -58,7 +58,8 @@ func (k *checker) checkFunction(tables []*unwind.Table, start, end uint64) (cove
 		function := func() string { return k.file.Describe(start) + ", which is " + k.span(start, end) }
 		switch {
 		case first.Start > start+before:
-			k.at(missesFunction, "starts late", first, start, func() string { return fmt.Sprintf("it starts %#x bytes into %s", first.Start-start, function()) })
+			k.at(missesFunction, "starts late", first, start,
+				func() string { return fmt.Sprintf("it starts %#x bytes into %s", first.Start-start, function()) })
 		case last.End+after < end && first.Start < start:
 			k.at(missesFunction, "runs on", last, start, func() string {
 				return fmt.Sprintf("it starts %#x bytes before %s, and ends inside it", start-first.Start, function())

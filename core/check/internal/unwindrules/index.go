@@ -84,7 +84,8 @@ func (k *checker) checkEntries(index *unwind.Index, table *unwind.Table) {
 			var found bool
 			if next, found = table.IndexAt(offset); !found {
 				if sound = false; len(table.Damage) == 0 {
-					k.atEntry(indexDisagrees, "no FDE", index, i, func() string { return fmt.Sprintf("it points to %#x, where no FDE starts", address) })
+					k.atEntry(indexDisagrees, "no FDE", index, i,
+						func() string { return fmt.Sprintf("it points to %#x, where no FDE starts", address) })
 				}
 				continue
 			}

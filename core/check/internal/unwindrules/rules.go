@@ -98,9 +98,10 @@ var (
 	noIndex = Rules.Define(finding.Rule{
 		ID: "unwind/no-index", Severity: finding.Warning,
 		Expected: "A dynamic file with FDEs has a PT_GNU_EH_FRAME segment that holds a search table.",
-		Effect:   "Without the segment, exceptions cannot pass through the file unless it registers its own frames. Without the table, each lookup is linear.",
-		Origin:   "A link without --eh-frame-hdr, or a linker that could not sort the FDEs.",
-		Remedy:   "Link with --eh-frame-hdr, and read the linker's warnings.",
+		Effect: "Without the segment, exceptions cannot pass through the file unless it registers its own frames. Without the table, " +
+			"each lookup is linear.",
+		Origin: "A link without --eh-frame-hdr, or a linker that could not sort the FDEs.",
+		Remedy: "Link with --eh-frame-hdr, and read the linker's warnings.",
 	})
 	indexUnsorted = Rules.Define(finding.Rule{
 		ID: "unwind/index-unsorted", Severity: finding.Error,
@@ -126,8 +127,9 @@ var (
 		ID: "unwind/hidden-fde", Severity: finding.Warning,
 		Expected: "The index leads to a function's FDE, even if an empty function has the same address.",
 		Effect:   "Backtraces stop in these functions, and an exception through one ends the program. Code that never throws is unharmed.",
-		Origin:   "clang gives an FDE to a function of no instructions, such as one that is only unreachable, and the linker indexed that one.",
-		Remedy:   "Compile with -mllvm -trap-unreachable, so that no function is empty.",
+		Origin: "clang gives an FDE to a function of no instructions, such as one that is only unreachable, and the linker indexed " +
+			"that one.",
+		Remedy: "Compile with -mllvm -trap-unreachable, so that no function is empty.",
 	})
 	badSFrame = Rules.Define(finding.Rule{
 		ID: "unwind/sframe", Severity: finding.Warning,
