@@ -51,6 +51,9 @@ export class Wasi {
     fd_read: () => BAD_DESCRIPTOR,
     fd_pread: () => BAD_DESCRIPTOR,
     fd_seek: () => BAD_DESCRIPTOR,
+    // The core reads archives through io/fs, whose interfaces keep these two methods of os.File in the module.
+    fd_readdir: () => BAD_DESCRIPTOR,
+    path_filestat_get: () => BAD_DESCRIPTOR,
     fd_filestat_get: () => BAD_DESCRIPTOR,
     fd_fdstat_get: () => BAD_DESCRIPTOR,
     fd_fdstat_set_flags: () => BAD_DESCRIPTOR,
