@@ -1,5 +1,5 @@
-// Command elfwright-action is the GitHub Action of action.yml. It checks the attachments
-// of the issue that an event names, and keeps one comment about them up to date.
+// Command elfwright-action is the GitHub Action of action.yml. It gates a build's artefacts; or it checks the
+// attachments of the issue that an event names, and keeps one comment about them up to date.
 package main
 
 import (
@@ -10,18 +10,19 @@ import (
 	"net/http"
 	"os"
 	"strings"
-
-	"github.com/elfwright/elfwright/core/report"
 )
 
 // marker starts our comment, and does not show.
 const marker = "<!-- elfwright -->\n"
 
 func main() {
-	outcome, err := run(os.Getenv, http.DefaultTransport)
+	step := func() (string, error) { return run(os.Getenv, http.DefaultTransport) }
+	if strings.TrimSpace(os.Getenv("INPUT_PATHS")) != "" {
+		step = func() (string, error) { return gate(os.Getenv, os.Stdout) }
+	}
+	outcome, err := step()
 	if err != nil {
-		// Escaping keeps the message on one line, where it cannot become a workflow command.
-		fmt.Fprintf(os.Stdout, "::error::%s\n", strings.ReplaceAll(report.Text(err.Error()), "%", "%25"))
+		annotate(os.Stdout, "error", err.Error())
 		os.Exit(1)
 	}
 	fmt.Fprintln(os.Stdout, outcome)
@@ -71,7 +72,7 @@ func issueNumber(eventPath string) (int, error) {
 	if err := json.Unmarshal(data, &event); err != nil {
 		return 0, fmt.Errorf("GITHUB_EVENT_PATH: %w", err)
 	} else if event.Issue.Number == 0 {
-		return 0, errors.New("the event names no issue: run this action on `issues` and `issue_comment`")
+		return 0, errors.New("the event names no issue: give the input `paths`, or run this action on `issues` and `issue_comment`")
 	}
 	return event.Issue.Number, nil
 }

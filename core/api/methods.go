@@ -57,7 +57,10 @@ func Methods() []Method {
 			ofProgram(view.Addr), as(report.PlainText, report.Addresses), as(report.JSONLines, report.AddressLines)),
 
 		define("check", "Say what is wrong with a file, and why.", view.RunCheck,
-			as(report.PlainText, report.Check), as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF)),
+			as(report.PlainText, report.Check), as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF),
+			as(report.Baseline, report.CheckAsBaseline)),
+		define("deps", "Show the libraries that a file gets, as the loader would find them, and what keeps it from loading.",
+			view.Dependencies, as(report.PlainText, report.Deps)),
 		withoutFile(define("repeatCheck", "", view.RepeatCheck, as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF))),
 		withoutFile(define("rules", "", view.Rules, rows[finding.Rule](nil)...)),
 		define("changedFunctions", "", ofProgram(view.ChangedFunctions), rows[view.ChangedFunction](nil)...),

@@ -59,7 +59,7 @@ func ReadBaseline(src source.Source) (*Baseline, error) {
 	}
 	var stored struct {
 		Baseline
-		Version         json.RawMessage
+		Version         json.RawMessage `json:"version"`
 		Findings, Known []finding.Finding
 	}
 	const byteOrderMark = "\xef\xbb\xbf"

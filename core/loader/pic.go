@@ -26,12 +26,12 @@ func (o *Obstacle) String() string {
 }
 
 // UnknownObstacles says why an object was not judged.
-const UnknownObstacles = "what keeps an object out of a shared library is known only for x86-64, AArch64 and RISC-V"
+const UnknownObstacles = "what keeps an object out of a shared library is known only for x86, AArch64 and RISC-V"
 
 // KnowsObstacles reports whether Obstacles can judge a machine's objects. On others, code that is meant to be
 // position-independent also uses these relocations, against symbols that the linker treats specially.
 func KnowsObstacles(h *elf.Header) bool {
-	return slices.Contains([]abi.Machine{abi.EM_X86_64, abi.EM_AARCH64, abi.EM_RISCV}, h.Machine)
+	return slices.Contains([]abi.Machine{abi.EM_X86_64, abi.EM_386, abi.EM_AARCH64, abi.EM_RISCV}, h.Machine)
 }
 
 // Obstacles says why a linker would refuse to put an object in a shared library.
@@ -58,21 +58,25 @@ func Obstacles(relocations *reloc.Set, isHidden func(name string) bool) (found [
 
 func obstacleIn(r *reloc.Relocation, wordSize int, isHidden func(string) bool) string {
 	t, s := r.Type, &r.Symbol
-	if t.Field == nil || !r.HasSymbol || s.IsAbsolute() || t.Combine != reloc.Replace {
+	const localExec = "local-exec TLS works only in a program"
+	if t.Name == "R_RISCV_TPREL_HI20" { // which package reloc knows only by name
+		return localExec
+	} else if t.Field == nil || !r.HasSymbol || s.IsAbsolute() || t.Combine != reloc.Replace {
 		return ""
 	}
-	isWritable := r.Section.Flags&abi.SHF_WRITE != 0
 	isWholeWord := len(t.Field.Parts) == 0 && int(t.Field.Size) == wordSize
-	switch {
-	case t.Operand == reloc.ThreadOffset && !isWholeWord:
-		return "local-exec TLS works only in a program"
+	// The bits of an offset in a page do not depend on where the library lies.
+	const pageBits = 12
+	hasHighBits := len(t.Field.Parts) == 0 || slices.ContainsFunc(t.Field.Parts, func(p reloc.Part) bool { return p.From+p.Width > pageBits })
+	switch isWritable := r.Section.Flags&abi.SHF_WRITE != 0; {
+	case t.Operand == reloc.ThreadOffset && !isWritable:
+		return localExec
 	case t.Operand != reloc.Symbol:
 	case t.Origin == reloc.Absolute && isWholeWord && !isWritable:
 		return "an address in a read-only section needs a text relocation, which lld refuses"
-	// A field that is not checked for overflow holds only the low bits, which do not depend on where the library lies.
-	case t.Origin == reloc.Absolute && !isWholeWord && t.Field.Check != reloc.Unchecked:
+	case t.Origin == reloc.Absolute && !isWholeWord && hasHighBits:
 		return "the field is too small for an address that is known only at load time"
-	case (t.Origin == reloc.FromPlace || t.Origin == reloc.FromPage) && !isWritable && mayBeElsewhere(r, isHidden):
+	case t.Origin != reloc.Absolute && !isWritable && mayBeElsewhere(r, isHidden):
 		return "it assumes a fixed distance to a symbol that another module may define"
 	}
 	return ""

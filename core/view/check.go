@@ -7,7 +7,6 @@ import (
 
 	"github.com/elfwright/elfwright/core/check"
 	"github.com/elfwright/elfwright/core/compare"
-	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/work"
@@ -171,7 +170,7 @@ func (request *CheckRequest) surveyInputs(b *program.Bundle, s *check.Survey) (n
 		}
 	}
 	if s.AddInputs(b, inputs); len(s.Files)+len(s.Unread) == 0 {
-		return "", &elf.NotELF{Kind: "without any ELF file, among " + finding.Count(s.NotELF, "file")}
+		return "", fmt.Errorf("there is no ELF file to check, among %s", finding.Count(s.NotELF, "file"))
 	}
 	if name = inputs[0].Name; len(inputs) > 1 {
 		name += " and " + finding.Count(len(inputs)-1, "other input")

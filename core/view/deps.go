@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -58,6 +59,8 @@ type Dependency struct {
 	// Path is the one that the loader opens, and RealPath where that leads, if it is another.
 	Path     string `json:"path,omitempty"`
 	RealPath string `json:"realPath,omitempty"`
+	// Member is the library's name in the archive, if it is in the one that was opened.
+	Member string `json:"member,omitempty"`
 	// Rule says why the loader looked there. In a row of depth 0 it names the loader.
 	Rule string `json:"rule,omitempty"`
 	// Repeated means that the library has its own needs listed at another row.
@@ -122,6 +125,7 @@ func Dependencies(b *program.Bundle, request *DepsRequest) (_ *Deps, err error) 
 			reply.Symbol = addSymbolUses(reply.Symbol, space, scope, request)
 		}
 	}
+	reply.nameMembers(b, l)
 	for _, isLibrary := range loaded {
 		if isLibrary {
 			reply.Libraries++
@@ -153,6 +157,18 @@ func (d *Deps) load(b *program.Bundle, l *loader.Loader, members []archive.Membe
 		d.Notef("only the first %d of %d files are shown: choose one with %s, or use `check`", maxTrees, len(spaces), b.Env.Host.Option("member"))
 	}
 	return spaces[:min(len(spaces), maxTrees)]
+}
+
+func (d *Deps) nameMembers(b *program.Bundle, l *loader.Loader) {
+	names := map[string]string{}
+	for _, m := range b.Members {
+		if resolved, err := l.Root.Resolve(m.Path); err == nil {
+			names[resolved] = m.Name
+		}
+	}
+	for i := range d.Tree {
+		d.Tree[i].Member = names[cmp.Or(d.Tree[i].RealPath, d.Tree[i].Path)]
+	}
 }
 
 func (d *Deps) addFault(kind loader.Kind, file, subject, detail string) {
