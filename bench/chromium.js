@@ -48,13 +48,13 @@ export class Chromium {
         const find = () => [...document.querySelectorAll("[role=tab]")].find((t) => t.textContent.includes(tab));
         while (!find()) await frame();
         find().click();
-        while (!document.querySelector("[role=tabpanel]:not([hidden]) :is([role=gridcell], dd)")) await frame();
+        while (!document.querySelector("[role=tabpanel]:not([hidden]) :is([role=gridcell], dd, ol > li)")) await frame();
         return performance.now() - start;
       };
       globalThis.timed = new Promise((resolve) => addEventListener("change", () => resolve(follow()), true));
     }, tab);
     await page.setInputFiles("input[type=file]", path);
-    await page.getByRole("tabpanel", { name: tab }).locator("[role=gridcell], dd").first().waitFor();
+    await page.getByRole("tabpanel", { name: tab }).locator("[role=gridcell], dd, ol > li").first().waitFor();
     return page.evaluate(() => globalThis.timed);
   }
 

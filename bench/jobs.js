@@ -97,7 +97,31 @@ const against = (name, options) => ({
   megabytes: 1000,
 });
 
+// The cores are dumped by gdb, since the system may send its own elsewhere. The tar is what a reporter would attach.
+function crash(name, program, build, args) {
+  const core = `${name}.core`;
+  const setup = `[ -f ${name}.tar ] || {
+  ${build}
+  ulimit -s 256
+  gdb -batch -nx -ex run -ex "gcore ${core}" --args ./${program} ${args}
+  tar -chf ${name}.tar ${core} ${program} $(ldd ${program} | grep -o '/[^ ]*')
+}
+printf 'set debuginfod enabled off\\nset auto-load off\\nthread apply all bt\\n' >stacks.gdb`;
+  const both = { workload: "dwarf", setup };
+  const ours = `crash ${core} --root /`;
+  const gdb = `gdb -batch -nx -x stacks.gdb ${program} ${core}`;
+  return [
+    { ...both, name: `crash-${name}`, ours, peer: `eu-stack -i -s -n 0 --core ${core} -e ${program}`, speedup: 2 },
+    { ...both, name: `crash-${name}-gdb`, ours, peer: gdb, speedup: 5 },
+    { ...both, name: `web-crash-${name}`, file: `${name}.tar`, tab: "Crash", peer: gdb, speedup: 1 },
+  ];
+}
+
+const THREADS = new URL("../testdata/crash/threads.cc", import.meta.url).pathname;
+
 export const jobs = [
+  ...crash("python", "python3.11d", ":", `-I -c "import os; sorted([1, 2], key=lambda n: os.abort())"`),
+  ...crash("threads", "threads", `g++ -O2 -g -pthread ${THREADS} -o threads`, "1000"),
   relocs("cc1", "cc1", "cc1"),
   relocs("xfs", "kernel", "xfs.ko"),
   { name: "web-relocs-cc1", workload: "cc1", file: "cc1", tab: "Relocations", seconds: 2 },

@@ -89,6 +89,7 @@ func (w *twins) arguments() params {
 		"overlay":   "unwind",
 		"demangle":  true,
 		"against":   w.add(w.opened.Name),
+		"inputs":    []int{w.add("crash/sample/shop.tar.gz")},
 		"profile":   "/tmp/counts",
 		"profiles":  []int{w.add("cases/src/vm.fdata")},
 	}

@@ -28,6 +28,8 @@ func entries(methods []api.Method) (all []entry) {
 	for _, method := range methods {
 		if method.Name == "profile" {
 			all = append(all, plainEntry[profileCommand](method.Name, method.Help))
+		} else if method.Name == "crash" {
+			all = append(all, plainEntry[crashCommand](method.Name, method.Help))
 		} else if method.Help != "" {
 			all = append(all, entry{method.Name, method.Help, func() (command, any) {
 				q := newQuery(method)

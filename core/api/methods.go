@@ -55,6 +55,8 @@ func Methods() []Method {
 		onEachMember(define("unwind", "Show call-frame rows and exception tables.", ofProgram(view.Unwind), rows(report.FDERows)...)),
 		define("addr", "Find the function, line and inlined calls at addresses.",
 			ofProgram(view.Addr), as(report.PlainText, report.Addresses), as(report.JSONLines, report.AddressLines)),
+		withoutFile(define("crash", "Show the stacks of a core dump or a pasted backtrace, with lines and a likely cause.", view.AnalyseCrash,
+			as(report.PlainText, report.Crash), as(report.Markdown, report.CrashAsMarkdown))),
 
 		define("check", "Say what is wrong with a file, and why.", view.RunCheck,
 			as(report.PlainText, report.Check), as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF),

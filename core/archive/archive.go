@@ -51,6 +51,8 @@ type Member struct {
 // Contents is what a container holds.
 type Contents struct {
 	Members []Member
+	// Texts has the text files, if they were asked for.
+	Texts []Member
 	// Files lists every file and link at the path that it has once unpacked, for rootfs.OfFiles.
 	Files []rootfs.File
 	// Others counts the entries that are neither ELF files nor containers; FirstOther describes one.
@@ -123,6 +125,8 @@ type walker struct {
 	mayExpand uint64
 	inputSize uint64
 	named     map[string]int
+	// textRoom is how many more bytes of text files may be kept.
+	textRoom int64
 
 	container *container
 	listed    []listed
@@ -133,8 +137,12 @@ type walker struct {
 // Read finds the ELF files in a container. Those stored plainly are not copied.
 // It fails, with a *Limit or a *work.OverBudget, only past a limit. locate may be nil.
 func Read(src source.Source, budget *work.Budget, locate Locator) (*Contents, error) {
-	w := &walker{budget: budget, locate: locate, inputSize: src.Size(), named: map[string]int{}, kept: map[string]source.Source{}}
-	w.mayExpand = max(min(budget.Limit(), MaxExpansion/expansionPerBudget)*expansionPerBudget, minExpansion)
+	return (&walker{budget: budget, locate: locate}).read(src)
+}
+
+func (w *walker) read(src source.Source) (*Contents, error) {
+	w.inputSize, w.named, w.kept = src.Size(), map[string]int{}, map[string]source.Source{}
+	w.mayExpand = max(min(w.budget.Limit(), MaxExpansion/expansionPerBudget)*expansionPerBudget, minExpansion)
 	err := work.Guard(func() error {
 		w.visit("", src, 0)
 		w.layOut()
@@ -226,6 +234,9 @@ func (w *walker) visitStream(name string, stream io.Reader, size uint64, depth i
 	case other:
 		if w.Others++; w.Others == 1 {
 			w.FirstOther = label(name) + " is " + elf.Describe(source.Bytes(head))
+		}
+		if w.textRoom > 0 && IsText(head) {
+			w.keepText(name, in)
 		}
 		w.listOther(name, in)
 	case tarFile:

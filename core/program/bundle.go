@@ -38,9 +38,12 @@ type Bundle struct {
 func OpenBundle(in Input, env work.Env, around Surroundings, options OpenOptions) (_ *Bundle, err error) {
 	defer work.Catch(&err)()
 	b := &Bundle{Name: in.Name, Env: env, around: around}
+	if b.around, err = around.unwrapped(env); err != nil {
+		return nil, err
+	}
 	if archive.Is(in.Source) {
 		err = b.unpack(in, options.Member)
-	} else if b.single, err = Open(in, env, around); err == nil && options.Member != "" {
+	} else if b.single, err = Open(in, env, b.around); err == nil && options.Member != "" {
 		err = fmt.Errorf("it is not an archive, so it has no member %q", options.Member)
 	}
 	if err != nil {

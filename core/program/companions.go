@@ -3,6 +3,7 @@ package program
 import (
 	"bytes"
 	"cmp"
+	"encoding/hex"
 	"fmt"
 	"hash/crc32"
 	"maps"
@@ -111,10 +112,23 @@ func (d *Debug) findCompanion(want Missing, given []*Input, paths []string, matc
 			want.consider(candidate, p)
 		}
 	}
+	if candidate := p.fetchDebugFile(want.id); candidate != nil && matches(candidate) {
+		return candidate
+	}
 	if want.Name != "" {
 		d.noteMissing(want, 0)
 	}
 	return nil
+}
+
+// fetchDebugFile returns nil if the host has no such file.
+func (p *Program) fetchDebugFile(id companionID) (fetched *Program) {
+	if value, _ := hex.DecodeString(id.value); id.kind == buildID && len(value) > 0 && p.Fetch != nil {
+		if in, ok := p.Fetch(value, DebugInfo); ok {
+			fetched, _ = Open(in, p.Env, Surroundings{})
+		}
+	}
+	return fetched
 }
 
 func buildIDPaths(id []byte) []string {
@@ -204,7 +218,7 @@ func (p *Program) supplement() (isSupplement bool, name string, id []byte) {
 func (d *Debug) findAlternate() *dwarf.File {
 	link := d.Holder.link(".gnu_debugaltlink")
 	want := Missing{Kind: AlternateFile, Where: ".gnu_debugaltlink", Name: link.CString()}
-	id := link.Rest()
+	id := d.AlternateID()
 	want.id = bytesID(buildID, id)
 	if isSupplement, name, sum := d.Holder.supplement(); name != "" && !isSupplement {
 		want.Where, want.Name, want.id, id = ".debug_sup", name, bytesID(supplementSum, sum), sum
@@ -222,6 +236,13 @@ func (d *Debug) findAlternate() *dwarf.File {
 		return nil
 	}
 	return d.read(found, dwarf.Config{Name: found.Name, FirstCode: d.FirstCode})
+}
+
+// AlternateID returns the build id that .gnu_debugaltlink asks for, or nil.
+func (d *Debug) AlternateID() []byte {
+	link := d.Holder.link(".gnu_debugaltlink")
+	link.CString()
+	return link.Rest()
 }
 
 // NamesAlternate reports whether the DWARF says where its alternate file is.

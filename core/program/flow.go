@@ -37,12 +37,15 @@ func (p *Program) CanDecode() error {
 }
 
 // Architecture returns the decoder of the file's instructions, or nil.
-func (p *Program) Architecture() isa.Architecture {
+func (p *Program) Architecture() isa.Architecture { return ArchitectureOf(&p.ELF.Header) }
+
+// ArchitectureOf returns the decoder for the machine of a header, or nil.
+func ArchitectureOf(h *elf.Header) isa.Architecture {
 	var order binary.ByteOrder = binary.BigEndian
-	if p.ELF.Order == cursor.LittleEndian {
+	if h.Order == cursor.LittleEndian {
 		order = binary.LittleEndian
 	}
-	switch p.ELF.Machine {
+	switch h.Machine {
 	case abi.EM_X86_64:
 		return x86.Arch{}
 	case abi.EM_AARCH64:
@@ -50,7 +53,7 @@ func (p *Program) Architecture() isa.Architecture {
 	case abi.EM_PPC64:
 		return ppc64.Arch{Order: order}
 	case abi.EM_RISCV:
-		return riscv.Arch{RV32: p.ELF.WordSize == 4}
+		return riscv.Arch{RV32: h.WordSize == 4}
 	case abi.EM_BPF:
 		return bpf.Arch{Order: order}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/elfwright/elfwright/core/archive"
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/work"
 )
@@ -79,6 +80,34 @@ func inspect(in Input, env work.Env, visit func(*Program)) error {
 		visit(p)
 	}
 	return err
+}
+
+// unwrapped expands the given files that are compressed. The members of a package are offered too, though few may be wanted.
+func (s Surroundings) unwrapped(env work.Env) (Surroundings, error) {
+	given := s.Given
+	s.Given, s.packed = nil, slices.Clip(s.packed)
+	for _, in := range given {
+		if !archive.Is(in.Source) {
+			s.Given = append(s.Given, in)
+			continue
+		}
+		contents, err := archive.Read(in.Source, env.Budget, nil)
+		switch {
+		case err != nil:
+			return s, fmt.Errorf("%s: %w", in.Name, err)
+		case len(contents.Damage) > 0:
+			return s, fmt.Errorf("%s: %w", in.Name, contents.Damage[0])
+		case len(contents.Members) == 0:
+			s.Given = append(s.Given, in) // to be reported as unused
+		case len(contents.Members) == 1:
+			s.Given = append(s.Given, Input{path.Join(in.Name, contents.Members[0].Name), contents.Members[0].Source})
+		default:
+			for _, m := range contents.Members {
+				s.packed = append(s.packed, Input{path.Join(in.Name, m.Name), m.Source})
+			}
+		}
+	}
+	return s, nil
 }
 
 // givenWith returns the files that came with the program and have an id.

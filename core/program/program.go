@@ -21,12 +21,23 @@ type Input struct {
 	Source source.Source
 }
 
+// Artifact is one of the files of a build, under debuginfod's name for it.
+type Artifact string
+
+// The artifacts.
+const (
+	Executable Artifact = "executable"
+	DebugInfo  Artifact = "debuginfo"
+)
+
 // Surroundings is where a program's companion files may be.
 type Surroundings struct {
 	// Given holds the files that the user supplied along with the program.
 	Given []Input
 	// Follow opens a path, which is untrusted, if it is a regular file. Only the command line sets it.
 	Follow func(path string) (Input, bool)
+	// Fetch finds a file by its build id, where nothing else has: on the command line, it asks debuginfod.
+	Fetch func(buildID []byte, artifact Artifact) (Input, bool)
 	// ThinMember opens a member of a thin archive, in a directory that the user has named.
 	ThinMember archive.Locator
 	// Numbered finds the inputs that requests name.

@@ -4,6 +4,7 @@ import (
 	abi "debug/elf"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/elfwright/elfwright/core/elf"
 )
@@ -18,9 +19,18 @@ type symbolsByName map[string][]NamedSymbol
 
 // SymbolsNamed returns the symbols that have a name, which is without any version.
 // A stripped Go program has those of its function table.
-func (p *Program) SymbolsNamed(name string) []NamedSymbol { return once(p, p.indexSymbolNames)[name] }
+func (p *Program) SymbolsNamed(name string) []NamedSymbol {
+	// An index of all the names costs as much as a dozen searches for one.
+	const searchesBeforeIndexing = 12
+	type searches struct{ atomic.Int64 }
+	if once(p, func() *searches { return new(searches) }).Add(1) <= searchesBeforeIndexing {
+		return p.indexSymbolNames(name)[name]
+	}
+	return once(p, func() symbolsByName { return p.indexSymbolNames("") })[name]
+}
 
-func (p *Program) indexSymbolNames() symbolsByName {
+// indexSymbolNames takes only the names that start with a prefix.
+func (p *Program) indexSymbolNames(prefix string) symbolsByName {
 	byName := symbolsByName{}
 	add := func(name string, s NamedSymbol) {
 		if known := byName[name]; len(known) == 0 || known[len(known)-1].Address != s.Address && known[0].Address != s.Address {
@@ -28,15 +38,18 @@ func (p *Program) indexSymbolNames() symbolsByName {
 		}
 	}
 	table := p.ELF.SymbolIndex().Table
+	var s elf.Symbol
 	for i := range table.Len() {
-		if s := table.At(i); hasAddress(&s) {
+		if table.Read(i, &s); hasAddress(&s) && strings.HasPrefix(table.Name(&s), prefix) {
 			name, _, _ := strings.Cut(table.Name(&s), "@")
 			add(name, NamedSymbol{p.ELF.CodeAddress(&s), s.Size})
 		}
 	}
 	if p.ELF.Symbols().Len() == 0 && p.GoTable() != nil {
 		for _, f := range p.GoTable().table.Funcs {
-			add(f.Name, NamedSymbol{f.Entry, f.End - f.Entry})
+			if strings.HasPrefix(f.Name, prefix) {
+				add(f.Name, NamedSymbol{f.Entry, f.End - f.Entry})
+			}
 		}
 	}
 	return byName

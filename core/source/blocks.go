@@ -17,6 +17,8 @@ const cachedBlocks = 32
 type Blocks struct {
 	reader io.ReaderAt
 	size   uint64
+	// blockSize is a power of two.
+	blockSize uint64
 
 	mu     sync.Mutex
 	recent []block // most recently used first
@@ -28,7 +30,21 @@ type block struct {
 }
 
 // NewBlocks returns a source that reads size bytes from reader as they are needed.
-func NewBlocks(reader io.ReaderAt, size uint64) *Blocks { return &Blocks{reader: reader, size: size} }
+func NewBlocks(reader io.ReaderAt, size uint64) *Blocks {
+	return &Blocks{reader: reader, size: size, blockSize: BlockSize}
+}
+
+// Scattered returns the same bytes as a source, for a reader that wants a little from each of many places, such as a thousand stacks.
+func Scattered(s Source) Source {
+	const smallBlock = 16 << 10
+	switch s := s.(type) {
+	case window:
+		return window{Scattered(s.whole), s.offset, s.length}
+	case *Blocks:
+		return &Blocks{reader: s.reader, size: s.size, blockSize: smallBlock}
+	}
+	return s
+}
 
 // Size implements Source.
 func (b *Blocks) Size() uint64 { return b.size }
@@ -36,11 +52,11 @@ func (b *Blocks) Size() uint64 { return b.size }
 // Slice implements Source. An evicted block is left to the collector, never
 // reused, so slices of it stay valid.
 func (b *Blocks) Slice(offset, length uint64) []byte {
-	start := offset &^ (BlockSize - 1)
+	start := offset &^ (b.blockSize - 1)
 	if length == 0 {
 		return nil
 	}
-	if offset+length > start+BlockSize {
+	if offset+length > start+b.blockSize {
 		return b.read(offset, length)
 	}
 	return Bytes(b.block(start)).Slice(offset-start, length)
@@ -51,7 +67,7 @@ func (b *Blocks) block(start uint64) []byte {
 	defer b.mu.Unlock()
 	at := slices.IndexFunc(b.recent, func(c block) bool { return c.start == start })
 	if at < 0 {
-		fresh := block{start, b.read(start, min(BlockSize, b.size-start))}
+		fresh := block{start, b.read(start, min(b.blockSize, b.size-start))}
 		at = min(len(b.recent), cachedBlocks-1)
 		b.recent = append(b.recent[:at], fresh)
 	}

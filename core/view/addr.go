@@ -177,21 +177,18 @@ func (l *locator) locate(info *AddressInfo, address uint64) (damage error) {
 	return damage
 }
 
-// symbol asks the separate debug file first, whose table is the fuller.
+// symbol also notes the function's other names.
 func (l *locator) symbol(address uint64) elf.Location {
-	for _, f := range [...]*elf.File{l.debug.Holder.ELF, l.p.ELF} {
-		if cover, ok := f.SymbolIndex().Find(address); ok {
-			if l.others == nil || l.entry != cover.Addr {
-				l.others, l.entry = f.SymbolIndex().OtherNames(cover), cover.Addr
-			}
-			return elf.Location{Name: f.SymbolIndex().Table.NameAt(cover.Index), Offset: int64(address - cover.Addr)}
-		}
+	index, cover, ok := l.p.SymbolCover(address)
+	if !ok {
+		name, offset := l.p.SymbolAt(address)
+		l.others = nil
+		return elf.Location{Name: name, Offset: offset}
 	}
-	l.others = nil
-	if name, entry, ok := l.p.GoTable().Function(address); ok {
-		return elf.Location{Name: name, Offset: int64(address - entry)}
+	if l.others == nil || l.entry != cover.Addr {
+		l.others, l.entry = index.OtherNames(cover), cover.Addr
 	}
-	return elf.Location{}
+	return elf.Location{Name: index.Table.NameAt(cover.Index), Offset: int64(address - cover.Addr)}
 }
 
 // name prefers a linkage name, which has the scopes. gcc gives none to a C++

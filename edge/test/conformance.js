@@ -21,6 +21,7 @@ const QUESTIONS = [
   [LIBRARY, "disasm?function=vm_run&syntax=intel", "vm_run", "--syntax=intel"],
   [LIBRARY, "cfg?function=vm_run", "vm_run"],
   [LIBRARY, "unwind?"],
+  ["../crash/sample/shop.tar.gz", "crash?frame=1", "--frame=1"],
   [OBJECT, "dwarf?levels=2", "--levels=2"],
   [OBJECT, "types?min-size=8", "--min-size=8"],
   [OBJECT, "types?summary", "--summary"],

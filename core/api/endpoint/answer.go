@@ -87,7 +87,7 @@ func (c *call) run(r *Request, body []byte, env work.Env, out io.Writer) error {
 		return err
 	}
 	file.Name = cmp.Or(c.Filename, file.Name, "upload")
-	b, err := api.Open(file, env, around, c.OpenOptions)
+	b, err := c.open(file, env, around)
 	if err != nil {
 		return err
 	}
@@ -99,6 +99,17 @@ func (c *call) run(r *Request, body []byte, env work.Env, out io.Writer) error {
 		outcome.WriteNotes(out)
 	}
 	return err
+}
+
+// open leaves the upload as it is for a method that tells its files apart itself.
+func (c *call) open(file program.Input, env work.Env, around program.Surroundings) (*program.Bundle, error) {
+	if !c.method.NeedsNoFile {
+		return api.Open(file, env, around, c.OpenOptions)
+	} else if c.Member != "" || len(c.Load) > 0 {
+		return nil, refuse(statusBadRequest, "%s takes neither member nor load", c.method.Name)
+	}
+	around.Given = append([]program.Input{file}, around.Given...)
+	return program.NoFile(env, around), nil
 }
 
 // inputs returns the files of a body. Their surroundings follow no path.

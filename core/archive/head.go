@@ -1,0 +1,19 @@
+package archive
+
+import (
+	"io"
+
+	"github.com/elfwright/elfwright/core/source"
+)
+
+// Head returns the start of a file or, if the file is compressed, of what it expands to.
+func Head(src source.Source) []byte {
+	head := source.Head(src, SniffSize)
+	if kind := sniff(head); kind == gzipStream || kind == xzStream || kind == zstdStream {
+		// Damage leaves the head short, and is reported by whoever reads the file whole.
+		if plain, err := decompressor(kind, source.Reader(src)); err == nil {
+			head, _ = io.ReadAll(io.LimitReader(plain, SniffSize))
+		}
+	}
+	return head
+}
