@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/radix"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/work"
 )
@@ -45,8 +46,12 @@ func Complete(p *program.Program, request *CompleteRequest) (_ *List[Completion]
 	}
 	var entries []symbolEntry
 	for _, table := range []*elf.SymbolTable{f.DynamicSymbols(), f.Symbols()} {
-		matches := selectSymbols(p, table, withVersions(text, elf.NewNameSearch(text).Contains))
-		sortRows(matches, func(i int) uint64 { return uint64(len(table.NameAt(int(matches[i])))) })
+		matches := table.Select(withVersions(text, elf.NewNameSearch(text).Contains))
+		lengths := make([]uint64, len(matches))
+		for i, index := range matches {
+			lengths[i] = uint64(len(table.NameAt(int(index))))
+		}
+		radix.Sort(lengths, matches)
 		for _, index := range matches[:min(len(matches), maxCompletions)] {
 			entries = append(entries, symbolEntry{table, int(index)})
 		}
@@ -73,7 +78,7 @@ type symbolEntry struct {
 // symbolsCalled returns the different things that a name may mean. Definitions hide imports.
 func symbolsCalled(p *program.Program, name string) (entries []symbolEntry) {
 	for _, table := range []*elf.SymbolTable{p.ELF.DynamicSymbols(), p.ELF.Symbols()} {
-		for _, index := range selectSymbols(p, table, withVersions(name, elf.NewNameSearch(name).Equals)) {
+		for _, index := range table.Select(withVersions(name, elf.NewNameSearch(name).Equals)) {
 			entries = append(entries, symbolEntry{table, int(index)})
 		}
 	}

@@ -159,7 +159,7 @@ func chooseFunctions(p *program.Program, request *FunctionsRequest) ([]uint32, e
 		isNamed := func(f *flow.Function) bool {
 			return key.Name == "" || contains(code.Name(f)) || slices.ContainsFunc(code.Aliases(f), contains)
 		}
-		chosen := selectRows(p.Env, len(code.Functions), func(from, to int, matches []uint32) []uint32 {
+		chosen := p.Env.Filter(len(code.Functions), func(from, to int, matches []uint32) []uint32 {
 			builder := sync.OnceValue(code.NewBuilder)
 			for i := from; i < to; i++ {
 				if f := &code.Functions[i]; isNamed(f) && (!key.NotUnderstood || !builder().Build(f).Understood()) {

@@ -59,11 +59,11 @@ func Locate(p *program.Program, request *LocateRequest) (_ *Spot, err error) {
 	if named := symbolsCalled(p, text); len(named) > 0 {
 		return spotOfNamesakes(p, named)
 	}
-	g, err := findRegion(p, text)
+	g, err := p.ELF.ParseRegion(text)
 	if err != nil {
 		return nil, err
 	}
-	return spotAt(p, g.stretches[0])
+	return spotAt(p, g.Extents[0])
 }
 
 func locateEntry(p *program.Program, request *LocateRequest) (*Spot, error) {
@@ -90,7 +90,7 @@ func locateInRelocation(p *program.Program, r *reloc.Relocation, isTarget bool) 
 	address, isInMemory := r.Target()
 	switch {
 	case isTarget && isInMemory && (!p.ELF.IsObject() || r.StaysInSection()):
-		return spotAt(p, stretch{start: address})
+		return spotAt(p, elf.Extent{Start: address})
 	case isTarget && isPlaced && place.Value+uint64(r.Displacement()) <= place.Section.Size():
 		return spotOf(p, elf.Address{Section: place.Section, Value: place.Value + uint64(r.Displacement())})
 	case r.HasSymbol:
@@ -111,7 +111,7 @@ func definitionsBehindStub(p *program.Program, place elf.Address, isWanted bool)
 	name, _, _ := strings.Cut(p.Code().Name(stub), "@")
 	table := p.ELF.DynamicSymbols()
 	var definitions []symbolEntry
-	for _, index := range searchSymbols(p, table, func(other string) bool { return other == name }) {
+	for _, index := range table.Search(func(other string) bool { return other == name }) {
 		if s := table.At(int(index)); s.Section != nil {
 			definitions = append(definitions, symbolEntry{table, int(index)})
 		}
@@ -140,7 +140,7 @@ func spotOf(p *program.Program, place elf.Address) (*Spot, error) {
 	if s := place.Section; s != nil && s.IsLoaded() && !s.IsCode() {
 		return spotIn(s, place.Value), nil
 	}
-	return spotAt(p, stretchFrom(place, 1))
+	return spotAt(p, elf.ExtentAt(place, 1))
 }
 
 func spotIn(s *elf.Section, offset uint64) *Spot {
@@ -151,10 +151,10 @@ func spotIn(s *elf.Section, offset uint64) *Spot {
 	return spot
 }
 
-func spotAt(p *program.Program, at stretch) (*Spot, error) {
+func spotAt(p *program.Program, at elf.Extent) (*Spot, error) {
 	f := p.ELF
-	if s := at.section; s != nil {
-		spot := spotIn(s, at.start)
+	if s := at.Section; s != nil {
+		spot := spotIn(s, at.Start)
 		if s.IsDebug() && (strings.Contains(s.Name, "debug_info") || strings.Contains(s.Name, "debug_types")) {
 			if _, err := findDIE(p.DWARF(), spot.Address.String()); err == nil {
 				spot.Kind = "die"
@@ -162,17 +162,17 @@ func spotAt(p *program.Program, at stretch) (*Spot, error) {
 		}
 		return spot, nil
 	}
-	s := f.SectionAt(at.start)
+	s := f.SectionAt(at.Start)
 	if s == nil {
-		offset, size, ok := f.FileRange(at.start)
+		offset, size, ok := f.FileRange(at.Start)
 		if !ok || size == 0 {
-			return nil, fmt.Errorf("nothing of this file is at %s", f.Address(at.start))
+			return nil, fmt.Errorf("nothing of this file is at %s", f.Address(at.Start))
 		}
-		return &Spot{Kind: "bytes", Address: f.Address(at.start), Offset: Hex(offset)}, nil
+		return &Spot{Kind: "bytes", Address: f.Address(at.Start), Offset: Hex(offset)}, nil
 	}
-	spot := spotIn(s, at.start-s.Addr)
+	spot := spotIn(s, at.Start-s.Addr)
 	if s.IsCode() && p.CanDecode() == nil {
-		if function, _ := p.Code().At(at.start); function != nil {
+		if function, _ := p.Code().At(at.Start); function != nil {
 			spot.Kind = "code"
 		}
 	}

@@ -51,13 +51,13 @@ func Relocs(p *program.Program, request *RelocsRequest) (_ *List[Relocation], er
 	if err != nil {
 		return nil, err
 	}
-	if request.Limit == 0 && !chosen.filtered {
+	if request.Limit == 0 && !chosen.Filtered {
 		p.Relocations().Prepare()
 	}
-	list := NewList(request.Page, chosen.len(), func(from, to int, yield func(*Relocation)) {
+	list := NewList(request.Page, chosen.Count(), func(from, to int, yield func(*Relocation)) {
 		describer := newRelocDescriber(p, request.Naming)
 		var row Relocation
-		chosen.each(from, to, func(r *reloc.Relocation) {
+		chosen.Each(from, to, func(r *reloc.Relocation) {
 			describer.fill(&row, r)
 			yield(&row)
 		})
@@ -179,9 +179,9 @@ func CountRelocs(p *program.Program, request *RelocCountsRequest) (_ *RelocCount
 	if err != nil {
 		return nil, err
 	}
-	reply := &RelocCounts{Total: chosen.len(), Tables: []TableCount{}, Types: []TypeCount{}}
+	reply := &RelocCounts{Total: chosen.Count(), Tables: []TableCount{}, Types: []TypeCount{}}
 	var table *reloc.Table
-	chosen.each(0, chosen.len(), func(r *reloc.Relocation) {
+	chosen.Each(0, chosen.Count(), func(r *reloc.Relocation) {
 		if r.Table != table {
 			table = r.Table
 			reply.Tables = append(reply.Tables, TableCount{Table: table.Section.Label, Format: table.Format, Kind: table.Kind})

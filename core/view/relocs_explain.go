@@ -53,9 +53,9 @@ func ExplainRelocs(p *program.Program, request *RelocsRequest) (_ *List[Explanat
 	if err != nil {
 		return nil, err
 	}
-	list := NewList(request.Page, chosen.len(), func(from, to int, yield func(*Explanation)) {
+	list := NewList(request.Page, chosen.Count(), func(from, to int, yield func(*Explanation)) {
 		describer, holders := newRelocDescriber(p, request.Naming), holderFinder{program: p, naming: request.Naming}
-		chosen.each(from, to, func(r *reloc.Relocation) {
+		chosen.Each(from, to, func(r *reloc.Relocation) {
 			x := p.Relocations().Explain(r)
 			row := Explanation{
 				Formula: x.Formula, Terms: []Term{}, Worked: x.Worked, Field: x.Field, Before: x.Before, After: x.After,

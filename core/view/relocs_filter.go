@@ -20,42 +20,12 @@ type RelocFilter struct {
 	Row    *int   `json:"row,omitempty" placeholder:"N" help:"Only the entry with this index in its table."`
 }
 
-// chosenRelocations is the rows that passed a filter.
-type chosenRelocations struct {
-	reloc.Sequence
-	// matches is used if filtered; otherwise every row of the sequence is chosen.
-	matches  []uint32
-	filtered bool
-}
-
-func (c *chosenRelocations) len() int {
-	if c.filtered {
-		return len(c.matches)
-	}
-	return c.Len()
-}
-
-func (c *chosenRelocations) each(from, to int, yield func(*reloc.Relocation)) {
-	if !c.filtered {
-		for _, r := range c.Rows(from, to) {
-			yield(r)
-		}
-		return
-	}
-	var r reloc.Relocation
-	for _, row := range c.matches[from:to] {
-		table, index := c.Locate(int(row))
-		r = table.At(index)
-		yield(&r)
-	}
-}
-
-func chooseRelocations(p *program.Program, filter RelocFilter) (*chosenRelocations, error) {
+func chooseRelocations(p *program.Program, filter RelocFilter) (*reloc.Selection, error) {
 	tables, err := chooseTables(p.Relocations(), filter.Table)
 	if err != nil {
 		return nil, err
 	}
-	chosen := &chosenRelocations{Sequence: reloc.NewSequence(tables)}
+	chosen := &reloc.Selection{Sequence: reloc.NewSequence(tables)}
 	if filter == (RelocFilter{Table: filter.Table}) {
 		return chosen, nil
 	}
@@ -63,25 +33,42 @@ func chooseRelocations(p *program.Program, filter RelocFilter) (*chosenRelocatio
 	if err != nil {
 		return nil, err
 	}
-	tests, err := filter.tests(p)
+	place, err := findRegion(p, filter.Place)
 	if err != nil {
+		return nil, fmt.Errorf("place: %w", err)
+	}
+	target, err := findRegion(p, filter.Target)
+	if err != nil {
+		return nil, fmt.Errorf("target: %w", err)
+	}
+	chosen.Filtered = true
+	chosen.Matches = program.Remember(p, filter, func() []uint32 { return chosen.Matching(sieve, place, target, p.Env) })
+	return chosen, nil
+}
+
+// sortFootprint is what sorting takes for each row: two keys and two numbers.
+const sortFootprint = 24
+
+// sortedRelocations is chooseRelocations in the order that a request wants.
+func sortedRelocations(p *program.Program, request *RelocsRequest) (*reloc.Selection, error) {
+	chosen, err := chooseRelocations(p, request.RelocFilter)
+	if err != nil || request.Sort == "" || request.Sort == "table" {
+		return chosen, err
+	}
+	if !slices.Contains(reloc.Orders(), request.Sort) {
+		return nil, fmt.Errorf("the order is %q, and must be table, place, target, type or symbol", request.Sort)
+	}
+	need := sortFootprint * uint64(chosen.Count())
+	if err := p.Env.Budget.Reserve("sorting the relocations", need); err != nil {
 		return nil, err
 	}
-	chosen.filtered = true
-	chosen.matches = program.Remember(p, filter, func() []uint32 {
-		return selectRows(p.Env, chosen.Len(), func(from, to int, matches []uint32) []uint32 {
-			chosen.Sift(from, to, sieve, func(row int, r *reloc.Relocation) {
-				for _, passes := range tests {
-					if !passes(r) {
-						return
-					}
-				}
-				matches = append(matches, uint32(row))
-			})
-			return matches
-		})
-	})
-	return chosen, nil
+	defer p.Env.Budget.Release(need)
+	type key struct {
+		RelocFilter
+		order string
+	}
+	sorted := program.Remember(p, key{request.RelocFilter, request.Sort}, func() []uint32 { return chosen.Sorted(request.Sort, p.Env) })
+	return &reloc.Selection{Sequence: chosen.Sequence, Matches: sorted, Filtered: true}, nil
 }
 
 func chooseTables(set *reloc.Set, typed string) ([]*reloc.Table, error) {
@@ -112,43 +99,21 @@ func (filter RelocFilter) sieve(p *program.Program, tables []*reloc.Table) (siev
 	return sieve, err
 }
 
-type relocTest func(*reloc.Relocation) bool
-
-func (filter RelocFilter) tests(p *program.Program) (tests []relocTest, err error) {
-	if filter.Place != "" {
-		region, err := findRegion(p, filter.Place)
-		if err != nil {
-			return nil, fmt.Errorf("place: %w", err)
-		}
-		tests = append(tests, func(r *reloc.Relocation) bool {
-			if r.Section != nil && !r.Section.IsLoaded() {
-				return region.holds(r.Section, r.Offset)
-			}
-			return region.holds(nil, r.Addr())
-		})
+// findRegion is elf.File.ParseRegion, remembered for the next page of a list. It returns nil for an empty text.
+func findRegion(p *program.Program, text string) (*elf.Region, error) {
+	type key string
+	type result struct {
+		region *elf.Region
+		err    error
 	}
-	if filter.Target != "" {
-		region, err := findRegion(p, filter.Target)
-		if err != nil {
-			return nil, fmt.Errorf("target: %w", err)
-		}
-		tests = append(tests, region.isTargetOf)
+	if text == "" {
+		return nil, nil
 	}
-	return tests, nil
-}
-
-func (g *region) isTargetOf(r *reloc.Relocation) bool {
-	if least, most, ok := r.TargetBounds(); ok &&
-		!slices.ContainsFunc(g.stretches, func(s stretch) bool { return s.start <= most && least < s.end }) {
-		return false
-	}
-	if addr, ok := r.Target(); ok {
-		return g.holds(nil, addr)
-	}
-	if s := r.Symbol.Section; s != nil && !s.IsLoaded() {
-		return g.holds(s, r.Symbol.Value+uint64(r.Addend))
-	}
-	return r.HasSymbol && len(g.names) > 0 && g.names[r.SymbolName()]
+	found := program.Remember(p, key(text), func() (r result) {
+		r.region, r.err = p.ELF.ParseRegion(text)
+		return r
+	})
+	return found.region, found.err
 }
 
 // symbolsNamed judges each symbol once, however many relocations use it.
@@ -163,7 +128,7 @@ func symbolsNamed(p *program.Program, tables []*reloc.Table, text string) map[*e
 			matching[symbols] = program.Remember(p, key{symbols, text}, func() []bool {
 				passes := make([]bool, symbols.Len())
 				contains := withVersions(text, elf.NewNameSearch(text).Contains)
-				for _, index := range selectSymbols(p, symbols, contains) {
+				for _, index := range symbols.Select(contains) {
 					passes[index] = true
 				}
 				return passes
@@ -171,19 +136,4 @@ func symbolsNamed(p *program.Program, tables []*reloc.Table, text string) map[*e
 		}
 	}
 	return matching
-}
-
-func searchSymbols(p *program.Program, table *elf.SymbolTable, matches func(name string) bool) []uint32 {
-	return selectSymbols(p, table, func(table *elf.SymbolTable, index int) bool { return matches(table.NameAt(index)) })
-}
-
-func selectSymbols(p *program.Program, table *elf.SymbolTable, matches func(*elf.SymbolTable, int) bool) []uint32 {
-	return selectRows(p.Env, table.Len(), func(from, to int, found []uint32) []uint32 {
-		for index := from; index < to; index++ {
-			if matches(table, index) {
-				found = append(found, uint32(index))
-			}
-		}
-		return found
-	})
 }

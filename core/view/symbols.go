@@ -106,7 +106,7 @@ func matchingSymbols(p *program.Program, tables symbolTables, request *SymbolsRe
 	key := SymbolsRequest{SymbolFilter: request.SymbolFilter, Naming: request.Naming}
 	return program.Remember(p, key, func() []uint32 {
 		contains := withVersions(key.Name, key.containing(key.Name))
-		return selectRows(p.Env, tables.len(), func(from, to int, matches []uint32) []uint32 {
+		return p.Env.Filter(tables.len(), func(from, to int, matches []uint32) []uint32 {
 			for row := from; row < to; row++ {
 				if table, index := tables.locate(row); contains(table, index) {
 					matches = append(matches, uint32(row))
