@@ -20,8 +20,8 @@ var boltFlags = [...]boltFlagGroup{
 	{names: `o= data= perfdata= pa w= profile-format= aggregate-only basic-events q v= help version
 		instrument instrumentation-file= instrumentation-file-append-pid skip-funcs= skip-funcs-file= function-order=
 		split-functions`},
-	{alwaysOn: true, message: "it cannot be turned off", names: `split-all-cold split-eh reorder-functions-use-hot-size update-debug-sections
-		dyno-stats relocs lite allow-stripped update-branch-protection no-lse-atomics instrument-calls
+	{alwaysOn: true, message: "it cannot be turned off", names: `split-all-cold split-eh reorder-functions-use-hot-size
+		update-debug-sections dyno-stats relocs lite allow-stripped update-branch-protection no-lse-atomics instrument-calls
 		infer-fall-throughs impute-trace-fall-through infer-stale-profile`},
 	{message: "blocks are ordered by ext-tsp", names: "reorder-blocks=ext-tsp"},
 	{message: "functions are ordered by cdsort", names: "reorder-functions=cdsort reorder-functions=hfsort+ reorder-functions=user"},
@@ -81,7 +81,7 @@ var boltFlags = [...]boltFlagGroup{
 		names: "funcs= funcs-file= funcs-no-regex= funcs-file-no-regex= max-funcs="},
 	{refused: true, message: "`elfwright optimize --report` lists the functions in their new order",
 		names: "generate-function-order= generate-link-sections="},
-	{refused: true, message: "Elfwright does not decode hardware traces; run `perf inject --itrace=i100usl64 --strip` first, and pass its output",
+	{refused: true, message: "hardware traces are not decoded; pass the output of `perf inject --itrace=i100usl64 --strip`",
 		names: "spe itrace="},
 	{refused: true, message: "pass perf.data itself, or a pre-aggregated profile", names: "perf-script-events="},
 	{refused: true, message: "the samples of every process are used; record only the one, with `perf record -p`", names: "pid="},

@@ -152,7 +152,8 @@ func TestFlagsThatNameFiles(t *testing.T) {
 		nm -n out | grep -Eo ' (vm_run|_start|main)$' | tr -d '\n'; ./out
 		llvm-bolt in -o out -data $CASES/../counters/v1.fdata -skip-funcs-file skipped`)
 	expectReplay(t, got, "1 vm_run 4a 1 vm_run 50 0 5\n vm_run _start main"+trained,
-		"order names absent, which in does not have", "moved 1 of the 1 function that ran", "-group-stubs: ", "left frame_dummy: it was skipped")
+		"order names absent, which in does not have", "moved 1 of the 1 function that ran",
+		"-group-stubs: ", "left frame_dummy: it was skipped")
 }
 
 func TestBoltLinesThatAreRefused(t *testing.T) {

@@ -40,84 +40,84 @@ func newAddressProfile(p *Profile, target *Target) *addressProfile {
 	}
 }
 
-func (r *addressProfile) addBranch(b branch, count uint64) {
+func (a *addressProfile) addBranch(b branch, count uint64) {
 	if count > 0 {
-		r.branches[b] = add(r.branches[b], count)
+		a.branches[b] = add(a.branches[b], count)
 	}
 }
 
 // finish makes the records: of the branches if there are any, and otherwise of the samples.
-func (r *addressProfile) finish() {
-	r.names = NewNames(r.code)
-	if r.Sampled = len(r.branches) == 0; r.Sampled {
-		r.recordSamples()
+func (a *addressProfile) finish() {
+	a.names = NewNames(a.code)
+	if a.Sampled = len(a.branches) == 0; a.Sampled {
+		a.recordSamples()
 	} else {
-		r.recordBranches()
+		a.recordBranches()
 	}
-	r.Records = combine(r.Records)
+	a.Records = combine(a.Records)
 }
 
-func (r *addressProfile) placeOf(address uint64) Place {
-	_, part := r.code.At(address)
+func (a *addressProfile) placeOf(address uint64) Place {
+	_, part := a.code.At(address)
 	if part == nil {
 		return Nowhere()
 	}
-	if _, known := r.symbols[part]; !known {
-		r.symbols[part], r.Symbols = int32(len(r.Symbols)), append(r.Symbols, r.names.Of(part))
+	if _, known := a.symbols[part]; !known {
+		a.symbols[part], a.Symbols = int32(len(a.Symbols)), append(a.Symbols, a.names.Of(part))
 	}
-	return Place{r.symbols[part], uint32(address - part.Start)}
+	return Place{a.symbols[part], uint32(address - part.Start)}
 }
 
-func (r *addressProfile) recordSamples() {
+func (a *addressProfile) recordSamples() {
 	var outside uint64
-	for _, address := range slices.Sorted(maps.Keys(r.samples)) {
-		if at := r.placeOf(address); at.Symbol != unknown {
-			r.Records = append(r.Records, Record{From: at, To: Nowhere(), Count: r.samples[address]})
+	for _, address := range slices.Sorted(maps.Keys(a.samples)) {
+		if at := a.placeOf(address); at.Symbol != unknown {
+			a.Records = append(a.Records, Record{From: at, To: Nowhere(), Count: a.samples[address]})
 		} else {
-			outside += r.samples[address]
+			outside += a.samples[address]
 		}
 	}
-	for _, frame := range slices.SortedFunc(maps.Keys(r.frames), func(a, b [2]uint64) int { return slices.Compare(a[:], b[:]) }) {
-		r.Frames = append(r.Frames, Record{From: r.placeOf(frame[0] - 1), To: r.placeOf(frame[1]), Count: r.frames[frame]})
+	for _, frame := range slices.SortedFunc(maps.Keys(a.frames), func(x, y [2]uint64) int { return slices.Compare(x[:], y[:]) }) {
+		a.Frames = append(a.Frames, Record{From: a.placeOf(frame[0] - 1), To: a.placeOf(frame[1]), Count: a.frames[frame]})
 	}
 	if outside > 0 {
-		r.notef("%d samples are in no function", outside)
+		a.notef("%d samples are in no function", outside)
 	}
 }
 
-func (r *addressProfile) recordBranches() {
-	all := slices.SortedFunc(maps.Keys(r.branches), func(a, b branch) int {
-		return cmp.Or(cmp.Compare(a.to, b.to), cmp.Compare(a.from, b.from), cmp.Compare(a.until, b.until))
+func (a *addressProfile) recordBranches() {
+	all := slices.SortedFunc(maps.Keys(a.branches), func(x, y branch) int {
+		return cmp.Or(cmp.Compare(x.to, y.to), cmp.Compare(x.from, y.from), cmp.Compare(x.until, y.until))
 	})
-	builder := r.code.NewBuilder()
-	f := fitting{code: r.code}
+	builder := a.code.NewBuilder()
+	f := fitting{code: a.code}
 	var broken uint64
 	for _, b := range all {
-		record := Record{From: r.placeOf(b.from), To: r.placeOf(b.to), Count: r.branches[b]}
+		record := Record{From: a.placeOf(b.from), To: a.placeOf(b.to), Count: a.branches[b]}
 		if b.mispredicted {
 			record.Mispredicted = record.Count
 		}
 		if !b.onlyRun && (record.From != Nowhere() || record.To != Nowhere()) {
-			r.Records = append(r.Records, record)
+			a.Records = append(a.Records, record)
 		}
-		function, part := r.code.At(b.to)
+		function, part := a.code.At(b.to)
 		if function == nil || b.until == 0 {
 			continue
 		} else if f.graph == nil || f.graph.Function != function {
 			f.graph = builder.Build(function)
-			r.continuations = Continuations(f.graph, r.continuations)
+			a.continuations = Continuations(f.graph, a.continuations)
 		}
-		if !part.Contains(b.until) || !r.recordFallThroughs(&f, b, record.Count) {
+		if !part.Contains(b.until) || !a.recordFallThroughs(&f, b, record.Count) {
 			broken += record.Count
 		}
 	}
 	if broken > 0 {
-		r.notef("%d runs between two branches are not straight code, and are not used", broken)
+		a.notef("%d runs between two branches are not straight code, and are not used", broken)
 	}
 }
 
 // recordFallThroughs adds the edges of the run that follows a branch, if it is straight.
-func (r *addressProfile) recordFallThroughs(f *fitting, b branch, count uint64) bool {
+func (a *addressProfile) recordFallThroughs(f *fitting, b branch, count uint64) bool {
 	g := f.graph
 	_, first := f.locate(b.to)
 	_, last := f.locate(b.until)
@@ -133,12 +133,12 @@ func (r *addressProfile) recordFallThroughs(f *fitting, b branch, count uint64) 
 	source, _ := f.locate(b.from)
 	returned := source != nil && source.Flow == isa.Return || source == nil && g.Blocks[first].Roles == 0
 	followsCall := first > 0 && fallsThrough(g, first-1) && g.Instructions[g.Blocks[first-1].Last].Flow.IsCall()
-	if returned && followsCall && g.Blocks[first].Start == b.to && (!b.onlyRun || r.continuations[first]) {
+	if returned && followsCall && g.Blocks[first].Start == b.to && (!b.onlyRun || a.continuations[first]) {
 		first--
 	}
 	for block := first; block < last; block++ {
-		from, to := r.placeOf(g.Instructions[g.Blocks[block].Last].Address), r.placeOf(g.Blocks[block+1].Start)
-		r.Records = append(r.Records, Record{From: from, To: to, Count: count, Continues: r.continuations[block+1]})
+		from, to := a.placeOf(g.Instructions[g.Blocks[block].Last].Address), a.placeOf(g.Blocks[block+1].Start)
+		a.Records = append(a.Records, Record{From: from, To: to, Count: count, Continues: a.continuations[block+1]})
 	}
 	return true
 }

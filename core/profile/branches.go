@@ -108,8 +108,8 @@ func (f *fitting) inferFallThroughs(seen traffic) {
 	}
 }
 
-// assumeAllRuns is for a function that was called and has no record of its own, as one that was not
-// instrumented. If it must have branched, then no block of it is known to be cold.
+// assumeAllRuns is for a function that was called and has no record of its own, such as one that had no counters.
+// Nothing says which of its blocks ran, so none is made cold, and each keeps its fall-through.
 func (f *fitting) assumeAllRuns(seen traffic) {
 	if len(f.graph.Edges(&f.graph.Blocks[0])) == 0 || f.Blocks[0] == 0 {
 		return
@@ -146,7 +146,8 @@ func Continuations(g *flow.Graph, marks []bool) []bool {
 	return marks
 }
 
-// fillContinuations gives each the count that its own records show or, if it can have none, that of the call.
+// fillContinuations adds the edges into the blocks that Continuations marks, which .fdata lacks.
+// Such a block gets the count that its own records show or, if it can have no records, that of the call before it.
 func (f *fitting) fillContinuations(seen traffic) {
 	for b, continues := range Continuations(f.graph, nil) {
 		if !continues || seen.in[b] > 0 {
@@ -172,7 +173,7 @@ func (f *fitting) weigh() {
 	}
 }
 
-// arrive takes a transfer by no edge: a call, a return or an exception.
+// arrive counts a transfer that enters a block by no edge: a call, a return or an exception. It reports whether an instruction is there.
 func (f *fitting) arrive(t transfer, seen traffic) bool {
 	in, block := f.locate(t.to)
 	if block >= 0 && f.graph.Blocks[block].Start == t.to && f.graph.Blocks[block].Roles != 0 {
@@ -183,7 +184,7 @@ func (f *fitting) arrive(t transfer, seen traffic) bool {
 	return in != nil
 }
 
-// follow takes a transfer along an edge, or onwards within a block, if it is one.
+// follow counts a transfer that goes along an edge or onwards within a block, and reports whether it is such a one.
 func (f *fitting) follow(t transfer, in *flow.Instruction, from int32, seen traffic) bool {
 	block := &f.graph.Blocks[from]
 	target, to := f.locate(t.to)
@@ -234,7 +235,7 @@ func (f *fitting) addEdge(from int32, e flow.Edge, count uint64, seen traffic) {
 	seen.out[from], seen.in[e.To] = add(seen.out[from], count), add(seen.in[e.To], count)
 }
 
-// leave takes a call, a tail call or a return, if the instruction can make it.
+// leave counts a call, a tail call or a return, and reports whether the instruction can make that transfer.
 func (f *fitting) leave(t transfer, in *flow.Instruction) bool {
 	callee, _ := f.code.At(t.to)
 	if in.Use == isa.Destination {

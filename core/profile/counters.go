@@ -45,7 +45,7 @@ func readCounters(p *Profile, src source.Source) error {
 // counterReader turns counters into records.
 type counterReader struct {
 	*Profile
-	// arrivals holds what no pair has explained, and called what calls explain.
+	// arrivals holds how often places were reached by no edge or pair, and called how many of those were direct calls.
 	arrivals []Record
 	called   map[Place]uint64
 
@@ -182,7 +182,7 @@ func (r *counterReader) pair(c *cursor.Cursor) {
 	}
 }
 
-// dropUnusedSymbols spares merging and matching the functions that never ran.
+// dropUnusedSymbols removes the functions that never ran, so that merging and matching need not look them up.
 func (p *Profile) dropUnusedSymbols() {
 	all, numbers := p.Symbols, make([]int32, len(p.Symbols))
 	p.Symbols = nil

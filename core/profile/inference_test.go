@@ -37,7 +37,8 @@ func TestAbsentSamplesCountAsFarAsTheyWereExpected(t *testing.T) {
 
 func TestSamplesInACalleeShowWhichCallRan(t *testing.T) {
 	const body = ": .rept 30; add %esi,%eax; .endr; ret"
-	to := library(t, "f: test %edi,%edi; je 1f; call idle; ret; 1: call busy; call tiny; ret", "idle"+body, "busy"+body, "tiny: ret", "lost: ret")
+	to := library(t, "f: test %edi,%edi; je 1f; call idle; ret; 1: call busy; call tiny; ret",
+		"idle"+body, "busy"+body, "tiny: ret", "lost: ret")
 	counts := match(t, to, []byte("no_lbr\n1 f 0 10\n1 busy 2 60\n"))
 	if blocks := counts.Functions[0].Blocks; blocks[2] < 10*blocks[1] {
 		t.Errorf("the blocks have counts %v", blocks)
@@ -106,7 +107,8 @@ func TestTheLimitOfInferredDispatches(t *testing.T) {
 	const targets = 256 // so 512 jumps have 131,072 edges
 	for jumps, want := range map[int]bool{512: true, 513: false} {
 		text := ".globl f; .type f, @function; f: .cfi_startproc; mov one(%rip), %rax\n" +
-			fmt.Sprintf(".rept %d\n test %%edi, %%edi; js 1f; jmp *table(,%%rax,8); 1:\n.endr\n", jumps) + ".data; one: .quad 1; table:; .text\n" +
+			fmt.Sprintf(".rept %d\n test %%edi, %%edi; js 1f; jmp *table(,%%rax,8); 1:\n.endr\n", jumps) +
+			".data; one: .quad 1; table:; .text\n" +
 			fmt.Sprintf(".rept %d\n 2: ret; .data; .quad 2b; .text\n.endr\n", targets) + ".cfi_endproc; .size f, .-f"
 		to := target(t, fixture.Link(t, fixture.Assemble(t, "x86_64", text), "--emit-relocs", "--entry=f"))
 		const jumpSize = 7

@@ -42,7 +42,8 @@ func (m *Merger) Add(p *Profile) error {
 	case p.IsYAML() != (m.yaml != nil):
 		return fmt.Errorf("only one of %s and %s is YAML; convert the other first, with --yaml and --binary", p.Name, m.filled)
 	case p.Sampled != m.sum.Sampled:
-		return fmt.Errorf("%s holds %s and %s holds %s, which one file cannot mix; optimize takes both", p.Name, p.Kind(), m.filled, m.sum.Kind())
+		return fmt.Errorf("%s holds %s and %s holds %s, which one file cannot mix; optimize takes both",
+			p.Name, p.Kind(), m.filled, m.sum.Kind())
 	}
 	if m.sum.Event = cmp.Or(m.sum.Event, p.Event); p.IsYAML() {
 		return m.addYAML(p)

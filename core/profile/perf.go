@@ -49,7 +49,7 @@ func readPerf(p *Profile, src source.Source, target *Target) error {
 		p.Notes = append(p.Notes, "it has no build id for "+p.Binary.Name+", which is told by name")
 	}
 	if r.spaces.replay(isBinary) {
-		p.notef("a process has over %d mappings of %s, and the samples in its oldest are not used", maxWindows, p.Binary.Name)
+		p.notef("a process has over %d mappings of %s, and the samples in its oldest are not used", maxMappings, p.Binary.Name)
 	}
 	r.sequence = 0
 	if _, err := file.eachRecord(r.sample); err != nil {
@@ -57,7 +57,7 @@ func readPerf(p *Profile, src source.Source, target *Target) error {
 	}
 	p.notef("%d of its %d samples are in %s", r.inside, r.all, p.Binary.Name)
 	if r.hasFilteredBranches {
-		p.Notes = append(p.Notes, "its branch records hold only some kinds of branch, so the samples are used instead; record with -j any,u")
+		p.notef("its branch records hold only some kinds of branch, so the samples are used instead; record with -j any,u")
 	}
 	r.finish()
 	return nil
@@ -75,7 +75,7 @@ func (r *perfReader) survey(record perfRecord) error {
 	case recordBuildID:
 		return r.file.addBuildID(record)
 	case recordMap, recordMap2, recordCommand, recordFork:
-		r.budget.Need("the mappings in perf.data", changeSize)
+		r.budget.Need("the mappings in perf.data", mapEventSize)
 		time := r.sequence
 		if e := r.file.eventOf(record); e.isTimed() {
 			c.MoveTo(uint64(len(record.body)) - 8*e.words(sampleTime|sampleID|sampleStreamID|sampleCPU|sampleIdentifier))
@@ -103,17 +103,17 @@ func (r *perfReader) sample(record perfRecord) error {
 	if !e.isTimed() {
 		time = r.sequence
 	}
-	windows := r.spaces.windowsOf(process, time)
-	address = translate(windows, r.code.File, address)
+	mappings := r.spaces.mappingsOf(process, time)
+	address = translate(mappings, r.code.File, address)
 	if address != 0 {
 		r.samples[address]++
 		r.Event = cmp.Or(r.Event, e.name)
 	}
 	e.skipToCallChain(&c)
 	if e.fields&sampleCallChain != 0 {
-		r.readCallChain(c.Bytes(scale(c.U64(), 8, 1)), windows)
+		r.readCallChain(c.Bytes(scale(c.U64(), 8, 1)), mappings)
 	}
-	hasBranches := e.fields&sampleBranches != 0 && r.readBranches(&c, e, windows)
+	hasBranches := e.fields&sampleBranches != 0 && r.readBranches(&c, e, mappings)
 	if r.all++; hasBranches || address != 0 {
 		r.inside++
 	}
@@ -135,7 +135,7 @@ func (e *event) skipToCallChain(c *cursor.Cursor) {
 }
 
 // readCallChain reads the sampled address and then return addresses, among which are marks for the kernel and for user space.
-func (r *perfReader) readCallChain(chain []byte, windows []window) {
+func (r *perfReader) readCallChain(chain []byte, mappings []mapping) {
 	const firstMark = 1<<64 - 4095
 	var callee uint64
 	for isLeaf := true; len(chain) >= 8; chain = chain[8:] {
@@ -144,7 +144,7 @@ func (r *perfReader) readCallChain(chain []byte, windows []window) {
 			isLeaf = true
 			continue
 		}
-		if address = translate(windows, r.code.File, address); address != 0 && !isLeaf {
+		if address = translate(mappings, r.code.File, address); address != 0 && !isLeaf {
 			r.frames[[2]uint64{address, callee}]++
 			address-- // a call may end its function
 		}
@@ -156,7 +156,7 @@ func (r *perfReader) readCallChain(chain []byte, windows []window) {
 }
 
 // readBranches reads a sample's branches, which come newest first, and reports whether any touches the binary.
-func (r *perfReader) readBranches(c *cursor.Cursor, e *event, windows []window) (inside bool) {
+func (r *perfReader) readBranches(c *cursor.Cursor, e *event, mappings []mapping) (inside bool) {
 	if e.filtersBranches() {
 		r.hasFilteredBranches = true
 		return false
@@ -170,7 +170,7 @@ func (r *perfReader) readBranches(c *cursor.Cursor, e *event, windows []window) 
 	}
 	var until uint64
 	for ; count > 0 && c.Err() == nil; count-- {
-		b := branch{from: translate(windows, r.code.File, c.U64()), to: translate(windows, r.code.File, c.U64()), until: until}
+		b := branch{from: translate(mappings, r.code.File, c.U64()), to: translate(mappings, r.code.File, c.U64()), until: until}
 		b.mispredicted = c.U64()&1 != 0
 		if b.from != 0 || b.to != 0 {
 			r.branches[b]++

@@ -123,7 +123,8 @@ func openPerf(src source.Source) (*perfFile, error) {
 	case h.Err() != nil:
 		return nil, h.Err()
 	case entrySize < 80 || dataAt > src.Size():
-		return nil, fmt.Errorf("the header is damaged: an event takes %d bytes, and the records start at %#x of %#x", entrySize, dataAt, src.Size())
+		return nil, fmt.Errorf("the header is damaged: an event takes %d bytes, and the records start at %#x of %#x",
+			entrySize, dataAt, src.Size())
 	case features>>featureDirectory&1 != 0:
 		return nil, errors.New("the samples are in other files of a directory; record without --threads")
 	}

@@ -14,38 +14,38 @@ import (
 	"github.com/elfwright/elfwright/core/elf"
 )
 
-// window is a range of a process's memory that shows the binary, from an offset in the file on.
-type window struct{ start, end, offset uint64 }
+// mapping is a range of a process's memory that shows the binary, from an offset in the file on.
+type mapping struct{ start, end, offset uint64 }
 
-// change is a mapping, an exec or a fork.
-type change struct {
+// mapEvent is a new mapping, an exec or a fork.
+type mapEvent struct {
 	time    uint64
 	process uint32
 	// parent is set for a fork.
 	parent uint32
-	window
+	mapping
 	// file numbers the mapped file. An exec, which replaces everything, has none.
 	file int
 }
 
-// changeSize is the memory for one, with room for the list to grow.
-const changeSize = 96
+// mapEventSize is the memory for one, with room for the list to grow.
+const mapEventSize = 96
 
 type mappedFile struct{ path, buildID string }
 
-// epoch is a process's windows from one time on.
+// epoch is a process's mappings from one time on.
 type epoch struct {
-	time    uint64
-	windows []window
+	time     uint64
+	mappings []mapping
 }
 
-// maxWindows bounds those of one process, which has one for each executable segment.
-const maxWindows = 32
+// maxMappings bounds those of one process, which has one for each executable segment.
+const maxMappings = 32
 
 // addressSpaces knows where the binary was in each process at each time. Records
-// of different processors are out of order, so all changes are gathered first.
+// of different processors are out of order, so all events are gathered first.
 type addressSpaces struct {
-	changes []change
+	events  []mapEvent
 	files   []mappedFile
 	numbers map[mappedFile]int
 	epochs  map[uint32][]epoch
@@ -56,7 +56,7 @@ const noFile = -1
 func (s *addressSpaces) note(r perfRecord, time uint64) error {
 	const isExec, isData, hasBuildID = 1 << 13, 1 << 13, 1 << 14
 	c := le("a change of mappings", r.body)
-	next := change{time: time, process: c.U32(), file: noFile}
+	next := mapEvent{time: time, process: c.U32(), file: noFile}
 	switch second := c.U32(); {
 	case r.kind == recordFork && second != next.process:
 		next.parent = second
@@ -79,7 +79,7 @@ func (s *addressSpaces) note(r perfRecord, time uint64) error {
 	default:
 		return c.Err()
 	}
-	s.changes = append(s.changes, next)
+	s.events = append(s.events, next)
 	return c.Err()
 }
 
@@ -110,7 +110,8 @@ func (s *addressSpaces) suggest(buildIDs map[string][]byte) string {
 	const most = 6
 	var paths []string
 	for _, file := range s.files {
-		if len(paths) < most && path.IsAbs(file.path) && (len(buildIDs) == 0 || buildIDs[file.path] != nil) && !slices.Contains(paths, file.path) {
+		mayHaveSamples := len(buildIDs) == 0 || buildIDs[file.path] != nil
+		if len(paths) < most && path.IsAbs(file.path) && mayHaveSamples && !slices.Contains(paths, file.path) {
 			paths = append(paths, file.path)
 		}
 	}
@@ -120,50 +121,50 @@ func (s *addressSpaces) suggest(buildIDs map[string][]byte) string {
 	return "; it has " + strings.Join(paths, ", ")
 }
 
-// replay reports whether a process had more than maxWindows, and so lost its oldest.
+// replay reports whether a process had more than maxMappings, and so lost its oldest.
 func (s *addressSpaces) replay(isBinary []bool) (overflowed bool) {
-	slices.SortStableFunc(s.changes, func(a, b change) int { return cmp.Compare(a.time, b.time) })
+	slices.SortStableFunc(s.events, func(a, b mapEvent) int { return cmp.Compare(a.time, b.time) })
 	s.epochs = map[uint32][]epoch{}
-	for _, c := range s.changes {
-		before := s.windowsOf(c.process, c.time)
-		after := s.windowsOf(c.parent, c.time)
+	for _, c := range s.events {
+		before := s.mappingsOf(c.process, c.time)
+		after := s.mappingsOf(c.parent, c.time)
 		if c.parent == 0 {
-			after = without(before, c.window)
+			after = without(before, c.mapping)
 		}
 		if c.file != noFile && isBinary[c.file] {
-			after = append(after, c.window)
+			after = append(after, c.mapping)
 		}
-		overflowed = overflowed || len(after) > maxWindows
-		if after = after[max(len(after)-maxWindows, 0):]; !slices.Equal(before, after) {
+		overflowed = overflowed || len(after) > maxMappings
+		if after = after[max(len(after)-maxMappings, 0):]; !slices.Equal(before, after) {
 			s.epochs[c.process] = append(s.epochs[c.process], epoch{c.time, after})
 		}
 	}
 	return overflowed
 }
 
-func without(windows []window, gone window) (rest []window) {
-	for _, w := range windows {
+func without(mappings []mapping, gone mapping) (rest []mapping) {
+	for _, w := range mappings {
 		if w.start < gone.start {
-			rest = append(rest, window{w.start, min(w.end, gone.start), w.offset})
+			rest = append(rest, mapping{w.start, min(w.end, gone.start), w.offset})
 		}
 		if start := max(w.start, gone.end); start < w.end {
-			rest = append(rest, window{start, w.end, w.offset + start - w.start})
+			rest = append(rest, mapping{start, w.end, w.offset + start - w.start})
 		}
 	}
 	return rest
 }
 
-func (s *addressSpaces) windowsOf(process uint32, time uint64) []window {
+func (s *addressSpaces) mappingsOf(process uint32, time uint64) []mapping {
 	epochs := s.epochs[process]
 	if i := sort.Search(len(epochs), func(i int) bool { return epochs[i].time > time }); i > 0 {
-		return epochs[i-1].windows
+		return epochs[i-1].mappings
 	}
 	return nil
 }
 
 // translate turns an address in a process into one of the binary's code, or 0.
-func translate(windows []window, file *elf.File, address uint64) uint64 {
-	for _, w := range windows {
+func translate(mappings []mapping, file *elf.File, address uint64) uint64 {
+	for _, w := range mappings {
 		if address < w.start || address >= w.end {
 			continue
 		}

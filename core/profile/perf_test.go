@@ -79,11 +79,13 @@ func TestRecordedSamplesAreThoseOfPerfScript(t *testing.T) {
 	to := target(t, path)
 	for _, options := range []string{"-o $1", "-z -g -o $1", "-e task-clock --buildid-mmap -o $1", "-o - >$1"} {
 		data := filepath.Join(t.TempDir(), "perf.data")
-		if out, err := fixture.Command(t, "sh", "-c", "perf record -q -N -e cpu-clock -F 5000 "+options+` -- sh -c "$0 fork 5000000 >&2"`, path, data).CombinedOutput(); err != nil {
+		record := "perf record -q -N -e cpu-clock -F 5000 " + options + ` -- sh -c "$0 fork 5000000 >&2"`
+		if out, err := fixture.Command(t, "sh", "-c", record, path, data).CombinedOutput(); err != nil {
 			t.Skipf("this machine cannot record: %s", out)
 		}
 		want, got := map[string]uint64{}, map[string]uint64{}
-		for row := range strings.Lines(fixture.Run(t, "sh", "-c", `perf script -G -F ip,sym,symoff -i - <"$0" 2>/dev/null || perf script -G -F ip,sym,symoff -i "$0"`, data)) {
+		const script = `perf script -G -F ip,sym,symoff -i - <"$0" 2>/dev/null || perf script -G -F ip,sym,symoff -i "$0"`
+		for row := range strings.Lines(fixture.Run(t, "sh", "-c", script, data)) {
 			if fields := strings.Fields(row); len(fields) == 2 && strings.HasPrefix(fields[1], "tick+") {
 				want[fields[1]]++
 			}
@@ -134,7 +136,8 @@ func TestBranchRecordsAreThoseOfThePeers(t *testing.T) {
 	got := map[string]uint64{}
 	for _, r := range p.Records {
 		if r.From != profile.Nowhere() && r.To != profile.Nowhere() {
-			got[fmt.Sprintf("%#x/%#x", p.Symbols[r.From.Symbol].Address+uint64(r.From.Offset), p.Symbols[r.To.Symbol].Address+uint64(r.To.Offset))] = r.Count
+			address := func(at profile.Place) uint64 { return p.Symbols[at.Symbol].Address + uint64(at.Offset) }
+			got[fmt.Sprintf("%#x/%#x", address(r.From), address(r.To))] = r.Count
 		}
 	}
 	want := map[string]uint64{}

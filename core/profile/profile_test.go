@@ -130,7 +130,8 @@ func TestWritingAndMergingKeepEveryCount(t *testing.T) {
 			return profile.Place{Symbol: symbol, Offset: rapid.Uint32Range(0, 3).Draw(r, "offset")}
 		})
 		for range rapid.IntRange(1, 40).Draw(r, "records") {
-			record := profile.Record{From: place.Draw(r, "from"), To: profile.Nowhere(), Count: rapid.Uint64Range(1, 1<<40).Draw(r, "count")}
+			record := profile.Record{From: place.Draw(r, "from"), To: profile.Nowhere()}
+			record.Count = rapid.Uint64Range(1, 1<<40).Draw(r, "count")
 			if !p.Sampled {
 				record.To = place.Draw(r, "to")
 			}

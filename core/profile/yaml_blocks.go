@@ -47,7 +47,8 @@ func (m *matcher) yamlOutline(symbols []int32) *outline {
 			indexOf[int32(b.number)] = int32(len(o.blocks) + i)
 		}
 		for i, b := range blocks {
-			old := oldBlock{Place: Place{symbol, offsets[i]}, instructions: b.instructions, count: counts[b.number], weight: counts[b.number]}
+			old := oldBlock{Place: Place{symbol, offsets[i]}, instructions: b.instructions}
+			old.count, old.weight = counts[b.number], counts[b.number]
 			if m.profile.yaml.origin == ownOrigin {
 				old.hash = uint16(b.hash >> 16)
 			}

@@ -26,9 +26,12 @@ func (m *Merger) addYAML(p *Profile) error {
 	if m.yaml == nil {
 		m.yaml = &yamlSum{header: *y, numbers: map[yamlIdentity]int32{}}
 	}
-	switch first := &m.yaml.header; {
-	case y.isDepthFirst != first.isDepthFirst || y.hashFunction != first.hashFunction || (y.origin == ownOrigin) != (first.origin == ownOrigin):
-		return fmt.Errorf("%s and %s number or hash their blocks differently, which one file cannot mix; optimize takes both", p.Name, m.filled)
+	first := &m.yaml.header
+	hasSameHashes := y.hashFunction == first.hashFunction && (y.origin == ownOrigin) == (first.origin == ownOrigin)
+	switch {
+	case y.isDepthFirst != first.isDepthFirst || !hasSameHashes:
+		return fmt.Errorf("%s and %s number or hash their blocks differently, which one file cannot mix; optimize takes both",
+			p.Name, m.filled)
 	case y.buildID != first.buildID && m.AllowsSeveral:
 		m.sum.OfSeveral = true
 	case y.buildID != first.buildID:
@@ -84,8 +87,10 @@ func (f *yamlFunction) add(other *yamlFunction) {
 		b.calls, b.successors = slices.Clone(b.calls), slices.Clone(b.successors)
 		f.blocks = append(f.blocks, b)
 	}
-	f.blocks = combineEqual(f.blocks, func(a, b yamlBlock) int { return cmp.Compare(a.number, b.number) }, func(sum *yamlBlock, b yamlBlock) {
-		sum.count, sum.calls, sum.successors = add(sum.count, b.count), append(sum.calls, b.calls...), append(sum.successors, b.successors...)
+	byNumber := func(a, b yamlBlock) int { return cmp.Compare(a.number, b.number) }
+	f.blocks = combineEqual(f.blocks, byNumber, func(sum *yamlBlock, b yamlBlock) {
+		sum.count = add(sum.count, b.count)
+		sum.calls, sum.successors = append(sum.calls, b.calls...), append(sum.successors, b.successors...)
 	})
 	for i := range f.blocks {
 		f.blocks[i].calls, f.blocks[i].successors = combineTransfers(f.blocks[i].calls), combineTransfers(f.blocks[i].successors)

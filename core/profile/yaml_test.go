@@ -32,7 +32,8 @@ func TestYAMLGoesToBOLTAndBack(t *testing.T) {
 		got := match(t, to, data)
 		for _, name := range []string{"main", "step", "blend", "often"} {
 			f, _ := to.Code.Find(name)
-			if diff := cmp.Diff(want.Functions[f.Index], got.Functions[f.Index]); diff != "" || strings.Contains(log, "match function "+name) {
+			isStaleToBOLT := strings.Contains(log, "match function "+name)
+			if diff := cmp.Diff(want.Functions[f.Index], got.Functions[f.Index]); diff != "" || isStaleToBOLT {
 				t.Errorf("%s, %s:\n%s\n%s", whose, name, diff, log)
 			}
 		}

@@ -58,7 +58,7 @@ func Blocks(nodes []Node, edges []Edge) []int32 {
 }
 
 func arrangeBlocks(nodes []Node, edges []Edge) []int32 {
-	b := &blockJoiner{joiner: newJoiner(nodes, edges, maxBlockChain), exits: make([]int32, len(nodes)), turns: make([]turn, len(nodes))}
+	b := &blockJoiner{joiner: newJoiner(nodes, edges, maxBlockChain), exits: make([]int32, len(nodes)), rotations: make([]rotation, len(nodes))}
 	for _, e := range edges {
 		b.exits[e.From]++
 	}
@@ -68,12 +68,12 @@ func arrangeBlocks(nodes []Node, edges []Edge) []int32 {
 		return best
 	}
 	b.run()
-	b.stitch(edges)
+	b.concatenate(edges)
 	return b.byDensity(0)
 }
 
-// stitch joins, end to end, the chains that have grown too long to be rated.
-func (b *blockJoiner) stitch(edges []Edge) {
+// concatenate joins, end to end, the chains that have grown too long to be rated.
+func (b *blockJoiner) concatenate(edges []Edge) {
 	if len(b.nodes) <= maxBlockChain {
 		return
 	}
@@ -95,12 +95,12 @@ func (b *blockJoiner) stitch(edges []Edge) {
 type blockJoiner struct {
 	*joiner
 	exits []int32
-	// turns is indexed by the node before which a chain is cut.
-	turns []turn
+	// rotations is indexed by the node before which a chain is cut.
+	rotations []rotation
 }
 
-// turn is what a chain's own edges gain if its tail goes before its head. That is the same for every guest.
-type turn struct {
+// rotation is what a chain's own edges gain if its tail goes before its head. That is the same for every guest.
+type rotation struct {
 	gain int64
 	// joined is that of the chain, when the gain was found.
 	joined int
@@ -109,8 +109,8 @@ type turn struct {
 func (b *blockJoiner) tryCuts(best *join, l *link, hostIndex, guestIndex int32) {
 	host, guest := &b.chains[hostIndex], &b.chains[guestIndex]
 	effort := 0
-	try := func(cut int, shape shape) {
-		how := join{host: hostIndex, guest: guestIndex, cut: cut, shape: shape}
+	try := func(cut int, arrangement arrangement) {
+		how := join{host: hostIndex, guest: guestIndex, cut: cut, arrangement: arrangement}
 		if effort += len(l.edges) + len(host.inner); b.keepsEntry(how) {
 			if how.gain = b.gain(how, l.edges, best.gain); how.gain > best.gain {
 				*best = how
@@ -144,9 +144,9 @@ func (b *blockJoiner) tryCuts(best *join, l *link, hostIndex, guestIndex int32) 
 func (b *blockJoiner) keepsEntry(how join) bool {
 	switch b.chainOf[0] {
 	case how.host:
-		return how.shape == headGuestTail
+		return how.arrangement == headGuestTail
 	case how.guest:
-		return how.shape == guestTailHead
+		return how.arrangement == guestTailHead
 	}
 	return true
 }
@@ -160,7 +160,7 @@ func (b *blockJoiner) gain(how join, between []Edge, toBeat int64) (gain int64) 
 	}
 	tailSize := host.size - headSize
 	var headAt, tailAt, guestAt uint64
-	switch how.shape {
+	switch how.arrangement {
 	case headGuestTail:
 		guestAt, tailAt = headSize, headSize+guestSize
 	case guestTailHead:
@@ -181,14 +181,14 @@ func (b *blockJoiner) gain(how join, between []Edge, toBeat int64) (gain int64) 
 		gain += b.score(e, place(e.From), place(e.To))
 	}
 	switch {
-	case how.cut == len(host.nodes), how.shape == headGuestTail && gain <= toBeat: // pushing its pieces apart gains the host nothing
+	case how.cut == len(host.nodes), how.arrangement == headGuestTail && gain <= toBeat: // pushing its pieces apart gains the host nothing
 		return gain
-	case how.shape == headGuestTail:
+	case how.arrangement == headGuestTail:
 		return gain + b.cutGain(host, headSize, headAt, tailAt)
 	}
-	t := &b.turns[host.nodes[how.cut]]
+	t := &b.rotations[host.nodes[how.cut]]
 	if t.joined != host.joined {
-		*t = turn{b.cutGain(host, headSize, headAt, tailAt), host.joined}
+		*t = rotation{b.cutGain(host, headSize, headAt, tailAt), host.joined}
 	}
 	return gain + t.gain
 }

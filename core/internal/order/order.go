@@ -55,13 +55,14 @@ type join struct {
 	gain        int64
 	host, guest int32
 	cut         int
-	shape       shape
+	arrangement arrangement
 }
 
-type shape uint8
+// arrangement is the order of a join's three pieces: the host's head, the host's tail and the guest.
+type arrangement uint8
 
 const (
-	headGuestTail shape = iota
+	headGuestTail arrangement = iota
 	guestTailHead
 	tailHeadGuest
 )
@@ -85,8 +86,8 @@ const (
 	// countBits bounds the sum of all counts, which leaves room to multiply them by scores.
 	countBits = 32
 	maxSize   = 1 << 30
-	// eagerLinks is the most neighbours that are rated again after each join. Those of a
-	// hub are rated only when they come up, or a star would take quadratic time.
+	// eagerLinks is the most links of a chain that are rated again after each join. A chain with more has them rated only
+	// when they reach the top of the queue, since a function with thousands of callers would otherwise take quadratic time.
 	eagerLinks = 24
 )
 
@@ -107,7 +108,7 @@ func newJoiner(nodes []Node, edges []Edge, maxNodes int) *joiner {
 	return j
 }
 
-// linkEdges gives each link and each chain its share of a few arrays. One that grows leaves them.
+// linkEdges makes the links. To save allocations, their slices start as parts of a few shared arrays.
 func (j *joiner) linkEdges(edges []Edge, scale func(uint64) uint64) {
 	const usualLinks = 4
 	links, first, ofChains := make([]link, 0, len(edges)), make([]Edge, len(edges)), make([]*link, usualLinks*len(j.chains))
@@ -130,7 +131,7 @@ func (j *joiner) linkEdges(edges []Edge, scale func(uint64) uint64) {
 	}
 }
 
-// scaleFor returns what brings the sum of the counts within countBits, and keeps each above 0.
+// scaleFor returns a function that shifts counts down until their sum fits in countBits. It turns no count into 0.
 func scaleFor(nodes []Node, edges []Edge) func(uint64) uint64 {
 	var high, low, carry uint64
 	for _, n := range nodes {
@@ -169,7 +170,7 @@ func (j *joiner) run() {
 	for len(j.queue) > 0 {
 		l := j.queue[0]
 		if l.rated < max(j.chains[l.ends[0]].joined, j.chains[l.ends[1]].joined) {
-			// A link that has lost little is taken at once, so each is put back a logarithmic number of times.
+			// The gain is out of date. The link goes back in the queue only if it has lost an eighth, which bounds how often it can.
 			promised := l.best.gain
 			if j.rerate(l); l.slot < 0 || l.best.gain < promised-promised/8 {
 				continue
@@ -191,7 +192,7 @@ func (j *joiner) apply(l *link) {
 	how, edges := l.best, l.edges
 	host, guest := &j.chains[how.host], &j.chains[how.guest]
 	var nodes []int32
-	switch head, tail := host.nodes[:how.cut], host.nodes[how.cut:]; how.shape {
+	switch head, tail := host.nodes[:how.cut], host.nodes[how.cut:]; how.arrangement {
 	case headGuestTail:
 		nodes = slices.Insert(host.nodes, how.cut, guest.nodes...)
 	case guestTailHead:

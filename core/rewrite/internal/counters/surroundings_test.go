@@ -61,7 +61,8 @@ func TestAMuslLibraryThatCannotBeHookedIsRefused(t *testing.T) {
 	for libc, isRefused := range map[string]bool{"libc.musl-aarch64.so.1": true, "libc.so.6": false} {
 		const flags = "-O2 -shared -fPIC -nostdlib -DPROGRAM "
 		source := fixture.Path("counters/sandbox.c")
-		library := fixture.Make(t, arm64.cc, flags+"-Wl,--no-as-needed", source, fixture.Make(t, arm64.cc, flags+"-Wl,-soname="+libc, source))
+		needed := fixture.Make(t, arm64.cc, flags+"-Wl,-soname="+libc, source)
+		library := fixture.Make(t, arm64.cc, flags+"-Wl,--no-as-needed", source, needed)
 		_, err := rewrite.Instrument(specimen.Open(t, library), rewrite.InstrumentOptions{Profile: "/counts"})
 		if (err != nil) != isRefused || isRefused && !strings.Contains(err.Error(), "musl never calls DT_INIT") {
 			t.Errorf("with %s: %v", libc, err)
