@@ -22,6 +22,13 @@ import { BOLT_FLAGS, listAddresses, SAMPLE_CC1 } from "./recipes.js";
 const LIBPYTHON = "relr/libpython3.11.so.1.0";
 const PAHOLE = "pahole -F dwarf -j2 vmlinux";
 
+const CHROMIUM = "/usr/lib/chromium/chromium";
+const LIBRARIES = "/usr/lib/x86_64-linux-gnu";
+
+// eu-elflint walks no directory, so it is given the ELF files and archives in one.
+const LIST_LIBRARIES = `find ${LIBRARIES} -type f -exec env LC_ALL=C grep -alPm1 '^(\\x7fELF|!<arch>)' {} + >dist/libraries.txt || true
+  echo 'eu-elflint --quiet --gnu-ld $(cat dist/libraries.txt)' >dist/elflint-libraries`;
+
 const TRAIN_PYTHON = `[ -f trained.fdata ] || {
   mkdir -p training
   llvm-bolt-22 rela/libpython3.11.so.1.0 -instrument -instrumentation-file=$PWD/trained.fdata -o training/libpython3.11.so.1.0
@@ -254,6 +261,15 @@ export const jobs = [
     setup: SAMPLE_CC1,
     ours: "profile sampled.perf --binary cc1 -o ours.fdata",
     peer: "perf2bolt-22 --basic-events -p sampled.perf -o theirs.fdata cc1",
+    speedup: 2,
+  },
+  { name: "deps-chromium", ours: `deps ${CHROMIUM}`, peer: `ldd -r ${CHROMIUM}`, speedup: 2 },
+  {
+    name: "check-libraries",
+    setup: LIST_LIBRARIES,
+    ours: `check ${LIBRARIES} --root / --only elf,load`,
+    peer: "sh dist/elflint-libraries",
+    mayFind: true,
     speedup: 2,
   },
   against("cc1", ""),

@@ -12,9 +12,11 @@ import (
 	"github.com/elfwright/elfwright/core/source"
 )
 
-// directory is a rootfs.Store. Its os.Root keeps reads inside, even if a link appears after a path was resolved.
+// directory is a rootfs.Store.
 type directory struct {
-	*os.Root
+	// top ends in a slash.
+	top    string
+	open   func(name string) (*os.File, error)
 	mapper *mapper
 }
 
@@ -24,7 +26,13 @@ func (c *console) openDirectory(name string) (*rootfs.FS, error) {
 	if err != nil {
 		return nil, err
 	}
-	root := rootfs.New(name, directory{opened, &c.mapper})
+	// An os.Root keeps reads inside even if a link appears after a path was resolved. It opens each directory on the way,
+	// which for / is spared: nothing is outside that.
+	store := directory{strings.TrimSuffix(name, "/") + "/", opened.Open, &c.mapper}
+	if store.top == "/" {
+		store.open = func(name string) (*os.File, error) { return os.Open("/" + name) }
+	}
+	root := rootfs.New(name, store)
 	root.Locate = func(input string) (string, bool) { return pathInside(name, input) }
 	return root, nil
 }
@@ -63,16 +71,16 @@ func pathInside(directory, file string) (string, bool) {
 
 func leavesByDots(below string) bool { return !filepath.IsLocal("./" + below) }
 
-func (d directory) ReadLink(name string) (string, error) { return d.Readlink(name) }
-
-func (d directory) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(d.FS(), name) }
+func (d directory) Lstat(name string) (fs.FileInfo, error)     { return os.Lstat(d.top + name) }
+func (d directory) ReadLink(name string) (string, error)       { return os.Readlink(d.top + name) }
+func (d directory) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(d.top + name) }
 
 func (d directory) Source(name string) (source.Source, error) {
-	return d.mapper.mapRegular(name, d.Stat, d.Open)
+	return d.mapper.mapRegular(name, d.Lstat, d.open)
 }
 
 func (d directory) Head(name string, n uint64) ([]byte, error) {
-	file, err := d.Open(name)
+	file, err := d.open(name)
 	if err != nil {
 		return nil, err
 	}

@@ -34,12 +34,9 @@ func (f *File) IsProgram() bool {
 	return f.Type == abi.ET_EXEC || d.HasFlag(abi.DT_FLAGS_1, uint64(abi.DF_1_PIE)) || f.Interpreter() != "" && !d.Has(abi.DT_SONAME)
 }
 
-// IsMapped reports whether a system's kernel or loader maps the file's segments.
-// Firmware, kernels, core dumps and separate debug files have segments that mean other things.
+// IsMapped reports whether the file is a program or a library that a system can map. A separate debug file only has the segments of one.
 func (f *File) IsMapped() bool {
-	isLinked := f.Type == abi.ET_EXEC || f.Type == abi.ET_DYN
-	isForSystem := f.Segment(abi.PT_DYNAMIC) != nil || f.Segment(abi.PT_GNU_STACK) != nil
-	return isLinked && isForSystem && !f.IsKernel() && !f.IsDebugFile()
+	return (f.Type == abi.ET_EXEC || f.Type == abi.ET_DYN) && f.HasLoader() && !f.IsDebugFile()
 }
 
 // HasNote reports whether the file has a note of some owner and type.

@@ -18,7 +18,8 @@ func checkHashTables(f *elf.File, symbols *elf.SymbolTable, c *finding.Collector
 	for _, tag := range []abi.DynTag{abi.DT_GNU_HASH, abi.DT_HASH} {
 		table := f.HashTable(tag)
 		switch {
-		case table == nil:
+		// The words of DT_HASH have 8 bytes on s390x, but lld writes 4 there too, relying on DT_GNU_HASH.
+		case table == nil, rule == staleSecondHash && f.Machine == abi.EM_S390:
 			continue
 		case table.Damage != nil:
 			elfrules.Report(c, rule, tag.String(), table.Damage)
