@@ -53,6 +53,7 @@ type Table struct {
 	Target *elf.Section
 
 	set      *Set
+	outline  work.Lazy[contents]
 	contents work.Lazy[contents]
 }
 
@@ -123,17 +124,9 @@ func (t *Table) read() *contents { return t.contents.Get(t.readContents) }
 
 func (t *Table) readContents() *contents {
 	data, err := t.Section.Data()
-	c := &contents{entrySize: t.EntrySize(), symbols: t.Section.Linked().SymbolTable(), damage: err}
-	// The loader takes the symbols from DT_SYMTAB, so tools such as Android's relocation_packer leave sh_link 0.
-	if t.Kind == Dynamic && t.Section.Link == 0 {
-		c.symbols = t.set.File.DynamicSymbols()
-	}
-	if c.entrySize > 0 && len(data)%c.entrySize != 0 && err == nil {
-		c.damage = elf.Damagef(t.Section.Label, "its size, %d, is no multiple of an entry's, %d", len(data), c.entrySize)
-	}
+	c := t.describe(len(data), err)
 	if t.Format == REL || t.Format == RELA {
-		c.stored, c.count, c.hasAddends = data, len(data)/c.entrySize, t.Format == RELA
-		c.isPlainRELA = c.entrySize == 24 && t.set.File.Order == cursor.LittleEndian && !t.set.swapsInfo
+		c.stored = data
 		return c
 	}
 	if err := t.unpack(data, c); c.damage == nil {
@@ -143,17 +136,46 @@ func (t *Table) readContents() *contents {
 	return c
 }
 
+// describe gives all that the size of a table's data tells.
+func (t *Table) describe(size int, damage error) *contents {
+	c := &contents{entrySize: t.EntrySize(), symbols: t.Section.Linked().SymbolTable(), damage: damage}
+	// The loader takes the symbols from DT_SYMTAB, so tools such as Android's relocation_packer leave sh_link 0.
+	if t.Kind == Dynamic && t.Section.Link == 0 {
+		c.symbols = t.set.File.DynamicSymbols()
+	}
+	if c.entrySize > 0 && size%c.entrySize != 0 && damage == nil {
+		c.damage = elf.Damagef(t.Section.Label, "its size, %d, is no multiple of an entry's, %d", size, c.entrySize)
+	}
+	if t.Format == REL || t.Format == RELA {
+		c.count, c.hasAddends = size/c.entrySize, t.Format == RELA
+		c.isPlainRELA = c.entrySize == 24 && t.set.File.Order == cursor.LittleEndian && !t.set.swapsInfo
+	}
+	return c
+}
+
+// header is read without the entries, where their number follows from the section's size. A page then
+// shows the first rows of a kernel's relocations without reading the other 300 MB.
+func (t *Table) header() *contents { return t.outline.Get(t.readHeader) }
+
+func (t *Table) readHeader() *contents {
+	if t.Format != REL && t.Format != RELA || t.Section.IsCompressed() {
+		return t.read()
+	}
+	size, damage := t.Section.Readable()
+	return t.describe(int(size), damage)
+}
+
 // Len is the number of readable relocations.
-func (t *Table) Len() int { return t.read().count }
+func (t *Table) Len() int { return t.header().count }
 
 // Damage says why the table could not be read whole, or is nil.
-func (t *Table) Damage() error { return t.read().damage }
+func (t *Table) Damage() error { return t.header().damage }
 
 // HasAddends reports whether addends are in the table rather than at the places.
-func (t *Table) HasAddends() bool { return t.read().hasAddends }
+func (t *Table) HasAddends() bool { return t.header().hasAddends }
 
 // Symbols returns the symbol table that entries count in, which may be nil.
-func (t *Table) Symbols() *elf.SymbolTable { return t.read().symbols }
+func (t *Table) Symbols() *elf.SymbolTable { return t.header().symbols }
 
 // Entry returns the entry with an index below Len.
 func (t *Table) Entry(index int) Entry { return t.entry(t.read(), index) }
