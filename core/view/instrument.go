@@ -11,7 +11,7 @@ import (
 type InstrumentRequest struct {
 	Profile string   `json:"profile" required:"" placeholder:"PATH" help:"The file to which each run of the copy adds its counts."`
 	Atomic  bool     `json:"atomic,omitempty" help:"Count exactly when threads race. It is several times slower."`
-	Skip    []string `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Leave the functions whose whole name, as the file spells it, matches."`
+	Skip    []string `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Leave the functions whose whole name, mangled or not, matches."`
 }
 
 // Instrumented is that copy, and the report on it.
@@ -34,6 +34,7 @@ func Instrument(p *program.Program, request *InstrumentRequest) (_ *Instrumented
 	reply := &Instrumented{describeRewrite(p, result.Result, nil), result.Counters}
 	reply.Notef("%s in %d of %s; each run adds to %s", finding.Count(result.Counters, "counter"),
 		len(reply.Moved), finding.Count(len(reply.Moved)+len(reply.Left), "function"), request.Profile)
+	reply.noteIdleSkips(p, request.Skip)
 	reply.noteAll(result.Notes)
 	reply.noteLeft()
 	return reply, nil

@@ -18,7 +18,7 @@ import (
 type OptimizeRequest struct {
 	Profiles          []program.InputNumber `json:"profiles" name:"profile" required:"" sep:"none" placeholder:"PATH" help:"A counter file, .fdata or perf.data. Several are added up."`
 	MoreProfiles      []program.InputNumber `json:"-" arg:"" optional:"" name:"more-profiles" sep:"none" help:"Further profiles, as in --profile run.*.fdata."`
-	Skip              []string              `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Leave the functions whose whole name, as the file spells it, matches."`
+	Skip              []string              `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Leave the functions whose whole name, mangled or not, matches."`
 	KeepBlockOrder    bool                  `json:"keepBlockOrder,omitempty" help:"Do not reorder blocks."`
 	KeepFunctionOrder bool                  `json:"keepFunctionOrder,omitempty" help:"Do not reorder functions."`
 	FunctionOrder     program.InputNumber   `json:"functionOrder,omitempty" placeholder:"PATH" help:"A file of functions' names, one a line. They come first, in that order."`
@@ -84,6 +84,7 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 	o.noteAll(orderNotes)
 	o.noteShare(p, result)
 	o.noteCosts(result.Counts.Estimated)
+	o.noteIdleSkips(p, request.Skip)
 	o.noteAll(result.Notes)
 	o.noteLeft()
 	return o, nil

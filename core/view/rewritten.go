@@ -9,6 +9,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/rewrite"
 )
@@ -76,6 +77,17 @@ func (r *Rewritten) noteLeft() {
 func (r *Rewritten) noteAll(notes []string) {
 	for _, note := range notes {
 		r.Notef("%s", note)
+	}
+}
+
+// noteIdleSkips names each pattern that matches no function, which is most likely a mistake.
+func (r *Rewritten) noteIdleSkips(p *program.Program, patterns []string) {
+	code := p.Code()
+	for _, pattern := range patterns {
+		names, _ := wholeNames([]string{pattern}) // the rewrite has compiled it
+		if !slices.ContainsFunc(code.Functions, func(f flow.Function) bool { return rewrite.Skips(code, &code.Functions[f.Index], names) }) {
+			r.Notef("no function was skipped for %q: a pattern must match a whole name, mangled or not", pattern)
+		}
 	}
 }
 
