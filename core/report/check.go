@@ -82,8 +82,10 @@ func title(f *finding.Finding) string {
 
 type labelled struct{ label, text string }
 
+const manualLabel = "Manual"
+
 func advice(f *finding.Finding) []labelled {
-	return []labelled{{"Expected", f.Expected}, {"Effect", f.Effect}, {"Origin", f.Origin}, {"Remedy", f.Remedy}, {"Manual", f.Page}}
+	return []labelled{{"Expected", f.Expected}, {"Effect", f.Effect}, {"Origin", f.Origin}, {"Remedy", f.Remedy}, {manualLabel, f.Page}}
 }
 
 func coverageLines(family view.Coverage) (lines []string) {

@@ -63,9 +63,20 @@ func appendMarkdownFinding(b []byte, f *finding.Finding) []byte {
 	}
 	b = append(AppendFenced(b, lines), '\n')
 	for _, part := range advice(f) {
-		b = fmt.Appendf(b, "- **%s:** %s\n", part.label, escapeProse(part.text))
+		if part.label != manualLabel {
+			b = fmt.Appendf(b, "- **%s:** %s\n", part.label, escapeProse(part.text))
+		} else if isWebAddress(part.text) {
+			b = fmt.Appendf(b, "- **%s:** <%s>\n", part.label, part.text)
+		}
 	}
 	return b
+}
+
+// isWebAddress is false of a path in the source tree, which leads nowhere once a report is pasted. The lines
+// above it are the manual's whole entry, so nothing is lost with it.
+func isWebAddress(text string) bool {
+	isAbsolute := strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://")
+	return isAbsolute && !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r == '<' || r == '>' })
 }
 
 // escapeProse keeps names such as __tls_get_addr in a rule's own text from turning into emphasis. Its code spans stay.

@@ -64,6 +64,27 @@ test("each sample opens on its diagnosis", async ({ page }) => {
   }
 });
 
+test("a pasted report links to the manual only where others can reach it", async ({ page, context, baseURL }) => {
+  await context.grantPermissions(["clipboard-read", "clipboard-write"]);
+  const copyFrom = async (tab: Page, site = "./") => {
+    await tab.goto(`${site}#sample=symbol&view=findings`);
+    await tab.getByRole("button", { name: "Copy as Markdown" }).click();
+    await tab.getByText("Copied").waitFor();
+    return tab.evaluate(() => navigator.clipboard.readText());
+  };
+  expect(await copyFrom(page)).not.toContain("Manual");
+
+  // Playwright answers for this host from our own server, so nothing leaves the machine.
+  const site = "https://elfwright.test/";
+  await context.route(`${site}**`, async (route) =>
+    route.fulfill({ response: await route.fetch({ url: route.request().url().replace(site, `${baseURL}`) }) }),
+  );
+  const hosted = await context.newPage();
+  const [, address = ""] = /Manual:\*\* <(.*)>/.exec(await copyFrom(hosted, site)) ?? [];
+  await hosted.goto(address);
+  await expect(hosted.getByRole("heading", { name: "reloc/symbol-index" })).toBeVisible();
+});
+
 test("findings are filtered, copied and saved", async ({ page, context }) => {
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   await page.getByRole("button", { name: "Signed, but" }).click();

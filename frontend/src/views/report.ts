@@ -8,7 +8,7 @@ import { isLinked } from "../links";
 import { failureNotice } from "../notices";
 import { sentence } from "../prose";
 import { grouped, visible } from "../text";
-import { linkToRule, ruleFacts } from "./rule";
+import { linkToRule, ruleFacts, withManualLinks } from "./rule";
 
 /** An archive can have a finding for each of thousands of members. */
 const BATCH = 100;
@@ -52,7 +52,9 @@ export class Report extends ViewElement<"findings"> {
   async #deliver(format: string, take: (report: Promise<Blob>) => Promise<void>) {
     this.failure = undefined;
     try {
-      await take(this.subject.render("repeatCheck", this.check, format));
+      await take(
+        this.subject.render("repeatCheck", format === "markdown" ? withManualLinks(this.check) : this.check, format),
+      );
     } catch (error) {
       this.failure = error;
     }

@@ -1,6 +1,6 @@
 // The manual's entry for a rule. It comes from the module, so it is there offline and in the widget too.
 import { html } from "lit";
-import type { Rule } from "../../../jsbridge/src";
+import type { Check, Rule } from "../../../jsbridge/src";
 import { link } from "../element";
 import { problemsNotice } from "../notices";
 import { ruleText } from "../prose";
@@ -19,6 +19,20 @@ export function ruleFacts({ expected, effect, origin, remedy }: Rule) {
 
 export function linkToRule(rule: string) {
   return link(rule, { view: "findings", rule });
+}
+
+/** Points each finding at this page's own copy of the manual, if the readers of a pasted report can reach that. */
+export function withManualLinks(check: Check): Check {
+  const { protocol, hostname, origin, pathname } = location;
+  const isLocal = /^(localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0)$/.test(hostname);
+  // The widget's frame has no origin, and its URL is not the page's.
+  if (isLocal || window.origin === "null" || !protocol.startsWith("http")) return check;
+  const manual = (rule: string) =>
+    `${origin}${pathname}#${new URLSearchParams({ sample: "goto", view: "findings", rule })}`;
+  return {
+    ...check,
+    findings: check.findings?.map((finding) => ({ ...finding, manual: manual(finding.rule) })) ?? null,
+  };
 }
 
 /** One rule in full, and then the others of its family. */
