@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { chromium } from "@playwright/test";
-import { build, preview } from "vite";
+import { build, createServer, preview } from "vite";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { installGoTool } from "../../scripts/install.js";
 import { browserPath, launchOptions, root } from "../../scripts/run.js";
@@ -119,23 +119,31 @@ test.for(["nodenext", "preserve"])("its types work with --module %s", async (mod
   );
 });
 
+const SERVERS = {
+  build: (config) => build(config).then(() => preview(config)),
+  "development server": async (config) => (await createServer(config)).listen(),
+};
+
 /** Bundles a page of the installed project, and shows it. */
-async function showBundled(files) {
+async function showBundled(files, serve = SERVERS.build) {
   folder("packed", files);
-  const config = { root: packed, configFile: false, logLevel: "warn", preview: { host: "127.0.0.1", port: 0 } };
-  await build(config);
-  const [server, browser] = await Promise.all([preview(config), chromium.launch(launchOptions())]);
+  const address = { host: "127.0.0.1", port: 0 };
+  const config = { root: packed, configFile: false, logLevel: "warn", preview: address, server: address };
+  const [server, browser] = await Promise.all([serve(config), chromium.launch(launchOptions())]);
   onTestFinished(() => Promise.all([browser.close(), server.close()]));
   const tab = await browser.newPage();
   await tab.goto(server.resolvedUrls.local[0]);
   return tab;
 }
 
-test.skipIf(!browserPath())("bundled for a browser, its element shows a finding", async () => {
+test.skipIf(!browserPath()).for(Object.keys(SERVERS))("its element shows a finding in Vite's %s", async (name) => {
   const files = { "index.html": example("embedding.md", "From the npm package") };
-  const tab = await showBundled({ ...files, "public/crash.o": readFileSync(pathOf(DAMAGED)) });
+  const inputs = { "public/crash.o": readFileSync(pathOf(DAMAGED)), "public/good.so": readFileSync(pathOf(LIBRARY)) };
+  const tab = await showBundled({ ...files, ...inputs }, SERVERS[name]);
   await tab.getByRole("button", { name: "Analyse crash.o" }).click();
   expect(await tab.frameLocator("iframe").locator(".finding").first().textContent()).toContain("reloc/symbol-index");
+  await tab.locator("elfwright-viewer").evaluate((viewer) => Object.assign(viewer, { src: "good.so", open: true }));
+  await tab.frameLocator("iframe").getByText("No error was found").waitFor();
 });
 
 test.skipIf(!browserPath())("bundled for a browser, it reads a file", async () => {

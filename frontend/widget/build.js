@@ -72,6 +72,7 @@ await writeLoader(library, {
   entry: "loader/package.ts",
   format: "es",
   name: "element.js",
-  viewerPath: "./viewer.html",
+  // Vite's development server edits any .html file that it serves, and the policy's hash would then refuse the script.
+  viewerPath: "./viewer.htm",
   modulePath,
 });

@@ -17,7 +17,37 @@ export function defineViewer(assets: Assets) {
       #launcher: Launcher | undefined;
       #stale = false;
 
+      get src(): string {
+        return this.getAttribute("src") ?? "";
+      }
+
+      set src(url: string) {
+        this.setAttribute("src", url ?? "");
+      }
+
+      get name(): string {
+        return this.getAttribute("name") ?? "";
+      }
+
+      set name(name: string) {
+        this.setAttribute("name", name ?? "");
+      }
+
+      get open(): boolean {
+        return this.hasAttribute("open");
+      }
+
+      set open(isOpen: boolean | "") {
+        this.toggleAttribute("open", isOpen === "" || Boolean(isOpen));
+      }
+
       connectedCallback() {
+        // A framework may have set a property before the element was defined, and that hides the accessor.
+        for (const key of (["src", "name", "open"] as const).filter((key) => Object.hasOwn(this, key))) {
+          const value = this[key];
+          Reflect.deleteProperty(this, key);
+          Reflect.set(this, key, value);
+        }
         this.#invalidate();
       }
 
@@ -38,13 +68,13 @@ export function defineViewer(assets: Assets) {
       #render() {
         this.#stale = false;
         this.#launcher?.remove();
-        const url = this.getAttribute("src");
+        const url = this.src;
         if (!url || !this.isConnected) return;
         // Unlike `new URL`, a link takes any text. A bad address is then reported as a failed download.
-        const name = this.getAttribute("name") || fileName(create("a", { href: url })) || "file";
+        const name = this.name || fileName(create("a", { href: url })) || "file";
         this.#launcher = new Launcher({ url, name }, assets, (panel) => this.#root.append(panel));
         this.#root.append(this.#launcher.element);
-        if (this.hasAttribute("open")) this.#launcher.open();
+        if (this.open) this.#launcher.open();
       }
     },
   );
