@@ -4,6 +4,7 @@ import type { Target } from "./place";
 const CELL_PADDING = 16;
 const CHARACTER_WIDTH = 12 * 0.61;
 const NARROWEST_SHARE = 130;
+const READABLE_SHARE = 240;
 
 export interface Column<Row> {
   title: string;
@@ -38,9 +39,16 @@ export function charactersIn(pixels: number): number {
   return Math.floor((pixels - CELL_PADDING) / CHARACTER_WIDTH);
 }
 
+const inPixels = (characters: number | undefined) => characters && Math.ceil(characters * CHARACTER_WIDTH) + CELL_PADDING;
+
+/** The room, in pixels, in which every column can be read. */
+export function readableWidth(columns: (number | undefined)[]): number {
+  return columns.reduce((sum: number, width) => sum + (inPixels(width) ?? READABLE_SHARE), 0);
+}
+
 /** Turns widths in characters into widths in pixels that together fill the room. */
 export function widthsOf(columns: (number | undefined)[], room: number): number[] {
-  const fixed = columns.map((width) => width && Math.ceil(width * CHARACTER_WIDTH) + CELL_PADDING);
+  const fixed = columns.map(inPixels);
   const spare = fixed.reduce((left: number, width = 0) => left - width, room);
   const share = Math.max(spare / fixed.filter((width) => !width).length, NARROWEST_SHARE);
   const wanted = fixed.map((width) => width ?? share);

@@ -2,7 +2,7 @@ import "regular-table";
 import { html, type PropertyValues } from "lit";
 import { customElement, property, query } from "lit/decorators.js";
 import type { RegularTableElement } from "regular-table";
-import { type Column, charactersIn, contentOf, widthsOf } from "./column";
+import { type Column, charactersIn, contentOf, readableWidth, widthsOf } from "./column";
 import { PageElement } from "./element";
 import type { Rows } from "./rows";
 import { keepingSuffix, shortName, visible } from "./text";
@@ -10,6 +10,8 @@ import { keepingSuffix, shortName, visible } from "./text";
 // In pixels.
 const ROW_HEIGHT = 24;
 const WIDE_TABLE = 880;
+/** In a narrower window a table scrolls sideways, since squeezed columns would show nothing. */
+const NARROW_WINDOW = 600;
 /** In characters. */
 const WIDEST_FIT = 30;
 
@@ -105,12 +107,12 @@ export class Grid<Row> extends PageElement {
 
   async #draw() {
     if (this.clientHeight === 0) return;
-    const room = this.table.clientWidth;
-    this.#columnsShown = this.columns.filter((column) => room >= WIDE_TABLE || !column.optional);
+    this.#columnsShown = this.columns.filter((column) => this.clientWidth >= WIDE_TABLE || !column.optional);
     // Without its row height the table would collapse for a moment, and lose its scroll position.
     this.table.resetAutoSize({ auto: true, override: true, indices: true, row_height: false });
     const widths = this.#columnsShown.map(({ title, width }) => (width === "fit" ? this.#fits.get(title) : width));
-    this.table.restoreColumnSizes({ ...widthsOf(widths, room) });
+    this.table.style.minWidth = innerWidth < NARROW_WINDOW ? `${readableWidth(widths)}px` : "";
+    this.table.restoreColumnSizes({ ...widthsOf(widths, this.table.clientWidth) });
     await this.table.draw();
   }
 

@@ -75,7 +75,7 @@ test("markup and control characters in names are shown as text", async ({ page }
 
 for (const [colorScheme, width] of [
   ["light", 1280],
-  ["dark", 800],
+  ["dark", 400],
 ] as const) {
   test(`no view has an axe violation or overflows: ${colorScheme}, ${width} pixels`, async ({ page }) => {
     await page.emulateMedia({ colorScheme });
