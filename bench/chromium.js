@@ -32,29 +32,35 @@ export class Chromium {
     await this.#browser?.close();
   }
 
-  async #timeTab(page, { tab }, path) {
+  async #timeTab(page, { tab, cold }, path) {
     if (!this.#server) {
       this.#server = spawn(join(root, "dist/elfwright"), ["serve", "--listen", "0"]);
       [this.#address] = /http\S+/.exec(await once(this.#server.stderr, "data"));
     }
-    const warmed = page.waitForEvent("worker").then((worker) => worker.waitForEvent("close"));
+    // Of the start page's workers, only that of the warm-up ever ends.
+    const warmed = new Promise((resolve) => page.on("worker", (worker) => worker.on("close", resolve)));
     await page.goto(this.#address);
-    await warmed;
+    await (cold ? page.waitForEvent("worker") : warmed);
     await page.waitForTimeout(SETTLE_MILLISECONDS);
-    await page.evaluate((tab) => {
-      const frame = () => new Promise(requestAnimationFrame);
-      const follow = async () => {
-        const start = performance.now();
-        const find = () => [...document.querySelectorAll("[role=tab]")].find((t) => t.textContent.includes(tab));
-        while (!find()) await frame();
-        find().click();
-        while (!document.querySelector("[role=tabpanel]:not([hidden]) :is([role=gridcell], dd, ol > li)")) await frame();
-        return performance.now() - start;
-      };
-      globalThis.timed = new Promise((resolve) => addEventListener("change", () => resolve(follow()), true));
-    }, tab);
+    // Findings come as they are found, and can be saved once all have.
+    const content = tab === "Findings" ? ".actions button:enabled" : ":is([role=gridcell], dd, ol > li)";
+    await page.evaluate(
+      ([tab, content]) => {
+        const frame = () => new Promise(requestAnimationFrame);
+        const follow = async () => {
+          const start = performance.now();
+          const find = () => [...document.querySelectorAll("[role=tab]")].find((t) => t.textContent.includes(tab));
+          while (!find()) await frame();
+          find().click();
+          while (!document.querySelector(`[role=tabpanel]:not([hidden]) ${content}`)) await frame();
+          return performance.now() - start;
+        };
+        globalThis.timed = new Promise((resolve) => addEventListener("change", () => resolve(follow()), true));
+      },
+      [tab, content],
+    );
     await page.setInputFiles("input[type=file]", path);
-    await page.getByRole("tabpanel", { name: tab }).locator("[role=gridcell], dd, ol > li").first().waitFor();
+    await page.getByRole("tabpanel", { name: tab }).locator(content).first().waitFor({ timeout: 0 });
     return page.evaluate(() => globalThis.timed);
   }
 
@@ -85,8 +91,19 @@ async function timeRequest(page, { request, after, profile, format, cold }, path
         start = performance.now();
       }
       const profiles = await Promise.all(files.slice(opened.file ? 1 : 0).map((file) => client.add(file)));
+      const callerOf = (client, opened) => ({
+        call: (method, params) => client.call(method, opened, params),
+        close: () => client.close(),
+      });
+      const startHelper = async (budget) => {
+        const helper = new bridge.Client(wasm);
+        await helper.start(budget);
+        return callerOf(helper, await helper.open(files[0]));
+      };
+      const sharing = { planner: callerOf(client, opened), start: startHelper, workers: navigator.hardwareConcurrency };
       if (profiles.length > 0) await client.produce(method, opened, { ...params, profiles });
       else if (format) await client.render(method, opened, params, format);
+      else if (method === "check") await bridge.checkOnWorkers(params, sharing);
       else await client.call(method, opened, params);
       return performance.now() - start;
     },

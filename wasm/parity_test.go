@@ -87,6 +87,7 @@ func (w *twins) arguments() params {
 		"at":        function["address"],
 		"text":      "a",
 		"overlay":   "unwind",
+		"task":      params{"pass": 2, "from": 0, "to": 50},
 		"demangle":  true,
 		"against":   w.add(w.opened.Name),
 		"inputs":    []int{w.add("crash/sample/shop.tar.gz")},

@@ -58,11 +58,12 @@ func Methods() []Method {
 		withoutFile(define("crash", "Show the stacks of a core dump or a pasted backtrace, with lines and a likely cause.", view.AnalyseCrash,
 			as(report.PlainText, report.Crash), as(report.Markdown, report.CrashAsMarkdown))),
 
-		define("check", "Say what is wrong with a file, and why.", view.RunCheck,
-			as(report.PlainText, report.Check), as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF),
-			as(report.Baseline, report.CheckAsBaseline)),
+		define("check", "Say what is wrong with a file, and why.", view.RunCheck, checkRenderers()...),
 		define("deps", "Show the libraries that a file gets, as the loader would find them, and what keeps it from loading.",
 			view.Dependencies, as(report.PlainText, report.Deps)),
+		define("checkPlan", "", view.PlanCheck),
+		define("checkTask", "", ofProgram(view.RunCheckTask)),
+		define("joinCheck", "", view.JoinCheck, checkRenderers()...),
 		withoutFile(define("repeatCheck", "", view.RepeatCheck, as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF))),
 		withoutFile(define("rules", "", view.Rules, rows[finding.Rule](nil)...)),
 		define("changedFunctions", "", ofProgram(view.ChangedFunctions), rows[view.ChangedFunction](nil)...),
@@ -73,6 +74,13 @@ func Methods() []Method {
 		define("instrument", "Write a copy that counts its edges and calls into a profile.", ofProgram(view.Instrument), as(report.Bytes, report.Instrumented)),
 		define("optimize", "Write a copy whose code is laid out by a profile.", ofProgram(view.Optimize), as(report.Bytes, report.Optimized)),
 		withoutFile(define("profile", "Convert and merge profiles into BOLT's .fdata.", view.MergeProfiles, as(report.Bytes, report.MergedProfile))),
+	}
+}
+
+func checkRenderers() []renderer[view.Check] {
+	return []renderer[view.Check]{
+		as(report.PlainText, report.Check), as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF),
+		as(report.Baseline, report.CheckAsBaseline),
 	}
 }
 

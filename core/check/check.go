@@ -66,9 +66,11 @@ func Rules() (all finding.Catalog) {
 // Run collects what the rules of some families find, and perhaps findings of others that share a pass.
 // The rewrite family needs two files: see compare.Programs.
 func Run(p *program.Program, families []string, c *finding.Collector) {
-	runWithout(p, c, func(each pass) bool {
-		return !slices.ContainsFunc(each.rules, func(r *finding.Rule) bool { return slices.Contains(families, r.Family()) })
-	})
+	runWithout(p, c, func(each pass) bool { return !each.isIn(families) })
+}
+
+func (each pass) isIn(families []string) bool {
+	return slices.ContainsFunc(each.rules, func(r *finding.Rule) bool { return slices.Contains(families, r.Family()) })
 }
 
 // Container reports the damage of an archive, as opposed to that of its members.
@@ -93,6 +95,14 @@ func RunApartFromCode(p *program.Program, c *finding.Collector) {
 
 // runWithout runs passes side by side, since each has stretches on one thread.
 func runWithout(p *program.Program, c *finding.Collector, isLeftOut func(pass) bool) {
-	chosen := slices.DeleteFunc(passes(), isLeftOut)
-	c.Each(p.Env, "", len(chosen), func(_, i int, c *finding.Collector) { chosen[i].run(p, c) })
+	all, recalled := passes(), sharingOf(p).recalled
+	c.Each(p.Env, "", len(all), func(_, i int, c *finding.Collector) {
+		switch {
+		case isLeftOut(all[i]):
+		case recalled == nil:
+			all[i].run(p, c)
+		case recalled[i] != nil:
+			c.Merge(recalled[i])
+		}
+	})
 }

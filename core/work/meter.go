@@ -56,6 +56,14 @@ func (m *Meter) charge(cost uint64) {
 	}
 }
 
+// Used is the share of its allowance that the request has spent.
+func (m *Meter) Used() float64 {
+	if m == nil {
+		return 0
+	}
+	return float64(m.spent.Load()) / float64(BaseAllowance+m.earned.Load())
+}
+
 // Renew starts a request.
 func (m *Meter) Renew() {
 	if m != nil {

@@ -18,6 +18,7 @@ import { failureNotice, progressNotice } from "./notices";
 import type { Origin, Target } from "./place";
 import { renderRemark } from "./remark";
 import { type Sample, samples } from "./samples";
+import { startSpares } from "./spares";
 import { awaited, consent, guide, welcome } from "./start";
 import type { Subject } from "./subject";
 import { visible } from "./text";
@@ -49,6 +50,7 @@ export class App extends PageElement {
     new Watcher(this, () => this.#workspace);
     // Only now, so that the copy for use offline comes from the browser's cache. The workspace reports a module that failed.
     this.#module.then(() => navigator.serviceWorker?.register("offline.js")).catch(console.warn);
+    this.#module.then(startSpares, () => {});
     this.#warmUp().catch((error) => this.#idleness.signal.aborted || console.warn(error)); // it only saves time
     this.#listenForFiles();
     this.addEventListener("go", (event) => this.#workspace.go((event as CustomEvent<Target>).detail));

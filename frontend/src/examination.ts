@@ -1,4 +1,4 @@
-import { type Check, Failure } from "../../jsbridge/src";
+import { type Check, type CheckRequest, checkOnWorkers, Failure, type Progress } from "../../jsbridge/src";
 import type { Session } from "./session";
 
 /** A check that runs in a worker of its own, and can be cancelled and run again. */
@@ -9,11 +9,13 @@ export class Examination {
   check: Check | undefined;
   failure: Failure | undefined;
 
+  #helpers: Session[] = [];
+
   constructor(
     /** What it is doing, as in "Checking". */
     readonly label: string,
-    private readonly fork: () => Session,
-    private readonly examine: (session: Session) => Promise<Check>,
+    private readonly fork: (budget?: number) => Session,
+    private readonly examine: (session: Session, examination: Examination) => Promise<Check>,
   ) {
     this.run();
   }
@@ -25,7 +27,7 @@ export class Examination {
     this.check = this.failure = undefined;
     try {
       await this.session.open();
-      this.check = await this.examine(this.session);
+      this.check = await this.examine(this.session, this);
     } catch (error) {
       this.failure = Failure.from(error);
     }
@@ -33,7 +35,30 @@ export class Examination {
     this.session.changed();
   };
 
-  cancel = () => this.session.cancel();
+  cancel = () => {
+    for (const helper of this.#helpers) helper.close();
+    this.session.cancel();
+  };
+
+  get progress(): Progress | undefined {
+    return [...this.#helpers, this.session].find(({ progress }) => progress)?.progress;
+  }
+
+  /** Runs a check on as many workers as it gains from, and shows its findings as they arrive. */
+  share(request: CheckRequest): Promise<Check> {
+    this.#helpers = [];
+    const start = async (budget: number) => {
+      const helper = this.fork(budget);
+      this.#helpers.push(helper);
+      await helper.open();
+      return helper;
+    };
+    const onFound = (check: Check) => {
+      this.check = check;
+      this.session.changed();
+    };
+    return checkOnWorkers(request, { planner: this.session, start, workers: navigator.hardwareConcurrency, onFound });
+  }
 }
 
 const SEVERITIES = ["error", "warning", "note"];

@@ -1,7 +1,8 @@
-import { Client, Failure } from "../../jsbridge/src";
+import { type Client, Failure } from "../../jsbridge/src";
 import { Batch, type Given } from "./batch";
 import { fingerprint, haveSameBytes, isReadable } from "./identity";
 import type { Origin } from "./place";
+import { takeClient } from "./spares";
 
 /** A file, with the batch that it is shown in. */
 export interface Found {
@@ -53,7 +54,7 @@ export class Files {
 
   /** Gives each file its id, its label and its role. `isAlone` spares expanding a compressed file only to learn its role. */
   async identify(files: File[], isAlone = false): Promise<Given[]> {
-    const client = new Client(await this.module);
+    const client = takeClient(await this.module);
     try {
       const [roles, identified] = await Promise.all([findRoles(client, files, isAlone), this.#label(files)]);
       return identified.map((given, i) => {

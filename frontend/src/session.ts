@@ -1,4 +1,5 @@
 import { type CallOptions, Client, type Method, type Opened, type Params, type Progress } from "../../jsbridge/src";
+import { takeClient } from "./spares";
 
 /** A file, the others that it may refer to, and the member to open if it is an archive. */
 export interface Input {
@@ -19,9 +20,11 @@ export class Session extends EventTarget {
   constructor(
     protected readonly module: WebAssembly.Module,
     readonly input: Input,
+    /** Limits the bytes that the worker may keep. */
+    private readonly budget?: number,
   ) {
     super();
-    this.#client = new Client(module);
+    this.#client = budget ? new Client(module) : takeClient(module);
   }
 
   get busy(): boolean {
@@ -29,6 +32,7 @@ export class Session extends EventTarget {
   }
 
   async open() {
+    if (this.budget) await this.#client.start(this.budget);
     const { file, companions, member } = this.input;
     this.opened = await this.#track((how) => this.#client.open(file, companions, { member }, how));
   }

@@ -80,8 +80,8 @@ export class Subject extends Session {
   }
 
   /** Returns a session for a long job, yet to be opened. It is closed with the subject at the latest. */
-  fork(input: Input = this.input): Session {
-    const session = new Session(this.module, input);
+  fork(input: Input = this.input, budget?: number): Session {
+    const session = new Session(this.module, input, budget);
     session.addEventListener("change", () => this.changed());
     this.#forks.push(session);
     return session;
@@ -101,11 +101,18 @@ export class Subject extends Session {
   }
 
   #checkAlone(): Examination {
-    const examine = async (session: Session) => {
-      if (!session.opened.needsMember) this.rewritable = await session.call("rewritable", {});
-      return session.call("check", {}).finally(() => session.close());
+    const examine = async (session: Session, examination: Examination) => {
+      // The check is asked for first, so that its other workers start at once.
+      const [check] = await Promise.all([examination.share({}), this.#askIfRewritable(session)]).finally(() =>
+        session.close(),
+      );
+      return check;
     };
-    return new Examination("Checking", () => this.fork(), examine);
+    return new Examination("Checking", (budget) => this.fork(this.input, budget), examine);
+  }
+
+  async #askIfRewritable(session: Session) {
+    if (!session.opened.needsMember) this.rewritable = await session.call("rewritable", {});
   }
 
   #compare(rewritten: Input, original: File, againstMember?: string, finish = (check: Check, _: Session) => check) {

@@ -27,9 +27,9 @@ export function tally(subject: Subject) {
 }
 
 /** Says how far an examination has come, or why it failed; and nothing once it is done. */
-export function examinationNotice({ label, session, isRunning, failure, run, cancel }: Examination) {
+export function examinationNotice({ label, progress, isRunning, failure, run, cancel }: Examination) {
   if (failure) return failureNotice(failure, run);
-  return isRunning ? html`<div class="banner">${progressNotice(label, session.progress, cancel)}</div>` : nothing;
+  return isRunning ? html`<div class="banner">${progressNotice(label, progress, cancel)}</div>` : nothing;
 }
 
 /** A file is called free of errors only once every examination has ended well. */

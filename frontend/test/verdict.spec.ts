@@ -84,6 +84,10 @@ test("a result is withdrawn when its inputs change", async ({ page }) => {
     await expect(result).toBeHidden();
   }
 
+  await card.locator("input[type=file]").setInputFiles("frontend/samples/vm.fdata");
+  await card.getByRole("button", { name: "Optimise" }).click();
+  await expect(card).toContainText('No function was skipped for "no_such_function"');
+
   await visit(page, { view: "code", function: "vm_run" });
   await page.getByRole("application").waitFor();
   await visit(page, { view: "code", function: "no_such_function" });

@@ -25,7 +25,7 @@ export interface Thread {
 type Send<Input> = <Value>(command: Command<Input>) => Promise<Value>;
 
 /** The module's memory ends at 3.9 GB, and the collector and passing work need their share. */
-const BUDGET = 2.5 * 2 ** 30;
+export const BUDGET = 2.5 * 2 ** 30;
 
 const cancelled = () => new Failure("cancelled", "cancelled");
 
@@ -43,10 +43,17 @@ export class Client<Input = File> {
   #queue: Promise<unknown> = Promise.resolve();
   #epoch = new AbortController();
   #closed = false;
+  #budget = BUDGET;
 
   constructor(module: WebAssembly.Module, spawn: () => Thread = () => new BlobWorker()) {
     this.#module = module;
     this.#spawn = spawn;
+  }
+
+  /** Starts the worker before its first request, and limits the bytes that its open files may keep. */
+  start(budget = BUDGET): Promise<void> {
+    this.#budget = budget;
+    return this.#enqueue({}, async () => {});
   }
 
   /** Opens a file or an archive. Companions are files that it may refer to, such as its debug file. */
@@ -134,7 +141,7 @@ export class Client<Input = File> {
   async #startWorker(send: Send<Input>) {
     try {
       this.#worker = this.#spawn();
-      for (const command of [{ start: this.#module, budget: BUDGET }, ...this.#journal]) await send(command);
+      for (const command of [{ start: this.#module, budget: this.#budget }, ...this.#journal]) await send(command);
     } catch (error) {
       this.#discardWorker();
       throw Failure.from(error);

@@ -1,3 +1,4 @@
 export type * from "./api.generated";
 export * from "./client";
 export * from "./failure";
+export * from "./shared-check";

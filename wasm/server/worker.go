@@ -56,7 +56,7 @@ func Work(module []byte, cacheDir string, limit uint64, in io.Reader, out io.Wri
 	if err != nil {
 		return err
 	}
-	instance, err := host.Start(ctx, limit, limit/3*2) // the rest is for garbage and passing work
+	instance, err := host.Start(ctx, limit, wasm.Budget(limit))
 	if err != nil {
 		return err
 	}
@@ -66,6 +66,7 @@ func Work(module []byte, cacheDir string, limit uint64, in io.Reader, out io.Wri
 		var asked message
 		var body []byte
 		if asked, body, err = receive(requests); err == nil {
+			shareCheck(ctx, host, asked.Request, body, limit)
 			answer, data := obey(ctx, instance, asked, body)
 			err = send(out, answer, data)
 		}
@@ -74,6 +75,20 @@ func Work(module []byte, cacheDir string, limit uint64, in io.Reader, out io.Wri
 		return nil
 	}
 	return err
+}
+
+// leastShared is the size of upload below which no check is long enough to share.
+const leastShared = 2 << 20
+
+// shareCheck runs the passes of a long check on several instances, which are gone before the worker's own takes the upload.
+func shareCheck(ctx context.Context, host *wasm.Host, r *endpoint.Request, body []byte, limit uint64) {
+	if r == nil || len(body) < leastShared || runtime.GOMAXPROCS(0) == 1 {
+		return
+	}
+	if shared, ok := endpoint.Shareable(r); ok {
+		// After a failure there are no parts, and the check is run in one piece, which words any fault of the file.
+		r.Parts, _ = host.CheckInParts(ctx, shared, body, runtime.GOMAXPROCS(0), limit)
+	}
 }
 
 func obey(ctx context.Context, instance *wasm.Instance, asked message, body []byte) (message, []byte) {

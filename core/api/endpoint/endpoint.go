@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/api"
+	"github.com/elfwright/elfwright/core/check"
 	"github.com/elfwright/elfwright/core/report"
 )
 
@@ -35,6 +36,8 @@ type Request struct {
 	Length uint64 `json:"length"`
 	// Refusal is set by a host that cannot go on with a request which Screen has let through.
 	Refusal Refusal `json:"refusal"`
+	// Parts is set by a host that has already run the passes of a check: see Shareable.
+	Parts []check.Part `json:"parts,omitempty"`
 }
 
 // Response is a reply, or the start of one.
@@ -96,6 +99,7 @@ func (r *Request) admit() (*call, error) {
 	if err != nil {
 		return nil, refuse(statusBadRequest, "%v", err)
 	}
+	c.useParts(r)
 	return c, nil
 }
 

@@ -2,6 +2,7 @@
 package coderules
 
 import (
+	"github.com/elfwright/elfwright/core/check/internal/divide"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/program"
@@ -16,9 +17,14 @@ type checker struct {
 	signing signing
 	stack   stack
 
-	// arrivals are the branches that lead into the middle of other functions.
-	arrivals       []arrival
-	tables, signed int
+	tally
+}
+
+// tally is what the rules learn from single functions for the whole file.
+type tally struct {
+	// Arrivals are the branches that lead into the middle of other functions.
+	Arrivals               []arrival
+	Tables, Signed, Stacks int
 }
 
 // Check builds every function's graph and examines it.
@@ -32,20 +38,21 @@ func Check(p *program.Program, c *finding.Collector) {
 	}
 	code, needsPads, canSign := p.Code(), p.ClaimsLandingPads(), p.Registers().SignsReturns
 	checkers := make([]checker, p.Env.Workers())
-	c.Each(p.Env, "checking code", code.Jobs(), func(worker, job int, c *finding.Collector) {
+	tallies := divide.Each(p, c, "checking code", code.Jobs(), func(worker, job int, c *finding.Collector) tally {
 		k := &checkers[worker]
 		if k.Collector, k.code = c, code; k.builder == nil {
 			k.builder, k.stack = code.NewBuilder(), newStack(code)
 		}
+		k.tally = tally{}
 		functions := code.Job(job)
 		for i := range functions {
 			k.examine(&functions[i], needsPads, canSign)
 		}
+		return k.tally
 	})
 	whole := checker{Collector: c, code: code, builder: code.NewBuilder()}
-	for _, k := range checkers {
-		whole.arrivals, whole.tables, whole.signed = append(whole.arrivals, k.arrivals...), whole.tables+k.tables, whole.signed+k.signed
-		whole.stack.checked += k.stack.checked
+	for _, t := range tallies {
+		whole.tally = tally{append(whole.Arrivals, t.Arrivals...), whole.Tables + t.Tables, whole.Signed + t.Signed, whole.Stacks + t.Stacks}
 	}
 	whole.checkArrivals()
 	whole.checkInitialisers()
@@ -53,19 +60,19 @@ func Check(p *program.Program, c *finding.Collector) {
 		whole.checkEntryPads()
 	}
 	if len(code.Functions) > 0 {
-		c.Examined("code", finding.Count(len(code.Functions), "function")+" with "+finding.Count(whole.tables, "jump table"))
+		c.Examined("code", finding.Count(len(code.Functions), "function")+" with "+finding.Count(whole.Tables, "jump table"))
 	}
-	if whole.stack.checked > 0 {
-		c.Examined("unwind", "the stack at the calls of "+finding.Count(whole.stack.checked, "function"))
+	if whole.Stacks > 0 {
+		c.Examined("unwind", "the stack at the calls of "+finding.Count(whole.Stacks, "function"))
 	}
-	if whole.signed > 0 {
-		c.Examined("unwind", "the signing of "+finding.Count(whole.signed, "function"))
+	if whole.Signed > 0 {
+		c.Examined("unwind", "the signing of "+finding.Count(whole.Signed, "function"))
 	}
 }
 
 func (k *checker) examine(f *flow.Function, needsPads, canSign bool) {
 	k.graph = k.builder.Build(f)
-	k.tables += len(k.graph.Tables)
+	k.Tables += len(k.graph.Tables)
 	k.checkDoubts()
 	if isGuessed(f) {
 		return

@@ -71,7 +71,7 @@ func (k *checker) checkSigning() {
 		return fde != nil && bytes.ContainsAny(fde.Instructions(), negateState)
 	})
 	if marks.Has(isa.Signs) {
-		k.signed++
+		k.Signed++
 	}
 	if len(g.Blocks) == 0 || !mayToggle && !marks.Has(isa.Signs|isa.Authenticates) {
 		return

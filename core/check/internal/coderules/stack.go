@@ -98,7 +98,6 @@ type stack struct {
 	firstEvent         []int
 	before, dispatched []arrivalDepths
 	pending            []int32
-	checked            int
 }
 
 func newStack(code *flow.Code) (s stack) {
@@ -152,7 +151,7 @@ func (k *checker) checkStack() {
 	if base == noPointer {
 		return
 	}
-	s.checked++
+	k.Stacks++
 	entry := unknownDepths
 	// A CFA that is not the CIE's belongs to a split-off part, or describes the frame before it is built, as LLVM's once did.
 	if initial := s.cfi.fde.CIE.Initial.CFA; base == stackPointer && offset == initial.Offset {

@@ -128,7 +128,7 @@ func (k *checker) checkDepartures() {
 			}
 			switch f, _ := k.code.At(in.Target); {
 			case f != nil:
-				k.arrivals = append(k.arrivals, arrival{Label: flow.Label{Address: in.Target, From: in.Address}})
+				k.Arrivals = append(k.Arrivals, arrival{Label: flow.Label{Address: in.Target, From: in.Address}})
 			case k.isData(in.Target):
 				k.reportData(in.Address, in.Target)
 			}
@@ -139,17 +139,17 @@ func (k *checker) checkDepartures() {
 // checkArrivals checks that each branch or pointer into the middle of a function leads to the start of an instruction.
 func (k *checker) checkArrivals() {
 	for _, pointer := range k.code.InnerPointers() {
-		k.arrivals = append(k.arrivals, arrival{pointer, true})
+		k.Arrivals = append(k.Arrivals, arrival{pointer, true})
 	}
 	owner := func(a arrival) *flow.Function {
 		f, _ := k.code.At(a.Address)
 		return f
 	}
-	slices.SortFunc(k.arrivals, func(a, b arrival) int {
+	slices.SortFunc(k.Arrivals, func(a, b arrival) int {
 		return cmp.Or(owner(a).Index-owner(b).Index, cmp.Compare(a.From, b.From), cmp.Compare(a.Address, b.Address))
 	})
 	jumpsIndirectly := false
-	for _, a := range k.arrivals {
+	for _, a := range k.Arrivals {
 		if f := owner(a); isGuessed(f) {
 			continue
 		} else if k.graph == nil || k.graph.Function != f {

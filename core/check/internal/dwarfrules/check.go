@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/elfwright/elfwright/core/check/internal/divide"
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
@@ -93,7 +94,7 @@ func examine(p *program.Program, out *finding.Collector) {
 	c.mapCode(out)
 	tables := c.checkUnits(out)
 	c.checkNames(out)
-	c.checkEntries(out)
+	c.checkEntries(p, out)
 	c.checkAranges(out)
 	c.noteCoverage(tables, out)
 }
@@ -192,19 +193,35 @@ func (c *checker) checkUnit(r reporter) {
 	r.checkRoot()
 }
 
+// functionRange is a function's claim, in a form that can pass between instances.
+type functionRange struct {
+	dwarf.Range
+	DIE dwarf.DIEOffset
+}
+
 // checkEntries is the second pass.
-func (c *checker) checkEntries(out *finding.Collector) {
+func (c *checker) checkEntries(p *program.Program, out *finding.Collector) {
 	var pieces []piece
 	for _, u := range c.units {
 		pieces = append(pieces, u.pieces...)
 	}
-	inspectors, functions := make([]*inspector, c.env.Workers()), make([][]claim, len(pieces))
-	out.Each(c.env, "checking DIEs", len(pieces), func(worker, i int, out *finding.Collector) {
+	inspectors := make([]*inspector, c.env.Workers())
+	found := divide.Each(p, out, "checking DIEs", len(pieces), func(worker, i int, out *finding.Collector) (ranges []functionRange) {
 		if inspectors[worker] == nil {
 			inspectors[worker] = &inspector{checker: c}
 		}
-		functions[i] = inspectors[worker].inspect(pieces[i], out)
+		for _, function := range inspectors[worker].inspect(pieces[i], out) {
+			ranges = append(ranges, functionRange{function.Range, function.die.Offset})
+		}
+		return ranges
 	})
+	functions := make([][]claim, len(pieces))
+	for i, ranges := range found {
+		for _, r := range ranges {
+			die, _ := pieces[i].unit.DIEAt(r.DIE) // it has been read before
+			functions[i] = append(functions[i], claim{r.Range, die})
+		}
+	}
 	c.checkFunctionOverlap(functions, out)
 }
 

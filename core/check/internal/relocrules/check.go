@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/elfwright/elfwright/core/check/internal/divide"
 	"github.com/elfwright/elfwright/core/check/internal/elfrules"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
@@ -32,10 +33,12 @@ func Check(p *program.Program, c *finding.Collector) {
 	}
 	all := reloc.NewSequence(a.set.Tables)
 	const rowsPerJob = 1 << 13
-	c.Each(p.Env, "auditing relocations", (all.Len()+rowsPerJob-1)/rowsPerJob, func(_, job int, c *finding.Collector) {
+	jobs := (all.Len() + rowsPerJob - 1) / rowsPerJob
+	divide.Each(p, c, "auditing relocations", jobs, func(_, job int, c *finding.Collector) (nothing struct{}) {
 		for _, r := range all.Rows(job*rowsPerJob, min((job+1)*rowsPerJob, all.Len())) {
 			a.checkEntry(r, c)
 		}
+		return nothing
 	})
 	a.checkNeighbours(c)
 	a.checkKeptAreWhole(c)
