@@ -138,12 +138,12 @@ func (l *boltLine) instrument() ([]string, error) {
 }
 
 func (l *boltLine) optimize() ([]string, error) {
-	args := []string{"optimize"}
+	args := []string{"optimize", "--bolt-marker"}
 	l.saveYAML()
 	for _, path := range l.profiles() {
 		args = append(args, "--profile="+path)
 	}
-	if len(args) == 1 {
+	if len(l.profiles()) == 0 {
 		return nil, errors.New("give a profile, with -data, or ask for one, with -instrument")
 	}
 	for _, pass := range [...]struct{ flag, off string }{

@@ -85,8 +85,9 @@ func TestClangsBuildWithCounters(t *testing.T) {
 		for input in clang libLLVM.so; do
 			llvm-bolt $input-prebolt -o $input -data training/prof.fdata`+clangsFlags+` ""
 		done
-		LD_PRELOAD=./libLLVM.so ./clang other`)
-	expectReplay(t, got, trained+untrained, "moved")
+		LD_PRELOAD=./libLLVM.so ./clang other
+		llvm-readobj-22 -WS clang-prebolt clang | grep -cF .bolt.org.text`)
+	expectReplay(t, got, trained+untrained+"1\n", "moved")
 }
 
 // sampled returns the path of a perf.data file with samples in the interpreter's loop.

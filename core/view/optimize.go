@@ -16,13 +16,14 @@ import (
 
 // OptimizeRequest asks for a copy of a program whose code is laid out by profiles.
 type OptimizeRequest struct {
-	Profiles          []program.InputNumber `json:"profiles" name:"profile" required:"" sep:"none" placeholder:"PATH" help:"A counter file, .fdata or perf.data. Several are added up."`
+	Profiles          []program.InputNumber `json:"profiles" name:"profile" required:"" sep:"none" placeholder:"PATH" help:"A counter file, perf.data, .fdata or YAML. Several are added up."`
 	MoreProfiles      []program.InputNumber `json:"-" arg:"" optional:"" name:"more-profiles" sep:"none" help:"Further profiles, as in --profile run.*.fdata."`
 	Skip              []string              `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Leave the functions whose whole name, mangled or not, matches."`
 	KeepBlockOrder    bool                  `json:"keepBlockOrder,omitempty" help:"Do not reorder blocks."`
 	KeepFunctionOrder bool                  `json:"keepFunctionOrder,omitempty" help:"Do not reorder functions."`
 	FunctionOrder     program.InputNumber   `json:"functionOrder,omitempty" placeholder:"PATH" help:"A file of functions' names, one a line. They come first, in that order."`
 	NoSplit           bool                  `json:"noSplit,omitempty" help:"Keep the blocks that never ran with their function."`
+	BoltMarker        bool                  `json:"boltMarker,omitempty" help:"Add an empty section .bolt.org.text, by which build scripts tell that BOLT has run."`
 }
 
 // Optimized is that copy, and the report on it.
@@ -56,6 +57,9 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 	}
 	options := rewrite.OptimizeOptions{
 		Options: rewrite.Options{Skip: skip}, KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder, NoSplit: request.NoSplit,
+	}
+	if request.BoltMarker {
+		options.MarkerSection = ".bolt.org.text"
 	}
 	var orderNotes []string
 	if request.FunctionOrder != 0 {
@@ -100,6 +104,9 @@ func (o *Optimized) noteShare(p *program.Program, result *rewrite.Optimized) {
 		ran += int(min(left.Weight, 1))
 	}
 	summary := fmt.Sprintf("moved %d of the %s that ran", moved, finding.Count(moved+ran, "function"))
+	if result.Counts.Estimated {
+		summary += " or probably did"
+	}
 	var called, others []string
 	for _, function := range result.Counts.Uncounted {
 		name := p.Code().Name(&p.Code().Functions[function])
