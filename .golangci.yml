@@ -53,18 +53,23 @@ linters:
             - &source github.com/elfwright/elfwright/core/source
             - &finding github.com/elfwright/elfwright/core/finding
             - &radix github.com/elfwright/elfwright/core/internal/radix
+        btf-format:
+          files: ["**/core/btf/*.go", "**/core/btf/{header,relo}/**", "!$test"]
+          list-mode: lax
+          deny: *upwards
+          allow: [*work, *cursor, &btf github.com/elfwright/elfwright/core/btf]
         containers:
           files: ["**/core/{elf,archive,reloc}/**", "!$test"]
           list-mode: lax
           deny: *upwards
-          allow: [*work, *cursor, *source, *finding, *radix, github.com/elfwright/elfwright/core/elf, github.com/elfwright/elfwright/core/rootfs]
+          allow: [*work, *cursor, *source, *finding, *radix, *btf, github.com/elfwright/elfwright/core/elf, github.com/elfwright/elfwright/core/rootfs]
         debug-formats:
           files: ["**/core/{types,symbolize,dwarf,unwind}/**", "!$test"]
           list-mode: lax
           deny: *upwards
-          allow: [*work, *cursor, *source, *finding, *radix, github.com/elfwright/elfwright/core/dwarf]
+          allow: [*work, *cursor, *source, *finding, *radix, *btf, github.com/elfwright/elfwright/core/dwarf]
         code:
-          files: ["**/core/{internal/graph,disasm,flow,isa}/**", "!$test"]
+          files: ["**/core/{internal/graph,disasm,flow,isa,btf/encode,btf/object}/**", "!$test"]
           deny:
             - { pkg: github.com/elfwright/elfwright/core/program, desc: it is a higher layer }
             - &check { pkg: github.com/elfwright/elfwright/core/check, desc: it is a higher layer }

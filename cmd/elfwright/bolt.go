@@ -32,6 +32,11 @@ func boltToolNamed(path string) boltTool {
 
 // runAs runs the command line of a program with a name, which may be that of a link.
 func runAs(name string, args []string, c *console) int {
+	if isPahole(name) {
+		return runPahole(args, c)
+	} else if len(args) > 0 && args[0] == "pahole" {
+		return runPahole(args[1:], c)
+	}
 	tool := boltToolNamed(name)
 	if tool == nil && len(args) > 0 && boltToolNamed(args[0]) != nil {
 		tool, args = boltToolNamed(args[0]), args[1:]

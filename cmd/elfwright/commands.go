@@ -39,6 +39,7 @@ func entries(methods []api.Method) (all []entry) {
 	}
 	return append(all,
 		plainEntry[boltCommand]("bolt", "Take llvm-bolt's command line; perf2bolt and merge-fdata are commands too."),
+		plainEntry[paholeCommand]("pahole", "Take pahole's command line, as Linux's build passes it."),
 		plainEntry[serveCommand]("serve", "Serve the page, which reads files inside the browser, and the HTTP API."))
 }
 

@@ -20,6 +20,8 @@ func extrasOf(method string) extras {
 		return &infoExtras{}
 	case "relocs":
 		return &relocsExtras{}
+	case "btf":
+		return &btfExtras{}
 	case "types":
 		return &typesExtras{}
 	case "instrument":

@@ -70,7 +70,7 @@ func main() {
 func run(args []string, c *console) int {
 	commands, options := grammar(args)
 	helped := false
-	parser := kong.Must(&globalFlags{}, append(options,
+	parser := kong.Must(&globalFlags{}, append(append(options, c.pathLists()...),
 		kong.Name("elfwright"),
 		kong.Description("Reads an ELF file, and says what is wrong with it and why."),
 		stringsAsBytes(),

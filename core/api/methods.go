@@ -53,6 +53,12 @@ func Methods() []Method {
 			Variant{"summary", "typeSummaries", "Show one line for each type."}),
 		onEachMember(define("typeSummaries", "", ofProgram(view.TypeSummaries), rows(report.TypeSummaryRows)...)),
 		onEachMember(define("unwind", "Show call-frame rows and exception tables.", ofProgram(view.Unwind), rows(report.FDERows)...)),
+		define("btf", "List BTF, write it as a C header, or make it from DWARF.", ofProgram(view.ListBTF),
+			as(report.PlainText, report.BTF), as(report.JSON, report.BTFAsJSON), as(report.C, report.BTFAsC)).or(
+			Variant{"encode", "encodedBTF", "Make raw BTF from the DWARF; with a base, only what that lacks."}),
+		define("encodedBTF", "", ofProgram(view.EncodeBTF), as(report.Bytes, report.EncodedBTF)),
+		define("btfOutline", "", ofProgram(view.OutlineBTF)),
+		define("accesses", "", ofProgram(view.Accesses)),
 		define("addr", "Find the function, line and inlined calls at addresses.",
 			ofProgram(view.Addr), as(report.PlainText, report.Addresses), as(report.JSONLines, report.AddressLines)),
 		withoutFile(define("crash", "Show the stacks of a core dump or a pasted backtrace, with lines and a likely cause.", view.AnalyseCrash,

@@ -87,11 +87,12 @@ const (
 	gzipStream
 	xzStream
 	zstdStream
+	kernelImage
 )
 
 const (
 	// SniffSize is how many of a file's first bytes Is needs.
-	SniffSize      = 512
+	SniffSize      = kernelHeadSize
 	tarMagicOffset = 257
 )
 
@@ -100,6 +101,7 @@ func sniff(head []byte) format {
 		magic  string
 		format format
 	}{
+		{"\x9f\xeb\x01\x00", elfFile}, {"\xeb\x9f\x01\x00", elfFile}, // raw BTF, which is opened as an ELF file of one section
 		{elf.Magic, elfFile}, {arMagic, arFile}, {thinMagic, arFile}, {"PK\x03\x04", zipFile}, {"PK\x05\x06", zipFile},
 		{"\x1f\x8b", gzipStream}, {"\xfd7zXZ\x00", xzStream}, {"\x28\xb5\x2f\xfd", zstdStream}, {"\x50\x2a\x4d\x18", zstdStream},
 	} {
@@ -109,6 +111,8 @@ func sniff(head []byte) format {
 	}
 	if len(head) > tarMagicOffset && bytes.HasPrefix(head[tarMagicOffset:], []byte("ustar")) {
 		return tarFile
+	} else if isKernel(head) {
+		return kernelImage
 	}
 	return other
 }
@@ -210,6 +214,8 @@ func (w *walker) visit(name string, src source.Source, depth int) {
 			name = fmt.Sprintf("%s#%d", name, w.named[name])
 		}
 		w.Members = append(w.Members, Member{Name: name, IsInAr: w.container != nil && w.container.isAr, Source: src})
+	case kernelImage:
+		w.readKernel(name, src, w.descend(name, depth))
 	case arFile:
 		w.inside(name, func() { w.readAr(name, src, w.descend(name, depth)) })
 	case zipFile:
@@ -232,9 +238,7 @@ func (w *walker) visitStream(name string, stream io.Reader, size uint64, depth i
 	}
 	switch kind := sniff(head); kind {
 	case other:
-		if w.Others++; w.Others == 1 {
-			w.FirstOther = label(name) + " is " + elf.Describe(source.Bytes(head))
-		}
+		w.passOver(name, func() string { return elf.Describe(source.Bytes(head)) })
 		if w.textRoom > 0 && IsText(head) {
 			w.keepText(name, in)
 		}
@@ -254,6 +258,12 @@ func (w *walker) visitStream(name string, stream io.Reader, size uint64, depth i
 			w.damaged(name, err)
 		}
 		w.visit(name, source.Bytes(data), depth)
+	}
+}
+
+func (w *walker) passOver(name string, describe func() string) {
+	if w.Others++; w.Others == 1 {
+		w.FirstOther = label(name) + " is " + describe()
 	}
 }
 

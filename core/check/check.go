@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/archive"
+	"github.com/elfwright/elfwright/core/check/internal/btfrules"
 	"github.com/elfwright/elfwright/core/check/internal/coderules"
 	"github.com/elfwright/elfwright/core/check/internal/dwarfrules"
 	"github.com/elfwright/elfwright/core/check/internal/elfrules"
@@ -32,6 +33,7 @@ func passes() []pass {
 		{startuprules.Rules, startuprules.Check},
 		{relocrules.Rules, relocrules.Check},
 		{coderules.Rules, coderules.Check},
+		{btfrules.Rules, btfrules.Check},
 		{dwarfrules.Rules, dwarfrules.Check},
 		{unwindrules.Rules, unwindrules.Check},
 		{startuprules.FrameRules, startuprules.CheckFrames},
@@ -41,7 +43,7 @@ func passes() []pass {
 
 // Families lists the families of rules, in the order of a report.
 func Families() []string {
-	return []string{"elf", "reloc", "dwarf", "unwind", "code", "hazard", LoadFamily, compare.Family}
+	return []string{"elf", "reloc", "dwarf", "unwind", "code", "hazard", BTFFamily, LoadFamily, compare.Family}
 }
 
 // ParseFamilies checks the families that a user has named. None means all.
@@ -98,7 +100,7 @@ func runWithout(p *program.Program, c *finding.Collector, isLeftOut func(pass) b
 	all, recalled := passes(), sharingOf(p).recalled
 	c.Each(p.Env, "", len(all), func(_, i int, c *finding.Collector) {
 		switch {
-		case isLeftOut(all[i]):
+		case isLeftOut(all[i]) || p.ELF.IsBare() && !slices.Equal(all[i].rules, btfrules.Rules):
 		case recalled == nil:
 			all[i].run(p, c)
 		case recalled[i] != nil:

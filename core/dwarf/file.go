@@ -85,8 +85,10 @@ type Config struct {
 	Alternate func() *File
 	// FindSplit returns the .dwo or .dwp file that holds a skeleton's other half, or nil. It is optional.
 	FindSplit func(skeleton *Unit) *File
-	Budget    *work.Budget
-	Meter     *work.Meter
+	// Describe replaces Where, for entries that stand for those of another format. It is optional.
+	Describe func(offset uint64) string
+	Budget   *work.Budget
+	Meter    *work.Meter
 }
 
 // File is the DWARF of one file.
@@ -149,6 +151,9 @@ func (f *File) SectionName(s Section) string {
 
 // Where names a place for a reader, as in ".debug_line+0x2d", after the file's name if it is a companion.
 func (f *File) Where(s Section, offset uint64) string {
+	if f.Describe != nil {
+		return f.Describe(offset)
+	}
 	where := fmt.Sprintf("%s+%#x", f.SectionName(s), offset)
 	if f.Name != "" {
 		return f.Name + ":" + where

@@ -28,6 +28,8 @@ var otherFormats = []struct{ magic, kind string }{
 	{"BC\xc0\xde", "LLVM bitcode, as -flto makes; compile without it, or link first"},
 	{"\xde\xc0\x17\x0b", "LLVM bitcode, as -flto makes; compile without it, or link first"},
 	{"\x00asm", "a WebAssembly module"},
+	{"\x9f\xeb\x01", "raw BTF"},
+	{"\xeb\x9f\x01", "raw BTF"},
 	{"BZh", "compressed with bzip2; decompress it first"},
 	{"7z\xbc\xaf", "a 7-Zip archive; extract it first"},
 	{"\xed\xab\xee\xdb", "an RPM package; extract it first"},

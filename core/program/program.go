@@ -66,7 +66,7 @@ type Program struct {
 
 // Open reads a file's headers.
 func Open(in Input, env work.Env, around Surroundings) (*Program, error) {
-	file, err := elf.Open(in.Source, env)
+	file, err := OpenELF(in.Source, env)
 	if err != nil {
 		return nil, err
 	}

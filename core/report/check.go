@@ -11,7 +11,7 @@ import (
 
 // Check prints the findings, what was examined, and the verdict.
 func Check(out Output, check *view.Check) {
-	var b []byte
+	b := appendAccessTable(nil, check.Accesses)
 	for i := range check.Findings {
 		f := &check.Findings[i]
 		b = append(out.paint(b, severityColour(f.Severity), Appendf(nil, "%s: %s", string(f.Severity), title(f))), '\n')

@@ -36,6 +36,9 @@ func InstructionRows() Printer[view.Instruction] {
 		for i := range row.Relocations {
 			b = appendInlineRelocation(b, &row.Relocations[i])
 		}
+		if row.Access != "" {
+			b = Appendf(append(b, spaces[:11+bytesColumn+2]...), "CO-RE %s\n", row.Access)
+		}
 		return b
 	}
 }

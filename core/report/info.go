@@ -12,6 +12,10 @@ func Info(out Output, info *view.Info) {
 	if info.BigEndian {
 		order = "big-endian"
 	}
+	if info.Kind == view.RawBTF {
+		out.Put(Aligned(Appendf(nil, "File:\t%s, %d bytes\nKind:\t%s, %s, without an ELF header\n", info.Name, info.Size, info.Kind, order)))
+		return
+	}
 	flags := strings.Join(append([]string{info.Flags.String()}, info.FlagNames...), ", ")
 	b := Appendf(nil, "File:\t%s, %d bytes\nKind:\t%s (%s)\nMachine:\t%s, %d-bit, %s\nOS ABI:\t%s\nFlags:\t%s\nEntry:\t%s\n",
 		info.Name, info.Size, info.Kind, info.Type, info.Machine, info.Bits, order, info.OSABI, flags, info.Entry)

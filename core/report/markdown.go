@@ -49,6 +49,11 @@ func MarkdownWithin(limit int, check *view.Check) []byte {
 		}
 		b = longer
 	}
+	if table := strings.TrimSpace(string(appendAccessTable(nil, check.Accesses))); table != "" {
+		if longer := AppendFenced(append(b, "\n#### CO-RE accesses\n\n"...), strings.Split(table, "\n")); len(longer) <= limit {
+			b = longer
+		}
+	}
 	return b
 }
 

@@ -89,8 +89,11 @@ func WriteRows[Row any](out Output, rows view.Rows[Row], newPrinter func() Print
 }
 
 // WriteListJSON writes a list with one row on each line.
-func WriteListJSON[Row any](out Output, list *view.List[Row]) {
-	out.Put(fmt.Appendf(nil, `{"total":%d,"offset":%d,"rows":[`, list.Total, list.Offset))
+func WriteListJSON[Row any](out Output, list *view.List[Row]) { writeListJSON(out, []byte("{"), list) }
+
+// writeListJSON goes on from the start of an object, which may have fields of its own.
+func writeListJSON[Row any](out Output, start []byte, list *view.List[Row]) {
+	out.Put(fmt.Appendf(start, `"total":%d,"offset":%d,"rows":[`, list.Total, list.Offset))
 	WriteRows(out, list.Rows, func() Printer[Row] {
 		separator, printRow := "\n", func(b []byte, row *Row) []byte { return AppendJSON(b, row) }
 		if quicker, ok := any(relocationJSON).(func() Printer[Row]); ok {

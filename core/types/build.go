@@ -11,7 +11,7 @@ import (
 // maxInlined bounds the fields of unnamed types in one layout. "struct {...} a, b;" doubles them at each level.
 const maxInlined = 1 << 16
 
-// Measure is what Layout would count, at a fraction of the cost.
+// Measure is a type's summary. It costs far less than its Layout, since no name is spelled.
 type Measure struct {
 	Kind    Kind
 	Members int
@@ -22,7 +22,7 @@ type Measure struct {
 	Limit string
 }
 
-// Measures has the measure of each entry.
+// Measures returns a summary for each of Entries, in the same order.
 func (c *Catalog) Measures() []Measure { return c.measures() }
 
 func (c *Catalog) measureAll() []Measure {

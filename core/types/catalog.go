@@ -20,7 +20,7 @@ type Entry struct {
 	Size uint64
 	// DIE is the first definition.
 	DIE dwarf.DIE
-	// Definitions counts those of all units.
+	// Definitions counts how often the type is defined, over all units.
 	Definitions int
 
 	typedef bool
@@ -85,7 +85,8 @@ func (c *Catalog) merge(scanners []scanner) {
 	}
 	c.env.Budget.Need("the list of types", uint64(len(all))*entryFootprint)
 	sorted := slices.SortedFunc(maps.Values(all), func(a, b *Entry) int {
-		return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.unit, b.unit), cmp.Compare(a.DIE.Offset, b.DIE.Offset), cmp.Compare(a.Size, b.Size))
+		byPlace := cmp.Or(cmp.Compare(a.unit, b.unit), cmp.Compare(a.DIE.Offset, b.DIE.Offset))
+		return cmp.Or(strings.Compare(a.Name, b.Name), byPlace, cmp.Compare(a.Size, b.Size))
 	})
 	c.Entries = make([]Entry, len(sorted))
 	for i, e := range sorted {
@@ -139,7 +140,8 @@ func (s *scanner) note(name string, d dwarf.DIE, body uint64, typedef bool) {
 	e.Definitions++
 }
 
-// define finds what a unit only declares. Compilers describe a class once, beside its vtable or its constructor.
+// define finds the definition of a type that a unit only declares. A compiler may define a class in just one unit: the one
+// that has its vtable or its constructor.
 func (c *Catalog) define(d dwarf.DIE) (dwarf.DIE, bool) {
 	if isDefinition(d) {
 		return d, true

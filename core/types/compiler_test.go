@@ -54,7 +54,8 @@ func (g *generator) addClass() {
 	c := &class{name: fmt.Sprint("C", len(g.classes)), members: map[string]string{}, virtuals: map[*class]bool{}}
 	c.parts = map[*class]int{c: 1}
 	var body, fill, probe strings.Builder
-	fmt.Fprintf(&probe, "{ memset(bytes, 0, sizeof(%[1]s)); auto *o = new (bytes) %[1]s; printf(\"%[1]s size %%zu\\n\", sizeof *o);\n", c.name)
+	fmt.Fprintf(&probe, "{ memset(bytes, 0, sizeof(%[1]s)); auto *o = new (bytes) %[1]s; printf(\"%[1]s size %%zu\\n\", sizeof *o);\n",
+		c.name)
 	for _, base := range g.addBases(c) {
 		if c.isUnambiguous(base) {
 			fmt.Fprintf(&probe, "printf(\"%s %[2]s %%d\\n\", 8 * AT((%[2]s *)o));\n", c.name, base.name)
@@ -76,7 +77,8 @@ func (g *generator) addClass() {
 	extra := [...]string{"", "", "", c.name + "() {}", "virtual void f" + c.name + "() {}"}[g.IntN(5)]
 	c.members[""] = extra
 	fmt.Fprintf(&g.source, "struct %s %s { %s %s void fill() { %s } };\n", c.name, c.head, &body, extra, &fill)
-	fmt.Fprintf(&probe, "o->fill(); printf(\"%s used \"); for (unsigned i = 0; i < sizeof *o; i++) printf(\"%%d\", !!bytes[i]); puts(\"\");\n", c.name)
+	fmt.Fprintf(&probe, "o->fill(); printf(\"%s used \"); "+
+		"for (unsigned i = 0; i < sizeof *o; i++) printf(\"%%d\", !!bytes[i]); puts(\"\");\n", c.name)
 	for _, name := range bitFields {
 		fmt.Fprintf(&probe, "memset(bytes, 0, sizeof *o); o->%[2]s = 1; printf(\"%[1]s %[2]s %%d\\n\", first_bit());\n", c.name, name)
 	}
@@ -142,7 +144,8 @@ func TestAgreesWithTheCompiler(t *testing.T) {
 			}
 			tool, flags, _ := strings.Cut(command, " ")
 			rest := []string{"-w", "-std=c++20"}
-			path := fixture.Make(t, tool, flags, append(rest, writeSource(t, prelude+g.source.String()+"int main() {\n"+g.main.String()+"}\n"))...)
+			path := fixture.Make(t, tool, flags,
+				append(rest, writeSource(t, prelude+g.source.String()+"int main() {\n"+g.main.String()+"}\n"))...)
 			truth := map[string]string{}
 			for line := range strings.Lines(fixture.Run(t, path)) {
 				parts := strings.Fields(line)
@@ -205,8 +208,10 @@ func TestEachTypeIsListedOnce(t *testing.T) {
 		return writeSource(t, "struct same { int a; union { char b; long c; }; }; typedef struct { char d; } named;\n"+text)
 	}
 	path := fixture.Make(t, "gcc", "-g -shared -x c",
-		source("struct own { int x; }; struct opaque; struct user { struct opaque *p; }; struct own a; struct same b; named c; struct user u;"),
-		source("struct own { float x; }; struct opaque { int o; }; struct user { struct opaque *p; }; struct own d; struct same e; named f; struct user v;"))
+		source("struct own { int x; }; struct opaque; struct user { struct opaque *p; }; "+
+			"struct own a; struct same b; named c; struct user u;"),
+		source("struct own { float x; }; struct opaque { int o; }; struct user { struct opaque *p; }; "+
+			"struct own d; struct same e; named f; struct user v;"))
 	var got []string
 	listing.Each(t, view.TypeSummaries, specimen.OpenWithCompanions(t, path), view.TypesRequest{}, func(s *view.TypeSummary) {
 		got = append(got, fmt.Sprint(s.Name, "*", s.Definitions))

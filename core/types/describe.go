@@ -32,7 +32,7 @@ type Described struct {
 
 // Describe reads a type. The zero DIE is void.
 func (x *Describer) Describe(typ dwarf.DIE) Described {
-	if typ = signed(typ); !typ.Valid() {
+	if typ = bySignature(typ); !typ.Valid() {
 		return Described{Name: "void"}
 	}
 	if u := typ.Unit; x.catalog.scopes[u] == nil {

@@ -21,11 +21,11 @@ const (
 // typeOf returns the type that an entry has or modifies. It is the zero DIE for void, and for a broken reference.
 func typeOf(d dwarf.DIE) dwarf.DIE {
 	target, _ := d.Follow(dwarf.AttrType)
-	return signed(target)
+	return bySignature(target)
 }
 
-// signed replaces the stub of a type that lives in a type unit by that type.
-func signed(d dwarf.DIE) dwarf.DIE {
+// bySignature follows DW_AT_signature, from the stub of a type to its definition in a type unit.
+func bySignature(d dwarf.DIE) dwarf.DIE {
 	if d.Valid() && isScoped(d.Tag) {
 		if definition, ok := d.Follow(dwarf.AttrSignature); ok {
 			return definition
@@ -50,7 +50,7 @@ func underlying(d dwarf.DIE) dwarf.DIE {
 	return dwarf.DIE{}
 }
 
-// element looks through qualifiers and arrays, but not through names.
+// element looks through qualifiers and arrays, but stops at a typedef.
 func element(d dwarf.DIE) dwarf.DIE {
 	for range MaxDepth {
 		if !d.Valid() || d.Tag != dwarf.TagArrayType && qualifier(d.Tag) == "" {
@@ -81,7 +81,7 @@ func recordName(d dwarf.DIE) string {
 	return ""
 }
 
-// isDefinition goes by the size: gcc's type units mark no stub of an enclosing class as a declaration.
+// isDefinition requires a size, because in a type unit gcc does not mark the stub of an enclosing class as a declaration.
 func isDefinition(d dwarf.DIE) bool {
 	return (d.Has(dwarf.AttrByteSize) || d.Has(dwarf.AttrType)) && !d.Has(dwarf.AttrSignature) && !d.Flag(dwarf.AttrDeclaration)
 }

@@ -23,7 +23,8 @@ func TestEnumeratorsHaveTheValuesOfTheSource(t *testing.T) {
 	for _, compiler := range []string{"gcc", "clang-22"} {
 		p := openBuilt(t, compiler, "-g -c",
 			"enum sign { LOW = -128, HIGH = 200 } s; typedef enum { ALL = 0xffffffffffffffff, BYTE = 255 } mask; mask m;")
-		for name, want := range map[string]string{"enum sign": "4 [{LOW -128} {HIGH 200}]", "mask": "8 [{ALL 18446744073709551615} {BYTE 255}]"} {
+		for name, want := range map[string]string{"enum sign": "4 [{LOW -128} {HIGH 200}]",
+			"mask": "8 [{ALL 18446744073709551615} {BYTE 255}]"} {
 			if l := layoutOf(t, p, name); fmt.Sprint(l.Size, l.Enumerators) != want {
 				t.Errorf("%s, %s: %d %v, want %s", compiler, name, l.Size, l.Enumerators, want)
 			}
@@ -39,7 +40,8 @@ func TestAFieldNamesItsOwnType(t *testing.T) {
 	if len(held) != 1 || held[0].Size != 32 || held[0].Definitions != 2 {
 		t.Errorf("the field holds %+v", held)
 	}
-	if found := names(layouts(t, p, view.TypeFilter{Contains: "threadst"})); !strings.Contains(found, "state") || strings.Contains(found, "holder") {
+	if found := names(layouts(t, p, view.TypeFilter{Contains: "threadst"})); !strings.Contains(found, "state") ||
+		strings.Contains(found, "holder") {
 		t.Errorf("the typedef finds %q", found)
 	}
 }

@@ -36,7 +36,7 @@ func (c *Catalog) Find(name string) []int {
 	return aliased[1]
 }
 
-// matchName ignores spaces, where compilers and people differ. Closeness is 0 for the whole name.
+// matchName ignores spaces, since compilers and people place them differently. Closeness is 0 for the whole name.
 func matchName(name, wanted string) (closeness int, ok bool) {
 	if bareName(name) != bareName(wanted) && !strings.Contains(bareName(name), " ") {
 		return 0, false
@@ -61,7 +61,7 @@ func isDerived(prefix string) bool {
 	return strings.IndexAny(prefix, "&*[") == 0 || strings.Contains(prefix, "]") && !strings.HasSuffix(prefix, "::")
 }
 
-// matchArguments lets template arguments go without their scopes, and the last ones go unsaid, as defaults do.
+// matchArguments lets a user leave out the scopes of template arguments, and trailing arguments, which are often defaults.
 func matchArguments(arguments, wanted string) bool {
 	if wanted == "" {
 		return true

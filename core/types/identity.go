@@ -72,7 +72,7 @@ func (h *hasher) body(d dwarf.DIE) (hash uint64, nests bool) {
 	return hash, nests && !hasVariants
 }
 
-// member leaves a static member out, and reduces the two ways of placing a bit-field to one.
+// member adds a member to a hash, unless it is static. DWARF's two ways to place a bit-field give the same hash.
 func (h *hasher) member(hash uint64, u *dwarf.Unit, values []dwarf.Value) uint64 {
 	var name string
 	var kind, place, width uint64
@@ -105,17 +105,17 @@ func (h *hasher) reference(u *dwarf.Unit, v dwarf.Value) uint64 {
 	// Only at depth 0 is u certain to be the current unit.
 	if !local || h.depth > 0 {
 		d, _ := u.Reference(v)
-		return h.typeHash(signed(d))
+		return h.typeHash(bySignature(d))
 	}
 	slot := &h.near[offset*0x9e3779b1>>16%nearSlots]
 	if slot.epoch != h.epoch || slot.offset != uint32(offset) {
 		d, _ := u.DIEAt(offset)
-		*slot = nearSlot{uint32(offset), h.epoch, h.typeHash(signed(d))}
+		*slot = nearSlot{uint32(offset), h.epoch, h.typeHash(bySignature(d))}
 	}
 	return slot.hash
 }
 
-// typeHash goes by what every unit agrees on. It looks through typedefs, and
+// typeHash uses only what is the same in every unit. It looks through typedefs, and
 // takes a named type by its name, since one unit may define what another only declares.
 func (h *hasher) typeHash(d dwarf.DIE) (hash uint64) {
 	for step := 1; step <= MaxDepth; step++ {

@@ -1,4 +1,4 @@
-// Package types turns DWARF into the layouts of structs, classes, unions and
+// Package types turns DWARF or BTF into the layouts of structs, classes, unions and
 // enums: where each member lies, which bytes nothing uses, and whether
 // another order would be tighter.
 package types
@@ -25,7 +25,7 @@ const (
 	Go   Language = "Go"
 )
 
-// Role says what a stretch of a type is for.
+// Role says what a range of a type's bytes is for.
 type Role string
 
 // The roles. A Hole lies before some member, and Padding after the last.

@@ -39,7 +39,8 @@ func isScoped(tag dwarf.Tag) bool {
 }
 
 func isScope(tag dwarf.Tag) bool {
-	return IsRecord(tag) || tag == dwarf.TagNamespace || tag == dwarf.TagSubprogram || tag == dwarf.TagModule || tag == dwarf.TagEnumerationType
+	isNamespace := tag == dwarf.TagNamespace || tag == dwarf.TagModule
+	return isNamespace || IsRecord(tag) || tag == dwarf.TagSubprogram || tag == dwarf.TagEnumerationType
 }
 
 // indexScopes keeps only the scopes that hold a type: most functions and classes hold none.

@@ -86,10 +86,11 @@ func TestAgreesWithPahole(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			ours := map[string]bool{}
 			byName := map[string]string{}
-			listing.Each(t, view.Types, specimen.OpenWithCompanions(t, fixture.Installed(t, path)), view.TypesRequest{}, func(l *types.Layout) {
-				text := outline(string(l.Kind)+" "+l.Name, placesOf(nil, l.Fields), l.Size, l.HoleBytes, l.Padding)
-				ours[text], byName[l.Name] = true, text
-			})
+			listing.Each(t, view.Types, specimen.OpenWithCompanions(t, fixture.Installed(t, path)), view.TypesRequest{},
+				func(l *types.Layout) {
+					text := outline(string(l.Kind)+" "+l.Name, placesOf(nil, l.Fields), l.Size, l.HoleBytes, l.Padding)
+					ours[text], byName[l.Name] = true, text
+				})
 			theirs := readPahole(fixture.Run(t, "pahole", "-F", "dwarf", path))
 			for _, want := range theirs {
 				// pahole 1.24 gives an _Atomic type no size.

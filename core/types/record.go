@@ -66,7 +66,7 @@ func (m *member) read(u *dwarf.Unit, values []dwarf.Value) {
 			m.name, _ = u.String(v)
 		case dwarf.AttrType:
 			m.typ, _ = u.Reference(v)
-			m.typ = signed(m.typ)
+			m.typ = bySignature(m.typ)
 		case dwarf.AttrDataMemberLocation:
 			offset, m.placed = u.MemberOffset(v)
 		case dwarf.AttrDataBitOffset:
@@ -183,7 +183,7 @@ func (r *record) markUnsizedTail() {
 	}
 }
 
-// markRuntimeOffsets is for Objective-C. Where the loader places a class's variables, clang gives them all the offset 0.
+// markRuntimeOffsets finds an Objective-C class whose instance variables the runtime places. clang gives them all the offset 0.
 func (r *record) markRuntimeOffsets() {
 	if len(r.members) < 2 || slices.ContainsFunc(r.members, func(m member) bool { return m.bit >= 8 }) {
 		return
@@ -193,10 +193,12 @@ func (r *record) markRuntimeOffsets() {
 	}
 }
 
-// isRealConstructor also accepts a destructor. Compilers describe an implicit one only if it has work to do.
+// isRealConstructor reports whether a function is a constructor or a destructor that is neither defaulted nor deleted.
+// Compilers describe an implicit one only if it is not trivial.
 func isRealConstructor(function dwarf.DIE, class string) bool {
 	name := strings.TrimPrefix(function.Text(dwarf.AttrName), "~")
-	return strings.HasPrefix(name, class) && bareName(name) == class && !function.Has(dwarf.AttrDefaulted) && !function.Has(dwarf.AttrDeleted)
+	hasClassName := strings.HasPrefix(name, class) && bareName(name) == class
+	return hasClassName && !function.Has(dwarf.AttrDefaulted) && !function.Has(dwarf.AttrDeleted)
 }
 
 func (b *Builder) readMember(d dwarf.DIE) member {
@@ -225,7 +227,7 @@ func (b *Builder) readMember(d dwarf.DIE) member {
 	return m
 }
 
-// inferAlignment takes the largest of the members', and halves it until every offset and the size allow it.
+// inferAlignment starts from the largest alignment of any member, and lowers it until every offset and the size are multiples of it.
 func (r *record) inferAlignment() uint64 {
 	align := uint64(1)
 	for i := range r.members {
@@ -254,7 +256,7 @@ func (r *record) inferAlignment() uint64 {
 // member or a padded one may share bytes with others, and one of unknown size is bounded by the next.
 func (r *record) settle(members []member) []member {
 	for i := range members {
-		r.doubt(&members[i])
+		r.markIfUncertain(&members[i])
 	}
 	slices.SortStableFunc(members, func(a, b member) int {
 		return cmp.Or(cmp.Compare(a.bit, b.bit), cmp.Compare(min(a.dataWidth(), 1), min(b.dataWidth(), 1)))
@@ -289,8 +291,8 @@ func (m *member) dataWidth() uint64 {
 	return min(m.width, 8*m.record.dataSize)
 }
 
-// doubt marks a member whose extent the file does not give.
-func (r *record) doubt(m *member) {
+// markIfUncertain marks a member as uncertain, and records why, if the file does not give its offset or its size.
+func (r *record) markIfUncertain(m *member) {
 	name := cmp.Or(m.name, "an unnamed member")
 	if m.role != Member && m.typ.Valid() {
 		name = "the base " + m.typ.Name()
@@ -301,7 +303,8 @@ func (r *record) doubt(m *member) {
 		r.problems = append(r.problems, fmt.Sprintf("the offset of %s is not a constant within the limit, %d", name, uint64(MaxSize)))
 	case !m.known && !m.bitField:
 		m.uncertain = true
-		r.problems = append(r.problems, fmt.Sprintf("the size of %s is unknown: its type is not defined in this file, varies, or nests deeper than %d", name, MaxDepth))
+		const unknownSize = "the size of %s is unknown: its type is not defined in this file, varies, or nests deeper than %d"
+		r.problems = append(r.problems, fmt.Sprintf(unknownSize, name, MaxDepth))
 	}
 }
 
@@ -315,7 +318,8 @@ func (r *record) measureData() {
 					r.baseDataSize = max(r.baseDataSize, end)
 				}
 				if end > r.size {
-					r.problems = append(r.problems, fmt.Sprintf("%s ends at %d, past the size, %d", cmp.Or(m.name, "a member"), end, r.size))
+					r.problems = append(r.problems,
+						fmt.Sprintf("%s ends at %d, past the size, %d", cmp.Or(m.name, "a member"), end, r.size))
 				}
 			}
 		}

@@ -151,7 +151,7 @@ func elementCount(dimension dwarf.DIE) (uint64, bound) {
 // LeastSize returns the bytes that a type takes at least, which is 0 if the entries that it leads to do not say.
 // It also returns the struct, class or union that the type is, or is an array of.
 func (abi ABI) LeastSize(d dwarf.DIE) (size uint64, record dwarf.DIE) {
-	d, count := signed(d), uint64(1)
+	d, count := bySignature(d), uint64(1)
 	for step := 1; d.Valid() && step <= MaxDepth; step++ {
 		d.Unit.File.Meter.SpendStep(step)
 		s := abi.storageOf(d)

@@ -34,7 +34,7 @@ func (p spelling) String() string {
 	return p.specifier + " " + strings.TrimSuffix(p.left, " ") + p.right
 }
 
-// bind keeps a pointer from being read as part of an array's element or a function's result.
+// bind adds array bounds or parameters. It puts a pointer in parentheses first, or C would read it as part of the element or result.
 func (p *spelling) bind(suffix string) {
 	if p.left != "" && p.left[0] != '(' {
 		p.left, p.right = "("+p.left, p.right+")"
@@ -112,7 +112,8 @@ func qualifier(tag dwarf.Tag) string {
 }
 
 func isPointer(tag dwarf.Tag) bool {
-	return tag == dwarf.TagPointerType || tag == dwarf.TagReferenceType || tag == dwarf.TagRvalueReferenceType || tag == dwarf.TagPtrToMemberType
+	isReference := tag == dwarf.TagReferenceType || tag == dwarf.TagRvalueReferenceType
+	return isReference || tag == dwarf.TagPointerType || tag == dwarf.TagPtrToMemberType
 }
 
 func (s *speller) pointer(d dwarf.DIE) string {
@@ -123,7 +124,7 @@ func (s *speller) pointer(d dwarf.DIE) string {
 		return "&&"
 	case dwarf.TagPtrToMemberType:
 		class, _ := d.Follow(dwarf.AttrContainingType)
-		return s.spell(signed(class)).String() + "::*"
+		return s.spell(bySignature(class)).String() + "::*"
 	}
 	return "*"
 }

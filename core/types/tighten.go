@@ -12,7 +12,7 @@ const maxReordered = 2048
 // A member that is aligned to this much or more is being kept off its neighbours' cache line on purpose.
 const deliberateAlign = 32
 
-// piece is what moves as one: a member, or a run of bit-fields.
+// piece is a unit of reordering: one member, or adjacent bit-fields, which must stay together.
 type piece []member
 
 // place puts a piece at or after a bit, by the rules that C compilers share, and returns its end.
@@ -51,7 +51,8 @@ func (b *Builder) tighten(r *record, unused Unused) ([]member, uint64) {
 	}
 	// If these rules do not give the layout that the compiler gave, something
 	// that DWARF does not show is at work: an unnamed bit-field, or a pragma.
-	if size := r.arrange(start, pieces, tail); size != r.size || !samePlaces(slices.Concat(head, slices.Concat(pieces...), tail), r.members) {
+	isSameSize := r.arrange(start, pieces, tail) == r.size
+	if !isSameSize || !samePlaces(slices.Concat(head, slices.Concat(pieces...), tail), r.members) {
 		return nil, 0
 	}
 	var best []member
@@ -165,7 +166,7 @@ func chooseOrder(bit uint64, pieces []piece, fillGaps bool) []piece {
 	return order
 }
 
-// rank is the alignment that a piece keeps for whatever follows it.
+// rank is the alignment that the offset after a piece still has, if the piece itself is aligned.
 func (p piece) rank() uint64 {
 	if !p[0].bitField {
 		return p[0].align

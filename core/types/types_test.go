@@ -43,8 +43,10 @@ func textOf(all ...types.Layout) (text []byte) {
 }
 
 func TestDeclarations(t *testing.T) {
-	for _, name := range []string{"types/records.o", "types/classes.o", "types/enums.o", "types/packed.o", "types/derived.o", "cases/dwarf/bases.o"} {
-		fixture.Golden(t, "types-"+strings.TrimSuffix(path.Base(name), ".o")+".txt", textOf(layouts(t, specimen.Open(t, name), view.TypeFilter{})...))
+	for _, name := range []string{"types/records.o", "types/classes.o", "types/enums.o", "types/packed.o", "types/derived.o",
+		"cases/dwarf/bases.o"} {
+		fixture.Golden(t, "types-"+strings.TrimSuffix(path.Base(name), ".o")+".txt",
+			textOf(layouts(t, specimen.Open(t, name), view.TypeFilter{})...))
 	}
 }
 
@@ -125,7 +127,8 @@ func TestObjectiveCVariablesMayBePlacedAtRunTime(t *testing.T) {
 
 func TestBitPreciseIntegersAreAlignedAsTheCompilerSays(t *testing.T) {
 	for _, machine := range []string{"x86_64", "aarch64", "riscv64", "loongarch64", "powerpc64le", "s390x", "i386"} {
-		source := fixture.Save(t, "wide.c", []byte("struct wide { char a; _BitInt(128) b; } wide; struct answer { char align[_Alignof(struct wide)]; } answer;"))
+		source := fixture.Save(t, "wide.c", []byte("struct wide { char a; _BitInt(128) b; } wide; "+
+			"struct answer { char align[_Alignof(struct wide)]; } answer;"))
 		p := specimen.Open(t, fixture.Make(t, "clang-22", "-g -c --target="+machine+"-linux", source))
 		if l, want := layoutOf(t, p, "wide"), layoutOf(t, p, "answer").Size; l.Align != want || l.Packed {
 			t.Errorf("%s aligns it to %d:\n%s", machine, want, textOf(l))
@@ -180,7 +183,8 @@ func TestChoosingTypes(t *testing.T) {
 			t.Errorf("%+v: got %s, want %s", test.filter, got, test.want)
 		}
 	}
-	for want, filter := range map[string]view.TypeFilter{"similar names: header, keeps_header": {Name: "head"}, "the keys are": {Sort: "age"}, "no struct": {Name: "wire<int>"}} {
+	for want, filter := range map[string]view.TypeFilter{"similar names: header, keeps_header": {Name: "head"},
+		"the keys are": {Sort: "age"}, "no struct": {Name: "wire<int>"}} {
 		if _, err := view.Types(c, &view.TypesRequest{TypeFilter: filter}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %s", filter, err, want)
 		}
@@ -192,8 +196,10 @@ func TestEachFormOfDWARF(t *testing.T) {
 	other := writeSource(t, "struct Elsewhere { virtual void key(); long data; }; void Elsewhere::key() {}\n"+
 		"namespace outer { template <class T, int N> struct Box { struct Item { T value; }; Item items[N]; }; } outer::Box<char, 2> again;")
 	for _, command := range []string{
-		"g++ -g", "g++ -g dwz", "g++ -g -flto", "g++ -g -gsplit-dwarf", "g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section", "g++ -g -fdebug-types-section -gz",
-		"clang++-22 -g -gsimple-template-names", "clang++-22 -g -fdebug-types-section", "clang++-22 -g -flto -fuse-ld=lld", "aarch64-linux-gnu-g++ -gdwarf-3",
+		"g++ -g", "g++ -g dwz", "g++ -g -flto", "g++ -g -gsplit-dwarf", "g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section",
+		"g++ -g -fdebug-types-section -gz",
+		"clang++-22 -g -gsimple-template-names", "clang++-22 -g -fdebug-types-section", "clang++-22 -g -flto -fuse-ld=lld",
+		"aarch64-linux-gnu-g++ -gdwarf-3",
 	} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
@@ -230,14 +236,16 @@ func TestBitFieldsAndAlignmentOnOtherMachines(t *testing.T) {
 		if got := brief(layoutOf(t, p, "flags")); got != want {
 			t.Errorf("%s: got %s, want %s", flags, got, want)
 		}
-		if wire, loose := layoutOf(t, p, "wire"), layoutOf(t, p, "loose"); wire.Fields[3].Bit != 7 || wire.Fields[3].Offset != 12 || loose.Packed || loose.Suggestion.Size != (20+loose.Align-1)&^(loose.Align-1) {
+		if wire, loose := layoutOf(t, p, "wire"), layoutOf(t, p, "loose"); wire.Fields[3].Bit != 7 || wire.Fields[3].Offset != 12 ||
+			loose.Packed || loose.Suggestion.Size != (20+loose.Align-1)&^(loose.Align-1) {
 			t.Errorf("%s:\n%s", flags, textOf(wire, loose))
 		}
 	}
 }
 
 func TestTypesThatGrowWithoutBound(t *testing.T) {
-	source := "struct doubling {" + strings.Repeat("struct {", 30) + "char x;" + strings.Repeat("} a, b;", 30) + "} *d; struct s0 { long l; };"
+	source := "struct doubling {" + strings.Repeat("struct {", 30) + "char x;" + strings.Repeat("} a, b;", 30) +
+		"} *d; struct s0 { long l; };"
 	for i := range types.MaxDepth {
 		source += fmt.Sprintf("struct s%d { struct s%d m; };", i+1, i)
 	}
@@ -263,12 +271,15 @@ func TestLimitsOfALayout(t *testing.T) {
 	}
 	source := fmt.Sprintf(`struct sorted { char a; long l; char %s; } s; struct unsorted { char a; long l; char %s; } u;
 		struct largest { char a[1L << 50]; } *l; struct larger { char a[1L << 50], b; } *m;
-		struct open { struct { char %s; } %[3]s; } *o; struct closed { struct { char %[3]s; } %s; } *c;`, list(2046), list(2047), list(256), list(257))
+		struct open { struct { char %s; } %[3]s; } *o;
+		struct closed { struct { char %[3]s; } %s; } *c;`, list(2046), list(2047), list(256), list(257))
 	p := specimen.Open(t, fixture.Make(t, "gcc", "-g -c -x c", writeSource(t, source)))
 	if under, over := layoutOf(t, p, "sorted"), layoutOf(t, p, "unsorted"); under.Suggestion == nil || over.Suggestion != nil {
-		t.Errorf("%d members have the suggestion %v, and %d have %v", under.Members, under.Suggestion != nil, over.Members, over.Suggestion != nil)
+		t.Errorf("%d members have the suggestion %v, and %d have %v", under.Members, under.Suggestion != nil, over.Members,
+			over.Suggestion != nil)
 	}
-	for name, want := range map[string]string{"sorted": "[]", "unsorted": "the limit, 2048", "largest": "[]", "larger": "above the limit, 1125899906842624", "open": "[]", "closed": "limit of 65536"} {
+	for name, want := range map[string]string{"sorted": "[]", "unsorted": "the limit, 2048", "largest": "[]",
+		"larger": "above the limit, 1125899906842624", "open": "[]", "closed": "limit of 65536"} {
 		if got := fmt.Sprint(layoutOf(t, p, name).Problems); !strings.Contains(got, want) {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
@@ -277,7 +288,8 @@ func TestLimitsOfALayout(t *testing.T) {
 
 // FuzzTypes damages the entries of real objects. No gap may overlap a member, and nothing may panic or hang.
 func FuzzTypes(f *testing.F) {
-	objects := [][]byte{fixture.Read(f, "types/records.o"), fixture.Read(f, "types/classes.o"), fixture.Read(f, "types/enums.o"), fixture.Read(f, "cases/dwarf/bases.o")}
+	objects := [][]byte{fixture.Read(f, "types/records.o"), fixture.Read(f, "types/classes.o"), fixture.Read(f, "types/enums.o"),
+		fixture.Read(f, "cases/dwarf/bases.o")}
 	random := rand.New(rand.NewPCG(4, 4))
 	for i := range 200 {
 		f.Add(uint8(i), binary.LittleEndian.AppendUint64(nil, random.Uint64()))
@@ -310,6 +322,7 @@ func BenchmarkLayouts(b *testing.B) {
 	for b.Loop() {
 		var text []byte
 		printRow := report.LayoutRows()
-		listing.Each(b, view.Types, specimen.OpenBytes(b, data), view.TypesRequest{}, func(l *types.Layout) { text = printRow(text[:0], l) })
+		listing.Each(b, view.Types, specimen.OpenBytes(b, data), view.TypesRequest{},
+			func(l *types.Layout) { text = printRow(text[:0], l) })
 	}
 }

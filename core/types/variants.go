@@ -61,7 +61,7 @@ func (b *Builder) readVariant(r *record, v *variant, d dwarf.DIE) {
 	}
 }
 
-// discriminantValue has no sign in DWARF but the discriminant's. rustc writes one of 128 bits as a block.
+// discriminantValue spells a variant's value. It is signed if the discriminant's type is. rustc writes 128 bits as a block.
 func discriminantValue(d dwarf.DIE, discriminant *member) string {
 	v, ok := d.Find(dwarf.AttrDiscrValue)
 	if !ok {

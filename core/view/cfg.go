@@ -141,6 +141,7 @@ func drawGraph(p *program.Program, request *CFGRequest, overlay func(*CFG, *flow
 	if err := overlay(c, g); err != nil {
 		return nil, err
 	}
+	annotateBPF(p, c, g)
 	c.addEdges(g)
 	c.layOut()
 	noteHeaders(&c.Problems, p.ELF)

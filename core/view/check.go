@@ -14,9 +14,11 @@ import (
 
 // CheckRequest asks what is wrong with a file.
 type CheckRequest struct {
-	Only []string `json:"only,omitempty" placeholder:"FAMILY" help:"Only these families of rules: elf, reloc, dwarf, unwind, code, hazard, load, rewrite."`
+	Only []string `json:"only,omitempty" placeholder:"FAMILY" help:"Only these families of rules: elf, reloc, dwarf, unwind, code, hazard, btf, load, rewrite."`
 	Original
 	SearchOptions
+	BTFBase
+	Kernels
 	Ignore   []string            `json:"ignore,omitempty" placeholder:"RULE" help:"Leave out a rule, a family, or a pattern such as dwarf/line-*."`
 	FailOn   string              `json:"failOn,omitempty" placeholder:"SEVERITY" help:"The least that fails: error (the default), warning, note or never."`
 	Baseline program.InputNumber `json:"baseline,omitempty" placeholder:"FILE" help:"Accept the findings in this baseline, so that only new ones count."`
@@ -37,6 +39,8 @@ type Check struct {
 	// Findings has the errors first, then the warnings.
 	Findings []finding.Finding `json:"findings"`
 	Families []Coverage        `json:"families"`
+	// Accesses is set for one BPF object that was tried on kernels.
+	Accesses *AccessTable `json:"accesses,omitempty"`
 
 	// Known holds the findings that the baseline accepts, which count for nothing above. Ignored counts those of the ignored rules.
 	Known    []finding.Finding `json:"known,omitempty"`
@@ -88,7 +92,12 @@ func RunCheck(b *program.Bundle, request *CheckRequest) (_ *Check, err error) {
 	if err != nil {
 		return nil, err
 	}
-	survey, name, err := request.survey(b, gate.Families)
+	onKernels, err := request.openBTFInputs(b, gate.Families)
+	defer onKernels.budget.Close()
+	if err != nil {
+		return nil, err
+	}
+	survey, name, err := request.survey(b, gate.Families, onKernels)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +110,7 @@ func RunCheck(b *program.Bundle, request *CheckRequest) (_ *Check, err error) {
 	}
 	isFailing := func(f finding.Finding) bool { return slices.Contains(failing, f.Severity) }
 	reply.Fails = slices.ContainsFunc(reply.Findings, isFailing) || len(reply.Unread) > 0 && len(failing) > 0
-	return reply, nil
+	return reply, onKernels.finish(b, reply)
 }
 
 func (request *CheckRequest) gate(b *program.Bundle) (gate *check.Gate, err error) {
@@ -132,10 +141,12 @@ func (request *CheckRequest) gate(b *program.Bundle) (gate *check.Gate, err erro
 }
 
 // survey checks the files, and returns what to call them.
-func (request *CheckRequest) survey(b *program.Bundle, families []string) (s *check.Survey, name string, err error) {
+func (request *CheckRequest) survey(b *program.Bundle, families []string, onKernels *btfCheck) (s *check.Survey, name string, err error) {
 	loads, isNarrowed := slices.Contains(families, check.LoadFamily), len(families) < len(check.Families())
 	s = &check.Survey{
-		Examine: func(p *program.Program, c *finding.Collector) error { return request.checkProgram(p, families, c) },
+		Examine: func(p *program.Program, c *finding.Collector) error {
+			return request.checkProgram(p, families, onKernels, c)
+		},
 		Loading: check.Loading{
 			Host: b, LibraryPath: request.LibraryPath, NotesMembers: slices.Contains(families, "hazard"),
 			IsChosen: loads, IsAsked: loads && (isNarrowed || request.Root != 0),
@@ -178,7 +189,7 @@ func (request *CheckRequest) surveyInputs(b *program.Bundle, s *check.Survey) (n
 	return name, nil
 }
 
-func (request *CheckRequest) checkProgram(p *program.Program, families []string, all *finding.Collector) error {
+func (request *CheckRequest) checkProgram(p *program.Program, families []string, onKernels *btfCheck, all *finding.Collector) error {
 	if request.Against != 0 {
 		if _, err := request.open(p); err != nil {
 			return err
@@ -187,7 +198,8 @@ func (request *CheckRequest) checkProgram(p *program.Program, families []string,
 	var compared comparison
 	all.Each(p.Env, "", 2, func(_, job int, c *finding.Collector) {
 		if job == 1 {
-			check.Run(p, families, c)
+			check.Run(p, onKernels.Without(families), c)
+			onKernels.run(p, c)
 		} else if request.Against != 0 {
 			if compared, _ = request.compare(p); compared.err == nil {
 				c.Merge(&compared.Findings)
@@ -214,9 +226,11 @@ func newCheck(file string, gate *check.Gate, survey *check.Survey) *Check {
 		}
 	}
 	for _, family := range gate.Families {
-		// Without a root, that family has no part in the check.
+		// Without a root the load family has no part in a check, and few files have BTF.
 		coverage := coverageOf(family, &sorted.New)
-		if family != check.LoadFamily || survey.Loading.IsAsked || len(coverage.Examined) > 0 {
+		isNarrowed := len(gate.Families) < len(check.Families())
+		isIdle := family == check.LoadFamily && !survey.Loading.IsAsked || family == check.BTFFamily && !isNarrowed
+		if !isIdle || len(coverage.Examined)+len(coverage.Skipped) > 0 {
 			reply.Families = append(reply.Families, coverage)
 		}
 	}

@@ -35,7 +35,7 @@ type Instruction struct {
 	Address elf.Address `json:"address"`
 	// Heading is set where a function, or a part that was split from one, starts.
 	Heading *Heading `json:"heading,omitempty"`
-	// Source is set, on request, where the file or the line changes.
+	// Source is set where the file or the line changes: on request, and always in a BPF object that has .BTF.ext.
 	Source *SourceLine `json:"source,omitempty"`
 	Bytes  HexBytes    `json:"bytes"`
 	// Text is ".byte ..." for data, and for an instruction whose text is not known.
@@ -43,6 +43,8 @@ type Instruction struct {
 	// Target is the address that the instruction names, if that is in this file.
 	Target      *elf.Address `json:"target,omitempty"`
 	Relocations []Relocation `json:"relocations,omitempty"`
+	// Access is the CO-RE relocation of a BPF instruction, as in "<byte_off> struct task_struct.pid".
+	Access string `json:"access,omitempty"`
 
 	target elf.Address
 }
@@ -85,6 +87,7 @@ func Disasm(p *program.Program, request *DisasmRequest) (_ *List[Instruction], e
 		p.Code().Callers(&p.Code().Functions[0]) // finds all calls, while all threads are free
 	}
 	var sources *sourceLines
+	bpf := p.BPFObject()
 	// A lister's memory of names pays off only over many pieces, so listers are passed on.
 	idle := make(chan *lister, p.Env.Workers())
 	list := NewList(page, listing.Rows, func(from, to int, yield func(*Instruction)) {
@@ -99,6 +102,9 @@ func Disasm(p *program.Program, request *DisasmRequest) (_ *List[Instruction], e
 			if sources != nil {
 				row.Source = sources.changeAt(at, previous)
 			}
+			if bpf != nil {
+				row.annotateBPF(bpf, at)
+			}
 			yield(row)
 		})
 		select {
@@ -108,7 +114,10 @@ func Disasm(p *program.Program, request *DisasmRequest) (_ *List[Instruction], e
 	})
 	noteHeaders(&list.Problems, p.ELF)
 	noteMissingCode(&list.Problems, p.ELF, listing)
-	if request.Lines {
+	if bpf != nil {
+		list.Note(bpf.Faults...)
+	}
+	if request.Lines && (bpf == nil || !bpf.HasLines()) {
 		sources = newSourceLines(p, &list.Problems)
 	}
 	return list, nil

@@ -106,7 +106,7 @@ func Describe(p *program.Program, _ *InfoRequest) (_ *Info, err error) {
 		}
 	}
 	for _, entry := range f.Dynamic().Entries {
-		info.Dynamic = append(info.Dynamic, DynamicEntry{elf.TagName(f.Machine, entry.Tag), Hex(entry.Value), dynamicText(f, entry)})
+		info.Dynamic = append(info.Dynamic, DynamicEntry{f.TagName(entry.Tag), Hex(entry.Value), dynamicText(f, entry)})
 	}
 	info.Note(f.Dynamic().Damage...)
 	notes, damage := f.Notes()
@@ -117,9 +117,14 @@ func Describe(p *program.Program, _ *InfoRequest) (_ *Info, err error) {
 	return info, nil
 }
 
+// RawBTF is the Kind of a file that has no ELF header, so that only its name, size and byte order are known.
+const RawBTF = "raw BTF"
+
 func kindOf(f *elf.File) string {
 	dynamic := f.Dynamic()
 	switch {
+	case f.IsBare():
+		return RawBTF
 	case f.IsDebugFile():
 		return "separate debug file"
 	case f.IsObject() && f.Section(".debug_info.dwo") != nil && len(f.Loaded()) == 0:

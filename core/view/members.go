@@ -36,7 +36,7 @@ func Members(b *program.Bundle, request *MembersRequest) (_ *List[Member], err e
 		for _, i := range chosen[from:to] {
 			row := Member{Name: b.Members[i].Name, Size: b.Members[i].Source.Size()}
 			budget := b.Env.Budget.Share()
-			if f, err := elf.Open(b.Members[i].Source, work.Env{Budget: budget}); err != nil {
+			if f, err := program.OpenELF(b.Members[i].Source, work.Env{Budget: budget}); err != nil {
 				row.Kind = err.Error()
 			} else {
 				row.Kind, row.Machine = kindOf(f), elf.MachineName(f.Machine)

@@ -32,6 +32,28 @@ type TypeFilter struct {
 	Unnamed     bool   `json:"unnamed,omitempty" help:"Also list the types that have no name, such as those of lambdas."`
 	// DIE picks one of several types that share a name.
 	DIE string `json:"die,omitempty" name:"die" placeholder:"PLACE" help:"Only the type that is defined here, as in .debug_info+0x2d."`
+	BTF bool   `json:"btf,omitempty" name:"btf" help:"Read the BTF, even if the file has DWARF too."`
+	BTFBase
+}
+
+// readsBTF prefers DWARF, which also has alignments and source lines.
+func (f *TypeFilter) readsBTF(p *program.Program) bool {
+	return f.BTF || p.HasBTF() && (f.Base != 0 || len(p.DWARF().Units()) == 0)
+}
+
+func (f *TypeFilter) catalog(p *program.Program) (*types.Catalog, error) {
+	if f.readsBTF(p) {
+		return p.TypesOfBTF(f.Base)
+	}
+	return p.Types(), nil
+}
+
+// noteSource records what keeps the types from being whole.
+func (f *TypeFilter) noteSource(problems *Problems, p *program.Program, catalog *types.Catalog) {
+	if !f.readsBTF(p) {
+		noteDebug(problems, p.DWARF())
+	}
+	problems.Note(catalog.Damage...)
 }
 
 // TypeSummary is a row of the list of types.
@@ -63,7 +85,11 @@ func Types(p *program.Program, request *TypesRequest) (_ *List[types.Layout], er
 // TypeSummaries lists the same types as Types, without their fields.
 func TypeSummaries(p *program.Program, request *TypesRequest) (_ *List[TypeSummary], err error) {
 	defer work.Catch(&err)()
-	typedefs := typedefsContaining(p, request.Contains)
+	catalog, err := request.catalog(p)
+	if err != nil {
+		return nil, err
+	}
+	typedefs := typedefsContaining(catalog, request.Contains)
 	return listTypes(p, request, func(b *types.Builder, e *types.Entry) TypeSummary {
 		m := b.Measure(e)
 		return TypeSummary{e.Name, m.Kind, typedefs[e.Name], e.DIE.Where(), e.Definitions, e.Size, m.Members, m.Unused, m.Saving, m.Limit}
@@ -77,8 +103,11 @@ func listTypes[Row any](p *program.Program, request *TypesRequest, describe func
 	} else if cacheLine > types.MaxSize {
 		return nil, fmt.Errorf("a cache line of %d bytes is above the limit, %d", cacheLine, uint64(types.MaxSize))
 	}
-	catalog := p.Types()
-	chosen := program.Remember(p, filter, func() chosenTypes { return chooseTypes(p, &filter) })
+	catalog, err := filter.catalog(p)
+	if err != nil {
+		return nil, err
+	}
+	chosen := program.Remember(p, filter, func() chosenTypes { return chooseTypes(p, catalog, &filter) })
 	if chosen.err != nil {
 		return nil, chosen.err
 	}
@@ -91,10 +120,9 @@ func listTypes[Row any](p *program.Program, request *TypesRequest, describe func
 		}
 		builders.Put(builder)
 	})
-	noteDebug(&list.Problems, p.DWARF())
-	list.Note(catalog.Damage...)
+	filter.noteSource(&list.Problems, p, catalog)
 	list.Note(chosen.unmeasured...)
-	if len(catalog.Entries)+len(catalog.Damage) == 0 && len(p.DWARF().Units()) > 0 {
+	if len(catalog.Entries)+len(catalog.Damage) == 0 && len(p.DWARF().Units()) > 0 && !filter.readsBTF(p) {
 		list.Notef("the DWARF describes no struct, class or union; -g1 and -gline-tables-only leave them out")
 	}
 	return list, nil
@@ -109,17 +137,16 @@ type chosenTypes struct {
 	err        error
 }
 
-func chooseTypes(p *program.Program, filter *TypeFilter) chosenTypes {
-	catalog := p.Types()
+func chooseTypes(p *program.Program, catalog *types.Catalog, filter *TypeFilter) chosenTypes {
 	var entries []int
 	if filter.Name == "" {
 		for i := range catalog.Entries {
 			entries = append(entries, i)
 		}
 	} else if entries = catalog.Find(filter.Name); len(entries) == 0 {
-		return chosenTypes{err: noSuchType(p, filter.Name)}
+		return chosenTypes{err: filter.noSuchType(p, catalog)}
 	}
-	contains, typedefs := strings.ToLower(filter.Contains), typedefsContaining(p, filter.Contains)
+	contains, typedefs := strings.ToLower(filter.Contains), typedefsContaining(catalog, filter.Contains)
 	entries = slices.DeleteFunc(entries, func(i int) bool {
 		e := &catalog.Entries[i]
 		if filter.DIE != "" {
@@ -130,7 +157,7 @@ func chooseTypes(p *program.Program, filter *TypeFilter) chosenTypes {
 	})
 	if filter.DIE != "" && len(entries) == 0 {
 		entry, ok := catalog.EntryOf(dieAt(p.DWARF(), filter.DIE))
-		if !ok {
+		if !ok || filter.readsBTF(p) {
 			return chosenTypes{err: fmt.Errorf("no struct, class, union or enum is defined at %q", filter.DIE)}
 		}
 		entries = []int{entry}
@@ -157,11 +184,11 @@ func chooseTypes(p *program.Program, filter *TypeFilter) chosenTypes {
 	return chosenTypes{entries: entries, unmeasured: unmeasured}
 }
 
-func typedefsContaining(p *program.Program, text string) map[string][]string {
+func typedefsContaining(catalog *types.Catalog, text string) map[string][]string {
 	if text == "" {
 		return nil
 	}
-	return p.Types().TypedefsContaining(text)
+	return catalog.TypedefsContaining(text)
 }
 
 // dieAt reads [FILE:]SECTION+OFFSET without numbering all the DIEs, as findDIE does. It returns the zero DIE if there is none.
@@ -190,16 +217,16 @@ func typeKey(catalog *types.Catalog, order string) func(entry int) uint64 {
 	return nil
 }
 
-func noSuchType(p *program.Program, name string) error {
+func (f *TypeFilter) noSuchType(p *program.Program, catalog *types.Catalog) error {
 	const shown = 8
+	name := f.Name
 	message := fmt.Sprintf("no struct, class, union or enum named %q is defined", name)
 	var problems Problems
-	noteDebug(&problems, p.DWARF())
-	if problems.Note(p.Types().Damage...); len(problems.Problems) > 0 {
+	if f.noteSource(&problems, p, catalog); len(problems.Problems) > 0 {
 		return fmt.Errorf("%s; %s", message, problems.Problems[0])
 	}
 	var similar []string
-	for _, e := range p.Types().Entries {
+	for _, e := range catalog.Entries {
 		if len(similar) < shown && strings.Contains(strings.ToLower(e.Name), strings.ToLower(name)) && !slices.Contains(similar, e.Name) {
 			similar = append(similar, e.Name)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"reflect"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/api"
@@ -133,6 +134,9 @@ func (c *call) inputs(contentType string, body []byte) (file program.Input, arou
 			file = in
 		case p.name == companionPart:
 			around.Given = append(around.Given, in)
+		case at >= 0 && files[at].isList():
+			further = append(further, in)
+			files[at].value.Set(reflect.Append(files[at].value, reflect.ValueOf(program.InputNumber(len(further)))))
 		case at >= 0 && files[at].value.IsZero():
 			further = append(further, in)
 			files[at].value.SetInt(int64(len(further)))

@@ -168,6 +168,8 @@ func mediaType(format report.Format) string {
 		return "application/jsonl"
 	case report.SARIF:
 		return "application/sarif+json"
+	case report.Bytes:
+		return "application/octet-stream"
 	case report.SVG:
 		return "image/svg+xml"
 	case report.Markdown:

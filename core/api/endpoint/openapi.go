@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/api"
@@ -60,8 +61,10 @@ func (d *describer) post(route api.Method) object {
 	file := object{"type": "string", "format": "binary"}
 	parts := object{filePart: file, companionPart: object{"type": "array", "items": file, "description": "Debug files, dwz files, .dwo and .dwp."}}
 	var parameters []object
-	for _, o := range newCall(route).options() {
-		if o.isFile() {
+	for _, o := range optionsWithVariants(route) {
+		if o.isFile() && o.isList() {
+			parts[o.name] = object{"type": "array", "items": file, "description": o.tag.Get("help")}
+		} else if o.isFile() {
 			parts[o.name] = object{"type": "string", "format": "binary", "description": o.tag.Get("help")}
 		} else {
 			parameters = append(parameters, d.parameter(o, route))
@@ -84,6 +87,19 @@ func (d *describer) post(route api.Method) object {
 	}
 }
 
+// optionsWithVariants adds the options that only a variant has.
+func optionsWithVariants(route api.Method) []option {
+	all := newCall(route).options()
+	for _, variant := range route.Variants {
+		for _, o := range newCall(*api.Find(variant.Method)).options() {
+			if !slices.ContainsFunc(all, func(known option) bool { return known.name == o.name }) {
+				all = append(all, o)
+			}
+		}
+	}
+	return all
+}
+
 func (d *describer) parameter(o option, route api.Method) object {
 	kind, help := d.schemaOf(o.value.Type()), o.tag.Get("help")
 	switch {
@@ -98,9 +114,13 @@ func (d *describer) parameter(o option, route api.Method) object {
 }
 
 func (d *describer) replies(route api.Method) object {
-	shapes := []object{d.schemaOf(route.Reply)}
+	shapes, formats := []object{d.schemaOf(route.Reply)}, slices.Clone(route.Formats)
 	for _, variant := range route.Variants {
-		shapes = append(shapes, d.schemaOf(api.Find(variant.Method).Reply))
+		if method := api.Find(variant.Method); defaultFormat(*method) == report.JSON {
+			shapes = append(shapes, d.schemaOf(method.Reply))
+		} else {
+			formats = append(formats, method.Formats...)
+		}
 	}
 	if route.Name == "info" {
 		shapes = append(shapes, d.schemaOf(api.Find("members").Reply))
@@ -109,7 +129,7 @@ func (d *describer) replies(route api.Method) object {
 	if len(shapes) > 1 {
 		content[mediaType(report.JSON)] = object{"schema": object{"anyOf": shapes}}
 	}
-	for _, format := range route.Formats {
+	for _, format := range formats {
 		if mediaType(format) != mediaType(report.JSON) {
 			content[mediaType(format)] = object{}
 		}

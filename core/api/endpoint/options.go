@@ -41,7 +41,14 @@ type option struct {
 }
 
 func newCall(method api.Method) *call {
-	return &call{method, reflect.New(method.Request).Interface(), common{Format: report.JSON}}
+	return &call{method, reflect.New(method.Request).Interface(), common{Format: defaultFormat(method)}}
+}
+
+func defaultFormat(method api.Method) report.Format {
+	if method.Formats[0] == report.Bytes {
+		return report.Bytes
+	}
+	return report.JSON
 }
 
 func (c *call) options() (all []option) {
@@ -72,7 +79,9 @@ func dashed(name string) string {
 func (o option) isList() bool { return o.value.Kind() == reflect.Slice }
 
 // isFile reports whether the option is a part of the form, and not a query parameter.
-func (o option) isFile() bool { return o.value.Type() == reflect.TypeFor[program.InputNumber]() }
+func (o option) isFile() bool {
+	return o.value.Type() == reflect.TypeFor[program.InputNumber]() || o.value.Type() == reflect.TypeFor[[]program.InputNumber]()
+}
 
 // isRequired holds for a list of arguments too, since there is no standard input to stand in for it.
 func (o option) isRequired() bool {

@@ -1,0 +1,107 @@
+package object_test
+
+import (
+	"encoding/binary"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/cilium/ebpf"
+	peer "github.com/cilium/ebpf/btf"
+
+	"github.com/elfwright/elfwright/core/btf/encode"
+	"github.com/elfwright/elfwright/core/btf/relo"
+	"github.com/elfwright/elfwright/internal/fixture"
+	sp "github.com/elfwright/elfwright/internal/specimen"
+)
+
+func TestSameAsCilium(t *testing.T) {
+	for _, c := range []struct {
+		target, flags string
+		order         binary.ByteOrder
+	}{
+		{"bpfel", "", binary.LittleEndian}, {"bpfel", "-DOLD", binary.LittleEndian},
+		{"bpfeb", "-fuse-ld=lld --target=powerpc64-linux-gnu", binary.BigEndian},
+	} {
+		kernel, path := sp.Encode(t, sp.Kernel(t, "clang-22", c.flags), encode.Defaults), sp.Probe(t, c.target, "", "")
+		o := sp.Open(t, path).BPFObject()
+		ours := map[string]string{}
+		for i, result := range o.Fit(relo.NewKernel(kernel)).Results {
+			place := o.File.Describe(o.Accesses[i].Address)
+			if ours[place] = fmt.Sprint(result.Value); result.Status >= relo.Poisoned {
+				ours[place] = "poison"
+			}
+		}
+		theirs := byCilium(t, path, sp.SaveBTF(t, "vmlinux", kernel), c.order)
+		if fmt.Sprint(ours) != fmt.Sprint(theirs) || len(ours) < 20 {
+			t.Errorf("%v:\nours   %v\ntheirs %v", c, ours, theirs)
+		}
+	}
+}
+
+func byCilium(t *testing.T, object, kernel string, order binary.ByteOrder) map[string]string {
+	t.Helper()
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	collection, err := ebpf.LoadCollectionSpec(object)
+	must(err)
+	target, err := peer.LoadSpec(kernel)
+	must(err)
+	values, function, offset := map[string]string{}, "", uint64(0)
+	for _, in := range collection.Programs["portable"].Instructions {
+		if in.Symbol() != "" {
+			function, offset = in.Symbol(), 0
+		}
+		place := strings.TrimSuffix(fmt.Sprintf("%s+%#x", function, offset), "+0x0")
+		offset += in.Size()
+		if relocation := peer.CORERelocationMetadata(&in); relocation != nil {
+			fixups, err := peer.CORERelocate([]*peer.CORERelocation{relocation}, []*peer.Spec{target}, order, collection.Types.TypeID)
+			must(err)
+			// A fix-up prints as "byte_off=8->24", or as "byte_off=poison".
+			text := fixups[0].String()
+			values[place] = text[strings.LastIndexAny(text, "=>")+1:]
+		}
+	}
+	return values
+}
+
+// bpftool runs libbpf's own matching to cut a kernel's BTF down, and logs each field that it finds. It loads nothing.
+func TestSameAsLibbpf(t *testing.T) {
+	for _, flags := range []string{"", "-DOLD"} {
+		kernel, path := sp.Encode(t, sp.Kernel(t, "gcc", flags), encode.Defaults), sp.Probe(t, "bpfel", "", "")
+		arguments := []string{"-d", "gen", "min_core_btf", sp.SaveBTF(t, "vmlinux", kernel), t.TempDir() + "/least.btf", path}
+		log, err := fixture.Command(t, "bpftool", arguments...).CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v\n%s", err, log)
+		}
+		theirs := map[string]string{}
+		match := regexp.MustCompile(`: matching candidate #\d+ <byte_off> \[\d+\] (.*) \(.* @ offset (\d+)\)`)
+		for _, m := range match.FindAllSubmatch(log, -1) {
+			theirs[string(m[1])] = string(m[2])
+		}
+		o, ours := sp.Open(t, path).BPFObject(), map[string]string{}
+		for i, result := range o.Fit(relo.NewKernel(kernel)).Results {
+			if a := o.Accesses[i]; a.Kind == relo.FieldOffset && result.Status == relo.Resolved &&
+				!strings.Contains(a.String(), "priority") {
+				ours[strings.Replace(a.String(), "___old", "", 1)] = fmt.Sprint(result.Value)
+			}
+		}
+		if fmt.Sprint(ours) != fmt.Sprint(theirs) || len(ours) < 7 {
+			t.Errorf("%q:\nours   %v\ntheirs %v", flags, ours, theirs)
+		}
+	}
+}
+
+func TestEssentialName(t *testing.T) {
+	for name, want := range map[string]string{
+		"a___b": "a", "a___b___c": "a___b", "a____b": "a____b", "a___": "a___", "___a": "___a", "a___b____c": "a", "": "",
+	} {
+		if got := relo.EssentialName(name); got != want {
+			t.Errorf("%q gives %q, want %q", name, got, want)
+		}
+	}
+}
