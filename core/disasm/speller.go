@@ -60,7 +60,7 @@ func NewSpeller(printer isa.Printer, syntax isa.Syntax) *Speller {
 // which that names, as an operand or else in a comment.
 func (s *Speller) Append(buf, code []byte, in isa.Instruction, distance int64, appendTarget func([]byte) []byte) []byte {
 	if in.Flow == isa.Invalid {
-		return AppendBytes(buf, code[:in.Len])
+		return appendBytes(buf, code[:in.Len])
 	}
 	key := s.copyOf(code, in.Len)
 	if displacement := s.printer.Blank(key, in); in.Use == isa.NoField {
@@ -68,7 +68,7 @@ func (s *Speller) Append(buf, code []byte, in isa.Instruction, distance int64, a
 	}
 	t := s.template(key, in)
 	if t.text == "" {
-		return AppendBytes(buf, code[:in.Len])
+		return appendBytes(buf, code[:in.Len])
 	}
 	buf = append(buf, t.text[:t.cut]...)
 	switch t.mark {
@@ -115,8 +115,8 @@ func (s *Speller) template(code []byte, in isa.Instruction) *template {
 // maxTries bounds the probes in the hash table. After that many collisions, the new text replaces the last entry that was probed.
 const maxTries = 16
 
-// AppendBytes writes bytes that are not an instruction, as an assembler would take them.
-func AppendBytes(buf, data []byte) []byte {
+// appendBytes writes bytes that are not an instruction, as an assembler would take them.
+func appendBytes(buf, data []byte) []byte {
 	const digits = "0123456789abcdef"
 	buf = append(buf, ".byte "...)
 	for _, b := range data {

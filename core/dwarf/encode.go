@@ -6,8 +6,8 @@ import (
 	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
-// AppendLength adds room for an initial length, which SetLength fills in.
-func (e Encoding) AppendLength(b []byte) []byte {
+// appendLength adds room for an initial length, which SetLength fills in.
+func (e Encoding) appendLength(b []byte) []byte {
 	if e.OffsetSize == 8 {
 		b = append(b, 0xff, 0xff, 0xff, 0xff)
 	}
@@ -99,7 +99,7 @@ func (u *Unit) AddressPlace(index uint64) uint64 {
 // AppendAddressesHeader adds the header of a table of .debug_addr.
 func (e Encoding) AppendAddressesHeader(b []byte, count uint64) []byte {
 	start := len(b)
-	b = append(e.Order.Append(e.AppendLength(b), 2, 5), e.AddressSize, 0)
+	b = append(e.Order.Append(e.appendLength(b), 2, 5), e.AddressSize, 0)
 	e.SetLength(b[start:], len(b)-start+int(count)*int(e.AddressSize))
 	return b
 }
@@ -107,7 +107,7 @@ func (e Encoding) AppendAddressesHeader(b []byte, count uint64) []byte {
 // AppendAranges adds the unit's set to .debug_aranges.
 func (u *Unit) AppendAranges(b []byte, ranges []Range) []byte {
 	start := len(b)
-	b = append(u.AppendOffset(u.Order.Append(u.AppendLength(b), 2, 2), uint64(u.Offset)), u.AddressSize, 0)
+	b = append(u.AppendOffset(u.Order.Append(u.appendLength(b), 2, 2), uint64(u.Offset)), u.AddressSize, 0)
 	b = append(b, make([]byte, (start-len(b))&(2*int(u.AddressSize)-1))...)
 	for _, r := range ranges {
 		b = u.AppendAddress(u.AppendAddress(b, r.Low), r.High-r.Low)
@@ -121,7 +121,7 @@ func (u *Unit) AppendAranges(b []byte, ranges []Range) []byte {
 // Its length covers those, and size bytes of lists.
 func (e Encoding) AppendListsHeader(b []byte, offsets, size int) []byte {
 	start := len(b)
-	b = e.Order.Append(append(e.Order.Append(e.AppendLength(b), 2, 5), e.AddressSize, 0), 4, uint64(offsets))
+	b = e.Order.Append(append(e.Order.Append(e.appendLength(b), 2, 5), e.AddressSize, 0), 4, uint64(offsets))
 	e.SetLength(b[start:], len(b)-start+offsets*int(e.OffsetSize)+size)
 	return b
 }

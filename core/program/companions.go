@@ -92,7 +92,8 @@ func (d *Debug) noteMissing(m Missing, unit int) {
 	d.missing[missingKey{m.Kind, unit}] = m
 }
 
-// findCompanion returns the first file that matches: of those given, and then of those at some paths. Or else it records the want.
+// findCompanion returns the first file that matches: of those given, and then of those at some paths. If none does, it records
+// the companion as missing.
 func (d *Debug) findCompanion(want Missing, given []*Input, paths []string, matches func(*Program) bool) *Program {
 	p := d.program
 	for _, in := range given {

@@ -108,7 +108,7 @@ func (s *Set) explainValue(r *Relocation, x *Explanation) {
 	if x.Before = before; before == nil {
 		x.Remarks = append(x.Remarks, "The file does not hold the field's bytes.")
 	}
-	if offset := r.OffsetInTable(); offset != 0 {
+	if offset := r.offsetInTable(); offset != 0 {
 		x.Remarks = append(x.Remarks, fmt.Sprintf("The entry is %#x bytes into a table of distances from the table's start, and the "+
 			"addend includes that offset.", offset))
 	}

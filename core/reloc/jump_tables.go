@@ -105,8 +105,8 @@ func (s *Set) Prepare() {
 	s.File.Env.Together("", func() { s.File.SymbolIndex() }, func() { s.distanceTables() })
 }
 
-// OffsetInTable returns how far the place is into a table of distances from the table's start, or 0.
-func (r *Relocation) OffsetInTable() uint64 {
+// offsetInTable returns how far the place is into a table of distances from the table's start, or 0.
+func (r *Relocation) offsetInTable() uint64 {
 	if r.Table.Kind == Dynamic || r.Section == nil || !isDistance(r.Type) {
 		return 0
 	}

@@ -215,8 +215,8 @@ func (m *Machine) ParseTypes(list string) (numbers []uint32, err error) {
 	return numbers, nil
 }
 
-// HasType reports whether an entry's type, or any of the three in a MIPS64 entry, is among some numbers.
-func (m *Machine) HasType(number uint32, among []uint32) bool {
+// hasType reports whether an entry's type, or any of the three in a MIPS64 entry, is among some numbers.
+func (m *Machine) hasType(number uint32, among []uint32) bool {
 	if m.parts == nil {
 		return slices.Contains(among, number)
 	}

@@ -65,8 +65,8 @@ type Sieve struct {
 	Symbols map[*elf.SymbolTable][]bool
 }
 
-// Sift is Rows for the entries that pass a sieve. The others are never resolved, which is most of a row's cost.
-func (q Sequence) Sift(from, to int, sieve Sieve, yield func(int, *Relocation)) {
+// sift is Rows for the entries that pass a sieve. The others are never resolved, which is most of a row's cost.
+func (q Sequence) sift(from, to int, sieve Sieve, yield func(int, *Relocation)) {
 	var r Relocation
 	for from < to {
 		t, index := q.Locate(from)
@@ -75,7 +75,7 @@ func (q Sequence) Sift(from, to int, sieve Sieve, yield func(int, *Relocation)) 
 		for ; from < to && index < c.count; from, index = from+1, index+1 {
 			switch e := t.entry(c, index); {
 			case sieve.Index != nil && index != *sieve.Index:
-			case sieve.Types != nil && !t.set.Machine.HasType(e.Type, sieve.Types):
+			case sieve.Types != nil && !t.set.Machine.hasType(e.Type, sieve.Types):
 			case sieve.Symbols != nil && (e.Symbol == 0 || uint64(e.Symbol) >= uint64(len(named)) || !named[e.Symbol]):
 			default:
 				t.resolve(c, index, &r)

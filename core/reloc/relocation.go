@@ -161,7 +161,7 @@ func (r *Relocation) Displacement() int64 {
 	case r.Type.Origin != FromPlace || r.Section == nil || !r.HasAddend:
 		return r.Addend
 	case !r.Section.IsCode():
-		return r.Addend - int64(r.OffsetInTable())
+		return r.Addend - int64(r.offsetInTable())
 	case m.lead == nil:
 		return r.Addend + int64(r.Type.Field.Lead)
 	case operand == Procedure: // always a branch, so the code need not be read

@@ -21,7 +21,7 @@ type Selection struct {
 // Matching returns the rows that pass a sieve, and that lie in one region and refer to another. Either region may be nil.
 func (s *Selection) Matching(sieve Sieve, place, target *elf.Region, env work.Env) []uint32 {
 	return env.Filter(s.Len(), func(from, to int, matches []uint32) []uint32 {
-		s.Sift(from, to, sieve, func(row int, r *Relocation) {
+		s.sift(from, to, sieve, func(row int, r *Relocation) {
 			if (place == nil || r.liesIn(place)) && (target == nil || r.refersTo(target)) {
 				matches = append(matches, uint32(row))
 			}
