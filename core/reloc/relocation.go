@@ -98,7 +98,8 @@ func (t *Table) resolve(c *contents, index int, r *Relocation) {
 		}
 	} else if m := t.set.Machine; m.addend != nil && r.Type.Operand.TakesAddend() {
 		if at := r.Stored(); at != nil {
-			r.Addend, r.HasAddend = m.addend(r, m.Load(r.Type.Field, at))
+			copied := *r // passing r itself to a function value would put every caller's Relocation on the heap
+			r.Addend, r.HasAddend = m.addend(&copied, m.Load(r.Type.Field, at))
 		}
 	}
 }
