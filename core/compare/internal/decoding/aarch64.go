@@ -2,7 +2,6 @@ package decoding
 
 import "github.com/elfwright/elfwright/core/isa"
 
-// decodeAArch64 returns the zero shape for an instruction that it does not know.
 func decodeAArch64(word uint32, address uint64) shape {
 	// relative reads a signed field that counts instructions, and lies in the bits from high down to low.
 	relative := func(flow isa.Flow, use isa.Use, high, low int) shape {

@@ -10,7 +10,6 @@ import (
 	abi "debug/elf"
 	"encoding/binary"
 	"fmt"
-	"sort"
 
 	"github.com/elfwright/elfwright/core/compare/internal/fault"
 	"github.com/elfwright/elfwright/core/compare/internal/image"
@@ -31,18 +30,23 @@ type shape struct {
 	isNoOp bool
 }
 
-// Agrees reports whether the second decoder reads the start of code as the first has, or does not know the instruction.
-func Agrees(machine abi.Machine, code []byte, address uint64, in *isa.Instruction) bool {
-	var second shape
-	switch {
-	case in.Flow == isa.Invalid: // Nothing that has such an instruction is moved.
-	case machine == abi.EM_X86_64:
-		second = decodeX64(code, address)
-	case machine == abi.EM_AARCH64 && len(code) >= 4:
-		second = decodeAArch64(binary.LittleEndian.Uint32(code), address)
+// decode is the second decoder. It returns the zero shape for an instruction that it does not know.
+func decode(machine abi.Machine, code []byte, address uint64) shape {
+	if machine == abi.EM_X86_64 {
+		return decodeX64(code, address)
+	} else if len(code) >= 4 {
+		return decodeAArch64(binary.LittleEndian.Uint32(code), address)
 	}
-	return second.length == 0 || second.length == in.Len && second.flow == in.Flow && second.use == in.Use &&
-		(in.Use == isa.NoField || second.target == in.Target) && (second.isNoOp || !image.IsNoOp(in))
+	return shape{}
+}
+
+// Agrees reports whether the second decoder reads the start of code as the first has, or does not know the instruction.
+// It accepts an invalid one, since no function that has one is moved.
+func Agrees(machine abi.Machine, code []byte, address uint64, in *isa.Instruction) bool {
+	second := decode(machine, code, address)
+	return second.length == 0 || in.Flow == isa.Invalid ||
+		second.length == in.Len && second.flow == in.Flow && second.use == in.Use &&
+			(in.Use == isa.NoField || second.target == in.Target) && (second.isNoOp || !image.IsNoOp(in))
 }
 
 const cause = "an instruction may have been decoded wrongly"
@@ -116,10 +120,6 @@ func leavesCode(c *image.Files, in *flow.Instruction) bool {
 	return !c.IsInCode(in.Target) && !c.IsInCode(in.Target-1)
 }
 
-func isRelative(t *reloc.Type) bool {
-	return t.Field != nil && (t.Origin == reloc.FromPlace || t.Origin == reloc.FromPage)
-}
-
 // contradicts reports whether a relocation within an instruction is PC-relative and is not the decoded field, or the other way round.
 func contradicts(relocations *reloc.Set, r *reloc.Relocation, in *flow.Instruction) bool {
 	stored := r.Stored()
@@ -134,58 +134,9 @@ func contradicts(relocations *reloc.Set, r *reloc.Relocation, in *flow.Instructi
 		origin &^= image.PageSize - 1
 	}
 	matches := !isField
-	if isRelative(r.Type) {
+	if r.Type.Origin == reloc.FromPlace || r.Type.Origin == reloc.FromPage {
 		matches = isField && in.Target == origin+uint64(relocations.Machine.Load(field, stored))
 	}
 	// A relocation says nothing about an instruction that the linker has replaced by another.
 	return !matches && relocations.Verify(r).Outcome == reloc.Agrees
-}
-
-// Unseen looks in the functions that have stayed for references to moved functions that only a kept relocation shows.
-func Unseen(c *image.Files, moved *image.Moved) []fault.InFunction {
-	const rowsPerJob = 1 << 14
-	var jobs []func() []fault.InFunction
-	for _, table := range c.Old.Relocations().OfKind(reloc.Kept) {
-		for from := 0; table.Target != nil && table.Target.IsCode() && from < table.Len(); from += rowsPerJob {
-			jobs = append(jobs, func() []fault.InFunction { return unseenIn(c, moved, table, from, min(from+rowsPerJob, table.Len())) })
-		}
-	}
-	return fault.Gather(c, jobs)
-}
-
-func unseenIn(c *image.Files, moved *image.Moved, table *reloc.Table, from, to int) (found []fault.InFunction) {
-	relocations, text := c.Old.Relocations(), table.Target.Bytes()
-	var decoded *flow.Part
-	var all []flow.Instruction
-	for i := from; i < to; i++ {
-		entry := table.Entry(i)
-		kind, offset := relocations.Machine.Type(entry.Type, true), entry.Offset-table.Target.Addr
-		if !isRelative(kind) || kind.Field.Size != 4 || offset >= uint64(max(len(text)-3, 0)) {
-			continue
-		}
-		target := entry.Offset + uint64(relocations.Machine.Load(kind.Field, text[offset:]))
-		if len(kind.Field.Parts) == 0 {
-			target += 4
-		} else if kind.Origin == reloc.FromPage {
-			r := table.At(i)
-			target, _ = r.Target()
-		}
-		f := moved.At(target)
-		if f == nil || moved.At(entry.Offset) != nil || !c.Keeps(image.Span(entry.Offset, 4)) {
-			continue
-		}
-		_, part := c.Code.At(entry.Offset)
-		if part == nil {
-			continue
-		} else if part != decoded {
-			decoded, all = part, all[:0]
-			c.Code.Decode(part.Range, func(run []flow.Instruction) bool { all = append(all, run...); return true })
-		}
-		r, k := table.At(i), sort.Search(len(all), func(k int) bool { return all[k].End() > entry.Offset })
-		if k < len(all) && all[k].Address <= entry.Offset && contradicts(relocations, &r, &all[k]) {
-			detail := fmt.Sprintf("%s refers to %s, and the decoder finds no such field", r.Name(), c.Code.Name(f))
-			found = append(found, fault.InFunction{Fault: doubt(c, all[k].Address, detail), Function: f.Index})
-		}
-	}
-	return found
 }

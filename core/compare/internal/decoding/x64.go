@@ -131,7 +131,6 @@ func (o *x64Opcode) flow(modRM byte) isa.Flow {
 	return isa.Next
 }
 
-// decodeX64 returns the zero shape for an instruction that it does not know.
 func decodeX64(code []byte, address uint64) (s shape) {
 	var padded [32]byte
 	b := &padded

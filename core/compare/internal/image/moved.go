@@ -44,10 +44,15 @@ func (m *Moved) IsEmpty() bool { return m.granules == nil }
 
 func (m *Moved) Has(f *flow.Function) bool { return f != nil && m.has[f.Index] }
 
+// MayHold is a quick test that is true wherever At finds a function, and for a few bytes more.
+func (m *Moved) MayHold(address uint64) bool {
+	granule := (address - m.start) >> m.shift
+	return granule/64 < uint64(len(m.granules)) && m.granules[granule/64]>>(granule%64)&1 != 0
+}
+
 // At returns the moved function that holds an address, or nil.
 func (m *Moved) At(address uint64) *flow.Function {
-	granule := (address - m.start) >> m.shift
-	if granule/64 >= uint64(len(m.granules)) || m.granules[granule/64]>>(granule%64)&1 == 0 {
+	if !m.MayHold(address) {
 		return nil
 	} else if f, _ := m.code.At(address); m.Has(f) {
 		return f

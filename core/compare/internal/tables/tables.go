@@ -80,12 +80,9 @@ func (t *Tracker) Bind(r image.Reference, records bool) (found bool) {
 	return found
 }
 
-// distanceSize is that of an entry in a table of distances from the table's own start.
-const distanceSize = 4
-
 // Suspect notes constant data that starts as a table of the function would, though the graph has none there.
 func (t *Tracker) Suspect(r image.Reference) {
-	if t.mayMove && t.leadsInside(r.Old, r.Old) && t.files.Old.LoadAt(r.Old).Flags&abi.PF_W == 0 {
+	if t.mayMove && t.lookalike(distances(r.Old), 0) != image.None && t.files.Old.LoadAt(r.Old).Flags&abi.PF_W == 0 {
 		t.body.Fuel -= len(t.bindings.of(image.None)) / 16
 		t.bindings.add(image.None, binding{image.None, false, r.Old, r.New})
 	}
@@ -108,7 +105,7 @@ func (t *Tracker) Follow(yield func(image.Reference)) {
 		switch b := t.bindings.all[t.followed]; {
 		case b.table == image.None:
 			if t.readings.add(image.None, reading{b.new, b.new}) {
-				t.readLookalikes(b.old, b.new, 0, yield)
+				t.readLookalikes(distances(b.old), reading{b.new, b.new}, yield)
 			}
 		case !b.isBase && tables[b.table].Base == b.old:
 			t.read(b.table, reading{b.new, b.new}, yield)
@@ -130,30 +127,32 @@ func (t *Tracker) read(index int32, now reading, yield func(image.Reference)) {
 	if !t.readings.add(index, now) {
 		return
 	}
-	table, output := &t.body.Graph.Tables[index], t.files.New
+	table := &t.body.Graph.Tables[index]
 	// Each wrong operand names a further copy of the table, so only the first reading is free.
 	if t.body.Fuel -= len(table.Targets) * (len(t.readings.of(index)) - 1); t.body.Fuel < 0 {
 		return
 	}
-	r := image.Reference{Base: now.base, Scale: table.Scale, Size: table.EntrySize, Kind: image.ByTable}
 	for k, target := range table.Targets {
-		r.Old, r.At = target, now.address+uint64(k)*uint64(table.EntrySize)
-		if table.Base == 0 && int(table.EntrySize) == output.ELF.WordSize {
-			r.New, _ = output.Pointer(r.At)
-			if _, isFilled := output.Relocations().DynamicAt(r.At); !isFilled && output.ELF.Type == abi.ET_DYN {
-				r.New = 0
-			}
-		} else {
-			entry, _ := output.Number(r.At, table.EntrySize, table.Signed)
-			r.New = now.base + entry<<table.Scale
-		}
 		if t.body.Holds(target) || !t.isImpossible(table, target) {
-			yield(r)
+			yield(t.reference(table, k, target, now))
 		}
 	}
-	if table.Base == table.Address && table.EntrySize == distanceSize && t.mayMove {
-		t.readLookalikes(table.Address, now.address, table.Range().Size(), yield)
+	if t.mayMove && (table.Base != 0 || t.files.HasAbsolutes) {
+		t.readLookalikes(table, now, yield)
 	}
+}
+
+// reference pairs entry k of a table, which leads to old, with the output's.
+func (t *Tracker) reference(table *flow.Table, k int, old uint64, now reading) image.Reference {
+	output := t.files.New
+	r := image.Reference{Old: old, Base: now.base, Scale: table.Scale, Size: table.EntrySize, Kind: image.ByTable}
+	if r.At = now.address + uint64(k)*uint64(table.EntrySize); table.Base != 0 || int(table.EntrySize) != output.ELF.WordSize {
+		entry, _ := output.Number(r.At, table.EntrySize, table.Signed)
+		r.New = now.base + entry<<table.Scale
+	} else if _, isFilled := output.Relocations().DynamicAt(r.At); isFilled || output.ELF.Type != abi.ET_DYN {
+		r.New, _ = output.Pointer(r.At)
+	}
+	return r
 }
 
 // isImpossible reports whether a target outside the function is one that compilers give to a case that cannot happen.
@@ -161,24 +160,43 @@ func (t *Tracker) isImpossible(table *flow.Table, target uint64) bool {
 	return target == 0 || t.body.IsNowhere(target) || t.body.Holds(target-1) && (table.Base != 0 || !table.HoldsLabels)
 }
 
-// leadsInside reports whether a word of the original, as a distance from base, leads to an instruction of the function.
-func (t *Tracker) leadsInside(slot, base uint64) bool {
-	distance, ok := t.files.Old.Number(slot, distanceSize, true)
-	return ok && slot%distanceSize == 0 && t.body.Holds(base+distance) && t.body.IndexOf(base+distance) != image.None
+// distances describes words at an address as a table of distances from their own start, with no known entries.
+func distances(address uint64) *flow.Table {
+	return &flow.Table{Address: address, Base: address, EntrySize: 4, Signed: true}
 }
 
-// readLookalikes yields the words from an offset in a table on, for as long as they read as entries.
-// It ignores any bounds check, so that a table which the graph has too short cannot fool a rewriter and its checker alike.
-func (t *Tracker) readLookalikes(old, now, offset uint64, yield func(image.Reference)) {
-	r := image.Reference{Base: now, Size: distanceSize, Kind: image.ByTable, Guessed: true}
-	for ; t.leadsInside(old+offset, old); offset += distanceSize {
-		if _, startsOther := slices.BinarySearch(t.files.Code.Addressed(), old+offset); offset > 0 && startsOther {
-			return
+// lookalike reads entry k of a table in the original, and returns the instruction of the function that it leads to, or image.None.
+func (t *Tracker) lookalike(table *flow.Table, k int) int32 {
+	slot := table.Address + uint64(k)*uint64(table.EntrySize)
+	entry, ok := t.files.Old.Number(slot, table.EntrySize, table.Signed)
+	target := table.Base + entry<<table.Scale
+	if !ok || slot%uint64(table.EntrySize) != 0 || !t.body.Holds(target) {
+		return image.None
+	}
+	// The table ends where code takes the address of something else.
+	if _, startsOther := slices.BinarySearch(t.files.Code.Addressed(), slot); k > 0 && (startsOther || t.Holds(slot)) {
+		return image.None
+	}
+	return t.body.IndexOf(target)
+}
+
+// readLookalikes yields the words after a table's known entries, for as long as they read as entries. It ignores the bounds check,
+// so that a table which the graph has too short cannot fool a rewriter and its checker alike. Where entries count from a place in
+// the function, padding and text read as entries too. Those count only up to the last that leads to code which nothing else reaches.
+func (t *Tracker) readLookalikes(table *flow.Table, now reading, yield func(image.Reference)) {
+	g, known := t.body.Graph, len(table.Targets)
+	end, isAmbiguous := known, t.body.Holds(table.Base)
+	for k := known; t.body.Fuel > 0; k++ {
+		i := t.lookalike(table, k)
+		if t.body.Fuel--; i == image.None || isAmbiguous && !t.body.StartsBlock(i) {
+			break
+		} else if !isAmbiguous || !g.IsReached(int(i)) {
+			end = k + 1
 		}
-		was, _ := t.files.Old.Number(old+offset, distanceSize, true)
-		is, _ := t.files.New.Number(now+offset, distanceSize, true)
-		t.Lookalikes = append(t.Lookalikes, image.Span(old+offset, distanceSize))
-		r.Old, r.New, r.At = old+was, now+is, now+offset
+	}
+	for k := known; k < end; k++ {
+		r := t.reference(table, k, g.Instructions[t.lookalike(table, k)].Address, now)
+		r.Guessed, t.Lookalikes = true, append(t.Lookalikes, image.Span(table.Address+r.At-now.address, uint64(r.Size)))
 		yield(r)
 	}
 }
