@@ -6,27 +6,25 @@ import (
 	"testing"
 
 	"github.com/elfwright/elfwright/core/compare"
-	"github.com/elfwright/elfwright/internal/fixture"
-	"github.com/elfwright/elfwright/internal/specimen"
+	"github.com/elfwright/elfwright/core/compare/internal/pairtest"
 )
 
-const layout = `PHDRS { text PT_LOAD FLAGS(5); data PT_LOAD FLAGS(6); moved PT_LOAD FLAGS(5); own PT_LOAD FLAGS(6); }
-SECTIONS {
-	.text 0x400000 : { *(.text) } :text
-	.data 0x500000 : { *(.data) } :data
-	.moved 0x600000 : { *(.moved) } :moved
-	.own 0x700000 : { *(.own) } :own
-}`
-
-// byHand links a function f, and an output that has another body for it and memory of its own.
-func byHand(t *testing.T, triple, before, after string) *compare.Result {
+// byHand compares an original and an output that are both written in assembly.
+func byHand(t *testing.T, triple, before, after string, hints ...compare.Hint) *compare.Result {
 	t.Helper()
-	link := func(name, more string) string {
-		text := fmt.Sprintf(".globl f\n.type f, @function\n.type g, @function\ng: ret\n.size g, . - g\n%s: %s\n.size %[1]s, . - %[1]s\n.data\nvariable: .quad 0\n%[3]s", name, before, more)
-		return fixture.Make(t, "ld.lld-22", "-e f -T "+fixture.Save(t, "layout", []byte(layout)), fixture.Assemble(t, triple, strings.ReplaceAll(text, ";", "\n")))
+	result, err := compare.Programs(pairtest.Link(t, triple, before), pairtest.Link(t, triple, after), hints...)
+	if err != nil {
+		t.Fatal(err)
 	}
-	output := link("old", `.section .moved, "ax"; f: `+after+`; .size f, . - f; .section .own, "aw"; .balign 8; counter: .quad 0, 0`)
-	return against(t, specimen.Open(t, link("f", "")), fixture.Read(t, output))
+	return result
+}
+
+// withNewBody compares a function f with an output that has another body for it, and memory of its own.
+func withNewBody(t *testing.T, triple, before, after string) *compare.Result {
+	t.Helper()
+	const start = ".data; variable: .quad 0; .text; fn g; ret; endfn g;"
+	return byHand(t, triple, start+"fn f;"+before+"; endfn f",
+		start+"fn old;"+before+"; endfn old; moved; fn f;"+after+"; endfn f; counters")
 }
 
 type rewriting struct {
@@ -38,7 +36,7 @@ func expectRewritings(t *testing.T, triple string, all []rewriting) {
 	for _, c := range all {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			result := byHand(t, triple, c.before, c.after)
+			result := withNewBody(t, triple, c.before, c.after)
 			if c.verified {
 				expectVerified(t, result)
 			} else if status := result.Functions[1].Status; status != compare.NotVerified && status != compare.Wrong {
@@ -53,7 +51,8 @@ func TestRewritingsOfX64(t *testing.T) {
 	const test, decide = "cmp $1, %edi;", "je 1f; mov $5, %eax; 1: ret"
 	const byRegister = "push %rax; mov counter(%rip), %rax; lea 1(%rax), %rax; mov %rax, counter(%rip);"
 	expectRewritings(t, "x86_64", []rewriting{
-		{"shorter encodings", "movabs $7, %rax; .byte 0x81, 0xc7, 1, 0, 0, 0; {disp32} mov 8(%rdi), %ecx; .byte 0x8b, 0xd0; {vex3} vpxor %xmm1, %xmm2, %xmm3; rep ret",
+		{"shorter encodings", "movabs $7, %rax; .byte 0x81, 0xc7, 1, 0, 0, 0; {disp32} mov 8(%rdi), %ecx;" +
+			".byte 0x8b, 0xd0; {vex3} vpxor %xmm1, %xmm2, %xmm3; rep ret",
 			"mov $7, %eax; add $1, %edi; mov 8(%rdi), %ecx; mov %eax, %edx; vpxor %xmm1, %xmm2, %xmm3; ret", true},
 		{"a constant that loses its sign", "mov $-1, %rax; ret", "mov $-1, %eax; ret", false},
 		{"a high byte for a low one", "mov %ah, %cl; ret", "mov %spl, %cl; ret", false},
@@ -67,21 +66,29 @@ func TestRewritingsOfX64(t *testing.T) {
 		{"a counter that saves a register", test + decide, test + down + byRegister + "pop %rax;" + up + decide, true},
 		{"a counter that restores another register", test + decide, test + down + byRegister + "pop %rcx;" + up + decide, false},
 		{"a counter in the red zone", test + decide, test + byRegister + "pop %rax;" + decide, false},
-		{"a counter that leaves the stack lower", test + decide, test + down + byRegister + "pop %rax; lea 120(%rsp), %rsp;" + decide, false},
+		{"a counter that leaves the stack lower", test + decide,
+			test + down + byRegister + "pop %rax; lea 120(%rsp), %rsp;" + decide, false},
 		{"a counter in the program's data", test + decide, "incq variable(%rip);" + test + decide, false},
 		{"a store through the program's register", test + decide, down + count + "movq $0, (%rdi);" + up + test + decide, false},
 		{"a store into the caller's frame", test + decide, down + count + "movq $0, 136(%rsp);" + up + test + decide, false},
-		{"a counter that starts as the function does", "push %rax; call g; pop %rcx; ret", byRegister + "pop %rax; push %rax; call g; pop %rcx; ret", true},
+		{"a counter that starts as the function does", "push %rax; call g; pop %rcx; ret",
+			byRegister + "pop %rax; push %rax; call g; pop %rcx; ret", true},
 		{"a counter before one of the program's", "incq variable(%rip); ret", count + "incq variable(%rip); ret", true},
-		{"a routine that saves on every path", "ret", "call 1f; ret; 1: push %rdi; cmpq $0, counter(%rip); je 2f; mov $1, %edi; 2:" + count + "pop %rdi; ret", true},
-		{"a routine that forgets on one path", "ret", "call 1f; ret; 1: cmpq $0, counter(%rip); je 2f; mov $1, %edi; 2:" + count + "ret", false},
-		{"a counter before a branch that decides nothing", "mov %edi, %eax;" + test + "je 1f; nop; 1: ret", "mov %edi, %eax;" + test + down + "pushf;" + count + "popf;" + up + "je 1f; nop; 1: ret", true},
+		{"a routine that saves on every path", "ret",
+			"call 1f; ret; 1: push %rdi; cmpq $0, counter(%rip); je 2f; mov $1, %edi; 2:" + count + "pop %rdi; ret", true},
+		{"a routine that forgets on one path", "ret",
+			"call 1f; ret; 1: cmpq $0, counter(%rip); je 2f; mov $1, %edi; 2:" + count + "ret", false},
+		{"a counter before a branch that decides nothing", "mov %edi, %eax;" + test + "je 1f; nop; 1: ret",
+			"mov %edi, %eax;" + test + down + "pushf;" + count + "popf;" + up + "je 1f; nop; 1: ret", true},
 		{"a counter where the caller passes a flag", "setc %al; ret", count + "setc %al; ret", false},
 		{"a counter where the callee returns a flag", "call g; setc %al; ret", "call g;" + count + "setc %al; ret", false},
-		{"a counter before flags that are set in part", "call g; dec %ecx; sete %al; ret", "call g;" + count + "dec %ecx; sete %al; ret", true},
+		{"a counter before flags that are set in part", "call g; dec %ecx; sete %al; ret",
+			"call g;" + count + "dec %ecx; sete %al; ret", true},
 		{"a counter after a call", "call g;" + test + decide, "call g;" + count + test + decide, true},
-		{"a label that is only kept", "lea 1f(%rip), %rax; ret; 1: mov $1, %eax; ret", "lea 1f(%rip), %rax; ret; nop; 1: mov $1, %eax; ret", true},
-		{"a label that is added to", "1: lea 1b(%rip), %rax; mov %rax, %rdx; add %rcx, %rdx; ret", "1: lea 1b(%rip), %rax; mov %rax, %rdx; add %rcx, %rdx; ret", false},
+		{"a label that is only kept", "lea 1f(%rip), %rax; ret; 1: mov $1, %eax; ret",
+			"lea 1f(%rip), %rax; ret; nop; 1: mov $1, %eax; ret", true},
+		{"a label that is added to", "1: lea 1b(%rip), %rax; mov %rax, %rdx; add %rcx, %rdx; ret",
+			"1: lea 1b(%rip), %rax; mov %rax, %rdx; add %rcx, %rdx; ret", false},
 		{"a call that reads its own address", "nop; call 1f; 1: pop %rax; ret", "nop; call 1f; 1: pop %rax; ret", false},
 		{"a label that loses the data before it", "lea 1f(%rip), %rax; ret; .byte 6, 7, 6, 7; .type l, @object; .size l, 4; l = . - 4; 1: ret", "lea 1f(%rip), %rax; ret; .byte 6, 6, 6, 6; 1: ret", false},
 		{"a system call on the program's data", "ret", "push %rax; push %rcx; push %r11; push %rsi; lea variable(%rip), %rsi; syscall; pop %rsi; pop %r11; pop %rcx; pop %rax; ret", false},
@@ -102,36 +109,40 @@ func TestRewritingsOfAArch64(t *testing.T) {
 		{"another literal", "ldr x0, 1f; ret; 1: .quad 77", "ldr x0, 1f; ret; 1: .quad 78", false},
 		{"a call through a veneer", "bl g; ret", "bl 1f; ret; 1: adrp x16, g; add x16, x16, :lo12:g; br x16", true},
 		{"a veneer where its register is dead", "mov x0, #1; add x0, x0, x2; ret", "mov x0, #1;" + veneer + "add x0, x0, x2; ret", true},
-		{"a veneer where its register is live", "mov x16, #1; add x0, x0, x16; ret", "mov x16, #1;" + veneer + "add x0, x0, x16; ret", false},
-		{"a veneer for a jump, where its register is live", "mov x16, #1; b 1f; udf #1; 1: add x0, x0, x16; ret", "mov x16, #1;" + veneer + "add x0, x0, x16; ret", false},
+		{"a veneer where its register is live", "mov x16, #1; add x0, x0, x16; ret",
+			"mov x16, #1;" + veneer + "add x0, x0, x16; ret", false},
+		{"a veneer for a jump, where its register is live", "mov x16, #1; b 1f; udf #1; 1: add x0, x0, x16; ret",
+			"mov x16, #1;" + veneer + "add x0, x0, x16; ret", false},
 		{"a counter", test + decide, test + save + count + restore + decide, true},
-		{"an atomic counter", test + decide, test + save + "adrp x16, counter; str x15, [sp, #-16]!; 2: ldxr x17, [x16]; add x17, x17, #1; stxr w15, x17, [x16]; cbnz w15, 2b; ldr x15, [sp], #16;" + restore + decide, true},
-		{"a counter before a branch that decides nothing", "cbnz w0, 2f; 1: mov w0, #5; ret; 2: nop; b 1b", save + count + restore + "cbnz w0, 2f; 1: mov w0, #5; ret; 2: nop; b 1b", true},
-		{"a counter that sets flags which are dead", "mov w1, #2;" + test + decide, "mov w1, #2;" + save + strings.Replace(count, "add x17", "adds x17", 1) + restore + test + decide, true},
+		{"an atomic counter", test + decide, test + save + "adrp x16, counter; str x15, [sp, #-16]!; 2: ldxr x17, [x16];" +
+			"add x17, x17, #1; stxr w15, x17, [x16]; cbnz w15, 2b; ldr x15, [sp], #16;" + restore + decide, true},
+		{"a counter before a branch that decides nothing", "cbnz w0, 2f; 1: mov w0, #5; ret; 2: nop; b 1b",
+			save + count + restore + "cbnz w0, 2f; 1: mov w0, #5; ret; 2: nop; b 1b", true},
+		{"a counter that sets flags which are dead", "mov w1, #2;" + test + decide,
+			"mov w1, #2;" + save + strings.Replace(count, "add x17", "adds x17", 1) + restore + test + decide, true},
 		{"the call of an undefined weak symbol", "nop; bl 1f; 1: ldr x30, [sp], #16; ret", "nop; bl 1f; 1: ldr x30, [sp], #16; ret", true},
 		{"a call that reads its own address", "nop; bl 1f; 1: mov x0, x30; br x9", "nop; bl 1f; 1: mov x0, x30; br x9", false},
-		{"a counter that sets the flags", test + decide, test + save + strings.Replace(count, "add x17", "adds x17", 1) + restore + decide, false},
+		{"a counter that sets the flags", test + decide,
+			test + save + strings.Replace(count, "add x17", "adds x17", 1) + restore + decide, false},
 		{"a counter that restores another register", test + decide, test + save + count + "ldp x19, x17, [sp], #16;" + decide, false},
-		{"a counter that saves below the stack", test + decide, test + "stp x16, x17, [sp, #-16];" + count + "ldp x16, x17, [sp, #-16];" + decide, false},
+		{"a counter that saves below the stack", test + decide,
+			test + "stp x16, x17, [sp, #-16];" + count + "ldp x16, x17, [sp, #-16];" + decide, false},
 	})
 }
 
 // inPlace links a function f of 64 bytes twice. Each version is its code, and then whatever it has in other sections.
 func inPlace(t *testing.T, triple, caller, before, after string) *compare.Result {
 	t.Helper()
-	link := func(version string) string {
+	text := func(version string) string {
 		body, rest, _ := strings.Cut(version, "|")
-		trap := map[string]int{"x86_64": 0xcc}[triple]
-		text := fmt.Sprintf(`.globl f; .type f, @function; .type g, @function; g: %s ret; .size g, . - g; .balign 64
-			f: .cfi_startproc; %s; .balign 64, %d; .cfi_endproc; .size f, . - f; %s; .data; .quad 0`, caller, body, trap, rest)
-		script := strings.Replace(layout, ".own", ".eh_frame 0x680000 : { *(.eh_frame) } :moved .own", 1)
-		return fixture.Make(t, "ld.lld-22", "-e f -T "+fixture.Save(t, "layout", []byte(script)), fixture.Assemble(t, triple, text))
+		return fmt.Sprintf("fn g; %s ret; endfn g; .balign 64; fn f; .cfi_startproc; %s; .balign 64, %d; .cfi_endproc; endfn f; %s",
+			caller, body, map[string]int{"x86_64": 0xcc}[triple], rest)
 	}
-	return against(t, specimen.Open(t, link(before)), fixture.Read(t, link(after)))
+	return byHand(t, triple, text(before), text(after))
 }
 
 func TestFunctionsReorderedInPlace(t *testing.T) {
-	cold := func(code string) string { return `|.section .moved, "ax"; .cfi_startproc;` + code + "; .cfi_endproc" }
+	cold := func(code string) string { return "|moved; .cfi_startproc;" + code + "; .cfi_endproc" }
 	const push, pop = "push %rbx; .cfi_def_cfa_offset 16;", "pop %rbx; .cfi_def_cfa_offset 8;"
 	const test, one, two = "cmp $1, %edi;", "mov $1, %eax; ret;", "lea 2(%rdi), %eax; ret;"
 	const plain, swapped = test + "je 2f;" + one + "2:" + two, test + "jne 1f; 2:" + two + "1:" + one
@@ -151,7 +162,8 @@ func TestFunctionsReorderedInPlace(t *testing.T) {
 		{"a jump out and back", "x86_64", "", plain, "jmp 3f; nop; 1:" + one + cold("3:"+test+"jne 1b;"+two), compare.Verified},
 		{"a cold part with a frame", "x86_64", "", framed,
 			push + test + "jne 1f; 2:" + pop + "ret" + cold(".cfi_def_cfa_offset 16; 1: call g; jmp 2b"), compare.Verified},
-		{"a cold part without its frame", "x86_64", "", framed, push + test + "jne 1f; 2:" + pop + "ret" + cold("1: call g; jmp 2b"), compare.Wrong},
+		{"a cold part without its frame", "x86_64", "", framed,
+			push + test + "jne 1f; 2:" + pop + "ret" + cold("1: call g; jmp 2b"), compare.Wrong},
 		{"a patched table", "x86_64", "", cases + table, dispatch + "2:" + two + "3: ret; 1:" + one + table, compare.Verified},
 		{"a table that was not patched", "x86_64", "", cases + table,
 			dispatch + "1:" + two + "3: ret; nop; 2:" + one + table, compare.Wrong},
@@ -176,12 +188,27 @@ func TestFunctionsReorderedInPlace(t *testing.T) {
 // movedByHand moves a function g, and aims the references of a function f, which stays, at its new body.
 func movedByHand(t *testing.T, gap, prefix, f string) *compare.Result {
 	t.Helper()
-	link := func(old, moved string) string {
-		text := fmt.Sprintf(".globl f; .type f, @function; .type g, @function; f: %s; .size f, . - f; %s; .balign 16; %s; %s; .data; .quad 0; %s", f, gap, prefix, old, moved)
-		return fixture.Make(t, "ld.lld-22", "-e f -T "+fixture.Save(t, "layout", []byte(layout)), fixture.Assemble(t, "x86_64", text))
+	start := fmt.Sprintf("fn f; %s; endfn f; %s; .balign 16; %s;", f, gap, prefix)
+	return byHand(t, "x86_64", start+"fn g; mov $1, %eax; .Lmiddle: inc %eax; ret; endfn g",
+		start+".fill 5, 1, 0xcc; .Lmiddle: .fill 3, 1, 0xcc; moved; fn g; mov $1, %eax; inc %eax; ret; endfn g")
+}
+
+// The output has a right copy of g and a wrong one, and names neither.
+func TestAHintCannotMakeAComparisonPass(t *testing.T) {
+	const f, right, wrong = "fn f; call 1f; ret; endfn f;", 0x600000, 0x600003
+	for _, c := range []struct {
+		name, copies string
+		hint         uint64
+		passes       bool
+	}{
+		{"a true hint", "1: inc %eax; ret; dec %eax; ret", right, true},
+		{"a hint at other code", "1: inc %eax; ret; dec %eax; ret", wrong, false},
+		{"a hint at a right copy that is not the one called", "inc %eax; ret; 1: dec %eax; ret", right, false},
+	} {
+		hint := compare.Hint{Old: 0x400006, New: c.hint}
+		result := byHand(t, "x86_64", f+"fn g; 1: inc %eax; ret; endfn g", f+"int3; moved;"+c.copies, hint)
+		pairtest.Expect(t, c.name, len(result.Findings.Findings()) == 0, c.passes)
 	}
-	const body = "g: mov $1, %eax; inc %eax; ret; .size g, . - g"
-	return against(t, specimen.Open(t, link(strings.Replace(body, "inc", ".Lmiddle: inc", 1), "")), fixture.Read(t, link(".fill 5, 1, 0xcc; .Lmiddle: .fill 3, 1, 0xcc", `.section .moved, "ax";`+body)))
 }
 
 func TestWhatAMovedFunctionLeavesBehind(t *testing.T) {

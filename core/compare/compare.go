@@ -120,7 +120,7 @@ func (r *Result) account() []fault.InFunction {
 	for i := range outcomes {
 		hasMoved[i] = outcomes[i].Moved
 	}
-	moved, islands := image.NewMoved(files.Code, hasMoved), files.FindIslands()
+	moved, islands := image.NewFunctionSet(files.Code, hasMoved), files.FindIslands()
 	found := overwritten.Check(r.pairs, islands, r.pointers.All)
 	if moved.IsEmpty() {
 		return found

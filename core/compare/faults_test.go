@@ -40,21 +40,38 @@ func TestOneFaultOfEachKind(t *testing.T) {
 	}{
 		{"a byte of data", pauth, pauthOutput, func(p *specimen.Patient) { p.Poke(0xc82, 1, 'X') }, "rewrite/data", "0xc82"},
 		{"a word that RELA overwrites", vm, vmOutput, func(p *specimen.Patient) { p.Poke(0x3e28, 8, 0xdead) }, "", ""},
-		{"a constant", pauth, pauthOutput, func(p *specimen.Patient) { p.Poke(addImmediate, 4, 0x11000800) }, "rewrite/instruction", "has `add w0, w0, #0x2`"},
+		{"a constant", pauth, pauthOutput, func(p *specimen.Patient) { p.Poke(addImmediate, 4, 0x11000800) }, "rewrite/instruction",
+			"has `add w0, w0, #0x2`"},
 		{"a condition", pauth, pauthOutput, func(p *specimen.Patient) { p.Poke(loopTest, 1, 0x6b) }, "rewrite/instruction", "0x40124"},
-		{"an inverted condition", pauth, pauthOutput, func(p *specimen.Patient) { p.Poke(loopTest, 1, 0x60) }, "rewrite/wrong-target rewrite/wrong-target", "0x40124"},
+		{"an inverted condition", pauth, pauthOutput, func(p *specimen.Patient) { p.Poke(loopTest, 1, 0x60) },
+			"rewrite/wrong-target rewrite/wrong-target", "0x40124"},
 		{"a register", pauth, pauthOutput, func(p *specimen.Patient) { p.Poke(addImmediate, 1, 3) }, "rewrite/not-verified", "relay"},
-		{"a page", pauth, pauthOutput, func(p *specimen.Patient) { p.Poke(0x40050, 4, 0xb0ffff02) }, "rewrite/wrong-target", "it should be 0x2007c"},
-		{"an export", vm, vmOutput, func(p *specimen.Patient) { p.SetEntry(".dynsym", symbolRow(p, "vm_run"), specimen.StValue, 0x6003) }, "rewrite/wrong-target", "dynamic symbol vm_run"},
-		{"a stale export", vm, vmOutput, func(p *specimen.Patient) { p.SetEntry(".dynsym", symbolRow(p, "vm_run"), specimen.StValue, 0x1110) }, "rewrite/stale-target", "still works"},
-		{"a weak export", vm, vmOutput, func(p *specimen.Patient) { p.SetEntry(".dynsym", symbolRow(p, "vm_run"), specimen.StInfo, 0x22) }, "rewrite/linkage", "is WEAK"},
-		{"a lost relocation", vm, vmOutput, func(p *specimen.Patient) { p.SetEntry(".rela.dyn", 0, specimen.RType, 0) }, "rewrite/linkage", "no longer fills"},
-		{"a lost initialiser", vm, vmOutput, func(p *specimen.Patient) { p.SetTag(abi.DT_INIT, abi.DT_DEBUG, 0) }, "rewrite/linkage", "DT_INIT: is missing"},
-		{"the entry point", pauth, pauthOutput, func(p *specimen.Patient) { p.Set(0, specimen.Field{24, 8}, 0x40000) }, "rewrite/wrong-target", "the entry point"},
-		{"an executable stack", vm, vmOutput, func(p *specimen.Patient) { p.SetSegment(p.Segment(abi.PT_GNU_STACK).Index, specimen.PFlags, 7) }, "rewrite/segment", "rwx"},
-		{"a lost RELRO", vm, vmOutput, func(p *specimen.Patient) { p.SetSegment(p.Segment(abi.PT_GNU_RELRO).Index, specimen.PType, 0) }, "rewrite/segment", "PT_GNU_RELRO: is missing"},
-		{"read-only data", vm, vmOutput, func(p *specimen.Patient) { p.SetSegment(p.LoadSegment(0x3e20, 8).Index, specimen.PFlags, 4) }, "rewrite/segment", "is mapped r--"},
-		{"an unindexed FDE", pauth, pauthOutput, func(p *specimen.Patient) { p.Poke(p.Section(".eh_frame_hdr").Addr+8, 4, 3) }, "rewrite/unwind", "finds no rules"},
+		{"a page", pauth, pauthOutput, func(p *specimen.Patient) { p.Poke(0x40050, 4, 0xb0ffff02) }, "rewrite/wrong-target",
+			"it should be 0x2007c"},
+		{"an export", vm, vmOutput, func(p *specimen.Patient) { p.SetEntry(".dynsym", symbolRow(p, "vm_run"), specimen.StValue, 0x6003) },
+			"rewrite/wrong-target", "dynamic symbol vm_run"},
+		{"a stale export", vm, vmOutput, func(p *specimen.Patient) {
+			p.SetEntry(".dynsym", symbolRow(p, "vm_run"), specimen.StValue,
+				0x1110)
+		}, "rewrite/stale-target", "still works"},
+		{"a weak export", vm, vmOutput, func(p *specimen.Patient) { p.SetEntry(".dynsym", symbolRow(p, "vm_run"), specimen.StInfo, 0x22) },
+			"rewrite/linkage", "is WEAK"},
+		{"a lost relocation", vm, vmOutput, func(p *specimen.Patient) { p.SetEntry(".rela.dyn", 0, specimen.RType, 0) },
+			"rewrite/linkage", "no longer fills"},
+		{"a lost initialiser", vm, vmOutput, func(p *specimen.Patient) { p.SetTag(abi.DT_INIT, abi.DT_DEBUG, 0) }, "rewrite/linkage",
+			"DT_INIT: is missing"},
+		{"the entry point", pauth, pauthOutput, func(p *specimen.Patient) { p.Set(0, specimen.Field{24, 8}, 0x40000) },
+			"rewrite/wrong-target", "the entry point"},
+		{"an executable stack", vm, vmOutput, func(p *specimen.Patient) {
+			p.SetSegment(p.Segment(abi.PT_GNU_STACK).Index, specimen.PFlags,
+				7)
+		}, "rewrite/segment", "rwx"},
+		{"a lost RELRO", vm, vmOutput, func(p *specimen.Patient) { p.SetSegment(p.Segment(abi.PT_GNU_RELRO).Index, specimen.PType, 0) },
+			"rewrite/segment", "PT_GNU_RELRO: is missing"},
+		{"read-only data", vm, vmOutput, func(p *specimen.Patient) { p.SetSegment(p.LoadSegment(0x3e20, 8).Index, specimen.PFlags, 4) },
+			"rewrite/segment", "is mapped r--"},
+		{"an unindexed FDE", pauth, pauthOutput, func(p *specimen.Patient) { p.Poke(p.Section(".eh_frame_hdr").Addr+8, 4, 3) },
+			"rewrite/unwind", "finds no rules"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			patient := specimen.Copy(t, c.output)
@@ -96,7 +113,8 @@ func TestLostBranchProtection(t *testing.T) {
 			patient.Poke(in.Address, 1, 0x90)
 		}
 	}
-	specimen.Expect(t, against(t, original, patient.Data).Findings.Findings(), "rewrite/branch-protection rewrite/branch-protection", "notrack")
+	specimen.Expect(t, against(t, original, patient.Data).Findings.Findings(),
+		"rewrite/branch-protection rewrite/branch-protection", "notrack")
 }
 
 // The bounds check says that this table has two entries, and a third follows.
@@ -176,5 +194,6 @@ func TestStaleProbes(t *testing.T) {
 	probe := patient.Section(".note.stapsdt").Offset + 20
 	patient.Set(probe, specimen.Field{0, 8}, patient.Order.Uint(patient.Data[probe:][:8])+2)
 	specimen.Expect(t, against(t, original, patient.Data).Findings.Findings(), "rewrite/wrong-target", "the probe at")
-	specimen.Expect(t, against(t, original, transform(t, specimen.Copy(t, path).Data, "objcopy -R .note.stapsdt")).Findings.Findings(), "rewrite/tracing", "0 probes")
+	specimen.Expect(t, against(t, original, transform(t, specimen.Copy(t, path).Data, "objcopy -R .note.stapsdt")).Findings.Findings(),
+		"rewrite/tracing", "0 probes")
 }

@@ -36,7 +36,8 @@ func TestLimitsOfWhatIsFollowed(t *testing.T) {
 
 func TestLimitOfCopies(t *testing.T) {
 	for copies, want := range map[int]compare.Status{1 + 16: compare.Verified, 1 + 17: compare.NotVerified} {
-		result := byHand(t, "x86_64", repeated(copies, "call g;")+"ret", repeated(copies, "call .L#;")+"ret; .size f, . - f; .section .moved, \"ax\"; .type h, @function; h:"+repeated(copies, ".L#: ret;"))
+		after := repeated(copies, "call .L#;") + "ret; fn h;" + repeated(copies, ".L#: ret;")
+		result := withNewBody(t, "x86_64", repeated(copies, "call g;")+"ret", after)
 		if g := result.Functions[0]; g.Status != want {
 			t.Errorf("with %d copies it is %+v", copies, g)
 		}
@@ -45,8 +46,9 @@ func TestLimitOfCopies(t *testing.T) {
 
 func TestLimitOfUnwindRules(t *testing.T) {
 	for rows, want := range map[int]compare.Status{1 << 14: compare.Verified, 1<<14 + 1: compare.NotVerified} {
-		body := ".cfi_startproc;" + repeated(256, ".cfi_offset #, -8;") + repeated(rows-1, "inc %eax; .cfi_adjust_cfa_offset 8;") + "ret; .cfi_endproc"
-		if f := byHand(t, "x86_64", body, body).Functions[1]; f.Status != want {
+		body := ".cfi_startproc;" + repeated(256, ".cfi_offset #, -8;") +
+			repeated(rows-1, "inc %eax; .cfi_adjust_cfa_offset 8;") + "ret; .cfi_endproc"
+		if f := withNewBody(t, "x86_64", body, body).Functions[1]; f.Status != want {
 			t.Errorf("with %d rows it is %+v", rows, f)
 		}
 	}
@@ -58,8 +60,10 @@ func TestLimitOfSteps(t *testing.T) {
 		cases       int
 		start, rule string
 	}{{2000, "", "rewrite/wrong-target"}, {100, "inc %ecx;", "rewrite/wrong-target"}, {2000, "inc %ecx;", "rewrite/not-verified"}} {
-		source := fmt.Sprintf(`.globl f; .type f, @function; f: cmp $%d, %%edi; ja 1f; lea 9f(%%rip), %%rcx; movslq (%%rcx,%%rdi,4), %%rax; add %%rcx, %%rax; jmp *%%rax; 1: ret
-			%s .size f, . - f; .data; .fill 20, 8, 0; .quad f; .section .rodata; 9: %s`, c.cases-1, repeated(c.cases, ".L#:"+c.start+"add $@, %eax; ret;"), repeated(c.cases, ".long .L# - 9b;"))
+		source := fmt.Sprintf(`.globl f; .type f, @function; f: cmp $%d, %%edi; ja 1f; lea 9f(%%rip), %%rcx
+			movslq (%%rcx,%%rdi,4), %%rax; add %%rcx, %%rax; jmp *%%rax; 1: ret
+			%s .size f, . - f; .data; .fill 20, 8, 0; .quad f; .section .rodata; 9: %s`,
+			c.cases-1, repeated(c.cases, ".L#:"+c.start+"add $@, %eax; ret;"), repeated(c.cases, ".long .L# - 9b;"))
 		original := specimen.Open(t, fixture.Link(t, fixture.Assemble(t, "x86_64", source), "-shared", "--emit-relocs"))
 		patient := specimen.Copy(t, fixture.Save(t, "shuffled", shuffle(t, original)))
 		s := patient.Section(".rodata")

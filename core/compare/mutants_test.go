@@ -121,8 +121,10 @@ func (b *breeder) entries() (all []mutant) {
 				_, isFilled := b.p.Relocations().DynamicAt(slot)
 				other, ok := b.otherThan(target)
 				entry := int64(other-table.Base) >> table.Scale
-				if i := g.InstructionAt(target); ok && !isFilled && i >= 0 && g.Instructions[i].Flow != isa.Trap && (table.EntrySize >= 4 || entry >= 0 && entry < 128) {
-					all = append(all, mutant{fmt.Sprintf("entry %#x to %#x", slot, other), b.offsetOf(slot), b.word(table.EntrySize, uint64(entry)), []uint64{slot}})
+				fits := table.EntrySize >= 4 || entry >= 0 && entry < 128
+				if i := g.InstructionAt(target); ok && !isFilled && fits && i >= 0 && g.Instructions[i].Flow != isa.Trap {
+					all = append(all, mutant{fmt.Sprintf("entry %#x to %#x", slot, other), b.offsetOf(slot),
+						b.word(table.EntrySize, uint64(entry)), []uint64{slot}})
 				}
 			}
 		}
@@ -138,7 +140,8 @@ func (b *breeder) branches() (all []mutant) {
 			}
 			code := slices.Clone(b.p.ELF.Memory(in.Address)[:in.Len])
 			if other, ok := b.otherThan(in.Target); ok && b.p.Architecture().(isa.Encoder).Retarget(code, in.Address, other) {
-				all = append(all, mutant{fmt.Sprintf("branch %#x to %#x", in.Address, other), b.offsetOf(in.Address), code, []uint64{in.Address}})
+				all = append(all,
+					mutant{fmt.Sprintf("branch %#x to %#x", in.Address, other), b.offsetOf(in.Address), code, []uint64{in.Address}})
 			}
 		}
 	}
@@ -165,7 +168,8 @@ func (b *breeder) rows() (all []mutant) {
 		was.Reset(fde)
 		is.Reset(b.open(m).Frames().Tables[0].Find(fde.Start))
 		for i, in := range g.Instructions {
-			if before, after := was.At(in.Address), is.At(in.Address); before != nil && g.IsReached(i) && (after == nil || !sameUnwinding(before, after)) {
+			before, after := was.At(in.Address), is.At(in.Address)
+			if before != nil && g.IsReached(i) && (after == nil || !sameUnwinding(before, after)) {
 				if m.at = append(m.at, in.Address); in.Flow != isa.Jump && in.Flow != isa.Trap && in.Marks&^isa.Signs == 0 {
 					m.what = "!" + strings.TrimPrefix(m.what, "!")
 				}
@@ -282,7 +286,8 @@ func TestMutantsAreFoundAtTheirPlaces(t *testing.T) {
 	for _, pair := range goodPairs {
 		t.Run(pair[1], func(t *testing.T) { hunt(t, specimen.Open(t, pair[0]), fixture.Read(t, pair[1]), 100, tried) })
 	}
-	names := []string{"cases/goto/x64-clang-offsets.pie", "cases/goto/a64-clang-offsets.pie", "cases/goto/a64-gcc-relr.so", "cases/pauth/clang-bkey.pie", "cases/pauth/gcc-none.so"}
+	names := []string{"cases/goto/x64-clang-offsets.pie", "cases/goto/a64-clang-offsets.pie", "cases/goto/a64-gcc-relr.so",
+		"cases/pauth/clang-bkey.pie", "cases/pauth/gcc-none.so"}
 	for _, name := range append(names, switches(t)...) {
 		t.Run(name[strings.LastIndex(name, "/")+1:], func(t *testing.T) {
 			original := specimen.Open(t, name)
@@ -299,9 +304,13 @@ func TestMutantsAreFoundAtTheirPlaces(t *testing.T) {
 // TestMutantsOfNamedFiles does the same to the pair that ORIGINAL and OUTPUT name, or else to an original and its shuffle.
 func TestMutantsOfNamedFiles(t *testing.T) {
 	original := specimen.Open(t, cmp.Or(os.Getenv("ORIGINAL"), "cases/pauth/clang-standard.so"))
+	tried := map[string]int{}
 	if name := os.Getenv("OUTPUT"); name != "" {
-		hunt(t, original, fixture.Read(t, name), 40, map[string]int{})
+		hunt(t, original, fixture.Read(t, name), 40, tried)
 	} else {
-		hunt(t, original, shuffle(t, original), 40, map[string]int{})
+		hunt(t, original, shuffle(t, original), 40, tried)
+	}
+	if t.Log(tried); len(tried) == 0 {
+		t.Error("no mutant could be made: has any function moved?")
 	}
 }

@@ -36,12 +36,14 @@ func places(all []finding.Finding) (found []finding.Place) {
 	return found
 }
 
+func isChanged(v compare.Verdict) bool { return v.Status != compare.Unchanged }
+
 // expectVerified requires a clean result in which something has moved.
 func expectVerified(t testing.TB, result *compare.Result) {
 	t.Helper()
 	specimen.Expect(t, result.Findings.Findings(), "", "")
 	isDoubtful := func(v compare.Verdict) bool { return v.Status != compare.Verified && v.Status != compare.Unchanged }
-	if slices.ContainsFunc(result.Functions, isDoubtful) || !slices.ContainsFunc(result.Functions, func(v compare.Verdict) bool { return v.Status == compare.Verified }) {
+	if slices.ContainsFunc(result.Functions, isDoubtful) || !slices.ContainsFunc(result.Functions, isChanged) {
 		t.Errorf("verdicts: %v", result.Functions)
 	}
 }
@@ -67,7 +69,8 @@ func TestWrongSlotsOfBOLT(t *testing.T) {
 	}
 	labels := slots(0x3e20, 8, "it should be %#x ", 0x601f, 0x6098, 0x6064, 0x6054, 0x603e, 0x607b, 0x6025)
 	const off = 0x1fc
-	shifted := slots(0x207c0, 8, "holds %#x;", 0x105e0+off, 0x10630+off, 0x10680+off, 0x10720+off, 0x106e4+off, 0x106d0+off, 0x106b4+off, 0x106fc+off, 0x1068c+off)
+	shifted := slots(0x207c0, 8, "holds %#x;", 0x105e0+off, 0x10630+off, 0x10680+off, 0x10720+off, 0x106e4+off, 0x106d0+off, 0x106b4+off,
+		0x106fc+off, 0x1068c+off)
 	for _, c := range []struct {
 		output, original, rules string
 		severity                finding.Severity
@@ -75,7 +78,8 @@ func TestWrongSlotsOfBOLT(t *testing.T) {
 	}{
 		{"stale-rela.so", "x64-gcc-rela.so", "rewrite/stale-target", finding.Warning, labels},
 		{"bad-rela-trap.so", "x64-gcc-rela.so", "rewrite/gone-target", finding.Error, labels},
-		{"bad-offsets.so", "x64-gcc-offsets.so", "rewrite/wrong-target", finding.Error, slots(0x2004, 4, "it should hold %#x,", 0x90, 0x56, 0x43, 0x2a, 0x70, 0x06)},
+		{"bad-offsets.so", "x64-gcc-offsets.so", "rewrite/wrong-target", finding.Error,
+			slots(0x2004, 4, "it should hold %#x,", 0x90, 0x56, 0x43, 0x2a, 0x70, 0x06)},
 		{"bad-relr16.so", "a64-gcc-relr.so", "rewrite/wrong-target rewrite/wrong-target", finding.Error, shifted},
 		{"bad-relr22.so", "a64-gcc-relr.so", "rewrite/wrong-target rewrite/wrong-target", finding.Error, shifted},
 	} {
@@ -96,15 +100,17 @@ func TestWrongSlotsOfBOLT(t *testing.T) {
 }
 
 func TestWrongSigningOfBOLT(t *testing.T) {
-	specimen.Expect(t, findings(t, "cases/pauth/gcc-standard.pie", "cases/pairs/bad-rastate.pie"), "rewrite/unwind", "0x401d4 (screen.cold.0+0x14)")
-	specimen.Expect(t, findings(t, "cases/pauth/gcc-bkey.pie", "cases/pairs/bad-bkey.pie"), "rewrite/unwind", "signed with key A; the original has CFA=sp+0, signed with key B")
+	specimen.Expect(t, findings(t, "cases/pauth/gcc-standard.pie", "cases/pairs/bad-rastate.pie"), "rewrite/unwind",
+		"0x401d4 (screen.cold.0+0x14)")
+	specimen.Expect(t, findings(t, "cases/pauth/gcc-bkey.pie", "cases/pairs/bad-bkey.pie"), "rewrite/unwind",
+		"signed with key A; the original has CFA=sp+0, signed with key B")
 }
 
 func TestEveryFileMatchesItself(t *testing.T) {
 	for _, name := range fixture.AllELF(t) {
 		if p := specimen.Open(t, name); !p.ELF.IsObject() && !p.ELF.IsDebugFile() {
 			result := against(t, p, fixture.Read(t, name))
-			if all := result.Findings.Findings(); len(all) > 0 || slices.ContainsFunc(result.Functions, func(v compare.Verdict) bool { return v.Status != compare.Unchanged }) {
+			if all := result.Findings.Findings(); len(all) > 0 || slices.ContainsFunc(result.Functions, isChanged) {
 				t.Errorf("%s: %v", name, all)
 			}
 		}

@@ -51,7 +51,7 @@ func TestToolsThatMoveNoCode(t *testing.T) {
 			t.Run(command, func(t *testing.T) {
 				result := against(t, specimen.Open(t, name), transform(t, fixture.Read(t, name), command))
 				specimen.Expect(t, result.Findings.Findings(), rules, "")
-				if slices.ContainsFunc(result.Functions, func(v compare.Verdict) bool { return v.Status != compare.Unchanged }) {
+				if slices.ContainsFunc(result.Functions, isChanged) {
 					t.Errorf("verdicts: %v", result.Functions)
 				}
 			})
@@ -79,7 +79,8 @@ func bolt(t testing.TB, input, flags string) []byte {
 		profile.WriteString("1 " + name + " 0 100\n")
 	}
 	output := filepath.Join(t.TempDir(), "out")
-	fixture.Run(t, "llvm-bolt-22", append(strings.Fields(flags), input, "-o", output, "-no-huge-pages", "-data", fixture.Save(t, "profile", []byte(profile.String())))...)
+	data := fixture.Save(t, "profile", []byte(profile.String()))
+	fixture.Run(t, "llvm-bolt-22", append(strings.Fields(flags), input, "-o", output, "-no-huge-pages", "-data", data)...)
 	return fixture.Read(t, output)
 }
 
@@ -102,6 +103,19 @@ func TestEverydayRewritesOfBOLT(t *testing.T) {
 	}
 }
 
+// BOLT moves the code that these programs list in tables of their own, and leaves the tables as they were.
+func TestTablesThatBOLTLeavesBehind(t *testing.T) {
+	for source, table := range map[string]string{"rewrite/keys.c": "keys", "rewrite/fixup.c": "fixups"} {
+		name := fixture.Make(t, "gcc", "-O2 -DRELATIVE -Wl,--emit-relocs", fixture.Path(source))
+		output := bolt(t, name, "-lite=0")
+		if specimen.Run(t, fixture.Save(t, "output", output), "") == specimen.Run(t, name, "") {
+			t.Fatalf("BOLT no longer breaks %s", source)
+		}
+		specimen.Expect(t, against(t, specimen.Open(t, name), output).Findings.Findings(), "rewrite/leftover-reference",
+			" in "+table+": names")
+	}
+}
+
 func TestInliningIsNotVerified(t *testing.T) {
 	source := fixture.Save(t, "inline.c", []byte(`
 		__attribute__((noipa)) int small(int n) { return n * 5 + 1; }
@@ -110,7 +124,8 @@ func TestInliningIsNotVerified(t *testing.T) {
 	original := specimen.Open(t, name)
 	result := against(t, original, bolt(t, name, "-inline-all -lite=0"))
 	specimen.Expect(t, result.Findings.Findings(), "rewrite/not-verified", "where the original has `call")
-	if f, _ := original.Code().Find("main"); result.Functions[f.Index].Status != compare.NotVerified || result.Functions[f.Index].Reason == "" {
+	f, _ := original.Code().Find("main")
+	if result.Functions[f.Index].Status != compare.NotVerified || result.Functions[f.Index].Reason == "" {
 		t.Errorf("main is %v", result.Functions[f.Index])
 	}
 }

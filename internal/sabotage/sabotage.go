@@ -72,7 +72,8 @@ func RequireRefusal(t *testing.T, subjects []Subject, least int, faults []Fault)
 			harmful = append(harmful, f.Name)
 			if checked, err := s.rewrite(t, f, true); err == nil {
 				if got := s.run(t, checked); got != s.prints {
-					t.Errorf("%q passed the check with %s: the output prints %.200q, and the original %.200q", f.Name, s.name, got, s.prints)
+					t.Errorf("%q passed the check with %s: the output prints %.200q, and the original %.200q",
+						f.Name, s.name, got, s.prints)
 				}
 			}
 		}

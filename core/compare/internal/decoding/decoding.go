@@ -57,11 +57,32 @@ func doubt(c *image.Files, at uint64, detail string) fault.Fault {
 	}}
 }
 
+// Checker is for one thread. Its zero value is ready.
+type Checker struct {
+	// agreed is a cache of the short instructions, with no field and no marks, on which the decoders have agreed.
+	// Most instructions of a program are one of a few thousand such. A key is their bytes, their length and their flow.
+	agreed [1 << cacheBits]uint64
+}
+
+const cacheBits = 13
+
+func (k *Checker) agrees(machine abi.Machine, code []byte, in *flow.Instruction) bool {
+	if in.Use != isa.NoField || in.Marks != 0 || in.Len > 7 || len(code) < 8 {
+		return Agrees(machine, code, in.Address, &in.Instruction)
+	}
+	key := binary.LittleEndian.Uint64(code)<<((64-8*in.Len)&63) | uint64(in.Len)<<4 | uint64(in.Flow)
+	slot := &k.agreed[key*0x9e3779b97f4a7c15>>(64-cacheBits)]
+	if *slot != key && Agrees(machine, code, in.Address, &in.Instruction) {
+		*slot = key
+	}
+	return *slot == key
+}
+
 // Check returns a fault if a witness disagrees with the decoder about any instruction of a function, and otherwise nil.
-func Check(c *image.Files, body *original.Body) *fault.Fault {
-	all := body.Graph.Instructions
+func (k *Checker) Check(c *image.Files, body *original.Body) *fault.Fault {
+	all, machine := body.Graph.Instructions, c.Old.ELF.Machine
 	for i := range all {
-		if !Agrees(c.Old.ELF.Machine, body.TextOf(int32(i)), all[i].Address, &all[i].Instruction) {
+		if !k.agrees(machine, body.TextOf(int32(i)), &all[i]) {
 			return new(doubt(c, all[i].Address, "a second decoder finds another length, flow or PC-relative field"))
 		}
 	}

@@ -1,9 +1,6 @@
 package decoding
 
 import (
-	"bytes"
-	abi "debug/elf"
-	"encoding/binary"
 	"slices"
 	"sort"
 
@@ -15,13 +12,13 @@ import (
 
 // Unseen looks in the functions that have stayed for references to moved functions that the first decoder does not see.
 // The rewriter has left those as they were, and the walk has not met them.
-func Unseen(c *image.Files, moved *image.Moved) []fault.InFunction {
+func Unseen(c *image.Files, moved *image.FunctionSet) []fault.InFunction {
 	const partsPerJob = 1024
 	var jobs []func() []fault.InFunction
 	for parts := range slices.Chunk(c.Code.Parts(), partsPerJob) {
 		jobs = append(jobs, func() (found []fault.InFunction) {
 			for _, part := range parts {
-				if moved.At(part.Start) == nil && mayReferToMoved(c, moved, part.Range) {
+				if moved.At(part.Start) == nil && c.MayName(part.Range, moved, true) {
 					found = appendUnseen(found, c, moved, part.Range)
 				}
 			}
@@ -31,34 +28,8 @@ func Unseen(c *image.Files, moved *image.Moved) []fault.InFunction {
 	return fault.Gather(c, jobs)
 }
 
-// mayReferToMoved saves decoding most of an x86 program a second time. It searches for the opcodes of CALL, JMP and LEA,
-// followed by an unchanged distance to the entry of a moved function.
-func mayReferToMoved(c *image.Files, moved *image.Moved, part flow.Range) bool {
-	if c.Old.ELF.Machine != abi.EM_X86_64 {
-		return true
-	}
-	text := c.Old.Bytes(part)
-	for _, opcode := range [...]struct {
-		code   byte
-		length int
-	}{{0xe8, 5}, {0xe9, 5}, {0x8d, 6}} {
-		for at := 0; ; at++ {
-			skip := bytes.IndexByte(text[at:], opcode.code)
-			if at += skip; skip < 0 || at+opcode.length > len(text) {
-				break
-			}
-			end := part.Start + uint64(at+opcode.length)
-			target := end + uint64(int32(binary.LittleEndian.Uint32(text[at+opcode.length-4:])))
-			if moved.MayHold(target) && c.Keeps(image.Span(end-4, 4)) && c.IsEntry(target) && moved.At(target) != nil {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // appendUnseen decodes a part with both decoders.
-func appendUnseen(found []fault.InFunction, c *image.Files, moved *image.Moved, part flow.Range) []fault.InFunction {
+func appendUnseen(found []fault.InFunction, c *image.Files, moved *image.FunctionSet, part flow.Range) []fault.InFunction {
 	text, next := c.Old.Bytes(part), part.Start
 	c.Code.Decode(part, func(run []flow.Instruction) bool {
 		for i := range run {
@@ -83,7 +54,7 @@ func appendUnseen(found []fault.InFunction, c *image.Files, moved *image.Moved, 
 }
 
 // appendTargets blames the moved functions whose entry an instruction names, or whose entry is in the page that it names.
-func appendTargets(found []fault.InFunction, c *image.Files, moved *image.Moved, at uint64, in shape) []fault.InFunction {
+func appendTargets(found []fault.InFunction, c *image.Files, moved *image.FunctionSet, at uint64, in shape) []fault.InFunction {
 	named, functions := image.Span(in.target, 1), c.Code.Functions
 	if in.use == isa.NoField {
 		return found

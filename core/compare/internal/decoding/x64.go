@@ -132,14 +132,13 @@ func (o *x64Opcode) flow(modRM byte) isa.Flow {
 }
 
 func decodeX64(code []byte, address uint64) (s shape) {
-	var padded [32]byte
-	b := &padded
-	if len(code) >= len(padded) {
-		b = (*[32]byte)(code)
-	} else {
+	if len(code) < 32 {
+		var padded [32]byte
 		copy(padded[:], code)
+		code = padded[:]
 	}
 	var o x64Opcode
+	b := (*[32]byte)(code)
 	at := o.read(b)
 	modRM, field := b[at], at
 	immediate := o.immediateSize(modRM)

@@ -2,6 +2,7 @@
 package layout
 
 import (
+	"bytes"
 	abi "debug/elf"
 	"fmt"
 	"slices"
@@ -84,8 +85,25 @@ func keepsPlace(s *elf.Section, in *elf.File) bool {
 	return other != nil && (other.Inferred || other.Addr == s.Addr && other.StoredSize == s.StoredSize)
 }
 
-// IsAnotherBuild tells apart two builds whose data has the same layout, by which of the original's functions the walks could follow.
+// wasLinkedAgain reports whether two files differ, and have different build ids and the same number of segments.
+// A rewriter that gives its output a new id also adds segments. BOLT changes only the id's last bit.
+func wasLinkedAgain(c *image.Files) bool {
+	was, is := c.Old.ELF.BuildID(), c.New.ELF.BuildID()
+	if len(was) == 0 || len(is) == 0 || bytes.Equal(was[:len(was)-1], is[:len(is)-1]) || len(c.Old.Loads) != len(c.New.Loads) {
+		return false
+	}
+	return slices.ContainsFunc(c.Old.ELF.Loaded(), func(s *elf.Section) bool {
+		return (s.IsCode() || image.IsProgramData(s)) && !c.Keeps(image.Span(s.Addr, s.StoredSize))
+	})
+}
+
+// IsAnotherBuild tells apart two builds whose data has the same layout, by their ids or by how much of the code the walks could follow.
 func IsAnotherBuild(c *image.Files, isFollowed func(function int) bool, out *finding.Collector) bool {
+	if wasLinkedAgain(c) {
+		out.Addf(fault.Unrelated, "", c.New.Name, "is not a rewrite of %s, but another build: its build id is %x, and that file's is %x",
+			c.Old.Name, c.New.ELF.BuildID(), c.Old.ELF.BuildID())
+		return true
+	}
 	var followed, all uint64
 	for i := range c.Code.Functions {
 		if all += c.Code.Functions[i].Size(); isFollowed(i) {

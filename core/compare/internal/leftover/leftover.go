@@ -24,7 +24,7 @@ import (
 
 // Input is what the earlier stages have found.
 type Input struct {
-	Moved *image.Moved
+	Moved *image.FunctionSet
 	// IsVerified reports whether the walk has followed all of a function, and so knows all its jump tables.
 	IsVerified func(f *flow.Function) bool
 	// Jumps are the words and instructions that name a place only for its own function to jump to.

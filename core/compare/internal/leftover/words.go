@@ -144,37 +144,49 @@ func (s *scanner) unexplained(section *elf.Section, words []word) []word {
 
 // jumpTableLength counts the words at the start of a list that are a jump table which no walk has followed: one of a function that
 // has stayed, or one that is dead because the linker has folded its function into a twin. It returns 0 for anything else.
-func (s *scanner) jumpTableLength(words []word, reading readings) (n int) {
-	first, stride := words[0], uint64(4)
-	if reading == absolute {
-		stride = uint64(s.Old.ELF.WordSize)
-	}
-	var f *flow.Function
-	for ; n < len(words) && words[n].at == first.at+uint64(n)*stride && (n == 0 || words[n].start != words[n].at); n++ {
-		w := words[n]
-		w.start = first.at
-		target := w.target(reading)
-		there, part := s.Code.At(target)
-		if before, _ := s.Code.At(target - 1); (part == nil || part.Start == target && there != f) && (before != nil || part != nil) {
-			continue // A case that cannot happen leads to the end of a part, or to an empty part.
-		}
-		// Decoding is slow, and is needed only if the word could be something else that matters.
-		if f = cmp.Or(f, there); there == nil || there != f || s.isNearMoved(w) && !s.isInstruction(target) {
-			break
-		}
-	}
-	isAddressed := first.isAnchored && first.start == first.at
-	if f != nil && !s.Moved.Has(f) && (n >= 2 || isAddressed) {
-		return n
-	}
+func (s *scanner) jumpTableLength(words []word, reading readings) int {
 	const shortestDeadTable = 3
+	first := words[0]
+	n, f := s.casesOfOneFunction(words, reading)
 	isNoCase := func(w word) bool {
 		w.start = first.at
 		_, isBlock := s.blockAt(w.target(reading))
 		return !isBlock && s.Moved.At(w.target(reading)) == f
 	}
-	if f == nil && n > 0 && reading == absolute || n >= shortestDeadTable && !isAddressed && !slices.ContainsFunc(words[:n], isNoCase) {
-		return n
+	switch isAddressed := first.isAnchored && first.start == first.at; {
+	case f == nil && reading == absolute: // They are pointers to functions.
+	case f != nil && !s.Moved.Has(f) && (n >= 2 || isAddressed):
+	case f != nil && n >= shortestDeadTable && !isAddressed && !slices.ContainsFunc(words[:n], isNoCase):
+	default:
+		return 0
 	}
-	return 0
+	return n
+}
+
+// casesOfOneFunction counts the adjacent words at the start of a list that lead to one function, as entries of a table that starts there.
+// The addresses that code takes are found by pattern, and some are false. So the table goes past one if all its entries up to the next fit.
+func (s *scanner) casesOfOneFunction(words []word, reading readings) (n int, f *flow.Function) {
+	start, stride, lastAnchor := words[0].at, uint64(4), 0
+	if reading == absolute {
+		stride = uint64(s.Old.ELF.WordSize)
+	}
+	for ; n < len(words) && words[n].at == start+uint64(n)*stride; n++ {
+		w := words[n]
+		if w.start == w.at {
+			lastAnchor = n
+		}
+		w.start = start
+		target := w.target(reading)
+		there, part := s.Code.At(target)
+		if before, _ := s.Code.At(target - 1); part != nil && part.Start == target && there != f || part == nil && before != nil {
+			continue // A case that cannot happen leads to the end of a part, or to an empty part.
+		}
+		// Decoding is slow, and is needed only if the word could be something else that matters.
+		needsDecoding := lastAnchor > 0 || s.isNearMoved(w)
+		if there == nil || f != nil && there != f || needsDecoding && !s.isInstruction(target) {
+			return cmp.Or(lastAnchor, n), f
+		}
+		f = there
+	}
+	return n, f
 }

@@ -116,9 +116,18 @@ func unproven(p *pairing.Pairs, pointers []image.Reference) []*flow.Function {
 func findCalls(p *pairing.Pairs, isKnown []bool, measuredOnly bool) []call {
 	const farWidth = 26
 	found := make([][]call, p.New.Env.Workers())
+	isGuessed := make([]bool, len(isKnown))
+	for i := range isGuessed {
+		isGuessed[i] = !isKnown[i]
+	}
+	guessed := image.NewFunctionSet(p.Code, isGuessed)
 	p.Each("", len(isKnown), func(worker, from int) {
 		parts := p.Code.Functions[from].Parts
+		isNearGuessed := slices.Contains(isGuessed[max(from-1, 0):min(from+2, len(isGuessed))], true) // A short jump may lead there.
 		for k := 0; k < len(parts) && (parts[0].Measured || !measuredOnly); k++ {
+			if !isNearGuessed && !p.MayName(parts[k].Range, guessed, false) {
+				continue
+			}
 			p.Code.Decode(parts[k].Range, func(run []flow.Instruction) bool {
 				for i := range run {
 					if in := &run[i]; in.Use != isa.Destination {

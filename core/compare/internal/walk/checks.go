@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/elfwright/elfwright/core/compare/internal/decoding"
 	"github.com/elfwright/elfwright/core/compare/internal/fault"
 	"github.com/elfwright/elfwright/core/compare/internal/image"
 	"github.com/elfwright/elfwright/core/flow"
@@ -18,7 +17,7 @@ type checks struct{ *Walker }
 func (c checks) all() *fault.Fault {
 	why := cmp.Or(c.diagnosis.explain(), c.layout(), c.changedPages(), c.loaderWrites(), c.returnLabels())
 	if why == nil && c.mayHaveMoved() {
-		why = decoding.Check(c.Files, &c.Body)
+		why = c.witnesses.Check(c.Files, &c.Body)
 	}
 	if why != nil {
 		return why

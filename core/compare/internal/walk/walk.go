@@ -7,6 +7,7 @@ package walk
 import (
 	"slices"
 
+	"github.com/elfwright/elfwright/core/compare/internal/decoding"
 	"github.com/elfwright/elfwright/core/compare/internal/equivalence"
 	"github.com/elfwright/elfwright/core/compare/internal/fault"
 	"github.com/elfwright/elfwright/core/compare/internal/frames"
@@ -37,6 +38,7 @@ type Walker struct {
 	rules     []equivalence.Rule
 	newText   image.TextReader
 	diagnosis diagnosis
+	witnesses *decoding.Checker
 
 	entry    uint64
 	incoming []image.Reference
@@ -48,6 +50,7 @@ func New(p *pairing.Pairs, pointers *pointers.List) *Walker {
 	w := &Walker{
 		Pairs: p, Body: original.NewBody(p.Files), pointers: pointers, frames: frames.NewComparer(p),
 		sequences: inserted.NewReader(p.Files), rules: equivalence.Rules(), newText: image.TextReader{Image: p.New},
+		witnesses: new(decoding.Checker),
 	}
 	ahead := &lookahead.Scanner{Pairs: p}
 	w.trail = trail{tables: tables.NewTracker(p.Files, &w.Body), duplicates: map[pair]bool{}}
