@@ -90,8 +90,12 @@ func TestRewritingsOfX64(t *testing.T) {
 		{"a label that is added to", "1: lea 1b(%rip), %rax; mov %rax, %rdx; add %rcx, %rdx; ret",
 			"1: lea 1b(%rip), %rax; mov %rax, %rdx; add %rcx, %rdx; ret", false},
 		{"a call that reads its own address", "nop; call 1f; 1: pop %rax; ret", "nop; call 1f; 1: pop %rax; ret", false},
-		{"a label that loses the data before it", "lea 1f(%rip), %rax; ret; .byte 6, 7, 6, 7; .type l, @object; .size l, 4; l = . - 4; 1: ret", "lea 1f(%rip), %rax; ret; .byte 6, 6, 6, 6; 1: ret", false},
-		{"a system call on the program's data", "ret", "push %rax; push %rcx; push %r11; push %rsi; lea variable(%rip), %rsi; syscall; pop %rsi; pop %r11; pop %rcx; pop %rax; ret", false},
+		{"a label that loses the data before it",
+			"lea 1f(%rip), %rax; ret; .byte 6, 7, 6, 7; .type l, @object; .size l, 4; l = . - 4; 1: ret",
+			"lea 1f(%rip), %rax; ret; .byte 6, 6, 6, 6; 1: ret", false},
+		{"a system call on the program's data", "ret",
+			"push %rax; push %rcx; push %r11; push %rsi; lea variable(%rip), %rsi; syscall;" +
+				"pop %rsi; pop %r11; pop %rcx; pop %rax; ret", false},
 	})
 }
 

@@ -88,3 +88,10 @@ func TestADeadJumpTableIsNoLeftover(t *testing.T) {
 	pairtest.Expect(t, "with relocations", sweep(t, "x86_64", code, "--emit-relocs"), "")
 	pairtest.Expect(t, "without", sweep(t, "x86_64", code), "")
 }
+
+// The table is longer than a cluster. Read as distances from themselves, its later entries would lead into f.
+func TestALongJumpTableOfAFunctionThatStays(t *testing.T) {
+	const text = `fn h; lea table(%rip), %rax; case: ret; endfn h; fn f; .fill 100000, 1, 0x50; ret; endfn f
+		.section .rodata; table: .rept 20000; .long case - table; .endr`
+	pairtest.Expect(t, "with relocations", sweep(t, "x86_64", text, "--emit-relocs"), "")
+}

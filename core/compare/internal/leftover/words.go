@@ -73,8 +73,11 @@ func (s *scanner) isNearMoved(w word) bool {
 	return false
 }
 
-// maxStride is the largest record of a table, and maxCluster the most bytes of data that are looked at together.
-const maxStride, maxCluster = 64, 1 << 16
+// maxStride is the largest record of a table.
+const maxStride = 64
+
+// To bound memory, a cluster of more than usualCluster bytes ends where the next table starts, and one of maxCluster bytes anywhere.
+const usualCluster, maxCluster = 1 << 16, 1 << 22
 
 // cluster gathers words that lie close enough to be one table, and gives each the start of that.
 type cluster struct {
@@ -96,14 +99,14 @@ func (c *cluster) isOpenAt(address uint64) bool {
 }
 
 func (c *cluster) add(w word) {
+	for len(c.anchors) > 0 && c.anchors[0] <= w.at {
+		c.anchor, c.anchors = c.anchors[0], c.anchors[1:]
+	}
 	if !c.isOpenAt(w.at) {
 		c.flush()
 		c.start = w.at
-	} else if w.at-c.words[0].at >= maxCluster {
+	} else if size := w.at - c.words[0].at; size >= maxCluster || size >= usualCluster && c.anchor == w.at {
 		c.flush()
-	}
-	for len(c.anchors) > 0 && c.anchors[0] <= w.at {
-		c.anchor, c.anchors = c.anchors[0], c.anchors[1:]
 	}
 	if w.isAnchored = c.anchor+fieldReach >= c.start && c.anchor <= w.at; w.isAnchored {
 		c.start = c.anchor

@@ -123,7 +123,8 @@ func findCalls(p *pairing.Pairs, isKnown []bool, measuredOnly bool) []call {
 	guessed := image.NewFunctionSet(p.Code, isGuessed)
 	p.Each("", len(isKnown), func(worker, from int) {
 		parts := p.Code.Functions[from].Parts
-		isNearGuessed := slices.Contains(isGuessed[max(from-1, 0):min(from+2, len(isGuessed))], true) // A short jump may lead there.
+		// MayName does not see short jumps, which the start-up files' functions and a function's neighbours may have.
+		isNearGuessed := parts[0].Measured || slices.Contains(isGuessed[max(from-1, 0):min(from+2, len(isGuessed))], true)
 		for k := 0; k < len(parts) && (parts[0].Measured || !measuredOnly); k++ {
 			if !isNearGuessed && !p.MayName(parts[k].Range, guessed, false) {
 				continue
