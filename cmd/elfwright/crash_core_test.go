@@ -85,7 +85,8 @@ func TestCausesOfCrashes(t *testing.T) {
 
 func TestTheVDSOIsReadFromTheCore(t *testing.T) {
 	t.Parallel()
-	source := fixture.Save(t, "clock.c", []byte("#include <time.h>\nint main(void) { return clock_getres(CLOCK_MONOTONIC, (void *)8) + 1; }\n"))
+	source := fixture.Save(t, "clock.c", []byte("#include <time.h>\n"+
+		"int main(void) { return clock_getres(CLOCK_MONOTONIC, (void *)8) + 1; }\n"))
 	reply := analyse(t, nil, specimen.KernelCore(t, fixture.Make(t, "gcc", "-g", source)), "--root", "/")
 	frames := reply.Threads[0].Frames
 	reachesMain := slices.ContainsFunc(frames, func(f crashFrame) bool { return f.Function == "main" })
@@ -145,7 +146,8 @@ func TestACoreAndItsFilesHoweverTheyCome(t *testing.T) {
 		{core, "--with", in("stripped"), "--root", in("package")},
 	} {
 		reply := analyse(t, fixture.Read(t, core), args...)
-		if m := reply.module("app"); reply.ownFrames(t) != nullCoreFrames || m.MatchedBy != "build id" || m.BuildID != id || len(m.Missing) > 0 {
+		m := reply.module("app")
+		if reply.ownFrames(t) != nullCoreFrames || m.MatchedBy != "build id" || m.BuildID != id || len(m.Missing) > 0 {
 			t.Errorf("%v: %s; %+v", args, reply.ownFrames(t), m)
 		}
 	}
@@ -153,7 +155,8 @@ func TestACoreAndItsFilesHoweverTheyCome(t *testing.T) {
 	if mini := analyse(t, nil, core, "--with", in("with-mini")); mini.Threads[0].Frames[0].Function != "price" {
 		t.Errorf(".gnu_debugdata: %+v", mini.Threads[0].Frames)
 	}
-	if bare := analyse(t, nil, core, "--with", in("stripped")).module("app"); !slices.Equal(bare.Missing, []string{"symbols", "debug information"}) {
+	bare := analyse(t, nil, core, "--with", in("stripped")).module("app")
+	if !slices.Equal(bare.Missing, []string{"symbols", "debug information"}) {
 		t.Errorf("a stripped file: %+v", bare)
 	}
 
@@ -173,13 +176,19 @@ func TestACoreAndItsFilesHoweverTheyCome(t *testing.T) {
 	}
 	expectText(t, runCrash(nil, core, "--with", program, "--environment", "--frame", "1").out,
 		"Arguments:\n  "+program+"\n  null\n  argument-that-is-secret\nEnvironment:", "  TOKEN="+specimen.Secret+"\n",
-		`"first class"`, `"Ada \"L\""`, "balance: int = -3", `code: char[8] = "A-17"`, "rate: double = 2.5", "result: int = <optimised out>")
+		`"first class"`, `"Ada \"L\""`, "balance: int = -3", `code: char[8] = "A-17"`, "rate: double = 2.5",
+		"result: int = <optimised out>")
 	expectText(t, runCrash(nil, core, "--frame", "99").err, "there is no frame 99")
 	expectText(t, runCrash(nil, program).err, "is a program or a library")
 
+	var checked strings.Builder
+	run([]string{"check", in("both.zip")}, &console{out: &checked, err: &checked})
+	expectText(t, checked.String(), "elfwright crash")
+
 	whole := fixture.Read(t, core)
 	cut := analyse(t, whole[:len(whole)/2], "-", "--with", program)
-	if cut.ownFrames(t) != "total: the null pointer; price: the inlined call" || !strings.Contains(cut.Threads[0].Stopped, "is not in the core") {
+	if cut.ownFrames(t) != "total: the null pointer; price: the inlined call" ||
+		!strings.Contains(cut.Threads[0].Stopped, "is not in the core") {
 		t.Errorf("half a core: %+v", cut.Threads)
 	}
 	expectText(t, strings.Join(cut.Problems, "\n"), "the core is cut short")

@@ -67,12 +67,14 @@ func agreeWithGDB(t *testing.T, program, core, root string, leastValues int) {
 		for n, f := range thread.Frames {
 			their := theirs[thread.ID][n]
 			// gdb has the name in the source, and we have the symbol's, which an attribute can change.
-			isNamed := their.Line == 0 || strings.Contains(f.Function, lastName(their.Function)) || strings.HasSuffix(f.Function, "rust_begin_unwind")
+			isNamed := their.Line == 0 || strings.Contains(f.Function, lastName(their.Function)) ||
+				strings.HasSuffix(f.Function, "rust_begin_unwind")
 			if !isNamed || f.Signal != their.Signal || f.Guessed {
 				t.Errorf("thread %d, frame %d: gdb has %q, and we have %+v", thread.ID, n, their.Function, f)
 			}
 			if thread.Group == i && len(their.Values) > 0 && (n < framesWithValues || os.Getenv("PEER_FILES") != "") {
-				reply := analyse(t, nil, core, "--with", program, "--root", root, "--thread", strconv.Itoa(thread.ID), "--frame", strconv.Itoa(n))
+				reply := analyse(t, nil, core, "--with", program, "--root", root,
+					"--thread", strconv.Itoa(thread.ID), "--frame", strconv.Itoa(n))
 				agreed += compareValues(t, f.Function, "", reply.Variables.Rows, their.Values)
 			}
 		}
@@ -157,7 +159,8 @@ func TestFramesAndValuesAgreeWithGDB(t *testing.T) {
 		},
 		"CPython": func(t *testing.T) {
 			program := fixture.Installed(t, "python3.11-dbg")
-			agreeWithGDB(t, program, specimen.KernelCore(t, program, "-I", "-c", "import os; sorted([1, 2], key=lambda n: os.abort())"), "/", 30)
+			core := specimen.KernelCore(t, program, "-I", "-c", "import os; sorted([1, 2], key=lambda n: os.abort())")
+			agreeWithGDB(t, program, core, "/", 30)
 		},
 		"AArch64 with signing": func(t *testing.T) {
 			program := fixture.Make(t, "aarch64-linux-gnu-gcc", "-O2 -g -mbranch-protection=standard -static", faults)

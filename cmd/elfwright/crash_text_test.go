@@ -78,6 +78,29 @@ func TestGlibcBacktraces(t *testing.T) {
 	}
 }
 
+func TestAFaultJustAfterACallIsNotSteppedBack(t *testing.T) {
+	t.Parallel()
+	source := fixture.Save(t, "after.c", []byte(`#include <execinfo.h>
+		#include <signal.h>
+		#include <unistd.h>
+		void report(int number) { void *all[9]; backtrace_symbols_fd(all, backtrace(all, 9), 1); _exit(number); }
+		__attribute__((noipa)) int *find(void) { return 0; }
+		int main(void) {
+			signal(SIGSEGV, report);
+			int *found = find();
+			return *found;
+		}`))
+	program := fixture.Make(t, "gcc", "-O1 -g", source)
+	const callLine = 8
+	text := []byte(printed(t, "A=1", program))
+	agreeWithGDB(t, program, specimen.GDBCore(t, program), "/", 0) // the faulting address has two rows
+	for _, files := range [][]string{{"--root", "/"}, {"--with", program}} {
+		if f := analyse(t, text, append(files, "-")...).Threads[0].Frames[2]; f.Function != "main" || f.Line <= callLine {
+			t.Errorf("%v: %+v", files, f)
+		}
+	}
+}
+
 func TestSanitizerReports(t *testing.T) {
 	t.Parallel()
 	program := buildFaults(t, "-fsanitize=address")
@@ -99,7 +122,8 @@ func TestSanitizerReports(t *testing.T) {
 			}
 		}
 	}
-	if fmt.Sprint(got) != "[READ  5 freed 4 previ 3]" || reply.module("out").MatchedBy != "build id" || !strings.Contains(reply.Cause.Message, "use-after-free") {
+	if fmt.Sprint(got) != "[READ  5 freed 4 previ 3]" || reply.module("out").MatchedBy != "build id" ||
+		!strings.Contains(reply.Cause.Message, "use-after-free") {
 		t.Errorf("%v in %+v", got, reply)
 	}
 }
@@ -112,7 +136,8 @@ func TestLoadAddressesAreWorkedOutFromCallSites(t *testing.T) {
 	if m := expectFrames(t, text, nullFrames, "--with", program).module("app"); m.MatchedBy != "call sites" {
 		t.Errorf("%+v", m)
 	}
-	expectFrames(t, printed(t, "A=1", "gdb", "-batch", "-nx", "-ex", "thread apply all bt", program, specimen.KernelCore(t, program, "null")), nullCoreFrames)
+	core := specimen.KernelCore(t, program, "null")
+	expectFrames(t, printed(t, "A=1", "gdb", "-batch", "-nx", "-ex", "thread apply all bt", program, core), nullCoreFrames)
 
 	addresses := regexp.MustCompile(`(?m)^#\d+ +(0x\w+)`).FindAllStringSubmatch(text, -1)
 	list := addresses[0][1] + "\n" + strings.ToUpper(addresses[1][1]) + "\n" + addresses[2][1][2:] + "\n"
@@ -150,7 +175,8 @@ func TestReportsOfOtherSystems(t *testing.T) {
 	android := "pid: 7, tid: 9, name: main  >>> app <<<\nsignal 11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x0\nbacktrace:\n"
 	systemd := "Signal: 11 (SEGV)\nCommand Line: app hunter2\nModule app with build-id " + id + "\nStack trace of thread 9:\n"
 	for i := range address {
-		android += fmt.Sprintf("      #%02d pc %016x  /data/app/base.apk!libapp.so (offset 0x1000) (BuildId: %s)\n", i, offset[i]-uint64(min(i, 1)), id)
+		android += fmt.Sprintf("      #%02d pc %016x  /data/app/base.apk!libapp.so (offset 0x1000) (BuildId: %s)\n",
+			i, offset[i]-uint64(min(i, 1)), id)
 		systemd += fmt.Sprintf("    #%d  0x%016x n/a (app + %#x)\n", i, address[i], offset[i])
 	}
 	for _, text := range []string{android, systemd} {
@@ -165,9 +191,13 @@ func TestReportsOfOtherSystems(t *testing.T) {
 		}
 	}
 	for _, place := range []string{"", fmt.Sprintf("%x,", offset[0])} {
-		line := fmt.Sprintf("[  640.099040] app[18186]: segfault at 0 ip %016x sp 00007ffd47e0a418 error 4 in app[%s%x+1000] likely on CPU 1\n",
+		line := fmt.Sprintf("[  640.099040] app[18186]: segfault at 0 ip %016x sp 00007ffd47e0a418 error 4 in app[%s%x+1000]\n",
 			address[0], place, address[0]&^0xfff)
-		expectFrames(t, line, "total: the null pointer; price: the inlined call", "--with", program)
+		const top = "total: the null pointer; price: the inlined call"
+		expectFrames(t, line, top, "--with", program)
+		code := specimen.Open(t, program).ELF.Memory(offset[0])
+		expectFrames(t, line+fmt.Sprintf("Code: 90 <%02x> % x\n", code[0], code[1:22]), top, "--with", named(t, program, "renamed"))
+		expectText(t, runCrash([]byte(line+"Code: 90 <cc> cc cc\n"), "-", "--with", program).err, "its code differs")
 	}
 }
 
@@ -206,7 +236,8 @@ func TestAKernelOopsWithAModule(t *testing.T) {
 
 func TestFirmwareAddresses(t *testing.T) {
 	t.Parallel()
-	program := fixture.Make(t, "clang-22", "--target=arm-linux-gnueabihf -mthumb -fuse-ld=lld -O1 -g -static", fixture.Path("crash/faults.c"))
+	program := fixture.Make(t, "clang-22", "--target=arm-linux-gnueabihf -mthumb -fuse-ld=lld -O1 -g -static",
+		fixture.Path("crash/faults.c"))
 	var addresses []any
 	for _, f := range analyse(t, nil, specimen.QEMUCore(t, "qemu-arm", program, "null"), "--with", program).Threads[0].Frames {
 		if !f.Inlined && f.Line != 0 && f.Method != "tail call" {

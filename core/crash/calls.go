@@ -245,7 +245,8 @@ func (c *callSites) withTailCalls(frames []Frame) []Frame {
 			for _, site := range slices.Backward(sites) {
 				m := site.in.module
 				all = append(all, Frame{
-					Address: site.returnAddress + m.bias, Module: m, FileAddress: site.returnAddress, IsPlaced: true, IsReturn: true, Method: FromTailCall,
+					Address: site.returnAddress + m.bias, Module: m, FileAddress: site.returnAddress,
+					IsPlaced: true, IsReturn: true, Method: FromTailCall,
 				})
 			}
 		}

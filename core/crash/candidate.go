@@ -22,10 +22,12 @@ type candidate struct {
 	id   []byte
 	// isNamed means that the user gave this very file, and not a directory or a package that holds it.
 	isNamed bool
+	// isClaimed means that some module has used or rejected it.
+	isClaimed bool
 }
 
 func newCandidate(in program.Input, file *elf.File, isNamed bool) *candidate {
-	return &candidate{in, file, file.BuildID(), isNamed}
+	return &candidate{Input: in, file: file, id: file.BuildID(), isNamed: isNamed}
 }
 
 // openCandidate returns nil unless a file was found and is ELF.

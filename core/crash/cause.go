@@ -133,7 +133,7 @@ func (a *activation) diagnoseFault(address uint64, hasAddress bool) *Cause {
 	unsigned := a.Address &^ a.core.SignatureBits
 	switch {
 	case unsigned != a.Address && a.isExecutable(unsigned):
-		return causef(Authentication, "a pointer to %#x failed authentication: it was overwritten, or signed with another key or modifier", unsigned)
+		return causef(Authentication, "a pointer to %#x failed authentication: it was overwritten, or wrongly signed", unsigned)
 	case !a.isExecutable(a.Address):
 		return badJump(a.Address, a.isMapped(a.Address))
 	case a.overflowsStack(sp, address):
@@ -152,9 +152,8 @@ func (a *activation) diagnoseFault(address uint64, hasAddress bool) *Cause {
 
 // diagnoseReturn explains x86's fault at a return, which comes before the jump if the address is not canonical.
 func (a *activation) diagnoseReturn(sp uint64) *Cause {
-	in := a.instructionAt(a.Address)
 	target, err := a.word(sp)
-	if in == nil || in.decoded.Flow != isa.Return || a.machine.HasLink() || err != nil || a.isMapped(target) {
+	if !a.isAtReturn() || a.machine.HasLink() || err != nil || a.isMapped(target) {
 		return nil
 	}
 	return causef(BadJump, "a return to unmapped memory at %#x: the stack was overwritten", target)
@@ -187,7 +186,7 @@ func (c *Crash) diagnoseInstruction(signal int) *Cause {
 	case signal != signals.Illegal:
 		return nil
 	case in.decoded.Marks.Has(isa.Authenticates):
-		return causef(Authentication, "the return address failed authentication (%s): it was overwritten, or the stack pointer was", in.Text)
+		return causef(Authentication, "the return address failed authentication (%s): it was probably overwritten", in.Text)
 	case c.missedLandingPad(in):
 		return causef(BadJump, "an indirect branch reached an instruction that is no landing pad (BTI)")
 	case in.decoded.Flow == isa.Invalid:

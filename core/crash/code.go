@@ -98,6 +98,11 @@ func isARMCall(code []byte) bool {
 	return isARM || isThumb
 }
 
+func (a *activation) isAtReturn() bool {
+	arch, code := program.ArchitectureOf(&a.core.ELF.Header), a.read(a.Address, longestInstruction)
+	return arch != nil && len(code) > 0 && arch.Decode(code, a.Address).Flow == isa.Return
+}
+
 // accessedAddress works out where an instruction loads or stores. It serves where the report does not say what faulted.
 func (a *activation) accessedAddress() (uint64, bool) {
 	evaluator, ok := program.ArchitectureOf(&a.core.ELF.Header).(isa.Evaluator)

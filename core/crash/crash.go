@@ -118,6 +118,14 @@ func (f *Frame) Place() uint64 {
 	return f.FileAddress
 }
 
+// Site returns the start of that instruction, or else Place if it cannot be decoded.
+func (f *Frame) Site() uint64 {
+	if call, found := callBefore(f.Module.File, f.FileAddress); f.IsReturn && found && call.Len > 0 {
+		return call.Address
+	}
+	return f.Place()
+}
+
 // symbol returns the name that the symbol table has for the frame's function, or "".
 func (f *Frame) symbol() string {
 	if !f.IsPlaced {

@@ -81,7 +81,8 @@ func TestDamageNeverPanics(t *testing.T) {
 			at := rapid.IntRange(-4096, 2048).Draw(t, "offset")
 			file[(at+len(file))%len(file)] = rapid.Byte().Draw(t, "value")
 		}
-		if err := analyse(io.Discard, source.Bytes(files[0]), files[1], rapid.UintRange(0, 3).Draw(t, "frame")); errors.Is(err, work.ErrInternal) {
+		frame := rapid.UintRange(0, 3).Draw(t, "frame")
+		if err := analyse(io.Discard, source.Bytes(files[0]), files[1], frame); errors.Is(err, work.ErrInternal) {
 			t.Fatal(err)
 		}
 	})

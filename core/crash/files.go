@@ -251,10 +251,9 @@ func IsReport(in program.Input, env work.Env) (found bool) {
 // unused names the files that the user gave one by one, and that served for nothing.
 func (f *Files) unused(modules []*Module) (problems []error) {
 	for _, c := range f.candidates {
-		serves := func(m *Module) bool {
-			return slices.Contains(m.considered, c) || len(c.id) > 0 && m.File != nil && bytes.Equal(c.id, m.File.ELF.BuildID())
-		}
-		if c.isNamed && c.isModule() && !slices.ContainsFunc(modules, serves) {
+		// A debug file serves through its build id.
+		serves := func(m *Module) bool { return len(c.id) > 0 && m.File != nil && bytes.Equal(c.id, m.File.ELF.BuildID()) }
+		if c.isNamed && !c.isClaimed && c.isModule() && !slices.ContainsFunc(modules, serves) {
 			problems = append(problems, fmt.Errorf("%s (%s) was not used: it matches no module of the report", c.Name, describeID(c.id)))
 		}
 	}

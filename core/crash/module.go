@@ -64,13 +64,19 @@ func (m *Module) Name() string { return path.Base(m.Path) }
 
 func (m *Module) hasCode() bool { return m.File != nil && !m.File.ELF.IsDebugFile() }
 
+func (m *Module) consider(files ...*candidate) {
+	for _, c := range files {
+		m.considered, c.isClaimed = append(m.considered, c), true
+	}
+}
+
 func (m *Module) use(c *candidate, match Match, files *Files) {
 	m.File, m.MatchedBy = files.open(c, func() bool { return m.HasFrames }), match
-	m.considered = append(m.considered, c)
+	m.consider(c)
 }
 
 func (m *Module) reject(c *candidate, reason string) {
-	m.considered = append(m.considered, c)
+	m.consider(c)
 	if rejection := (Rejection{c.Name, reason}); !slices.Contains(m.Rejected, rejection) {
 		m.Rejected = append(m.Rejected, rejection)
 	}
@@ -129,7 +135,7 @@ func (m *Module) chooseAmong(fitting []*candidate, match Match, files *Files) {
 	if chosen == nil {
 		return
 	}
-	m.considered = append(m.considered, fitting...)
+	m.consider(fitting...)
 	// A debug file has no code that could have contradicted the report, so the file that has code decides.
 	fitting = slices.DeleteFunc(fitting, func(c *candidate) bool {
 		isOther := chosen.hasCode() && !c.hasCode() && !c.isSameBuild(chosen)

@@ -16,7 +16,8 @@ func (c *Crash) traceRewrites(files *Files) {
 		}
 		result := m.findOriginal(files)
 		if result == nil {
-			c.problemf("%s was rewritten by %s: give the original too, to see each frame's address in it", m.Name(), rewrite.RewrittenBy(m.File.ELF))
+			c.problemf("%s was rewritten by %s: give the original too, to see each frame's address in it",
+				m.Name(), rewrite.RewrittenBy(m.File.ELF))
 			continue
 		}
 		traced := map[[2]uint64]uint64{}
@@ -43,7 +44,8 @@ func (m *Module) findOriginal(files *Files) *compare.Result {
 		}
 		original := files.open(file, never)
 		if result, err := compare.Programs(original, m.File); err == nil && result.Functions != nil {
-			m.Original, m.considered = original, append(m.considered, file)
+			m.Original = original
+			m.consider(file)
 			m.Rejected = slices.DeleteFunc(m.Rejected, func(r Rejection) bool { return r.File == file.Name })
 			return result
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/crash/internal/backtrace"
 	"github.com/elfwright/elfwright/core/crash/internal/coredump"
+	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
 )
 
@@ -40,11 +41,11 @@ func (c *Crash) readText(log *backtrace.Log, files *Files) {
 	all := c.listFrames(log)
 	byModule, loose := c.nameModules(all)
 	for _, m := range c.Modules {
-		c.matchPrinted(m, byModule[m], files)
+		matchPrinted(m, byModule[m], files)
 	}
 	for _, m := range c.Modules {
 		if m.File == nil && len(m.BuildID) == 0 && len(m.Rejected) == 0 {
-			c.matchRenamed(m, byModule[m], files)
+			matchRenamed(m, byModule[m], files)
 		}
 		for _, l := range byModule[m] {
 			if l.Printed.Origin == backtrace.NoOffset && l.Printed.HasAddress {
@@ -103,7 +104,7 @@ func (c *Crash) nameModules(all []listed) (byModule map[*Module][]listed, loose 
 	return byModule, loose
 }
 
-func (c *Crash) matchPrinted(m *Module, frames []listed, files *Files) {
+func matchPrinted(m *Module, frames []listed, files *Files) {
 	m.match(files, func(file *candidate) string { return weigh(files.open(file, never), frames).contradiction() })
 	if m.File == nil && !m.fetch(files, program.DebugInfo) {
 		m.fetch(files, program.Executable)
@@ -113,11 +114,10 @@ func (c *Crash) matchPrinted(m *Module, frames []listed, files *Files) {
 func never() bool { return false }
 
 // matchRenamed looks among the files that the user named, and that no module has claimed, for one whose calls fit.
-func (c *Crash) matchRenamed(m *Module, frames []listed, files *Files) {
+func matchRenamed(m *Module, frames []listed, files *Files) {
 	var fitting []*candidate
 	for _, file := range files.candidates {
-		isClaimed := func(other *Module) bool { return slices.Contains(other.considered, file) }
-		if file.isNamed && file.hasCode() && !slices.ContainsFunc(c.Modules, isClaimed) {
+		if file.isNamed && !file.isClaimed && file.hasCode() {
 			if e := weigh(files.open(file, never), frames); e.contradiction() == "" && e.misfits == 0 && e.bits >= convincingBits {
 				fitting = append(fitting, file)
 			}
@@ -167,12 +167,34 @@ func (c *Crash) settleRole(l listed) {
 		}
 		l.IsReturn = strings.Contains(callee.Import, "backtrace")
 	case isFirst:
+	case followsCall && followsMissingFile(l) && staysWithin(p, call):
+		// The call cannot have led to the frame before, which must then be a signal trampoline in a file that is missing.
 	case followsCall || !knowsCalls(p) || isComplete(l.Printed):
 		l.IsReturn = true
 	case l.Method != FromStackScan && !mayBeInterrupted(l) && l.index < len(l.thread.Frames)-1:
 		c.problemf("%v in %s follows no call, so it is taken as the instruction itself; check that the file is of the same build",
 			p.ELF.Address(l.FileAddress), path.Base(p.Name))
 	}
+}
+
+// followsMissingFile reports whether the frame before is in another module, of which nothing is known.
+// The kernel's traces are left out, since they drop frames.
+func followsMissingFile(l listed) bool {
+	inner := l.inner()
+	return inner != nil && inner.Module != nil && inner.Module.File == nil && l.format != backtrace.Kernel
+}
+
+// staysWithin reports whether a call goes straight to a function of the file that never jumps to another.
+func staysWithin(p *program.Program, call isa.Located) bool {
+	if call.Use != isa.Destination || p.CanDecode() != nil {
+		return false
+	}
+	code := p.Code()
+	callee, _ := code.At(call.Target)
+	return callee != nil && !slices.ContainsFunc(code.Graph(callee).Instructions, func(in isa.Located) bool {
+		target, _ := code.At(in.Target)
+		return in.Flow == isa.IndirectJump || (in.Flow == isa.Jump || in.Flow == isa.Branch) && target != callee
+	})
 }
 
 // mayBeInterrupted reports whether the frame before may be a signal trampoline: it is in another module, or in none.

@@ -1,6 +1,7 @@
 package crash
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -57,6 +58,9 @@ func weigh(p *program.Program, frames []listed) *evidence {
 		if err == nil && !isCode(p.ELF, address) && !isCode(p.ELF, address-1) {
 			err = fmt.Errorf("it has no code at %v", p.ELF.Address(address))
 		}
+		if printed := l.Printed.Code; err == nil && len(printed) > 0 {
+			err = e.compareCode(codeAt(p.ELF, address, uint64(len(printed))), printed)
+		}
 		if err != nil {
 			e.unresolved++
 			if _, isProof := errors.AsType[otherBuild](err); isProof || e.impossible == nil {
@@ -69,6 +73,15 @@ func weigh(p *program.Program, frames []listed) *evidence {
 		e.add(p, l, address, inner, hasInner)
 	}
 	return e
+}
+
+// compareCode takes what a file has of some printed bytes. They may run past the end of its section.
+func (e *evidence) compareCode(stored, printed []byte) error {
+	if !bytes.HasPrefix(printed, stored) {
+		return otherBuild{errors.New("its code differs from the bytes that the report shows")}
+	}
+	e.bits += len(stored)
+	return nil
 }
 
 // add weighs one frame at an address of the file. inner is that of the frame before, if that is in the file too.
@@ -96,20 +109,22 @@ func (e *evidence) add(p *program.Program, l listed, address, inner uint64, hasI
 			call, follows = callBefore(p, withoutMode(p.ELF, address+step))
 		}
 	}
+	mustFollow := hasInner && !isTrampoline(p, inner) ||
+		!hasInner && l.inner() != nil && l.Printed.Role == backtrace.Return && !l.mayFollowSignal()
 	switch {
 	case follows && hasInner && call.Use == isa.Destination && isSameFunction(p, call.Target, inner):
 		e.fits, e.bits = e.fits+1, e.bits+callBits+nameBits
 	case follows:
 		e.fits, e.bits = e.fits+1, e.bits+callBits
-	case l.inner() != nil && !(hasInner && isTrampoline(p, inner)) && (hasInner || l.Printed.Role == backtrace.Return && !l.mayFollowSignal()):
+	case mustFollow:
 		e.misfits++
 	}
 }
 
 // mayFollowSignal reports whether the frame before, which is in another module, may be a signal trampoline.
 func (l listed) mayFollowSignal() bool {
-	inner := l.inner().Printed
-	return inner.Signal || inner.Function == "" || strings.Contains(inner.Function, "restore") || strings.Contains(inner.Function, "sigreturn")
+	name := l.inner().Printed.Function
+	return name == "" || strings.Contains(name, "restore") || strings.Contains(name, "sigreturn")
 }
 
 // isNamed compares a symbol with a printed name, which may lack its parameters or its hash.

@@ -168,7 +168,8 @@ func likelyBiases(p *program.Program, frames []listed) []uint64 {
 			}
 		}
 	}
-	biases := slices.SortedFunc(maps.Keys(votes), func(a, b uint64) int { return cmp.Or(cmp.Compare(votes[b], votes[a]), cmp.Compare(a, b)) })
+	byVotes := func(a, b uint64) int { return cmp.Or(cmp.Compare(votes[b], votes[a]), cmp.Compare(a, b)) }
+	biases := slices.SortedFunc(maps.Keys(votes), byVotes)
 	return biases[:min(len(biases), maxWeighed)]
 }
 

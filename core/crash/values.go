@@ -124,7 +124,7 @@ func (p *printer) members(t types.Described, o object, depth int) (members []Var
 		case len(members) >= maxMembers:
 			return append(members, Variable{Name: "...", Unavailable: fmt.Sprintf("only %d members are shown", maxMembers)})
 		case !m.IsPlaced:
-			members = append(members, Variable{Name: cmp.Or(m.Name, inner.Name), Type: inner.Name, Unavailable: "its place is computed at run time"})
+			members = append(members, p.member(cmp.Or(m.Name, inner.Name), inner, o.lost(errors.New("its place is computed at run time"))))
 		case m.Name == "" && depth < maxDepth:
 			p.crash.env.Meter.Spend(maxMembers * maxMembers)
 			members = append(members, p.members(inner, part, depth+1)...)

@@ -138,7 +138,7 @@ func (s *scope) variable(d dwarf.DIE) Variable {
 	return v
 }
 
-var errPrologue = errors.New("the function has not yet set up its frame")
+var errNoFrame = errors.New("the function has not yet set up its frame, or has taken it down")
 
 // locate returns the pieces of a variable.
 func (s *scope) locate(d dwarf.DIE) object {
@@ -155,8 +155,8 @@ func (s *scope) locate(d dwarf.DIE) object {
 	if err != nil {
 		return o.lost(err)
 	}
-	if isFixedSlot := value.IsExpression() && len(code) > 0 && dwarf.Opcode(code[0]) == dwarf.OpFbreg; isFixedSlot && s.isInPrologue() {
-		return o.lost(errPrologue)
+	if isFixedSlot := value.IsExpression() && len(code) > 0 && dwarf.Opcode(code[0]) == dwarf.OpFbreg; isFixedSlot && s.lacksFrame() {
+		return o.lost(errNoFrame)
 	}
 	if o.pieces, err = s.contextIn(owner.Unit).Locate(code); err != nil {
 		return o.lost(err)
@@ -173,14 +173,19 @@ func constant(u *dwarf.Unit, value dwarf.Value) expression.Piece {
 	return expression.Piece{Kind: expression.Literal, Bytes: u.Bytes(value)}
 }
 
-// isInPrologue reports whether the frame stopped at the position at which its function opens.
-// A location that claims the whole function, as unoptimised code has, holds only after that.
-func (s *scope) isInPrologue() bool {
+// lacksFrame reports whether the function stopped at the position at which it opens, or at its return.
+// A location that claims the whole function, as unoptimised code has, holds only in between.
+func (s *scope) lacksFrame() bool {
+	if s.IsReturn {
+		return false
+	} else if s.isAtReturn() {
+		return true
+	}
 	lines := s.Module.File.Symbolizer()
 	opening, _ := lines.Position(s.function.entry)
 	here, _ := lines.Position(s.Place())
 	const longestPrologue = 256
-	return !s.IsReturn && here == opening && s.Place()-s.function.entry < longestPrologue
+	return here == opening && s.Place()-s.function.entry < longestPrologue
 }
 
 // expressionHere returns an attribute's expression, or the one that its location list has for the frame's address.
@@ -203,7 +208,8 @@ func (s *scope) expressionHere(u *dwarf.Unit, value dwarf.Value) ([]byte, error)
 
 func (s *scope) contextIn(u *dwarf.Unit) *expression.Context {
 	return &expression.Context{
-		Encoding: u.Encoding, Frame: s.activation, Bias: s.Module.bias, Unit: u, CFA: s.frameAddress, FrameBase: s.frameBase, EntryValue: s.entryValue,
+		Encoding: u.Encoding, Frame: s.activation, Bias: s.Module.bias, Unit: u,
+		CFA: s.frameAddress, FrameBase: s.frameBase, EntryValue: s.entryValue,
 	}
 }
 

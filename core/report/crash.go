@@ -16,7 +16,8 @@ import (
 
 // Crash writes the signal, the stacks, the first thread's registers and the modules.
 func Crash(out Output, c *view.Crash) {
-	parts := slices.Concat([][]string{crashSummary(c)}, crashStacks(c), [][]string{crashRegisters(c), crashSecrets(c), crashModules(c, true)})
+	parts := append([][]string{crashSummary(c)}, crashStacks(c)...)
+	parts = append(parts, crashRegisters(c), crashSecrets(c), crashModules(c, true))
 	var b []byte
 	for _, lines := range parts {
 		if len(lines) > 0 && len(b) > 0 {
@@ -164,8 +165,8 @@ func frameLines(frames []view.CrashFrame) (lines []string) {
 			lines = append(lines, frameLine(&frames[at+i], width))
 		}
 		if repeats > 0 {
-			last := frames[at+period-1].Index
-			lines = append(lines, fmt.Sprintf("  ... frames %d to %d repeat the %s above", last+1, last+period*repeats, finding.Count(period, "frame")))
+			last, run := frames[at+period-1].Index, finding.Count(period, "frame")
+			lines = append(lines, fmt.Sprintf("  ... frames %d to %d repeat the %s above", last+1, last+period*repeats, run))
 		}
 		at += period * (1 + repeats)
 	}

@@ -53,5 +53,5 @@ func parseQuery(p *program.Program, query string, problems *Problems) (uint64, e
 	case notNumber == nil || p.ELF.Section(q.name) != nil || strings.HasPrefix(q.name, "#"):
 		return 0, err
 	}
-	return 0, fmt.Errorf("%q is not a hexadecimal address, a section or a defined symbol", q.name)
+	return 0, fmt.Errorf("%q is not a hexadecimal address, a section or a defined symbol; `crash` reads backtraces", q.name)
 }

@@ -16,13 +16,13 @@ import (
 // among Surroundings.Given and then Inputs. The other files, archives and directories are where its modules are looked for.
 type CrashRequest struct {
 	Inputs    []program.InputNumber `json:"inputs,omitempty" kong:"-"`
-	Root      program.InputNumber   `json:"root,omitempty" placeholder:"DIR" help:"Look up the report's paths in this directory or archive; / is this machine."`
+	Root      program.InputNumber   `json:"root,omitempty" placeholder:"DIR" help:"Where the report's paths lead; / is this machine."`
 	Against   program.InputNumber   `json:"against,omitempty" placeholder:"ORIGINAL" help:"The file that a module was rewritten from."`
-	MaxFrames uint                  `json:"maxFrames,omitempty" placeholder:"N" help:"Show at most this many frames of a thread; the default is 10000."`
+	MaxFrames uint                  `json:"maxFrames,omitempty" placeholder:"N" help:"The most frames of a thread (default: 10000)."`
 
 	Variables   bool  `json:"variables,omitempty" help:"Show the arguments and locals of one frame, which may be secret."`
-	Thread      uint  `json:"thread,omitempty" placeholder:"ID" help:"The thread whose variables are shown; the default is the one that crashed."`
-	Frame       *uint `json:"frame,omitempty" placeholder:"N" help:"The frame whose variables are shown; the default is 0."`
+	Thread      uint  `json:"thread,omitempty" placeholder:"ID" help:"Show them for this thread, not the one that crashed."`
+	Frame       *uint `json:"frame,omitempty" placeholder:"N" help:"Show them for this frame, not frame 0."`
 	Environment bool  `json:"environment,omitempty" help:"Show the process's arguments and environment, which may be secret."`
 }
 

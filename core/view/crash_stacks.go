@@ -51,7 +51,7 @@ type CrashFrame struct {
 	Guessed bool         `json:"guessed,omitempty"`
 	// ModuleIndex counts in Modules.
 	ModuleIndex *int `json:"moduleIndex,omitempty"`
-	// FileAddress is Address as the module's file has it. Site, whose line this is, lies one byte before it in a frame that made a call.
+	// FileAddress is Address as the module's file has it. Site is the instruction whose line this is: in most frames, the call before it.
 	FileAddress *elf.Address `json:"fileAddress,omitempty"`
 	Site        *elf.Address `json:"site,omitempty"`
 	// OriginalAddress is the counterpart of FileAddress in the file that the module was rewritten from.
@@ -150,7 +150,7 @@ func (l *stackLister) rows(f *crash.Frame) []CrashFrame {
 		row.Module, row.ModuleIndex = f.Module.Name(), l.modules[f.Module]
 	}
 	if f.IsPlaced {
-		row.FileAddress, row.Site = new(f.Module.File.ELF.Address(f.FileAddress)), new(f.Module.File.ELF.Address(f.Place()))
+		row.FileAddress, row.Site = new(f.Module.File.ELF.Address(f.FileAddress)), new(f.Module.File.ELF.Address(f.Site()))
 		row.Address = row.FileAddress.String()
 	}
 	if f.Printed == nil || f.Printed.HasAddress {
@@ -175,9 +175,9 @@ func (l *stackLister) sources(f *crash.Frame) []SourceFrame {
 	if !f.IsPlaced || printed.Line != 0 {
 		return []SourceFrame{printed}
 	}
-	found := l.locate(f.Module.File, f.Place())
+	found := l.locate(f.Module.File, f.Place(), f.Method)
 	if f.OriginalAddress != 0 && (len(found) == 0 || found[0].Line == 0) {
-		found = l.locate(f.Module.Original, f.OriginalAddress-(f.FileAddress-f.Place()))
+		found = l.locate(f.Module.Original, f.OriginalAddress-(f.FileAddress-f.Place()), f.Method)
 	}
 	if len(found) == 0 {
 		return []SourceFrame{printed}
@@ -188,9 +188,15 @@ func (l *stackLister) sources(f *crash.Frame) []SourceFrame {
 	return found
 }
 
-func (l *stackLister) locate(p *program.Program, address uint64) []SourceFrame {
+// locate gives a core the lines that gdb shows, and a text those of addr2line and the sanitizers.
+func (l *stackLister) locate(p *program.Program, address uint64, method crash.Method) []SourceFrame {
 	var info AddressInfo
 	at := locator{p: p, debug: p.DWARF(), symbolizer: p.Symbolizer(), Naming: Naming{Demangle: true}, demangled: &l.demangled}
 	noteIn(l.problems, p, at.locate(&info, address))
+	if isText := method == crash.FromText || method == crash.FromStackScan; !isText && len(info.Frames) > 0 {
+		if position, ok := p.Symbolizer().StatementPosition(address); ok {
+			info.Frames[0].Position = position
+		}
+	}
 	return info.Frames
 }

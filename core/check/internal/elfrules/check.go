@@ -2,6 +2,7 @@
 package elfrules
 
 import (
+	abi "debug/elf"
 	"fmt"
 
 	"github.com/elfwright/elfwright/core/elf"
@@ -14,6 +15,9 @@ func Check(p *program.Program, c *finding.Collector) {
 	f := p.ELF
 	for _, damage := range f.Damage {
 		Report(c, badHeader, "", damage)
+	}
+	if f.Type == abi.ET_CORE {
+		c.Addf(coreDump, "", "ELF header", "`elfwright crash` shows its stacks")
 	}
 	checkSections(f, c)
 	// A separate debug file keeps its program's segments, but not their bytes.

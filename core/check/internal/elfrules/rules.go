@@ -47,6 +47,13 @@ var (
 			"address spaces.",
 		Remedy: "None is needed.",
 	})
+	coreDump = Rules.Define(finding.Rule{
+		ID: "elf/core-dump", Severity: finding.Skipped, Unit: "core dump",
+		Expected: "The file is a program, a library or an object.",
+		Effect:   "Only its structure was checked, which says nothing of why the process crashed.",
+		Origin:   "The kernel, gcore or an emulator.",
+		Remedy:   "Run `elfwright crash` on it.",
+	})
 	unknownExtension = Rules.Define(finding.Rule{
 		ID: "elf/unknown-extension", Severity: finding.Skipped, Unit: "place",
 		Expected: "Elfwright knows the method that compresses a section, and the form of the machine's notes.",

@@ -68,6 +68,9 @@ type Frame struct {
 	Offset  uint64
 	Size    uint64
 
+	// Code is the bytes at the address, if the text has them.
+	Code []byte
+
 	Function, File string
 	Line, Column   uint32
 
@@ -173,8 +176,8 @@ func (p *parser) match(line, literal, expression string) []string {
 // read gives a line to the first reader that knows it. Those of numbered frames go from the most particular to the least.
 func (p *parser) read(line string) {
 	for _, read := range [...]func(*parser, string) bool{
-		(*parser).segfaultLine, (*parser).androidFrame, (*parser).systemdFrame, (*parser).sanitizerFrame, (*parser).gdbFrame,
-		(*parser).kernelFrame, (*parser).glibcFrame, (*parser).rustFrame,
+		(*parser).segfaultLine, (*parser).codeLine, (*parser).androidFrame, (*parser).systemdFrame, (*parser).sanitizerFrame,
+		(*parser).gdbFrame, (*parser).kernelFrame, (*parser).glibcFrame, (*parser).rustFrame,
 	} {
 		if read(p, line) {
 			return
@@ -260,12 +263,12 @@ func decimal(text string) int {
 	return int(n)
 }
 
-func buildID(text string) []byte {
-	id, err := hex.DecodeString(text)
-	if err != nil || len(id) == 0 {
+func hexBytes(text string) []byte {
+	data, err := hex.DecodeString(text)
+	if err != nil || len(data) == 0 {
 		return nil
 	}
-	return id
+	return data
 }
 
 func (f *Frame) setAddress(text string) { f.Address, f.HasAddress = hexNumber(text), text != "" }

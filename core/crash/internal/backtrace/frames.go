@@ -19,6 +19,7 @@ const (
 //	./app[0x401171]
 func (p *parser) glibcFrame(line string) bool {
 	const path = "([^\\s()\\[\\]>`\"']+)"
+	const addressOnly = `(?:(?:^|[\s>"\x60])` + path + `|^|[\s>])\[` + number + `\]$`
 	var f Frame
 	if m := p.match(line, "[0", path+`\(([^()\s]*?)(?:([+-])(0[xX]`+digits+`|0))?\) ?\[`+number+`\]`); m != nil {
 		f.Module, f.Function, f.Offset = m[1], m[2], hexNumber(m[4])
@@ -30,7 +31,7 @@ func (p *parser) glibcFrame(line string) bool {
 		case m[3] != "":
 			f.Origin = FromBias
 		}
-	} else if m = p.match(line, "[0", `(?:(?:^|[\s>"`+"`"+`])`+path+`|^|[\s>])\[`+number+`\]$`); m != nil && (m[1] != "" || p.continues(Glibc)) {
+	} else if m = p.match(line, "[0", addressOnly); m != nil && (m[1] != "" || p.continues(Glibc)) {
 		f.Module = m[1]
 		f.setAddress(m[2])
 	} else {
@@ -50,11 +51,12 @@ func (p *parser) glibcFrame(line string) bool {
 //	#2 0x562f1e6d5aea in dispatch /src/app.c:89:7
 //	#0 bump /src/app.c:5 (app+0x11f5)
 func (p *parser) sanitizerFrame(line string) bool {
-	m := p.match(line, "#", `#(\d+) +(?:`+number+` +)?(?:in )?(.*?) *(?:\(([^()]+)\+`+number+`\)|(\(<unknown module>\)))?(?: \(BuildId: (\w+)\))?$`)
+	const module = `\(([^()]+)\+` + number + `\)|(\(<unknown module>\))`
+	m := p.match(line, "#", `#(\d+) +(?:`+number+` +)?(?:in )?(.*?) *(?:`+module+`)?(?: \(BuildId: (\w+)\))?$`)
 	if m == nil {
 		return false
 	}
-	f := Frame{Role: WithinCall, Function: strings.TrimSuffix(m[3], " <null>"), BuildID: buildID(m[7])}
+	f := Frame{Role: WithinCall, Function: strings.TrimSuffix(m[3], " <null>"), BuildID: hexBytes(m[7])}
 	if f.setAddress(m[2]); m[4] != "" {
 		f.Module, f.Origin, f.Offset = m[4], FromBias, hexNumber(m[5])
 	}
@@ -102,7 +104,7 @@ func (p *parser) androidFrame(line string) bool {
 	if name := p.match(symbol, "(", `^ +\((.*?)(?:\+\d+)?\)$`); name != nil {
 		f.Function = known(name[1])
 	}
-	f.BuildID = buildID(id)
+	f.BuildID = hexBytes(id)
 	f.setAddress(m[2])
 	p.add(Android, decimal(m[1]), f)
 	return true
@@ -136,7 +138,8 @@ func (p *parser) systemdFrame(line string) bool {
 //	#3  0x00007f3bcbbaa24a in ?? () from /lib/libc.so.6
 func (p *parser) gdbFrame(line string) bool {
 	var f Frame
-	m := p.match(line, "#", `#(\d+) +(?:<signal handler called>|(?:`+number+`(?: \[PAC\])? in )?(\S.*?) \((?:\w+(?:@entry)?=|\)|\.\.\.|$).*)$`)
+	const arguments = `\((?:\w+(?:@entry)?=|\)|\.\.\.|$).*`
+	m := p.match(line, "#", `#(\d+) +(?:<signal handler called>|(?:`+number+`(?: \[PAC\])? in )?(\S.*?) `+arguments+`)$`)
 	if m == nil {
 		// gdb wraps a long frame to the width of the terminal.
 		last := p.last(GDB)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/elfwright/elfwright/core/crash/internal/signals"
 )
@@ -14,7 +15,7 @@ func signalNumber(name string) int { return signals.Number("SIG" + name) }
 func (p *parser) readHeading(line string) {
 	heading := p.heading
 	if m := p.match(line, "build-id", `(?:Module|module) (\S+) .*build-id:? ([0-9a-f]+)`); m != nil {
-		p.buildIDs[baseName(m[1])] = buildID(m[2])
+		p.buildIDs[baseName(m[1])] = hexBytes(m[2])
 		return
 	} else if m = p.match(line, "Stack trace of thread ", `Stack trace of thread (\d+)`); m != nil {
 		heading = Trace{Thread: decimal(m[1])}
@@ -38,7 +39,8 @@ func (p *parser) readHeading(line string) {
 	p.heading, p.isOpen = heading, false
 }
 
-const sanitizerHeading = `(?:freed|previously allocated|allocated) by thread T\d+|Thread T\d+ (?:\(.*\) )?created by (?:T\d+|main thread)|` +
+const sanitizerHeading = `(?:freed|previously allocated|allocated) by thread T\d+|` +
+	`Thread T\d+ (?:\(.*\) )?created by (?:T\d+|main thread)|` +
 	`(?:READ|WRITE|(?:Previous )?(?:[Aa]tomic )?(?:[Rr]ead|[Ww]rite)) of size \d+ at 0x\w+ (?:by )?thread T\d+`
 
 // endsTrace tells the end of a stack whose frames have no numbers from other lines of the log that fall among its frames.
@@ -56,7 +58,9 @@ func (p *parser) endsTrace(line string) bool {
 // readDiagnosis keeps the first signal, and the first name that a tool gave to the error.
 func (p *parser) readDiagnosis(line string) {
 	signal, fault := 0, ""
-	if m := p.match(line, "Sanitizer: ", `(?:ERROR|WARNING): (\w+Sanitizer): (.+?)(?: on (?:unknown )?(?:address )?`+number+`.*| \(pid=.*|:.*)?$`); m != nil {
+	const sanitizerError = `(?:ERROR|WARNING): (\w+Sanitizer): (.+?)(?: on (?:unknown )?(?:address )?` + number + `.*| \(pid=.*|:.*)?$`
+	const kernelError = `kernel NULL pointer dereference|[Uu]nable to handle kernel paging request|kernel BUG at \S+\d`
+	if m := p.match(line, "Sanitizer: ", sanitizerError); m != nil {
 		if signal, fault = signalNumber(m[2]), m[3]; signal == 0 {
 			p.Diagnosis = cmp.Or(p.Diagnosis, m[1]+": "+m[2])
 		}
@@ -64,7 +68,7 @@ func (p *parser) readDiagnosis(line string) {
 		signal, fault = signalNumber(m[1]), m[2]
 	} else if m = p.match(line, "ssertion ", "\\S+:\\d+: .*[Aa]ssertion [`'\"].*['\"] failed"); m != nil {
 		p.Assertion = cmp.Or(p.Assertion, m[0])
-	} else if m = p.match(line, "ernel", `(?:kernel NULL pointer dereference|[Uu]nable to handle kernel paging request|kernel BUG at \S+\d)`); m != nil {
+	} else if m = p.match(line, "ernel", kernelError); m != nil {
 		p.Diagnosis = cmp.Or(p.Diagnosis, m[0])
 	} else if m = p.match(line, "KASAN: ", `KASAN: [\w-]+`); m != nil {
 		p.Diagnosis = cmp.Or(p.Diagnosis, m[0])
@@ -114,7 +118,11 @@ func joinRegisters(registers, listed []Frame) []Frame {
 }
 
 func (p *parser) namedRegisters(line string) (frames []Frame) {
-	if !strings.ContainsAny(line, "0123456789") {
+	// Looking for a register's name as a word passes over most of a log much faster than the pattern does.
+	isName := func(word string) bool {
+		return len(word) <= 4 && slices.Contains([]string{"pc", "epc", "mepc", "rip", "eip", "lr", "ra"}, strings.ToLower(word))
+	}
+	if !slices.ContainsFunc(strings.FieldsFunc(line, func(r rune) bool { return !unicode.IsLetter(r) }), isName) {
 		return nil
 	}
 	const register = `(?i)\b(?:(pc|m?epc|[re]ip)|lr|ra)\)?(?: *[:=] *(?:0x)?| +0x)([0-9a-f]{4,16})\b`

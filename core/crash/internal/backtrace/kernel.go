@@ -8,12 +8,12 @@ import "strings"
 //	 ? __die+0x23/0x70
 //	 [<ffffffffc0a01042>] driver_init+0x42/0x1000 [driver 4f1c]
 func (p *parser) kernelFrame(line string) bool {
-	m := p.match(line, "/0", `(?:\[<(`+digits+`)>\] +)?(\? )?\(?([\w.$]+)\+`+number+`/`+number+`(?: \[([\w-]+)(?: ([0-9a-f]+))?\])?`)
+	m := p.match(line, "/0x", `(?:\[<(`+digits+`)>\] +)?(\? )?\(?([\w.$]+)\+`+number+`/`+number+`(?: \[([\w-]+)(?: ([0-9a-f]+))?\])?`)
 	if m == nil {
 		return false
 	}
 	f := Frame{Unreliable: m[2] != "", Function: m[3], Origin: FromSymbol, Offset: hexNumber(m[4]), Size: hexNumber(m[5]),
-		Module: m[6], BuildID: buildID(m[7])}
+		Module: m[6], BuildID: hexBytes(m[7])}
 	if f.setAddress(m[1]); f.Module == "" {
 		f.Module = KernelImage
 	}
@@ -39,7 +39,8 @@ func (p *parser) kernelFrame(line string) bool {
 //	traps: app[18189] trap invalid opcode ip:55b221d61250 sp:7ffdaf0a18c8 error:0 in app[55b221d61000+1000]
 func (p *parser) segfaultLine(line string) bool {
 	const group = `(` + digits + `)`
-	m := p.match(line, " ip", `(?:([^\s>]+)\[(\d+)\]:? )?(segfault at `+group+`|trap [a-z0-9 ]+?|general protection(?: fault)?) ip[ :]`+group+
+	const fault = `(segfault at ` + group + `|trap [a-z0-9 ]+?|general protection(?: fault)?)`
+	m := p.match(line, " ip", `(?:([^\s>]+)\[(\d+)\]:? )?`+fault+` ip[ :]`+group+
 		` sp[ :]`+group+` error[ :]\w+(?: in ([^\[]+)\[(?:`+group+`,)?`+group+`\+`+group+`\])?`)
 	if m == nil {
 		return false
@@ -56,6 +57,18 @@ func (p *parser) segfaultLine(line string) bool {
 	}
 	p.isOpen, p.heading = false, Trace{Thread: decimal(m[2]), Title: m[1]}
 	p.add(Segfault, unnumbered, f)
+	return true
+}
+
+// codeLine reads the bytes that follow a segfault line, in which the first of the instruction is marked.
+//
+//	Code: 0f be 12 <03> 01 f2 0f 2a c0
+func (p *parser) codeLine(line string) bool {
+	m, last := p.match(line, "Code: ", `Code: [0-9a-f ]*<([0-9a-f]{2})>((?: [0-9a-f]{2})*)`), p.last(Segfault)
+	if m == nil || last == nil || last.Code != nil {
+		return false
+	}
+	last.Code = hexBytes(m[1] + strings.ReplaceAll(m[2], " ", ""))
 	return true
 }
 

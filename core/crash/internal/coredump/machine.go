@@ -215,13 +215,13 @@ func arm() *Machine {
 		ModeBits:  1,
 		status:    n.slots(general + " cpsr"),
 	}
-	// Each moves the number of sigreturn or rt_sigreturn to r7 and makes the call: in ARM code, in Thumb and in Thumb-2.
+	// Each moves the number (#) of sigreturn or rt_sigreturn to r7 and makes the call: in ARM code, in Thumb and in Thumb-2.
 	for _, call := range []struct {
 		number string
 		offset uint64
 	}{{"\x77", 32}, {"\xad", siginfoSize + 32}} {
-		for _, code := range []string{call.number + "\x70\xa0\xe3", call.number + "\x27\x00\xdf", "\x4f\xf0" + call.number + "\x07\x00\xdf"} {
-			m.Trampolines = append(m.Trampolines, Trampoline{code, call.offset, n.slots(general)})
+		for _, code := range []string{"#\x70\xa0\xe3", "#\x27\x00\xdf", "\x4f\xf0#\x07\x00\xdf"} {
+			m.Trampolines = append(m.Trampolines, Trampoline{strings.Replace(code, "#", call.number, 1), call.offset, n.slots(general)})
 		}
 	}
 	return m

@@ -30,7 +30,8 @@ func describe(addressSize uint8, code string) (text string) {
 		return err.Error()
 	}
 	for _, p := range pieces {
-		if text += fmt.Sprintf("%s %d/%d; ", [...]string{"nowhere", "memory", "register", "value", "bytes"}[p.Kind], p.Number, p.Size); p.Err != nil {
+		kind := [...]string{"nowhere", "memory", "register", "value", "bytes"}[p.Kind]
+		if text += fmt.Sprintf("%s %d/%d; ", kind, p.Number, p.Size); p.Err != nil {
 			text += p.Err.Error() + "; "
 		}
 	}
@@ -71,7 +72,8 @@ func TestExpressions(t *testing.T) {
 func TestTypedArithmetic(t *testing.T) {
 	char, double := baseType{signed, 1}, baseType{float, 8}
 	half, err := binary(dwarf.OpDiv, convert(char.holding(0xfd), double), double.holdingFloat(2))
-	if err != nil || half.float() != -1.5 || convert(half, baseType{signed, 4}).bits != 0xffffffff || !holds(dwarf.OpLt, half, double.holding(0)) {
+	if err != nil || half.float() != -1.5 || convert(half, baseType{signed, 4}).bits != 0xffffffff ||
+		!holds(dwarf.OpLt, half, double.holding(0)) {
 		t.Errorf("-3 / 2 is %v, %v", half.float(), err)
 	}
 }
