@@ -1,5 +1,5 @@
 // Command elfwright-action is the GitHub Action of action.yml. It gates a build's artefacts; or it checks the
-// attachments of the issue that an event names, and keeps one comment about them up to date.
+// attachments and the crashes of the issue that an event names, and keeps one comment about them up to date.
 package main
 
 import (
@@ -49,10 +49,10 @@ func run(getenv func(string) string, transport http.RoundTripper) (string, error
 			texts = append(texts, p.Body)
 		}
 	}
-	summary := summarize(findAttachments(texts), newDownloader(transport))
-	body := marker + cmp.Or(summary, "Elfwright: no ELF file is attached any more.")
+	markdown := summarize(texts, newDownloader(transport))
+	body := marker + cmp.Or(markdown, "Elfwright: no ELF file is attached any more.")
 	switch {
-	case ours == nil && summary == "":
+	case ours == nil && markdown == "":
 		return "No ELF file is attached.", nil
 	case ours == nil:
 		return "Wrote a comment.", repository.comment(number, body)

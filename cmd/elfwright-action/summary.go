@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/elfwright/elfwright/core/api"
+	"github.com/elfwright/elfwright/core/crash"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
@@ -24,52 +25,86 @@ const (
 	memoryBudget   = 2 << 30
 )
 
-// summarize returns a comment's Markdown, or nothing if no attachment is, or may be, an ELF file.
-func summarize(addresses []string, d downloader) string {
-	var unchecked []string
-	older := max(len(addresses)-maxAttachments, 0)
-	if older > 0 {
-		unchecked = append(unchecked,
-			fmt.Sprintf("%s: only the newest %d are checked", finding.Count(older, "older attachment"), maxAttachments))
-	}
-	var checks []*view.Check
-	failed := false
-	for _, address := range addresses[older:] {
-		if check, err := checkAttachment(address, d); err != nil {
-			unchecked = append(unchecked, err.Error())
-			failed = failed || !errors.As(err, new(*elf.NotELF))
+// summary is what a comment will say.
+type summary struct {
+	// sections each write themselves in at most some bytes.
+	sections  []func(limit int) []byte
+	unchecked []string
+	// failed means that something which may be an ELF file could not be read.
+	failed bool
+}
+
+// summarize returns a comment's Markdown, or nothing if the posts have no ELF file and no crash to analyse.
+func summarize(texts []string, d downloader) string {
+	var s summary
+	reports, others := pastedReports(texts), []program.Input{}
+	for _, in := range s.download(findAttachments(texts), d) {
+		if crash.IsReport(in, newEnv()) {
+			reports = append(reports, in)
 		} else {
-			checks = append(checks, check)
+			others = append(others, in)
 		}
 	}
-	if len(checks) == 0 && !failed {
+	s.addCrashes(reports, others)
+	for _, in := range others {
+		if check, err := checkAttachment(in); err != nil {
+			s.fail(err)
+		} else {
+			s.sections = append(s.sections, func(limit int) []byte { return report.MarkdownWithin(limit, check) })
+		}
+	}
+	if len(s.sections) == 0 && !s.failed {
 		return ""
 	}
 	var b []byte
-	for _, check := range checks {
-		b = append(append(b, report.MarkdownWithin(min(roomForReports/len(checks), report.MaxMarkdown), check)...), '\n')
+	for _, write := range s.sections {
+		b = append(append(b, write(min(roomForReports/len(s.sections), report.MaxMarkdown))...), '\n')
 	}
-	if len(unchecked) > 0 {
-		b = report.AppendFenced(append(b, "### Elfwright: not checked\n\n"...), unchecked)
+	if len(s.unchecked) > 0 {
+		b = report.AppendFenced(append(b, "### Elfwright: not checked\n\n"...), s.unchecked)
 	}
 	return string(b)
 }
 
-// checkAttachment gives the file no surroundings, so no path that it names is followed.
-func checkAttachment(address string, d downloader) (check *view.Check, err error) {
-	name := path.Base(address)
-	data, err := d.get(address)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+func (s *summary) fail(err error) {
+	s.unchecked = append(s.unchecked, err.Error())
+	s.failed = s.failed || !errors.As(err, new(*elf.NotELF))
+}
+
+// skipOlder notes that a list has more than its limit, and returns how many to pass over.
+func (s *summary) skipOlder(count, limit int, noun string) int {
+	older := max(count-limit, 0)
+	if older > 0 {
+		s.unchecked = append(s.unchecked, fmt.Sprintf("%s: only the newest %d are checked", finding.Count(older, "older "+noun), limit))
 	}
-	env := work.Env{Threads: runtime.GOMAXPROCS(0), Budget: work.NewBudget(memoryBudget)}
-	b, err := api.Open(program.Input{Name: name, Source: source.Bytes(data)}, env, program.Surroundings{}, program.OpenOptions{})
+	return older
+}
+
+func (s *summary) download(addresses []string, d downloader) (files []program.Input) {
+	for _, address := range addresses[s.skipOlder(len(addresses), maxAttachments, "attachment"):] {
+		name := path.Base(address)
+		if data, err := d.get(address); err != nil {
+			s.fail(fmt.Errorf("%s: %w", name, err))
+		} else {
+			files = append(files, program.Input{Name: name, Source: source.Bytes(data)})
+		}
+	}
+	return files
+}
+
+func newEnv() work.Env {
+	return work.Env{Threads: runtime.GOMAXPROCS(0), Budget: work.NewBudget(memoryBudget)}
+}
+
+// checkAttachment gives the file no surroundings, so no path that it names is followed.
+func checkAttachment(in program.Input) (*view.Check, error) {
+	b, err := api.Open(in, newEnv(), program.Surroundings{}, program.OpenOptions{})
 	if err != nil {
 		return nil, err
 	}
-	check, err = view.RunCheck(b, &view.CheckRequest{})
+	check, err := view.RunCheck(b, &view.CheckRequest{})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s: %w", in.Name, err)
 	}
 	return check, nil
 }

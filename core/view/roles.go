@@ -2,10 +2,12 @@ package view
 
 import (
 	"github.com/elfwright/elfwright/core/archive"
+	"github.com/elfwright/elfwright/core/crash"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/rewrite"
+	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -23,7 +25,8 @@ type Roles struct {
 
 // FileRole is what an input is for.
 type FileRole struct {
-	// Role is "program", "rewritten", "companion", "archive", "profile" or "unknown".
+	// Role is "program", "rewritten", "companion", "archive", "profile" or "unknown"; or "core" for a core dump,
+	// and "report" for a backtrace or for a container that holds either.
 	Role string `json:"role"`
 	// Problem says why the role is unknown.
 	Problem string `json:"problem,omitempty"`
@@ -61,6 +64,13 @@ func FindRoles(b *program.Bundle, request *RolesRequest) (_ *Roles, err error) {
 }
 
 func examineInput(in program.Input, env work.Env, unwrap bool) (FileRole, *outline) {
+	// A profile's lines could pass for a list of addresses.
+	if !profile.Is(in.Source) && crash.IsReport(in, env) {
+		if string(source.Head(in.Source, uint64(len(elf.Magic)))) == elf.Magic {
+			return FileRole{Role: "core"}, nil
+		}
+		return FileRole{Role: "report"}, nil
+	}
 	if !unwrap && archive.Is(in.Source) {
 		return FileRole{Role: "archive"}, nil
 	}

@@ -74,7 +74,11 @@ export class App extends PageElement {
     this.addEventListener("dragleave", endDrag);
     this.addEventListener("drop", endDrag, { capture: true });
     this.addEventListener("drop", (event) => this.#receive(event, event.dataTransfer));
-    addEventListener("paste", (event) => this.#receive(event, event.clipboardData));
+    addEventListener("paste", (event) => {
+      const text = event.clipboardData?.types.includes("Files") ? "" : event.clipboardData?.getData("text/plain");
+      if (!text) this.#receive(event, event.clipboardData);
+      else if (!(event.target instanceof HTMLInputElement)) this.#workspace.takeText(text);
+    });
   }
 
   #receive(event: Event, transfer: DataTransfer | null) {

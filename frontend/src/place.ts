@@ -21,6 +21,8 @@ type FindingFilter = "severity" | "family" | "text";
 
 /** What each view can be told to show. `row` is the chosen row of the view's list, as its filters leave that. */
 export interface Places {
+  /** `thread` and `frame` choose whose variables are shown. */
+  crash: Texts<"thread" | "frame">;
   members: Texts<"name" | "row">;
   overview: Texts<never>;
   findings: Texts<FindingFilter | "rule">;

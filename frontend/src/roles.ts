@@ -5,6 +5,8 @@ interface Role {
   joins?: boolean;
   /** The core may look in it for the debug information of the file on show. */
   isCompanion?: boolean;
+  /** It is a core dump or a backtrace, which every other file may serve. */
+  isReport?: boolean;
   /** What it is used for beside another file, or why it is not. The core says that of a companion. */
   use?: string;
 }
@@ -13,6 +15,8 @@ const NOT_RELATED = "not used: it is not the original of the file on show, nor i
 
 /** Of files that come together, the one whose role is listed first is shown. */
 export const ROLES: Record<string, Role> = {
+  core: { isReport: true, use: "a core dump: open it for its stacks" },
+  report: { isReport: true, use: "a crash report: open it for its stacks" },
   rewritten: { use: NOT_RELATED },
   program: { use: NOT_RELATED },
   archive: { use: "not used: it is an archive of several files; open it to choose one" },

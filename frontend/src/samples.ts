@@ -1,6 +1,7 @@
 import pointsOutside from "../samples/bad-symbol.pie?url";
 import computedGoto from "../samples/libvm.so?url";
 import lostNames from "../samples/sample.bpf.o?url";
+import crashed from "../samples/shop.tar.gz?url";
 import allAtZero from "../samples/three.o?url";
 import wronglySigned from "../samples/unwind.bolt?url";
 import rightlySigned from "../samples/unwind.pie?url";
@@ -74,5 +75,15 @@ export const samples: Sample[] = [
       "That string is the compiler's version, which tools then print for each struct and member.",
     advice: "Open DWARF or Types to see the one name repeated. The finding says which step drops the relocations.",
     files: { "sample.bpf.o": lostNames },
+  },
+  {
+    id: "crash",
+    title: "A core dump",
+    about: "An x86-64 program that crashed, packed with its core.",
+    fault:
+      "`find_coupon` returns a null pointer for a code that it does not know, and `discounted`, which is inlined into `total`, reads through it.",
+    advice: "Show the variables of `total` to see which. A function's name leads to its instruction.",
+    files: { "shop.tar.gz": crashed },
+    destination: { view: "crash" },
   },
 ];

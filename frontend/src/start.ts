@@ -12,10 +12,10 @@ export function welcome(browse: () => void, open: (sample: Sample) => void) {
   return html`
     <section class="target">
       <h2>Drop an ELF file here</h2>
-      <p class="quiet">A program, library, object or archive. See what is wrong with it and why.</p>
+      <p class="quiet">A program, library, object, archive or core dump. See what is wrong with it and why.</p>
       <button class="primary" @click=${browse}>Choose a file</button>
       <p class="quiet">
-        Or paste it. Debug files, profiles and the original of a rewrite may come with it.<br />
+        Or paste it, or a backtrace. Debug files, profiles and the original of a rewrite may come with it.<br />
         It is read inside this browser. Nothing is uploaded.
       </p>
     </section>

@@ -3,6 +3,7 @@ import type { Batch, Given } from "./batch";
 import { combine, Examination, inMember } from "./examination";
 import type { Found } from "./files";
 import type { Origin } from "./place";
+import { ROLES } from "./roles";
 import { type Input, Session } from "./session";
 
 /** The file, or the member of an archive, that the subject is compared with. */
@@ -45,6 +46,15 @@ export class Subject extends Session {
     return (this.input.member ?? this.input.file.name).replace(/.*\//s, "");
   }
 
+  get isReport(): boolean {
+    return Boolean(ROLES[this.given.role]?.isReport) && !this.input.member;
+  }
+
+  /** False for a backtrace, and for a core that is packed, which only the analysis of the crash unpacks. */
+  get hasELF(): boolean {
+    return this.given.role !== "report" || Boolean(this.input.member);
+  }
+
   get profiles(): Given[] {
     return this.batch.withRole("profile");
   }
@@ -65,6 +75,10 @@ export class Subject extends Session {
 
   /** Opens the file, and starts its check. */
   override async open() {
+    if (!this.hasELF) {
+      this.opened = { file: 0, name: this.input.file.name, members: 0, needsMember: false };
+      return;
+    }
     await super.open();
     if (this.opened.members > 1) this.pairs = (await this.call("memberPairs", {})).rows;
     this.#checks = [this.#checkAlone(), ...(this.opened.needsMember ? this.pairs.map(this.#compareMembers) : [])];

@@ -2,6 +2,7 @@
 import "./views/bytes";
 import "./views/code";
 import "./views/compare";
+import "./views/crash";
 import "./views/dwarf";
 import "./views/findings";
 import "./views/members";
@@ -19,12 +20,13 @@ interface Tab {
   isFor(subject: Subject): boolean;
 }
 
-const isOneFile = (subject: Subject) => !subject.opened.needsMember;
+const isOneFile = (subject: Subject) => subject.hasELF && !subject.opened.needsMember;
 
 export const TABS: Record<View, Tab> = {
+  crash: { title: "Crash", isFor: (subject) => subject.isReport },
   members: { title: "Members", isFor: (subject) => subject.opened.needsMember },
   overview: { title: "Overview", isFor: isOneFile },
-  findings: { title: "Findings", isFor: () => true },
+  findings: { title: "Findings", isFor: (subject) => subject.hasELF },
   relocations: { title: "Relocations", isFor: isOneFile },
   code: { title: "Code", isFor: isOneFile },
   dwarf: { title: "DWARF", isFor: isOneFile },

@@ -104,9 +104,12 @@ export class Workspace extends EventTarget {
     return this.#receive(files, files.length === 1 && !this.isOpen, async (arrivals) => {
       const subject = this.isOpen ? this.subject : undefined;
       if (subject && arrivals.every(({ role }) => ROLES[role]?.joins)) return this.#join(subject, arrivals);
+      const hasReport = arrivals.some(({ role }) => ROLES[role]?.isReport);
+      if (subject?.isReport && !hasReport) return subject.batch.add(arrivals);
       const batch = this.files.addBatch({}, arrivals);
-      // A debug file that was dropped before its program.
-      if (subject && ROLES[subject.given.role]?.joins) batch.add(subject.batch.files);
+      // A debug file that was dropped before its program, or a program before its crash.
+      const earlier = subject?.batch.files.filter(({ role }) => !ROLES[role]?.isReport) ?? [];
+      if (subject && (hasReport || ROLES[subject.given.role]?.joins)) batch.add(earlier);
       const { origin, destination } = this.place;
       const awaited = this.subject
         ? undefined
@@ -125,6 +128,15 @@ export class Workspace extends EventTarget {
           warning: `the link was made from another file named ${given.name}, so it may lead elsewhere in this one`,
         });
       }
+    });
+  }
+
+  /** Takes in pasted text if it holds a backtrace. Any other leaves the page as it is. */
+  takeText(text: string) {
+    const file = new File([text], "pasted text");
+    return this.#receive([file], true, async ([given]) => {
+      if (given && ROLES[given.role]?.isReport) await this.take([file]);
+      else this.say({ warning: "the pasted text holds no backtrace" });
     });
   }
 

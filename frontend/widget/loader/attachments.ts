@@ -1,4 +1,4 @@
-// Which of a tracker's links are attachments, and which of those may hold an ELF file.
+// Which of a tracker's links are attachments, and which of those may hold an ELF file or a crash report.
 import { type Attachment, fileName } from "./download";
 
 /** A tracker that refuses unknown types is often given `libfoo.so.txt`. */
@@ -6,9 +6,11 @@ const DISGUISED = /\.(o|obj|a|so(\.\d+)*|ko|elf|out|bin|debug|dw[op]|zip|tar|t?g
 const OTHER_TYPE =
   /\.(a?png|jpe?g|gif|svg|webp|avif|bmp|ico|tiff?|mp[34]|m4v|mov|webm|mkv|avi|pdf|(doc|xls|ppt)x?|od[tspg]|rtf|txt|log|md|rst|[ct]sv|jsonc?|xml|ya?ml|toml|ini|conf|html?|css|patch|diff|[chs]|cc|[ch](pp|xx)|ii?|ll|asm|rs|go|py|rb|sh|[jt]s|java|exe|dll|7z|rar|bz2)$/i;
 
+const CRASH_LOG = /crash|trace|stack|core|tombstone|oops|dmesg|panic|[almt]san|gdb/i;
+
 /** Only its content tells what a file is, and that costs a download. So any name may, unless it says otherwise. */
-function mayHoldElf(name: string): boolean {
-  return DISGUISED.test(name) || !OTHER_TYPE.test(name);
+function mayBeAnalysed(name: string): boolean {
+  return DISGUISED.test(name) || (/\.(txt|log)$/i.test(name) && CRASH_LOG.test(name)) || !OTHER_TYPE.test(name);
 }
 
 /** Links that have the file's name at the end of their path: Redmine's, GitLab's, and the assets of Gitea's releases. */
@@ -37,5 +39,15 @@ export function attachmentOf(link: HTMLAnchorElement, chosen: string | undefined
   // Anyone can write a link to anywhere in a comment.
   if (link.origin !== location.origin || link.querySelector("img")) return undefined;
   const attachment = recognise(link);
-  return attachment?.name && mayHoldElf(attachment.name) ? attachment : undefined;
+  return attachment?.name && mayBeAnalysed(attachment.name) ? attachment : undefined;
+}
+
+/** A frame as gdb, the sanitizers, Android, systemd, glibc, Rust or the kernel print it. The viewer reads it properly. */
+const FRAME =
+  /#\d+ +(0x|pc )[\da-f]{4}|\) ?\[0x[\da-f]{4}|\d: +0x[\da-f]+ - |\+0x[\da-f]+\/0x|segfault at \w+ ip |Backtrace: ?0x/;
+
+/** A block of code in a comment, if it looks like a backtrace. */
+export function backtraceOf(block: HTMLElement): Attachment | undefined {
+  const text = block.textContent ?? "";
+  return !block.isContentEditable && FRAME.test(text) ? { url: "", name: "backtrace", text } : undefined;
 }

@@ -1,6 +1,10 @@
 export interface Attachment {
   url: string;
   name: string;
+  /** The contents, if they are in the page itself. */
+  text?: string;
+  /** The page's other attachments, which may be the files that a crash report needs. */
+  others?(): Attachment[];
 }
 
 /** The name at the end of a URL's path. */
@@ -28,8 +32,8 @@ async function download(what: string, url: string, signal: AbortSignal) {
 }
 
 /** Cookies go only to the page's own origin, which is where a tracker keeps a private issue's files. */
-export async function downloadAttachment({ url, name }: Attachment, signal: AbortSignal): Promise<File> {
-  return new File([await download("The file", url, signal)], name);
+export async function downloadAttachment({ url, name, text }: Attachment, signal: AbortSignal): Promise<File> {
+  return new File([text ?? (await download("The file", url, signal))], name);
 }
 
 export function downloadModule(url: string, signal: AbortSignal): Promise<Blob> {

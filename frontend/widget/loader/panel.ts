@@ -12,6 +12,8 @@ export interface Assets {
 /** A frame that was refused also fires `load`. Only its silence afterwards tells. */
 const SILENCE_MILLISECONDS = 10_000;
 
+const MAX_OTHERS = 20;
+
 /** A tracker's theme need not be the system's, but light text means a dark page. */
 function schemeAround(element: Element): Scheme {
   const pixel = new OffscreenCanvas(1, 1).getContext("2d") as OffscreenCanvasRenderingContext2D;
@@ -82,7 +84,7 @@ export class Panel {
       const listen = ({ source, data }: MessageEvent<FromViewer>) => {
         if (!source || source !== this.#frame.contentWindow) return;
         if (data.type === "ready") resolve();
-        else if (data.type === "opened") this.#expander.hidden = false;
+        else if (data.type === "opened") this.#onOpened(data.isReport);
         else if (data.type === "height") this.#frame.height = `${Math.ceil(data.pixels)}`;
         else if (data.type === "expand") this.#expand(data.expanded);
       };
@@ -91,6 +93,23 @@ export class Panel {
       const onload = () => setTimeout(reject, SILENCE_MILLISECONDS, refusal);
       this.#dialog.append(Object.assign(this.#frame, { src, onload, hidden: true, height: "72" }));
     });
+  }
+
+  /** Only the first report of an opened file counts, so a frame that navigates later cannot ask for attachments. */
+  async #onOpened(isReport: boolean) {
+    const isFirst = this.#expander.hidden;
+    this.#expander.hidden = false;
+    if (!isFirst || !isReport) return;
+    const others = this.attachment.others?.() ?? [];
+    const [files, problems]: [File[], string[]] = [[], []];
+    if (others.length > MAX_OTHERS) problems.push(`only the last ${MAX_OTHERS} attachments were downloaded`);
+    for (const other of others.slice(-MAX_OTHERS)) {
+      await downloadAttachment(other, this.#life.signal).then(
+        (file) => files.push(file),
+        (error) => problems.push(`${other.name}: ${error.message}`),
+      );
+    }
+    this.#send({ type: "others", files, problems });
   }
 
   /** An opaque origin cannot be named as the target. The file is sent once, so a frame that navigates gets nothing. */

@@ -1,4 +1,5 @@
-import { attachmentOf } from "./attachments";
+import { attachmentOf, backtraceOf } from "./attachments";
+import type { Attachment } from "./download";
 import { Launcher } from "./launcher";
 import type { Assets } from "./panel";
 
@@ -6,31 +7,39 @@ import type { Assets } from "./panel";
 const BLOCK = ".dropzone-attachments > *, table, ul, ol, p";
 const PAUSE_MILLISECONDS = 100;
 
-/** Keeps a button beside each attachment that may hold an ELF file, as links come and go. */
-export function watchAttachments(assets: Assets, chosen: string | undefined) {
-  const seen = new Map<HTMLAnchorElement, { href: string; launcher?: Launcher }>();
+/** What makes an element another one: a link's address, or a block's text. */
+const contentOf = (element: HTMLElement) => (element instanceof HTMLAnchorElement ? element.href : element.textContent);
 
-  const decorate = (link: HTMLAnchorElement) => {
-    const attachment = attachmentOf(link, chosen);
+/** Keeps a button beside each attachment that may hold an ELF file, and after each backtrace, as they come and go. */
+export function watchAttachments(assets: Assets, chosen: string | undefined) {
+  const seen = new Map<HTMLElement, { content: string | null; attachment?: Attachment; launcher?: Launcher }>();
+
+  const othersThan = ({ url }: Attachment) => {
+    const byUrl = new Map([...seen.values()].map(({ attachment }) => [attachment?.url, attachment]));
+    return [...byUrl.values()].flatMap((other) => (other?.url && other.url !== url ? other : []));
+  };
+
+  const decorate = (element: HTMLElement) => {
+    const attachment = element instanceof HTMLAnchorElement ? attachmentOf(element, chosen) : backtraceOf(element);
     if (!attachment) return undefined;
-    const launcher = new Launcher(attachment, assets, (panel) =>
-      (link.closest(BLOCK) ?? launcher.element).after(panel),
+    const launcher = new Launcher({ ...attachment, others: () => othersThan(attachment) }, assets, (panel) =>
+      (element.closest(BLOCK) ?? launcher.element).after(panel),
     );
-    link.after(launcher.element);
-    return launcher;
+    element.after(launcher.element);
+    return { attachment, launcher };
   };
 
   let pending = false;
   const scan = () => {
     pending = false;
-    for (const [link, { href, launcher }] of seen) {
-      if (link.isConnected && link.href === href) continue;
+    for (const [element, { content, launcher }] of seen) {
+      if (element.isConnected && contentOf(element) === content) continue;
       launcher?.remove();
-      seen.delete(link);
+      seen.delete(element);
     }
-    for (const link of document.querySelectorAll("a")) {
-      if (link instanceof HTMLAnchorElement && !seen.has(link))
-        seen.set(link, { href: link.href, launcher: decorate(link) });
+    for (const element of document.querySelectorAll("a, pre")) {
+      if (element instanceof HTMLElement && !seen.has(element))
+        seen.set(element, { content: contentOf(element), ...decorate(element) });
     }
   };
   const scanSoon = () => {

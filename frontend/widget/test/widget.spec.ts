@@ -1,4 +1,5 @@
 // The widget on pages of our own making. trackers.spec.ts has it in real ones.
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import AxeBuilder from "@axe-core/playwright";
 import { expect, type Page, test } from "@playwright/test";
@@ -12,6 +13,8 @@ const UUID = "0b9d6c1e-3f52-4c7a-9e10-5a6b7c8d9e0f";
 const FILES: Record<string, Buffer> = {
   "bad.o": readFileSync(FAULTY),
   "good.o": readFileSync(HEALTHY),
+  core: execFileSync("tar", ["-xzOf", "testdata/crash/sample/shop.tar.gz", "shop.core"]),
+  shop: execFileSync("tar", ["-xzOf", "testdata/crash/sample/shop.tar.gz", "shop"]),
   "words.bin": Buffer.from("only words\n"),
   "lib.a": composeArchive({ "one.o": composeObject({ symbol: 9 }), "two.o": composeObject({}) }),
 };
@@ -197,5 +200,18 @@ test("a narrow panel has no axe violation and does not overflow", async ({ page 
   expect(violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
   for (const root of [page, viewer]) {
     await expect.poll(() => root.locator("html").evaluate((html) => html.scrollWidth - html.clientWidth)).toBe(0);
+  }
+});
+
+test("a core or a pasted backtrace is read with the page's other attachments", async ({ page }) => {
+  const links = ["core", "shop", "gone"].map((name) => `<p><a href="/attachments/download/1/${name}">${name}</a></p>`);
+  await visit(page, `<pre>make all</pre><pre>#0  0x4010e4 in ?? ()\n#1  0x401127 in ?? ()</pre>${links.join("")}`);
+  await expect(analyseButton(page, "")).toHaveCount(4);
+  for (const name of ["backtrace", "core"]) {
+    await analyseButton(page, name).click();
+    const viewer = viewerOf(page, name);
+    await expect(viewer.getByRole("list", { name: "Frames" })).toContainText(/discounted.*total.*checkout.*shop.c:38/s);
+    await expect(viewer.getByText(/gone: .* answered 404/i)).toBeVisible();
+    await expect(viewer.getByLabel("A debuginfod server")).toHaveCount(0);
   }
 });

@@ -8,6 +8,7 @@ function listen() {
   addEventListener("message", ({ source, data }: MessageEvent<ToViewer>) => {
     if (source !== parent) return;
     if (data.type === "layout") viewer.expanded = data.expanded;
+    if (data.type === "others") viewer.addOthers(data.files, data.problems);
     if (data.type === "open") {
       document.documentElement.style.colorScheme = data.scheme;
       viewer.start(data.file, data.module);

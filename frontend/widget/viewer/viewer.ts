@@ -7,7 +7,7 @@ import { keyed } from "lit/directives/keyed.js";
 import { checkbox } from "../../src/controls";
 import { link, PageElement } from "../../src/element";
 import { compileModule } from "../../src/module";
-import { failureNotice, progressNotice } from "../../src/notices";
+import { failureNotice, problemsNotice, progressNotice } from "../../src/notices";
 import type { Target } from "../../src/place";
 import { renderRemark } from "../../src/remark";
 import type { Subject } from "../../src/subject";
@@ -21,7 +21,7 @@ function tell(message: FromViewer) {
   parent.postMessage(message, "*");
 }
 
-/** One attachment: its findings while compact, and the workbench while expanded. */
+/** One attachment: its findings or its crash while compact, and the workbench while expanded. */
 @customElement("ew-viewer")
 export class Viewer extends PageElement {
   @property({ type: Boolean, reflect: true }) expanded = false;
@@ -29,6 +29,9 @@ export class Viewer extends PageElement {
   @state() private demangle = true;
   /** The workbench is made when it is first needed, and then stays. */
   @state() private hasWorkbench = false;
+
+  /** Why some of the page's other attachments could not be had. */
+  @state() private problems: string[] = [];
 
   #attachmentName = "";
   #workspace: Workspace | undefined;
@@ -40,8 +43,8 @@ export class Viewer extends PageElement {
   #info = new Task(this, {
     args: () => [this.#subject] as const,
     task: ([subject]) => {
-      if (subject) tell({ type: "opened" });
-      return subject?.opened.needsMember ? undefined : subject?.info();
+      if (subject) tell({ type: "opened", isReport: subject.isReport });
+      return subject?.opened.needsMember || !subject?.hasELF ? undefined : subject?.info();
     },
   });
 
@@ -64,6 +67,11 @@ export class Viewer extends PageElement {
     this.#workspace = new Workspace(module.arrayBuffer().then(compileModule), new OwnTrail());
     this.#workspace.addEventListener("change", () => this.requestUpdate());
     this.#workspace.take([file]);
+  }
+
+  async addOthers(files: File[], problems: string[]) {
+    await this.#workspace?.attach(files);
+    this.problems = problems;
   }
 
   /** A link to another file alone changes the findings on show. Any other needs the workbench first: a hidden table cannot scroll. */
@@ -94,8 +102,11 @@ export class Viewer extends PageElement {
 
   #renderViews(workspace: Workspace, subject: Subject) {
     const { expanded, demangle } = this;
+    const compact = subject.isReport
+      ? html`<ew-crash class="view compact" ?hidden=${expanded} .workspace=${workspace} .subject=${subject}></ew-crash>`
+      : html`<ew-findings class="view compact" ?hidden=${expanded} .subject=${subject}></ew-findings>`;
     return html`
-      <ew-findings class="view compact" ?hidden=${expanded} .subject=${subject}></ew-findings>
+      ${subject.isReport ? problemsNotice(this.problems) : nothing} ${compact}
       ${this.hasWorkbench ? html`<ew-workbench ?hidden=${!expanded} .workspace=${workspace} .subject=${subject} .demangle=${demangle}></ew-workbench>` : nothing}
     `;
   }
