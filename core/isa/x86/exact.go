@@ -12,7 +12,7 @@ func (Arch) Needs(code []byte, r isa.Register) isa.Need {
 	if r != isa.StatusFlags {
 		return isa.Reads
 	}
-	return [...]isa.Need{PassesFlags: isa.Ignores, ReadsFlags: isa.Reads, SetsFlags: isa.Overwrites}[Flags(code)]
+	return NeedOfFlags(code)
 }
 
 // Exactly implements isa.Matcher, for moves, pushes and plain arithmetic on 32 and 64 bits.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/compare/internal/image"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/liveness"
 	"github.com/elfwright/elfwright/core/isa"
 )
 
@@ -35,7 +36,7 @@ type Body struct {
 	indexAt   []int32
 	blockAt   []int32
 	runsOff   map[uint64]bool
-	liveness  liveness
+	liveness  liveness.Analysis
 	pages     pageUses
 }
 
@@ -73,7 +74,8 @@ func (b *Body) Build(f *flow.Function) {
 			b.Faulting = true
 		}
 	}
-	b.liveness.dead, b.pages.found = b.liveness.dead[:0], false
+	b.liveness.Reset(b.Graph, convention{b})
+	b.pages.found = false
 }
 
 // Resume clears Stops after each call that the graph believes never to return, and after each trap if afterTraps is set, so that the

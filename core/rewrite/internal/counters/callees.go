@@ -6,7 +6,6 @@ import (
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/x86"
 )
 
 // callees is what a caller may assume of each function, by index in Code.Functions.
@@ -144,13 +143,13 @@ func (c *callees) scan(f *flow.Function, s *survey) {
 }
 
 // followFlags notes whether an instruction in a function reads another's flags, and returns that one if it leaves them.
-func (s *survey) followFlags(of, in int, use x86.FlagUse, then isa.Flow) int {
+func (s *survey) followFlags(of, in int, use isa.Need, then isa.Flow) int {
 	switch {
-	case use == x86.ReadsFlags && of == in:
+	case use == isa.Reads && of == in:
 		s.takesFlags = append(s.takesFlags, int32(of))
-	case use == x86.ReadsFlags:
+	case use == isa.Reads:
 		s.givesFlags = append(s.givesFlags, int32(of))
-	case use == x86.PassesFlags && then == isa.Next:
+	case use == isa.Ignores && then == isa.Next:
 		return of
 	}
 	return none

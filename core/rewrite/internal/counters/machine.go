@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/elfwright/elfwright/core/elf"
-	"github.com/elfwright/elfwright/core/isa/x86"
+	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
 )
 
@@ -21,7 +21,7 @@ type machine struct {
 	// the stack pointer, or the checker would take it for a further call of the program's own.
 	callAdded *ir.Sequence
 	// flags is nil if count keeps them too.
-	flags func(code []byte) x86.FlagUse
+	flags func(code []byte) isa.Need
 	// isSystemCall is asked of instructions of systemCallSize bytes.
 	isSystemCall   func(instruction []byte) bool
 	systemCallSize uint8

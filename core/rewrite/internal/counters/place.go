@@ -1,11 +1,9 @@
 package counters
 
 import (
-	"slices"
-
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/liveness"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/x86"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
 )
@@ -26,11 +24,11 @@ type placer struct {
 	values          []profile.Value
 	// barred is empty, or marks the instructions before which no counter may go.
 	barred []bool
-	// dispatchReads holds the answers of targetsReadFlags, and asking the dispatch that it is at.
-	dispatchReads map[int32]bool
-	asking        int32
-	pending       []int32
-	terms         []profile.Value
+	// fuel bounds the search for live flags in one function. Past it, counters save the flags.
+	liveness liveness.Analysis
+	fuel     int
+	pending  []int32
+	terms    []profile.Value
 }
 
 // The states of a path that has no value yet.
@@ -41,7 +39,8 @@ const (
 
 func (p *placer) start(f *ir.Function) {
 	p.build(f.Graph)
-	p.dispatchReads, p.asking = nil, flow.NoDispatch
+	p.liveness.Reset(f.Graph, p)
+	p.fuel = 64 * len(f.Graph.Instructions)
 	p.function, p.err, p.values = f, nil, reuse(p.values, len(p.arcs), unvalued)
 	p.pathOf, p.lastArc = reuse(p.pathOf, len(p.arcs), none), reuse(p.lastArc, len(p.arcs), none)
 	for first := range int32(len(p.arcs)) {
@@ -174,7 +173,7 @@ func (p *placer) spotInStretch(a *arc) (at ir.Point, cost int) {
 		case p.isBarred(i) || isPad && i != p.graph.Blocks[a.block].First:
 		case cost == impossible && p.flagsLive(a.block, i):
 			at.Index, cost = i, keepingFlags
-		case cost == impossible || p.machine.flags(p.bytesAt(i)) == x86.SetsFlags:
+		case cost == impossible || p.machine.flags(p.bytesAt(i)) == isa.Overwrites:
 			return p.atStart(at, i), inBlock
 		}
 	}
@@ -189,51 +188,30 @@ func (p *placer) atStart(at ir.Point, instruction int32) ir.Point {
 	return at
 }
 
-// flagsLookahead is how many instructions are read to show that the flags are dead.
-const flagsLookahead = 48
-
 // flagsLive reports whether anything may read the flags as they are before an instruction of a block.
 func (p *placer) flagsLive(b, i int32) bool {
-	if p.machine.flags == nil {
-		return false
-	}
-	for range flagsLookahead {
-		in, block := &p.graph.Instructions[i], &p.graph.Blocks[b]
-		switch use := p.machine.flags(p.bytesAt(i)); {
-		case use != x86.PassesFlags:
-			return use == x86.ReadsFlags
-		case in.Flow.IsCall():
-			return p.getsFlags(in)
-		case i < block.Last:
-			i++
-		case in.Flow == isa.Branch || block.Exit >= flow.Unresolved:
-			return true
-		case block.Dispatch != flow.NoDispatch:
-			return p.targetsReadFlags(block)
-		case block.Exit != flow.Stays:
-			return p.getsFlags(in) || p.sharesFlags[p.graph.Function.Index]
-		case len(p.graph.Edges(block)) == 0: // dead code that jumps into data
-			return true
-		default:
-			b = p.graph.Edges(block)[0].To
-			i = p.graph.Blocks[b].First
-		}
-	}
-	return true
+	return p.machine.flags != nil && !p.liveness.IsDead(isa.StatusFlags, b, i, &p.fuel)
 }
 
-// targetsReadFlags asks once for each dispatch. A target may lead straight back to it, but not on to another.
-func (p *placer) targetsReadFlags(jump *flow.Block) bool {
-	if live, known := p.dispatchReads[jump.Dispatch]; known || p.asking != flow.NoDispatch {
-		return live || !known && p.asking != jump.Dispatch
+// Need implements liveness.Rules, for the flags. By the ABI a call overwrites them, unless the callee is one that takes them.
+func (p *placer) Need(i int32, _ isa.Register) isa.Need {
+	in := &p.graph.Instructions[i]
+	switch {
+	case !in.Flow.IsCall():
+		return p.machine.flags(p.bytesAt(i))
+	case p.getsFlags(in):
+		return isa.Reads
 	}
-	p.asking = jump.Dispatch
-	live := slices.ContainsFunc(p.graph.Edges(jump), func(e flow.Edge) bool { return p.flagsLive(e.To, p.graph.Blocks[e.To].First) })
-	if p.asking = flow.NoDispatch; p.dispatchReads == nil {
-		p.dispatchReads = map[int32]bool{}
+	return isa.Overwrites
+}
+
+// IsLiveOnExit implements liveness.Rules.
+func (p *placer) IsLiveOnExit(block *flow.Block, _ isa.Register) bool {
+	if block.Exit == flow.Stays {
+		return len(p.graph.Edges(block)) == 0 // dead code that jumps into data
 	}
-	p.dispatchReads[jump.Dispatch] = live
-	return live
+	isUnknown := block.Exit == flow.Traps || block.Exit >= flow.Unresolved
+	return isUnknown || p.getsFlags(&p.graph.Instructions[block.Last]) || p.sharesFlags[p.graph.Function.Index]
 }
 
 func (p *placer) isBarred(instruction int32) bool {

@@ -15,7 +15,7 @@ const redZone = 128
 func newX64(atomic bool) *machine {
 	m := &machine{
 		count: &ir.Sequence{}, leaveBy: x64LeaveBy, arrive: x64Arrive,
-		flags: x86.Flags, encoder: x64{}, loadsConstant: x64LoadsConstant,
+		flags: x86.NeedOfFlags, encoder: x64{}, loadsConstant: x64LoadsConstant,
 		noFollow: 0x20000, onlyDirectory: 0x10000, statMode: 24, statOwner: 28,
 		systemCallSize: 2, isSystemCall: func(in []byte) bool { return string(in) == "\x0f\x05" || string(in) == "\xcd\x80" },
 		calls: [systemCalls]int{
