@@ -7,27 +7,15 @@ import (
 
 	"github.com/elfwright/elfwright/core/isa/arm64"
 	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
+	"github.com/elfwright/elfwright/core/rewrite/internal/stagetest"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
 
-// The preludes define "begin NAME" and "end NAME", and a start that exits with what main returns.
+// The preludes define a start that exits with what main returns.
 const (
-	macros = `
-.macro begin name
-.p2align 4
-.type \name, %function
-\name: .cfi_startproc
-.endm
-.macro end name
-.cfi_endproc
-.size \name, .-\name
-.endm
-.text
-.globl _start
-`
-	x64Prelude = macros + ".data; word: .quad 0; .text; begin _start; incq word(%rip); call main; mov %eax, %edi; mov $60, %eax; syscall; hlt; end _start\n"
-	armPrelude = macros + ".data; word: .quad 0; .text; begin _start; adrp x0, word; bl main; mov x8, #93; svc #0; brk #0; end _start\n"
+	x64Prelude = stagetest.Macros + ".data; word: .quad 0; .text; begin _start; incq word(%rip); call main; mov %eax, %edi; mov $60, %eax; syscall; hlt; end _start\n"
+	armPrelude = stagetest.Macros + ".data; word: .quad 0; .text; begin _start; adrp x0, word; bl main; mov x8, #93; svc #0; brk #0; end _start\n"
 )
 
 func assemble(t testing.TB, machine, text string, options ...string) string {
@@ -120,6 +108,9 @@ func TestHandWrittenCode(t *testing.T) {
 		{"constants that read as code", "x86_64", `
 			begin main; lea f(%rip), %rdx; movzbl 1(%rdx), %eax; ret; end main
 			.p2align 4; f: .byte 0xb8, 42, 0, 0, 0, 0xc3`, "shows that it is code"},
+		{"a trap that a number follows", "x86_64", `
+			begin main; jmp f; end main
+			begin f; mov $42, %eax; test %eax, %eax; jne 1f; ud2; .type line, @object; line: .long 7; .size line, 4; 1: ret; end f`, "follows a trap"},
 		{"a split stack", "x86_64", `
 			begin main; jmp f; end main
 			begin f; mov $40, %eax; call morestack; ret; add $2, %eax; ret; end f

@@ -7,9 +7,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/check"
 	"github.com/elfwright/elfwright/core/finding"
-	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/rewrite"
-	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
@@ -49,13 +47,7 @@ func TestProgramsSurviveTheWholeCycle(t *testing.T) {
 				t.Fatal(err)
 			}
 			try("counting", counting.File)
-			result, err := rewrite.Optimize(p, func() (*profile.Counts, error) {
-				read, err := profile.Read(counts, source.Bytes(fixture.Read(t, counts)), nil)
-				if err != nil {
-					return nil, err
-				}
-				return profile.Match(&profile.Target{Code: p.Code()}, read)
-			}, rewrite.OptimizeOptions{})
+			result, err := rewrite.Optimize(p, countsOf(p, fixture.Read(t, counts)), rewrite.OptimizeOptions{})
 			if err != nil {
 				t.Fatal(err)
 			}

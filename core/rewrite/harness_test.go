@@ -4,10 +4,13 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/rewrite"
 	"github.com/elfwright/elfwright/core/rewrite/internal/pipeline"
 	"github.com/elfwright/elfwright/core/rewrite/internal/place"
 	"github.com/elfwright/elfwright/core/rewrite/rewritetest"
+	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
@@ -75,4 +78,31 @@ func expect(t testing.TB, what, got, want string) {
 	if got != want {
 		t.Errorf("%s gives %q, and should give %q", what, got, want)
 	}
+}
+
+// countsOf returns a reader of one profile, for rewrite.Optimize.
+func countsOf(p *program.Program, data []byte) func() (*profile.Counts, error) {
+	return func() (*profile.Counts, error) {
+		read, err := profile.Read("profile", source.Bytes(data), nil)
+		if err != nil {
+			return nil, err
+		}
+		return profile.Match(&profile.Target{Code: p.Code()}, read)
+	}
+}
+
+// cycle instruments a program, runs it and optimises it. It returns what the run printed, and the path of the optimised file.
+func cycle(t testing.TB, original string) (printed, optimised string) {
+	t.Helper()
+	p, counts := specimen.Open(t, original), filepath.Join(t.TempDir(), "counts")
+	counting, err := rewrite.Instrument(p, rewrite.InstrumentOptions{Profile: counts})
+	if err != nil {
+		t.Fatal(err)
+	}
+	printed = specimen.Run(t, fixture.Save(t, "counting", counting.File), "")
+	result, err := rewrite.Optimize(p, countsOf(p, fixture.Read(t, counts)), rewrite.OptimizeOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return printed, fixture.Save(t, "optimised", result.File)
 }

@@ -60,7 +60,7 @@ type Result struct {
 type Moved struct {
 	Function  int
 	Hot, Cold flow.Range
-	// KeepsAddress means that pointers to the function still hold its old entry.
+	// KeepsAddress means that the function is still entered at its old address. Hot starts there too, unless code was inserted.
 	KeepsAddress bool
 }
 
@@ -74,7 +74,7 @@ func resultOf(written *pipeline.Result) *Result {
 	result := &Result{File: written.Bytes, Moved: make([]Moved, 0, len(written.Map.Order)), Notes: written.Notes}
 	for index, f := range written.Map.Functions {
 		if f != nil {
-			result.Moved = append(result.Moved, Moved{index, f.Range(asm.Hot), f.Range(asm.Cold), !f.TakesAddress})
+			result.Moved = append(result.Moved, Moved{index, f.Range(asm.Hot), f.Range(asm.Cold), f.Way != asm.Whole})
 		}
 	}
 	for _, pin := range written.Left {

@@ -98,9 +98,7 @@ func TestEveryToolchainSurvivesShufflingAndStripping(t *testing.T) {
 			} else if strings.Contains(b.flags, keep) {
 				all.mustMove(t, "_Z5raisei", "_Z9specifiedi", "_Z5inneri", "_Z5outeri", "_Z6sealedi", "exercise")
 			} else if !strings.Contains(b.flags, "-s ") {
-				if all.mustMove(t, "narrow", "exercise"); !strings.Contains(all.reason(t, "threaded"), "labels are taken") {
-					t.Errorf("the function whose labels are taken was left because %q", all.reason(t, "threaded"))
-				}
+				all.mustMove(t, "narrow", "exercise", "threaded")
 			} else if len(all.Map.Order) < 10 {
 				t.Errorf("only %d functions moved", len(all.Map.Order))
 			}

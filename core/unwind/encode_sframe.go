@@ -38,6 +38,17 @@ func (f *SFrame) Add(fde *FDE) {
 	f.functions, f.rowCount = append(f.functions, added), f.rowCount+added.rowCount
 }
 
+// Remove drops the functions whose start passes a test. Their rows stay in the section, where nothing leads to them.
+func (f *SFrame) Remove(test func(start uint64) bool) {
+	f.functions = slices.DeleteFunc(f.functions, func(function sframeFunction) bool {
+		isRemoved := test(function.start)
+		if isRemoved {
+			f.rowCount -= function.rowCount
+		}
+		return isRemoved
+	})
+}
+
 // sizeClass returns 0, 1 or 2 for a signed number that needs 1, 2 or 4 bytes.
 func sizeClass(n int64) byte {
 	if n == int64(int8(n)) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/internal/radix"
@@ -61,6 +62,8 @@ type Writer struct {
 	// starts and offsets locate the code and the entry of each FDE that covers any.
 	starts  []uint64
 	offsets []uint32
+	// removed has the offsets of those that no longer do.
+	removed []uint32
 }
 
 // NewWriter copies an undamaged .eh_frame to an address, with room for more bytes.
@@ -84,11 +87,25 @@ func NewWriter(t *Table, address uint64, room int) *Writer {
 	return w
 }
 
-func (w *Writer) repointFDE(f *FDE, lsda uint64) (sizeAt uint64) {
-	start := f.Offset + 8
-	if w.target.Order.U32(w.Data[f.Offset:]) == math.MaxUint32 {
-		start += 8
+// startField returns the offset in its section of the field that says where an FDE's code starts. The size of the code follows it.
+func (f *FDE) startField() uint64 {
+	t, at := f.Table(), f.Offset+8+uint64(f.CIE.segmentSize)
+	if is64 := t.Target.Order.U32(t.Data[f.Offset:]) == math.MaxUint32; is64 && t.Debug {
+		return at + 12 // only .debug_frame widens the pointer to the CIE
+	} else if is64 {
+		return at + 8
 	}
+	return at
+}
+
+// Void makes an FDE cover no code, in a copy of its section.
+func (f *FDE) Void(section []byte) {
+	size := uint64(f.CIE.AddressEncoding.Size(f.CIE.addressSize))
+	clear(section[f.startField()+size:][:size])
+}
+
+func (w *Writer) repointFDE(f *FDE, lsda uint64) (sizeAt uint64) {
+	start := f.startField()
 	size := w.repoint(start, f.CIE.AddressEncoding, f.Start) - start
 	if f.LSDA != 0 {
 		_, length := binary.Uvarint(w.Data[start+2*size:])
@@ -106,6 +123,13 @@ func (w *Writer) Extend(f *FDE, end uint64) {
 func (w *Writer) Blank(f *FDE) {
 	w.repointFDE(f, 0)
 	clear(w.Data[f.program:f.limit])
+}
+
+// Remove makes one of the copied FDEs cover no code, and leaves it out of the index.
+func (w *Writer) Remove(f *FDE) {
+	w.Blank(f)
+	f.Void(w.Data)
+	w.removed = append(w.removed, uint32(f.Offset))
 }
 
 // Add appends an FDE for the code from start up to end.
@@ -146,6 +170,15 @@ func (c *CIE) IsDebug() bool { return c.table.Debug }
 // Finish returns the .eh_frame, and an .eh_frame_hdr that is to lie right after it.
 func (w *Writer) Finish() (frames, index Section, err error) {
 	w.Data = append(w.Data, make([]byte, 4+-len(w.Data)&3)...)
+	slices.Sort(w.removed)
+	kept := 0
+	for i, offset := range w.offsets {
+		if _, isRemoved := slices.BinarySearch(w.removed, offset); !isRemoved {
+			w.starts[kept], w.offsets[kept] = w.starts[i], offset
+			kept++
+		}
+	}
+	w.starts, w.offsets = w.starts[:kept], w.offsets[:kept]
 	radix.Sort(w.starts, w.offsets)
 	x := encoder{Section: Section{".eh_frame_hdr", make([]byte, 0, 12+8*len(w.starts)), w.here()}, target: w.target, err: w.err}
 	x.Data = append(x.Data, 1, byte(PCRelative|SData4), byte(UData4), byte(DataRelative|SData4))

@@ -60,8 +60,10 @@ func drawHotCode(p *program.Program, result *rewrite.Optimized) HotCode {
 	const cellsInOldCode, smallestCell = 1024, 16
 	functions, parts := p.Code().Functions, p.Code().Parts()
 	old, added := flow.Range{Start: parts[0].Start, End: parts[len(parts)-1].End}, flow.Range{}
-	for i, moved := range result.Moved {
-		if i == 0 {
+	for _, moved := range result.Moved {
+		if old.Contains(moved.Hot.Start) {
+			continue
+		} else if added.End == 0 {
 			added = moved.Hot
 		}
 		added = flow.Range{Start: min(added.Start, moved.Hot.Start), End: max(added.End, moved.Hot.End)}
@@ -71,12 +73,16 @@ func drawHotCode(p *program.Program, result *rewrite.Optimized) HotCode {
 	weight := result.Counts.Weight
 	for _, moved := range result.Moved {
 		before.spread(functions[moved.Function].Parts[0].Range, weight(moved.Function))
-		fresh.spread(moved.Hot, weight(moved.Function))
+		if old.Contains(moved.Hot.Start) {
+			after.spread(flow.Range{Start: moved.Hot.Start, End: min(moved.Hot.End, old.End)}, weight(moved.Function))
+		} else {
+			fresh.spread(moved.Hot, weight(moved.Function))
+		}
 	}
 	for _, left := range result.Left {
 		before.spread(functions[left.Function].Parts[0].Range, weight(left.Function))
 		after.spread(functions[left.Function].Parts[0].Range, weight(left.Function))
 	}
-	hottest := slices.Max(slices.Concat(before.cells, fresh.cells, []uint64{0}))
+	hottest := slices.Max(slices.Concat(before.cells, after.cells, fresh.cells, []uint64{0}))
 	return HotCode{cellSize, before.grade(hottest), after.grade(hottest), fresh.grade(hottest)}
 }

@@ -43,7 +43,7 @@ func (s Shuffling) Build(p *program.Program, survey func(*pipeline.Rewrite)) (r 
 	}
 	r.Build(func(_ int, f *ir.Function) error {
 		if !s.KeepsBlocks {
-			shuffle(f, s.Seed, code.FDE(f.Entry()) != nil)
+			shuffle(f, s.Seed)
 		}
 		if s.Pass != nil {
 			return s.Pass(f)
@@ -63,13 +63,14 @@ func (s Shuffling) Apply(p *program.Program) (*pipeline.Result, error) {
 }
 
 // shuffle gives a function a random order, split and profile.
-func shuffle(f *ir.Function, seed uint64, counts bool) {
+func shuffle(f *ir.Function, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, f.Entry()))
-	f.Cold, f.HasCounts = random.IntN(len(f.Blocks)), counts
+	// Without counts, any block of a function that stays in place may make room by going with the cold ones.
+	f.Cold, f.HasCounts = random.IntN(len(f.Blocks)), !f.KeepsEntry
 	for i, block := range random.Perm(len(f.Blocks) - 1) {
 		f.Order[i+1] = int32(block + 1)
 	}
-	for i := 0; i < len(f.Blocks) && counts; i++ {
+	for i := 0; i < len(f.Blocks) && f.HasCounts; i++ {
 		f.Blocks[i].Count = 1 << random.IntN(20)
 	}
 }

@@ -9,8 +9,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/elfwright/elfwright/core/flow"
-	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/rewrite/internal/input"
 	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
 )
@@ -35,16 +33,21 @@ var ErrShortEntries = errors.New("the new distances do not fit the entries of on
 
 // Assemble returns a function's new body, or the reason for which it cannot have one.
 func (a *Assembler) Assemble(f *ir.Function) (*Body, error) {
-	if err := checkOrder(f, &a.emitter.listing); err != nil {
-		return nil, err
-	} else if err := keepPrefixesTogether(f, &a.emitter.listing); err != nil {
-		return nil, err
-	}
-	l, err := a.layOut(f)
+	way, err := chooseWay(f)
 	if err != nil {
 		return nil, err
 	}
-	b := &Body{Function: f.Graph.Function, Split: l.split, Alignment: l.alignment, Data: slices.Clone(f.Graph.Data)}
+	l := &a.emitter.listing
+	if l.alignsLoops, l.hotAddress = f.HasCounts, 0; way == InPlace {
+		err = a.layOutInPlace(f)
+	} else {
+		err = a.layOut(f)
+	}
+	if err != nil {
+		return nil, err
+	}
+	b := &Body{Function: f.Graph.Function, Way: way, Split: l.split, Alignment: l.alignment, FirstFrameChange: f.Frames.FirstChange}
+	b.Vacated, b.Room, b.Reserved = slices.Clone(f.Vacated), f.Room, f.Reserved
 	if b.Frames, err = a.frames.write(a.in, f, l); err != nil {
 		return nil, err
 	}
@@ -55,23 +58,30 @@ func (a *Assembler) Assemble(f *ir.Function) (*Body, error) {
 		a.scratch = appendPieces(a.scratch[:0], l, f.Entry())
 		b.pieces = slices.Clone(a.scratch)
 	}
-	describeOldBody(f, b)
+	if way == InPlace && a.in.Machine.TriggersErratum(b.Bytes(Hot), f.Entry()) {
+		return nil, errors.New("it keeps its address, where its new order would trigger an erratum of the processor")
+	}
 	return b, nil
 }
 
 // layOut lists and relaxes the code. If a table's short entries do not reach their cases, those get stubs, and it starts again.
-func (a *Assembler) layOut(f *ir.Function) (*listing, error) {
+func (a *Assembler) layOut(f *ir.Function) error {
 	const patience = 4
 	l := &a.emitter.listing
+	if err := checkOrder(f, l); err != nil {
+		return err
+	} else if err := keepPrefixesTogether(f, l); err != nil {
+		return err
+	}
 	l.resetTables(f)
 	for round := 0; ; round++ {
 		a.emitter.emit(f)
 		l.alignment = alignment(a.in, f, l)
 		relax(a.in, l)
 		if tablesFit(f, l, round >= patience) {
-			return l, nil
+			return nil
 		} else if round > patience {
-			return nil, ErrShortEntries
+			return ErrShortEntries
 		}
 	}
 }
@@ -117,29 +127,4 @@ func keepPrefixesTogether(f *ir.Function, l *listing) error {
 		}
 	}
 	return nil
-}
-
-func describeOldBody(f *ir.Function, b *Body) {
-	g := f.Graph
-	b.FirstTarget, b.FirstFrameChange = ^uint32(0), f.Frames.FirstChange
-	note := func(address uint64) {
-		if main := g.Function.Parts[0].Range; main.Contains(address) && address != main.Start {
-			b.FirstTarget = min(b.FirstTarget, uint32(address-main.Start))
-		}
-	}
-	for i := range g.Blocks {
-		block := &g.Blocks[i]
-		if last := &g.Instructions[block.Last]; last.Use == isa.Destination {
-			note(last.Target)
-		}
-		if block.Roles.Has(flow.LandingPad | flow.Labelled) {
-			note(block.Start)
-		}
-	}
-	for i := range g.Tables {
-		for _, target := range g.Tables[i].Targets {
-			note(target)
-		}
-	}
-	b.MustNotRun = f.Snippets > 0 || len(g.Labels) > 0 || b.PatchesTables()
 }

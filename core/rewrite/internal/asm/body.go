@@ -25,6 +25,7 @@ func Fragments() [2]Fragment { return [...]Fragment{Hot, Cold} }
 // Body is a function's new code, complete but for its fix-ups. A position is an offset in Code.
 type Body struct {
 	Function *flow.Function
+	Way      Way
 	// Code is the hot fragment and then the cold one, which starts at Split.
 	Code      []byte
 	Split     uint32
@@ -37,12 +38,9 @@ type Body struct {
 	// pieces is the packed map back to the input, if one was asked for.
 	pieces []byte
 
-	// Data is what lies among the old code and is not code. It stays where it is.
-	Data []flow.Range
-	// FirstFrameChange is ir.Frames.FirstChange, for the old code.
-	FirstFrameChange uint32
-	FirstTarget      uint32
-	MustNotRun       bool
+	// These describe the old place, as in ir.Site and ir.Frames.
+	Vacated                          []flow.Range
+	Room, Reserved, FirstFrameChange uint32
 }
 
 // Frames is a body's call-frame information and exception table.

@@ -49,7 +49,7 @@ func (e *emitter) emit(f *ir.Function) {
 func (e *emitter) isWorthAligning(block, previous int32) bool {
 	const rarely, often = 32, 64
 	blocks := e.f.Blocks
-	if !e.f.HasCounts || e.fragment != Hot || blocks[block].IsPrefixed {
+	if !e.alignsLoops || e.fragment != Hot || blocks[block].IsPrefixed {
 		return false
 	}
 	return blocks[block].Count/rarely > blocks[previous].Count && blocks[block].Count/often > blocks[0].Count
@@ -94,6 +94,10 @@ func (e *emitter) emitBlock(index, next int32) {
 	switch {
 	case b.End == ir.Continue:
 		e.emitEdge(&b.Next, next)
+	case b.End == ir.Trap:
+		if b.Next.To >= 0 || b.Next.Address != 0 { // otherwise the edge would only be another trap
+			e.emitEdge(&b.Next, next)
+		}
 	case b.End == ir.Dispatch:
 		e.emitDispatch(index, next)
 	case b.End == ir.Jump:

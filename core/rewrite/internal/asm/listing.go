@@ -21,7 +21,10 @@ type listing struct {
 	// landingPadStubs leads, for each fragment, from the block of a landing pad to the stub that stands for it there.
 	landingPadStubs [2]map[int32]int32
 
-	alignment uint32
+	// hotAddress is where the hot fragment will lie if that is known, and otherwise 0.
+	hotAddress  uint64
+	alignsLoops bool
+	alignment   uint32
 	// split is the position of the cold fragment. Relaxation sets it.
 	split uint32
 }

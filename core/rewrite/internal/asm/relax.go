@@ -29,7 +29,7 @@ func alignment(in *input.File, f *ir.Function, l *listing) uint32 {
 			return period
 		}
 	}
-	if f.HasCounts && slices.ContainsFunc(l.items, func(it item) bool { return it.kind == padding }) {
+	if l.alignsLoops && slices.ContainsFunc(l.items, func(it item) bool { return it.kind == padding }) {
 		return max(f.Alignment, LoopAlignment)
 	}
 	return f.Alignment
@@ -58,7 +58,8 @@ func relax(in *input.File, l *listing) {
 // assignPositions lays the items end to end.
 func assignPositions(in *input.File, l *listing) {
 	avoidsErratum := l.alignment == in.Machine.ErratumPeriod()
-	var at, start uint32
+	// start is the position that counts as aligned.
+	at, start := uint32(0), -uint32(l.hotAddress)
 	for i := range l.items {
 		if i == l.firstCold {
 			start = at

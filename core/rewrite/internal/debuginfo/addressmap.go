@@ -215,7 +215,7 @@ func (a *addressMap) after(old uint64) uint64 {
 
 // pointer returns what the program now holds for the address of a function or of a label.
 func (a *addressMap) pointer(old uint64) uint64 {
-	if s := a.at(old); s == nil || !s.body.TakesAddress && old == s.body.Function.Entry() {
+	if s := a.at(old); s == nil || s.body.Way != asm.Whole && old == s.body.Function.Entry() {
 		return old
 	}
 	return a.address(old)

@@ -56,9 +56,9 @@ type contents struct {
 	size   uint64
 }
 
-// Update returns the debug sections for a file in which some functions have moved, with more FDEs for .debug_frame. It
+// Update returns the debug sections for a file in which some functions have moved, with a new .debug_frame unless that is nil. It
 // charges them to the budget of env. DWARF that cannot be read is dropped, with its damage in a note: it would be wrong.
-func Update(p *program.Program, moves *place.Map, fdes []byte, env work.Env) *Result {
+func Update(p *program.Program, moves *place.Map, debugFrame []byte, env work.Env) *Result {
 	u := &update{program: p, env: env, made: map[string]*contents{}}
 	isDWARF := func(s *elf.Section) bool {
 		return s.IsDebug() && !named(framesName, ".debug_gdb_scripts")(s) || named(gdbIndexName, ".gnu_debugaltlink")(s)
@@ -71,8 +71,8 @@ func Update(p *program.Program, moves *place.Map, fdes []byte, env work.Env) *Re
 	}
 	u.drop("the separate debug file describes the old code; to keep its contents, join it to the input with eu-unstrip first", named(".gnu_debuglink"))
 	u.drop("its symbols describe the old code", named(".gnu_debugdata"))
-	if len(fdes) > 0 {
-		u.add(framesName, p.DebugSections(framesName)[0].Bytes(), fdes)
+	if debugFrame != nil {
+		u.add(framesName, debugFrame)
 	}
 	u.store()
 	return &u.Result

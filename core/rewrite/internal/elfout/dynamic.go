@@ -83,7 +83,7 @@ func (m *Image) WriteDynamicTable(moves *place.Map, init uint64) (err error) {
 	entries := slices.Clone(file.Dynamic().Entries)
 	for i := range entries {
 		if e := &entries[i]; e.Tag == abi.DT_INIT || e.Tag == abi.DT_FINI {
-			e.Value = moves.PointerValue(e.Value)
+			e.Value = moves.Entry(e.Value)
 		} else if s := taggedSection(file, *e); s != nil {
 			e.Value = m.layout.sectionFor[s.Index].Addr
 		} else if packed := file.SectionOfType(elf.TypeAndroidRELA); e.Tag == elf.TagAndroidRELASize && packed != nil {

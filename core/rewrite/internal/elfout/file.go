@@ -76,7 +76,9 @@ func NewLayout(in *input.File, hasData bool) (*Layout, error) {
 			l.size, l.end, l.pageSize = max(l.size, s.Offset+s.FileSize), max(l.end, s.Addr+s.MemorySize), max(l.pageSize, s.Align)
 		}
 	}
-	l.keepSections()
+	if l.keepSections(); mayBeInterpreter(in) {
+		l.storeZeroedData()
+	}
 	newSegments := 2
 	if hasData {
 		newSegments++
@@ -130,6 +132,28 @@ func (l *Layout) keepSections() {
 	}
 }
 
+// mayBeInterpreter reports whether the kernel could load a file as another's dynamic loader: it is a library that starts by itself.
+func mayBeInterpreter(in *input.File) bool {
+	return !in.IsExecutable() && in.ELF.Entry != 0 && in.ELF.Interpreter() == "" && !in.ELF.Dynamic().Has(abi.DT_NEEDED)
+}
+
+// storeZeroedData puts the zeros of the last segment into the file. When Linux before 6.7 loads an interpreter, it zeroes
+// memory only at the end of its last segment, and that is about to be a new one. The sections change type, or strip would undo this.
+func (l *Layout) storeZeroedData() {
+	const largest = 16 << 20 // the loaders of glibc, musl and bionic have less than a hundredth of this
+	last := &l.segments[l.lastLoad()]
+	if last.Offset+last.FileSize != l.size || last.MemorySize-last.FileSize > largest {
+		return
+	}
+	// glibc's loader allocates from the rest of the last page, which it expects to be zero too.
+	last.FileSize, l.size = last.MemorySize, elf.AlignUp(last.Offset+last.MemorySize, l.pageSize)
+	for _, s := range l.loaded {
+		if s.Type == abi.SHT_NOBITS && !s.old.IsTLS() && last.Contains(s.Addr, s.Size) {
+			s.Type, s.Offset = abi.SHT_PROGBITS, last.Offset+s.Addr-last.Addr
+		}
+	}
+}
+
 // End is the address after all that has been laid out so far.
 func (l *Layout) End() uint64 { return l.end }
 
@@ -172,10 +196,18 @@ func (l *Layout) OpenTableSegment(words Words) {
 	}
 }
 
-// CloseTableSegment ends the read-only segment, which gets a byte of its own if it has none, since strip drops an empty one.
-func (l *Layout) CloseTableSegment(fillerName string) {
+// CloseTableSegment ends the read-only segment. It gets a byte of padding if it is empty, since strip would drop it. That of an interpreter
+// is padded to the end of a page, since Linux before 6.7 writes zeros to the rest of the last page, and fails if it is read-only.
+func (l *Layout) CloseTableSegment() {
+	padding := uint64(0)
 	if l.segments[l.lastLoad()].MemorySize == 0 {
-		l.Append(NewSection(fillerName, abi.SHF_ALLOC, 1, []byte{0}))
+		padding = 1
+	}
+	if mayBeInterpreter(l.in) {
+		padding = elf.AlignUp(l.end+padding, l.pageSize) - l.end
+	}
+	if padding > 0 {
+		l.Append(NewSection(".elfwright.padding", abi.SHF_ALLOC, 1, make([]byte, padding)))
 	}
 	followSections(l)
 	l.loadedSize = l.size

@@ -18,14 +18,21 @@ func makeRoomForHeaders(l *Layout, newSegments int) error {
 	if first.Offset != 0 || file.SegmentTable.Offset != uint64(file.HeaderSize()) {
 		return errors.New("its program headers are not at the start of its first segment")
 	}
-	end := uint64(file.HeaderSize()) + uint64(len(l.segments)+newSegments)*file.SegmentHeaderSize()
-	if evictUpTo(l, end, true) || evictUpTo(l, end, false) {
+	endWith := func(count int) uint64 {
+		return uint64(file.HeaderSize()) + uint64(len(l.segments)+count)*file.SegmentHeaderSize()
+	}
+	clearsFor := func(count int) bool { return evictUpTo(l, endWith(count), true) || evictUpTo(l, endWith(count), false) }
+	if clearsFor(newSegments) {
 		return nil
-	} else if shift := elf.AlignUp(end, l.pageSize); l.in.IsFixed && first.Addr >= shift+lowestMappable {
+	} else if shift := elf.AlignUp(endWith(newSegments), l.pageSize); l.in.IsFixed && first.Addr >= shift+lowestMappable {
 		growDownwards(l, shift)
 		return nil
 	}
-	return giveUpNoteHeaders(l, newSegments)
+	fitting := newSegments - 1
+	for fitting > 0 && !clearsFor(fitting) {
+		fitting--
+	}
+	return doWithoutHeaders(l, newSegments-fitting)
 }
 
 // evictUpTo clears the file up to an offset, if it can. With slide, the interpreter's name and the
@@ -40,6 +47,8 @@ func evictUpTo(l *Layout, end uint64, slide bool) bool {
 		followsNote := len(evicted) > 0 && evicted[len(evicted)-1].Type == abi.SHT_NOTE && s.Type == abi.SHT_NOTE
 		isSmall := s.Type == abi.SHT_NOTE || s.Name == ".interp"
 		switch {
+		case !s.HasBytes() && !s.IsTLS() && s.Addr-first.Addr < end: // patchelf puts zeroed sections there
+			return false
 		case !s.HasBytes() || s.Offset >= end && !followsNote:
 		case isSmall && slide:
 			slid[s] = elf.AlignUp(end, s.Align)
@@ -50,7 +59,7 @@ func evictUpTo(l *Layout, end uint64, slide bool) bool {
 			return false
 		}
 	}
-	if end > first.FileSize {
+	if end > first.FileSize && !growFirstSegment(l, end) {
 		return false
 	}
 	for _, old := range evicted {
@@ -61,6 +70,19 @@ func evictUpTo(l *Layout, end uint64, slide bool) bool {
 		s := l.sectionFor[old.Index]
 		s.contents, s.Offset, s.Addr = [][]byte{old.Bytes()}, offset, first.Addr+offset
 	}
+	return true
+}
+
+// growFirstSegment extends the first segment into the padding that follows it, and reports whether there is enough.
+func growFirstSegment(l *Layout, size uint64) bool {
+	first := &l.segments[l.in.ELF.Segment(abi.PT_LOAD).Index]
+	isInTheWay := func(s elf.Segment) bool {
+		return s.Type == abi.PT_LOAD && s.Index != first.Index && (s.Offset < size || s.Addr&^(l.pageSize-1) < first.Addr+size)
+	}
+	if first.MemorySize != first.FileSize || size > l.size || slices.ContainsFunc(l.segments, isInTheWay) {
+		return false
+	}
+	first.FileSize, first.MemorySize = size, size
 	return true
 }
 
@@ -92,9 +114,10 @@ func growDownwards(l *Layout, shift uint64) {
 	}
 }
 
-// giveUpNoteHeaders does without more program headers where code follows them, as after GNU ld's --rosegment. The notes
-// give up theirs, and stay as sections. Before that of the build id has to go, the new tables join the new code's segment.
-func giveUpNoteHeaders(l *Layout, needed int) error {
+// doWithoutHeaders saves some program headers where code or constants follow them closely, as after GNU ld's --rosegment. The
+// notes give up theirs, and stay as sections. Before that of the build id has to go, the new tables join the new code's segment.
+func doWithoutHeaders(l *Layout, needed int) error {
+	before := len(l.segments)
 	notes, _ := l.in.ELF.Notes()
 	dropNotes := func(mayHoldID bool) {
 		l.segments = slices.DeleteFunc(l.segments, func(s elf.Segment) bool {
@@ -112,7 +135,9 @@ func giveUpNoteHeaders(l *Layout, needed int) error {
 	if dropNotes(true); needed > 0 {
 		return errors.New("nothing that follows its program headers can move to make room for more, and too few of them can be spared")
 	}
-	l.Notes = append(l.Notes, "code follows the program headers, so some notes have given theirs to the new segments, and are now only sections")
+	if len(l.segments) < before {
+		l.Notes = append(l.Notes, "there is no room for more program headers, so some notes have given up theirs, and are now only sections")
+	}
 	return nil
 }
 

@@ -54,6 +54,10 @@ func (m symbolMover) functionOf(s *elf.Symbol) *place.Function {
 }
 
 func (m symbolMover) withFunction(s elf.Symbol, f *place.Function) elf.Symbol {
+	if f.Way == asm.InPlace {
+		s.Size = max(s.Size, f.Range(asm.Hot).Size())
+		return m.withSection(s)
+	}
 	s.Value, s.Size, s.SectionIndex = f.At[asm.Hot], f.Range(asm.Hot).Size(), m.code.Text.index
 	return s
 }
@@ -67,7 +71,7 @@ func (m *Image) WriteDynamicSymbols(moves *place.Map, code Code) {
 	table := m.contentsOf(symbols.Section)[:0]
 	for i := range symbols.Len() {
 		s := symbols.At(i)
-		if f := mover.functionOf(&s); f != nil && f.TakesAddress {
+		if f := mover.functionOf(&s); f != nil && f.Way != asm.BehindTrampoline {
 			table = mover.append(table, mover.withFunction(s, f))
 		} else {
 			table = mover.append(table, mover.withSection(s))
@@ -103,7 +107,9 @@ func writeSymbols(l *Layout, moves *place.Map, code Code) {
 	}
 	for _, f := range moves.Order {
 		if !w.isNamed[f.Function.Index] {
-			w.add(l.in.Code.Name(f.Function), "", f.Range(asm.Hot), code.Text)
+			if f.Way != asm.InPlace {
+				w.add(l.in.Code.Name(f.Function), "", f.Range(asm.Hot), code.Text)
+			}
 			w.nameFragments(f)
 		}
 	}
@@ -146,6 +152,9 @@ func (w *symtabWriter) nameFragments(f *place.Function) {
 	w.isNamed[f.Function.Index] = true
 	if r := f.Range(asm.Cold); r.Size() > 0 {
 		w.add(name, coldSuffix, r, w.code.Text)
+	}
+	if f.Way == asm.InPlace {
+		return
 	}
 	for i, part := range f.Function.Parts {
 		suffix := oldSuffix + coldSuffix

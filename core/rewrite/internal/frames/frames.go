@@ -6,6 +6,7 @@ package frames
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/elf"
@@ -45,16 +46,39 @@ func Write(in *input.File, m *place.Map, address uint64, trapsOldCode bool) (t T
 	w := unwind.NewWriter(in.Frames, elf.AlignUp(end(t.Exceptions), 8), room)
 	for i, f := range m.Order {
 		for _, fragment := range asm.Fragments() {
-			if cie, r := f.Frames.CIE, f.Range(fragment); cie != nil && !cie.IsDebug() && r.Size() > 0 {
+			if cie, r := f.Frames.CIE, f.Extent(fragment); cie != nil && !cie.IsDebug() && r.Size() > 0 {
 				w.Add(cie, r.Start, r.End, lsdas[i][fragment], f.Frames.Programs[fragment])
 			}
 		}
 		amendOldFDEs(w, in.Frames, f, trapsOldCode)
 	}
+	for fde := range Overwritten(in.Frames, m) {
+		w.Remove(fde)
+	}
 	if t.EHFrame, t.EHFrameHeader, err = w.Finish(); err == nil {
 		t.writeSFrame(in, m)
 	}
 	return t, err
+}
+
+func isOverwritten(f *place.Function) bool { return f != nil && f.OldCode == place.Overwritten }
+
+// Overwritten yields the FDEs of one of the input's tables, which may be nil, whose code is no longer there.
+func Overwritten(table *unwind.Table, m *place.Map) iter.Seq[*unwind.FDE] {
+	return func(yield func(*unwind.FDE) bool) {
+		for _, f := range m.Order {
+			if table == nil || !isOverwritten(f) {
+				continue
+			}
+			for _, part := range f.Function.Parts {
+				for _, i := range table.Within(part.Start, part.End) {
+					if !yield(&table.FDEs[i]) {
+						return
+					}
+				}
+			}
+		}
+	}
 }
 
 func end(s unwind.Section) uint64 { return s.Address + uint64(len(s.Data)) }
@@ -111,20 +135,33 @@ func (t *Tables) writeSFrame(in *input.File, m *place.Map) {
 		return
 	}
 	table := unwind.ReadEHFrame(t.EHFrame, in.Frames.Target)
-	for _, i := range table.Within(m.Code.Start, m.Code.End) {
-		sframe.Add(&table.FDEs[i])
+	sframe.Remove(func(start uint64) bool { return isOverwritten(m.Holding(start)) })
+	for _, i := range table.ByAddress {
+		if fde := &table.FDEs[i]; m.Code.Contains(fde.Start) || isOverwritten(m.Holding(fde.Start)) {
+			sframe.Add(fde)
+		}
 	}
 	t.SFrame.Data = sframe.Encode(t.SFrame.Address)
 }
 
-// DebugFDEs returns what is to be added to .debug_frame, for the functions that only it describes.
-func DebugFDEs(m *place.Map) (entries []byte) {
+// DebugFrame returns the new contents of .debug_frame, or nil if it needs no change. It gains the functions that only it describes.
+func DebugFrame(in *input.File, m *place.Map) (data []byte) {
+	copyOnce := func() {
+		if data == nil {
+			data = slices.Clone(in.DebugFrames.Data)
+		}
+	}
+	for fde := range Overwritten(in.DebugFrames, m) {
+		copyOnce()
+		fde.Void(data)
+	}
 	for _, f := range m.Order {
 		for _, fragment := range asm.Fragments() {
-			if cie, r := f.Frames.CIE, f.Range(fragment); cie != nil && cie.IsDebug() && r.Size() > 0 {
-				entries = cie.AppendDebugFDE(entries, r.Start, r.End, f.Frames.Programs[fragment])
+			if cie, r := f.Frames.CIE, f.Extent(fragment); cie != nil && cie.IsDebug() && r.Size() > 0 {
+				copyOnce()
+				data = cie.AppendDebugFDE(data, r.Start, r.End, f.Frames.Programs[fragment])
 			}
 		}
 	}
-	return entries
+	return data
 }

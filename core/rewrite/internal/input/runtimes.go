@@ -49,6 +49,8 @@ func checkRuntime(in *File) error {
 		return fmt.Errorf("it has code compiled for %s, whose runtime finds frames by the addresses of calls", name)
 	}
 	switch {
+	case isBunWithoutScript(in.ELF):
+		return errors.New(`it is Bun, whose "build --compile" copies it and grows its writable segment over any that follow`)
 	case in.Defines("BORINGSSL_integrity_test") && !in.Defines(BoringSSLChecksumStart):
 		return errors.New("it checks its code against a FIPS checksum, and has no symbols that say which code")
 	case in.Defines("OSSL_provider_init") && hasString(in.ELF, "module-mac"):
@@ -81,6 +83,12 @@ func managedRuntime(in *File) string {
 		return "Android's ART"
 	}
 	return ""
+}
+
+// isBunWithoutScript tells Bun itself, whose section .bun holds a null pointer, from the programs that it builds.
+func isBunWithoutScript(f *elf.File) bool {
+	s := f.Section(".bun")
+	return s != nil && !slices.ContainsFunc(s.Bytes(), func(b byte) bool { return b != 0 })
 }
 
 func hasString(f *elf.File, text string) bool {

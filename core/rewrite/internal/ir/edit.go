@@ -87,7 +87,7 @@ func (f *Function) codeAt(at Point) (*[]Snippet, error) {
 // Replace puts code in the place of one instruction of a block. To change the jump or the branch that ends a block, change its edges.
 func (f *Function) Replace(block, instruction int32, code Snippet) error {
 	b := &f.Blocks[block]
-	isTerminator := instruction == b.Last && b.End != Continue && b.End != Stop
+	isTerminator := instruction == b.Last && b.End >= Jump
 	redirects := f.RedirectsFrom(instruction)
 	isRedirected := len(redirects) > 0 && redirects[0].Instruction == instruction
 	isReplaced := slices.ContainsFunc(b.Edits, func(e Edit) bool { return e.Replaces && e.Instruction == instruction })

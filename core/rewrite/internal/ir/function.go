@@ -43,6 +43,23 @@ type Function struct {
 	Probes []uint64
 	// Alignment is what the new entry must be aligned to.
 	Alignment uint32
+	Site
+}
+
+// Site is what the function's old place allows and demands.
+type Site struct {
+	// KeepsEntry means that the function must still be entered at its old address.
+	KeepsEntry bool
+	// StaysInText means that none of its code should go to the new segment.
+	StaysInText bool
+	// Vacated lists the old code that may be overwritten: all but data and blocks that nothing reaches, which may be data too.
+	Vacated []flow.Range
+	// Room is how many bytes from the entry on may be overwritten. It includes any padding after the function.
+	Room uint32
+	// FitsTrampoline means that the room holds a jump, with a landing pad before it if the function has one.
+	FitsTrampoline bool
+	// Reserved is how many bytes from a new entry on must belong to the function, since the program may patch them.
+	Reserved uint32
 }
 
 // Block is a run of the input's instructions, with the ways out of it.
@@ -69,10 +86,12 @@ type Block struct {
 type Terminator uint8
 
 const (
-	// Stop is a return, an indirect jump that goes through no table, or a trap.
+	// Stop is a return, or an indirect jump that goes through no table.
 	Stop Terminator = iota
 	// Continue goes on to Next.
 	Continue
+	// Trap goes on to Next only if a signal handler steps over it.
+	Trap
 	// Jump goes to Taken.
 	Jump
 	// Branch goes to Taken or to Next.

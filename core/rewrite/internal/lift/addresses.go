@@ -19,7 +19,7 @@ func checkLabels(s subject) error {
 	switch {
 	case len(g.Labels) == 0:
 		return nil
-	case !s.survey.TrustsRelocations:
+	case s.in.IsFixed && !s.survey.TrustsRelocations: // elsewhere each pointer to a label has a dynamic relocation
 		return errLabelsTaken
 	case !slices.ContainsFunc(g.Blocks, isGoto):
 		return s.FailAt("an address inside it is taken, and not for a jump", g.Labels[0].From)
@@ -54,17 +54,12 @@ func liftAddresses(s subject) error {
 	return nil
 }
 
-// checkInnerWords requires that each word which names an instruction is a label or an entry of one of the function's tables.
+// checkInnerWords requires that each word which names a place in the code is a label or an entry of one of the function's tables.
+// Those in its own instructions are left to absoluteFields.
 func (r redirector) checkInnerWords() error {
-	g := r.Graph
-	for _, word := range r.survey.InnerOf(g.Function) {
-		_, isLabel := slices.BinarySearchFunc(g.Labels, word, flow.Label.Compare)
-		if isLabel || r.HoldsCode(word.From) || r.tables.holds(word.From) {
-			continue
-		}
-		from, at := r.in.ELF.SectionAt(word.From), g.InstructionAt(word.Address)
-		namesInstruction := at >= 0 && g.Instructions[at].Address == word.Address
-		if r.BlockAt(word.Address) != ir.None || namesInstruction && (from == nil || !from.IsCode()) {
+	for _, word := range r.survey.InnerOf(r.Graph.Function) {
+		_, isLabel := slices.BinarySearchFunc(r.Graph.Labels, word, flow.Label.Compare)
+		if !isLabel && r.HoldsCode(word.Address) && !r.HoldsCode(word.From) && !r.tables.holds(word.From) {
 			return r.FailAt("something that is none of its tables points inside it", word.From)
 		}
 	}

@@ -20,13 +20,15 @@ func connectBlocks(s subject) {
 			b.End = ir.Branch
 		case last.Flow.Continues() || last.Marks.Has(isa.Resumes) && old.Exit != flow.Traps:
 			b.End = ir.Continue
+		case last.Flow == isa.Trap:
+			b.End = ir.Trap
 		case old.Dispatch >= 0:
 			b.End, b.Table = ir.Dispatch, old.Dispatch
 		}
 		if b.End == ir.Jump || b.End == ir.Branch {
 			b.Taken.To, b.Taken.Address, b.Taken.Frame = takenWay(s, old)
 		}
-		if b.End == ir.Continue || b.End == ir.Branch {
+		if b.End == ir.Continue || b.End == ir.Trap || b.End == ir.Branch {
 			b.Next.To, b.Next.Address, b.Next.Frame = nextWay(s, old)
 		}
 	}
@@ -60,8 +62,9 @@ func exitTo(s subject, target, from uint64) ir.Edge {
 	return ir.Edge{To: ir.Outside, Address: target, Frame: from}
 }
 
-// nextWay returns the fields of the edge past a block's last instruction. That the graph has no such edge is only a belief, which a
-// retpoline or hand-written code may prove wrong. So the new code still leads to what followed, unless the unwinding state rules that out.
+// nextWay returns the fields of the edge past a block's last instruction. That the graph has no such edge is only a belief:
+// a call may return after all, as through a retpoline, and a signal handler may step over a trap.
+// So the new code still leads to what followed, unless the unwinding state rules that out.
 func nextWay(s subject, block *flow.Block) (to int32, address, frame uint64) {
 	for _, edge := range s.Graph.Edges(block) {
 		if edge.Kind == flow.FallThrough {
@@ -69,7 +72,7 @@ func nextWay(s subject, block *flow.Block) (to int32, address, frame uint64) {
 		}
 	}
 	last := s.Graph.Instructions[block.Last].Address
-	if block.Exit != flow.NoReturn {
+	if block.Exit != flow.NoReturn && block.Exit != flow.Traps {
 		if next := s.in.NextPart(block.End); s.in.Code.HasFrame(next) && !s.Holds(next) {
 			return ir.Outside, block.End, last
 		}

@@ -23,6 +23,8 @@ func checkGraph(s subject) error {
 	}
 	if mayBeKnownByFault(s) {
 		return errors.New("its address is taken, and a signal handler may know by that when its first instruction faults")
+	} else if s.constraints().IsListed && g.Instructions[0].Marks.Has(isa.Padding) {
+		return errors.New("a table lists the no-op at its entry, which may be patched")
 	}
 	for i := range g.Blocks {
 		switch block := &g.Blocks[i]; {
@@ -30,6 +32,8 @@ func checkGraph(s subject) error {
 			return s.FailAt("it has a second entry", block.Start)
 		case i > 0 && block.Roles.Has(flow.Unreachable) && endsInCallAndReturn(g, &g.Blocks[i-1]):
 			return s.FailAt("a callee may come back past a return, as __morestack does", block.Start)
+		case g.Instructions[block.Last].Flow == isa.Trap && s.Holds(block.End) && !s.HoldsCode(block.End):
+			return s.FailAt("data follows a trap, where a signal handler may read it", block.End)
 		case branchesToNoBlock(s, block):
 			return s.FailAt("control goes to the middle of an instruction", g.Instructions[block.Last].Address)
 		}
@@ -50,10 +54,11 @@ func isPrefixSkip(g *flow.Graph, address uint64) bool {
 	return block >= 0 && g.Instructions[g.Blocks[block].Last].Address == address && ir.SkipsPrefix(g, &g.Blocks[block])
 }
 
-// mayBeKnownByFault reports whether a function is hand-written and starts with an access through a pointer, and the
-// program may hold its address. The JVM probes memory so: its signal handler compares the program counter with that address.
+// mayBeKnownByFault reports whether a function starts with an access through a pointer, and is either listed in a table or hand-written
+// with its address taken. The JVM probes memory so: its signal handler compares the program counter with that address.
 func mayBeKnownByFault(s subject) bool {
-	if c := s.constraints(); !refs.IsGuessed(s.Graph.Function) || !c.IsAddressTaken && !c.KeepsAddress {
+	c := s.constraints()
+	if isHandWritten := refs.IsGuessed(s.Graph.Function); !c.IsListed && !(isHandWritten && (c.IsAddressTaken || c.KeepsAddress)) {
 		return false
 	}
 	var effects isa.Effects

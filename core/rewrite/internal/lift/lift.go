@@ -5,6 +5,7 @@
 package lift
 
 import (
+	"errors"
 	"math/bits"
 
 	"github.com/elfwright/elfwright/core/flow"
@@ -36,6 +37,9 @@ func New(in *input.File, survey *refs.Survey) *Lifter {
 
 // Lift returns the editable form of a function, which is valid until the next call.
 func (l *Lifter) Lift(function *flow.Function) (*ir.Function, error) {
+	if !l.survey.Functions[function.Index].IsCode {
+		return nil, errors.New("no symbol, FDE or call shows that it is code")
+	}
 	l.Reset(l.in.Code, l.graphs.Build(function))
 	for _, step := range [...]func(subject) error{checkGraph, l.frames.read, checkLabels, liftAddresses} {
 		if err := step(l.subject); err != nil {
@@ -43,6 +47,9 @@ func (l *Lifter) Lift(function *flow.Function) (*ir.Function, error) {
 		}
 	}
 	connectBlocks(l.subject)
+	if err := describeSite(l.subject); err != nil {
+		return nil, err
+	}
 	l.Probes, l.Alignment = l.survey.ProbesOf(function), alignment(l.subject)
 	return l.Function, nil
 }
@@ -52,7 +59,7 @@ func (l *Lifter) Lift(function *flow.Function) (*ir.Function, error) {
 func alignment(s subject) uint32 {
 	const usual = 16
 	most := uint64(usual)
-	if c := s.constraints(); s.survey.TrustsRelocations && c.IsAddressTaken && !c.KeepsAddress {
+	if c := s.constraints(); c.IsAddressTaken && !c.KeepsAddress {
 		most = min(max(most, s.in.ELF.SectionAt(s.Entry()).Align), refs.MaxAlignment)
 	}
 	return 1 << bits.TrailingZeros64(s.Entry()|most)

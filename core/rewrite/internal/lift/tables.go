@@ -11,7 +11,7 @@ import (
 	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
 )
 
-var errLabelsTaken = errors.New("its labels are taken, and the file has no kept relocations to find them all by")
+var errLabelsTaken = errors.New("its labels are taken, and the file has no relocations to find them all by")
 
 // tableIndex finds a function's tables by address.
 type tableIndex struct {
@@ -61,7 +61,7 @@ func (x tableIndex) holds(address uint64) bool {
 }
 
 // liftTables decides where each table goes. With kept relocations, one whose length is certain is written in place.
-// Any other gets a copy, so that a wrong guess harms no neighbour.
+// Any other gets a copy, so that a wrong guess harms no neighbour. An array of labels is the program's own, and is never copied.
 func liftTables(s subject, index tableIndex) error {
 	g := s.Graph
 	if len(g.Tables) == 0 {
@@ -131,7 +131,7 @@ func chooseBase(s subject, index tableIndex, t *ir.Table, old *flow.Table) error
 		return errors.New("it jumps through a table of distances to functions")
 	}
 	switch isInside := s.HoldsCode(old.Base) || s.IsEnd(old.Base); {
-	case !t.IsCopy && !s.survey.TrustsRelocations:
+	case !t.IsCopy && !s.survey.TrustsRelocations && (s.in.IsFixed || old.Base != 0):
 		return errLabelsTaken
 	case old.Base == old.Address:
 		t.Base = ir.OwnTables

@@ -108,7 +108,7 @@ func (w codeWriter) writeAddedCode() error {
 	resume := a.code + uint64(len(a.Code.Code))
 	if a.displaced != 0 && a.code != 0 {
 		veneer := resume + uint64(len(w.in.Idioms.Return))
-		resume = w.moves.CalleeAddress(a.displaced)
+		resume = w.moves.Entry(a.displaced)
 		if !machine.Reaches(a.code, resume) || !machine.Reaches(veneer, resume) {
 			machine.AppendVeneer(w.image.Memory(veneer)[:0], veneer, resume)
 			resume = veneer

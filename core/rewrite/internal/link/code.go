@@ -37,6 +37,9 @@ func (w codeWriter) writeFunctions() []refs.Pin {
 }
 
 func (w codeWriter) writeBody(f *place.Function) error {
+	if f.Way == asm.InPlace {
+		w.clearOwnPlace(f)
+	}
 	var written [2][]byte
 	for _, fragment := range asm.Fragments() {
 		if code := f.Bytes(fragment); len(code) > 0 {
@@ -65,7 +68,7 @@ func (w codeWriter) targetOf(f *place.Function, fixup ir.Fixup, address uint64) 
 	case ir.Callee:
 		return w.moves.CallTarget(f, address, fixup.Addend)
 	case ir.Pointer:
-		return w.moves.PointerValue(fixup.Addend)
+		return w.moves.Entry(fixup.Addend)
 	case ir.OwnCode:
 		return f.Address(uint32(fixup.Addend))
 	case ir.OwnTables:

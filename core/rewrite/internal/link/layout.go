@@ -102,7 +102,7 @@ func (p *plan) addTables(in *input.File, request Request) error {
 			return err
 		}
 	}
-	p.layout.CloseTableSegment(constantsSection)
+	p.layout.CloseTableSegment()
 	return nil
 }
 
@@ -125,7 +125,7 @@ func (p *plan) addUnwindTables(in *input.File, trapsOldCode bool) error {
 
 // addDebugSections makes the sections that describe the code follow it.
 func (p *plan) addDebugSections(in *input.File, env work.Env) {
-	updated := debuginfo.Update(in.Program, p.moves, frames.DebugFDEs(p.moves), env)
+	updated := debuginfo.Update(in.Program, p.moves, frames.DebugFrame(in, p.moves), env)
 	for old, pieces := range updated.Replaced {
 		p.layout.Replace(old, pieces)
 	}
@@ -148,7 +148,7 @@ func (p *plan) changedWords(survey *refs.Survey) elfout.Words {
 			if p.added.hook == byInitArray && pointer.From == p.added.slot {
 				continue
 			}
-			to := p.moves.PointerValue(pointer.To)
+			to := p.moves.Entry(pointer.To)
 			if to != pointer.To && p.moves.MayRun(pointer.From) && !yield(refs.Pointer{From: pointer.From, To: to, Size: pointer.Size}) {
 				return
 			}

@@ -62,9 +62,10 @@ func Link(in *input.File, request Request) (*Output, error) {
 		image.WriteDynamicTable(p.moves, p.added.init()),
 	)
 	overwriteOldCode(w, request.TrapsOldCode)
+	voidOldFDEs(w)
 	moveProbes(w)
 	image.WriteDynamicSymbols(p.moves, p.code)
 	image.RenewBuildID(p.code)
-	image.WriteHeaders(p.added.entryPoint(p.moves.PointerValue(in.ELF.Entry)))
+	image.WriteHeaders(p.added.entryPoint(p.moves.Entry(in.ELF.Entry)))
 	return out, err
 }

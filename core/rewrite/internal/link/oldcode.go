@@ -6,6 +6,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/rewrite/internal/asm"
+	"github.com/elfwright/elfwright/core/rewrite/internal/frames"
 	"github.com/elfwright/elfwright/core/rewrite/internal/place"
 	"github.com/elfwright/elfwright/core/rewrite/internal/refs"
 )
@@ -16,7 +17,7 @@ func patchOperands(w codeWriter, survey *refs.Survey) error {
 	w.in.ELF.Env.Each("patching code", len(survey.Operands), func(_, batch int) {
 		for _, operand := range survey.Operands[batch] {
 			f := w.moves.Functions[operand.Function]
-			if f == nil || !survey.TrustsRelocations || operand.TakesAddress && !f.TakesAddress || !w.moves.MayRun(operand.From) {
+			if f == nil || f.Way != asm.Whole || !w.moves.MayRun(operand.From) {
 				continue
 			}
 			// A call that does not reach goes by the trampoline.
@@ -28,25 +29,36 @@ func patchOperands(w codeWriter, survey *refs.Survey) error {
 	return errors.Join(failures...)
 }
 
-// overwriteOldCode writes a trampoline at each old entry.
+// overwriteOldCode writes the trampolines and, if asked to, fills the rest of the old code with traps.
 func overwriteOldCode(w codeWriter, trapsOldCode bool) {
 	w.in.EachRun("", len(w.moves.Order), func(_, from, to int) {
 		var trampoline []byte
 		for _, f := range w.moves.Order[from:to] {
-			if f.OldCode == place.Intact {
-				continue
-			}
-			trampoline, _ = w.moves.AppendTrampoline(trampoline[:0], f)
-			entry := f.Function.Entry()
-			w.image.FillWithTraps(flow.Range{Start: entry, End: w.instructionBoundary(entry, len(trampoline))})
-			if trapsOldCode {
+			if trapsOldCode && f.OldCode == place.Undescribed {
 				w.trapOldCode(f)
 			}
-			if !trapsOldCode || !f.TakesAddress || !w.in.Machine.Reaches(w.in.Base(), w.moves.Code.End) {
+			if entry := f.Function.Entry(); f.TrampolineEnd != 0 {
+				trampoline, _ = w.moves.AppendTrampoline(trampoline[:0], f)
+				w.image.FillWithTraps(flow.Range{Start: entry, End: w.instructionBoundary(entry, len(trampoline))})
 				copy(w.image.Memory(entry), trampoline)
 			}
 		}
 	})
+}
+
+// clearOwnPlace prepares a function's old place for its hot fragment. It leaves no part of an instruction behind.
+func (w codeWriter) clearOwnPlace(f *place.Function) {
+	w.trapOldCode(f)
+	if end, hot := f.Function.Parts[0].End, f.Range(asm.Hot); hot.End > end {
+		w.image.FillWithTraps(flow.Range{Start: end, End: w.instructionBoundary(end, int(hot.End-end))})
+	}
+}
+
+// voidOldFDEs takes the overwritten code out of the input's .eh_frame, which a static program registers, and libgcc then searches first.
+func voidOldFDEs(w codeWriter) {
+	for fde := range frames.Overwritten(w.in.Frames, w.moves) {
+		fde.Void(w.image.Memory(w.in.Frames.Address))
+	}
 }
 
 // instructionBoundary returns the end of the input's instruction that holds the last of some bytes from an address on.
@@ -59,15 +71,10 @@ func (w codeWriter) instructionBoundary(start uint64, size int) uint64 {
 	return start + uint64(covered)
 }
 
-// trapOldCode fills a function's old code with traps, and spares the data in it.
 func (w codeWriter) trapOldCode(f *place.Function) {
-	for _, part := range f.Function.Parts {
-		w.image.FillWithTraps(part.Range)
+	for _, r := range f.Vacated {
+		w.image.FillWithTraps(r)
 	}
-	for _, data := range f.Data {
-		copy(w.image.Memory(data.Start), w.in.Code.Bytes(data))
-	}
-	_ = w.writeTables(f) // it has succeeded once
 }
 
 // moveProbes points the notes of SystemTap's probes at their no-ops in the new code.

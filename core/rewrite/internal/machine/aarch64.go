@@ -1,6 +1,9 @@
 package machine
 
 import (
+	"encoding/binary"
+	"iter"
+
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/isa/arm64"
 )
@@ -15,6 +18,25 @@ const (
 	// veneer is "adrp x16, 0; add x16, x16, 0; br x16".
 	veneer = "\x10\x00\x00\x90\x10\x02\x00\x91\x00\x02\x1f\xd6"
 )
+
+// Constants yields the numbers that a MOVZ and one or more MOVK build, as they do for an address in the large code model.
+func (aarch64) Constants(code []byte, address uint64) iter.Seq2[uint64, uint64] {
+	const opcodeMask, movz, movk = 0x7f800000, 0x52800000, 0x72800000
+	return func(yield func(uint64, uint64) bool) {
+		var registers [32]uint64
+		for at := 0; at+instructionSize <= len(code); at += instructionSize {
+			word := binary.LittleEndian.Uint32(code[at:])
+			value, shift := &registers[word&31], 16*(word>>21&3)
+			if half := uint64(word>>5&0xffff) << shift; word&opcodeMask == movz {
+				*value = half
+			} else if word&opcodeMask == movk {
+				if *value = *value&^(0xffff<<shift) | half; !yield(address+uint64(at), *value) {
+					return
+				}
+			}
+		}
+	}
+}
 
 func (aarch64) Reaches(from, to uint64) bool {
 	distance := int64(to - from)

@@ -125,18 +125,24 @@ func (f *pageFinder) lastWrite(first, last int32, register isa.Register) (int32,
 		for _, s := range f.effects.Steps() {
 			if s.Value != register || s.Operation == isa.Store || s.Operation == isa.Compare || s.Operation == isa.Transfer {
 				continue
-			} else if !isCopy(s) || len(f.effects.Steps()) > 1 {
+			}
+			source, isCopy := copySource(s)
+			if !isCopy || len(f.effects.Steps()) > 1 {
 				return i, register
 			}
-			register = min(s.Base, s.Index)
+			register = source
 		}
 	}
 	return none, register
 }
 
-// isCopy reports whether a step adds zero to a general register.
-func isCopy(s isa.Step) bool {
-	return s.Operation == isa.Sum && s.Constant == 0 && s.Shift == 0 && max(s.Base, s.Index) == isa.Zero && min(s.Base, s.Index) < isa.Stack
+// copySource returns the general register that a step copies whole, as MOV or the addition of zero does.
+func copySource(s isa.Step) (_ isa.Register, ok bool) {
+	if s.Operation == isa.Extend {
+		return s.Base, s.Size == 8 && s.Base < isa.Stack
+	}
+	addsZero := s.Operation == isa.Sum && s.Constant == 0 && s.Shift == 0 && max(s.Base, s.Index) == isa.Zero
+	return min(s.Base, s.Index), addsZero && min(s.Base, s.Index) < isa.Stack
 }
 
 func (f *pageFinder) before(block int32) []int32 {

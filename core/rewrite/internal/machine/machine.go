@@ -18,6 +18,8 @@ type Machine interface {
 	AddressPairs
 	Veneers
 	Errata
+	// Constants yields the address of each instruction in code that completes a number large enough to be an address, and that number.
+	Constants(code []byte, address uint64) iter.Seq2[uint64, uint64]
 }
 
 // For returns the machine of an instruction set, or nil if its code cannot be moved.

@@ -4,12 +4,31 @@ import (
 	"iter"
 	"math"
 
+	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/isa/x86"
 )
 
 // x64 needs no address pairs and no veneers: a 32-bit field reaches 2 GiB, and larger files are refused.
 // It has no erratum that makes code run wrongly.
 type x64 struct{ x86.Arch }
+
+// Constants yields immediates and displacements of 4 or 8 bytes.
+func (m x64) Constants(code []byte, address uint64) iter.Seq2[uint64, uint64] {
+	const shortestWithWord = 5
+	return func(yield func(uint64, uint64) bool) {
+		for at := 0; at < len(code); {
+			in := m.Decode(code[at:], 0)
+			if in.Len >= shortestWithWord && in.Use != isa.Destination && in.Flow != isa.Invalid {
+				for _, number := range m.Numbers(code[at:][:in.Len]) {
+					if number+math.MaxInt8+1 > math.MaxUint8 && !yield(address+uint64(at), number) {
+						return
+					}
+				}
+			}
+			at += int(in.Len)
+		}
+	}
+}
 
 func (x64) SetLow([]byte, uint64) bool                       { return false }
 func (x64) AppendPaged(b, _ []byte, _ uint64) ([]byte, bool) { return b, false }

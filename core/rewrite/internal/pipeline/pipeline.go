@@ -7,7 +7,6 @@
 package pipeline
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -114,9 +113,6 @@ func (b *builder) build(function int) (*asm.Body, error) {
 			return nil, err
 		}
 	}
-	if !b.Survey.Functions[function].IsCode && !slices.ContainsFunc(f.Blocks, func(b ir.Block) bool { return b.Count > 0 }) {
-		return nil, errors.New("no symbol, FDE, call or profile shows that it is code")
-	}
 	return b.assembler.Assemble(f)
 }
 
@@ -176,6 +172,12 @@ func (r *Rewrite) withdraw(pins []refs.Pin) {
 		r.Bodies[pin.Function] = nil
 	}
 	r.Survey.Freeze(unmoved)
+	for f, body := range r.Bodies {
+		if body != nil && body.Way == asm.Whole && r.Survey.Functions[f].KeepsAddress {
+			r.Survey.Pin(f, "a function that could not be verified takes its address")
+			r.Bodies[f] = nil
+		}
+	}
 }
 
 func (r *Rewrite) result(out *link.Output) *Result {

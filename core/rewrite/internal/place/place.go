@@ -36,8 +36,6 @@ type Function struct {
 	OldCode OldCode
 	// TrampolineEnd is the address after the jump at the old entry, or 0 if there is none.
 	TrampolineEnd uint64
-	// TakesAddress means that every pointer to the function leads to the new body.
-	TakesAddress bool
 
 	group *Group
 }
@@ -53,6 +51,15 @@ func (f *Function) Address(position uint32) uint64 {
 // Range returns where a fragment is. That of a function which is not split has an empty cold one.
 func (f *Function) Range(fragment asm.Fragment) flow.Range {
 	return flow.Range{Start: f.At[fragment], End: f.At[fragment] + uint64(len(f.Bytes(fragment)))}
+}
+
+// Extent is Range, but for a hot fragment in place it covers at least all the old part, as the function's symbols and FDE did.
+func (f *Function) Extent(fragment asm.Fragment) flow.Range {
+	r := f.Range(fragment)
+	if f.Way == asm.InPlace && fragment == asm.Hot {
+		r.End = max(r.End, f.Function.Parts[0].End)
+	}
+	return r
 }
 
 // Pin returns a reason to leave the function as it was.
@@ -114,14 +121,19 @@ func (m *Map) assignAddresses(start uint64) (pins []refs.Pin) {
 		g.Start, at = at, at+g.islandSize
 		for _, fragment := range asm.Fragments() {
 			for _, f := range g.functions {
-				if len(f.Bytes(fragment)) == 0 {
+				if f.Way == asm.InPlace && fragment == asm.Hot {
+					f.At[fragment] = f.Function.Entry()
+					continue
+				} else if len(f.Bytes(fragment)) == 0 {
 					continue
 				}
 				var ok bool
 				if f.At[fragment], ok = m.firstFit(f, fragment, at); !ok {
 					pins = append(pins, f.Pin("no place for it avoids an erratum of the processor"))
 				}
-				at = f.Range(fragment).End
+				if at = f.Range(fragment).End; fragment == asm.Hot {
+					at = max(at, f.At[fragment]+uint64(f.Reserved))
+				}
 			}
 		}
 		at = elf.AlignUp(at, asm.LoopAlignment)
@@ -171,17 +183,9 @@ func (m *Map) Holding(old uint64) *Function {
 	return nil
 }
 
-// CalleeAddress returns where a call of an address in the input should go.
-func (m *Map) CalleeAddress(old uint64) uint64 {
-	if f := m.Starting(old); f != nil {
-		return f.At[asm.Hot]
-	}
-	return old
-}
-
-// PointerValue returns what a pointer to an address in the input should hold.
-func (m *Map) PointerValue(old uint64) uint64 {
-	if f := m.Starting(old); f != nil && f.TakesAddress {
+// Entry returns what a call of an address in the input, or a pointer to it, should lead to.
+func (m *Map) Entry(old uint64) uint64 {
+	if f := m.Starting(old); f != nil && f.Way == asm.Whole {
 		return f.At[asm.Hot]
 	}
 	return old

@@ -3,7 +3,6 @@ package place
 import (
 	"slices"
 
-	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/rewrite/internal/asm"
 	"github.com/elfwright/elfwright/core/rewrite/internal/refs"
@@ -15,8 +14,10 @@ type OldCode uint8
 const (
 	// Bypassed code stays, behind a trampoline: a jump to the new body.
 	Bypassed OldCode = iota
-	// Intact code has no room for a trampoline.
+	// Intact code has no room for a trampoline, and needs none.
 	Intact
+	// Overwritten code has made way for a hot fragment.
+	Overwritten
 	// Undescribed code is bypassed by a trampoline for which its call-frame information is false. That is therefore blanked.
 	Undescribed
 )
@@ -27,22 +28,28 @@ const maxTrampoline = 64
 // planOldCode decides, once the bodies have their addresses, what becomes of each old body.
 func (m *Map) planOldCode(request Request) []refs.Pin {
 	pins := make([][]refs.Pin, m.in.ELF.Env.Workers())
+	allReach := m.in.Machine.Reaches(m.in.Base(), m.Code.End)
 	m.in.EachRun("", len(m.Order), func(worker, from, to int) {
 		var scratch [maxTrampoline]byte
 		for _, f := range m.Order[from:to] {
-			jump, lastAt := m.AppendTrampoline(scratch[:0], f)
+			if f.Way == asm.InPlace {
+				f.OldCode = Overwritten
+				continue
+			}
+			// A trampoline that nothing is known to need is still written where it fits, for the sake of any branch that was not found.
+			isNeeded := f.Way == asm.BehindTrampoline || request.Survey.Functions[f.Function.Index].NeedsTrampoline || !allReach
+			trampoline, lastAt := m.AppendTrampoline(scratch[:0], f)
 			switch {
-			case jump == nil && f.PatchesTables():
-				pins[worker] = append(pins[worker], f.Pin("its old entry has no room for a jump, and its tables cannot serve two bodies"))
-			case jump == nil, f.FirstTarget < uint32(len(jump)) && !request.Survey.TrustsRelocations && !f.MustNotRun:
+			case trampoline == nil && (isNeeded || f.PatchesTables()):
+				pins[worker] = append(pins[worker], f.Pin("its old entry has no room for a jump to the new code"))
+			case trampoline == nil:
 				f.OldCode = Intact
 			case f.FirstFrameChange <= lastAt, request.TrapsOldCode:
 				f.OldCode = Undescribed
 			}
-			if f.OldCode != Intact {
-				f.TrampolineEnd = f.Function.Entry() + uint64(len(jump))
+			if trampoline != nil && (isNeeded || !request.TrapsOldCode) {
+				f.TrampolineEnd = f.Function.Entry() + uint64(len(trampoline))
 			}
-			f.TakesAddress = request.Survey.TrustsRelocations && !request.Survey.Functions[f.Function.Index].KeepsAddress
 		}
 	})
 	return slices.Concat(pins...)
@@ -60,34 +67,12 @@ func (m *Map) AppendTrampoline(code []byte, f *Function) (_ []byte, lastAt uint3
 	if at := entry + uint64(len(code)); in.Machine.Reaches(at, f.At[asm.Hot]) {
 		code, ok = m.appendJump(code, at, f.At[asm.Hot])
 	} else {
-		code, ok = m.appendVeneer(code, at, entry)
+		code, ok = m.appendVeneer(code, at, entry, f.At[asm.Hot])
 	}
-	if !ok || !m.hasRoom(f, entry+uint64(len(code))) {
+	if !ok || len(code) > int(f.Room) {
 		return nil, 0
 	}
 	return code, uint32(len(code)) - uint32(in.Jump.Long)
-}
-
-// hasRoom reports whether all from a function's entry up to an address is its own code, or padding after that.
-func (m *Map) hasRoom(f *Function, end uint64) bool {
-	in, main := m.in, f.Function.Parts[0].Range
-	if len(f.Data) > 0 && f.Data[0].Start < end && f.Data[0].End > main.Start {
-		return false
-	} else if end <= main.End {
-		return true
-	}
-	gap := flow.Range{Start: main.End, End: min(in.NextPart(main.End), in.ELF.SectionAt(main.Start).End())}
-	for text := in.Code.Bytes(gap); gap.Start < end; {
-		if len(text) == 0 {
-			return false
-		}
-		filler := in.Machine.Decode(text, gap.Start)
-		if !filler.Marks.Has(isa.Padding) {
-			return false
-		}
-		text, gap.Start = text[filler.Len:], gap.Start+uint64(filler.Len)
-	}
-	return len(in.Code.DataIn(flow.Range{Start: main.End, End: end})) == 0
 }
 
 // MayRun reports whether the input's code at an address can still run.

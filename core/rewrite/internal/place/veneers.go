@@ -65,7 +65,8 @@ func (m *Map) addVeneers() (added bool) {
 	}
 	for _, f := range m.Order {
 		for fixup := range f.Fixups.All() {
-			if callee := fixup.Addend; fixup.Base == ir.Callee && !reaches(f.Address(fixup.Offset), m.CalleeAddress(callee)) {
+			from, callee := f.Address(fixup.Offset), fixup.Addend
+			if fixup.Base == ir.Callee && m.Code.Contains(from) && !reaches(from, m.Entry(callee)) {
 				add(f.group, Veneer{callee, false})
 				add(m.groupForPad(callee), Veneer{callee, true})
 			}
@@ -84,7 +85,7 @@ func (m *Map) groupForPad(callee uint64) *Group {
 	text := m.in.Code.Bytes(flow.Range{Start: callee, End: callee + maxTrampoline})
 	if !m.in.NeedsLandingPads || len(text) == 0 || m.in.Machine.Decode(text, callee).Marks.Has(isa.CallPad|isa.JumpPad) {
 		return nil
-	} else if f := m.Starting(callee); f != nil {
+	} else if f := m.Starting(callee); f != nil && f.Way != asm.InPlace {
 		return f.group
 	}
 	return m.Groups[0]
@@ -92,18 +93,27 @@ func (m *Map) groupForPad(callee uint64) *Group {
 
 // CallTarget returns what a call, at an address in a function, has to name in order to get to an address of the input.
 func (m *Map) CallTarget(f *Function, from, callee uint64) uint64 {
-	if target := m.CalleeAddress(callee); m.in.Machine.Reaches(from, target) {
+	if target := m.Entry(callee); m.in.Machine.Reaches(from, target) {
 		return target
+	} else if !m.Code.Contains(from) { // code that is in place reaches no island, but it does reach the callee's trampoline
+		return callee
 	}
 	return f.group.address(Veneer{callee, false})
 }
 
-// appendVeneer appends code that gets from any address to a callee. It fails if the callee's landing pad is too far from it.
-func (m *Map) appendVeneer(b []byte, address, callee uint64) (_ []byte, ok bool) {
-	target := m.CalleeAddress(callee)
+// firstInstruction returns where the code of a callee now starts, behind any trampoline.
+func (m *Map) firstInstruction(callee uint64) uint64 {
+	if f := m.Starting(callee); f != nil {
+		return f.At[asm.Hot]
+	}
+	return callee
+}
+
+// appendVeneer appends code that gets from any address to the target for a callee. It fails if the callee's landing pad is too far from it.
+func (m *Map) appendVeneer(b []byte, address, callee, target uint64) (_ []byte, ok bool) {
 	if g := m.groupForPad(callee); g != nil {
 		pad := g.address(Veneer{callee, true})
-		if !m.in.Machine.Reaches(pad+uint64(len(m.in.Idioms.CallPad)), target) {
+		if !m.in.Machine.Reaches(pad+uint64(len(m.in.Idioms.CallPad)), m.firstInstruction(callee)) {
 			return b, false
 		}
 		target = pad
@@ -136,8 +146,8 @@ func (m *Map) WriteVeneers(memory func(address uint64) []byte) (pins []refs.Pin)
 		for _, v := range g.veneers {
 			code, pad := memory(g.address(v))[:0], m.in.Idioms.CallPad
 			if v.IsPad { // if this jump does not reach, appendVeneer fails for all that need the pad
-				m.appendJump(append(code, pad...), g.address(v)+uint64(len(pad)), m.CalleeAddress(v.Callee))
-			} else if _, ok := m.appendVeneer(code, g.address(v), v.Callee); !ok {
+				m.appendJump(append(code, pad...), g.address(v)+uint64(len(pad)), m.firstInstruction(v.Callee))
+			} else if _, ok := m.appendVeneer(code, g.address(v), v.Callee, m.Entry(v.Callee)); !ok {
 				pins = append(pins, m.pinCallers(g, v.Callee)...)
 			}
 		}

@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/flow"
@@ -14,6 +15,8 @@ type codeFacts struct {
 	calls []call
 	// dataReferences counts the instructions for which a linker needed a relocation.
 	dataReferences int
+	// constants are those in instructions that fall in the code, if they are read as addresses.
+	constants []flow.Label
 }
 
 // scanCode decodes the sections of code from end to end. Nothing is patched in the frozen ranges.
@@ -30,6 +33,7 @@ func scanCode(s *Survey, frozen []flow.Range) (all codeFacts) {
 	})
 	for _, f := range facts {
 		all.calls, all.dataReferences = append(all.calls, f.calls...), all.dataReferences+f.dataReferences
+		all.constants = append(all.constants, f.constants...)
 	}
 	return all
 }
@@ -46,6 +50,8 @@ type codeScanner struct {
 	isSure bool
 	// touchesNext means that control runs on into the next function, or that data lies just before that.
 	touchesNext bool
+	// hasIndirectJump, formsPages and takesOwnAddress say whether any of its instructions does so.
+	hasIndirectJump, formsPages, takesOwnAddress bool
 	// pages are those that it forms, and which hold code.
 	pages []uint64
 	// intrusions are its references to the insides of other functions.
@@ -54,15 +60,21 @@ type codeScanner struct {
 
 func (c *codeScanner) scan(stretch flow.Range) {
 	code, firstOperand, firstCall := c.in.Code, len(c.operands), len(c.calls)
-	c.decode(stretch)
-	if len(c.pages) > 0 {
-		c.keepPairedAddresses(stretch)
+	firstTaken := len(c.taken.addresses)
+	if c.decode(stretch); c.formsPages {
+		c.scanPairs(stretch)
+	}
+	c.scanConstants(stretch)
+	// The jump through a table may be in another part than the instruction that forms its address.
+	if c.owner != nil && (c.hasIndirectJump || len(c.owner.Parts) > 1) {
+		for i := firstTaken; i < len(c.taken.dispatchers); i++ {
+			c.taken.dispatchers[i] = uint32(c.owner.Index)
+		}
 	}
 	for _, intrusion := range c.intrusions {
-		if c.isSure {
+		// Data that is decoded as code leads anywhere, so that counts only if it leads to an instruction.
+		if c.isSure || c.places.isPlace(intrusion.Address) {
 			c.pin(c.wantedAt(intrusion.Address), "a place inside it is used by "+code.Describe(intrusion.From))
-		} else { // data that is decoded as code leads anywhere, so this counts only if it leads to a block
-			c.inner = append(c.inner, intrusion)
 		}
 	}
 	isNonZero := func(b byte) bool { return b != 0 }
@@ -72,7 +84,7 @@ func (c *codeScanner) scan(stretch flow.Range) {
 	isFrozen := slices.ContainsFunc(c.frozen, func(r flow.Range) bool { return r.Start < stretch.End && stretch.Start < r.End })
 	if !c.isSure || isFrozen {
 		for _, operand := range c.operands[firstOperand:] {
-			c.keepAddressOf(int(operand.Function))
+			c.noteUnpatched(operand)
 		}
 		c.operands = c.operands[:firstOperand]
 	}
@@ -85,6 +97,7 @@ func (c *codeScanner) scan(stretch flow.Range) {
 func (c *codeScanner) decode(stretch flow.Range) {
 	c.owner, _ = c.in.Code.At(stretch.Start)
 	c.isSure, c.touchesNext, c.pages, c.intrusions = true, false, c.pages[:0], c.intrusions[:0]
+	c.hasIndirectJump, c.formsPages, c.takesOwnAddress = false, false, false
 	end := stretch.Start
 	c.in.Code.Decode(stretch, func(run []flow.Instruction) bool {
 		c.touchesNext = c.touchesNext || run[0].Address != end // data has been passed
@@ -97,6 +110,8 @@ func (c *codeScanner) decode(stretch flow.Range) {
 			}
 			if in.Flow == isa.Invalid && !in.Marks.Has(isa.Padding) {
 				c.isSure = false
+			} else if in.Flow == isa.IndirectJump {
+				c.hasIndirectJump = true
 			}
 		}
 		for i := len(run) - 1; i >= 0; i-- {
@@ -113,6 +128,7 @@ func (c *codeScanner) decode(stretch flow.Range) {
 }
 
 func (c *codeScanner) notePage(page uint64) {
+	c.formsPages = true
 	if c.dataReferences++; slices.Contains(c.pages, page) {
 		return
 	}
@@ -136,6 +152,10 @@ func (c *codeScanner) noteOperand(in *flow.Instruction) {
 		return
 	}
 	f, part := code.At(in.Target)
+	if in.Use == isa.Address && (callee == none || IsGuessed(f)) {
+		c.taken.add(in.Target, noDispatcher)
+		c.takesOwnAddress = c.takesOwnAddress || in.Target == in.Address
+	}
 	if in.Use == isa.Address && owner != nil && !owner.Parts[0].Contains(in.Target-1) {
 		c.pinIfEnd(in.Target, in.Address)
 	}
@@ -150,8 +170,8 @@ func (c *codeScanner) noteOperand(in *flow.Instruction) {
 	isShort := in.Width < farBranchWidth || in.Use == isa.Address && in.Width < farAddressWidth
 	switch {
 	case f == nil || !c.constraints[f.Index].IsWanted:
-	case callee != none && isShort:
-		c.keepAddressOf(callee)
+	case callee != none && isShort && in.Use != isa.Memory:
+		c.noteUnpatched(Operand{in.Address, int32(callee), in.Use == isa.Address})
 	case callee != none && in.Use != isa.Memory:
 		c.operands = append(c.operands, Operand{in.Address, int32(callee), in.Use == isa.Address})
 	case f == owner || c.in.IsData(in.Target):
@@ -163,12 +183,46 @@ func (c *codeScanner) noteOperand(in *flow.Instruction) {
 	}
 }
 
-// keepPairedAddresses keeps every address that any of the stretch's pages and any of its low parts could form together.
-// A page may be spilled to the stack between the two instructions, so following registers would miss some.
-func (c *codeScanner) keepPairedAddresses(stretch flow.Range) {
-	for low := range c.in.Machine.LowParts(c.in.Code.Bytes(stretch)) {
+// scanPairs deals with the addresses that two instructions form. Those are patched only within a function that moves.
+func (c *codeScanner) scanPairs(stretch flow.Range) {
+	text := c.in.Code.Bytes(stretch)
+	c.in.Machine.Addresses(text, stretch.Start, func(address uint64) {
+		f, _ := c.in.Code.At(address)
+		if f == nil || f.Entry() != address || IsGuessed(f) {
+			c.taken.add(address, noDispatcher)
+		}
+		if f != nil && f != c.owner && f.Entry() != address && c.constraints[f.Index].IsWanted && !c.in.IsData(address) {
+			c.intrusions = append(c.intrusions, flow.Label{Address: address, From: stretch.Start})
+		}
+	})
+	if len(c.pages) == 0 {
+		return
+	}
+	// A page may be spilled to the stack between the two instructions, so for entries every page is tried with every low part.
+	for low := range c.in.Machine.LowParts(text) {
 		for _, page := range c.pages {
 			c.keepAddress(page + low)
+		}
+	}
+}
+
+// scanConstants deals with the numbers in instructions. At a fixed address any of them may be an address.
+// Elsewhere, code for the large model finds the GOT from its own address, and adds constants to that.
+func (c *codeScanner) scanConstants(stretch flow.Range) {
+	var base uint64
+	if !c.in.IsFixed {
+		if !c.takesOwnAddress {
+			return
+		}
+		got := cmp.Or(c.in.ELF.Section(".got.plt"), c.in.ELF.Section(".got"))
+		if got == nil {
+			return
+		}
+		base = got.Addr
+	}
+	for from, constant := range c.in.Machine.Constants(c.in.Code.Bytes(stretch), stretch.Start) {
+		if c.notePossibleAddress(base + constant); c.places.code.Contains(base + constant) {
+			c.constants = append(c.constants, flow.Label{Address: base + constant, From: from})
 		}
 	}
 }

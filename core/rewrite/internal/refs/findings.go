@@ -12,19 +12,34 @@ import (
 type findings struct {
 	in          *input.File
 	constraints []Constraints
+	places      *places
 
-	operands      []Operand
-	pointers      []Pointer
-	inner         []flow.Label
-	keptAddresses []int
-	pins          []Pin
+	operands []Operand
+	pointers []Pointer
+	inner    []flow.Label
+	changes  []change
+	pins     []Pin
+	gathered
+}
+
+// change sets one of a function's constraints.
+type change struct {
+	function int
+	apply    func(*Constraints)
+}
+
+// gathered is what the early steps of the survey find for the sweep of the data.
+type gathered struct {
+	taken takenAddresses
+	// distances are the words that a kept relocation marks as distances to code.
+	distances []uint64
 }
 
 // collectEach runs jobs in parallel, and merges their findings.
 func (s *Survey) collectEach(stage string, n int, job func(index int, found *findings)) {
 	all := make([]findings, n)
 	s.in.ELF.Env.Each(stage, n, func(_, index int) {
-		all[index] = findings{in: s.in, constraints: s.Functions}
+		all[index] = findings{in: s.in, constraints: s.Functions, places: s.places}
 		job(index, &all[index])
 	})
 	pointers, inner := 0, 0
@@ -46,8 +61,13 @@ func (s *Survey) merge(found *findings) {
 		s.Operands = append(s.Operands, slices.Clone(found.operands))
 	}
 	s.Pointers, s.Inner = append(s.Pointers, found.pointers...), append(s.Inner, found.inner...)
-	for _, f := range found.keptAddresses {
-		s.Functions[f].KeepsAddress = true
+	for _, c := range found.changes {
+		c.apply(&s.Functions[c.function])
+	}
+	if g := s.gathered; g != nil {
+		g.taken.addresses = append(g.taken.addresses, found.taken.addresses...)
+		g.taken.dispatchers = append(g.taken.dispatchers, found.taken.dispatchers...)
+		g.distances = append(g.distances, found.distances...)
 	}
 	for _, pin := range found.pins {
 		s.Pin(pin.Function, pin.Reason)
@@ -70,7 +90,38 @@ func (found *findings) keepAddress(address uint64) {
 }
 
 func (found *findings) keepAddressOf(function int) {
-	found.keptAddresses = append(found.keptAddresses, function)
+	found.constrain(function, func(c *Constraints) { c.KeepsAddress = true })
+}
+
+func (found *findings) constrain(function int, apply func(*Constraints)) {
+	found.changes = append(found.changes, change{function, apply})
+}
+
+// noteUnpatched notes an operand that will go on naming a function's old entry.
+func (found *findings) noteUnpatched(operand Operand) {
+	if operand.TakesAddress {
+		found.keepAddressOf(int(operand.Function))
+	} else {
+		found.constrain(int(operand.Function), func(c *Constraints) { c.NeedsTrampoline = true })
+	}
+}
+
+// noteListed notes a word of unknown purpose that names an address in the code.
+func (found *findings) noteListed(address, word uint64) {
+	if f := found.wantedAt(address); f != nil && f.Entry() == address {
+		found.constrain(f.Index, func(c *Constraints) { c.KeepsAddress, c.IsListed = true, true })
+	} else if f != nil {
+		found.inner = append(found.inner, flow.Label{Address: address, From: word})
+	}
+}
+
+// notePossibleAddress notes a number as a taken address, if it lies in the file's memory, or at its end, and in no function.
+func (found *findings) notePossibleAddress(number uint64) {
+	if found.in.ELF.LoadSegment(number-1, 1) != nil || found.in.ELF.LoadSegment(number, 1) != nil {
+		if f, _ := found.in.Code.At(number); f == nil || IsGuessed(f) {
+			found.taken.add(number, noDispatcher)
+		}
+	}
 }
 
 func (found *findings) pin(f *flow.Function, reason string) {

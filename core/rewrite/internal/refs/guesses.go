@@ -16,8 +16,8 @@ func IsGuessed(f *flow.Function) bool {
 }
 
 // confirmGuesses tells functions from constants that happen to decode, which hand-written assembly keeps among its code.
-// A guess is confirmed by a function symbol, by a pointer in data, by a call from known code, or by
-// a call of its own that hits a known entry exactly.
+// A guess is confirmed by a function symbol, by a call from known code, or by a call of its own that hits a
+// known entry exactly. A pointer to it proves nothing, and neither does a profile, which may be wrong.
 func confirmGuesses(s *Survey, calls []call) {
 	code := s.in.Code
 	var confirmed []int
@@ -38,11 +38,6 @@ func confirmGuesses(s *Survey, calls []call) {
 	for i := range symbols.Len() {
 		if symbol := symbols.At(i); symbol.IsFunction() && symbol.Size == 0 {
 			confirm(code.Starting(symbol.Value))
-		}
-	}
-	for _, p := range s.Pointers {
-		if f := code.Starting(p.To); f != none && !s.Functions[f].IsCode && flow.HoldsProgramData(s.in.ELF.SectionAt(p.From)) {
-			confirm(f)
 		}
 	}
 	for _, c := range calls {

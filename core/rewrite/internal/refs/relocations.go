@@ -2,14 +2,13 @@ package refs
 
 import (
 	"cmp"
-	abi "debug/elf"
 	"fmt"
 	"slices"
-	"sort"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/reloc"
+	"github.com/elfwright/elfwright/core/rewrite/internal/input"
 )
 
 // scanRelocations reads the dynamic relocations, and the kept ones if they can be trusted.
@@ -18,20 +17,16 @@ func scanRelocations(s *Survey, dataReferences int) {
 	kept := slices.DeleteFunc(s.in.Relocations.OfKind(reloc.Kept), func(t *reloc.Table) bool {
 		return t.Target != nil && (!t.Target.IsLoaded() || isUnwindTable(t.Target))
 	})
-	if flaw := keptFlaw(kept, dataReferences); flaw != "" {
-		s.Notes = append(s.Notes, flaw+", so every function keeps its old entry as its address, which jumps to the new body")
-	} else {
+	if flaw := keptFlaw(kept, dataReferences); flaw == "" {
 		s.TrustsRelocations = true
 		eachRows(s, kept, scanKept)
-		s.collect(keepAmbiguousAddresses)
-		s.collect(keepJumpArrays)
+	} else if s.in.IsFixed {
+		s.Notes = append(s.Notes, flaw+", and it is not position-independent, so a function whose address may be taken keeps that address")
+	} else if len(kept) > 0 {
+		s.Notes = append(s.Notes, flaw+", so they were not used")
 	}
 	slices.SortFunc(s.Pointers, func(x, y Pointer) int { return cmp.Or(cmp.Compare(x.From, y.From), cmp.Compare(x.Size, y.Size)) })
 	s.Pointers = slices.Compact(s.Pointers)
-	if s.in.IsFixed && s.TrustsRelocations {
-		keepUnrelocatedAddresses(s)
-	}
-	slices.SortFunc(s.Inner, flow.Label.Compare)
 }
 
 // eachRows runs a job on each run of the rows of some tables.
@@ -102,6 +97,8 @@ func scanDynamic(found *findings, t *reloc.Table, from, to int) {
 		case !ok || rel.Type.Operand.IsTLS():
 		case !rel.HasSymbol:
 			notePointer(found, rel.Section, Pointer{rel.Addr(), target, 8})
+		case rel.Addend == 0 && found.in.Code.Starting(target) == none:
+			found.taken.add(target, noDispatcher)
 		case rel.Addend != 0: // one without an addend follows its symbol
 			for _, address := range [...]uint64{rel.Symbol.Value, target} {
 				if f := found.wantedAt(address); f != nil {
@@ -118,14 +115,16 @@ func notePointer(found *findings, section *elf.Section, p Pointer) {
 	if section != nil && reloc.IsGOT(section) { // elsewhere an end may be a table's entry for a case that cannot happen
 		found.pinIfEnd(p.To, p.From)
 	}
-	switch f := found.wantedAt(p.To); {
+	switch f, _ := found.in.Code.At(p.To); {
 	case f == nil:
+		found.taken.add(p.To, noDispatcher)
+	case !found.constraints[f.Index].IsWanted:
 	case p.To != f.Entry():
 		found.inner = append(found.inner, flow.Label{Address: p.To, From: p.From})
 	case flow.HoldsProgramData(section) || section != nil && section.IsCode():
 		found.pointers = append(found.pointers, p)
 	default:
-		found.keepAddressOf(f.Index)
+		found.noteListed(p.To, p.From)
 	}
 }
 
@@ -150,69 +149,32 @@ func scanKept(found *findings, t *reloc.Table, from, to int) {
 		target, value := rel.Symbol.Value+uint64(rel.Addend), uint64(in.Relocations.Machine.Load(kind.Field, stored))
 		switch {
 		case kind.Origin == reloc.FromPlace:
-			noteDistance(found, &rel, value)
+			noteDistance(found, &rel, inCode, value)
 		case kind.Origin == reloc.Absolute && isWord && value == target:
 			notePointer(found, t.Target, Pointer{rel.Addr(), target, kind.Field.Size})
 		default:
 			found.keepAddress(target)
+			// Decoding finds the addresses that pairs form. This is for those that wide moves build.
+			if f := found.wantedAt(target); in.IsFixed && f != nil && f.Entry() != target && !inFunction(in, f, rel.Addr()) {
+				found.inner = append(found.inner, flow.Label{Address: target, From: rel.Addr()})
+			}
 		}
 	}
 }
 
-// noteDistance notes a word that holds a distance to code. It is measured from the word itself or from the start of its
-// table, and the relocation does not say which. The word is patched only if it turns out to be in a jump table.
-func noteDistance(found *findings, rel *reloc.Relocation, distance uint64) {
-	place, starts := rel.Addr(), found.in.Code.Addressed()
-	found.keepAddress(place + distance)
+func inFunction(in *input.File, f *flow.Function, address uint64) bool {
+	holder, _ := in.Code.At(address)
+	return holder == f
+}
+
+// noteDistance notes a word that holds a distance to code. The relocation does not say what that is measured from, so the sweep decides.
+func noteDistance(found *findings, rel *reloc.Relocation, inCode bool, distance uint64) {
 	if rel.Symbol.IsFunction() {
 		found.keepAddress(rel.Symbol.Value)
 	}
-	start := place
-	if i := sort.Search(len(starts), func(i int) bool { return starts[i] > place }); i > 0 && isOneRun(rel, starts[i-1]) {
-		start = starts[i-1]
+	if inCode {
+		found.keepAddress(rel.Addr() + distance)
+	} else {
+		found.distances = append(found.distances, rel.Addr())
 	}
-	target := start + distance
-	if f := found.wantedAt(target); f != nil && f.Entry() == target {
-		found.keepAddressOf(f.Index)
-	} else if f != nil && !rel.Symbol.IsFunction() && found.in.NextPart(target) != target {
-		found.inner = append(found.inner, flow.Label{Address: target, From: place})
-	}
-}
-
-// isOneRun reports whether the words from an address up to a relocation's place all have relocations of its type.
-func isOneRun(rel *reloc.Relocation, start uint64) bool {
-	back := (rel.Addr() - start) / uint64(rel.Type.Field.Size)
-	if back > uint64(rel.Index) {
-		return false
-	}
-	first := rel.Table.Entry(rel.Index - int(back))
-	return first.Offset == start && first.Type == rel.Entry.Type
-}
-
-// keepUnrelocatedAddresses keeps each address that four bytes anywhere in memory spell without a relocation to say that they mean it.
-// A linker fills the GOT of a file with a fixed address in that way, and relaxes loads from it to hold the address itself.
-func keepUnrelocatedAddresses(s *Survey) {
-	const bytesPerJob = 1 << 18
-	var runs []flow.Range
-	for _, section := range s.in.ELF.Loaded() {
-		if section.Type == abi.SHT_PROGBITS && !isUnwindTable(section) || flow.HoldsProgramData(section) {
-			for at := section.Addr; at < section.Addr+uint64(len(section.Bytes())); at += bytesPerJob {
-				runs = append(runs, flow.Range{Start: at, End: at + bytesPerJob + 3})
-			}
-		}
-	}
-	parts := s.in.Code.Parts()
-	if len(parts) == 0 {
-		return
-	}
-	code := flow.Range{Start: parts[0].Start, End: parts[len(parts)-1].End}
-	s.collectEach("", len(runs), func(job int, found *findings) {
-		data := s.in.Code.Bytes(runs[job])
-		for i := 0; i+4 <= len(data); i++ {
-			at, value := runs[job].Start+uint64(i), code.Start+uint64(s.in.ELF.Order.U32(data[i:])-uint32(code.Start))
-			if code.Contains(value) && s.in.Code.Starting(value) != none && len(s.PointersIn(flow.Range{Start: at, End: at + 1})) == 0 {
-				found.keepAddress(value)
-			}
-		}
-	})
 }

@@ -1,7 +1,9 @@
 // Package refs finds every place in a file that names code, and works out what that allows each function.
 //
-// Find takes the input and the functions that a rewrite wants to move, and gives a Survey. Kept relocations are never
-// complete, since an assembler resolves references within one section, so references from code are found by decoding all of it.
+// Find takes the input and the functions that a rewrite wants to move, and gives a Survey. It decodes all the code, reads the
+// relocations, and sweeps the data for words that name code without one. Each reference is then one of three kinds. One whose
+// meaning is certain is listed, to be patched. One that may hold a function's entry and cannot be patched makes the function
+// keep its address. One that may name a place inside a function pins it, unless that turns out to be in the function's own jump table.
 package refs
 
 import (
@@ -27,10 +29,15 @@ type Survey struct {
 	Inner []flow.Label
 	// Probes are the addresses of the no-ops that SystemTap's probes name, in order.
 	Probes []uint64
+	// StaysInText means that the program knows where its code ends, so that no code should run past that place.
+	StaysInText bool
 	// Notes tell the user what limits the rewrite.
 	Notes []string
 
-	in *input.File
+	in     *input.File
+	places *places
+	// gathered is nil once the survey is complete.
+	gathered *gathered
 }
 
 // Constraints are what the rest of the file allows for one function.
@@ -39,8 +46,14 @@ type Constraints struct {
 	IsWanted bool
 	// PinnedBy, if not "", is the reason for which its bytes stay as they are.
 	PinnedBy string
-	// KeepsAddress means that something which cannot be patched may hold its address, or run into it.
+	// KeepsAddress means that something which cannot be patched may hold its address.
 	KeepsAddress bool
+	// NeedsTrampoline means that a branch which cannot be patched leads to its entry.
+	NeedsTrampoline bool
+	// IsListed means that a table of unknown purpose names its entry, and may mean its first instruction.
+	IsListed bool
+	// HasInnerSymbols means that .symtab names places inside it.
+	HasInnerSymbols bool
 	// IsAddressTaken means that the program can get hold of its address.
 	IsAddressTaken bool
 	// IsCode means that there is proof that its bytes are instructions, and not constants that happen to decode.
@@ -73,7 +86,7 @@ const none = -1
 
 // Find surveys a file for some of its functions, which are given by index.
 func Find(in *input.File, wanted []int) *Survey {
-	s := &Survey{in: in, Functions: make([]Constraints, len(in.Code.Functions))}
+	s := &Survey{in: in, places: newPlaces(in), gathered: new(gathered), Functions: make([]Constraints, len(in.Code.Functions))}
 	for _, f := range wanted {
 		s.Functions[f].IsWanted = true
 	}
@@ -84,9 +97,25 @@ func Find(in *input.File, wanted []int) *Survey {
 	s.Probes = probeAddresses(in)
 	code := scanCode(s, frozen)
 	scanRelocations(s, code.dataReferences)
+	if in.IsFixed {
+		scanUnrelocatedWords(s)
+	}
+	s.collect(func(found *findings) {
+		scanSymbols(found)
+		keepAmbiguousAddresses(found)
+		keepJumpArrays(found)
+		if !s.TrustsRelocations {
+			judgeConstants(found, code.constants)
+		}
+	})
+	s.gathered.taken.sort()
+	sweepData(s, s.gathered)
+	slices.SortFunc(s.Inner, flow.Label.Compare)
 	markTakenAddresses(s)
 	pinCopiedStubs(s)
 	confirmGuesses(s, code.calls)
+	keepInText(s, &s.gathered.taken)
+	s.gathered, s.places = nil, nil
 	return s
 }
 
@@ -97,7 +126,7 @@ func (s *Survey) Pin(function int, reason string) {
 	}
 }
 
-// Freeze stops the patching of some pinned functions. Whatever they refer to must then keep its address.
+// Freeze stops the patching of some pinned functions. Whatever they refer to must then stay reachable at its old entry.
 func (s *Survey) Freeze(functions []int) {
 	for _, f := range functions {
 		s.Functions[f].IsFrozen = true
@@ -110,7 +139,7 @@ func (s *Survey) Freeze(functions []int) {
 		for i := range s.Operands {
 			s.Operands[i] = slices.DeleteFunc(s.Operands[i], func(operand Operand) bool {
 				if isFrozen(operand.From) {
-					found.keepAddressOf(int(operand.Function))
+					found.noteUnpatched(operand)
 				}
 				return isFrozen(operand.From)
 			})

@@ -44,7 +44,7 @@ func Output(in *input.File, survey *refs.Survey, out *link.Output) ([]refs.Pin, 
 	// Each of the two jobs has stretches in which it keeps just one thread busy.
 	var compared *compare.Result
 	var errs []finding.Finding
-	env.Together("", func() { compared, err = compare.Programs(in.Program, output) }, func() {
+	env.Together("", func() { compared, err = compare.Programs(in.Program, output, hints(out.Map)...) }, func() {
 		if env.WriteAhead != nil {
 			env.WriteAhead(out.Bytes)
 		}
@@ -58,6 +58,15 @@ func Output(in *input.File, survey *refs.Survey, out *link.Output) ([]refs.Pin, 
 		return nil, failure(errs[0])
 	}
 	return pinForNewErrors(in, out.Map, output, errs)
+}
+
+// hints tell the checker where to look, and ask it to follow the path after each trap too. It tests them, and does not trust them.
+func hints(moves *place.Map) []compare.Hint {
+	all := make([]compare.Hint, len(moves.Order))
+	for i, f := range moves.Order {
+		all[i] = compare.Hint{Old: f.Function.Entry(), New: f.At[asm.Hot], ResumesAfterTraps: true}
+	}
+	return all
 }
 
 func pinDoubted(survey *refs.Survey, compared *compare.Result) (pins []refs.Pin) {
