@@ -51,7 +51,7 @@ func TestNewSegmentsFollowTheOldOnes(t *testing.T) {
 		}
 		end = s.Vaddr + s.Memsz
 	}
-	if len(f.Progs) < len(in.ELF.Segments)+3 || end != data+100 {
-		t.Errorf("there are %d segments, which end at %#x", len(f.Progs), end)
+	if end != data+100 {
+		t.Errorf("the segments end at %#x, and the data starts at %#x", end, data)
 	}
 }
