@@ -45,3 +45,15 @@ func TestAFieldNamesItsOwnType(t *testing.T) {
 		t.Errorf("the typedef finds %q", found)
 	}
 }
+
+func TestTheStatesOfAFutureHaveNames(t *testing.T) {
+	source := fixture.Save(t, "f.rs", []byte("pub async fn f() { std::future::ready(()).await } pub fn g() { drop(f()) }"))
+	p := specimen.Open(t, fixture.Make(t, "rustc", "--edition 2021 -g --crate-type lib --emit obj", source))
+	var states []string
+	for _, v := range layoutOf(t, p, "f::f::{async_fn_env#0}").Variants {
+		states = append(states, v.Name)
+	}
+	if got := strings.Join(states, " "); got != "Unresumed Returned Panicked Suspend0" {
+		t.Errorf("the states are %q", got)
+	}
+}

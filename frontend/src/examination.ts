@@ -72,6 +72,7 @@ export function combine(checks: Check[]): Check | undefined {
   const coverage = checks.flatMap((check) => check.families ?? []);
   return {
     ...first,
+    failed: checks.some(({ failed }) => failed),
     errors: sum("errors"),
     warnings: sum("warnings"),
     notes: sum("notes"),
