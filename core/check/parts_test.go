@@ -61,7 +61,8 @@ func damaged(t *testing.T, path string, random *rand.Rand) []byte {
 }
 
 func TestACheckInPartsGivesTheSameBytes(t *testing.T) {
-	source := fixture.Save(t, "many.cc", []byte("#include <regex>\nint main(int, char **v) { return std::regex_match(v[0], std::regex(v[1])); }"))
+	const text = "#include <regex>\nint main(int, char **v) { return std::regex_match(v[0], std::regex(v[1])); }"
+	source := fixture.Save(t, "many.cc", []byte(text))
 	large := fixture.Make(t, "g++", "-g -gz=none -Wl,--emit-relocs", source)
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, file := range [][]byte{

@@ -85,7 +85,8 @@ func (r *Rewritten) noteIdleSkips(p *program.Program, patterns []string) {
 	code := p.Code()
 	for _, pattern := range patterns {
 		names, _ := wholeNames([]string{pattern}) // the rewrite has compiled it
-		if !slices.ContainsFunc(code.Functions, func(f flow.Function) bool { return rewrite.Skips(code, &code.Functions[f.Index], names) }) {
+		isSkipped := func(f flow.Function) bool { return rewrite.Skips(code, &code.Functions[f.Index], names) }
+		if !slices.ContainsFunc(code.Functions, isSkipped) {
 			r.Notef("no function was skipped for %q: a pattern must match a whole name, mangled or not", pattern)
 		}
 	}

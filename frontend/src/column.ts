@@ -39,7 +39,8 @@ export function charactersIn(pixels: number): number {
   return Math.floor((pixels - CELL_PADDING) / CHARACTER_WIDTH);
 }
 
-const inPixels = (characters: number | undefined) => characters && Math.ceil(characters * CHARACTER_WIDTH) + CELL_PADDING;
+const inPixels = (characters: number | undefined) =>
+  characters && Math.ceil(characters * CHARACTER_WIDTH) + CELL_PADDING;
 
 /** The room, in pixels, in which every column can be read. */
 export function readableWidth(columns: (number | undefined)[]): number {

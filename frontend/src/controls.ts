@@ -50,7 +50,8 @@ export function menu(label: string, all: Options, value: string | undefined, rep
 
 /** A filter that has no control of its own, since only a link sets it. */
 export function filterChip(text: string, clearLabel: string, clear: () => void) {
-  return html`<button class="chip" aria-label="${clearLabel}: now ${visible(text)}" title=${clearLabel} @click=${clear}>${visible(text)} ×</button>`;
+  return html`<button class="chip" aria-label="${clearLabel}: now ${visible(text)}" title=${clearLabel}
+    @click=${clear}>${visible(text)} ×</button>`;
 }
 
 export function modeSwitch(label: string, modes: Options, mode: string | undefined, report: (mode: string) => void) {

@@ -95,7 +95,8 @@ export class GoTo extends PageElement {
         @input=${() => this.#type(this.input.value)}
         @keydown=${this.#onKey}
       />
-      <ul role="listbox" id="offers" aria-label="Places" ?hidden=${offers.length === 0} @mousedown=${(event: Event) => event.preventDefault()}>
+      <ul role="listbox" id="offers" aria-label="Places" ?hidden=${offers.length === 0}
+        @mousedown=${(event: Event) => event.preventDefault()}>
         ${offers.map(offer)}
       </ul>
     `;

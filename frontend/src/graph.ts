@@ -203,7 +203,8 @@ export class Graph extends PageElement {
   protected override render() {
     const { x, y, scale, view } = this.#camera;
     const control = (key: string, text: string, name = text) =>
-      html`<button aria-label=${name} title="${name} (${key})" @click=${() => this.#move((camera) => this.#keys[key]?.(camera))}>${text}</button>`;
+      html`<button aria-label=${name} title="${name} (${key})"
+        @click=${() => this.#move((camera) => this.#keys[key]?.(camera))}>${text}</button>`;
     return html`
       <div
         class="stage"

@@ -77,7 +77,8 @@ export class Listing<Query, Row> {
       ${
         rows.total === 0
           ? html`<p class="placeholder">No ${noun} to show.</p>`
-          : html`<ew-grid label="List of ${noun}s" .columns=${columns} .rows=${rows} .chosen=${isStale ? undefined : chosen} .keepsScroll=${keepsScroll?.()} @fail=${this.#onFail}></ew-grid>`
+          : html`<ew-grid label="List of ${noun}s" .columns=${columns} .rows=${rows} .chosen=${isStale ? undefined : chosen}
+            .keepsScroll=${keepsScroll?.()} @fail=${this.#onFail}></ew-grid>`
       }
     `;
   }

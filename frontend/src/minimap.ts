@@ -29,7 +29,8 @@ export function renderMinimap(scene: Scene, camera: Camera, moved: () => void) {
       <path class="outlines" d=${scene.blocks.map(outline).join("")} />${drawHeat(scene.blocks)}
     </svg>`;
   const frame = `translate:${view.x * across}px ${view.y * down}px;width:${view.width * across}px;height:${view.height * down}px`;
-  return html`<div class="minimap" aria-hidden="true" .style=${`width:${width}px;height:${height}px`} @pointerdown=${aim} @pointermove=${aim}>
+  return html`<div class="minimap" aria-hidden="true" .style=${`width:${width}px;height:${height}px`} @pointerdown=${aim}
+    @pointermove=${aim}>
     ${guard([scene], whole)}<div class="frame" .style=${frame}></div>
   </div>`;
 }

@@ -45,7 +45,9 @@ export const LISTED = 2000;
 /** Says what was left out of a list that was cut at `LISTED`, and which command shows it. */
 export function unlistedNotice(total: number | undefined, command: string) {
   if ((total ?? 0) <= LISTED) return nothing;
-  return html`<p class="quiet">These are the first ${grouped(LISTED)} of ${grouped(total ?? 0)}: <code>elfwright ${command}</code> lists all.</p>`;
+  return html`<p class="quiet">
+    These are the first ${grouped(LISTED)} of ${grouped(total ?? 0)}: <code>elfwright ${command}</code> lists all.
+  </p>`;
 }
 
 export function progressNotice(label: string, progress: Progress | undefined, cancel: () => void) {

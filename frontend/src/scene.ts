@@ -78,7 +78,12 @@ export class Scene {
         <g stroke-width=${Math.max(2.6, 1.5 / scale)}>${this.#drawWires(near)}</g>
         <path class="blocks" d=${blocks.map(outline).join("")} />
         ${drawHeat(blocks)}
-        ${chosenBlock && chosenLine !== undefined ? svg`<path class="marked" d=${outline(this.lineBox(chosenBlock, chosenLine))} />` : nothing}
+        ${
+          chosenBlock && chosenLine !== undefined
+            ? svg`<path class="marked"
+          d=${outline(this.lineBox(chosenBlock, chosenLine))} />`
+            : nothing
+        }
       </g>
       <g font-size=${this.#metrics.fontSize}>
         ${repeat(
@@ -112,7 +117,8 @@ export class Scene {
       const { remark, signed, wrong } = block.marks?.[row - 1] ?? {};
       return svg`
         ${signed || wrong ? svg`<path class=${wrong ? "wrong" : "signed"} d=${outline(this.lineBox(block, row - 1))} />` : nothing}
-        <text class=${remark ? `remark${wrong ? " error" : ""}` : part} x=${block.x + padding} y=${top + (row + 0.75) * lineHeight}>${visible(text)}</text>`;
+        <text class=${remark ? `remark${wrong ? " error" : ""}` : part} x=${block.x + padding}
+          y=${top + (row + 0.75) * lineHeight}>${visible(text)}</text>`;
     };
     return repeat(rows, (row) => row, draw);
   }

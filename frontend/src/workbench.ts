@@ -129,7 +129,12 @@ export class Workbench extends PageElement {
     const move = ({ detail }: CustomEvent<Move>) =>
       workspace.move({ ...detail.place, view } as Destination, isShown, detail.isStep);
     return html`<div role="tabpanel" id="view-${view}" aria-labelledby="tab-${view}" ?hidden=${!isShown} @move=${move}>
-      ${place ? html`<${tag} class="view" .workspace=${workspace} .subject=${subject} .demangle=${demangle} .place=${place}></${tag}>` : nothing}
+      ${
+        place
+          ? html`<${tag} class="view" .workspace=${workspace} .subject=${subject} .demangle=${demangle}
+        .place=${place}></${tag}>`
+          : nothing
+      }
     </div>`;
   };
 }

@@ -58,7 +58,8 @@ function rowsOf(fields: Field[]): Row[] {
 function drawPiece({ field, hue, from, to }: Piece) {
   const name = visible(isGap(field) ? field.role : (field.name ?? field.type));
   const style = `left:${(100 * from) / ROW_BITS}%;width:${(100 * (to - from)) / ROW_BITS}%`;
-  return html`<span class=${hue < 0 ? "gap" : ""} data-hue=${hue} title="${name}: ${extentOf(field)} at ${field.offset}" .style=${style}>${name}</span>`;
+  return html`<span class=${hue < 0 ? "gap" : ""} data-hue=${hue} title="${name}: ${extentOf(field)} at ${field.offset}"
+    .style=${style}>${name}</span>`;
 }
 
 export function renderByteMap(fields: Field[], cacheLine: number) {

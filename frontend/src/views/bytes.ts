@@ -76,7 +76,9 @@ export class Bytes extends ViewElement<"bytes"> {
         ${empty ? nothing : this.#list.renderCount()}
       </div>
       ${problemsNotice(isOutside ? [`${offset} is not a hexadecimal offset within ${section || "the file"}`] : [])}
-      <div class="column" @choose=${this.#onChoose}>${empty ? renderEmpty(empty) : this.#list.render(isShown ? row : -1, this.#columns)}</div>
+      <div class="column" @choose=${this.#onChoose}>
+        ${empty ? renderEmpty(empty) : this.#list.render(isShown ? row : -1, this.#columns)}
+      </div>
     `;
   }
 

@@ -132,7 +132,8 @@ export class Code extends ViewElement<"code"> {
         return html`<ew-disassembly class="view" .subject=${subject} .demangle=${demangle} .place=${place}></ew-disassembly>`;
       case "calls":
       case "unwind":
-        return html`<div class="sheet" tabindex="0" role="group" aria-label="Tables">${renderTask(this.#relations, (tables) => tables)}</div>`;
+        return html`<div class="sheet" tabindex="0" role="group"
+          aria-label="Tables">${renderTask(this.#relations, (tables) => tables)}</div>`;
       default:
         return html`<ew-flow class="view" .workspace=${workspace} .subject=${subject} .demangle=${demangle} .place=${place}></ew-flow>`;
     }

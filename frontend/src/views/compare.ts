@@ -93,7 +93,8 @@ export class Compare extends ViewElement<"compare"> {
     const another: Origin = { ...subject.origin, original: "none" };
     return html`
       <div class="toolbar">
-        <span class="name">${visible(fileName)}</span><span class="quiet">against its original,</span><span class="name">${visible(nameOf(original))}</span>
+        <span class="name">${visible(fileName)}</span><span class="quiet">against its original,</span>
+        <span class="name">${visible(nameOf(original))}</span>
         ${session.busy && check ? progressNotice("Reading", session.progress, () => session.cancel()) : nothing}
         <span class="end"></span>${swapButton(subject, original, { view: "compare" })}
         ${link("Choose another", { origin: another, to: { view: "compare" } }, "")}

@@ -34,16 +34,19 @@ function renderEntry(die: DIE) {
   const attribute = (a: DIEAttribute) =>
     html`<dt class="mono" title=${a.form}>${short(a.name)}</dt>
       <dd>
-        ${link(a.value || a.target, targetOf(a, die))} <span class="quiet">${short(a.form)}</span> ${a.entries?.slice(0, LISTED).map(renderListEntry)}
+        ${link(a.value || a.target, targetOf(a, die))} <span class="quiet">${short(a.form)}</span>
+        ${a.entries?.slice(0, LISTED).map(renderListEntry)}
         ${unlistedNotice(a.entries?.length, "dwarf")}
         ${a.problem ? html`<p class="banner warning">${sentence(a.problem)}</p>` : nothing}
       </dd>`;
+  const unit =
+    header && `${header.type}, DWARF ${header.version}, ${header.size} bytes, ${header.addressSize}-byte addresses`;
   const [, section, offset] = /^([^:]*)\+(.*)$/s.exec(die.id) ?? [];
   return html`
     <h2 class="mono">${tag} ${visible(name)}</h2>
     <dl class="facts">
       ${fact("At", die.id, section ? { view: "bytes", section, offset } : undefined)}
-      ${header ? fact("Unit", `${header.type}, DWARF ${header.version}, ${header.size} bytes, ${header.addressSize}-byte addresses`) : nothing}
+      ${fact("Unit", unit)}
       ${name && /(structure|class|union|enumeration)_type$/.test(tag) ? fact("Layout", name, { view: "types", die: die.id }) : nothing}
       ${die.attributes?.map(attribute)}
     </dl>

@@ -59,7 +59,12 @@ export function renderPackedWord({ index, value, bits, slots }: PackedWord, chos
   return html`<section class="packed" aria-label="Its RELR word">
     <h2>Word ${index} is ${bits ? "the bitmap" : "the address"} <code>${value}</code></h2>
     <div>
-      ${bits ? html`<div class="bitmap" role="img" aria-label="The bits, the lowest first">${Array.from({ length: bits }, drawBit)}</div>` : nothing}
+      ${
+        bits
+          ? html`<div class="bitmap" role="img"
+        aria-label="The bits, the lowest first">${Array.from({ length: bits }, drawBit)}</div>`
+          : nothing
+      }
       <ul>
         ${[...slotOf].map(
           ([bit, r]) =>

@@ -54,7 +54,8 @@ function bar(label: string, parts: Part[], go: (target: Target) => void) {
       >${size / total >= NAMED_SHARE ? visible(name) : nothing}</span
     >`;
   const shown = parts.filter(({ size }) => size > 0);
-  return html`<div class="bar" role="img" aria-label="${label}: ${visible(shown.map(({ name }) => name).join(", "))}">${shown.map(draw)}</div>`;
+  return html`<div class="bar" role="img"
+    aria-label="${label}: ${visible(shown.map(({ name }) => name).join(", "))}">${shown.map(draw)}</div>`;
 }
 
 /** Each loaded segment with its sections, and then the sections of none. */
@@ -80,7 +81,12 @@ export function renderFileMap(info: Info, go: (target: Target) => void) {
     <h2>What the bytes are for</h2>
     ${bar("The file", kinds, go)}
     <ul class="key">
-      ${kinds.map(({ name, kind, size }) => (size > 0 ? html`<li><span class="swatch" data-hue=${kind}></span>${name} <span class="quiet">${byteSize(size)}</span></li>` : nothing))}
+      ${kinds.map(({ name, kind, size }) =>
+        size > 0
+          ? html`<li><span class="swatch" data-hue=${kind}></span>${name}
+        <span class="quiet">${byteSize(size)}</span></li>`
+          : nothing,
+      )}
     </ul>
     <h2>Segments and sections</h2>
     ${groupsOf(info)

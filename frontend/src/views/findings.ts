@@ -42,7 +42,12 @@ export class Findings extends ViewElement<"findings"> {
     return html`<section class="page" aria-label="List of findings" tabindex="0">
       ${verdictNotice(subject)}
       ${renderTask(this.#members, (members) => this.#renderMembers(members))}
-      ${verdict ? html`<ew-report .subject=${subject} .place=${place} .check=${verdict} .isWhole=${isWhole(subject)}></ew-report>` : nothing}
+      ${
+        verdict
+          ? html`<ew-report .subject=${subject} .place=${place} .check=${verdict}
+        .isWhole=${isWhole(subject)}></ew-report>`
+          : nothing
+      }
     </section>`;
   }
 

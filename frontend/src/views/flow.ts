@@ -80,15 +80,17 @@ export class Flow extends ViewElement<"code"> {
 
   protected override render() {
     const cfg = answerOf(this.#graph);
+    const attach = (files: File[]) => this.workspace.attachProfiles(files);
     const exporter = (format: string) =>
-      html`<button ?disabled=${!cfg} @click=${() => cfg && this.#export(cfg, format).catch(this.#fail)}>Save ${format.toUpperCase()}</button>`;
+      html`<button ?disabled=${!cfg}
+        @click=${() => cfg && this.#export(cfg, format).catch(this.#fail)}>Save ${format.toUpperCase()}</button>`;
     return html`
       <div class="toolbar slim">
         ${menu("Overlay", OVERLAYS, this.place.overlay, (overlay) => this.amend({ overlay }))}
         <span class="quiet">${cfg ? describe(cfg) : nothing}</span>
         <span class="end"></span>${exporter("svg")}${exporter("dot")}
       </div>
-      ${this.#lacksProfile ? fileWell("Heat needs a profile. Drop one here.", "Choose a profile", (files) => this.workspace.attachProfiles(files)) : nothing}
+      ${this.#lacksProfile ? fileWell("Heat needs a profile. Drop one here.", "Choose a profile", attach) : nothing}
       ${this.failure ? failureNotice(this.failure) : nothing}
       ${renderTask(this.#graph, (cfg) => this.#renderGraph(cfg))}
     `;

@@ -11,7 +11,8 @@ function drawCells(label: string, heats: number[] | null) {
   const square = (index: number) => `M${index % CELLS_ACROSS} ${Math.floor(index / CELLS_ACROSS)}h.86v.86h-.86z`;
   const path = (wanted: number) => cells.map((heat, index) => (heat === wanted ? square(index) : "")).join("");
   return html`<p class="quiet">${label}</p>
-    <svg role="img" aria-label="${label}: ${cells.filter(Boolean).length} of ${cells.length} cells ran" viewBox="0 0 ${CELLS_ACROSS} ${Math.ceil(cells.length / CELLS_ACROSS)}">
+    <svg role="img" aria-label="${label}: ${cells.filter(Boolean).length} of ${cells.length} cells ran"
+      viewBox="0 0 ${CELLS_ACROSS} ${Math.ceil(cells.length / CELLS_ACROSS)}">
       ${[0, ...HEATS].map((heat) => svg`<path data-heat=${heat} d=${path(heat)} />`)}
     </svg>`;
 }

@@ -50,12 +50,12 @@ function renderFrame(fde: FDE) {
 function renderExceptions({ callSites }: ExceptionTable) {
   return html`<table>
     <tr><th>Calls from</th><th>Up to</th><th>Land at</th><th>Actions</th></tr>
-    ${callSites
-      ?.slice(0, LISTED)
-      .map(
-        ({ start, end, landingPad, actions }) =>
-          html`<tr><td>${address(start)}</td><td>${address(end)}</td><td>${address(landingPad)}</td><td>${visible(actions?.join(", "))}</td></tr>`,
-      )}
+    ${callSites?.slice(0, LISTED).map(
+      ({ start, end, landingPad, actions }) =>
+        html`<tr>
+            <td>${address(start)}</td><td>${address(end)}</td><td>${address(landingPad)}</td><td>${visible(actions?.join(", "))}</td>
+          </tr>`,
+    )}
   </table>
   ${unlistedNotice(callSites?.length, "unwind")}`;
 }

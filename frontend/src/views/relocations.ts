@@ -78,6 +78,7 @@ export class Relocations extends ViewElement<"relocations"> {
     const census = this.#census.value;
     const narrow = (key: keyof Places["relocations"]) => (text: string) =>
       this.amend({ row: undefined, chosen: undefined, [key]: text });
+    const showAll = () => this.step({ row: undefined, chosen: undefined });
     const choice = (key: "table" | "type", counts: [string, number][] = []) => {
       const options: Options = counts.map(([name, count]) => [name, `${name} (${grouped(count)})`]);
       return menu(`Relocation ${key}`, [["", `All ${key}s`], ...options], place[key], narrow(key));
@@ -96,7 +97,7 @@ export class Relocations extends ViewElement<"relocations"> {
         ${searchBox("Place", REGION, place.place, narrow("place"))}
         ${searchBox("Target", REGION, place.target, narrow("target"))}
         ${menu("Order", ORDERS, place.sort, narrow("sort"))}
-        ${place.row ? filterChip(`Entry ${place.row}`, "Show the whole table", () => this.step({ row: undefined, chosen: undefined })) : nothing}
+        ${place.row ? filterChip(`Entry ${place.row}`, "Show the whole table", showAll) : nothing}
         ${this.#list.renderCount()}
       </div>
       <div class="column" @choose=${this.#onChoose}>${this.#list.render(this.#chosenRow)}</div>

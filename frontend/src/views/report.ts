@@ -92,7 +92,9 @@ export class Report extends ViewElement<"findings"> {
     return html`
       <div class="actions">
         ${isFiltered || (all?.length ?? 0) > 1 || (all?.[0]?.count ?? 0) > 1 ? this.#renderFilters() : nothing}
-        <button class="end" ?disabled=${!this.isWhole} @click=${this.#copy} @blur=${this.#forgetCopy}><span aria-live="polite">${this.copied ? "Copied" : "Copy as Markdown"}</span></button>
+        <button class="end" ?disabled=${!this.isWhole} @click=${this.#copy} @blur=${this.#forgetCopy}>
+          <span aria-live="polite">${this.copied ? "Copied" : "Copy as Markdown"}</span>
+        </button>
         <button ?disabled=${!this.isWhole} @click=${() => this.#save("json")}>Save JSON</button>
         <button ?disabled=${!this.isWhole} @click=${() => this.#save("sarif")}>Save SARIF</button>
       </div>
@@ -144,12 +146,13 @@ export class Report extends ViewElement<"findings"> {
     const places = this.#placesOf(finding);
     const unlisted = count - places.length;
     const [first] = places;
+    const message = first && first !== finding.places?.[0] ? `${first.where}: ${first.detail}` : finding.message;
     return html`<details class="finding" ?open=${index < OPEN_AT_FIRST}>
       <summary>
         <span class="badge ${severity}">${severity}</span>
         <strong class="mono">${rule}</strong>
         ${count > 1 ? html`<span class="quiet">${grouped(count)} times</span>` : nothing}
-        <span class="message">${sentence(first && first !== finding.places?.[0] ? `${first.where}: ${first.detail}` : finding.message)}</span>
+        <span class="message">${sentence(message)}</span>
       </summary>
       <dl class="facts">
         ${ruleFacts(finding)}

@@ -100,9 +100,13 @@ class Job {
 
 function renderLeft({ left }: Partial<Optimized>) {
   if (!left?.length) return nothing;
+  const cut = left.length > LISTED ? `; the report has all, and these are the first ${grouped(LISTED)}` : "";
   return html`<details>
-    <summary>${counted(left.length, "function")} left in place${left.length > LISTED ? `; the report has all, and these are the first ${grouped(LISTED)}` : ""}</summary>
-    <ul>${left.slice(0, LISTED).map(({ name, address, reason }) => html`<li>${link(name, placeAt(address))} <span class="quiet">${visible(reason)}</span></li>`)}</ul>
+    <summary>${counted(left.length, "function")} left in place${cut}</summary>
+    <ul>${left.slice(0, LISTED).map(
+      ({ name, address, reason }) => html`<li>${link(name, placeAt(address))}
+      <span class="quiet">${visible(reason)}</span></li>`,
+    )}</ul>
   </details>`;
 }
 
@@ -186,7 +190,8 @@ export class Rewrite extends ViewElement<"rewrite"> {
   }
 
   #renderSkip(key: keyof Rewrite["texts"]) {
-    return html`<label>Leave the functions that match <input @input=${this.#onType(key)} class="mono" placeholder="regular expression" spellcheck="false" /></label>`;
+    return html`<label>Leave the functions that match <input @input=${this.#onType(key)} class="mono"
+      placeholder="regular expression" spellcheck="false" /></label>`;
   }
 
   #renderResolve() {
@@ -204,7 +209,8 @@ export class Rewrite extends ViewElement<"rewrite"> {
       <p class="quiet">Makes a copy that counts its branches and calls. Run that on typical work to get a profile.</p>
       <div class="actions">
         <label>Each run adds its counts to
-          <input @input=${this.#onType("counts")} class="mono path" title="An absolute path, on the machine that runs the copy" spellcheck="false"
+          <input @input=${this.#onType("counts")} class="mono path"
+            title="An absolute path, on the machine that runs the copy" spellcheck="false"
             .value=${this.#countsPath} />
         </label>
         ${this.#renderSkip("uncounted")} ${this.#renderOption("atomic", "Count exactly when threads race")}
@@ -219,7 +225,8 @@ export class Rewrite extends ViewElement<"rewrite"> {
     const profile = (given: Given) => {
       const { file } = given;
       const remove = () => this.workspace.detach(given);
-      return html`<li><code>${visible(file.name)}</code> <span class="quiet">${byteSize(file.size)}</span> <button class="link" @click=${remove}>Remove</button></li>`;
+      return html`<li><code>${visible(file.name)}</code> <span class="quiet">${byteSize(file.size)}</span>
+        <button class="link" @click=${remove}>Remove</button></li>`;
     };
     return html`<section class="card" aria-label="Optimise">
       <h2>2. Optimise</h2>
@@ -229,7 +236,8 @@ export class Rewrite extends ViewElement<"rewrite"> {
       <div class="actions">
         ${this.#renderSkip("unmoved")} ${this.#renderOption("keepBlockOrder", "Keep block order")}
         ${this.#renderOption("keepFunctionOrder", "Keep function order")} ${this.#renderOption("noSplit", "Do not split")}
-        <button class="end" ?disabled=${subject.profiles.length === 0 || this.#optimize.isRunning} @click=${this.#optimize.start}>Optimise</button>
+        <button class="end" ?disabled=${subject.profiles.length === 0 || this.#optimize.isRunning}
+          @click=${this.#optimize.start}>Optimise</button>
       </div>
       ${this.#optimize.render()}
     </section>`;

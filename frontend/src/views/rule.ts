@@ -41,7 +41,8 @@ export function renderRule(id: string, rules: Rule[]) {
   if (!rule) return problemsNotice([`no rule is named ${id}`]);
   const [family] = id.split("/");
   const row = (other: Rule) =>
-    html`<dt>${linkToRule(other.rule)}</dt><dd><span class="badge ${other.severity}">${other.severity}</span> ${ruleText(other.expected)}</dd>`;
+    html`<dt>${linkToRule(other.rule)}</dt><dd><span class="badge ${other.severity}">${other.severity}</span>
+    ${ruleText(other.expected)}</dd>`;
   return html`
     <article class="card">
       <h2 class="mono">${id}</h2>

@@ -120,7 +120,8 @@ export class Sections extends ViewElement<"sections"> {
       ${renderTask(this.#info, ({ tables, problems }) => {
         const table = tables.get(mode ?? "");
         const grid = table?.rows.total
-          ? html`<ew-grid label="List of ${table.label}" .columns=${table.columns} .rows=${table.rows} .chosen=${rowNumber(row) ?? -1} @choose=${this.keepRow}></ew-grid>`
+          ? html`<ew-grid label="List of ${table.label}" .columns=${table.columns} .rows=${table.rows}
+            .chosen=${rowNumber(row) ?? -1} @choose=${this.keepRow}></ew-grid>`
           : html`<p class="placeholder">The file has no ${table?.label ?? "such table"}.</p>`;
         return html`${problemsNotice(problems)}${keyed(mode, grid)}`;
       })}

@@ -52,7 +52,8 @@ func Check(p *program.Program, c *finding.Collector) {
 	})
 	whole := checker{Collector: c, code: code, builder: code.NewBuilder()}
 	for _, t := range tallies {
-		whole.tally = tally{append(whole.Arrivals, t.Arrivals...), whole.Tables + t.Tables, whole.Signed + t.Signed, whole.Stacks + t.Stacks}
+		whole.Arrivals = append(whole.Arrivals, t.Arrivals...)
+		whole.Tables, whole.Signed, whole.Stacks = whole.Tables+t.Tables, whole.Signed+t.Signed, whole.Stacks+t.Stacks
 	}
 	whole.checkArrivals()
 	whole.checkInitialisers()
