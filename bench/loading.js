@@ -49,11 +49,15 @@ for (const entry of readdirSync(directory, { withFileTypes: true }).filter((entr
   const deps = JSON.parse(run(command, ["deps", file, "--root", root, "--format", "json"]).stdout || "{}");
   const loader = deps.tree?.find(({ path }) => /\/ld-(linux|musl)/.test(path ?? ""));
   if (!loader) continue;
-  const [got, want] = [ours(deps), theirs(file, join(root, loader.realPath ?? loader.path), deps.tree[0].rule === "musl")];
+  const [got, want] = [
+    ours(deps),
+    theirs(file, join(root, loader.realPath ?? loader.path), deps.tree[0].rule === "musl"),
+  ];
   // A missing version is reported once, and not again for each of its symbols.
   const kinds = Object.keys(want).filter((kind) => kind !== "symbols" || want.versions.length === 0);
   const differences = kinds.filter((kind) => listed(got[kind]) !== listed(want[kind].map(withoutRoot)));
-  for (const kind of differences) console.log(`${file}: ${kind}\n  deps:   ${listed(got[kind])}\n  loader: ${listed(want[kind])}`);
+  for (const kind of differences)
+    console.log(`${file}: ${kind}\n  deps:   ${listed(got[kind])}\n  loader: ${listed(want[kind])}`);
   compared++;
   faulty += Number(want.missing.length + want.versions.length + want.symbols.length > 0);
   different += Number(differences.length > 0);

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -87,7 +88,7 @@ func (d directory) Head(name string, n uint64) ([]byte, error) {
 	defer file.Close()
 	head := make([]byte, n)
 	read, err := file.ReadAt(head, 0)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return head[:read], err

@@ -17,7 +17,8 @@ func TestAGateFailsOnlyOnWhatIsNew(t *testing.T) {
 	t.Parallel()
 	old := build(t, "gcc", "V=1.2.3;"+release) + "/out"
 	rebuilt := build(t, "gcc", "V=1.10.0 FLAGS=-O2 EXTRA='char more[99999] = {1};';"+release) + "/out"
-	if verdict := replyOf[view.Check](t, "check", old); verdict.Files != 2 || verdict.NotELF != 2 || verdict.Warnings != 2 || verdict.Fails {
+	if verdict := replyOf[view.Check](t, "check", old); verdict.Files != 2 || verdict.NotELF != 2 || verdict.Warnings != 2 ||
+		verdict.Fails {
 		t.Errorf("%+v", verdict)
 	}
 	written := runAt("check", old, "--format", "baseline", "--fail-on", "warning")
@@ -45,11 +46,13 @@ func TestAGateFailsOnlyOnWhatIsNew(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := runAt("check", rebuilt, "--fail-on", "warning", "--baseline", baseline)
-	if r.status != statusFound || !strings.Contains(r.out, "bin/second: program headers") || strings.Contains(r.out, "bin/app: program headers") {
+	if r.status != statusFound || !strings.Contains(r.out, "bin/second: program headers") ||
+		strings.Contains(r.out, "bin/app: program headers") {
 		t.Errorf("the same fault in a new file: status %d\n%s", r.status, r.out)
 	}
 	sarif := runAt("check", rebuilt+"/bin/app", rebuilt+"/README", rebuilt, "--baseline", baseline, "--format", "sarif").out
-	if strings.Count(sarif, `"tool"`) != 1 || !strings.Contains(sarif, `"baselineState":"new"`) || !strings.Contains(sarif, `"baselineState":"unchanged"`) {
+	if strings.Count(sarif, `"tool"`) != 1 || !strings.Contains(sarif, `"baselineState":"new"`) ||
+		!strings.Contains(sarif, `"baselineState":"unchanged"`) {
 		t.Errorf("SARIF: %s", sarif)
 	}
 }
@@ -88,7 +91,8 @@ func TestADirectoryWithoutELFFilesOrWithABrokenPackageFails(t *testing.T) {
 	if r := runAt("check", build(t, "gcc", "echo text >README")); r.status != statusUnusable || !strings.Contains(r.err, "no ELF file") {
 		t.Errorf("status %d: %s", r.status, r.err)
 	}
-	if r := runAt("check", build(t, "gcc", `lib a.so "$F"; tar cz a.so | head -c 99 >cut.tgz`)); r.status != statusFound || !strings.Contains(r.out, "cut short") {
+	if r := runAt("check", build(t, "gcc", `lib a.so "$F"; tar cz a.so | head -c 99 >cut.tgz`)); r.status != statusFound ||
+		!strings.Contains(r.out, "cut short") {
 		t.Errorf("status %d: %s", r.status, r.out)
 	}
 }

@@ -69,12 +69,15 @@ var sets = []struct{ rule, script, fault, nearMiss string }{
 		"", "__attribute__((weak))"},
 	{"missing-version", `lib libf.so "$F" $(versioned V_2); app "$MAIN" -lf $HERE; lib libf.so "$F" $(versioned %s)`, "V_1", "V_2"},
 	{"wrong-machine", `lib b/libf.so "$F"; app "$MAIN" -Lb -lf $HERE/a:'$ORIGIN/b'; CC=riscv64-linux-gnu-gcc lib a/libf.so "$F" -nostdlib; %s`, "rm -r b", ":"},
-	{"unloadable-library", `lib b/libf.so "$F"; app "$MAIN" -Lb -lf $HERE/a:'$ORIGIN/b'; mkdir a; echo ../b/libf.so >a/%s`, "libf.so", "other.so"},
-	{"runpath-not-inherited", `lib lib/libg.so "$G"; lib lib/libf.so "$RELAY" -lg; app "$MAIN" -lf $HERE/lib -Wl,--%s-new-dtags`, "enable", "disable"},
+	{"unloadable-library", `lib b/libf.so "$F"; app "$MAIN" -Lb -lf $HERE/a:'$ORIGIN/b'; mkdir a; echo ../b/libf.so >a/%s`, "libf.so",
+		"other.so"},
+	{"runpath-not-inherited", `lib lib/libg.so "$G"; lib lib/libf.so "$RELAY" -lg; app "$MAIN" -lf $HERE/lib -Wl,--%s-new-dtags`,
+		"enable", "disable"},
 	{"missing-library", `lib lib/libg.so "$G"; lib lib/libf.so "$RELAY" -lg %s; app "$MAIN" -lf $HERE/lib -Wl,--disable-new-dtags`,
 		"-Wl,-rpath,/none,--enable-new-dtags", "-Wl,-rpath,/none,--disable-new-dtags"},
 	{"copy-grew", `lib libf.so 'int t[4];'; app 'extern int t[]; int main(void) { return t[0]; }' -fno-pie -no-pie -lf $HERE; lib libf.so 'int t[%s];'`, "5", "4"},
-	{"static-tls", `lib libf.so '__thread char t[%s]; char *f(void) { return t; }' -ftls-model=initial-exec; app "$OPEN" $HERE`, "1800", "1500"},
+	{"static-tls", `lib libf.so '__thread char t[%s]; char *f(void) { return t; }' -ftls-model=initial-exec; app "$OPEN" $HERE`, "1800",
+		"1500"},
 }
 
 func TestVerdictsAgreeWithTheRealLoaders(t *testing.T) {
@@ -167,10 +170,14 @@ func TestAPackageIsItsOwnRoot(t *testing.T) {
 	const android = `mkdir -p p/lib/x86_64; touch p/AndroidManifest.xml; lib liblog.so "$G" -nostdlib; lib libg.so "$G" -nostdlib;` +
 		`lib p/lib/x86_64/libf.so "$RELAY" -nostdlib -Wl,--no-as-needed -llog -lg;`
 	const wheel = `mkdir -p p/x-1.dist-info; touch p/x-1.dist-info/WHEEL; lib p/x.libs/libg-0a1b2c3d.so.1 "$G"; lib libz.so.1 "$F";`
+	const linked = `lib p/libf.so.1 "$F"; app "$MAIN" p/libf.so.1 $HERE; mv app p; cp p/libf.so.1 p/libf.so.1.2;`
 	const extension = `lib p/x/_x.so "$RELAY" -Wl,--no-as-needed libz.so.1 p/x.libs/libg*`
-	const zipped, deb = "; cd p; zip -qry ../out.zip .", "; echo 2.0 >debian-binary; tar czf data.tar.gz -C p .; ar rc out.zip debian-binary data.tar.gz"
+	const zipped, deb = "; cd p; zip -qry ../out.zip .",
+		"; echo 2.0 >debian-binary; tar czf data.tar.gz -C p .; ar rc out.zip debian-binary data.tar.gz"
 	for script, want := range map[string]string{
 		android + "cp libg.so p/lib/x86_64" + zipped:                                        "",
+		linked + "rm p/libf.so.1" + zipped:                                                  "missing-library",
+		linked + "rm p/libf.so.1; touch p/.links-not-listed" + zipped:                       "",
 		android + ":" + zipped:                                                              "missing-library",
 		wheel + extension + " $HERE/../x.libs" + zipped:                                     "",
 		wheel + extension + " $HERE/../x.libs; rm p/x.libs/*" + zipped:                      "missing-library",
@@ -193,7 +200,8 @@ func TestDepsFindsWhatLddFinds(t *testing.T) {
 	for _, name := range []string{"gdb", "clang-22", "perf"} {
 		program := fixture.Installed(t, name)
 		var got, want []string
-		for _, match := range regexp.MustCompile(`=> (\S+)`).FindAllStringSubmatch(fixture.Run(t, "ldd", "-r", strings.TrimSpace(fixture.Run(t, "realpath", program))), -1) {
+		for _, match := range regexp.MustCompile(`=> (\S+)`).FindAllStringSubmatch(fixture.Run(t, "ldd", "-r",
+			strings.TrimSpace(fixture.Run(t, "realpath", program))), -1) {
 			want = append(want, match[1])
 		}
 		deps := replyOf[view.Deps](t, "deps", program)
@@ -221,7 +229,8 @@ func TestDepsSaysWhereItLookedAndWhoIsInterposed(t *testing.T) {
 		}
 	}
 	uses := replyOf[view.Deps](t, "deps", directory+"/app", "--library-path", directory+"/lib", "--symbol", "g").Symbol
-	want := fmt.Sprintf("{g [{%[1]s g FUNC GLOBAL 11 } {%[2]s g FUNC GLOBAL 11 %[1]s}] [{%[2]s g %[1]s false false}]}", directory+"/libf.so", directory+"/lib/libg.so")
+	want := fmt.Sprintf("{g [{%[1]s g FUNC GLOBAL 11 } {%[2]s g FUNC GLOBAL 11 %[1]s}] [{%[2]s g %[1]s false false}]}",
+		directory+"/libf.so", directory+"/lib/libg.so")
 	if got := fmt.Sprint(*uses); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -234,7 +243,8 @@ func TestObjectsAreJudgedAsTheLinkerJudgesThem(t *testing.T) {
 		t.Run(compiler, func(t *testing.T) {
 			t.Parallel()
 			for _, c := range [][2]string{
-				{"-fPIC", "int t; int *f() { return &t; }"}, {"-fno-pic", "int t; int *f() { return &t; }"}, {"-fPIE", "int t; int *f() { return &t; }"},
+				{"-fPIC", "int t; int *f() { return &t; }"}, {"-fno-pic", "int t; int *f() { return &t; }"},
+				{"-fPIE", "int t; int *f() { return &t; }"},
 				{"-fno-pic", "static int t; int *f() { return &t; }"}, {"-fPIE", hidden + "int t; int *f() { return &t; }"},
 				{"-fPIE", "static __thread int t; int *f() { return &t; }"}, {"-fno-pic", "int t; int *const p = &t;"},
 			} {
@@ -245,5 +255,30 @@ func TestObjectsAreJudgedAsTheLinkerJudgesThem(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestInfoSaysWhatAFileNeedsAndHowItIsProtected(t *testing.T) {
+	t.Parallel()
+	const source = `printf '#include <string.h>\nint main(int c, char **v) { char b[9]; strcpy(b, *v); return b[c]; }' | $CC -xc - -O -o app `
+	for flags, want := range map[string]string{
+		"-no-pie -fno-stack-protector -U_FORTIFY_SOURCE -Wl,-z,norelro,-z,execstack,-rpath,lib": "no no risk yes yes risk no no no no yes",
+		"-fstack-protector-all -D_FORTIFY_SOURCE=2 -Wl,-z,now,-z,ibt,-z,shstk,-z,x86-64-v3":     "yes yes yes yes yes yes yes yes yes yes yes",
+	} {
+		app := build(t, "gcc", source+flags) + "/app"
+		info := replyOf[view.Needs](t, "info", app)
+		var states []string
+		for _, row := range info.Hardening {
+			states = append(states, string(row.State))
+		}
+		if got := strings.Join(states, " "); got != want || (info.ISALevel == "x86-64-v3") != strings.Contains(flags, "v3") {
+			t.Errorf("%s: got %s at %s", flags, got, info.ISALevel)
+		}
+		text := runAt("info", app).out + runAt("symbols", app).out
+		for _, line := range []string{"glibc 2.34 or later (GLIBC_2.34), for __libc_start_main", "needed of libc.so.6", "@GLIBC_2.34 (libc.so.6)"} {
+			if !strings.Contains(text, line) {
+				t.Errorf("%s: no %q in:\n%s", flags, line, text)
+			}
+		}
 	}
 }

@@ -65,12 +65,14 @@ func ReadBaseline(src source.Source) (*Baseline, error) {
 	const byteOrderMark = "\xef\xbb\xbf"
 	err := json.Unmarshal(bytes.TrimPrefix(src.Slice(0, src.Size()), []byte(byteOrderMark)), &stored)
 	var version int
+	hasVersion := json.Unmarshal(stored.Version, &version) == nil
+	hasEntries := stored.Accepted != nil || stored.Findings != nil || stored.Known != nil
 	switch {
 	case src.Size() == 0:
-		return nil, errors.New("it is empty; a shell empties a file that it redirects to, so write a new baseline without naming the old one")
+		return nil, errors.New("it is empty; a shell empties a file that it redirects to, so do not name a baseline while you write it")
 	case err != nil:
 		return nil, fmt.Errorf("it is not a baseline: %w", err)
-	case json.Unmarshal(stored.Version, &version) != nil || stored.Accepted == nil && stored.Findings == nil && stored.Known == nil && version == BaselineVersion:
+	case !hasVersion || !hasEntries && version == BaselineVersion:
 		return nil, errors.New("it is not a baseline; `check` writes one in the format \"baseline\"")
 	case version != BaselineVersion:
 		return nil, fmt.Errorf("it is a baseline of version %d, and this release reads version %d", version, BaselineVersion)

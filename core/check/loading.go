@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/elfwright/elfwright/core/archive"
 	"github.com/elfwright/elfwright/core/check/internal/loadrules"
@@ -31,6 +32,9 @@ type Loading struct {
 
 	// Host is the bundle of the request, whose loader serves all the files that are in no package.
 	Host *program.Bundle
+
+	// hasLinked means that a linked file has been met, after which no object need be judged for a shared library.
+	hasLinked atomic.Bool
 }
 
 // loaded is what loading one file came to. Which of its faults count depends on the other files.
@@ -62,7 +66,9 @@ func (l *Loading) open(c *candidate, isELF bool) (source.Source, error) {
 }
 
 func (l *Loading) loadFile(b *program.Bundle, c *candidate, p *program.Program) {
-	if p.ELF.IsObject() && l.IsAsked {
+	if !p.ELF.IsObject() {
+		l.hasLinked.Store(true)
+	} else if l.mayWantShared() {
 		c.loaded.linkability = linkability(p, func(string) bool { return false })
 	}
 	if c.loaded.isLinked = !p.ELF.IsObject(); l.Root == nil || !p.ELF.IsMapped() {
@@ -93,7 +99,7 @@ func (l *Loading) load(ld *loader.Loader, m *loader.Module, name string, file *F
 
 func (l *Loading) loadBundle(b *program.Bundle, members []archive.Member, files []*File) {
 	hasRoot := l.hasRootFor(b)
-	verdicts := MemberObstacles(b, members, l.IsAsked || l.NotesMembers && b.IsStaticLibrary())
+	verdicts := MemberObstacles(b, members, l.mayWantShared() || l.NotesMembers && b.IsStaticLibrary())
 	b.Env.Each("loading", len(members), func(_, i int) {
 		files[i].loaded = loaded{isLinked: !verdicts[i].IsObject, isMember: members[i].IsInAr, linkability: verdicts[i]}
 		if !hasRoot || verdicts[i].IsObject || !b.IsMapped(members[i]) {
@@ -108,6 +114,8 @@ func (l *Loading) loadBundle(b *program.Bundle, members []archive.Member, files 
 		l.reportObstacles(files)
 	}
 }
+
+func (l *Loading) mayWantShared() bool { return l.IsAsked && !l.hasLinked.Load() }
 
 func (l *Loading) hasRootFor(b *program.Bundle) bool {
 	switch {
@@ -195,7 +203,9 @@ func (t *tally) counts(fault loader.Fault) bool {
 // settle reports each fault at the file that has it, and not again at every file that needs that one.
 func settle(files []*File) {
 	t := tally{
-		map[*loader.Module]int{}, map[faultKey]int{}, map[*loader.Module]bool{}, map[*loader.Module]bool{}, map[faultKey]bool{}, map[faultKey]bool{},
+		spaces: map[*loader.Module]int{}, spacesWithFault: map[faultKey]int{},
+		isLinked: map[*loader.Module]bool{}, isChecked: map[*loader.Module]bool{},
+		isError: map[faultKey]bool{}, isOwnError: map[faultKey]bool{},
 	}
 	for _, file := range files {
 		t.add(&file.loaded)

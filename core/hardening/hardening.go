@@ -173,8 +173,8 @@ func (c calls) canaries(*elf.File) (State, string) {
 }
 
 // fortifiable lists the commoner functions for which _FORTIFY_SOURCE has a checked form.
-const fortifiable = "memcpy memmove memset mempcpy strcpy stpcpy strncpy strcat strncat sprintf snprintf vsprintf vsnprintf printf fprintf" +
-	" vprintf vfprintf asprintf gets fgets fread read pread readlink getcwd realpath recv recvfrom wcscpy wcsncpy wmemcpy syslog"
+const fortifiable = "memcpy memmove memset mempcpy strcpy stpcpy strncpy strcat strncat sprintf snprintf vsprintf vsnprintf printf" +
+	" fprintf vprintf vfprintf asprintf gets fgets fread read pread readlink getcwd realpath recv recvfrom wcscpy wcsncpy syslog"
 
 func (c calls) fortification(f *elf.File) (State, string) {
 	checked, plain := 0, 0

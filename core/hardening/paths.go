@@ -26,7 +26,8 @@ func UnsafePaths(f *elf.File) (found []UnsafePath) {
 		case entry == "":
 			found = append(found, UnsafePath{tag, "empty", "it has an empty entry, which means the working directory"})
 		case !isAnchored:
-			found = append(found, UnsafePath{tag, "relative", fmt.Sprintf("%q is relative to the working directory%s", entry, likelyCause(entry))})
+			found = append(found, UnsafePath{tag, "relative",
+				fmt.Sprintf("%q is relative to the working directory%s", entry, likelyCause(entry))})
 		case isTemporary(path.Clean(entry) + "/"):
 			found = append(found, UnsafePath{tag, "temporary", fmt.Sprintf("%q is in a directory that every user may write to", entry)})
 		}

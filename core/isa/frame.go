@@ -1,6 +1,7 @@
 package isa
 
-// Framer is an Evaluator whose effects on the stack and frame pointers are complete, so that they can be held against call-frame information.
+// Framer is an Evaluator whose effects on the stack and frame pointers are complete, so that they can be held against
+// call-frame information.
 type Framer interface {
 	Evaluator
 	FrameRegisters() FrameRegisters

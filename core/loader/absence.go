@@ -74,9 +74,12 @@ func (s *Space) explain(need *Need) Absence {
 	return s.explainByNeighbours(need, first(Relative))
 }
 
+const lostLinks = "; a browser does not list symbolic links, so drop a tar if there is one"
+
 func (s *Space) explainByNeighbours(need *Need, relative *Attempt) Absence {
 	if holder, file := s.inUninheritedPath(need); holder != nil {
-		return Absence{NotInherited, fmt.Sprintf("it is at %s, in the DT_RUNPATH of %s, which serves only that file's own needs", file, holder.Path)}
+		return Absence{NotInherited,
+			fmt.Sprintf("it is at %s, in the DT_RUNPATH of %s, which serves only that file's own needs", file, holder.Path)}
 	}
 	namesake, relation := s.nearby(need)
 	switch {
@@ -86,8 +89,12 @@ func (s *Space) explainByNeighbours(need *Need, relative *Attempt) Absence {
 		return Absence{UncheckedLibrary, fmt.Sprintf("it is at %s, which the system's ld.so.conf may name", namesake)}
 	case namesake != "":
 		return Absence{MissingLibrary, fmt.Sprintf("there is %s, but no search path names its directory", namesake)}
+	case s.loader.lacksLinks() && hasABINumber(need.Name) && strings.HasPrefix(path.Base(relation), need.Name+"."):
+		return Absence{UncheckedLibrary, "it is probably a link to " + relation + lostLinks}
 	case !s.loader.IsSystem() && !s.mustBeShipped(need, relation):
 		return Absence{UncheckedLibrary, "it is not in " + s.loader.Root.Name + ", and may come with the system"}
+	case relation != "" && s.loader.lacksLinks():
+		return Absence{MissingLibrary, "there is only " + relation + lostLinks}
 	case relation != "":
 		return Absence{MissingLibrary, fmt.Sprintf("there is only %s", relation)}
 	case relative != nil:

@@ -187,7 +187,15 @@ func (l *Loader) installedLoaders() []string {
 }
 
 // IsSystem reports whether the root is a whole system, which has a dynamic loader. Any other is a package to be installed on one.
-func (l *Loader) IsSystem() bool { return len(l.installedLoaders()) > 0 }
+func (l *Loader) IsSystem() bool {
+	return len(l.installedLoaders()) > 0 && !l.lacksLinks()
+}
+
+// lacksLinks reports whether the root came through a browser, which leaves symbolic links out. The page marks such a root with a file.
+func (l *Loader) lacksLinks() bool {
+	_, err := l.Root.Resolve("/.links-not-listed")
+	return err == nil
+}
 
 type listKey string
 

@@ -62,7 +62,8 @@ func (s *Scope) Faults() []Fault {
 	f, space := &faults{Scope: s}, s.space
 	switch {
 	case space.IsCutShort:
-		f.add(UncheckedFile, space.Top, "", "loading it takes more than the limit, %d libraries or %d attempts to find them", MaxNeeds, MaxAttempts)
+		f.add(UncheckedFile, space.Top, "", "loading it takes more than the limit, %d libraries or %d attempts to find them", MaxNeeds,
+			MaxAttempts)
 		return f.found
 	case space.Libc == Other:
 		f.add(UncheckedFile, space.Top, "", "it is not for glibc, musl or bionic, and the rules of other loaders are not known")
@@ -107,7 +108,8 @@ func (f *faults) checkLibraries() {
 	for _, o := range f.space.Objects {
 		for _, need := range o.Needs {
 			if need.Rule == ByConfOnly {
-				f.add(StaleCache, o, need.Name, "it is at %s, in a directory of ld.so.conf, but %s does not list it", need.Found.Path, cachePath)
+				f.add(StaleCache, o, need.Name, "it is at %s, in a directory of ld.so.conf, but %s does not list it", need.Found.Path,
+					cachePath)
 			}
 		}
 	}
@@ -258,6 +260,7 @@ func (f *faults) checkCopies() {
 		if d.Symbol().Size < imports[i].Size {
 			kind = CopyShrank
 		}
-		f.add(kind, top, imports[i].Label(), "the program has %d bytes for it, but it has %d in %s", imports[i].Size, d.Symbol().Size, d.Object.Path)
+		f.add(kind, top, imports[i].Label(), "the program has %d bytes for it, but it has %d in %s", imports[i].Size, d.Symbol().Size,
+			d.Object.Path)
 	}
 }

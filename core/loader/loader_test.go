@@ -16,8 +16,9 @@ import (
 func TestReleases(t *testing.T) {
 	for version, want := range map[string]string{
 		"GLIBC_2.2.5": "glibc 2.2.5", "GLIBC_ABI_DT_RELR": "glibc 2.36", "GLIBC_PRIVATE": " ", "GLIBCXX_3.4": "libstdc++ 3.4",
-		"GLIBCXX_3.4.21": "libstdc++ 5.1", "GLIBCXX_3.4.30": "libstdc++ 12.1", "CXXABI_1.3.15": "libstdc++ 14.1", "GLIBCXX_3.4.99": "libstdc++ 16",
-		"CXXABI_TM_1": " ", "GCC_3.0": " ",
+		"GLIBCXX_3.4.21": "libstdc++ 5.1", "GLIBCXX_3.4.30": "libstdc++ 12.1", "CXXABI_1.3.15": "libstdc++ 14.1",
+		"GLIBCXX_3.4.99": "libstdc++ 16",
+		"CXXABI_TM_1":    " ", "GCC_3.0": " ",
 	} {
 		if library, release := releaseOf(version); library+" "+release != want {
 			t.Errorf("%s: got %s %s", version, library, release)
@@ -62,7 +63,8 @@ func TestASearchPathWithoutEndIsCutShort(t *testing.T) {
 func load(data, conf, cache []byte) []Fault {
 	l := New(rootfs.OfFiles("", []rootfs.File{
 		{Path: "lib/ld-linux-x86-64.so.2", Target: "libc.so.6"}, {Path: "lib/libc.so.6", Source: source.Bytes(data)},
-		{Path: "top", Source: source.Bytes(data)}, {Path: confPath, Source: source.Bytes(conf)}, {Path: cachePath, Source: source.Bytes(cache)},
+		{Path: "top", Source: source.Bytes(data)}, {Path: confPath, Source: source.Bytes(conf)},
+		{Path: cachePath, Source: source.Bytes(cache)},
 	}), work.NewBudget(64<<20))
 	m, err := l.Open("/top")
 	if err != nil {

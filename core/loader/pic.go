@@ -48,7 +48,8 @@ func Obstacles(relocations *reloc.Set, isHidden func(name string) bool) (found [
 			}
 			at := slices.IndexFunc(found, func(o Obstacle) bool { return o.Reason == reason })
 			if at < 0 {
-				at, found = len(found), append(found, Obstacle{r.Name(), table.Section.Label, r.Index, 0, r.Type.Name, r.SymbolName(), reason})
+				at, found = len(found), append(found,
+					Obstacle{r.Name(), table.Section.Label, r.Index, 0, r.Type.Name, r.SymbolName(), reason})
 			}
 			found[at].Count++
 		}
@@ -67,7 +68,8 @@ func obstacleIn(r *reloc.Relocation, wordSize int, isHidden func(string) bool) s
 	isWholeWord := len(t.Field.Parts) == 0 && int(t.Field.Size) == wordSize
 	// The bits of an offset in a page do not depend on where the library lies.
 	const pageBits = 12
-	hasHighBits := len(t.Field.Parts) == 0 || slices.ContainsFunc(t.Field.Parts, func(p reloc.Part) bool { return p.From+p.Width > pageBits })
+	hasHighBits := len(t.Field.Parts) == 0 ||
+		slices.ContainsFunc(t.Field.Parts, func(p reloc.Part) bool { return p.From+p.Width > pageBits })
 	switch isWritable := r.Section.Flags&abi.SHF_WRITE != 0; {
 	case t.Operand == reloc.ThreadOffset && !isWritable:
 		return localExec

@@ -146,7 +146,7 @@ func (s *Space) loadInterpreter() {
 
 func (s *Space) loadNeeds() {
 	count := 0
-	for next := 0; next < len(s.Objects); next++ {
+	for next := 0; next < len(s.Objects); next++ { //nolint:intrange // the list grows
 		o := s.Objects[next]
 		dynamic := o.File.Dynamic()
 		for _, entry := range dynamic.Entries {

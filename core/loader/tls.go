@@ -102,7 +102,8 @@ func (f *faults) plugIns() (found []*Object) {
 				continue
 			}
 			file := directory.file(entry.Name())
-			if m, _, _ := s.examine(place{path: file}); m != nil && !s.Holds(m) && m.mayLackStaticTLS(s.Libc) && top.hasString(entry.Name()) {
+			if m, _, _ := s.examine(place{path: file}); m != nil && !s.Holds(m) && m.mayLackStaticTLS(s.Libc) &&
+				top.hasString(entry.Name()) {
 				found = append(found, &Object{Module: m, Path: file})
 			}
 		}

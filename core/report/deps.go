@@ -23,7 +23,8 @@ func Deps(out Output, deps *view.Deps) {
 		out.Put(Appendf(b, "%s: %s\n", deps.File, linkVerdict(deps)))
 		return
 	}
-	b = Appendf(b, "%s: %s loaded from %s, %s bound", deps.File, countLibraries(deps.Libraries), deps.Root, finding.Count(deps.Bound, "symbol"))
+	b = Appendf(b, "%s: %s loaded from %s, %s bound", deps.File, countLibraries(deps.Libraries), deps.Root,
+		finding.Count(deps.Bound, "symbol"))
 	if deps.Unchecked > 0 {
 		b = Appendf(b, ", %s unchecked", countLibraries(deps.Unchecked))
 	}
@@ -44,7 +45,8 @@ func linkVerdict(deps *view.Deps) string {
 	if len(refused) == 0 {
 		return finding.Count(deps.Objects, "object") + " can go into a shared library"
 	}
-	return string(Appendf(nil, "%d of %s cannot go into a shared library; compile with -fPIC", len(refused), finding.Count(deps.Objects, "object")))
+	return string(Appendf(nil, "%d of %s cannot go into a shared library; compile with -fPIC", len(refused),
+		finding.Count(deps.Objects, "object")))
 }
 
 // maxTreeIndent keeps a chain of thousands of libraries from taking the square of that in spaces.
@@ -126,12 +128,13 @@ func appendLoadFaults(out Output, b []byte, faults []view.LoadFault) []byte {
 
 func appendSymbolUses(b []byte, uses *view.SymbolUses) []byte {
 	b = Appendf(b, "Symbol %s\n", uses.Name)
-	b = appendTable(b, "Provided by", "File\tSymbol\tType\tBinding\tSize", uses.Definitions, func(b []byte, d *view.SymbolDefinition) []byte {
-		if b = Appendf(b, "%s\t%s\t%s\t%s\t%d", d.File, d.Symbol, d.Type, d.Binding, d.Size); d.InterposedBy != "" {
-			b = Appendf(b, "\tinterposed by %s", d.InterposedBy)
-		}
-		return b
-	})
+	b = appendTable(b, "Provided by", "File\tSymbol\tType\tBinding\tSize", uses.Definitions,
+		func(b []byte, d *view.SymbolDefinition) []byte {
+			if b = Appendf(b, "%s\t%s\t%s\t%s\t%d", d.File, d.Symbol, d.Type, d.Binding, d.Size); d.InterposedBy != "" {
+				b = Appendf(b, "\tinterposed by %s", d.InterposedBy)
+			}
+			return b
+		})
 	return appendTable(b, "Needed by", "File\tSymbol\tBound to", uses.References, func(b []byte, r *view.SymbolReference) []byte {
 		switch b = Appendf(b, "%s\t%s\t", r.File, r.Symbol); {
 		case r.Copied && r.BoundTo != "":

@@ -24,6 +24,7 @@ func Info(out Output, info *view.Info) {
 			b = Appendf(b, "%s:\t%s\n", line[0], line[1])
 		}
 	}
+	b = appendRequirements(b, &info.Needs)
 	b = appendTable(b, "Segments", "Nr\tType\tFlags\tOffset\tAddress\tIn file\tIn memory\tAlign\tSections", info.Segments, func(b []byte, s *view.Segment) []byte {
 		return Appendf(b, "%d\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", s.Index, s.Type, s.Flags, s.Offset, s.Address, s.FileSize, s.MemorySize, s.Align, strings.Join(s.Sections, " "))
 	})
@@ -40,7 +41,7 @@ func Info(out Output, info *view.Info) {
 	b = appendTable(b, "Notes", "Section\tOwner\tType\tContents", info.Notes, func(b []byte, n *view.Note) []byte {
 		return Appendf(b, "%s\t%s\t%s\t%s", n.Section, n.Owner, n.Type, n.Text)
 	})
-	out.Put(Aligned(b))
+	out.Put(Aligned(appendNeeds(b, &info.Needs)))
 }
 
 func appendTable[Row any](b []byte, title, heading string, rows []Row, appendRow Printer[Row]) []byte {

@@ -96,7 +96,8 @@ func (run *sarifRun) result(f *finding.Finding, o *finding.Occurrence) object {
 		"ruleId": f.ID, "ruleIndex": slices.Index(run.ruleIDs, f.ID), "level": f.Severity, "occurrenceCount": o.Count,
 		"message": run.message(message), "locations": locations[:1],
 		// GitHub reads only the second.
-		"partialFingerprints": object{fmt.Sprintf("elfwright/v%d", check.BaselineVersion): o.Fingerprint, "primaryLocationLineHash": o.Fingerprint},
+		"partialFingerprints": object{fmt.Sprintf("elfwright/v%d", check.BaselineVersion): o.Fingerprint,
+			"primaryLocationLineHash": o.Fingerprint},
 	}
 	for id, related := range locations[1:] {
 		related["id"], result["relatedLocations"] = id, locations[1:]
@@ -110,8 +111,9 @@ func sarifRule(f *finding.Finding) object {
 		help = append(help, fmt.Sprintf("%s: %s", part.label, part.text))
 	}
 	return object{
-		"id": f.ID, "shortDescription": object{"text": f.Expected}, "fullDescription": object{"text": f.Expected + " Otherwise: " + f.Effect},
-		"help": object{"text": strings.Join(help, "\n")}, "defaultConfiguration": object{"level": f.Severity},
+		"id": f.ID, "shortDescription": object{"text": f.Expected},
+		"fullDescription": object{"text": f.Expected + " Otherwise: " + f.Effect},
+		"help":            object{"text": strings.Join(help, "\n")}, "defaultConfiguration": object{"level": f.Severity},
 	}
 }
 
@@ -147,6 +149,7 @@ func clipped(text string, limit int) string {
 // CheckAsBaseline writes the baseline that accepts every finding. It is indented, since it is kept under version control.
 func CheckAsBaseline(out Output, verdict *view.Check) {
 	var indented bytes.Buffer
-	_ = json.Indent(&indented, AppendJSON(nil, check.NewBaseline(slices.Concat(verdict.Findings, verdict.Known))), "", "  ") // its input is valid
+	baseline := check.NewBaseline(slices.Concat(verdict.Findings, verdict.Known))
+	_ = json.Indent(&indented, AppendJSON(nil, baseline), "", "  ") // its input is valid
 	out.Put(append(indented.Bytes(), '\n'))
 }

@@ -16,7 +16,10 @@ func SymbolRows() Printer[view.Symbol] {
 		b = AppendNumber(b, uint64(row.Index), 7)
 		b = AppendNumber(Pad(AppendAddress(b, row.Value), len(b), 19), row.Size, 8)
 		b = AppendColumn(AppendColumn(AppendColumn(b, row.Type, 8), row.Binding, 8), row.Visibility, 11)
-		return append(AppendText(AppendText(AppendColumn(b, row.Section, 16), row.Name), row.Version), '\n')
+		if b = AppendText(AppendText(AppendColumn(b, row.Section, 16), row.Name), row.Version); row.Library != "" {
+			b = append(AppendText(append(b, " ("...), row.Library), ')')
+		}
+		return append(b, '\n')
 	}
 }
 

@@ -16,8 +16,9 @@ import (
 
 // SearchOptions say where libraries are looked for.
 type SearchOptions struct {
-	Root        program.InputNumber `json:"root,omitempty" placeholder:"DIR" help:"Look for libraries in this directory or archive, as though it were /."`
-	LibraryPath []string            `json:"libraryPath,omitempty" sep:"none" placeholder:"DIR" help:"Look here too, as LD_LIBRARY_PATH would have the loader do."`
+	Root program.InputNumber `json:"root,omitempty" placeholder:"DIR" help:"Find libraries in this directory or archive, as /."`
+
+	LibraryPath []string `json:"libraryPath,omitempty" sep:"none" placeholder:"DIR" help:"Look here too, as with LD_LIBRARY_PATH."`
 }
 
 // RootInput returns Root, for a host that sees only that a request has these options.
@@ -154,7 +155,8 @@ func (d *Deps) load(b *program.Bundle, l *loader.Loader, members []archive.Membe
 	}
 	spaces = slices.DeleteFunc(spaces, func(s *loader.Space) bool { return isNeeded[s.Top.Module] && !s.Top.File.IsProgram() })
 	if len(spaces) > maxTrees {
-		d.Notef("only the first %d of %d files are shown: choose one with %s, or use `check`", maxTrees, len(spaces), b.Env.Host.Option("member"))
+		d.Notef("only the first %d of %d files are shown: choose one with %s, or use `check`", maxTrees, len(spaces),
+			b.Env.Host.Option("member"))
 	}
 	return spaces[:min(len(spaces), maxTrees)]
 }
@@ -218,7 +220,8 @@ func (d *Deps) addSpace(env work.Env, space *loader.Space, scope *loader.Scope, 
 		}
 	}
 	top := space.Top
-	d.Tree = append(d.Tree, Dependency{Name: top.Path, Status: "found", Path: top.Path, RealPath: realPathOf(top), Rule: string(space.Libc)})
+	d.Tree = append(d.Tree, Dependency{Name: top.Path, Status: "found", Path: top.Path, RealPath: realPathOf(top),
+		Rule: string(space.Libc)})
 	var addNeeds func(needs []*loader.Need, depth int)
 	addNeeds = func(needs []*loader.Need, depth int) {
 		for _, need := range needs {

@@ -39,6 +39,7 @@ type Info struct {
 	Sections  []Section      `json:"sections"`
 	Dynamic   []DynamicEntry `json:"dynamic"`
 	Notes     []Note         `json:"notes"`
+	Needs
 	Problems
 }
 
@@ -94,6 +95,7 @@ func Describe(p *program.Program, _ *InfoRequest) (_ *Info, err error) {
 		Segments: []Segment{}, Sections: []Section{}, Dynamic: []DynamicEntry{}, Notes: []Note{},
 	}
 	noteHeaders(&info.Problems, f)
+	info.Needs = describeNeeds(f)
 	for i := range f.Segments {
 		info.Segments = append(info.Segments, describeSegment(f, &f.Segments[i]))
 	}

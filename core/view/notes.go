@@ -52,7 +52,6 @@ func describeNote(f *elf.File, n elf.Note) Note {
 }
 
 func describeProperties(f *elf.File, n elf.Note) string {
-	const x86ISANeeded = 0xc0008002
 	var all []string
 	for _, p := range f.Properties(n) {
 		var names []string
@@ -60,7 +59,7 @@ func describeProperties(f *elf.File, n elf.Note) string {
 		case x86 && p.Type == elf.PropertyX86Features:
 			names = []string{"IBT", "SHSTK"}
 		case x86 && p.Type == x86ISANeeded:
-			names = []string{"x86-64-baseline", "x86-64-v2", "x86-64-v3", "x86-64-v4"}
+			names = x86Levels[:]
 		case f.Machine == abi.EM_AARCH64 && p.Type == elf.PropertyAArch64Features:
 			names = []string{"BTI", "PAC", "GCS"}
 		}

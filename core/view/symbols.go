@@ -29,7 +29,9 @@ type Symbol struct {
 	Index int    `json:"index"`
 	Name  string `json:"name"`
 	// Version has its "@", or "@@" for the default version.
-	Version    string      `json:"version,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Library is the file of which the version is needed.
+	Library    string      `json:"library,omitempty"`
 	Value      elf.Address `json:"value"`
 	Size       uint64      `json:"size"`
 	Type       string      `json:"type"`
@@ -134,6 +136,9 @@ func (row *Symbol) fill(table *elf.SymbolTable, index int, naming Naming) {
 	*row = Symbol{
 		Table: table.Section.Label, Index: index, Name: naming.Spell(table.Name(&s)), Version: table.Versions().Suffix(index),
 		Value: table.Address(&s), Size: s.Size, Type: s.TypeName(), Binding: s.BindingName(), Visibility: s.VisibilityName(),
+	}
+	if number, _ := table.Versions().Index(index); row.Version != "" {
+		row.Library = table.Versions().ByIndex[number].Library
 	}
 	switch {
 	case s.Section != nil && uint32(s.Section.Index) == s.SectionIndex && !s.Section.Inferred:

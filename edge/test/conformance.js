@@ -22,6 +22,7 @@ const QUESTIONS = [
   [LIBRARY, "cfg?function=vm_run", "vm_run"],
   [LIBRARY, "unwind?"],
   ["../crash/sample/shop.tar.gz", "crash?frame=1", "--frame=1"],
+  ["../crash/sample/shop.tar.gz", "deps?symbol=malloc", "--symbol=malloc"],
   [OBJECT, "dwarf?levels=2", "--levels=2"],
   [OBJECT, "types?min-size=8", "--min-size=8"],
   [OBJECT, "types?summary", "--summary"],

@@ -177,7 +177,9 @@ test("actionlint accepts the manual's workflow with the Action, and knows its in
   const workflow = example("github.md", "The Action").replace("OWNER/elfwright@COMMIT", "./");
   const action = readFileSync(join(root, "action.yml"), "utf8");
   // actionlint looks inside a composite action's steps only if they are a workflow's.
-  const inputs = [...action.matchAll(/^ {2}([\w-]+):\n {4}description/gm)].map(([, name]) => `${name}: { type: string }`);
+  const inputs = [...action.matchAll(/^ {2}([\w-]+):\n {4}description/gm)].map(
+    ([, name]) => `${name}: { type: string }`,
+  );
   const steps = `on:\n  workflow_dispatch:\n    inputs: { ${inputs.join(", ")} }
 jobs:\n  steps:\n    runs-on: ubuntu-latest\n    steps:${action.split("steps:")[1]}`;
   const lint = (text) => {

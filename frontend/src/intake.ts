@@ -1,9 +1,11 @@
-import { Failure } from "../../jsbridge/src";
+import { archiveOf } from "./folder";
 
-/** The files of a drop or a paste, or nothing if it holds none. */
+/** The files of a drop or a paste, or nothing if it holds none. A folder becomes an archive. */
 export function filesOf(transfer: DataTransfer | null): Promise<File[]> | undefined {
   if (!transfer?.types.includes("Files")) return undefined;
-  const folder = [...transfer.items].map((item) => item.webkitGetAsEntry()).find((entry) => entry?.isDirectory);
-  if (!folder) return Promise.resolve([...transfer.files]);
-  return Promise.reject(new Failure("input", `${folder.name}: it is a folder; drop the files in it, or an archive`));
+  const takeItem = (item: DataTransferItem) => {
+    const entry = item.webkitGetAsEntry();
+    return entry?.isDirectory ? archiveOf(entry as FileSystemDirectoryEntry) : (item.getAsFile() ?? []);
+  };
+  return Promise.all([...transfer.items].map(takeItem)).then((files) => files.flat());
 }

@@ -26,6 +26,8 @@ export interface Places {
   members: Texts<"name" | "row">;
   overview: Texts<never>;
   findings: Texts<FindingFilter | "rule">;
+  /** `root` is the id of an archive, and `path` stands for LD_LIBRARY_PATH. */
+  libraries: Texts<"root" | "path" | "symbol">;
   /** Here `row` is a filter, for the entry of that index in its table, and `chosen` is the chosen row. */
   relocations: Texts<"table" | "type" | "symbol" | "place" | "target" | "sort" | "row" | "chosen">;
   /** `function` is a name or an address in one, `address` an instruction, `block` an index in the graph, and `name` narrows the list. */

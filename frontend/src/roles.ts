@@ -19,7 +19,7 @@ export const ROLES: Record<string, Role> = {
   report: { isReport: true, use: "a crash report: open it for its stacks" },
   rewritten: { use: NOT_RELATED },
   program: { use: NOT_RELATED },
-  archive: { use: "not used: it is an archive of several files; open it to choose one" },
+  archive: { use: "an archive of several files, which can be the root under Libraries; open it to choose one" },
   companion: { joins: true, isCompanion: true },
   unknown: {},
   profile: { joins: true, use: "a profile, for optimising and for the heat overlay" },

@@ -5,6 +5,7 @@ import "./views/compare";
 import "./views/crash";
 import "./views/dwarf";
 import "./views/findings";
+import "./views/libraries";
 import "./views/members";
 import "./views/overview";
 import "./views/relocations";
@@ -33,6 +34,7 @@ export const TABS: Record<View, Tab> = {
   types: { title: "Types", isFor: isOneFile },
   sections: { title: "Sections", isFor: isOneFile },
   symbols: { title: "Symbols", isFor: isOneFile },
+  libraries: { title: "Libraries", isFor: (subject) => subject.hasELF },
   bytes: { title: "Bytes", isFor: isOneFile },
   compare: { title: "Compare", isFor: isOneFile },
   rewrite: { title: "Rewrite", isFor: isOneFile },

@@ -50,15 +50,6 @@ test("running out of memory suggests the command, and a pasted file opens next",
   await expect(page.getByText("No error was found")).toBeVisible();
 });
 
-test("a folder is refused as a folder, and the open file and its history stay", async ({ page }) => {
-  await dropFixture(page, LIBRARY);
-  await show(page, "Symbols");
-  await drop(page, [`${process.cwd()}/testdata/cases/goto`]);
-  await expect(page.getByRole("alert")).toContainText("goto: it is a folder");
-  await page.goBack();
-  await expect(page.getByRole("region", { name: "Summary" })).toBeVisible();
-});
-
 test("a truncated file is a finding, and the rest still shows", async ({ page }) => {
   await drop(page, save({ "cut.so": fixture(LIBRARY).subarray(0, -600) }));
   await expect(page.getByText("This file is faulty")).toBeVisible();

@@ -10,6 +10,7 @@ import { byteSize, grouped, visible } from "../text";
 import { verdictNotice } from "../verdict";
 import { placeFact } from "./facts";
 import { renderFileMap } from "./filemap";
+import { renderHardening, renderVersions, requirementFacts } from "./needs";
 import { othersOf } from "./uses";
 
 const LEADING_FINDINGS = 3;
@@ -61,9 +62,11 @@ export class Overview extends ViewElement<"overview"> {
           ${problemsNotice(info.problems)}
           <dl class="facts">
             ${Object.entries(facts(info)).map(renderFact)}
+            ${requirementFacts(info)}
             ${placeFact("Entry point", Number(info.entry) ? info.entry : undefined)} ${this.#renderRewritable(info)}
             ${others.length > 0 ? html`<dt>Opened with</dt><dd><ew-uses .subject=${subject} .files=${others}></ew-uses></dd>` : nothing}
           </dl>
+          ${renderHardening(info)} ${renderVersions(info)}
         </section>
         <section aria-label="Layout">${guard([info], () => renderFileMap(info, (target) => this.emit("go", target)))}</section>
       </div>`,

@@ -129,13 +129,7 @@ func (k *checker) stateOnEntry() states {
 
 // at returns the state that the CFI gives for an address, or 0 if it gives none.
 func (s *claims) at(code *flow.Code, address uint64) states {
-	if s.fde == nil || address < s.fde.Start || address >= s.fde.End {
-		if s.fde = code.FDE(address); s.fde == nil {
-			return 0
-		}
-		s.rows.Reset(s.fde)
-	}
-	switch row := s.rows.At(address); {
+	switch row := s.row(code, address); {
 	case row == nil || row.Signing == unwind.SigningComputed:
 		return 0
 	case row.Signing == unwind.Unsigned:

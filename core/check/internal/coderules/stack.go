@@ -253,7 +253,8 @@ func (s *stack) addEffects(code []byte, address uint64) {
 	}
 }
 
-// propagateDepths fills stack.before. It takes only edges that are sure: a block that nothing else reaches is judged from its first call on.
+// propagateDepths fills stack.before. It takes only edges that are sure: a block that nothing else reaches is judged from
+// its first call on.
 func (k *checker) propagateDepths(entry depths) {
 	g, s := k.graph, &k.stack
 	s.before = append(s.before[:0], make([]arrivalDepths, len(g.Blocks))...)
@@ -290,7 +291,8 @@ func (k *checker) reportCFA(e *stackEvent, actual int64) {
 	}
 	k.report(rule, "", call.Address, func() string {
 		register := [...]string{"stack pointer", "frame pointer"}[e.to]
-		return fmt.Sprintf("at this call the CFI says that the CFA is the %s %+d, but the instructions make it %+d", register, e.offset, actual)
+		return fmt.Sprintf("at this call the CFI says that the CFA is the %s %+d, but the instructions make it %+d", register, e.offset,
+			actual)
 	})
 }
 

@@ -19,9 +19,10 @@ var (
 	executableStack = Rules.Define(finding.Rule{
 		ID: "hazard/executable-stack", Severity: finding.Warning,
 		Expected: "The file asks for a stack that is not executable.",
-		Effect:   "Every thread's stack is executable, in any process that loads it. SELinux, and dlopen since glibc 2.41, refuse such a library.",
-		Origin:   "An assembly file without a .note.GNU-stack section, -z execstack, or the address of a nested function.",
-		Remedy:   "Assemble with -Wa,--noexecstack, or link with -z noexecstack if no nested function needs it.",
+		Effect: "Every thread's stack is executable, in any process that loads it. SELinux, and dlopen since" +
+			" glibc 2.41, refuse such a library.",
+		Origin: "An assembly file without a .note.GNU-stack section, -z execstack, or the address of a nested function.",
+		Remedy: "Assemble with -Wa,--noexecstack, or link with -z noexecstack if no nested function needs it.",
 	})
 	writableCode = Rules.Define(finding.Rule{
 		ID: "hazard/writable-code", Severity: finding.Warning,
@@ -32,17 +33,19 @@ var (
 	})
 	unsafePath = Rules.Define(finding.Rule{
 		ID: "hazard/search-path", Severity: finding.Warning,
-		Expected: "Every place in which the loader looks for libraries is absolute or starts with $ORIGIN, and is not a temporary directory.",
-		Effect:   "Whoever can write to that place, or to the directory that the program is started in, can run code in it.",
-		Origin:   "An unset variable in -rpath, a $ORIGIN that the shell or make expanded, or a build directory's path.",
-		Remedy:   "Link with -Wl,-rpath,'$ORIGIN/...', or set the path with patchelf --set-rpath.",
+		Expected: "Every place in which the loader looks for libraries is absolute or starts with $ORIGIN, and" +
+			" is not a temporary directory.",
+		Effect: "Whoever can write to that place, or to the directory that the program is started in, can run code in it.",
+		Origin: "An unset variable in -rpath, a $ORIGIN that the shell or make expanded, or a build directory's path.",
+		Remedy: "Link with -Wl,-rpath,'$ORIGIN/...', or set the path with patchelf --set-rpath.",
 	})
 	smallPages = Rules.Define(finding.Rule{
 		ID: "hazard/page-size", Severity: finding.Warning,
-		Expected: "The segments can be mapped with every size of page that is widely used on the machine: 16 KiB for Android, up to 64 KiB for Linux.",
-		Effect:   "Systems with larger pages refuse the file, or crash in it.",
-		Origin:   "-z max-page-size=4096, an Android NDK before r28, or a patcher that assumed small pages.",
-		Remedy:   "Link with -z max-page-size=65536, or 16384 for Android.",
+		Expected: "The segments can be mapped with every size of page that is widely used on the machine: 16 KiB" +
+			" for Android, up to 64 KiB for Linux.",
+		Effect: "Systems with larger pages refuse the file, or crash in it.",
+		Origin: "-z max-page-size=4096, an Android NDK before r28, or a patcher that assumed small pages.",
+		Remedy: "Link with -z max-page-size=65536, or 16384 for Android.",
 	})
 )
 
@@ -57,7 +60,8 @@ func Check(p *program.Program, c *finding.Collector) {
 	}
 	for _, segment := range hardening.WritableCode(f) {
 		c.Add(writableCode, "", func() finding.Place {
-			return finding.Place{Where: fmt.Sprintf("segment %d", segment.Index), Detail: "it is writable and executable" + codeIn(f, &segment)}
+			return finding.Place{Where: fmt.Sprintf("segment %d", segment.Index),
+				Detail: "it is writable and executable" + codeIn(f, &segment)}
 		})
 	}
 	for _, unsafe := range hardening.UnsafePaths(f) {

@@ -121,10 +121,11 @@ var (
 	})
 	_ = define(loader.StaticTLSOfPlugIn, finding.Rule{
 		Severity: finding.Error,
-		Expected: "A plug-in needs no more initial-exec TLS than dlopen can give: about 1,664 bytes in all with glibc, and none with musl or bionic.",
-		Effect:   "dlopen fails with \"cannot allocate memory in static TLS block\".",
-		Origin:   initialExec,
-		Remedy:   "Build it with -ftls-model=global-dynamic, or have the program load it at its start.",
+		Expected: "A plug-in needs no more initial-exec TLS than dlopen can give: about 1,664 bytes in all with" +
+			" glibc, and none with musl or bionic.",
+		Effect: "dlopen fails with \"cannot allocate memory in static TLS block\".",
+		Origin: initialExec,
+		Remedy: "Build it with -ftls-model=global-dynamic, or have the program load it at its start.",
 	})
 	_ = define(loader.StaticTLSOfLibrary, finding.Rule{
 		Severity: finding.Warning,

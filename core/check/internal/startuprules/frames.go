@@ -15,10 +15,11 @@ var FrameRules finding.Catalog
 var (
 	framesNotFound = FrameRules.Define(finding.Rule{
 		ID: "unwind/not-found", Severity: finding.Error,
-		Expected: "In a file that throws or catches, the unwinder can find the FDEs: through PT_GNU_EH_FRAME, or because the file registers them.",
-		Effect:   "The first exception ends in terminate or abort, though there is a handler for it.",
-		Origin:   "A linker script that puts .eh_frame into another section or discards it, or linking without --eh-frame-hdr.",
-		Remedy:   "Give .eh_frame and .eh_frame_hdr output sections of their own, and link with --eh-frame-hdr.",
+		Expected: "In a file that throws or catches, the unwinder can find the FDEs: through PT_GNU_EH_FRAME, or" +
+			" because the file registers them.",
+		Effect: "The first exception ends in terminate or abort, though there is a handler for it.",
+		Origin: "A linker script that puts .eh_frame into another section or discards it, or linking without --eh-frame-hdr.",
+		Remedy: "Give .eh_frame and .eh_frame_hdr output sections of their own, and link with --eh-frame-hdr.",
 	})
 	registrationUnknown = FrameRules.Define(finding.Rule{
 		ID: "unwind/registration-unchecked", Severity: finding.Skipped, Unit: "frame table",
@@ -68,7 +69,8 @@ func checkRegistered(f *elf.File, start uint64, c *finding.Collector) {
 	}
 	end, isKnown := addressOf(f.Symbols(), "__FRAME_END__")
 	if isKnown && start+at < end && f.Section(".eh_frame") == nil || data != nil && at == 0 {
-		c.Addf(framesNotFound, "", "__EH_FRAME_BEGIN__", "the frames that are registered at %#x end after %d bytes, at a zero that is only padding",
+		c.Addf(framesNotFound, "", "__EH_FRAME_BEGIN__",
+			"the frames that are registered at %#x end after %d bytes, at a zero that is only padding",
 			start, at)
 	}
 }

@@ -14,8 +14,8 @@ import (
 // checkSelfRelocation examines the two kinds of glibc's files that no loader relocates: a static PIE, and the loader.
 func checkSelfRelocation(p *program.Program, c *finding.Collector) {
 	f, dynamic := p.ELF, p.ELF.Dynamic()
-	isStaticPIE := f.Type == abi.ET_DYN && f.Interpreter() == "" && len(dynamic.Needed()) == 0 && f.Entry != 0 && f.HasNote("GNU", elf.NoteABITag) &&
-		!dynamic.Has(abi.DT_SONAME)
+	isAlone, hasStartFile := f.Interpreter() == "" && len(dynamic.Needed()) == 0, f.Entry != 0 && f.HasNote("GNU", elf.NoteABITag)
+	isStaticPIE := f.Type == abi.ET_DYN && isAlone && hasStartFile && !dynamic.Has(abi.DT_SONAME)
 	if !isStaticPIE && !loader.IsLoader(dynamic.Text(abi.DT_SONAME)) {
 		return
 	}

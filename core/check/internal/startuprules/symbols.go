@@ -46,7 +46,8 @@ func checkExports(symbols *elf.SymbolTable, audit func(int, string) string, rule
 		if fault := audit(i, name); fault != "" && name != "" && !isVersion {
 			row := i
 			c.Add(rule, cause, func() finding.Place {
-				return finding.Place{Where: fmt.Sprintf("%s[%d] %s", label, row, name), Detail: fault, Link: finding.Link{Section: label, Row: &row}}
+				return finding.Place{Where: fmt.Sprintf("%s[%d] %s", label, row, name), Detail: fault,
+					Link: finding.Link{Section: label, Row: &row}}
 			})
 		}
 	}
@@ -77,7 +78,8 @@ func checkVersions(f *elf.File, versions *elf.Versions, libc loader.Libc, c *fin
 		} else if f.IsProgram() && cannotLoad(needed, version.Library) {
 			rule, outcome = versionWithoutLibrary, "none of the libraries there loads it"
 		}
-		c.Addf(rule, version.Library, "version "+version.Name, "it is needed of %s, which is not in DT_NEEDED; %s", version.Library, outcome)
+		c.Addf(rule, version.Library, "version "+version.Name, "it is needed of %s, which is not in DT_NEEDED; %s", version.Library,
+			outcome)
 	}
 }
 
