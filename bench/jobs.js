@@ -189,6 +189,15 @@ export const jobs = [
   addr("templates", "dwarf", "templates.so"),
   addr("libstdc++", "dwarf", "libstdc++.so.6.0.30"),
   addr("go", "dwarf", "go-compile"),
+  {
+    name: "addr-go-stripped",
+    workload: "dwarf",
+    setup: `${listAddresses("go-compile", 10000)}\nstrip go-compile -o go-stripped`,
+    input: "go-compile.10000",
+    ours: "addr go-stripped",
+    peer: "go tool addr2line go-stripped",
+    speedup: 2,
+  },
   addr("vmlinux", "kernel", "vmlinux"),
   {
     name: "disasm-python",

@@ -21,7 +21,9 @@ import (
 
 // The tests whose names start with TestThreads also run under the race detector: see scripts/test.js.
 
-var readingMethods = []string{"info", "symbols", "relocs", "relocExplanations", "functions", "disasm", "dwarf", "lines", "types", "unwind", "addr", "check"}
+var readingMethods = []string{
+	"info", "symbols", "relocs", "relocExplanations", "functions", "disasm", "dwarf", "lines", "types", "unwind", "addr", "check",
+}
 
 func openOn(t *testing.T, src source.Source, env work.Env) *program.Bundle {
 	t.Helper()

@@ -246,6 +246,21 @@ func TestFirmwareHasNoLoader(t *testing.T) {
 	script := fixture.Save(t, "firmware.ld", []byte(`ENTRY(stored) stored = 0x8000;
 		SECTIONS { .text 0xc0008000 : AT(0x8000) { *(.text) } OVERLAY 0xd0000000 : AT(0x9000) { .one { *(.one) } .two { *(.two) } } }`))
 	expectOnly(t, sp.Open(t, fixture.Link(t, object, "-T", script)), "")
+
+	// As U-Boot is linked.
+	object = fixture.Assemble(t, "x86_64", ".globl _start; _start: ret; .data; .quad _start")
+	image := sp.Copy(t, fixture.Make(t, "ld", "-pie --no-dynamic-linker -N -Ttext=0x1110000", object))
+	image.Set(0, sp.Field{16, 2}, uint64(abi.ET_EXEC))
+	relocating := sp.OpenBytes(t, image.Data)
+	if expectOnly(t, relocating, ""); relocating.ELF.HasLoader() || len(relocating.ELF.Dynamic().Entries) == 0 {
+		t.Error("firmware that relocates itself is taken to have a loader")
+	}
+}
+
+func TestAVariableMayBeADeviceRegister(t *testing.T) {
+	object := fixture.Assemble(t, "x86_64", ".globl _start; _start: ret;"+abbreviations+unitOf("cc", ".byte 6, 9, 3; .quad 0x800012"))
+	expectOnly(t, sp.Open(t, fixture.Link(t, object, "-z", "nognustack", "--image-base=0x1000")), "")
+	expectOnly(t, sp.Open(t, fixture.Link(t, object, "--image-base=0x1000")), "dwarf/outside-section")
 }
 
 func TestAsyncRust(t *testing.T) {
@@ -255,9 +270,24 @@ func TestAsyncRust(t *testing.T) {
 	expectOnly(t, sp.Open(t, compiled(t, "rustc", "-g --edition 2021 --crate-type lib --emit obj", "a.rs", source)), "")
 }
 
-func TestTheCLibraryEndsSomeFDEsEarly(t *testing.T) {
-	for name, rules := range map[string]string{"__clone": "", "other": "unwind/misses-function"} {
-		text := fmt.Sprintf(".type %s,@function; %[1]s: .cfi_startproc; nop; .cfi_endproc; ret; .size %[1]s,2", name)
-		expectOnly(t, sp.Open(t, fixture.Assemble(t, "x86_64", text)), rules)
+func TestFDEsThatEndEarlyOnPurpose(t *testing.T) {
+	for _, c := range []struct{ name, covered, rest, rules string }{
+		{"other", "nop", "ret", "unwind/misses-function"},
+		{"__clone", "nop", "ret", ""},
+		{"other", "ret", `.asciz "constant"`, ""},
+	} {
+		text := fmt.Sprintf(".type %s,@function; %[1]s: .cfi_startproc; %s; .cfi_endproc; %s; .size %[1]s,.-%[1]s", c.name, c.covered, c.rest)
+		expectOnly(t, sp.Open(t, fixture.Assemble(t, "x86_64", text)), c.rules)
+	}
+}
+
+func TestAPageThatAwaitsTheLinkerIsNoFunctionsAddress(t *testing.T) {
+	const source = `__attribute__((noinline)) static int inner(int x) { return 3 * x; }
+		extern int far; void *kept; int f(int x) { %s; return inner(x); }`
+	for statement, rules := range map[string]string{
+		"kept = &far": "", `__asm__("adrp x9, inner; add x9, x9, :lo12:inner" ::: "x9")`: "code/address-without-landing-pad",
+	} {
+		object := compiled(t, "aarch64-linux-gnu-gcc", "-c -O2 -fPIC -fno-ipa-cp -mbranch-protection=bti", "a.c", fmt.Sprintf(source, statement))
+		expectOnly(t, sp.Open(t, object), rules)
 	}
 }

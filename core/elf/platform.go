@@ -24,10 +24,13 @@ func (f *File) HasLoader() bool {
 	return *f.hasLoader.Get(func() *bool {
 		dynamic := f.Segment(abi.PT_DYNAMIC)
 		isDynamic := dynamic != nil && dynamic.MemorySize > 0
-		// Linkers give firmware a PT_GNU_STACK too, but only firmware is stored at other addresses than it runs at.
+		// Linkers give firmware a PT_GNU_STACK too, and U-Boot has a dynamic table to relocate itself by. But firmware
+		// may be stored at other addresses than it runs at, and its image leaves out the headers, which a C library needs.
 		isCopied := slices.ContainsFunc(f.loadSegments, func(s *Segment) bool { return s.PhysicalAddr != s.Addr && s.PhysicalAddr != 0 })
-		isStatic := f.Segment(abi.PT_GNU_STACK) != nil && !isCopied
-		return new((isDynamic || isStatic) && f.Type != abi.ET_CORE && !f.IsKernel() && f.IsFamiliar())
+		loadsHeaders := slices.ContainsFunc(f.loadSegments, func(s *Segment) bool { return s.Offset == 0 })
+		isBareImage := f.Type == abi.ET_EXEC && !loadsHeaders && !f.Dynamic().Has(abi.DT_NEEDED)
+		isForSystem := isDynamic || f.Segment(abi.PT_GNU_STACK) != nil && !isCopied
+		return new(isForSystem && !isBareImage && f.Type != abi.ET_CORE && !f.IsKernel() && f.IsFamiliar())
 	})
 }
 

@@ -25,8 +25,8 @@ type GoTable struct {
 // GoTable returns nil unless the file is a Go program.
 func (p *Program) GoTable() *GoTable { return once(p, p.readGoTable) }
 
-// goTableFootprint is the memory that debug/gosym takes for each byte of a table.
-const goTableFootprint = 2
+// A function takes at least goEntrySize bytes of a table, and goFunctionFootprint of memory beside its name.
+const goEntrySize, goFunctionFootprint = 8, 256
 
 func (p *Program) readGoTable() *GoTable {
 	if p.ELF.IsObject() {
@@ -37,10 +37,14 @@ func (p *Program) readGoTable() *GoTable {
 		return nil
 	}
 	size := uint64(len(found.Data))
+	// debug/gosym allocates for the count without looking at it.
+	if found.Functions > size/goEntrySize {
+		return &GoTable{Damage: fmt.Errorf("the Go function table claims %d functions, and has only %d bytes", found.Functions, size)}
+	}
 	if limit := work.BaseAllowance + work.AllowancePerByte*size; mostNameBytes(found.Data) > limit {
 		return &GoTable{Damage: fmt.Errorf("the Go function table was not read: its names could take more than the limit, %d bytes", limit)}
 	}
-	p.Env.Budget.Need("reading Go's function table", goTableFootprint*size)
+	p.Env.Budget.Need("reading Go's function table", size+goFunctionFootprint*found.Functions)
 	table, err := gosym.NewTable(nil, gosym.NewLineTable(found.Data, found.Text))
 	if err != nil || len(table.Funcs) == 0 {
 		return &GoTable{Damage: errors.New("the Go function table is damaged")}

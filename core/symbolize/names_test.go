@@ -56,3 +56,27 @@ func TestAStrippedGoProgramHasFunctionsAndLines(t *testing.T) {
 		}
 	}
 }
+
+// FuzzGoTable offers any bytes as a Go program's function table. Every address still gets an answer.
+func FuzzGoTable(f *testing.F) {
+	const size = 256
+	// The header, a name, the list of one function, and its record.
+	library := fixture.Read(f, fixture.Link(f, fixture.Assemble(f, "x86_64", `.globl _start; _start: .fill 16,1,0xc3
+		.section .gopclntab,"a"; 0: .long 0xfffffff1; .byte 0, 0, 1, 8; .quad 1, 0, _start, 1f-0b, 1f-0b, 1f-0b, 1f-0b, 2f-0b
+		1: .asciz "main.main"; .balign 8; 2: .long 0, 3f-2b, 16; 3: .org 256`), "-s"))
+	file := specimen.OpenBytes(f, library).ELF
+	at := file.Section(".gopclntab").Offset
+	sound := library[at : at+size]
+	f.Add(sound)
+	for i := range size {
+		f.Add(slices.Concat(sound[:i], []byte{0xff}, sound[i+1:]))
+	}
+	f.Fuzz(func(t *testing.T, table []byte) {
+		data := slices.Clone(library)
+		copy(data[at:at+size], table)
+		a := answers(t, specimen.OpenBytes(t, data), fmt.Sprintf("%x", file.Entry+1), "main.main+1")[0]
+		if a.Section != ".text" || slices.Equal(table, sound) && a.Symbol != "main.main+0x1" {
+			t.Errorf("%+v", a)
+		}
+	})
+}

@@ -21,6 +21,8 @@ type Table struct {
 	// Data may run on past the table's end.
 	Data  []byte
 	Magic uint32
+	// Functions is the header's count, which may be damaged.
+	Functions uint64
 	// Text is the address that offsets count from, since Go 1.18.
 	Text uint64
 }
@@ -31,7 +33,7 @@ func Find(f *elf.File, relocations *reloc.Set) *Table {
 	if !isHeader(f, data) {
 		return nil
 	}
-	t := &Table{Data: data, Magic: f.Order.U32(data)}
+	t := &Table{Data: data, Magic: f.Order.U32(data), Functions: f.Order.Uint(data[8 : 8+f.WordSize])}
 	if t.Magic == Go12 || t.Magic == Go116 {
 		return t
 	}

@@ -58,7 +58,7 @@ func Check(p *program.Program, c *finding.Collector) {
 	whole.checkArrivals()
 	whole.checkInitialisers()
 	if needsPads {
-		whole.checkEntryPads()
+		whole.checkEntryPads(p.Relocations())
 	}
 	if len(code.Functions) > 0 {
 		c.Examined("code", finding.Count(len(code.Functions), "function")+" with "+finding.Count(whole.Tables, "jump table"))

@@ -7,6 +7,7 @@ import (
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/reloc"
 )
 
 // checkInnerPads looks at the targets of the function's own indirect jumps, and at its
@@ -56,7 +57,7 @@ func (k *checker) reportPad(rule *finding.Rule, cause string, at uint64, how fun
 }
 
 // checkEntryPads looks at the functions that may be called indirectly.
-func (k *checker) checkEntryPads() {
+func (k *checker) checkEntryPads(relocations *reloc.Set) {
 	file := k.code.File
 	seen := map[*flow.Function]bool{}
 	need := func(rule *finding.Rule, cause string, address uint64, how func() string) {
@@ -84,7 +85,28 @@ func (k *checker) checkEntryPads() {
 			need(missingPad, "exported functions", s.Addr(), func() string { return "it is exported" })
 		}
 	}
+	isComputed := pageFilter(relocations)
 	for _, address := range k.code.Addressed() {
-		need(perhapsMissingPad, "", address, func() string { return "code computes its address" })
+		if isComputed(address) {
+			need(perhapsMissingPad, "", address, func() string { return "code computes its address" })
+		}
 	}
+}
+
+// pageFilter tells the start of a page that an AArch64 object really computes from
+// the one that an ADRP of the GOT seems to, while its field waits for the linker.
+func pageFilter(relocations *reloc.Set) func(address uint64) bool {
+	const pageSize = 0x1000
+	if file := relocations.File; !file.IsObject() || file.Machine != abi.EM_AARCH64 {
+		return func(uint64) bool { return true }
+	}
+	targets := map[uint64]bool{}
+	for _, table := range relocations.Tables {
+		for r := range table.All() {
+			if target, ok := r.Target(); ok && target%pageSize == 0 && r.Type.Origin == reloc.FromPage {
+				targets[target] = true
+			}
+		}
+	}
+	return func(address uint64) bool { return address%pageSize != 0 || targets[address] }
 }

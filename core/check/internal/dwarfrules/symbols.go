@@ -129,12 +129,21 @@ func (in *inspector) checkVariable() {
 		}
 	case in.elf.SectionAt(address) != nil:
 		in.compareVariable(address)
+	case in.hasDeviceRegisters():
 	// An object of no size may sit at the end of its section, or be all that the section holds.
 	case address > 0 && in.elf.SectionAt(address-1) == nil && !in.mayBeDiscarded(address) && !in.startsSection(address):
 		if own, ok := in.symbolsByName()[in.symbolName()]; !ok || own.address != address {
 			in.fault(outsideSection, "its address, %v, is in no section", in.elf.Address(address))
 		}
 	}
+}
+
+// hasDeviceRegisters holds for firmware, and for the objects of microcontrollers, where a variable may be a device's register.
+func (c *checker) hasDeviceRegisters() bool {
+	if c.elf.IsObject() {
+		return c.elf.Machine == abi.EM_AVR || c.elf.Machine == abi.EM_MSP430
+	}
+	return !c.elf.HasLoader() && !c.elf.IsKernel()
 }
 
 func (c *checker) startsSection(address uint64) bool {

@@ -122,7 +122,7 @@ func (a *auditor) checkInterior(r *reloc.Relocation, target uint64, c *finding.C
 // checkTags compares the loader's view of the tables with the section headers'.
 func (a *auditor) checkTags(c *finding.Collector) {
 	dynamic, tagged := a.file.Dynamic(), a.file.DynamicTables()
-	if len(dynamic.Entries) == 0 || len(dynamic.Damage) > 0 {
+	if len(dynamic.Entries) == 0 || len(dynamic.Damage) > 0 || !a.file.HasLoader() {
 		return
 	}
 	for _, t := range tagged {

@@ -138,7 +138,7 @@ var (
 		Remedy:   "Put the section in a writable or RELRO segment.",
 	})
 	textRelocation = Rules.Define(finding.Rule{
-		ID: "hazard/text-relocations", Severity: finding.Note,
+		ID: "hazard/text-relocations", Severity: finding.Warning,
 		Expected: "Read-only segments need no relocation at load time.",
 		Effect:   "Their pages are not shared. Android and SELinux refuse the file, and BOLT cannot move the code.",
 		Origin:   "An object compiled without -fPIC, or assembly that holds absolute addresses.",

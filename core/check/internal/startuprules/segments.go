@@ -68,7 +68,8 @@ const smallestPage = 0x1000
 
 func checkRELRO(f *elf.File, libc loader.Libc, c *finding.Collector) {
 	segment := f.Segment(abi.PT_GNU_RELRO)
-	if segment == nil || segment.MemorySize == 0 {
+	// The interpreter of a program without a dynamic table, as klibc's is, protects nothing.
+	if segment == nil || segment.MemorySize == 0 || f.Interpreter() != "" && f.Segment(abi.PT_DYNAMIC) == nil {
 		return
 	}
 	// glibc and musl leave a last, partial page writable. bionic protects it.

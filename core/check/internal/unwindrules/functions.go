@@ -8,6 +8,8 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/unwind"
 )
 
@@ -64,13 +66,30 @@ func (k *checker) checkFunction(tables []*unwind.Table, start, end uint64) (cove
 			k.at(missesFunction, "runs on", last, start, func() string {
 				return fmt.Sprintf("it starts %#x bytes before %s, and ends inside it", start-first.Start, function())
 			})
-		case last.End+after < end && !startsNewStack(k.file.Describe(start)):
+		case last.End+after < end && !startsNewStack(k.file.Describe(start)) && k.mayRun(start, last.End):
 			k.at(missesFunction, "ends early", last, last.End, func() string {
 				return fmt.Sprintf("it ends %#x bytes short of the end of %s", end-last.End, function())
 			})
 		}
 	}
 	return covered
+}
+
+// mayRun reports whether a function may have code from an address on. Hand-written ones count their constants in their size.
+func (k *checker) mayRun(entry, from uint64) bool {
+	if k.p.CanDecode() != nil {
+		return true
+	}
+	code := k.p.Code()
+	function, _ := code.At(entry)
+	if function == nil {
+		return true
+	}
+	graph := code.NewBuilder().Build(function)
+	return slices.ContainsFunc(graph.Blocks, func(b flow.Block) bool {
+		last := &graph.Instructions[b.Last]
+		return !b.Roles.Has(flow.Unreachable) && (last.Address >= from || last.Flow == isa.IndirectJump)
+	})
 }
 
 // startsNewStack recognises the C libraries' clone and makecontext. They end
