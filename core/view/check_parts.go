@@ -68,7 +68,8 @@ type JoinCheckRequest struct {
 }
 
 // JoinCheck makes the verdict.
-func JoinCheck(b *program.Bundle, request *JoinCheckRequest) (*Check, error) {
+func JoinCheck(b *program.Bundle, request *JoinCheckRequest) (_ *Check, err error) {
+	defer work.Catch(&err)()
 	p, err := b.Program()
 	if err != nil {
 		return nil, err

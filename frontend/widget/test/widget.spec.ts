@@ -126,8 +126,7 @@ test("a member's finding leads to the workbench, and Escape leads back", async (
   const height = async () => (await page.getByRole("dialog").boundingBox())?.height;
   await activate(viewer.getByRole("button", { name: "one.o" }).first());
   await expect(viewer.getByRole("button", { name: "All members" })).toBeVisible();
-  await activate(viewer.getByRole("button", { name: ".rela.data[0]" }).first());
-  await expect(viewer.getByRole("tab", { name: "Relocations", selected: true })).toBeVisible();
+  await expect(viewer.getByRole("row", { selected: true })).toContainText(".rela.data[0]");
   await expect.poll(height).toBeGreaterThan(650);
   await viewer.getByRole("tab", { name: "Relocations" }).press("Escape");
   await expect(page.getByRole("button", { name: "Expand" })).toBeFocused();
