@@ -85,7 +85,8 @@ func ReportUnreadable(c *finding.Collector, cause error) {
 	elfrules.Report(c, elfrules.Unreadable, "", cause)
 }
 
-// IsChosen reports whether a finding belongs in a report on some families. An unreadable file is hidden from every family.
+// IsChosen reports whether a finding belongs in a report on some families. One that says that the file cannot be read always
+// does, since no family could examine it.
 func IsChosen(f finding.Finding, families []string) bool {
 	return slices.Contains(families, f.Family()) || f.ID == elfrules.Unreadable.ID
 }
@@ -95,7 +96,7 @@ func RunApartFromCode(p *program.Program, c *finding.Collector) {
 	runWithout(p, c, func(each pass) bool { return slices.Equal(each.rules, coderules.Rules) })
 }
 
-// runWithout runs passes side by side, since each has stretches on one thread.
+// runWithout runs the passes at the same time, since each has phases that use only one thread.
 func runWithout(p *program.Program, c *finding.Collector, isLeftOut func(pass) bool) {
 	all, recalled := passes(), sharingOf(p).recalled
 	c.Each(p.Env, "", len(all), func(_, i int, c *finding.Collector) {

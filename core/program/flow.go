@@ -25,6 +25,25 @@ func (p *Program) Code() *flow.Code {
 	})
 }
 
+// NamedCode is Code for showing. In a stripped file its functions also have the names of a debug file that the user has given,
+// or else of .gnu_debugdata. Rules, profiles and rewrites use Code, so that they do not depend on those.
+func (p *Program) NamedCode() *flow.Code {
+	type key struct{}
+	return Keep(p, key{}, func() *flow.Code {
+		if p.ELF.Symbols().Len() > 0 {
+			return p.Code()
+		}
+		names, _ := p.MiniDebugInfo()
+		if len(p.Given) > 0 {
+			names = p.SymbolFiles()[0]
+		}
+		if names == nil || names == p.ELF {
+			return p.Code()
+		}
+		return p.Code().WithNamesFrom(names)
+	})
+}
+
 // CanDecode says why the file's instructions cannot be read, or returns nil.
 func (p *Program) CanDecode() error {
 	switch {

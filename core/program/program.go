@@ -82,12 +82,13 @@ func Keep[K comparable, T any](p *Program, key K, build func() T) T {
 	return keepIn(&p.analyses, key, build)
 }
 
-// Share is Keep for what depends on its key alone, such as a machine's tables. They cost more than all the rest of a small member.
+// Share is Keep for a value that depends only on its key, such as a machine's tables, so that the members of an archive can
+// share it. Making those tables costs more than reading a small member.
 func Share[K comparable, T any](p *Program, key K, build func() T) T {
 	return keepIn(p.shared, key, build)
 }
 
-// Pool is Share for what one thread at a time may use, and pass on with what it has learnt.
+// Pool is Share for values that one thread at a time may use, such as those with a cache that is worth passing on.
 func Pool[K comparable, T any](p *Program, key K, build func() *T) *sync.Pool {
 	return Share(p, key, func() *sync.Pool { return &sync.Pool{New: func() any { return build() }} })
 }

@@ -114,7 +114,7 @@ func drawGraph(p *program.Program, request *CFGRequest, overlay func(*CFG, *flow
 	if err != nil {
 		return nil, err
 	}
-	code := p.Code()
+	code := p.NamedCode()
 	f, err := code.Find(request.Function)
 	if err != nil {
 		return nil, err

@@ -88,7 +88,7 @@ func Disasm(p *program.Program, request *DisasmRequest) (_ *List[Instruction], e
 	}
 	var sources *sourceLines
 	bpf := p.BPFObject()
-	// A lister's memory of names pays off only over many pieces, so listers are passed on.
+	// A lister's cache of demangled names pays off only over many pieces, so listers are reused.
 	idle := make(chan *lister, p.Env.Workers())
 	list := NewList(page, listing.Rows, func(from, to int, yield func(*Instruction)) {
 		var l *lister
@@ -141,7 +141,7 @@ func findListing(p *program.Program, function string) (*disasm.Listing, error) {
 	if function == "" {
 		return program.Remember(p, key{}, func() *disasm.Listing { return disasm.ListAll(p.Code()) }), nil
 	}
-	f, err := p.Code().Find(function)
+	f, err := p.NamedCode().Find(function)
 	if err != nil {
 		return nil, err
 	}

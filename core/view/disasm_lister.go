@@ -50,7 +50,7 @@ type lister struct {
 func newLister(p *program.Program, syntax isa.Syntax, naming Naming) *lister {
 	arch := p.Code().Arch
 	l := &lister{
-		program: p, code: p.Code(), spellers: spellersOf(p, arch.(isa.Printer), syntax),
+		program: p, code: p.NamedCode(), spellers: spellersOf(p, arch.(isa.Printer), syntax),
 		pages: disasm.NewPages(arch), run: make([]isa.Located, 64),
 		describer: newRelocDescriber(p, naming), naming: naming, demangled: map[string]string{},
 	}

@@ -97,7 +97,7 @@ type FunctionLink struct {
 // Functions lists functions.
 func Functions(p *program.Program, request *FunctionsRequest) (_ *List[Function], err error) {
 	defer work.Catch(&err)()
-	code := p.Code()
+	code := p.NamedCode()
 	cannotDecode := p.CanDecode()
 	if cannotDecode != nil && (request.Flow || request.Calls || request.NotUnderstood) {
 		return nil, cannotDecode
@@ -142,7 +142,7 @@ func Functions(p *program.Program, request *FunctionsRequest) (_ *List[Function]
 }
 
 func chooseFunctions(p *program.Program, request *FunctionsRequest) ([]uint32, error) {
-	code := p.Code()
+	code := p.NamedCode()
 	if request.Function != "" {
 		f, err := code.Find(request.Function)
 		if err != nil {

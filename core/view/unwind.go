@@ -126,7 +126,7 @@ func allFDEs(tables []*unwind.Table) (total int, pick func(int) *unwind.FDE) {
 }
 
 func findFDEs(p *program.Program, tables []*unwind.Table, text string) (found []*unwind.FDE, err error) {
-	function, err := p.Code().Find(text)
+	function, err := p.NamedCode().Find(text)
 	address, notAddress := p.ELF.ParseAddress(text)
 	for _, t := range tables {
 		if err != nil {
