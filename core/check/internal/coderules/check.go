@@ -23,7 +23,7 @@ type checker struct {
 // tally is what the rules learn from single functions for the whole file.
 type tally struct {
 	// Arrivals are the branches that lead into the middle of other functions.
-	Arrivals               []arrival
+	Arrivals               []innerReference
 	Tables, Signed, Stacks int
 }
 
@@ -55,7 +55,7 @@ func Check(p *program.Program, c *finding.Collector) {
 		whole.Arrivals = append(whole.Arrivals, t.Arrivals...)
 		whole.Tables, whole.Signed, whole.Stacks = whole.Tables+t.Tables, whole.Signed+t.Signed, whole.Stacks+t.Stacks
 	}
-	whole.checkArrivals()
+	whole.checkInnerReferences()
 	whole.checkInitialisers()
 	if needsPads {
 		whole.checkEntryPads(p.Relocations())
@@ -78,7 +78,7 @@ func (k *checker) examine(f *flow.Function, needsPads, canSign bool) {
 	if isGuessed(f) {
 		return
 	}
-	k.checkDepartures()
+	k.checkOutgoingBranches()
 	k.checkStack()
 	if needsPads {
 		k.checkInnerPads()
@@ -88,7 +88,7 @@ func (k *checker) examine(f *flow.Function, needsPads, canSign bool) {
 	}
 }
 
-// isGuessed reports whether a function could be data that happens to decode. No error rests on such a one.
+// isGuessed reports whether a function could be data that happens to decode. No error is reported on the evidence of such a function.
 func isGuessed(f *flow.Function) bool {
 	return f.Parts[0].Origin >= flow.FromCall
 }

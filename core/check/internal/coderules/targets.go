@@ -11,8 +11,8 @@ import (
 	"github.com/elfwright/elfwright/core/work"
 )
 
-// arrival is a branch or a pointer that leads to a place which is no function's entry.
-type arrival struct {
+// innerReference is a branch or a pointer that leads to a place which is no function's entry.
+type innerReference struct {
 	flow.Label
 	isPointer bool
 }
@@ -23,7 +23,7 @@ func (k *checker) checkDoubts() {
 		switch trusted := !isGuessed(k.graph.Function); {
 		case d.Reason == flow.OverPrefix:
 		case d.Reason == flow.IntoInstruction && trusted && !k.code.IsNamed(d.Target):
-			k.reportInside(arrival{Label: flow.Label{Address: d.Target, From: d.At}})
+			k.reportInside(innerReference{Label: flow.Label{Address: d.Target, From: d.At}})
 		case d.Reason == flow.IntoData && trusted && k.isData(d.Target):
 			k.reportData(d.At, d.Target)
 		case !reported:
@@ -34,7 +34,7 @@ func (k *checker) checkDoubts() {
 }
 
 // reportInside reports a reference into the middle of one of the current graph's instructions.
-func (k *checker) reportInside(a arrival) {
+func (k *checker) reportInside(a innerReference) {
 	rule, verb, in := branchIntoInstruction, "leads to", k.graph.Instructions[k.graph.InstructionAt(a.Address)]
 	if a.isPointer {
 		rule, verb = pointerIntoInstruction, "points to"
@@ -110,8 +110,8 @@ func (k *checker) isCodeWrittenAsData(data flow.Range) bool {
 	return (in.Flow == isa.Next || in.Flow == isa.Branch) && !in.Marks.Has(isa.Padding)
 }
 
-// checkDepartures looks at the direct calls and jumps that leave the function.
-func (k *checker) checkDepartures() {
+// checkOutgoingBranches looks at the direct calls and jumps that leave the function.
+func (k *checker) checkOutgoingBranches() {
 	for b := range k.graph.Blocks {
 		block := &k.graph.Blocks[b]
 		if block.Roles.Has(flow.Unreachable) {
@@ -128,7 +128,7 @@ func (k *checker) checkDepartures() {
 			}
 			switch f, _ := k.code.At(in.Target); {
 			case f != nil:
-				k.Arrivals = append(k.Arrivals, arrival{Label: flow.Label{Address: in.Target, From: in.Address}})
+				k.Arrivals = append(k.Arrivals, innerReference{Label: flow.Label{Address: in.Target, From: in.Address}})
 			case k.isData(in.Target):
 				k.reportData(in.Address, in.Target)
 			}
@@ -136,16 +136,16 @@ func (k *checker) checkDepartures() {
 	}
 }
 
-// checkArrivals checks that each branch or pointer into the middle of a function leads to the start of an instruction.
-func (k *checker) checkArrivals() {
+// checkInnerReferences checks that each branch or pointer into the middle of a function leads to the start of an instruction.
+func (k *checker) checkInnerReferences() {
 	for _, pointer := range k.code.InnerPointers() {
-		k.Arrivals = append(k.Arrivals, arrival{pointer, true})
+		k.Arrivals = append(k.Arrivals, innerReference{pointer, true})
 	}
-	owner := func(a arrival) *flow.Function {
+	owner := func(a innerReference) *flow.Function {
 		f, _ := k.code.At(a.Address)
 		return f
 	}
-	slices.SortFunc(k.Arrivals, func(a, b arrival) int {
+	slices.SortFunc(k.Arrivals, func(a, b innerReference) int {
 		return cmp.Or(owner(a).Index-owner(b).Index, cmp.Compare(a.From, b.From), cmp.Compare(a.Address, b.Address))
 	})
 	jumpsIndirectly := false

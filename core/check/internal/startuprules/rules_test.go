@@ -29,7 +29,9 @@ ANSWER='int answeq(void) { return 42; }' SO='-shared -fPIC'
 type edit func(t *testing.T, data []byte)
 
 func rename(from, to string) edit {
-	return func(_ *testing.T, data []byte) { copy(data, bytes.Replace(data, []byte(from+"\x00"), []byte(to+"\x00"), 1)) }
+	return func(_ *testing.T, data []byte) {
+		copy(data, bytes.Replace(data, []byte(from+"\x00"), []byte(to+"\x00"), 1))
+	}
 }
 
 // segment sets the word at an offset in a program header.
