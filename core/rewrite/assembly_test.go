@@ -14,8 +14,10 @@ import (
 
 // The preludes define a start that exits with what main returns.
 const (
-	x64Prelude = stagetest.Macros + ".data; word: .quad 0; .text; begin _start; incq word(%rip); call main; mov %eax, %edi; mov $60, %eax; syscall; hlt; end _start\n"
-	armPrelude = stagetest.Macros + ".data; word: .quad 0; .text; begin _start; adrp x0, word; bl main; mov x8, #93; svc #0; brk #0; end _start\n"
+	x64Prelude = stagetest.Macros + ".data; word: .quad 0; .text; " +
+		"begin _start; incq word(%rip); call main; mov %eax, %edi; mov $60, %eax; syscall; hlt; end _start\n"
+	armPrelude = stagetest.Macros + ".data; word: .quad 0; .text; " +
+		"begin _start; adrp x0, word; bl main; mov x8, #93; svc #0; brk #0; end _start\n"
 )
 
 func assemble(t testing.TB, machine, text string, options ...string) string {
@@ -44,6 +46,15 @@ func TestHandWrittenCode(t *testing.T) {
 			4:	mov $1, %edi; jmp 1b
 			end f
 			.section .rodata; table: .long 2b-table, 3b-table, 4b-table`, ""},
+		{"another function's impossible case, at its cold part", "x86_64", `
+			begin main; xor %edi, %edi; cmp $2, %edi; ja 1f
+				lea table(%rip), %rdx; movslq (%rdx,%rdi,4), %rax; add %rdx, %rax; jmp *%rax
+			1:	jmp f
+			end main
+			begin f; mov $42, %eax; test %eax, %eax; je f.cold; ret; end f
+			begin main.cold; end main.cold
+			begin f.cold; ud2; end f.cold
+			.section .rodata; table: .long 1b-table, f.cold-table, 1b-table`, ""},
 		{"branches that have only a short form", "x86_64", `
 			begin main; jmp f; end main
 			begin f
@@ -110,7 +121,8 @@ func TestHandWrittenCode(t *testing.T) {
 			.p2align 4; f: .byte 0xb8, 42, 0, 0, 0, 0xc3`, "shows that it is code"},
 		{"a trap that a number follows", "x86_64", `
 			begin main; jmp f; end main
-			begin f; mov $42, %eax; test %eax, %eax; jne 1f; ud2; .type line, @object; line: .long 7; .size line, 4; 1: ret; end f`, "follows a trap"},
+			begin f; mov $42, %eax; test %eax, %eax; jne 1f; ud2
+			.type line, @object; line: .long 7; .size line, 4; 1: ret; end f`, "follows a trap"},
 		{"a split stack", "x86_64", `
 			begin main; jmp f; end main
 			begin f; mov $40, %eax; call morestack; ret; add $2, %eax; ret; end f
@@ -259,7 +271,11 @@ func TestHandWrittenCode(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			file := assemble(t, c.machine, c.text, map[bool][]string{true: {"-pie", "--no-dynamic-linker", "-E", "--build-id"}}[c.left == "loader"]...)
+			var options []string
+			if c.left == "loader" {
+				options = []string{"-pie", "--no-dynamic-linker", "-E", "--build-id"}
+			}
+			file := assemble(t, c.machine, c.text, options...)
 			expect(t, "the original", specimen.Run(t, file, ""), answer)
 			for seed := range uint64(4) {
 				out := shuffling{Seed: seed}.apply(t, file)
@@ -278,7 +294,8 @@ func TestAnEntryThatIsReadIsNotOverwritten(t *testing.T) {
 		// CPython measures its trampoline for perf so, and then copies it.
 		"lea g(%rip), %rcx; sub f@GOTPCREL(%rip), %rcx; lea f(%rip), %rsi; lea -64(%rsp), %rdi; rep movsb; movzbl -63(%rsp), %eax",
 	} {
-		file := fixture.Link(t, fixture.Assemble(t, "x86_64", x64Prelude+"begin main;"+main+"; ret; end main; begin f; mov $42, %eax; ret; end f; begin g; ret; end g"), "--no-relax")
+		file := fixture.Link(t, fixture.Assemble(t, "x86_64",
+			x64Prelude+"begin main;"+main+"; ret; end main; begin f; mov $42, %eax; ret; end f; begin g; ret; end g"), "--no-relax")
 		expect(t, main, specimen.Run(t, shuffling{Seed: 1, KeepsOldCode: true}.apply(t, file).path, ""), answer)
 	}
 }
@@ -321,7 +338,8 @@ func chain(functions, size int, data string) string {
 		"begin bump; add w0, w0, #1; ret; end bump\n" +
 		"begin pinned; adr x1, 1f; add w0, w0, #0; 1: ret; end pinned\n"
 	for i := range functions {
-		text += fmt.Sprintf("begin f%d; %s stp x29, x30, [sp, #-16]!; bl bump; bl pinned; bl f%d; cbnz w0, 1f; b 2f; 1: b 3f; 2: .balign %d; mov x3, x4\n"+
+		text += fmt.Sprintf("begin f%d; %s stp x29, x30, [sp, #-16]!; bl bump; bl pinned; bl f%d; "+
+			"cbnz w0, 1f; b 2f; 1: b 3f; 2: .balign %d; mov x3, x4\n"+
 			"3: ldp x29, x30, [sp], #16; ret; end f%[1]d\n", i, map[bool]string{true: "bti c;"}[i%2 == 0], i+1, size)
 	}
 	return text + fmt.Sprintf("begin f%d; add w0, w0, #%d; ret; end f%[1]d\n%[3]s", functions, 42-functions, data)

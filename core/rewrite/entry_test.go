@@ -64,7 +64,8 @@ func TestAProfilerThatTrustsEtextStillSeesTheProgram(t *testing.T) {
 		_, optimised := cycle(t, original)
 		run := fixture.Command(t, "sh", "-c", `"$0" && gprof --brief --flat-profile "$0"`, optimised)
 		run.Dir = t.TempDir()
-		if report, err := run.Output(); err != nil || !strings.Contains(strings.Join(strings.Fields(string(report)), " "), " 1000 0.00 0.00 pick") {
+		report, err := run.Output()
+		if err != nil || !strings.Contains(strings.Join(strings.Fields(string(report)), " "), " 1000 0.00 0.00 pick") {
 			t.Errorf("gprof does not count the calls of pick (%v): %s", err, report)
 		}
 	}

@@ -22,7 +22,8 @@ func sampled(code *flow.Code, seed uint64) (*profile.Counts, error) {
 		code.Decode(part.Range, func(run []flow.Instruction) bool {
 			for _, in := range run {
 				if random.IntN(4) == 0 {
-					text = fmt.Appendf(text, "1 __BOLT_FDE_FUNCat%x %x %d\n", part.Start, in.Address-part.Start, random.Uint64()>>random.IntN(64))
+					text = fmt.Appendf(text, "1 __BOLT_FDE_FUNCat%x %x %d\n",
+						part.Start, in.Address-part.Start, random.Uint64()>>random.IntN(64))
 				}
 			}
 			return true
@@ -42,7 +43,8 @@ func FuzzCycle(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte, seed uint64) {
 		err := work.Guard(func() error {
-			p, err := program.Open(program.Input{Source: source.Bytes(data)}, work.Env{Budget: work.NewBudget(256 << 20)}, program.Surroundings{})
+			env := work.Env{Budget: work.NewBudget(256 << 20)}
+			p, err := program.Open(program.Input{Source: source.Bytes(data)}, env, program.Surroundings{})
 			if err != nil {
 				return err
 			}

@@ -28,7 +28,8 @@ func TestTheLimitOfSections(t *testing.T) {
 	const limit = 65215
 	own := len(specimen.Open(t, assemble(t, "x86_64", plainMain)).ELF.Sections)
 	for count, refusal := range map[int]string{limit: "", limit + 1: "65216 sections"} {
-		expectLimit(t, assemble(t, "x86_64", plainMain+fmt.Sprintf(".macro one; .section s\\@; .byte 0; .endm\n.rept %d\none\n.endr", count-own)), refusal)
+		sections := fmt.Sprintf(".macro one; .section s\\@; .byte 0; .endm\n.rept %d\none\n.endr", count-own)
+		expectLimit(t, assemble(t, "x86_64", plainMain+sections), refusal)
 	}
 }
 
@@ -46,7 +47,8 @@ func TestTheLimitOfSegments(t *testing.T) {
 
 func TestTheLimitOfDistance(t *testing.T) {
 	const limit, margin = 2 << 30, 4 << 20
-	for machine, main := range map[string]string{"x86_64": plainMain, "aarch64": "begin main; mov w0, #42; mov x1, x2; mov x2, x3; ret; end main\n"} {
+	const armMain = "begin main; mov w0, #42; mov x1, x2; mov x2, x3; ret; end main\n"
+	for machine, main := range map[string]string{"x86_64": plainMain, "aarch64": armMain} {
 		for size, refusal := range map[int]string{limit - margin: "", limit: "the limit is 2147483648"} {
 			expectLimit(t, assemble(t, machine, main+fmt.Sprintf(".bss; .space %d", size)), refusal)
 		}

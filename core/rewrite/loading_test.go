@@ -45,7 +45,8 @@ func TestFilesWithLittleRoomAfterTheirHeaders(t *testing.T) {
 
 	for _, flags := range []string{"", "-Wl,-z,noseparate-code", "-fuse-ld=gold", "-fuse-ld=mold", "-Wl,--build-id=none"} {
 		bare := fixture.Make(t, "gcc", "-O2 -fPIC -shared -nostartfiles "+flags, source)
-		counting, err := rewrite.Instrument(specimen.Open(t, bare), rewrite.InstrumentOptions{Profile: filepath.Join(t.TempDir(), "counts")})
+		counting, err := rewrite.Instrument(specimen.Open(t, bare),
+			rewrite.InstrumentOptions{Profile: filepath.Join(t.TempDir(), "counts")})
 		if err != nil {
 			t.Fatalf("%s: %v", flags, err)
 		}

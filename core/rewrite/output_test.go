@@ -109,9 +109,11 @@ func TestOutputDoesNotDependOnThreads(t *testing.T) {
 }
 
 func TestAndroidRelocationsAreEncodedAgain(t *testing.T) {
-	const pointers = ".data; .byte 0\n.rept 40\n.quad f, g\n.endr\n.p2align 3; .quad f, g, h\n.globl h; .type h, %function; .text; h: ret; .size h, 4"
+	const pointers = ".data; .byte 0\n.rept 40\n.quad f, g\n.endr\n.p2align 3; .quad f, g, h\n" +
+		".globl h; .type h, %function; .text; h: ret; .size h, 4"
 	for _, gap := range []string{"", ".bss; .space 1<<20"} {
-		file := assemble(t, "aarch64", "begin main; ret; end main; begin f; mov w0, #1; ret; end f; begin g; mov w0, #2; ret; end g\n"+pointers+"\n"+gap,
+		file := assemble(t, "aarch64",
+			"begin main; ret; end main; begin f; mov w0, #1; ret; end f; begin g; mov w0, #2; ret; end g\n"+pointers+"\n"+gap,
 			"-shared", "--pack-dyn-relocs=android+relr")
 		out := shuffling{Seed: 2}.apply(t, file)
 		listed := func(path string) string {
@@ -179,14 +181,17 @@ func TestABaseForLandingPadsNeedsAPersonalityThatReadsIt(t *testing.T) {
 		return specimen.OpenBytes(t, bytes.ReplaceAll(data, []byte("__gxx_personality"), []byte("__dmd_personality")))
 	}
 	compared, err := compare.Programs(asD(fixture.Read(t, file)), asD(out.Bytes))
-	if err != nil || !slices.ContainsFunc(compared.Functions, func(v compare.Verdict) bool { return strings.Contains(v.Reason, "base for landing pads") }) {
+	isDoubted := func(v compare.Verdict) bool { return strings.Contains(v.Reason, "base for landing pads") }
+	if err != nil || !slices.ContainsFunc(compared.Functions, isDoubted) {
 		t.Errorf("no function is doubted; the error is %v", err)
 	}
 }
 
 // From binutils 2.43 on, --rosegment puts code right after the program headers.
 func TestNotesGiveUpTheirHeadersWhereCodeFollowsThose(t *testing.T) {
-	script := fixture.Save(t, "script", []byte("SECTIONS { . = SIZEOF_HEADERS; .text : { *(.text) } . = ALIGN(4096); .note.gnu.build-id : { *(.note.gnu.build-id) } .dynsym : { *(.dynsym) } .eh_frame : { *(.eh_frame) } . = ALIGN(4096); .data : { *(.data) } }"))
+	script := fixture.Save(t, "script", []byte("SECTIONS { . = SIZEOF_HEADERS; .text : { *(.text) } . = ALIGN(4096); "+
+		".note.gnu.build-id : { *(.note.gnu.build-id) } .dynsym : { *(.dynsym) } "+
+		".eh_frame : { *(.eh_frame) } . = ALIGN(4096); .data : { *(.data) } }"))
 	link := func(notes int) *program.Program {
 		text := "begin main; mov $42, %eax; ret; end main\n"
 		for i := 1; i < notes; i++ {
@@ -208,7 +213,8 @@ func TestNotesGiveUpTheirHeadersWhereCodeFollowsThose(t *testing.T) {
 			continue
 		}
 		path := fixture.Save(t, "out", result.Bytes)
-		if notes := fixture.Run(t, "readelf", "-lW", path); strings.Count(notes, " NOTE ") != c.kept || strings.Count(notes, ".note.gnu.build-id") != 1+c.kept {
+		notes := fixture.Run(t, "readelf", "-lW", path)
+		if strings.Count(notes, " NOTE ") != c.kept || strings.Count(notes, ".note.gnu.build-id") != 1+c.kept {
 			t.Errorf("%+v: the headers are %s", c, notes)
 		}
 		for _, file := range append(strippedCopies(t, path, false), path) {
@@ -280,7 +286,8 @@ func TestUnsafeInputIsRefusedWithItsReason(t *testing.T) {
 		return fixture.Read(t, fixture.Link(t, fixture.Assemble(t, "x86_64", x64Prelude+"begin main; ret; end main\n"+text), options...))
 	}
 	const ocaml = `.section .rodata; .asciz "OCAMLRUNPARAM"; `
-	for _, data := range [...][]byte{linked(ocaml), linked(ocaml+`.asciz "CAML_LD_LIBRARY_PATH"`, "-s"), append(linked(""), make([]byte, 1<<16)...)} {
+	for _, data := range [...][]byte{linked(ocaml), linked(ocaml+`.asciz "CAML_LD_LIBRARY_PATH"`, "-s"),
+		append(linked(""), make([]byte, 1<<16)...)} {
 		if err := rewrite.Admit(specimen.OpenBytes(t, data)); err != nil {
 			t.Error(err)
 		}
@@ -309,7 +316,8 @@ func TestUnsafeInputIsRefusedWithItsReason(t *testing.T) {
 }
 
 func TestPartlyStrippedRelocationsAreNotTrusted(t *testing.T) {
-	for name, note := range map[string]string{"natural-keepmain": "are missing", "text-sym-far": ".rela.text[28]", "natural-nosymtab": "damaged"} {
+	for name, note := range map[string]string{"natural-keepmain": "are missing", "text-sym-far": ".rela.text[28]",
+		"natural-nosymtab": "damaged"} {
 		out := shuffling{}.apply(t, "cases/badrel/"+name+".pie")
 		if !strings.Contains(strings.Join(out.Notes, "\n"), note) {
 			t.Errorf("%s: %q is not among %q", name, note, out.Notes)
@@ -318,13 +326,15 @@ func TestPartlyStrippedRelocationsAreNotTrusted(t *testing.T) {
 }
 
 func damageSeeds() []string {
-	return []string{"cases/goto/x64-clang-relr.so", "cases/goto/a64-clang-offsets.so", "cases/pauth/clang-bkey.so", "cases/goto/x64-gcc-offsets.pie"}
+	return []string{"cases/goto/x64-clang-relr.so", "cases/goto/a64-clang-offsets.so", "cases/pauth/clang-bkey.so",
+		"cases/goto/x64-gcc-offsets.pie"}
 }
 
 // survives reports a rewrite that ends in anything but a file or a refusal.
 func survives(data []byte) error {
 	err := work.Guard(func() error {
-		p, err := program.Open(program.Input{Source: source.Bytes(data)}, work.Env{Budget: work.NewBudget(256 << 20)}, program.Surroundings{})
+		env := work.Env{Budget: work.NewBudget(256 << 20)}
+		p, err := program.Open(program.Input{Source: source.Bytes(data)}, env, program.Surroundings{})
 		if err == nil {
 			_, err = shuffling{Seed: 1, KeepsOldCode: true}.try(p)
 		}

@@ -72,7 +72,7 @@ func TestTablesOfPlacesPinTheirFunctions(t *testing.T) {
 	}
 }
 
-// expectPinnedBySurvey requires that a program still works, and that the survey, without the checker's help, has pinned just some functions.
+// expectPinnedBySurvey requires that a program still works, and that the survey by itself has pinned so many functions.
 func expectPinnedBySurvey(t *testing.T, what, file string, count int) {
 	t.Helper()
 	out := shuffling{Seed: 1, KeepsOldCode: true}.apply(t, file)

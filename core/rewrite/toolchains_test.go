@@ -37,7 +37,8 @@ func (b build) make(t testing.TB) (file, program string) {
 		return file, file
 	}
 	file = fixture.Make(t, b.compiler, flags+" -fPIC -Wl,-soname,libkinds.so", inputs...)
-	return file, fixture.Make(t, b.compiler, strings.NewReplacer("-shared", "-Wl,--allow-shlib-undefined", "-nostartfiles", "").Replace(flags), main, file)
+	flags = strings.NewReplacer("-shared", "-Wl,--allow-shlib-undefined", "-nostartfiles", "").Replace(flags)
+	return file, fixture.Make(t, b.compiler, flags, main, file)
 }
 
 func runBuilt(t testing.TB, file, original, program string) string {
@@ -94,7 +95,8 @@ func TestEveryToolchainSurvivesShufflingAndStripping(t *testing.T) {
 			all := shuffling{Seed: uint64(i)}.apply(t, file)
 			expect(t, "the shuffled file", runBuilt(t, all.path, file, program), want)
 			if strings.Contains(b.flags, keep) && b.source == "kinds.c" {
-				all.mustMove(t, "narrow", "wide", "gaps", "machine", "threaded", "differences", "local", "same", "probed", "descend", "exercise")
+				all.mustMove(t, "narrow", "wide", "gaps", "machine", "threaded", "differences",
+					"local", "same", "probed", "descend", "exercise")
 			} else if strings.Contains(b.flags, keep) {
 				all.mustMove(t, "_Z5raisei", "_Z9specifiedi", "_Z5inneri", "_Z5outeri", "_Z6sealedi", "exercise")
 			} else if !strings.Contains(b.flags, "-s ") {

@@ -36,7 +36,8 @@ func TestFlagsAtTheEntry(t *testing.T) {
 		{"1: mov %eax, %edx; jrcxz 1b; ret", 2, false},
 		{"jmp g", 9, false},
 	} {
-		text := ".globl _start; _start: " + c.text + "; .size _start, . - _start; .type g, @function; g: ret; .size g, 1; .type _start, @function"
+		text := ".globl _start; _start: " + c.text + "; .size _start, . - _start; " +
+			".type g, @function; g: ret; .size g, 1; .type _start, @function"
 		code := specimen.Open(t, fixture.Link(t, fixture.Assemble(t, "x86_64", text))).Code()
 		g := code.Graph(&code.Functions[0])
 		var analysis liveness.Analysis

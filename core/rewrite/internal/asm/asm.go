@@ -121,7 +121,8 @@ func keepPrefixesTogether(f *ir.Function, l *listing) error {
 				break
 			}
 			next := &f.Blocks[block+1]
-			if len(branch.Taken.Code)+len(branch.Next.Code)+len(next.AtStart) > 0 || len(next.Edits) > 0 && next.Edits[0].Instruction == next.First {
+			editsFirst := len(next.Edits) > 0 && next.Edits[0].Instruction == next.First
+			if editsFirst || len(branch.Taken.Code)+len(branch.Next.Code)+len(next.AtStart) > 0 {
 				return f.FailAt("a pass inserts code between a branch and the prefix that it skips", f.Start(block+1))
 			}
 		}

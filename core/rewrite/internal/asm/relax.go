@@ -103,7 +103,10 @@ func encode(in *input.File, l *listing, packed Fixups) ([]byte, Fixups) {
 			}
 			if it.target.label < 0 {
 				fixups.add(ir.Fixup{Offset: field, Base: ir.Callee, Addend: it.target.address})
-			} else if to := uint64(l.positionOf(it.target.label)); l.leavesFragment(i) || !in.Machine.Retarget(code[field:], uint64(field), to) {
+				continue
+			}
+			to := uint64(l.positionOf(it.target.label))
+			if l.leavesFragment(i) || !in.Machine.Retarget(code[field:], uint64(field), to) {
 				fixups.add(ir.Fixup{Offset: field, Base: ir.OwnCode, Addend: to})
 			}
 		default:

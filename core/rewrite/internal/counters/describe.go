@@ -75,8 +75,9 @@ func (p *planner) describeStretch(a int32, block *flow.Block) {
 		p.afterCall(&stretch, block)
 	}
 	for i := stretch.index; i <= stretch.last; i++ {
+		endsInTailCall := block.Exit == flow.TailCall || block.Exit == flow.IndirectTailCall
 		switch in := &p.graph.Instructions[i]; {
-		case in.Flow.IsCall(), i == block.Last && in.Flow != isa.Branch && (block.Exit == flow.TailCall || block.Exit == flow.IndirectTailCall):
+		case in.Flow.IsCall(), i == block.Last && in.Flow != isa.Branch && endsInTailCall:
 			p.describeCall(in, a)
 		case i == block.Last && p.isPooled(block):
 			p.describer.Jump(p.placeOf(in.Address), p.valueOf(a))

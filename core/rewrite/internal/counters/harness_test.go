@@ -23,8 +23,9 @@ type target struct {
 }
 
 var (
-	x64     = target{"x64", "gcc", "g++", "x86_64-linux-gnu", []string{"qemu-x86_64"}, true}
-	arm64   = target{"a64", "aarch64-linux-gnu-gcc", "aarch64-linux-gnu-g++", "aarch64-linux-gnu", []string{"qemu-aarch64", "-cpu", "max,pauth-impdef=on", "-L", "/usr/aarch64-linux-gnu"}, false}
+	x64   = target{"x64", "gcc", "g++", "x86_64-linux-gnu", []string{"qemu-x86_64"}, true}
+	arm64 = target{"a64", "aarch64-linux-gnu-gcc", "aarch64-linux-gnu-g++", "aarch64-linux-gnu",
+		[]string{"qemu-aarch64", "-cpu", "max,pauth-impdef=on", "-L", "/usr/aarch64-linux-gnu"}, false}
 	targets = []target{x64, arm64}
 )
 

@@ -25,12 +25,14 @@ func TestTheLimitOfProcesses(t *testing.T) {
 	}
 	defer file.Close()
 	for _, others := range []int64{limit - 1, limit} {
-		if err := syscall.FcntlFlock(file.Fd(), setOpenFileLock, &syscall.Flock_t{Type: syscall.F_WRLCK, Start: lanesAt, Len: others * laneSize}); err != nil {
+		lock := &syscall.Flock_t{Type: syscall.F_WRLCK, Start: lanesAt, Len: others * laneSize}
+		if err := syscall.FcntlFlock(file.Fd(), setOpenFileLock, lock); err != nil {
 			t.Fatal(err)
 		}
 		got, messages := outputs(x64.command(t, s.path, "return", "1"))
 		info, _ := file.Stat()
-		if got != undisturbed || strings.Contains(messages, "4096 processes") != (others == limit) || info.Size() != lanesAt+limit*laneSize {
+		warns := strings.Contains(messages, "4096 processes")
+		if got != undisturbed || warns != (others == limit) || info.Size() != lanesAt+limit*laneSize {
 			t.Errorf("beside %d others it printed %q and %q, and the file has %d bytes", others, got, messages, info.Size())
 		}
 	}
@@ -45,7 +47,8 @@ func TestTheLimitsOfPairs(t *testing.T) {
 			fmt.Sprintf(".rept %d\n test %%edi, %%edi; js 1f; test %%eax, %%eax; jmp *table(,%%rax,8); 1:\n.endr\n", c.jumps) +
 			".data; one: .quad 1; table:; .text\n" +
 			fmt.Sprintf(".rept %d\n 2: mov $60, %%eax; syscall; ud2; .data; .quad 2b; .text\n.endr\n", c.targets) +
-			".cfi_endproc; .size f, .-f; .globl _start; .type _start, @function; _start: xor %edi, %edi; call f; hlt; .size _start, .-_start"
+			".cfi_endproc; .size f, .-f; .globl _start; .type _start, @function; " +
+			"_start: xor %edi, %edi; call f; hlt; .size _start, .-_start"
 		s := instrumented(t, fixture.Link(t, fixture.Assemble(t, "x86_64", text), "--emit-relocs"), rewrite.InstrumentOptions{})
 		if strings.Contains(strings.Join(s.Notes, "\n"), "counted apart") == c.isPaired || len(s.Left) > 0 {
 			t.Errorf("%+v: %q, and left %v", c, s.Notes, s.Left)
@@ -63,7 +66,10 @@ func TestTheLimitsOfPairs(t *testing.T) {
 
 func TestThePathOfTheProfile(t *testing.T) {
 	p, longest := specimen.Open(t, "cases/goto/x64-gcc-relr.pie"), strings.Repeat("/abcd", 819)
-	for path, want := range map[string]string{"": "absolute", "a/b": "absolute", "/tmp/": "cannot name a file", "/a\x00b": "cannot name a file", longest + "e": "4096 bytes, and the limit is 4095"} {
+	for path, want := range map[string]string{
+		"": "absolute", "a/b": "absolute", "/tmp/": "cannot name a file", "/a\x00b": "cannot name a file",
+		longest + "e": "4096 bytes, and the limit is 4095",
+	} {
 		if _, err := rewrite.Instrument(p, rewrite.InstrumentOptions{Profile: path}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q: got %v, want %q", path, err, want)
 		}

@@ -119,7 +119,8 @@ func TestEachChildOfForkTakesALane(t *testing.T) {
 			}
 			s.expectCalls(t, "tick", 4*2000000)
 			s.expectCalls(t, "early", 1)
-			if detach, _ := s.original.Code().Find("detach"); !slices.ContainsFunc(s.Moved, func(m rewrite.Moved) bool { return m.Function == detach.Index }) {
+			detach, _ := s.original.Code().Find("detach")
+			if !slices.ContainsFunc(s.Moved, func(m rewrite.Moved) bool { return m.Function == detach.Index }) {
 				t.Errorf("%s: a call right after that of fork has kept counters out of a function", flags)
 			}
 			if lanes := s.lanes(t); lanes < 3 {
@@ -202,7 +203,8 @@ func TestAnUnusableProfileHarmsNothing(t *testing.T) {
 			}
 			before, _ := os.ReadFile(s.profile)
 			got, messages := outputs(m.command(t, s.path, "fork", "10"))
-			if !strings.HasPrefix(got, "done 0") || strings.Count(messages, "\n") != 1 || !strings.Contains(messages, o.want) || !strings.Contains(messages, s.profile) {
+			explains := strings.Contains(messages, o.want) && strings.Contains(messages, s.profile)
+			if !strings.HasPrefix(got, "done 0") || strings.Count(messages, "\n") != 1 || !explains {
 				t.Errorf("printed %q and %q, want %q once", got, messages, o.want)
 			}
 			if after, _ := os.ReadFile(s.profile); !bytes.Equal(before, after) {
@@ -215,7 +217,8 @@ func TestAnUnusableProfileHarmsNothing(t *testing.T) {
 func TestLimitsRaiseNoSignal(t *testing.T) {
 	s := instrumented(t, x64.lives(t, ""), rewrite.InstrumentOptions{})
 	got, messages := outputs(fixture.Command(t, "sh", "-c", `ulimit -f 8; exec "$0" return 1`, s.path))
-	if files, _ := os.ReadDir(filepath.Dir(s.profile)); got != undisturbed || !strings.Contains(messages, "cannot be created") || len(files) > 0 {
+	files, _ := os.ReadDir(filepath.Dir(s.profile))
+	if got != undisturbed || !strings.Contains(messages, "cannot be created") || len(files) > 0 {
 		t.Errorf("under a limit on file sizes: printed %q and %q, and left %v", got, messages, files)
 	}
 

@@ -165,7 +165,8 @@ func (n *network) addEdges(b int32) {
 		}
 	}
 	// A conditional branch with one edge leaves the function, on one side or the other.
-	if last := &n.graph.Instructions[block.Last]; last.Flow == isa.Branch && len(n.graph.Edges(block)) == 1 && edges[0].Kind == flow.FallThrough {
+	endsInBranch := n.graph.Instructions[block.Last].Flow == isa.Branch
+	if endsInBranch && len(n.graph.Edges(block)) == 1 && edges[0].Kind == flow.FallThrough {
 		n.add(arc{tail: endOf(b), head: outside, place: ir.OnExit, block: b})
 	}
 }

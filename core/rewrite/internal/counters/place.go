@@ -252,10 +252,11 @@ func (p *placer) markExclusive(b, load int32) {
 	reaches = func(b, i int32, steps int) (found bool) {
 		in, block := &p.graph.Instructions[i], &p.graph.Blocks[b]
 		opens, closes := p.machine.exclusive(p.bytesAt(i))
+		isHardToFollow := in.Flow.IsCall() || i == block.Last && block.Dispatch != flow.NoDispatch
 		switch budget--; {
 		case closes:
 			found = true
-		case opens && steps > 0 || steps == maxExclusive || budget < 0 || in.Flow.IsCall() || i == block.Last && block.Dispatch != flow.NoDispatch:
+		case opens && steps > 0 || steps == maxExclusive || budget < 0 || isHardToFollow:
 		case i < block.Last:
 			found = reaches(b, i+1, steps+1)
 		default:

@@ -32,7 +32,10 @@ func TestCountsAreThoseOfATrace(t *testing.T) {
 	for _, m := range targets {
 		own := map[bool]string{true: " -fcf-protection", false: " -mbranch-protection=standard -mno-outline-atomics"}[m.native]
 		clang := "-fuse-ld=lld --target=" + m.triple
-		for _, build := range [][2]string{{m.cxx, "-O2 -Wl,-q"}, {m.cxx, "-O0 -Wl,-q"}, {m.cxx, "-O3 -Wl,-q" + own}, {"clang++-22", clang + " -Os -Wl,-q"}, {"clang++-22", clang + " -O2 -fno-pic -Wl,-q" + own}} {
+		for _, build := range [][2]string{
+			{m.cxx, "-O2 -Wl,-q"}, {m.cxx, "-O0 -Wl,-q"}, {m.cxx, "-O3 -Wl,-q" + own},
+			{"clang++-22", clang + " -Os -Wl,-q"}, {"clang++-22", clang + " -O2 -fno-pic -Wl,-q" + own},
+		} {
 			t.Run(m.name+" "+build[0]+" "+build[1], func(t *testing.T) {
 				t.Parallel()
 				original := fixture.Make(t, build[0], "-no-pie "+build[1], fixture.Path("counters/paths.cc"))
@@ -53,7 +56,8 @@ func TestCountsAreThoseOfATrace(t *testing.T) {
 func (s *subject) compare(t *testing.T, tr *trace) {
 	code, counts := s.original.Code(), s.counts(t)
 	for _, left := range s.Left {
-		if name := code.Name(&code.Functions[left.Function]); !strings.HasPrefix(name, "_") && !strings.Contains(name, "_tm_") && name != "frame_dummy" && name != "call_weak_fn" {
+		name := code.Name(&code.Functions[left.Function])
+		if !strings.HasPrefix(name, "_") && !strings.Contains(name, "_tm_") && name != "frame_dummy" && name != "call_weak_fn" {
 			t.Errorf("%s was left: %s", name, left.Reason)
 		}
 	}
@@ -106,7 +110,8 @@ func compareGraph(t *testing.T, code *flow.Code, g *flow.Graph, got *profile.Fun
 				want = tr.runs[last.Address]
 			}
 			if count := edges[[2]int32{int32(b), e.To}]; count != want && e.Kind != flow.Exception && !last.Flow.IsCall() {
-				t.Errorf("the edge from %s to %s has count %d, want %d", code.Describe(last.Address), code.Describe(g.Blocks[e.To].Start), count, want)
+				t.Errorf("the edge from %s to %s has count %d, want %d",
+					code.Describe(last.Address), code.Describe(g.Blocks[e.To].Start), count, want)
 			}
 		}
 	}
@@ -132,8 +137,10 @@ func TestUnusualCallsAreCounted(t *testing.T) {
 		{x64, "call f; call f; mov $60, %eax; xor %edi, %edi; syscall; hlt", "call g; test %rsp, %rsp; jne 1f; jmp absent; 1: ret"},
 		{arm64, "bl f; bl f; mov x8, #93; mov x0, #0; svc #0; brk #0", "mov x19, x30; cbz x19, 1f; bl absent; 1: bl g; mov x30, x19; ret"},
 	} {
-		const function = ".globl %[1]s; .type %[1]s, %%function; .p2align 4; %[1]s: .cfi_startproc; %[2]s; .cfi_endproc; .size %[1]s, .-%[1]s\n"
-		text := ".weak absent\n" + fmt.Sprintf(function, "_start", c.start) + fmt.Sprintf(function, "f", c.f) + fmt.Sprintf(function, "g", "ret")
+		const function = ".globl %[1]s; .type %[1]s, %%function; .p2align 4; " +
+			"%[1]s: .cfi_startproc; %[2]s; .cfi_endproc; .size %[1]s, .-%[1]s\n"
+		text := ".weak absent\n" + fmt.Sprintf(function, "_start", c.start) +
+			fmt.Sprintf(function, "f", c.f) + fmt.Sprintf(function, "g", "ret")
 		s := instrumented(t, fixture.Link(t, fixture.Assemble(t, c.triple, text)), rewrite.InstrumentOptions{})
 		if err := c.command(t, s.path).Run(); err != nil || len(s.Left) > 0 {
 			t.Errorf("%s: %v, and left %v", c.name, err, s.Left)
@@ -145,7 +152,8 @@ func TestUnusualCallsAreCounted(t *testing.T) {
 
 func TestDeadCodeMayJumpIntoData(t *testing.T) {
 	text := ".globl _start; .type _start, @function; _start: .cfi_startproc; mov $60, %eax; xor %edi, %edi; syscall; ret\n" +
-		"1: mov %eax, %ecx; jmp k; test %eax, %eax; jne 1b; ret; .type k, @object; k: .long 0; .size k, 4; .cfi_endproc; .size _start, .-_start"
+		"1: mov %eax, %ecx; jmp k; test %eax, %eax; jne 1b; ret; .type k, @object; k: .long 0; .size k, 4; " +
+		".cfi_endproc; .size _start, .-_start"
 	s := instrumented(t, fixture.Link(t, fixture.Assemble(t, "x86_64", text)), rewrite.InstrumentOptions{})
 	fixture.Run(t, s.path)
 	s.expectCalls(t, "_start", 1)
@@ -169,7 +177,8 @@ func TestBOLTAcceptsOurFdata(t *testing.T) {
 	s := instrumented(t, original, rewrite.InstrumentOptions{})
 	want := fixture.Run(t, s.path, "exit")
 	bolted, fdata := s.path+".bolt", fixture.Save(t, "fdata", s.read(t).Fdata())
-	log, warnings := outputs(fixture.Command(t, "llvm-bolt-22", original, "-o", bolted, "-data", fdata, "-reorder-blocks=ext-tsp", "-split-functions"))
+	log, warnings := outputs(fixture.Command(t, "llvm-bolt-22", original, "-o", bolted, "-data", fdata,
+		"-reorder-blocks=ext-tsp", "-split-functions"))
 	if !strings.Contains(log, "reordering modified layout") || strings.Contains(log+warnings, "stale") {
 		t.Errorf("BOLT said:\n%s%s", log, warnings)
 	}

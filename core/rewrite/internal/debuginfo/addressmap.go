@@ -75,7 +75,8 @@ func runsFrom(s flow.Range, pieces []place.Piece) []run {
 	runs := make([]run, 0, len(pieces))
 	for _, p := range pieces {
 		if s.Contains(p.Old.Start) {
-			runs = append(runs, run{p.New.Start, uint32(p.Old.Start - s.Start), uint32(p.Old.End - s.Start), uint32(p.New.Size()), p.IsCopy})
+			start, end := uint32(p.Old.Start-s.Start), uint32(p.Old.End-s.Start)
+			runs = append(runs, run{p.New.Start, start, end, uint32(p.New.Size()), p.IsCopy})
 		}
 	}
 	sortRuns(runs)

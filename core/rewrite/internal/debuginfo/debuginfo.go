@@ -69,7 +69,8 @@ func Update(p *program.Program, moves *place.Map, debugFrame []byte, env work.En
 		u.Result, u.made = Result{}, map[string]*contents{}
 		u.drop("the debug information cannot be updated: "+err.Error(), isDWARF)
 	}
-	u.drop("the separate debug file describes the old code; to keep its contents, join it to the input with eu-unstrip first", named(".gnu_debuglink"))
+	u.drop("the separate debug file describes the old code; to keep its contents, join it to the input with eu-unstrip first",
+		named(".gnu_debuglink"))
 	u.drop("its symbols describe the old code", named(".gnu_debugdata"))
 	if debugFrame != nil {
 		u.add(framesName, debugFrame)
@@ -93,7 +94,10 @@ func (u *update) run(bodies []*place.Function) error {
 
 // admit reads the sections, which decompresses them, and fails if any is damaged.
 func (u *update) admit() error {
-	kinds := [...]dwarf.Section{dwarf.Info, dwarf.LocLists, dwarf.Loc, dwarf.Line, dwarf.Types, dwarf.RngLists, dwarf.Ranges, dwarf.Abbrevs, dwarf.Addr, dwarf.Aranges}
+	kinds := [...]dwarf.Section{
+		dwarf.Info, dwarf.LocLists, dwarf.Loc, dwarf.Line, dwarf.Types,
+		dwarf.RngLists, dwarf.Ranges, dwarf.Abbrevs, dwarf.Addr, dwarf.Aranges,
+	}
 	var damage [len(kinds)]error
 	u.env.Each("", len(kinds), func(_, i int) {
 		if sections := u.program.DebugSections(kinds[i].String()); len(sections) > 1 {
@@ -178,10 +182,12 @@ func (u *update) reportLosses() {
 	if cut > 0 {
 		u.Notes = append(u.Notes, fmt.Sprintf("units cut off from their split DWARF files, which describe the old code: %d. "+
 			"They keep their lines, and lose their variables, types and inlined calls; to keep those, compile without -gsplit-dwarf", cut))
-		u.drop("it indexes split DWARF files", named(gdbIndexName, ".debug_names", ".debug_gnu_pubnames", ".debug_gnu_pubtypes", ".debug_pubnames", ".debug_pubtypes"))
+		u.drop("it indexes split DWARF files",
+			named(gdbIndexName, ".debug_names", ".debug_gnu_pubnames", ".debug_gnu_pubtypes", ".debug_pubnames", ".debug_pubtypes"))
 	}
 	if lost > 0 {
-		u.Notes = append(u.Notes, fmt.Sprintf("labels and call sites that lost their address, since .debug_addr has no entry to spare for them: %d", lost))
+		u.Notes = append(u.Notes,
+			fmt.Sprintf("labels and call sites that lost their address, since .debug_addr has no entry to spare for them: %d", lost))
 	}
 }
 

@@ -30,8 +30,10 @@ func TestEachInstructionKeepsItsDescription(t *testing.T) {
 	for _, command := range []string{
 		"gcc" + keep, "gcc -O0", "gcc -gdwarf-4" + collect, "gcc -gdwarf-2 -no-pie" + keep, "gcc -gdwarf64", "gcc -flto -gz" + keep,
 		"gcc -fuse-ld=gold" + collect, "gcc -gdwarf-4 -fdebug-types-section -g3", "aarch64-linux-gnu-gcc" + keep,
-		clang + keep, clang + "-gdwarf-4 -gdwarf-aranges" + collect, clang + "-flto -gpubnames", clang + "-flto=thin -Wl,--compress-debug-sections=zstd" + collect,
-		clang + "-mllvm -minimize-addr-in-v5=Form", clang + "-fbasic-block-sections=all", clang + "--target=aarch64-linux-gnu -fno-asynchronous-unwind-tables -fno-unwind-tables",
+		clang + keep, clang + "-gdwarf-4 -gdwarf-aranges" + collect, clang + "-flto -gpubnames",
+		clang + "-flto=thin -Wl,--compress-debug-sections=zstd" + collect,
+		clang + "-mllvm -minimize-addr-in-v5=Form", clang + "-fbasic-block-sections=all",
+		clang + "--target=aarch64-linux-gnu -fno-asynchronous-unwind-tables -fno-unwind-tables",
 	} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
@@ -53,7 +55,8 @@ func TestEachInstructionKeepsItsDescription(t *testing.T) {
 func TestOtherLanguages(t *testing.T) {
 	files := []string{
 		fixture.Make(t, "g++", "-O2 -g -shared -fPIC -std=c++14 -w"+keep, fixture.Path("rewrite/throw.cc")),
-		fixture.Make(t, "clang++-22", "-O2 -g -shared -fPIC -std=c++14 -w -fuse-ld=lld -Wl,--icf=all -ffunction-sections", fixture.Path("rewrite/throw.cc")),
+		fixture.Make(t, "clang++-22", "-O2 -g -shared -fPIC -std=c++14 -w -fuse-ld=lld -Wl,--icf=all -ffunction-sections",
+			fixture.Path("rewrite/throw.cc")),
 	}
 	for _, file := range specimen.PeerFiles(files...) {
 		mixed.apply(t, file).expectSame(t)
@@ -116,7 +119,8 @@ func TestAddressesThatSharedAnEntry(t *testing.T) {
 
 // The entry of an inlined call comes first among its ranges, which may cut one in two.
 func TestRangesLieWithinOneOfTheirParents(t *testing.T) {
-	for _, file := range []string{build(t, "gcc -flto"), fixture.Make(t, "clang++-22", "-O2 -g -shared -fPIC -std=c++14 -w", fixture.Path("rewrite/throw.cc"))} {
+	library := fixture.Make(t, "clang++-22", "-O2 -g -shared -fPIC -std=c++14 -w", fixture.Path("rewrite/throw.cc"))
+	for _, file := range []string{build(t, "gcc -flto"), library} {
 		for seed := range uint64(4) {
 			var parents [][]dwarf.Range
 			for _, u := range (layout{seed: seed, shuffles: true, inserts: true}).apply(t, file).after.DWARF().Units() {
@@ -295,7 +299,10 @@ func TestThreadsDoNotChangeTheOutput(t *testing.T) {
 
 // FuzzDamagedDWARF changes bytes of the debug sections. Whatever comes of it, nothing may panic.
 func FuzzDamagedDWARF(f *testing.F) {
-	files := []*specimen.Patient{specimen.Copy(f, build(f, "gcc -g3 -fuse-ld=gold -Wl,--gdb-index")), specimen.Copy(f, build(f, clang)), specimen.Copy(f, build(f, "gcc -gdwarf-4"))}
+	var files []*specimen.Patient
+	for _, command := range []string{"gcc -g3 -fuse-ld=gold -Wl,--gdb-index", clang, "gcc -gdwarf-4"} {
+		files = append(files, specimen.Copy(f, build(f, command)))
+	}
 	seeds := 120
 	if os.Getenv("CI") != "" {
 		seeds = 1200

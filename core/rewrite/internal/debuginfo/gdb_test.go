@@ -26,7 +26,8 @@ var (
 
 // debug returns what gdb prints, without addresses.
 func debug(t *testing.T, path string, commands ...string) string {
-	args := []string{"-nx", "-batch", "-iex", "set debuginfod enabled off", "-iex", "set debug-file-directory " + t.TempDir(), "-iex", "set auto-load off"}
+	args := []string{"-nx", "-batch", "-iex", "set debuginfod enabled off", "-iex", "set debug-file-directory " + t.TempDir(),
+		"-iex", "set auto-load off"}
 	for _, command := range commands {
 		args = append(args, "-ex", command)
 	}
@@ -43,7 +44,8 @@ func TestGDBShowsTheSame(t *testing.T) {
 		"delete", "break last", "continue", "bt", "print *a",
 	}
 	for _, command := range []string{
-		"gcc" + keep, "gcc -O0", "gcc -gdwarf-4 -fuse-ld=gold -Wl,--gdb-index", "gcc -flto", "gcc -fno-asynchronous-unwind-tables", clang + "-fno-unroll-loops" + keep,
+		"gcc" + keep, "gcc -O0", "gcc -gdwarf-4 -fuse-ld=gold -Wl,--gdb-index", "gcc -flto",
+		"gcc -fno-asynchronous-unwind-tables", clang + "-fno-unroll-loops" + keep,
 	} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()

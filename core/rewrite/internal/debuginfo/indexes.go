@@ -22,7 +22,8 @@ func (u *update) updateAranges() error {
 	for _, set := range sets {
 		unit := u.file.UnitAt(dwarf.Info, set.Unit)
 		if unit == nil || unit.Offset != set.Unit {
-			return fmt.Errorf("%s: the set is for offset %#x of .debug_info, where no unit starts", u.file.Where(dwarf.Aranges, set.Offset), set.Unit)
+			return fmt.Errorf("%s: the set is for offset %#x of .debug_info, where no unit starts",
+				u.file.Where(dwarf.Aranges, set.Offset), set.Unit)
 		}
 		data = unit.AppendAranges(data, m.follow(set.Ranges...))
 	}

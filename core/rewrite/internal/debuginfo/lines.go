@@ -10,8 +10,8 @@ import (
 	"github.com/elfwright/elfwright/core/rewrite/internal/place"
 )
 
-// liner writes line tables, and reuses its memory. It is for one thread.
-type liner struct {
+// lineWriter writes line tables, and reuses its memory. It is for one thread.
+type lineWriter struct {
 	addressMap
 	// rows holds the sequences that have moved code, without their ends.
 	rows      []dwarf.Row
@@ -21,7 +21,7 @@ type liner struct {
 	isUnoptimised bool
 }
 
-// stretch is a piece of new code, and the bounds in liner.rows of the sequence that described it.
+// stretch is a piece of new code, and the bounds in lineWriter.rows of the sequence that described it.
 type stretch struct {
 	place.Piece
 	first, end int32
@@ -31,7 +31,7 @@ type stretch struct {
 const bytesPerRow, bytesPerStretch = 3, 16
 
 // table returns a unit's new line table. The header, and each sequence that has no moved code, is copied.
-func (l *liner) table(u *dwarf.Unit) ([]byte, error) {
+func (l *lineWriter) table(u *dwarf.Unit) ([]byte, error) {
 	t, err := u.ReadLineTable()
 	if err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func (l *liner) table(u *dwarf.Unit) ([]byte, error) {
 }
 
 // takeSequence cuts the last rows into stretches, and reports whether they need it.
-func (l *liner) takeSequence(first int, end dwarf.Row) bool {
+func (l *lineWriter) takeSequence(first int, end dwarf.Row) bool {
 	rows := l.rows[first:]
 	if len(rows) == 0 || !l.touches(dwarf.Range{Low: rows[0].Address, High: end.Address, Dead: end.Dead}) {
 		return false
@@ -78,7 +78,7 @@ func (l *liner) takeSequence(first int, end dwarf.Row) bool {
 }
 
 // writeStretches writes a sequence for each run of new code.
-func (l *liner) writeStretches() {
+func (l *lineWriter) writeStretches() {
 	slices.SortFunc(l.stretches, func(x, y stretch) int {
 		if x.New.Start != y.New.Start {
 			return cmp.Compare(x.New.Start, y.New.Start)
@@ -101,7 +101,7 @@ func (l *liner) writeStretches() {
 }
 
 // writeInstructions keeps all the rows of each address, in their order, since location views count them.
-func (l *liner) writeInstructions(s *stretch) {
+func (l *lineWriter) writeInstructions(s *stretch) {
 	rows := l.rows[s.first:s.end]
 	i := sort.Search(len(rows), func(i int) bool { return rows[i].Address >= s.Old.Start })
 	if i == len(rows) || rows[i].Address > s.Old.Start {
@@ -117,7 +117,7 @@ func (l *liner) writeInstructions(s *stretch) {
 }
 
 // writeAdded gives added code the line of the instruction whose state it has.
-func (l *liner) writeAdded(s *stretch, leadsIn bool) {
+func (l *lineWriter) writeAdded(s *stretch, leadsIn bool) {
 	rows := l.rows[s.first:s.end]
 	next := sort.Search(len(rows), func(i int) bool { return rows[i].Address > s.Old.Start })
 	row, origin := rows[next-1], l.at(s.Old.Start)
@@ -146,14 +146,17 @@ func markPrologueEnd(rows []dwarf.Row, end uint64) {
 // hasLocationLists is how gdb tells optimised code, whose locations are right from a function's first instruction.
 func hasLocationLists(u *dwarf.Unit) bool {
 	return slices.ContainsFunc(u.Abbrevs().List, func(a dwarf.Abbrev) bool {
-		return slices.ContainsFunc(a.Specs, func(s dwarf.Spec) bool { return s.Attr == dwarf.AttrLocation && u.IsList(dwarf.Value{Form: s.Form}) })
+		return slices.ContainsFunc(a.Specs, func(s dwarf.Spec) bool {
+			return s.Attr == dwarf.AttrLocation && u.IsList(dwarf.Value{Form: s.Form})
+		})
 	})
 }
 
 // resume continues a row somewhere else. No statement starts there, so that no breakpoint is set there.
-func (l *liner) resume(row dwarf.Row, address uint64) {
+func (l *lineWriter) resume(row dwarf.Row, address uint64) {
 	last := &l.out.Last
-	if !l.out.IsOpen || last.File != row.File || last.Line != row.Line || last.Column != row.Column || last.Discriminator != row.Discriminator {
+	isSamePosition := last.File == row.File && last.Line == row.Line && last.Column == row.Column
+	if !l.out.IsOpen || !isSamePosition || last.Discriminator != row.Discriminator {
 		l.out.Add(dwarf.Row{Address: address, File: row.File, Line: row.Line, Column: row.Column, Discriminator: row.Discriminator})
 	}
 }
@@ -162,7 +165,7 @@ func (l *liner) resume(row dwarf.Row, address uint64) {
 func (u *update) updateLines() error {
 	owners := u.file.LineOwners()
 	u.lineOffsets = make(map[dwarf.LineOffset]uint64, len(owners))
-	tables, damage, liners := make([][]byte, len(owners)), make([]error, len(owners)), make([]liner, u.env.Workers())
+	tables, damage, writers := make([][]byte, len(owners)), make([]error, len(owners)), make([]lineWriter, u.env.Workers())
 	order := largestFirst(len(owners), func(i int) uint64 {
 		if i+1 < len(owners) {
 			return uint64(owners[i+1].Info().Lines - owners[i].Info().Lines)
@@ -171,8 +174,8 @@ func (u *update) updateLines() error {
 	})
 	u.env.Each("updating line tables", len(owners), func(worker, job int) {
 		i := order[job]
-		liners[worker].addressMap = u.moves
-		tables[i], damage[i] = liners[worker].table(owners[i])
+		writers[worker].addressMap = u.moves
+		tables[i], damage[i] = writers[worker].table(owners[i])
 		u.env.Budget.Need("the new line tables", uint64(len(tables[i])))
 	})
 	for i, owner := range owners {

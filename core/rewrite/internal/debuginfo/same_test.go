@@ -141,7 +141,8 @@ func (p pair) expectSameEntries(t *testing.T, moves []move) {
 				t.Errorf("%s covered %d instructions, and now covers %d or others", was.Where(), len(before), len(after))
 			}
 			if old, now := entryOf(was.DIE), entryOf(is.DIE); was.Tag == dwarf.TagInlinedSubroutine {
-				if i := sort.Search(len(byOld), func(i int) bool { return byOld[i].Address >= old }); i < len(byOld) && byOld[i].Address == old && byOld[i].to != now {
+				i := sort.Search(len(byOld), func(i int) bool { return byOld[i].Address >= old })
+				if i < len(byOld) && byOld[i].Address == old && byOld[i].to != now {
 					if f := p.Map.Holding(old); f == nil || f.At[asm.Hot] != now {
 						wrong++
 						t.Errorf("%s is entered at %#x, not %#x", was.Where(), now, byOld[i].to)

@@ -107,7 +107,8 @@ func (p *patcher) surveyAbbrevs() {
 		matters := false
 		for _, s := range a.Specs {
 			isOldOffset := p.Version < 4 && (s.Form == dwarf.FormData4 || s.Form == dwarf.FormData8)
-			matters = matters || isOldOffset || s.Form == dwarf.FormIndirect || s.Form.Class()&(dwarf.ClassAddress|dwarf.ClassOffset|dwarf.ClassBlock) != 0
+			mayNameCode := s.Form.Class()&(dwarf.ClassAddress|dwarf.ClassOffset|dwarf.ClassBlock) != 0
+			matters = matters || isOldOffset || s.Form == dwarf.FormIndirect || mayNameCode
 			p.keepsSlots = p.keepsSlots || s.Form == dwarf.FormLLVMAddrxOffset
 		}
 		p.matters = append(p.matters, matters)

@@ -243,7 +243,8 @@ func (l *Layout) Supersede(table unwind.Section, kind abi.ProgType) {
 	}
 	if l.segments = slices.DeleteFunc(l.segments, func(s elf.Segment) bool { return s.Type == kind }); s.Size > 0 {
 		l.segments = append(l.segments, elf.Segment{
-			Type: kind, Flags: abi.PF_R, Offset: s.Offset, Addr: s.Addr, PhysicalAddr: s.Addr, FileSize: s.Size, MemorySize: s.Size, Align: 4,
+			Type: kind, Flags: abi.PF_R, Offset: s.Offset, Addr: s.Addr, PhysicalAddr: s.Addr,
+			FileSize: s.Size, MemorySize: s.Size, Align: 4,
 		})
 	}
 }

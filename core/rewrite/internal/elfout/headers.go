@@ -14,7 +14,8 @@ func (m *Image) WriteHeaders(entry uint64) {
 	_, _ = binary.Decode(file.Source.Slice(0, uint64(file.HeaderSize())), binary.LittleEndian, &header) // it has been read before
 	header.Entry, header.Ehsize = entry, uint16(file.HeaderSize())
 	header.Phentsize, header.Phnum = uint16(file.SegmentHeaderSize()), uint16(len(l.segments))
-	header.Shentsize, header.Shnum, header.Shstrndx = uint16(file.SectionHeaderSize()), uint16(1+len(sections)), uint16(l.sectionNames.index)
+	header.Shentsize, header.Shnum = uint16(file.SectionHeaderSize()), uint16(1+len(sections))
+	header.Shstrndx = uint16(l.sectionNames.index)
 	header.Shoff = l.size - uint64(header.Shnum)*file.SectionHeaderSize()
 	m.put(0, &header)
 	if l.shift != 0 { // the old file header stays where __ehdr_start finds it, and leads down to the program headers

@@ -136,7 +136,8 @@ func doWithoutHeaders(l *Layout, needed int) error {
 		return errors.New("nothing that follows its program headers can move to make room for more, and too few of them can be spared")
 	}
 	if len(l.segments) < before {
-		l.Notes = append(l.Notes, "there is no room for more program headers, so some notes have given up theirs, and are now only sections")
+		l.Notes = append(l.Notes,
+			"there is no room for more program headers, so some notes have given up theirs, and are now only sections")
 	}
 	return nil
 }

@@ -28,7 +28,8 @@ func TestEditsKeepTheirOrder(t *testing.T) {
 			t.Errorf("edit %d is in place %d", edit.Addend, i+1)
 		}
 	}
-	if f.Replace(1, 1, numbered(0)) == nil || f.Replace(1, 3, numbered(0)) == nil || f.Insert(ir.Point{Place: ir.OnExit, Block: 1}, numbered(0)) == nil {
+	exit := ir.Point{Place: ir.OnExit, Block: 1}
+	if f.Replace(1, 1, numbered(0)) == nil || f.Replace(1, 3, numbered(0)) == nil || f.Insert(exit, numbered(0)) == nil {
 		t.Error("a second replacement, a replaced branch or code on a missing exit was accepted")
 	}
 }

@@ -19,7 +19,8 @@ func TestBranchesBecomeEdges(t *testing.T) {
 		t.Fatalf("the blocks end in %v", ends)
 	}
 	branch, trap, tailCall := f.Blocks[0], f.Blocks[1], f.Blocks[2].Taken
-	if branch.Taken.To != 2 || branch.Next.To != 1 || trap.Next.To != 2 || tailCall.To != ir.Outside || tailCall.Address != in.Function("g").Entry() {
+	callsG := tailCall.To == ir.Outside && tailCall.Address == in.Function("g").Entry()
+	if branch.Taken.To != 2 || branch.Next.To != 1 || trap.Next.To != 2 || !callsG {
 		t.Errorf("the blocks are %+v", f.Blocks)
 	}
 }
@@ -42,7 +43,9 @@ func TestATableOfUncertainOriginIsCopied(t *testing.T) {
 		.section .rodata; table: .long 2b - table, 1b - table`
 	for option, isCopy := range map[string]bool{"--emit-relocs": false, "-pie": true} {
 		f := stagetest.Open(t, "x86_64", text, option).Lift("_start")
-		if len(f.Tables) != 1 || f.Tables[0].IsCopy != isCopy || !slices.Equal(f.Tables[0].Entries, []int32{1, 0}) || (len(f.Redirects) == 1) != isCopy {
+		isRedirected := len(f.Redirects) == 1
+		isLifted := len(f.Tables) == 1 && slices.Equal(f.Tables[0].Entries, []int32{1, 0})
+		if !isLifted || f.Tables[0].IsCopy != isCopy || isRedirected != isCopy {
 			t.Errorf("%s: the tables are %+v, and the redirects %+v", option, f.Tables, f.Redirects)
 		}
 	}

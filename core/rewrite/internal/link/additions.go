@@ -43,7 +43,8 @@ func newAdditions(in *input.File, added *ir.Additions) (additions, error) {
 	case added.MuslSkipsInit && slot != 0:
 		a.hook, a.displaced, a.slot = byInitArray, initialiser, slot
 	case added.MuslSkipsInit && isForMusl(in):
-		return a, errors.New("its counts could not be saved: musl never calls DT_INIT on this machine, and the library has no .init_array " +
+		return a, errors.New("its counts could not be saved: musl never calls DT_INIT on this machine, " +
+			"and the library has no .init_array " +
 			"entry to use instead; link it with the compiler's start files, or add an empty static constructor")
 	default:
 		a.hook = byInitTag

@@ -26,7 +26,8 @@ func TestEveryReferenceFollowsAFunctionThatMovesWhole(t *testing.T) {
 	pointer, _ := after.Relocations().Pointer(slot)
 	f, _ := after.Code().Find("f")
 	for what, got := range map[string]uint64{
-		"call": targetAt(entry), "lea": targetAt(entry + 5), "trampoline": targetAt(in.Function("f").Entry()), "pointer": pointer, "symbol": f.Entry(),
+		"call": targetAt(entry), "lea": targetAt(entry + 5), "trampoline": targetAt(in.Function("f").Entry()),
+		"pointer": pointer, "symbol": f.Entry(),
 	} {
 		if want := out.Map.Functions[1].At[asm.Hot]; got != want {
 			t.Errorf("the %s leads to %#x, and the function is at %#x", what, got, want)

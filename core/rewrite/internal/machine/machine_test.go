@@ -14,7 +14,8 @@ func TestAPageIsFollowedThroughCopiesAndJoins(t *testing.T) {
 		"adrp x1, word; cbz x0, 1f; adrp x1, word; 1: mov x2, x1": true,
 		"adrp x2, word; cbz x0, 1f; ldr x2, [x0]; 1:":             false,
 	} {
-		in := stagetest.Open(t, "aarch64", "begin _start; "+text+"; add x0, x2, :lo12:word; ret; end _start; .data; .quad 0; word:", "--no-relax")
+		in := stagetest.Open(t, "aarch64", "begin _start; "+text+"; add x0, x2, :lo12:word; ret; end _start; .data; .quad 0; word:",
+			"--no-relax")
 		f := in.Lift("_start")
 		word, _ := in.SymbolAddress("word")
 		isWord := func(address uint64, _ bool) bool { return address == word }

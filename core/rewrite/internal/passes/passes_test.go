@@ -13,7 +13,8 @@ import (
 
 func TestTheHotPathFallsThroughAndTheRestIsSplitOff(t *testing.T) {
 	in := stagetest.Open(t, "x86_64", "begin _start; je 1f; movabs $1, %rax; ret; 1: ret; end _start")
-	counts := &profile.Counts{Functions: []*profile.FunctionCounts{{Blocks: []uint64{9, 0, 9}, Edges: []order.Edge{{From: 0, To: 2, Count: 9}}}}}
+	own := &profile.FunctionCounts{Blocks: []uint64{9, 0, 9}, Edges: []order.Edge{{From: 0, To: 2, Count: 9}}}
+	counts := &profile.Counts{Functions: []*profile.FunctionCounts{own}}
 	f, before, after := in.Lift("_start"), make([]passes.Measurement, 1), make([]passes.Measurement, 1)
 	for _, pass := range []passes.Pass{
 		passes.AttachCounts(counts), passes.SplitCold(counts).Unless(true), passes.Measure(counts, before),

@@ -11,7 +11,8 @@ import (
 )
 
 func TestHotFragmentsComeFirstInTheGivenOrder(t *testing.T) {
-	in := stagetest.Open(t, "x86_64", "begin _start; ret; end _start; begin f; je 1f; ret; 1: cld; ret; end f; begin g; ret; end g; begin h; ret; end h", "-pie")
+	in := stagetest.Open(t, "x86_64", "begin _start; ret; end _start; begin f; je 1f; ret; 1: cld; ret; end f; "+
+		"begin g; ret; end g; begin h; ret; end h", "-pie")
 	request := in.Bodies(func(f *ir.Function) { f.Cold = len(f.Blocks) / 2 })
 	request.Order = []int{2, 1}
 	const start = 1 << 20
@@ -21,7 +22,8 @@ func TestHotFragmentsComeFirstInTheGivenOrder(t *testing.T) {
 		t.Errorf("the functions are at %x, %x and %x; the pins are %v", f.At, g.At, h.At, pins)
 	}
 	// The first starts its section, so its address is kept. The last has no padding after it for a trampoline.
-	if first.OldCode != place.Overwritten || m.Entry(first.Function.Entry()) != first.Function.Entry() || f.TrampolineEnd != f.Function.Entry()+5 || h.OldCode != place.Intact {
+	isInPlace := first.OldCode == place.Overwritten && m.Entry(first.Function.Entry()) == first.Function.Entry()
+	if !isInPlace || f.TrampolineEnd != f.Function.Entry()+5 || h.OldCode != place.Intact {
 		t.Errorf("the old code is %v, %v and %v", first.OldCode, f.OldCode, h.OldCode)
 	}
 	if address, ok := f.AddressMap().Address(f.Function.Entry() + 4); !ok || address != f.At[asm.Cold]+1 {
@@ -30,7 +32,8 @@ func TestHotFragmentsComeFirstInTheGivenOrder(t *testing.T) {
 }
 
 func TestOnlyAFarCallGetsAVeneer(t *testing.T) {
-	in := stagetest.Open(t, "aarch64", "begin _start; ret; end _start; begin f; b _start; nop; nop; end f; begin g; b f; nop; nop; end g; begin h; nop; nop; ret; end h", "-pie")
+	in := stagetest.Open(t, "aarch64", "begin _start; ret; end _start; begin f; b _start; nop; nop; end f; "+
+		"begin g; b f; nop; nop; end g; begin h; nop; nop; ret; end h", "-pie")
 	for start, want := range map[uint64]int{1 << 20: 0, 200 << 20: 1} {
 		m, _ := place.Bodies(in.File, in.Bodies(nil), start)
 		if veneers := maps.Collect(m.Veneers()); len(veneers) != want {

@@ -157,9 +157,10 @@ func (m *Map) WriteVeneers(memory func(address uint64) []byte) (pins []refs.Pin)
 
 func (m *Map) pinCallers(g *Group, callee uint64) (pins []refs.Pin) {
 	isCall := func(fixup ir.Fixup) bool { return fixup.Base == ir.Callee && fixup.Addend == callee }
+	reason := "it calls " + m.in.Code.Describe(callee) + ", which has no landing pad and is out of every veneer's reach"
 	for _, f := range g.functions {
 		if slices.ContainsFunc(slices.Collect(f.Fixups.All()), isCall) {
-			pins = append(pins, f.Pin("it calls "+m.in.Code.Describe(callee)+", which has no landing pad and is out of every veneer's reach"))
+			pins = append(pins, f.Pin(reason))
 		}
 	}
 	return pins

@@ -35,7 +35,8 @@ func TestEachKindOfReferenceGivesItsConstraint(t *testing.T) {
 }
 
 func TestAFrozenFunctionIsNotPatched(t *testing.T) {
-	in := stagetest.Open(t, "x86_64", "begin _start; call f; lea g(%rip), %rax; ret; end _start; begin f; ret; end f; begin g; ret; end g", "-pie")
+	in := stagetest.Open(t, "x86_64", "begin _start; call f; lea g(%rip), %rax; ret; end _start; "+
+		"begin f; ret; end f; begin g; ret; end g", "-pie")
 	in.Survey.Freeze([]int{in.Function("_start").Index})
 	f, g := in.Survey.Functions[in.Function("f").Index], in.Survey.Functions[in.Function("g").Index]
 	if len(in.Survey.Operands[0]) != 0 || !f.NeedsTrampoline || f.KeepsAddress || !g.KeepsAddress {

@@ -131,23 +131,28 @@ func (w *sweeper) record(word int, r reading) {
 
 // skipJumpTable deals with an object that starts with distances into the very function that forms its address and has an
 // indirect jump. Whether they are one of its jump tables shows when it is lifted. The result is the offset after them.
-func (w *sweeper) skipJumpTable() (word int) {
-	r := reading{base: fromTableStart}
-	if len(w.data) < wordSize || !slices.ContainsFunc(w.dispatchers, func(f uint32) bool { return f != noDispatcher }) {
+func (w *sweeper) skipJumpTable() (end int) {
+	isDispatcher := func(f *flow.Function) bool { return f != nil && slices.Contains(w.dispatchers, uint32(f.Index)) }
+	if !slices.ContainsFunc(w.dispatchers, func(f uint32) bool { return f != noDispatcher }) {
 		return 0
 	}
-	for ; word+wordSize <= len(w.data); word += wordSize {
-		target := w.target(word, r)
-		f, _ := w.in.Code.At(target)
-		if f != nil && slices.Contains(w.dispatchers, uint32(f.Index)) {
-			if w.constraints[f.Index].IsWanted && target != f.Entry() {
+	for word := 0; word+wordSize <= len(w.data); word += wordSize {
+		target := w.target(word, reading{base: fromTableStart})
+		f, part := w.in.Code.At(target)
+		if isDispatcher(f) {
+			if end = word + wordSize; w.constraints[f.Index].IsWanted && target != f.Entry() {
 				w.inner = append(w.inner, flow.Label{Address: target, From: w.Start + uint64(word)})
 			}
-		} else if ended, _ := w.in.Code.At(target - 1); ended == nil || !slices.Contains(w.dispatchers, uint32(ended.Index)) {
-			break // a case that cannot happen leads to the function's end, and nothing else leads out of it
+			continue
+		}
+		// A case that cannot happen leads to the end of the function, or to its empty cold part, which is where another part starts.
+		if ended, _ := w.in.Code.At(target - 1); !isDispatcher(ended) && (part == nil || part.Start != target) {
+			break
+		} else if w.keepAddress(target); end > 0 {
+			end = word + wordSize
 		}
 	}
-	return word
+	return end
 }
 
 // sweepMarked deals with words from an offset on that are known to be distances to code. Only their base is in doubt.

@@ -71,7 +71,8 @@ func hints(moves *place.Map) []compare.Hint {
 
 func pinDoubted(survey *refs.Survey, compared *compare.Result) (pins []refs.Pin) {
 	for f, verdict := range compared.Functions {
-		if isDoubted := verdict.Status == compare.NotVerified || verdict.Status == compare.Wrong; isDoubted && !survey.Functions[f].IsFrozen {
+		isDoubted := verdict.Status == compare.NotVerified || verdict.Status == compare.Wrong
+		if isDoubted && !survey.Functions[f].IsFrozen {
 			pins = append(pins, refs.Pin{Function: f, Reason: notVerified + verdict.Reason})
 		}
 	}

@@ -20,7 +20,8 @@ func TestOnlyAFunctionThatHasChangedIsPinned(t *testing.T) {
 			t.Fatal(err)
 		}
 		pins, err := verify.Output(in.File, in.Survey, out)
-		if err != nil || (len(pins) > 0) != isPinned || isPinned && (pins[0].Function != 1 || !strings.Contains(pins[0].Reason, "not be verified")) {
+		pinsF := len(pins) > 0 && pins[0].Function == 1 && strings.Contains(pins[0].Reason, "not be verified")
+		if err != nil || (len(pins) > 0) != isPinned || pinsF != isPinned {
 			t.Errorf("with %d, the pins are %v, and the error is %v", constant, pins, err)
 		}
 	}
