@@ -23,7 +23,9 @@ function spellings(file) {
     return type.name === "(anon)" ? spell(type) : `${type.kind} ${type.name}`;
   };
   const spell = (type) => {
-    type.spelling ??= JSON.stringify({ ...type, id: undefined }, (key, value) => (key.endsWith("type_id") ? reference(value) : value))
+    type.spelling ??= JSON.stringify({ ...type, id: undefined }, (key, value) =>
+      key.endsWith("type_id") ? reference(value) : value,
+    )
       .replaceAll('"', "")
       .replaceAll("name:(anon),", "");
     return type.spelling;
@@ -46,6 +48,7 @@ for (const [spelling, count] of surplus) {
 console.log(`${sides.ours.all.length} types in ours, ${sides.theirs.all.length} in theirs`);
 for (const [title, list] of [...groups].sort()) {
   console.log(`${title}: ${list.length}`);
-  for (const spelling of list.sort().slice(0, shownPerKind)) console.log(`  ${spelling.slice(0, Number(process.env.WIDTH ?? 200))}`);
+  for (const spelling of list.sort().slice(0, shownPerKind))
+    console.log(`  ${spelling.slice(0, Number(process.env.WIDTH ?? 200))}`);
 }
 process.exitCode = groups.size > 0 ? 1 : 0;

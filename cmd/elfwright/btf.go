@@ -31,6 +31,7 @@ func (x *btfExtras) adapt(q *query, b *program.Bundle, c *console) error {
 	case isListing || len(*q.more) > 0:
 		return errors.New("--encode writes all the types of one file, so it takes no further file, filter or format")
 	default:
+		paceCollector(forReading) // the output is small, and the heap is all the reader's
 		q.method, q.destination = *api.Find("encodedBTF"), &x.Output
 		q.request = &view.EncodeRequest{BTFBase: request.BTFBase, EncodeFeatures: x.EncodeFeatures}
 	}

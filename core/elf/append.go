@@ -28,7 +28,7 @@ func (f *File) WithSections(added []NamedData) (*Amendment, error) {
 		return nil, errors.New("the file has no section headers to add to")
 	}
 	a := &Amendment{Head: slices.Clone(f.Source.Slice(0, uint64(f.HeaderSize())))}
-	headers, replaced := make([]SectionHeader, len(f.Sections)), map[*Section]bool{names: true}
+	headers, replaced := make([]SectionHeader, 0, len(f.Sections)+len(added)), map[*Section]bool{names: true}
 	for _, n := range added {
 		replaced[f.Section(n.Name)] = true
 	}
@@ -43,7 +43,7 @@ func (f *File) WithSections(added []NamedData) (*Amendment, error) {
 		if err != nil {
 			return nil, err
 		}
-		if headers[i] = s.Header(); size > 0 && i > 0 && !replaced[s] {
+		if headers = append(headers, s.Header()); size > 0 && i > 0 && !replaced[s] {
 			a.Kept = max(a.Kept, s.Offset+size)
 		}
 	}

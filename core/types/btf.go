@@ -108,9 +108,9 @@ func (t *translator) translate() []byte {
 			t.enqueue(id)
 		}
 	}
-	for i := 0; i < len(t.queue); i++ {
-		t.offsets[t.queue[i]] = uint32(len(t.info))
-		t.addType(t.table.Type(t.queue[i]))
+	for done := 0; done != len(t.queue); done++ { // each type may add others to the queue
+		t.offsets[t.queue[done]] = uint32(len(t.info))
+		t.addType(t.table.Type(t.queue[done]))
 	}
 	for _, at := range t.references {
 		order.Put(t.info[at:][:4], uint64(t.offsets[order.U32(t.info[at:])]))

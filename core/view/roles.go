@@ -27,6 +27,7 @@ type Roles struct {
 type FileRole struct {
 	// Role is "program", "rewritten", "companion", "archive", "profile" or "unknown"; or "core" for a core dump,
 	// and "report" for a backtrace or for a container that holds either.
+	// A kernel that has BTF, or that BTF by itself, is "kernel".
 	Role string `json:"role"`
 	// Problem says why the role is unknown.
 	Problem string `json:"problem,omitempty"`
@@ -83,6 +84,9 @@ func examineInput(in program.Input, env work.Env, unwrap bool) (FileRole, *outli
 	p, err := b.Program()
 	if err != nil {
 		return FileRole{Role: "archive"}, nil
+	}
+	if p.HasBTF() && !p.IsModuleBTF() && (p.ELF.IsBare() || p.ELF.IsKernel()) {
+		return FileRole{Role: "kernel"}, nil
 	}
 	return FileRole{Role: roleOfELF(p.ELF)}, outlineOf(p.ELF)
 }

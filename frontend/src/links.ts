@@ -48,6 +48,7 @@ function targetOf({ where, link = {} }: FindingPlace, rule: string, info: Info):
   const { section, offset, address } = link;
   const { type = "", index } = info.sections?.find(({ name, label }) => (label ?? name) === section) ?? {};
   const row = link.row?.toString();
+  if (section === ".BTF") return { view: "btf", type: row };
   if (row && type.includes("REL")) return { view: "relocations", table: section, row };
   if (row && type.includes("SYM")) return { view: "symbols", table: section, row };
   if (row && type.endsWith("DYNAMIC")) return { view: "sections", mode: "dynamic", row };

@@ -34,6 +34,9 @@ export interface Places {
   code: Texts<"function" | "address" | "block" | "mode" | "overlay" | "syntax" | "lines" | "name" | "sort">;
   dwarf: Texts<"mode" | "die" | "search" | "tag" | "unit" | "source" | "line" | "address" | "row">;
   types: Texts<"die" | "name" | "contains" | "sort" | "row">;
+  /** `type` is the ID of the chosen one. */
+  btf: Texts<"type" | "contains" | "kind" | "row">;
+  kernels: Texts<"missing">;
   sections: Texts<"mode" | "row">;
   symbols: Texts<"name" | "table" | "row">;
   bytes: Texts<"section" | "offset">;

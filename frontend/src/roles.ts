@@ -19,6 +19,7 @@ export const ROLES: Record<string, Role> = {
   report: { isReport: true, use: "a crash report: open it for its stacks" },
   rewritten: { use: NOT_RELATED },
   program: { use: NOT_RELATED },
+  kernel: { use: "a kernel: the base of a module's BTF, or one to try a BPF object on" },
   archive: { use: "an archive of several files, which can be the root under Libraries; open it to choose one" },
   companion: { joins: true, isCompanion: true },
   unknown: {},

@@ -1,4 +1,4 @@
-import type { Check, Info, MemberPair, Rewritable } from "../../jsbridge/src";
+import type { BTFOutline, Check, Info, MemberPair, Rewritable } from "../../jsbridge/src";
 import type { Batch, Given } from "./batch";
 import { combine, Examination, inMember } from "./examination";
 import type { Found } from "./files";
@@ -19,6 +19,10 @@ export class Subject extends Session {
   rewritable: Rewritable | undefined;
   /** The members of an archive that seem to have been rewritten from others. */
   pairs: MemberPair[] = [];
+  /** Set for one file, but not for an archive of several. */
+  btf: BTFOutline | undefined;
+  /** Those that the file was opened with, if it can use any. */
+  kernels: Given[] = [];
   original: Original | undefined;
   /** The comparison with `original`. Its worker stays, for the views of each function. */
   comparison: Examination | undefined;
@@ -59,6 +63,24 @@ export class Subject extends Session {
     return this.batch.withRole("profile");
   }
 
+  /** The kernels at hand that a BPF object can be tried on, or the latest as a module's base. */
+  get usableKernels(): Given[] {
+    const kernels = this.batch.withRole("kernel");
+    return this.btf?.isBPF ? kernels : this.btf?.isModule ? kernels.slice(-1) : [];
+  }
+
+  /** The numbers by which a request in a session names the kernels for a BPF object. */
+  async kernelsIn(session: Session = this): Promise<number[]> {
+    const numbers = [];
+    for (const { file } of this.btf?.isBPF ? this.kernels : []) numbers.push(await session.numberOf(file));
+    return numbers;
+  }
+
+  /** The same for the base of a module. */
+  async baseIn(session: Session = this): Promise<number | undefined> {
+    return this.btf?.isModule && this.kernels[0] ? session.numberOf(this.kernels[0].file) : undefined;
+  }
+
   /** All that the verdict rests on. */
   get examinations(): Examination[] {
     return this.comparison ? [...this.#checks, this.comparison] : this.#checks;
@@ -80,6 +102,9 @@ export class Subject extends Session {
       return;
     }
     await super.open();
+    // If it fails, so will the views that read the same sections, and they say why.
+    if (!this.opened.needsMember) this.btf = await this.call("btfOutline", {}).catch(() => undefined);
+    this.kernels = this.usableKernels;
     if (this.opened.members > 1) this.pairs = (await this.call("memberPairs", {})).rows;
     this.#checks = [this.#checkAlone(), ...(this.opened.needsMember ? this.pairs.map(this.#compareMembers) : [])];
   }
@@ -117,12 +142,16 @@ export class Subject extends Session {
   #checkAlone(): Examination {
     const examine = async (session: Session, examination: Examination) => {
       // The check is asked for first, so that its other workers start at once.
-      const [check] = await Promise.all([examination.share({}), this.#askIfRewritable(session)]).finally(() =>
-        session.close(),
-      );
+      const checking = this.kernels.length > 0 ? this.#checkOnKernels(session) : examination.share({});
+      const [check] = await Promise.all([checking, this.#askIfRewritable(session)]).finally(() => session.close());
       return check;
     };
     return new Examination("Checking", (budget) => this.fork(this.input, budget), examine);
+  }
+
+  async #checkOnKernels(session: Session) {
+    const base = this.btf?.hasBTF ? await this.baseIn(session) : undefined;
+    return session.call("check", { base, kernel: await this.kernelsIn(session) });
   }
 
   async #askIfRewritable(session: Session) {

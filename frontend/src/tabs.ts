@@ -1,4 +1,5 @@
 // The views, in the order of their tabs. Each is the element `ew-` and its key.
+import "./views/btf";
 import "./views/bytes";
 import "./views/code";
 import "./views/compare";
@@ -6,6 +7,7 @@ import "./views/crash";
 import "./views/dwarf";
 import "./views/findings";
 import "./views/libraries";
+import "./views/kernels";
 import "./views/members";
 import "./views/overview";
 import "./views/relocations";
@@ -21,7 +23,7 @@ interface Tab {
   isFor(subject: Subject): boolean;
 }
 
-const isOneFile = (subject: Subject) => subject.hasELF && !subject.opened.needsMember;
+const isOneFile = (subject: Subject) => subject.hasELF && !subject.opened.needsMember && !subject.btf?.isRaw;
 
 export const TABS: Record<View, Tab> = {
   crash: { title: "Crash", isFor: (subject) => subject.isReport },
@@ -31,7 +33,9 @@ export const TABS: Record<View, Tab> = {
   relocations: { title: "Relocations", isFor: isOneFile },
   code: { title: "Code", isFor: isOneFile },
   dwarf: { title: "DWARF", isFor: isOneFile },
-  types: { title: "Types", isFor: isOneFile },
+  types: { title: "Types", isFor: (subject) => isOneFile(subject) || Boolean(subject.btf) },
+  btf: { title: "BTF", isFor: ({ btf }) => Boolean(btf?.hasBTF || btf?.hasDWARF) },
+  kernels: { title: "Kernels", isFor: ({ btf }) => Boolean(btf?.isBPF) },
   sections: { title: "Sections", isFor: isOneFile },
   symbols: { title: "Symbols", isFor: isOneFile },
   libraries: { title: "Libraries", isFor: (subject) => subject.hasELF },
@@ -42,5 +46,8 @@ export const TABS: Record<View, Tab> = {
 
 /** A file opens on the first of these. */
 export function viewsOf(subject: Subject): View[] {
-  return (Object.keys(TABS) as View[]).filter((view) => TABS[view].isFor(subject));
+  const views = (Object.keys(TABS) as View[]).filter((view) => TABS[view].isFor(subject));
+  const { btf, kernels } = subject;
+  const leading = btf?.isRaw ? "btf" : btf?.isBPF && kernels.length > 0 ? "kernels" : undefined;
+  return leading ? [leading, ...views.filter((view) => view !== leading)] : views;
 }

@@ -106,6 +106,11 @@ export class Workspace extends EventTarget {
       if (subject && arrivals.every(({ role }) => ROLES[role]?.joins)) return this.#join(subject, arrivals);
       const hasReport = arrivals.some(({ role }) => ROLES[role]?.isReport);
       if (subject?.isReport && !hasReport) return subject.batch.add(arrivals);
+      const takesKernels = subject?.btf?.isBPF || subject?.btf?.isModule;
+      if (subject && takesKernels && arrivals.every(({ role }) => role === "kernel")) {
+        subject.batch.add(arrivals);
+        return this.follow();
+      }
       const batch = this.files.addBatch({}, arrivals);
       // A debug file that was dropped before its program, or a program before its crash.
       const earlier = subject?.batch.files.filter(({ role }) => !ROLES[role]?.isReport) ?? [];
@@ -189,7 +194,8 @@ export class Workspace extends EventTarget {
     const { subject } = this;
     if (subject?.batch !== batch || subject.given !== given || subject.input.member !== this.place.origin.member)
       return false;
-    const [had, has] = [subject.input.companions, batch.companionsOf(given)];
+    const had = [...subject.input.companions, ...subject.kernels.map(({ file }) => file)];
+    const has = [...batch.companionsOf(given), ...subject.usableKernels.map(({ file }) => file)];
     return had.length === has.length && had.every((file, i) => file === has[i]);
   }
 

@@ -70,7 +70,6 @@ type reader struct {
 	parents []parent
 	// subprograms and dataObjects are the DIEs that may become functions and variables.
 	subprograms, dataObjects []dwarf.DIE
-	values                   []dwarf.Value
 	ranges                   []dwarf.Range
 	scratch                  []definition
 }

@@ -79,7 +79,7 @@ func (w *writer) writeVariables(variables []placedVariable) {
 		return cmp.Or(a.section.Index-b.section.Index, cmp.Compare(a.offset, b.offset))
 	})
 	for len(variables) > 0 {
-		section, record := variables[0].section, make([]uint32, 3)
+		section, record := variables[0].section, []uint32{0, 0, 0} // the name, the count and the size come last
 		var end uint64
 		for ; len(variables) > 0 && variables[0].section == section; variables = variables[1:] {
 			v := variables[0]

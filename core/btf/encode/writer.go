@@ -143,14 +143,13 @@ func (w *writer) writeTag(tag uint32) btf.ID {
 }
 
 func (w *writer) writePending() {
-	for i := 0; i < len(w.pending); i++ {
-		c := &w.classes[w.pending[i]]
+	for ; len(w.pending) > 0; w.pending = w.pending[1:] {
+		c := &w.classes[w.pending[0]]
 		w.enterClass(c)
 		start := w.build(&w.graph.nodes[c.body])
 		w.table.Set(c.id, w.stack[start:])
 		w.stack = w.stack[:start]
 	}
-	w.pending = w.pending[:0]
 }
 
 // build puts a node's record on the stack, and returns where it starts.

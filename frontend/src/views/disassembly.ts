@@ -10,18 +10,21 @@ import { answerOf } from "../notices";
 import { calleeAt, type Target } from "../place";
 import { spaced, visible } from "../text";
 
-function remarksOn({ heading, source, relocations = [] }: Instruction): string {
+function remarksOn({ heading, source, relocations = [], access }: Instruction): string {
   return [
     heading && `${heading.name}:`,
     source && `${source.file.replace(/.*\//s, "")}:${source.line}`,
+    access && `CO-RE ${access}`,
+    source?.text,
     ...relocations.map(({ type, target }) => `${type} ${target}`),
   ]
     .filter(Boolean)
     .join("  ");
 }
 
-function originOf({ relocations, source, address }: Instruction): Target | undefined {
+function originOf({ relocations, source, address, access }: Instruction): Target | undefined {
   const first = relocations?.[0];
+  if (access) return { view: "kernels" };
   if (first) return { view: "relocations", table: first.table, row: `${first.index}` };
   return source && { view: "dwarf", mode: "lines", address };
 }

@@ -8,7 +8,7 @@ import { link, ViewElement } from "../element";
 import type { Choice } from "../grid";
 import { Listing } from "../listing";
 import { LISTED, offersNotice, problemsNotice, renderTask, unlistedNotice } from "../notices";
-import { type Offer, rowNumber } from "../place";
+import { type Offer, rowNumber, type Target } from "../place";
 import { counted, grouped, visible } from "../text";
 import { extentOf, isGap, renderByteMap } from "./bytemap";
 
@@ -79,6 +79,11 @@ function renderEnumerators(enumerators: Enumerator[]) {
     ${unlistedNotice(enumerators.length, "types")}`;
 }
 
+function definitionAt(die: string): Target {
+  const type = /^BTF\[(\d+)]$/.exec(die)?.[1];
+  return type ? { view: "btf", type } : { view: "dwarf", die };
+}
+
 function renderLayout(layout: Layout) {
   const { kind, name, size, align, holes, holeBytes, padding, cacheLine, cacheLines, suggestion, file, line } = layout;
   const measures = [
@@ -94,7 +99,7 @@ function renderLayout(layout: Layout) {
     <div>
       <h2 class="mono">${kind} ${visible(name)}</h2>
       <p>${measures.filter(Boolean).join(" · ")}</p>
-      <p class="quiet">${link(layout.die, { view: "dwarf", die: layout.die })} <code>${file ? visible(`${file}:${line}`) : nothing}</code></p>
+      <p class="quiet">${link(layout.die, definitionAt(layout.die))} <code>${file ? visible(`${file}:${line}`) : nothing}</code></p>
     </div>
     ${problemsNotice(layout.problems)} ${renderFields(undefined, layout.fields, cacheLine)}
     ${layout.enumerators ? renderEnumerators(layout.enumerators) : nothing}
@@ -124,17 +129,24 @@ export class Types extends ViewElement<"types"> {
       },
     ],
     query: () => ({ contains: this.place.contains?.trim(), sort: this.place.sort }),
-    fetch: (params, signal) => this.subject.call("typeSummaries", params, signal),
+    fetch: async (params, signal) =>
+      this.subject.call("typeSummaries", { ...params, base: await this.#base() }, signal),
   });
 
   #layout = new Task(this, {
     args: () => [this.place.die, this.place.name] as const,
     task: async ([die, name], { signal }) => {
       if (!die && !name) return undefined;
-      const { rows } = await this.subject.call("types", { die, name, limit: die ? 1 : OFFERED_TYPES }, signal);
+      const params = { die, name, limit: die ? 1 : OFFERED_TYPES, base: await this.#base() };
+      const { rows } = await this.subject.call("types", params, signal);
       return rows.length > 1 ? offersNotice(rows.map(offerOf)) : rows[0] && renderLayout(rows[0]);
     },
   });
+
+  /** Giving a base chooses BTF, and DWARF says more. */
+  async #base() {
+    return this.subject.btf?.hasDWARF ? undefined : this.subject.baseIn();
+  }
 
   get #hasChoice(): boolean {
     return Boolean(this.place.die || this.place.name);
