@@ -76,6 +76,9 @@ type call struct{ from, to int }
 // symbol names it, if the loader or other code calls it, or if it calls known code itself. A pointer is no proof: it may point to data.
 func unproven(p *pairing.Pairs, pointers []image.Reference) []*flow.Function {
 	functions := p.Code.Functions
+	if !slices.ContainsFunc(functions, func(f flow.Function) bool { return f.Parts[0].Measured && !p.Counterparts[f.Index].Intact }) {
+		return nil
+	}
 	isKnown, guessed := make([]bool, len(functions)), []*flow.Function{}
 	know := func(address uint64) {
 		if f := p.Code.Starting(address); f != image.None {
