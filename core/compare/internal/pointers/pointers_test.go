@@ -7,6 +7,7 @@ import (
 	"github.com/elfwright/elfwright/core/compare/internal/pairtest"
 	"github.com/elfwright/elfwright/core/compare/internal/pointers"
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )
 
@@ -22,4 +23,12 @@ func TestPointersAreListedByTarget(t *testing.T) {
 		{Old: 0x400001, New: 0x400001, At: 0x500000, Size: 8, Kind: image.BySlot, Guessed: true},
 	})
 	pairtest.Expect(t, "those into the second byte", list.Into(image.Span(0x400001, 1)), list.All[2:])
+}
+
+func TestASectionThatClaimsToBeHuge(t *testing.T) {
+	source := pairtest.Link(t, "x86_64", "fn f; ret; endfn f; .data; .quad f").ELF.Source
+	patient := specimen.Copy(t, fixture.Save(t, "huge", source.Slice(0, source.Size())))
+	patient.SetSection(".data", specimen.ShSize, 1<<60)
+	p := specimen.OpenBytes(t, patient.Data)
+	pairtest.Expect(t, "the pointers", len(pointers.Collect(image.Open(p, p), new(finding.Collector)).All), 2)
 }

@@ -87,7 +87,8 @@ func (c *collector) collectWords() {
 		if !image.IsProgramData(s) || len(c.Old.Relocations().For(s)) > 0 {
 			continue
 		}
-		for slot := elf.AlignUp(s.Addr, size); slot+size <= s.End() && s.HasBytes(); slot += size {
+		end := s.Addr + uint64(len(c.Old.Bytes(image.Span(s.Addr, s.StoredSize)))) // A damaged header may claim far more.
+		for slot := elf.AlignUp(s.Addr, size); slot < end && end-slot >= size && s.HasBytes(); slot += size {
 			was, _ := c.Old.Number(slot, uint8(size), false)
 			if !c.IsInCode(was) {
 				continue
