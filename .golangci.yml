@@ -69,7 +69,7 @@ linters:
           deny: *upwards
           allow: [*work, *cursor, *source, *finding, *radix, *btf, github.com/elfwright/elfwright/core/dwarf]
         code:
-          files: ["**/core/{internal/graph,disasm,flow,isa,btf/encode,btf/object}/**", "!$test"]
+          files: ["**/core/{internal/graph,disasm,flow,hardening,isa,loader,btf/encode,btf/object}/**", "!$test"]
           deny:
             - { pkg: github.com/elfwright/elfwright/core/program, desc: it is a higher layer }
             - &check { pkg: github.com/elfwright/elfwright/core/check, desc: it is a higher layer }

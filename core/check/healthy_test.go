@@ -177,7 +177,10 @@ func TestAReferenceIntoAnotherSectionOfTheSameName(t *testing.T) {
 		`.section .debug_info,"G",@progbits,header,comdat;`+unitOf("cc", `.Ldouble: .byte 2; .asciz "double"`)))
 	expectOnly(t, p, "")
 	w := p.DWARF().Units()[0].Walk()
-	for w.Next() && w.Name() != "v" {
+	for w.Next() {
+		if w.Name() == "v" {
+			break
+		}
 	}
 	if of, ok := w.Follow(dwarf.AttrType); !ok || of.Name() != "double" {
 		t.Errorf("v has the type %q", of.Name())
