@@ -28,14 +28,18 @@ const key = "-K 000102030405060708090a0b0c0d0e0f000102030405060708090a0b0c0d0e0f
 const processors = ["", "OPENSSL_ia32cap=~0x200000000000000:0 ", "OPENSSL_ia32cap=~0x1200020000000000:0 "];
 
 export const COMMANDS = [
-  ...["gzip", "bzip2", "xz", "zstd"].map((tool) => `${tool} -c words | tee packed | cksum; ${tool} -dc <packed | cksum`),
+  ...["gzip", "bzip2", "xz", "zstd"].map(
+    (tool) => `${tool} -c words | tee packed | cksum; ${tool} -dc <packed | cksum`,
+  ),
   ...processors.flatMap((processor) => [
     ...digests.map((digest) => `${processor}openssl dgst -${digest} words`),
     ...ciphers.map((cipher) => `${processor}openssl enc -${cipher} ${key} -in words 2>/dev/null | cksum`),
   ]),
   "openssl ecparam -name prime256v1 -genkey -out k && openssl dgst -sign k -out s words && openssl dgst -prverify k -signature s words",
   "openssl genrsa -out k 1024 2>/dev/null && openssl dgst -sign k -out s words && openssl dgst -prverify k -signature s words",
-  ...["SHA1", "SHA256", "SHA512", "RIPEMD160"].map((digest) => `gpg --homedir . --print-md ${digest} words 2>/dev/null`),
+  ...["SHA1", "SHA256", "SHA512", "RIPEMD160"].map(
+    (digest) => `gpg --homedir . --print-md ${digest} words 2>/dev/null`,
+  ),
   ...["md5sum", "sha1sum", "sha256sum", "sha512sum", "b2sum", "base64", "od", "tac", "nl", "fmt", "fold", "rev"].map(
     (tool) => `${tool} words | cksum`,
   ),

@@ -1,16 +1,28 @@
 #!/usr/bin/env node
 // distribution.js ELFWRIGHT: rewrites the installed programs and their libraries, and compares what they do. README.md has the method.
 import { execFileSync, spawnSync } from "node:child_process";
-import { copyFileSync, existsSync, lstatSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { COMMANDS, writeInputs } from "./distribution-commands.js";
 
 /** Packages whose programs all stop at --version and --help. Those that are not installed are passed over. */
-const PACKAGES = `bash binutils-aarch64-linux-gnu binutils-powerpc64le-linux-gnu binutils-riscv64-linux-gnu binutils-x86-64-linux-gnu
+const PACKAGES =
+  `bash binutils-aarch64-linux-gnu binutils-powerpc64le-linux-gnu binutils-riscv64-linux-gnu binutils-x86-64-linux-gnu
   bsdextrautils bsdutils bzip2 coreutils cpio curl dash diffutils dpkg dwarves dwz elfutils file findutils fontconfig gdb gettext
   gettext-base git gnupg-utils gpg gpgconf gpgv grep gzip less libc-bin libglib2.0-bin libxml2-utils llvm-22 m4 make mawk ncurses-bin
-  openssl patch patchelf perl-base procps psmisc python3.11-minimal ruby3.1 sed tar util-linux wget xz-utils zstd`.split(/\s+/);
+  openssl patch patchelf perl-base procps psmisc python3.11-minimal ruby3.1 sed tar util-linux wget xz-utils zstd`.split(
+    /\s+/,
+  );
 const LARGEST = 12 << 20;
 const KINDS = ["counting", "true", "random"];
 
@@ -46,7 +58,13 @@ function run(kind, command) {
   mkdirSync(folder);
   if (COMMANDS.includes(command)) writeInputs(folder, 10);
   const env = { PATH: `${tree}/bin:/usr/bin`, LD_LIBRARY_PATH: `${tree}/lib`, HOME: folder, LC_ALL: "C.UTF-8" };
-  const result = spawnSync("/bin/sh", ["-c", command], { cwd: folder, env, encoding: "latin1", input: "", timeout: 120_000 });
+  const result = spawnSync("/bin/sh", ["-c", command], {
+    cwd: folder,
+    env,
+    encoding: "latin1",
+    input: "",
+    timeout: 120_000,
+  });
   return `${result.stdout}\n${result.stderr}\n${result.status}`.replaceAll(tree, "");
 }
 
@@ -111,7 +129,9 @@ for (const [name, path] of files) {
 compare("true", expected);
 compare("random", expected);
 
-console.log(`${programs.length} programs and ${files.size - programs.length} libraries; ${expected.length} of ${commands.length} commands`);
+console.log(
+  `${programs.length} programs and ${files.size - programs.length} libraries; ${expected.length} of ${commands.length} commands`,
+);
 console.log(`rewritten: ${KINDS.map((kind) => `${done[kind]} ${kind}`).join(", ")}; failures: ${failures}`);
 if (failures > 0) console.log(`The files are in ${scratch}`);
 else rmSync(scratch, { recursive: true });

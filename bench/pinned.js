@@ -20,7 +20,8 @@ const FILES = [
   [`${LIBRARIES}/libruby-3.1.so.3.1`, "ruby -e"],
   [execFileSync("gcc", ["-print-prog-name=cc1"], { encoding: "utf8" }).trim(), "gcc -O2"],
 ];
-const NAMES_A_PLACE = /none of its tables|is a constant in|place inside it|a table lists|signal handler|could not be verified/;
+const NAMES_A_PLACE =
+  /none of its tables|is a constant in|place inside it|a table lists|signal handler|could not be verified/;
 
 const elfwright = resolve(process.argv[2]);
 const cwd = mkdtempSync(join(tmpdir(), "pinned-"));
