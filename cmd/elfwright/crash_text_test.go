@@ -276,7 +276,8 @@ func TestNamesInAReportStayText(t *testing.T) {
 		text = fmt.Appendf(text, "#1 0x%x in f (/bin/app+0x1000)\n", i)
 	}
 	got := runCrash(text, "-", "--format", "markdown").out
-	if strings.ContainsAny(got, "\a\x9b") || strings.Contains(got, "```<b>") || len(got) > 30000 || !strings.Contains(got, "did not fit") {
+	isMarkup := strings.Contains(got, "\a") || strings.Contains(got, "\x9b") || strings.Contains(got, "```<b>")
+	if isMarkup || len(got) > 30000 || !strings.Contains(got, "did not fit") {
 		t.Errorf("%d bytes:\n%.600s", len(got), got)
 	}
 }
