@@ -62,14 +62,28 @@ linters:
           files: ["**/core/{elf,archive,reloc}/**", "!$test"]
           list-mode: lax
           deny: *upwards
-          allow: [*work, *cursor, *source, *finding, *radix, *btf, github.com/elfwright/elfwright/core/elf, github.com/elfwright/elfwright/core/rootfs]
+          allow:
+            [
+              *work,
+              *cursor,
+              *source,
+              *finding,
+              *radix,
+              *btf,
+              github.com/elfwright/elfwright/core/elf,
+              github.com/elfwright/elfwright/core/rootfs,
+            ]
         debug-formats:
           files: ["**/core/{types,symbolize,dwarf,unwind}/**", "!$test"]
           list-mode: lax
           deny: *upwards
           allow: [*work, *cursor, *source, *finding, *radix, *btf, github.com/elfwright/elfwright/core/dwarf]
         code:
-          files: ["**/core/{internal/graph,disasm,flow,hardening,isa,loader,btf/encode,btf/object}/**", "!$test"]
+          files:
+            [
+              "**/core/{internal/graph,disasm,flow,hardening,isa,loader,btf/encode,btf/object,loader,hardening,internal/liveness}/**",
+              "!$test",
+            ]
           deny:
             - { pkg: github.com/elfwright/elfwright/core/program, desc: it is a higher layer }
             - &check { pkg: github.com/elfwright/elfwright/core/check, desc: it is a higher layer }
@@ -82,12 +96,12 @@ linters:
         check:
           files: ["**/core/{check,compare}/**", "!$test"]
           deny:
-            - { pkg: github.com/elfwright/elfwright/core/rewrite, desc: the checker knows nothing of the plan }
+            - { pkg: github.com/elfwright/elfwright/core/rewrite, desc: the checker knows nothing of the rewriter }
             - *view
             - *report
             - *api
         writers:
-          files: ["**/core/{rewrite,profile,internal/order,internal/resolve}/**", "!$test"]
+          files: ["**/core/{crash,rewrite,profile,internal/order,internal/resolve}/**", "!$test"]
           deny: [*view, *report, *api]
         view:
           files: ["**/core/view/**", "!$test"]

@@ -10,7 +10,8 @@ import (
 )
 
 // release builds a program with an executable stack, and a package with a library that has a relative search path.
-const release = `mkdir -p out/bin; app "$EXTRA $F $MAIN" $FLAGS -Wl,-z,execstack; mv app out/bin; echo text >out/README; ln -s bin/app out/link;
+const release = `mkdir -p out/bin; app "$EXTRA $F $MAIN" $FLAGS -Wl,-z,execstack; mv app out/bin
+	echo text >out/README; ln -s bin/app out/link;
 lib libf.so.$V "$EXTRA $F" $FLAGS -Wl,-rpath,lib; tar czf out/x-$V.tar.gz libf.so.$V;`
 
 func TestAGateFailsOnlyOnWhatIsNew(t *testing.T) {
@@ -61,7 +62,8 @@ func TestAGateFailsOnlyOnWhatIsNew(t *testing.T) {
 func TestABaselineOfVersion1StaysValid(t *testing.T) {
 	t.Parallel()
 	const stored = `{"version": 1, "accepted": [{"fingerprint": "0b48c382502d5f70c344f26f4c29b5a5", "functions": ["f"]}]}`
-	const function = `echo '.globl NAME; .type NAME, @function; NAME: .cfi_startproc; push %rax; call *%rdi; ud2; .cfi_endproc; .size NAME, .-NAME' >>t.s;`
+	const function = `echo '.globl NAME; .type NAME, @function; NAME: .cfi_startproc; push %rax; call *%rdi; ud2; .cfi_endproc' >>t.s
+		echo '.size NAME, .-NAME' >>t.s;`
 	for names, want := range map[string]int{"f": statusDone, "f g": statusFound} {
 		script := ""
 		for name := range strings.FieldsSeq(names) {

@@ -65,17 +65,20 @@ func loadRules(t *testing.T, args ...string) string {
 var sets = []struct{ rule, script, fault, nearMiss string }{
 	{"missing-library", `lib libf.so "$F"; app "$MAIN" -lf $HERE; mv libf.so libf.so.1; %s`, ":", "ln -s libf.so.1 libf.so"},
 	{"missing-symbol", `lib libf.so "$F"; app "$MAIN" -lf $HERE; lib libf.so "%s"`, "$G", "$G $F"},
-	{"missing-symbol", `lib libf.so "$F"; app "%s int f(void); int main(void) { return f ? f() : 0; }" -Wl,--no-as-needed -lf $HERE; lib libf.so "$G"`,
+	{"missing-symbol", `lib libf.so "$F"; app "%s int f(void); int main(void) { return f ? f() : 0; }" -Wl,--no-as-needed -lf $HERE
+			lib libf.so "$G"`,
 		"", "__attribute__((weak))"},
 	{"missing-version", `lib libf.so "$F" $(versioned V_2); app "$MAIN" -lf $HERE; lib libf.so "$F" $(versioned %s)`, "V_1", "V_2"},
-	{"wrong-machine", `lib b/libf.so "$F"; app "$MAIN" -Lb -lf $HERE/a:'$ORIGIN/b'; CC=riscv64-linux-gnu-gcc lib a/libf.so "$F" -nostdlib; %s`, "rm -r b", ":"},
+	{"wrong-machine", `lib b/libf.so "$F"; app "$MAIN" -Lb -lf $HERE/a:'$ORIGIN/b'
+			CC=riscv64-linux-gnu-gcc lib a/libf.so "$F" -nostdlib; %s`, "rm -r b", ":"},
 	{"unloadable-library", `lib b/libf.so "$F"; app "$MAIN" -Lb -lf $HERE/a:'$ORIGIN/b'; mkdir a; echo ../b/libf.so >a/%s`, "libf.so",
 		"other.so"},
 	{"runpath-not-inherited", `lib lib/libg.so "$G"; lib lib/libf.so "$RELAY" -lg; app "$MAIN" -lf $HERE/lib -Wl,--%s-new-dtags`,
 		"enable", "disable"},
 	{"missing-library", `lib lib/libg.so "$G"; lib lib/libf.so "$RELAY" -lg %s; app "$MAIN" -lf $HERE/lib -Wl,--disable-new-dtags`,
 		"-Wl,-rpath,/none,--enable-new-dtags", "-Wl,-rpath,/none,--disable-new-dtags"},
-	{"copy-grew", `lib libf.so 'int t[4];'; app 'extern int t[]; int main(void) { return t[0]; }' -fno-pie -no-pie -lf $HERE; lib libf.so 'int t[%s];'`, "5", "4"},
+	{"copy-grew", `lib libf.so 'int t[4];'; app 'extern int t[]; int main(void) { return t[0]; }' -fno-pie -no-pie -lf $HERE
+			lib libf.so 'int t[%s];'`, "5", "4"},
 	{"static-tls", `lib libf.so '__thread char t[%s]; char *f(void) { return t; }' -ftls-model=initial-exec; app "$OPEN" $HERE`, "1800",
 		"1500"},
 }
@@ -130,14 +133,18 @@ func TestTheRulesThatOneRunCannotShow(t *testing.T) {
 		{"", conf + listOpt, "app", "."},
 		{"", conf + listOpt + cache, "app", "."},
 		{"stale-cache", conf + cache + listOpt, "app", "."},
-		{"missing-library", system + `lib out/libf.so "$F"; app "$MAIN" -Lout -lf; ln -s $PWD/out/libf.so lib64; mv out/libf.so out/x; ln -s x out/libf.so`, "app", "."},
+		{"missing-library", system +
+			`lib out/libf.so "$F"; app "$MAIN" -Lout -lf; ln -s $PWD/out/libf.so lib64; mv out/libf.so out/x; ln -s x out/libf.so`, "app",
+			"."},
 		{"library-from-host", `lib a/libg.so "$G"; lib a/libf.so "$RELAY" -La -lg`, "a/libf.so", "/"},
 		{"", `lib lib/libg.so "$G"; lib lib/libf.so "$RELAY" -lg; app "$MAIN" -lf $HERE/lib -Wl,--disable-new-dtags`, ".", "/"},
-		{"unversioned-library", `lib libf.so "$F" $(versioned V); app "$MAIN" -lf $HERE; lib libf.so "int puts(); int f() { return puts(0); }"`, "app", "/"},
+		{"unversioned-library", `lib libf.so "$F" $(versioned V); app "$MAIN" -lf $HERE
+			lib libf.so "int puts(); int f() { return puts(0); }"`, "app", "/"},
 		{"underlinked", `lib libf.so.1 "$RELAY"`, "libf.so.1", "/"},
 		{"symbol-from-host", `lib plugin.so "$RELAY"`, "plugin.so", "/"},
 		{"", `lib libf.so "$RELAY"; app "$G $MAIN" -lf $HERE`, ".", "/"},
-		{"copy-shrank", `lib libf.so 'int t[4];'; app 'extern int t[]; int main() { return *t; }' -fno-pie -no-pie -lf $HERE; lib libf.so 'int t[2];'`, "app", "/"},
+		{"copy-shrank", `lib libf.so 'int t[4];'; app 'extern int t[]; int main() { return *t; }' -fno-pie -no-pie -lf $HERE
+			lib libf.so 'int t[2];'`, "app", "/"},
 		{"static-tls", `lib plugin.so ` + tls, "plugin.so", "/"},
 		{"static-tls-if-opened", `lib libf.so.1 ` + tls, "libf.so.1", "/"},
 		{"", `lib libf.so ` + tls + `; app "$MAIN" -lf $HERE`, ".", "/"},
@@ -260,10 +267,12 @@ func TestObjectsAreJudgedAsTheLinkerJudgesThem(t *testing.T) {
 
 func TestInfoSaysWhatAFileNeedsAndHowItIsProtected(t *testing.T) {
 	t.Parallel()
-	const source = `printf '#include <string.h>\nint main(int c, char **v) { char b[9]; strcpy(b, *v); return b[c]; }' | $CC -xc - -O -o app `
+	const source = `printf '#include <string.h>\nint main(int c, char **v) { char b[9]; strcpy(b, *v); return b[c]; }' |
+		$CC -xc - -O -o app `
 	for flags, want := range map[string]string{
 		"-no-pie -fno-stack-protector -U_FORTIFY_SOURCE -Wl,-z,norelro,-z,execstack,-rpath,lib": "no no risk yes yes risk no no no no yes",
-		"-fstack-protector-all -D_FORTIFY_SOURCE=2 -Wl,-z,now,-z,ibt,-z,shstk,-z,x86-64-v3":     "yes yes yes yes yes yes yes yes yes yes yes",
+		"-fstack-protector-all -D_FORTIFY_SOURCE=2 -Wl,-z,now,-z,ibt,-z,shstk,-z,x86-64-v3": "yes yes yes yes yes yes yes yes yes " +
+			"yes yes",
 	} {
 		app := build(t, "gcc", source+flags) + "/app"
 		info := replyOf[view.Needs](t, "info", app)
@@ -275,7 +284,8 @@ func TestInfoSaysWhatAFileNeedsAndHowItIsProtected(t *testing.T) {
 			t.Errorf("%s: got %s at %s", flags, got, info.ISALevel)
 		}
 		text := runAt("info", app).out + runAt("symbols", app).out
-		for _, line := range []string{"glibc 2.34 or later (GLIBC_2.34), for __libc_start_main", "needed of libc.so.6", "@GLIBC_2.34 (libc.so.6)"} {
+		for _, line := range []string{"glibc 2.34 or later (GLIBC_2.34), for __libc_start_main", "needed of libc.so.6",
+			"@GLIBC_2.34 (libc.so.6)"} {
 			if !strings.Contains(text, line) {
 				t.Errorf("%s: no %q in:\n%s", flags, line, text)
 			}

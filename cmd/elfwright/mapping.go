@@ -23,7 +23,9 @@ var errIrregular = errors.New("it is not a regular file")
 
 // mapRegular maps a file until unmap is called. It looks before it opens,
 // since opening a FIFO blocks and opening a device may act on it.
-func (m *mapper) mapRegular(path string, stat func(string) (os.FileInfo, error), open func(string) (*os.File, error)) (source.Source, error) {
+func (m *mapper) mapRegular(
+	path string, stat func(string) (os.FileInfo, error), open func(string) (*os.File, error),
+) (source.Source, error) {
 	info, err := stat(path)
 	switch {
 	case err != nil:

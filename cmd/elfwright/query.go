@@ -38,7 +38,8 @@ func newQuery(method api.Method) *query {
 		destination = `name:"output" short:"o" required:"" placeholder:"OUT" help:"The file to write; - is standard output."`
 	}
 	more := `arg:"" optional:"" help:"Further files, each answered in turn."`
-	hasArguments := slices.ContainsFunc(reflect.VisibleFields(method.Request), func(f reflect.StructField) bool { _, is := f.Tag.Lookup("arg"); return is })
+	hasArguments := slices.ContainsFunc(reflect.VisibleFields(method.Request),
+		func(f reflect.StructField) bool { _, is := f.Tag.Lookup("arg"); return is })
 	if hasArguments || method.Formats[0] == report.Bytes {
 		more = `kong:"-"`
 	}
@@ -50,7 +51,8 @@ func newQuery(method api.Method) *query {
 		{Name: "More", Type: reflect.TypeFor[[]string](), Tag: reflect.StructTag(more)},
 	}))
 	field := func(i int) any { return fields.Elem().Field(i).Addr().Interface() }
-	return &query{method, fields.Interface(), field(0).(*input), field(1), field(2).(*string), field(3).(extras), field(4).(*[]string), map[string]bool{}}
+	return &query{method, fields.Interface(), field(0).(*input), field(1), field(2).(*string), field(3).(extras), field(4).(*[]string),
+		map[string]bool{}}
 }
 
 // run answers for each file, even after one has failed, and ends with the worst status.

@@ -27,16 +27,20 @@ func Methods() []Method {
 
 		onEachMember(define("symbols", "List symbols.", ofProgram(view.Symbols), rows(report.SymbolRows)...)),
 
-		onEachMember(define("relocs", "List relocations with their places and targets.", ofProgram(view.Relocs), rows(report.RelocationRows)...)).or(
+		onEachMember(define("relocs", "List relocations with their places and targets.", ofProgram(view.Relocs),
+			rows(report.RelocationRows)...)).or(
 			Variant{"count", "relocCounts", "Count the relocations by table and type."},
-			Variant{"explain", "relocExplanations", "Work each one out: its formula and values, the bits written, and what the linker changed."}),
+			Variant{"explain", "relocExplanations",
+				"Work each one out: its formula and values, the bits written, and what the linker changed."}),
 		onEachMember(define("relocCounts", "", ofProgram(view.CountRelocs), as(report.PlainText, report.RelocCounts))),
 		onEachMember(define("relocExplanations", "", ofProgram(view.ExplainRelocs), rows(report.ExplanationRows)...)),
 		define("packedWord", "", ofProgram(view.UnpackWord)),
-		define("resolve", "Write a copy of an object with its debug relocations applied.", ofProgram(view.Resolve), as(report.Bytes, report.Resolved)),
+		define("resolve", "Write a copy of an object with its debug relocations applied.", ofProgram(view.Resolve),
+			as(report.Bytes, report.Resolved)),
 
 		// Code.
-		onEachMember(define("functions", "List functions, with their parts, jump tables, callers and callees.", ofProgram(view.Functions), rows(report.FunctionRows)...)),
+		onEachMember(define("functions", "List functions, with their parts, jump tables, callers and callees.", ofProgram(view.Functions),
+			rows(report.FunctionRows)...)),
 		onEachMember(define("disasm", "Disassemble a function, or all the code.", ofProgram(view.Disasm), rows(report.InstructionRows)...)),
 		onEachMember(define("cfg", "Show or draw a function's control-flow graph.", ofProgram(view.Graph),
 			as(report.PlainText, report.CFG), as(report.SVG, report.CFGAsSVG), as(report.DOT, report.CFGAsDOT))),
@@ -49,7 +53,8 @@ func Methods() []Method {
 		onEachMember(define("lines", "List the rows of the DWARF line tables.", ofProgram(view.Lines), rows(report.LineRows)...)),
 
 		// Types, frames and addresses.
-		onEachMember(define("types", "Show the layouts of structs, classes, unions and enums.", ofProgram(view.Types), rows(report.LayoutRows)...)).or(
+		onEachMember(define("types", "Show the layouts of structs, classes, unions and enums.", ofProgram(view.Types),
+			rows(report.LayoutRows)...)).or(
 			Variant{"summary", "typeSummaries", "Show one line for each type."}),
 		onEachMember(define("typeSummaries", "", ofProgram(view.TypeSummaries), rows(report.TypeSummaryRows)...)),
 		onEachMember(define("unwind", "Show call-frame rows and exception tables.", ofProgram(view.Unwind), rows(report.FDERows)...)),
@@ -61,7 +66,8 @@ func Methods() []Method {
 		define("accesses", "", ofProgram(view.Accesses)),
 		define("addr", "Find the function, line and inlined calls at addresses.",
 			ofProgram(view.Addr), as(report.PlainText, report.Addresses), as(report.JSONLines, report.AddressLines)),
-		withoutFile(define("crash", "Show the stacks of a core dump or a pasted backtrace, with lines and a likely cause.", view.AnalyseCrash,
+		withoutFile(define("crash", "Show the stacks of a core dump or a pasted backtrace, with lines and a likely cause.",
+			view.AnalyseCrash,
 			as(report.PlainText, report.Crash), as(report.Markdown, report.CrashAsMarkdown))),
 
 		define("check", "Say what is wrong with a file, and why.", view.RunCheck, checkRenderers()...),
@@ -70,16 +76,20 @@ func Methods() []Method {
 		define("checkPlan", "", view.PlanCheck),
 		define("checkTask", "", ofProgram(view.RunCheckTask)),
 		define("joinCheck", "", view.JoinCheck, checkRenderers()...),
-		withoutFile(define("repeatCheck", "", view.RepeatCheck, as(report.Markdown, report.CheckAsMarkdown), as(report.SARIF, report.CheckAsSARIF))),
+		withoutFile(define("repeatCheck", "", view.RepeatCheck, as(report.Markdown, report.CheckAsMarkdown),
+			as(report.SARIF, report.CheckAsSARIF))),
 		withoutFile(define("rules", "", view.Rules, rows[finding.Rule](nil)...)),
 		define("changedFunctions", "", ofProgram(view.ChangedFunctions), rows[view.ChangedFunction](nil)...),
 		define("counterparts", "", ofProgram(view.FindCounterparts)),
 
 		// Profiles.
 		define("rewritable", "", ofProgram(view.CanRewrite)),
-		define("instrument", "Write a copy that counts its edges and calls into a profile.", ofProgram(view.Instrument), as(report.Bytes, report.Instrumented)),
-		define("optimize", "Write a copy whose code is laid out by a profile.", ofProgram(view.Optimize), as(report.Bytes, report.Optimized)),
-		withoutFile(define("profile", "Convert and merge profiles into BOLT's .fdata.", view.MergeProfiles, as(report.Bytes, report.MergedProfile))),
+		define("instrument", "Write a copy that counts its edges and calls into a profile.", ofProgram(view.Instrument),
+			as(report.Bytes, report.Instrumented)),
+		define("optimize", "Write a copy whose code is laid out by a profile.", ofProgram(view.Optimize),
+			as(report.Bytes, report.Optimized)),
+		withoutFile(define("profile", "Convert and merge profiles into BOLT's .fdata.", view.MergeProfiles,
+			as(report.Bytes, report.MergedProfile))),
 	}
 }
 

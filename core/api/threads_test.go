@@ -54,7 +54,8 @@ func replyTo(b *program.Bundle, name string) (string, error) {
 func sharedFiles(t *testing.T) [][]byte {
 	var text bytes.Buffer
 	for i := range 400 {
-		fmt.Fprintf(&text, "struct s%d { char c; long l; }; static __attribute__((used)) long f%[1]d(struct s%[1]d *p) { return p->l; }\n", i)
+		fmt.Fprintf(&text, "struct s%d { char c; long l; }; static __attribute__((used)) long f%[1]d(struct s%[1]d *p) { return p->l; }\n",
+			i)
 	}
 	path, directory := fixture.Save(t, "many.c", text.Bytes()), t.TempDir()
 	for _, name := range []string{"a", "b", "c"} {
@@ -69,7 +70,8 @@ func sharedFiles(t *testing.T) [][]byte {
 func TestThreadsShareAnOpenFile(t *testing.T) {
 	for _, data := range sharedFiles(t) {
 		alone := openOn(t, source.Bytes(data), work.Env{})
-		shared := openOn(t, source.NewBlocks(bytes.NewReader(data), uint64(len(data))), work.Env{Threads: 4, Budget: work.NewBudget(1 << 30)})
+		shared := openOn(t, source.NewBlocks(bytes.NewReader(data), uint64(len(data))),
+			work.Env{Threads: 4, Budget: work.NewBudget(1 << 30)})
 		var requests sync.WaitGroup
 		for _, name := range readingMethods {
 			requests.Go(func() {

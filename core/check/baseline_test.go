@@ -8,7 +8,8 @@ import (
 
 func TestOnlyWhatABuildChangesIsDropped(t *testing.T) {
 	for _, pair := range [][2]string{
-		{"libz.so.1", "libz.so.1.3.1"}, {"x-1.2.whl/libg-0a1b2c3d.so", "x-1.10.3.whl/libg-99ffee00.so"}, {".text#3 at 0x10", ".text#14 at 0xabc"},
+		{"libz.so.1", "libz.so.1.3.1"}, {"x-1.2.whl/libg-0a1b2c3d.so", "x-1.10.3.whl/libg-99ffee00.so"},
+		{".text#3 at 0x10", ".text#14 at 0xabc"},
 	} {
 		if a, b := withoutBuildNumbers(pair[0]), withoutBuildNumbers(pair[1]); a != b {
 			t.Errorf("%q differs from %q", a, b)

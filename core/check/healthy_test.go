@@ -279,7 +279,8 @@ func TestFDEsThatEndEarlyOnPurpose(t *testing.T) {
 		{"__clone", "nop", "ret", ""},
 		{"other", "ret", `.asciz "constant"`, ""},
 	} {
-		text := fmt.Sprintf(".type %s,@function; %[1]s: .cfi_startproc; %s; .cfi_endproc; %s; .size %[1]s,.-%[1]s", c.name, c.covered, c.rest)
+		text := fmt.Sprintf(".type %s,@function; %[1]s: .cfi_startproc; %s; .cfi_endproc; %s; .size %[1]s,.-%[1]s", c.name, c.covered,
+			c.rest)
 		expectOnly(t, sp.Open(t, fixture.Assemble(t, "x86_64", text)), c.rules)
 	}
 }
@@ -290,7 +291,8 @@ func TestAPageThatAwaitsTheLinkerIsNoFunctionsAddress(t *testing.T) {
 	for statement, rules := range map[string]string{
 		"kept = &far": "", `__asm__("adrp x9, inner; add x9, x9, :lo12:inner" ::: "x9")`: "code/address-without-landing-pad",
 	} {
-		object := compiled(t, "aarch64-linux-gnu-gcc", "-c -O2 -fPIC -fno-ipa-cp -mbranch-protection=bti", "a.c", fmt.Sprintf(source, statement))
+		object := compiled(t, "aarch64-linux-gnu-gcc", "-c -O2 -fPIC -fno-ipa-cp -mbranch-protection=bti", "a.c",
+			fmt.Sprintf(source, statement))
 		expectOnly(t, sp.Open(t, object), rules)
 	}
 }

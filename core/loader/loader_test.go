@@ -27,7 +27,8 @@ func TestReleases(t *testing.T) {
 }
 
 func TestRequirementsNameTheSymbolsThatForceThem(t *testing.T) {
-	text := "#include <unistd.h>\n#include <string>\nstd::string f(std::string s) { close_range(3, 9, 0); nice(gettid()); return s + \"x\"; }"
+	text := "#include <unistd.h>\n#include <string>\nstd::string f(std::string s) { close_range(3, 9, 0); nice(gettid()); " +
+		"return s + \"x\"; }"
 	library := fixture.Make(t, "g++", "-shared -fPIC -O", fixture.Save(t, "f.cc", []byte(text)))
 	f, _ := elf.Open(source.Bytes(fixture.Read(t, library)), work.Env{})
 	got := fmt.Sprint(Requirements(f))

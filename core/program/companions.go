@@ -60,7 +60,8 @@ func (m Missing) Error() string {
 
 // consider records a candidate that did not match, if it has the name that is wanted.
 func (m *Missing) consider(candidate, user *Program) {
-	if found := candidate.firstID(m.id.kind); found != m.id && path.Base(candidate.Name) == path.Base(m.Name) && candidate.Name != user.Name {
+	isNamesake := path.Base(candidate.Name) == path.Base(m.Name) && candidate.Name != user.Name
+	if found := candidate.firstID(m.id.kind); found != m.id && isNamesake {
 		m.Mismatch = &Mismatch{candidate.Name, found}
 	}
 }

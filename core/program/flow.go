@@ -50,7 +50,8 @@ func (p *Program) CanDecode() error {
 	case p.ELF.IsDebugFile():
 		return errors.New("this is a separate debug file, which holds no code: open the program itself")
 	case p.Architecture() == nil:
-		return fmt.Errorf("instructions are decoded for x86-64, AArch64, PPC64, RISC-V and BPF, and this file is for %s", elf.MachineName(p.ELF.Machine))
+		return fmt.Errorf("instructions are decoded for x86-64, AArch64, PPC64, RISC-V and BPF, and this file is for %s",
+			elf.MachineName(p.ELF.Machine))
 	}
 	return nil
 }
@@ -82,7 +83,8 @@ func ArchitectureOf(h *elf.Header) isa.Architecture {
 // ClaimsLandingPads reports whether the file's property note turns on IBT or BTI. A linker that does
 // not know these notes keeps one from each object, and those claim nothing for the whole.
 func (p *Program) ClaimsLandingPads() bool {
-	property, ok := map[abi.Machine]uint32{abi.EM_X86_64: elf.PropertyX86Features, abi.EM_AARCH64: elf.PropertyAArch64Features}[p.ELF.Machine]
+	properties := map[abi.Machine]uint32{abi.EM_X86_64: elf.PropertyX86Features, abi.EM_AARCH64: elf.PropertyAArch64Features}
+	property, ok := properties[p.ELF.Machine]
 	notes, _ := p.ELF.Notes()
 	count := 0
 	for _, note := range notes {

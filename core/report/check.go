@@ -53,7 +53,8 @@ func appendFurtherFiles(b []byte, f *finding.Finding) []byte {
 // gateLines say what was passed over, and what did not count.
 func gateLines(check *view.Check) (lines []string) {
 	if check.Files+check.NotELF > 0 {
-		lines = append(lines, fmt.Sprintf("checked %s; passed over %s", finding.Count(check.Files, "ELF file"), finding.Count(check.NotELF, "other file")))
+		lines = append(lines, fmt.Sprintf("checked %s; passed over %s", finding.Count(check.Files, "ELF file"),
+			finding.Count(check.NotELF, "other file")))
 	}
 	for _, message := range check.Unread {
 		lines = append(lines, "not checked: "+message)
@@ -62,7 +63,8 @@ func gateLines(check *view.Check) (lines []string) {
 		lines = append(lines, "ignored "+finding.Count(check.Ignored, "finding"))
 	}
 	if match := check.Baseline; match != nil {
-		lines = append(lines, fmt.Sprintf("the baseline accepts %s, and has %d more that did not occur", finding.Count(match.Accepted, "finding"), match.Unmatched))
+		lines = append(lines, fmt.Sprintf("the baseline accepts %s, and has %d more that did not occur",
+			finding.Count(match.Accepted, "finding"), match.Unmatched))
 	}
 	return lines
 }
@@ -70,7 +72,8 @@ func gateLines(check *view.Check) (lines []string) {
 const faint = "2"
 
 func severityColour(severity finding.Severity) string {
-	return map[finding.Severity]string{finding.Error: "1;31", finding.Warning: "1;35", finding.Note: "1;36"}[severity] // as compilers have them
+	// The colours are those that compilers use.
+	return map[finding.Severity]string{finding.Error: "1;31", finding.Warning: "1;35", finding.Note: "1;36"}[severity]
 }
 
 func title(f *finding.Finding) string {
@@ -106,5 +109,6 @@ func coverageLines(family view.Coverage) (lines []string) {
 }
 
 func verdict(check *view.Check) string {
-	return fmt.Sprintf("%s, %s, %s", finding.Count(check.Errors, "error"), finding.Count(check.Warnings, "warning"), finding.Count(check.Notes, "note"))
+	return fmt.Sprintf("%s, %s, %s", finding.Count(check.Errors, "error"), finding.Count(check.Warnings, "warning"),
+		finding.Count(check.Notes, "note"))
 }

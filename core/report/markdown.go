@@ -44,7 +44,8 @@ func MarkdownWithin(limit int, check *view.Check) []byte {
 	for i := range check.Findings {
 		longer := appendMarkdownFinding(b, &check.Findings[i])
 		if len(longer) > limit-roomForEnding {
-			b = fmt.Appendf(b, "\n%s did not fit: run `elfwright check` on the file to see all.\n", finding.Count(len(check.Findings)-i, "more finding"))
+			b = fmt.Appendf(b, "\n%s did not fit: run `elfwright check` on the file to see all.\n",
+				finding.Count(len(check.Findings)-i, "more finding"))
 			break
 		}
 		b = longer

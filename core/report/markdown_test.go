@@ -22,7 +22,8 @@ func checkSaying(name string, findings int) *view.Check {
 	}
 	rule := finding.Rule{ID: "elf/x", Severity: finding.Error, Expected: "No __tls_get_addr__.", Effect: "a", Origin: "b", Remedy: "c"}
 	for range findings {
-		check.Findings = append(check.Findings, finding.Finding{Rule: rule, Cause: name, Places: []finding.Place{{Where: name, Detail: name}}})
+		check.Findings = append(check.Findings,
+			finding.Finding{Rule: rule, Cause: name, Places: []finding.Place{{Where: name, Detail: name}}})
 	}
 	return check
 }
@@ -42,7 +43,8 @@ func outsideCode(markdown []byte) string {
 }
 
 func markup() *rapid.Generator[string] {
-	pieces := []string{"```", "~~~", "`", "\n", "\r", "\u2028", "   ", "@team", "#1", "[a](https://a.example)", "<img src=x>", "<!--", "\\", "\xff", "é", "| a |"}
+	pieces := []string{"```", "~~~", "`", "\n", "\r", "\u2028", "   ", "@team", "#1", "[a](https://a.example)", "<img src=x>", "<!--", "\\",
+		"\xff", "é", "| a |"}
 	return rapid.Map(rapid.SliceOf(rapid.SampledFrom(pieces)), func(chosen []string) string { return strings.Join(chosen, "") })
 }
 

@@ -162,7 +162,8 @@ func (l *locator) locate(info *AddressInfo, address uint64) (damage error) {
 		return nil
 	} else if l.debug.Unrelocated && l.p.CodeSections() > 1 && len(l.debug.Units()) > 0 {
 		l.frames = nil
-		damage = fmt.Errorf("the DWARF has no relocations, so it does not say which of the %d code sections a line is in", l.p.CodeSections())
+		damage = fmt.Errorf("the DWARF has no relocations, so it does not say which of the %d code sections a line is in",
+			l.p.CodeSections())
 	} else {
 		l.frames, damage = l.symbolizer.Frames(l.frames[:0], l.debug.FromFlat(address))
 	}

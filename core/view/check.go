@@ -212,7 +212,8 @@ func (request *CheckRequest) checkProgram(p *program.Program, families []string,
 func newCheck(file string, gate *check.Gate, survey *check.Survey) *Check {
 	sorted := gate.Sort(survey.Files)
 	reply := &Check{
-		Version: check.BaselineVersion, File: file, Findings: bySeverity(&sorted.New), Known: bySeverity(&sorted.Known), Ignored: sorted.Ignored,
+		Version: check.BaselineVersion, File: file, Findings: bySeverity(&sorted.New), Known: bySeverity(&sorted.Known),
+		Ignored: sorted.Ignored,
 	}
 	counts := map[finding.Severity]int{}
 	for _, f := range reply.Findings {
@@ -265,7 +266,8 @@ func coverageOf(family string, c *finding.Collector) Coverage {
 	return coverage
 }
 
-// RepeatCheck returns the verdict that it is given, so that a host can have one in another format, whole or in part, without running the rules again.
+// RepeatCheck returns the verdict that it is given, so that a host can have one in another format, whole or in part, without
+// running the rules again.
 func RepeatCheck(_ *program.Bundle, verdict *Check) (*Check, error) { return verdict, nil }
 
 // RulesRequest asks for the manual's entries.

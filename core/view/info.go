@@ -179,7 +179,8 @@ func (info *Info) mapSections(f *elf.File) {
 	for i := range f.Segments {
 		held := f.SectionsIn(&f.Segments[i])
 		if listed += len(held); listed > maxHolders*len(f.Sections) {
-			info.Notef("sections are not listed from segment %d on: the segments hold each more often than the limit, %d times", i, maxHolders)
+			info.Notef("sections are not listed from segment %d on: the segments hold each more often than the limit, %d times", i,
+				maxHolders)
 			return
 		}
 		for _, section := range held {
@@ -192,7 +193,8 @@ func describeSection(f *elf.File, s *elf.Section) Section {
 	section := Section{
 		Index: s.Index, Name: s.Name, Type: elf.SectionTypeName(f.Machine, s.Type),
 		Flags:   letters(uint64(s.Flags), "WAX MSILOGTC         R      l  E"), // as readelf spells them
-		Address: Hex(s.Base), Offset: Hex(s.Offset), Size: Hex(s.StoredSize), EntrySize: s.EntrySize, Link: s.Link, Info: s.Info, Align: s.Align,
+		Address: Hex(s.Base), Offset: Hex(s.Offset), Size: Hex(s.StoredSize), EntrySize: s.EntrySize, Link: s.Link, Info: s.Info,
+		Align: s.Align,
 	}
 	if s.Label != s.Name {
 		section.Label = s.Label

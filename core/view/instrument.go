@@ -27,7 +27,8 @@ func Instrument(p *program.Program, request *InstrumentRequest) (_ *Instrumented
 	if err != nil {
 		return nil, err
 	}
-	result, err := rewrite.Instrument(p, rewrite.InstrumentOptions{Profile: request.Profile, Atomic: request.Atomic, Options: rewrite.Options{Skip: skip}})
+	options := rewrite.InstrumentOptions{Options: rewrite.Options{Skip: skip}, Profile: request.Profile, Atomic: request.Atomic}
+	result, err := rewrite.Instrument(p, options)
 	if err != nil {
 		return nil, err
 	}

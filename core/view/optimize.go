@@ -56,7 +56,8 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 		return nil, err
 	}
 	options := rewrite.OptimizeOptions{
-		Options: rewrite.Options{Skip: skip}, KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder, NoSplit: request.NoSplit,
+		Options: rewrite.Options{Skip: skip}, KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder,
+		NoSplit: request.NoSplit,
 	}
 	if request.BoltMarker {
 		options.MarkerSection = ".bolt.org.text"
@@ -75,7 +76,8 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 		return nil, err
 	}
 	weight := result.Counts.Weight
-	o := &Optimized{Rewritten: describeRewrite(p, result.Result, weight), Before: LayoutCost(result.Before), After: LayoutCost(result.After)}
+	o := &Optimized{Rewritten: describeRewrite(p, result.Result, weight), Before: LayoutCost(result.Before),
+		After: LayoutCost(result.After)}
 	o.HotCode = drawHotCode(p, result)
 	for _, moved := range result.Moved {
 		o.MovedWeight += weight(moved.Function)
@@ -123,7 +125,8 @@ func (o *Optimized) noteShare(p *program.Program, result *rewrite.Optimized) {
 		o.Notef("%s; their share of the work is not known, since %s ran with no counters. A profile of samples would show it",
 			summary, firstAndOthers(called))
 	case len(others) > 0:
-		o.Notef("%s, with %s%% of the weight that was counted; %s had no counters, and may have run", summary, share, firstAndOthers(others))
+		o.Notef("%s, with %s%% of the weight that was counted; %s had no counters, and may have run", summary, share,
+			firstAndOthers(others))
 	default:
 		o.Notef("%s, with %s%% of the profile's weight", summary, share)
 	}

@@ -31,7 +31,7 @@ type MovedFunction struct {
 	To       elf.Address `json:"to"`
 	HotSize  uint64      `json:"hotSize"`
 	ColdSize uint64      `json:"coldSize"`
-	// KeepsAddress means that pointers to it still hold From, where a jump leads to To.
+	// KeepsAddress means that it is still entered at From. To is the same, unless it has counters, and a jump leads there.
 	KeepsAddress bool `json:"keepsAddress"`
 }
 
@@ -47,10 +47,12 @@ type LeftFunction struct {
 // describeRewrite lists what moved and what was left. weight may be nil.
 func describeRewrite(p *program.Program, result *rewrite.Result, weight func(function int) uint64) Rewritten {
 	code := p.Code()
-	r := Rewritten{File: result.File, Size: len(result.File), Moved: make([]MovedFunction, len(result.Moved)), Left: make([]LeftFunction, len(result.Left))}
+	r := Rewritten{File: result.File, Size: len(result.File), Moved: make([]MovedFunction, len(result.Moved)),
+		Left: make([]LeftFunction, len(result.Left))}
 	for i, moved := range result.Moved {
 		f := &code.Functions[moved.Function]
-		r.Moved[i] = MovedFunction{code.Name(f), p.ELF.Address(f.Entry()), p.ELF.Address(moved.Hot.Start), moved.Hot.Size(), moved.Cold.Size(), moved.KeepsAddress}
+		r.Moved[i] = MovedFunction{code.Name(f), p.ELF.Address(f.Entry()), p.ELF.Address(moved.Hot.Start), moved.Hot.Size(),
+			moved.Cold.Size(), moved.KeepsAddress}
 	}
 	for i, left := range result.Left {
 		f := &code.Functions[left.Function]

@@ -59,7 +59,8 @@ func record(kind uint32, misc uint16, fields ...any) []byte {
 // Map records that a process has mapped code.
 func (p *Perf) Map(process uint32, time, start, size, offset uint64, path string) {
 	const readAndExecute, private = uint32(5), uint32(2)
-	p.records = append(p.records, record(10, 0, process, process, start, size, offset, [24]byte{}, readAndExecute, private, path, process, process, time)...)
+	p.records = append(p.records, record(10, 0, process, process, start, size, offset, [24]byte{}, readAndExecute, private, path, process,
+		process, time)...)
 }
 
 // Exec records that a process has become another program.
@@ -102,7 +103,8 @@ func (p *Perf) Bytes() []byte {
 	} else if p.OnlyCalls {
 		kinds = 1 | 1<<4
 	}
-	attributes := pack(uint32(software), uint32(attributesSize), [...]uint64{0, 1000, fields, 0, stampsAll, 0, 0, 0, kinds, 0, 0, 0, 0}, [2]uint64{})
+	attributes := pack(uint32(software), uint32(attributesSize), [...]uint64{0, 1000, fields, 0, stampsAll, 0, 0, 0, kinds, 0, 0, 0, 0},
+		[2]uint64{})
 	dataAt, dataSize := uint64(headerSize+len(attributes)), uint64(len(p.records))
 	header := [...]uint64{headerSize, attributesSize + 16, headerSize, attributesSize + 16, dataAt, dataSize, 0, 0, 1 << 2, 0, 0, 0}
 	return pack([]byte("PERFILE2"), header, attributes, p.records, dataAt+dataSize+16, uint64(len(p.buildIDs)), p.buildIDs)

@@ -144,7 +144,8 @@ func (c *call) inputs(contentType string, body []byte) (file program.Input, arou
 			return file, around, refuse(statusBadRequest, "the form has the part %q twice; put several files in an archive", p.name)
 		default:
 			known := names(append([]option{{name: filePart}, {name: companionPart}}, files...), nil)
-			return file, around, refuse(statusBadRequest, "the form has a part %q; its parts are %s, and options go in the query", p.name, known)
+			return file, around, refuse(statusBadRequest, "the form has a part %q; its parts are %s, and options go in the query", p.name,
+				known)
 		}
 	}
 	if file.Source == nil {

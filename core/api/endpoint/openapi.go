@@ -59,7 +59,8 @@ func (d *describer) get(id, summary string, reply object) object {
 
 func (d *describer) post(route api.Method) object {
 	file := object{"type": "string", "format": "binary"}
-	parts := object{filePart: file, companionPart: object{"type": "array", "items": file, "description": "Debug files, dwz files, .dwo and .dwp."}}
+	parts := object{filePart: file, companionPart: object{"type": "array", "items": file,
+		"description": "Debug files, dwz files, .dwo and .dwp."}}
 	var parameters []object
 	for _, o := range optionsWithVariants(route) {
 		if o.isFile() && o.isList() {
@@ -71,7 +72,8 @@ func (d *describer) post(route api.Method) object {
 		}
 	}
 	for _, variant := range route.Variants {
-		parameters = append(parameters, object{"name": variant.Flag, "in": "query", "description": variant.Help, "schema": object{"type": "boolean"}})
+		parameters = append(parameters,
+			object{"name": variant.Flag, "in": "query", "description": variant.Help, "schema": object{"type": "boolean"}})
 	}
 	return object{
 		"operationId": route.Name, "summary": route.Help, "parameters": parameters,

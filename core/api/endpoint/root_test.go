@@ -12,7 +12,8 @@ import (
 
 func TestAFormBringsARootAndABaseline(t *testing.T) {
 	directory := t.TempDir()
-	fixture.Run(t, "sh", "-ec", "cd "+directory+`; mkdir lib; library() { echo "int $1() { return 0; }" | gcc -xc - -shared -o lib/libf.so; }
+	fixture.Run(t, "sh", "-ec", "cd "+directory+
+		`; mkdir lib; library() { echo "int $1() { return 0; }" | gcc -xc - -shared -o lib/libf.so; }
 		library f; echo 'int f(); int main() { return f(); }' | gcc -xc - -Llib -lf -Wl,-rpath,'$ORIGIN/lib' -o app
 		library g; tar czf root.tgz app lib`)
 	ask := func(route, query string, parts map[string][]byte) string {

@@ -228,7 +228,8 @@ func (w word) loadOrStore(address uint64, e *isa.Effects) {
 	switch {
 	case w&0x3f000000 == 0x18000000 && w>>30 != 3: // literal
 		target := address + signed(uint32(w), 5, 19)<<2
-		e.Add(isa.Step{Operation: isa.Load, Value: w.register(0), Base: isa.Position, Index: isa.Zero, Constant: target, Size: 4 << w.field(30, 1), Signed: w.bit(31)})
+		e.Add(isa.Step{Operation: isa.Load, Value: w.register(0), Base: isa.Position, Index: isa.Zero, Constant: target,
+			Size: 4 << w.field(30, 1), Signed: w.bit(31)})
 	case w&0xff200400 == 0xd9200400 || w&0xfec00000 == 0x68800000: // STG, STGP and the like, which write their address back
 		e.Clobber(w.pointer(5))
 	case w&0x38000000 == 0x28000000:

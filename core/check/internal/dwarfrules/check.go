@@ -72,12 +72,14 @@ func Check(p *program.Program, out *finding.Collector) {
 
 func examine(p *program.Program, out *finding.Collector) {
 	d := p.DWARF()
-	c := &checker{debug: d, elf: d.Holder.ELF, env: p.Env, files: map[*dwarf.File]*file{}, memory: p.ELF.Memory, decoder: p.Architecture(), abi: p.ABI()}
+	c := &checker{debug: d, elf: d.Holder.ELF, env: p.Env, files: map[*dwarf.File]*file{}, memory: p.ELF.Memory, decoder: p.Architecture(),
+		abi: p.ABI()}
 	c.symbolsByName = work.Once(c.indexSymbolNames)
 	c.env.Budget = p.Env.Budget.Share()
 	defer c.env.Budget.Close()
 
-	d.Prefetch(dwarf.Info, dwarf.Types, dwarf.Str, dwarf.LocLists, dwarf.Loc, dwarf.Line, dwarf.RngLists, dwarf.Ranges, dwarf.Names, dwarf.Abbrevs)
+	d.Prefetch(dwarf.Info, dwarf.Types, dwarf.Str, dwarf.LocLists, dwarf.Loc, dwarf.Line, dwarf.RngLists, dwarf.Ranges, dwarf.Names,
+		dwarf.Abbrevs)
 	c.checkCompanions(out)
 	c.addFile(d.File, out)
 	for _, u := range d.AllUnits() {
@@ -230,7 +232,8 @@ func (c *checker) noteCoverage(lineTables int, out *finding.Collector) {
 	for _, u := range c.units {
 		dies += u.dies
 	}
-	what := fmt.Sprintf("%s, %s and %s", finding.Count(len(c.units), "unit"), finding.Count(dies, "DIE"), finding.Count(lineTables, "line table"))
+	what := fmt.Sprintf("%s, %s and %s", finding.Count(len(c.units), "unit"), finding.Count(dies, "DIE"),
+		finding.Count(lineTables, "line table"))
 	if c.elf.IsDebugFile() && c.memory(c.debug.FirstCode) == nil {
 		what += ", without the code"
 	}

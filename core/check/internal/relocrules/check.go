@@ -53,7 +53,8 @@ func Check(p *program.Program, c *finding.Collector) {
 func flag(c *finding.Collector, rule *finding.Rule, cause string, r *reloc.Relocation, describe func() string) {
 	c.Add(rule, cause, func() finding.Place {
 		index := r.Index
-		return finding.Place{Where: r.Name(), Detail: describe(), Link: finding.Link{Section: r.Table.Section.Label, Row: &index, Address: r.Place().String()}}
+		return finding.Place{Where: r.Name(), Detail: describe(),
+			Link: finding.Link{Section: r.Table.Section.Label, Row: &index, Address: r.Place().String()}}
 	})
 }
 

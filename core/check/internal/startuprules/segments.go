@@ -29,11 +29,14 @@ func checkTLS(f *elf.File, c *finding.Collector) {
 		initialised := segment.Addr + segment.FileSize
 		switch {
 		case !segment.Contains(s.Addr, s.StoredSize):
-			c.Addf(badTLS, "size", s.Label, "it is %#x to %#x, but PT_TLS is %#x to %#x", s.Addr, s.End(), segment.Addr, segment.Addr+segment.MemorySize)
+			c.Addf(badTLS, "size", s.Label, "it is %#x to %#x, but PT_TLS is %#x to %#x", s.Addr, s.End(), segment.Addr,
+				segment.Addr+segment.MemorySize)
 		case s.HasBytes() && s.End() > initialised && !isZero(f, max(initialised, s.Addr), s.End()):
-			c.Addf(badTLS, "initial values", s.Label, "it ends at %#x, but PT_TLS takes initial values only up to %#x", s.End(), initialised)
+			c.Addf(badTLS, "initial values", s.Label, "it ends at %#x, but PT_TLS takes initial values only up to %#x", s.End(),
+				initialised)
 		case !s.HasBytes() && s.Addr < initialised && !isZero(f, s.Addr, min(initialised, s.End())):
-			c.Addf(badTLS, "initial values", s.Label, "it starts at %#x and must be zero, but PT_TLS takes other values up to %#x", s.Addr, initialised)
+			c.Addf(badTLS, "initial values", s.Label, "it starts at %#x and must be zero, but PT_TLS takes other values up to %#x", s.Addr,
+				initialised)
 		case s.Align > max(segment.Align, 1):
 			c.Addf(badTLS, "alignment", s.Label, "it must be aligned to %d, but PT_TLS is aligned to only %d", s.Align, segment.Align)
 		}
@@ -93,12 +96,14 @@ func checkRELRO(f *elf.File, libc loader.Libc, c *finding.Collector) {
 	}
 	for _, s := range f.Loaded() {
 		if isVariableData(s) && overlaps(s.Addr, s.StoredSize) {
-			c.Addf(badRELRO, "data", s.Label, "it is %#x to %#x, and the pages from %#x to %#x become read-only", s.Addr, s.End(), start, end)
+			c.Addf(badRELRO, "data", s.Label, "it is %#x to %#x, and the pages from %#x to %#x become read-only", s.Addr, s.End(), start,
+				end)
 		}
 	}
 	isLazy := libc == loader.Glibc && !f.Dynamic().BindsNow() && len(f.Dynamic().Needed()) > 0
 	if slot, ok := firstPLTSlot(f); ok && isLazy && overlaps(slot, uint64(f.WordSize)) {
-		c.Addf(badRELRO, "lazy binding", "DT_JMPREL", "its slot at %#x is bound at the first call, but the pages from %#x to %#x become read-only",
+		c.Addf(badRELRO, "lazy binding", "DT_JMPREL",
+			"its slot at %#x is bound at the first call, but the pages from %#x to %#x become read-only",
 			slot, start, end)
 	}
 }
