@@ -44,12 +44,14 @@ func (c *console) pathLists() []kong.Option {
 	hasFile := false
 	file := func(ctx *kong.DecodeContext, field reflect.Value) error {
 		hasFile = true
-		return ctx.Scan.PopValueInto("file", field.Addr().Interface())
+		path, err := popArgument(ctx, "file")
+		field.SetString(path)
+		return err
 	}
 	paths := func(ctx *kong.DecodeContext, field reflect.Value) error {
 		for isFirst := true; isFirst || hasFile && ctx.Scan.Peek().IsValue(); isFirst = false {
-			var path string
-			if err := ctx.Scan.PopValueInto("path", &path); err != nil {
+			path, err := popArgument(ctx, "path")
+			if err != nil {
 				return err
 			}
 			field.Set(reflect.Append(field, reflect.ValueOf(c.number(path))))

@@ -92,8 +92,9 @@ func RunCheck(b *program.Bundle, request *CheckRequest) (_ *Check, err error) {
 	if err != nil {
 		return nil, err
 	}
-	onKernels, err := request.openBTFInputs(b, gate.Families)
-	defer onKernels.budget.Close()
+	budget := b.Env.Budget.Share()
+	defer budget.Close()
+	onKernels, err := request.openBTFInputs(b, gate.Families, budget)
 	if err != nil {
 		return nil, err
 	}

@@ -14,16 +14,14 @@ import (
 // btfCheck is the part of a check that needs kernels, which are read once for all the files.
 type btfCheck struct {
 	check.BTFInputs
-	budget *work.Budget
 	// hasModule and hasObject record that some file had a use for the base, and for the kernels.
 	hasModule, hasObject atomic.Bool
 }
 
-// openBTFInputs takes memory from a budget that the caller must close.
-func (request *CheckRequest) openBTFInputs(b *program.Bundle, families []string) (c *btfCheck, err error) {
+func (request *CheckRequest) openBTFInputs(b *program.Bundle, families []string, budget *work.Budget) (c *btfCheck, err error) {
 	env := b.Env
-	env.Budget, env.Meter = env.Budget.Share(), new(work.Meter)
-	c = &btfCheck{budget: env.Budget}
+	env.Budget, env.Meter = budget, new(work.Meter)
+	c = new(btfCheck)
 	if !slices.Contains(families, check.BTFFamily) && (request.Base != 0 || len(request.Kernel) > 0) {
 		return c, fmt.Errorf("a base or a kernel is for the btf family, which %s leaves out", env.Host.Option("only"))
 	} else if request.Base != 0 {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
@@ -119,7 +118,7 @@ func Functions(p *program.Program, request *FunctionsRequest) (_ *List[Function]
 	}
 	inFull := request.Function != "" && cannotDecode == nil
 	list := NewList(page, len(chosen), func(from, to int, yield func(*Function)) {
-		builder := sync.OnceValue(code.NewBuilder)
+		builder := work.Once(code.NewBuilder)
 		var row Function
 		code.PrefetchNames(chosen[from:to])
 		for _, index := range chosen[from:to] {
@@ -160,7 +159,7 @@ func chooseFunctions(p *program.Program, request *FunctionsRequest) ([]uint32, e
 			return key.Name == "" || contains(code.Name(f)) || slices.ContainsFunc(code.Aliases(f), contains)
 		}
 		chosen := p.Env.Filter(len(code.Functions), func(from, to int, matches []uint32) []uint32 {
-			builder := sync.OnceValue(code.NewBuilder)
+			builder := work.Once(code.NewBuilder)
 			for i := from; i < to; i++ {
 				if f := &code.Functions[i]; isNamed(f) && (!key.NotUnderstood || !builder().Build(f).Understood()) {
 					matches = append(matches, uint32(i))
