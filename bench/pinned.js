@@ -25,7 +25,8 @@ const NAMES_A_PLACE =
 
 const elfwright = resolve(process.argv[2]);
 const cwd = mkdtempSync(join(tmpdir(), "pinned-"));
-const run = (command, ...args) => spawnSync(command, args, { cwd, stdio: "ignore" });
+const env = { ...process.env, PATH: `/usr/bin:${process.env.PATH}` };
+const run = (command, ...args) => spawnSync(command, args, { cwd, env, stdio: "ignore" });
 writeInputs(cwd, 200);
 
 console.log("| File | Samples | Functions pinned | Share of the samples |\n|---|---|---|---|");
