@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/elfwright/elfwright/core/btf/encode"
-	"github.com/elfwright/elfwright/core/work"
 	"github.com/elfwright/elfwright/internal/fixture"
 	sp "github.com/elfwright/elfwright/internal/specimen"
 )
@@ -32,16 +31,15 @@ func TestBTFOverHTTP(t *testing.T) {
 		form := multipart.NewWriter(&body)
 		for _, part := range c.parts {
 			w, _ := form.CreateFormFile(part[0], part[1])
-			w.Write(fixture.Read(t, part[1]))
+			_, _ = w.Write(fixture.Read(t, part[1]))
 		}
 		form.Close()
 		path, query, _ := strings.Cut(c.route, "?")
 		request := &Request{Config: Config{MaxBody: 1 << 20}, Method: methodPost, Path: prefix + path, Query: query,
 			ContentType: form.FormDataContentType()}
-		for reply := range Answer(request, body.Bytes(), work.Env{}) {
-			if !strings.HasPrefix(reply.Header["Content-Type"], c.mediaType) || !strings.Contains(string(reply.Body), c.want) {
-				t.Errorf("%s: got %v, %q", c.route, reply.Header, reply.Body)
-			}
+		reply := wholeAnswer(t, request, body.Bytes())
+		if !strings.HasPrefix(reply.Header["Content-Type"], c.mediaType) || !strings.Contains(string(reply.Body), c.want) {
+			t.Errorf("%s: got %v, %q", c.route, reply.Header, reply.Body)
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/elfwright/elfwright/core/work"
 	"github.com/elfwright/elfwright/internal/fixture"
 )
 
@@ -23,14 +22,8 @@ func TestABacktraceIsReadWithTheOtherPartsOfItsForm(t *testing.T) {
 	form.Close()
 	request := post("crash", "")
 	request.ContentType = form.FormDataContentType()
-	var reply strings.Builder
-	for piece, err := range Answer(request, body.Bytes(), work.Env{}) {
-		if err != nil {
-			t.Fatal(err)
-		}
-		reply.Write(piece.Body)
-	}
-	if !strings.Contains(reply.String(), `"function":"checkout","file":"./shop.c","line":38`) {
+	reply := string(wholeAnswer(t, request, body.Bytes()).Body)
+	if !strings.Contains(reply, `"function":"checkout","file":"./shop.c","line":38`) {
 		t.Error(&reply)
 	}
 }

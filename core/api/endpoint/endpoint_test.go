@@ -152,3 +152,17 @@ func TestLimitsOfABody(t *testing.T) {
 		t.Errorf("at the limit of parts: %v; past it: %v", under, over)
 	}
 }
+
+// wholeAnswer joins the pieces of an answer.
+func wholeAnswer(t *testing.T, request *Request, body []byte) (whole Response) {
+	t.Helper()
+	for piece, err := range Answer(request, body, work.Env{}) {
+		if err != nil {
+			t.Fatal(err)
+		} else if whole.Status == 0 {
+			whole.Status, whole.Header = piece.Status, piece.Header
+		}
+		whole.Body = append(whole.Body, piece.Body...)
+	}
+	return whole
+}

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/elfwright/elfwright/core/work"
 	"github.com/elfwright/elfwright/internal/fixture"
 )
 
@@ -26,10 +25,7 @@ func TestAFormBringsARootAndABaseline(t *testing.T) {
 		_ = form.Close()
 		request := post(route, query)
 		request.ContentType = form.FormDataContentType()
-		for response := range Answer(request, body.Bytes(), work.Env{}) {
-			return string(response.Body)
-		}
-		return ""
+		return string(wholeAnswer(t, request, body.Bytes()).Body)
 	}
 	root := fixture.Read(t, directory+"/root.tgz")
 	parts := map[string][]byte{"file": fixture.Read(t, directory+"/app"), "root": root}

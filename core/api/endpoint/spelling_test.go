@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/elfwright/elfwright/core/work"
 	"github.com/elfwright/elfwright/internal/fixture"
 )
 
@@ -27,10 +26,8 @@ func TestMessagesNameParametersAndNotFlags(t *testing.T) {
 		{"check", "only=rewrite", object, `the form's part \"against\"`},
 	} {
 		request := &Request{Config: Config{MaxBody: 1 << 20}, Method: methodPost, Path: prefix + c.method, Query: c.query}
-		for reply := range Answer(request, c.body, work.Env{}) {
-			if body := string(reply.Body); !strings.Contains(body, c.want) || strings.Contains(body, "--") {
-				t.Errorf("%s?%s: want %s, got %s", c.method, c.query, c.want, body)
-			}
+		if body := string(wholeAnswer(t, request, c.body).Body); !strings.Contains(body, c.want) || strings.Contains(body, "--") {
+			t.Errorf("%s?%s: want %s, got %s", c.method, c.query, c.want, body)
 		}
 	}
 }
