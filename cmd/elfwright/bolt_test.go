@@ -145,16 +145,16 @@ func TestEveryFlagOfBoltIsKnown(t *testing.T) {
 func TestFlagsThatNameFiles(t *testing.T) {
 	got := replay(t, `
 		cp $CASES/goto/x64-gcc-rela.pie in
-		printf 'vm_run\r\nabsent\r\n_start\r\nmain\r\n' >order; printf 'frame_.*/1\r\n\r\n' >skipped
+		printf 'vm_run\r\nabsent\r\n_start\r\nmain\r\nscramble\r\n' >order; printf 'frame_.*/1\r\n\r\n' >skipped
 		printf 'T 11da 11e0 11e3 5\n' >aggregated
 		echo -reorder-functions=user -function-order order >flags
 		perf2bolt in -pa -p aggregated -o converted; cat converted
 		llvm-bolt in -o out -data converted @flags -skip-funcs-file skipped -group-stubs -compact-code-model
-		nm -n out | grep -Eo ' (vm_run|_start|main)$' | tr -d '\n'; ./out
+		nm -n out | grep -Eo ' (vm_run|_start|scramble)$' | tr -d '\n'; ./out
 		llvm-bolt in -o out -data $CASES/../counters/v1.fdata -skip-funcs-file skipped`)
-	expectReplay(t, got, "1 vm_run 4a 1 vm_run 50 0 5\n vm_run _start main"+trained,
+	expectReplay(t, got, "1 vm_run 4a 1 vm_run 50 0 5\n vm_run _start scramble"+trained,
 		"order names absent, which in does not have", "moved 1 of the 1 function that ran",
-		"-group-stubs: ", "left frame_dummy: it was skipped")
+		"the order does not apply to main,", "-group-stubs: ", "left frame_dummy: it was skipped")
 }
 
 func TestBoltLinesThatAreRefused(t *testing.T) {

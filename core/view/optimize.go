@@ -88,6 +88,7 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 	}
 	o.noteAll(result.Counts.Notes)
 	o.noteAll(orderNotes)
+	o.noteUnordered(p, result, options.FunctionOrder)
 	o.noteShare(p, result)
 	o.noteCosts(result.Counts.Estimated)
 	o.noteIdleSkips(p, request.Skip)
@@ -166,6 +167,24 @@ func readFunctionOrder(p *program.Program, number program.InputNumber) (function
 		notes = append(notes, fmt.Sprintf("%s names %s, which %s does not have", in.Name, firstAndOthers(missing), p.Name))
 	}
 	return functions, notes, nil
+}
+
+// noteUnordered names the listed functions that cannot take their place in the order.
+func (o *Optimized) noteUnordered(p *program.Program, result *rewrite.Optimized, order []int) {
+	code := p.Code()
+	isListed := make([]bool, len(code.Functions))
+	for _, function := range order {
+		isListed[function] = true
+	}
+	var names []string
+	for _, moved := range result.Moved {
+		if moved.KeepsAddress && isListed[moved.Function] {
+			names = append(names, code.Name(&code.Functions[moved.Function]))
+		}
+	}
+	if len(names) > 0 {
+		o.Notef("the order does not apply to %s, whose address has to be kept", firstAndOthers(names))
+	}
 }
 
 // percent rounds down, so that only the whole is 100.
