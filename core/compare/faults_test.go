@@ -173,7 +173,9 @@ func TestWordsPastATableAreAccountedFor(t *testing.T) {
 
 func TestStaleProbes(t *testing.T) {
 	name := fixture.Make(t, "ld.lld-22", "-shared --emit-relocs", fixture.Assemble(t, "x86_64", `
-		ret # a function at the start of its section would keep its address
+		.type first, @function
+	first:	ret # a function at the start of its section keeps its address
+		.size first, . - first
 		.globl traced
 		.type traced, @function
 	traced:	mov $1, %eax
