@@ -175,6 +175,7 @@ func TestBoltLinesThatAreRefused(t *testing.T) {
 		"$E instrument $P -o out --profile .":                                               "not a directory",
 		"$E instrument $P -o out --profile out":                                             "is the input or the output",
 		"$E profile -o out " + sampled(t):                                                   "with --binary",
+		"$E profile $CASES/../counters/v1.counts -o out --yaml":                             "name the file that was profiled, with --binary",
 		"$E profile $CASES/../counters/v1.counts -o out --binary $CASES/pauth/gcc-none.pie": "is a profile of x64-gcc-relr.pie (build id",
 	} {
 		got := replay(t, "P=$CASES/goto/x64-gcc-relr.pie; "+line+" || { status=$?; ls -A; exit $status; }")

@@ -2,7 +2,6 @@ package profile
 
 import (
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,7 +47,7 @@ func isAggregated(text string) bool {
 
 func readAggregated(p *Profile, text string, target *Target) error {
 	if target == nil {
-		return errors.New("a pre-aggregated profile holds only addresses; name the file that was profiled, with --binary")
+		return fmt.Errorf("a pre-aggregated profile holds only addresses; %w", ErrNeedsBinary)
 	}
 	a, buildID := newAddressProfile(p, target), hex.EncodeToString(target.Code.File.BuildID())
 	err := eachLine(text, func(line string) error { return a.aggregatedLine(strings.Fields(line), buildID) })

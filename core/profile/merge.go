@@ -40,7 +40,7 @@ func (m *Merger) Add(p *Profile) error {
 	case m.numbers == nil || m.yaml != nil && len(m.yaml.functions) == 0:
 		m.numbers, m.yaml, m.filled, m.sum.Sampled = map[string]int32{}, nil, p.Name, p.Sampled
 	case p.IsYAML() != (m.yaml != nil):
-		return fmt.Errorf("only one of %s and %s is YAML; convert the other first, with --yaml and --binary", p.Name, m.filled)
+		return fmt.Errorf("only one of %s and %s is YAML; convert the other to YAML first", p.Name, m.filled)
 	case p.Sampled != m.sum.Sampled:
 		return fmt.Errorf("%s holds %s and %s holds %s, which one file cannot mix; optimize takes both",
 			p.Name, p.Kind(), m.filled, m.sum.Kind())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"fmt"
 
 	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/source"
@@ -27,7 +28,7 @@ type perfReader struct {
 
 func readPerf(p *Profile, src source.Source, target *Target) error {
 	if target == nil {
-		return errors.New("perf.data holds only addresses; name the file that was profiled, with --binary")
+		return fmt.Errorf("perf.data holds only addresses; %w", ErrNeedsBinary)
 	}
 	file, err := openPerf(src)
 	if err != nil {

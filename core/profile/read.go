@@ -57,6 +57,9 @@ func Read(name string, src source.Source, target *Target) (*Profile, error) {
 	return p, nil
 }
 
+// ErrNeedsBinary ends the message about a profile that cannot be read without its Target.
+var ErrNeedsBinary = errors.New("name the file that was profiled")
+
 func textOf(data []byte) string { return strings.TrimPrefix(cursor.Borrow(data), "\uFEFF") }
 
 func readText(p *Profile, text string, target *Target) error {

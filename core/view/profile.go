@@ -2,6 +2,7 @@ package view
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/profile"
@@ -58,7 +59,9 @@ func MergeProfiles(b *program.Bundle, request *ProfileRequest) (_ *MergedProfile
 		if err == nil {
 			err = merger.Add(p)
 		}
-		if err != nil {
+		if errors.Is(err, profile.ErrNeedsBinary) {
+			return nil, fmt.Errorf("%w, with %s", err, b.Env.Host.FileOption("binary"))
+		} else if err != nil {
 			return nil, err
 		}
 	}
@@ -75,7 +78,7 @@ func MergeProfiles(b *program.Bundle, request *ProfileRequest) (_ *MergedProfile
 
 func asYAML(p *profile.Profile, target *profile.Target) (*profile.Profile, error) {
 	if target == nil {
-		return nil, errors.New("YAML counts blocks, which only the binary has; name the file that was profiled, with --binary")
+		return nil, fmt.Errorf("YAML counts blocks, which only the binary has; %w", profile.ErrNeedsBinary)
 	}
 	return profile.AsYAML(target, p)
 }
