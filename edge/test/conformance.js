@@ -26,6 +26,7 @@ const QUESTIONS = [
   [OBJECT, "dwarf?levels=2", "--levels=2"],
   [OBJECT, "types?min-size=8", "--min-size=8"],
   [OBJECT, "types?summary", "--summary"],
+  ["bpf/bpfel-dwarf5-plain.o", "btf?"],
   ["riscv/gcc-dwarf5.o", "lines?"],
   ["riscv/gcc-dwarf5.o", "addr?address=.text+0x2&address=.text%2B4", ".text+0x2", ".text+4"],
 ];
@@ -71,7 +72,8 @@ export function conformance(host) {
     for (const body of [archive, read(DAMAGED), read(OBJECT)]) {
       const log = await json(`check?format=sarif&filename=${encodeURIComponent("c:\\a b%[é]{0}#?")}`, body);
       expect(sarifFaults(log)).toEqual([]);
-      expect(log.runs[0].results).toHaveLength((await json("check", body)).findings.length);
+      const { findings } = await json("check", body);
+      expect(log.runs[0].results).toHaveLength(findings.flatMap(({ occurrences }) => occurrences).length);
       expect(sarifFaults({ ...log, runs: [{ ...log.runs[0], results: [{ level: "grave" }] }] })).not.toEqual([]);
     }
   });
