@@ -10,6 +10,7 @@ import (
 	"github.com/elfwright/elfwright/core/btf/header"
 	"github.com/elfwright/elfwright/core/btf/relo"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/bpfop"
 )
 
 // Exposure says whether something that a kernel lacks keeps the object from loading.
@@ -81,7 +82,7 @@ func (o *Object) Fit(kernel *relo.Kernel) *Fit {
 		f.missing[&o.Externs[i]] = f.findExtern(&o.Externs[i])
 	}
 	for address, t := range f.targets {
-		if f.missing[t.extern] != "" && o.instructionAt(address).opcode == opCall {
+		if f.missing[t.extern] != "" && o.instructionAt(address).opcode == bpfop.Call {
 			failing[address] = Guarded
 		}
 	}

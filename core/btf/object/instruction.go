@@ -4,38 +4,17 @@ import (
 	"math/bits"
 
 	"github.com/elfwright/elfwright/core/btf/relo"
+	"github.com/elfwright/elfwright/core/internal/bpfop"
 )
 
 // slotSize is that of an instruction. The load of a 64-bit constant takes two slots.
 const slotSize = 8
 
-// The classes of instruction, in an opcode's low three bits (RFC 9669).
 const (
-	classLoad = iota
-	classLoadRegister
-	classStore
-	classStoreRegister
-	classALU32
-	classJump
-	classJump32
-	classALU
-)
-
-const (
-	opLoadWide = 0x18
-	opGoto     = 0x05
-	opGotoLong = 0x06
-	// opGotoRegister jumps through a table.
-	opGotoRegister = 0x0d
-	opCall         = 0x85
-	opCallRegister = 0x8d
-	opExit         = 0x95
 	// fromRegister is the bit by which arithmetic and jumps take their second operand from a register.
 	fromRegister = 0x08
 	// modeMask selects a load's or a store's mode, of which plainMemory is the ordinary one.
 	modeMask, plainMemory = 0xe0, 0x60
-	// localCall is the source register of a call to a subprogram or an extern.
-	localCall = 1
 )
 
 type instruction struct {
@@ -54,7 +33,7 @@ func (o *Object) instructionAt(address uint64) (in instruction) {
 	if o.Table.IsBigEndian() {
 		in.dst, in.src = in.src, in.dst
 	}
-	if in.opcode == opLoadWide && len(code) >= 2*slotSize {
+	if in.opcode == bpfop.LoadWide && len(code) >= 2*slotSize {
 		in.immediate = uint64(uint32(in.immediate)) | uint64(order.U32(code[slotSize+4:]))<<32
 	}
 	return in
@@ -63,7 +42,7 @@ func (o *Object) instructionAt(address uint64) (in instruction) {
 func (in instruction) class() uint8 { return in.opcode & 7 }
 
 func (in instruction) isMemory() bool {
-	return in.class() >= classLoadRegister && in.class() <= classStoreRegister
+	return in.class() >= bpfop.ClassLoadRegister && in.class() <= bpfop.ClassStoreRegister
 }
 
 func (in instruction) memorySize() uint64 { return [...]uint64{4, 2, 1, 8}[in.opcode>>3&3] }
@@ -73,8 +52,8 @@ func (in instruction) site() (relo.Site, bool) {
 	if in.isMemory() {
 		return relo.Site{Value: uint64(in.offset), MemorySize: in.memorySize()}, true
 	}
-	isArithmetic := in.class() == classALU || in.class() == classALU32
-	return relo.Site{Value: in.immediate}, in.opcode == opLoadWide || isArithmetic && in.opcode&fromRegister == 0
+	isArithmetic := in.class() == bpfop.ClassALU || in.class() == bpfop.ClassALU32
+	return relo.Site{Value: in.immediate}, in.opcode == bpfop.LoadWide || isArithmetic && in.opcode&fromRegister == 0
 }
 
 // The operations of arithmetic, in an opcode's high four bits.
@@ -86,7 +65,7 @@ const (
 // compute does arithmetic on constants. It leaves out what no test of existence compiles to, such as division.
 func (in instruction) compute(a, b uint64) (result uint64, ok bool) {
 	width, signed := uint64(64), int64(a)
-	if in.class() == classALU32 {
+	if in.class() == bpfop.ClassALU32 {
 		a, width, signed = uint64(uint32(a)), 32, int64(int32(a))
 	}
 	switch in.opcode >> 4 {
@@ -124,7 +103,7 @@ func (in instruction) compute(a, b uint64) (result uint64, ok bool) {
 // isTaken decides a conditional jump between two constants.
 func (in instruction) isTaken(a, b uint64) (taken, ok bool) {
 	x, y := int64(a), int64(b)
-	if in.class() == classJump32 {
+	if in.class() == bpfop.ClassJump32 {
 		a, b, x, y = uint64(uint32(a)), uint64(uint32(b)), int64(int32(a)), int64(int32(b))
 	}
 	taken, ok = map[uint8]bool{

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/btf/relo"
+	"github.com/elfwright/elfwright/core/internal/bpfop"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -159,13 +160,13 @@ func (r *reach) step(address uint64, s state) {
 		in.immediate = outcome.Value
 	}
 	switch in.class() {
-	case classJump, classJump32:
+	case bpfop.ClassJump, bpfop.ClassJump32:
 		r.jump(address, in, s)
 		return
-	case classALU, classALU32:
+	case bpfop.ClassALU, bpfop.ClassALU32:
 		s.registers[in.dst] = s.arithmetic(in)
-	case classLoad:
-		if in.opcode != opLoadWide { // a load from a packet, which acts as a call does
+	case bpfop.ClassLoad:
+		if in.opcode != bpfop.LoadWide { // a load from a packet, which acts as a call does
 			s.clobber()
 			break
 		}
@@ -202,7 +203,7 @@ func (s *state) arithmetic(in instruction) value {
 		return b
 	case a.isFixed() && b.isFixed() && max(a.kind, b.kind) == setting:
 		return value{kind: setting}
-	case operation == move && in.class() == classALU && in.offset == 0:
+	case operation == move && in.class() == bpfop.ClassALU && in.offset == 0:
 		return b
 	case operation == add && a.kind == frameAddress && b.kind == constant:
 		return value{kind: frameAddress, number: result}
@@ -214,16 +215,16 @@ func (s *state) arithmetic(in instruction) value {
 
 func (s *state) access(in instruction) {
 	base, stored := s.registers[in.dst], s.registers[in.src]
-	if in.class() == classLoadRegister {
+	if in.class() == bpfop.ClassLoadRegister {
 		base = s.registers[in.src]
-	} else if in.class() == classStore {
+	} else if in.class() == bpfop.ClassStore {
 		stored = constantOf(in.immediate)
 	}
 	place, isPlain := slot{int64(base.number) + int64(in.offset), in.memorySize()}, in.opcode&modeMask == plainMemory
 	if stored.kind == constant {
 		stored.number &= 1<<(8*place.size) - 1
 	}
-	switch isLoad := in.class() == classLoadRegister; {
+	switch isLoad := in.class() == bpfop.ClassLoadRegister; {
 	case isLoad && base.kind == settingAddress:
 		s.registers[in.dst] = value{kind: setting}
 	case isLoad && base.kind == frameAddress && isPlain:
@@ -274,21 +275,21 @@ func (r *reach) jump(address uint64, in instruction, s state) {
 	following := address + slotSize
 	taken := following + slotSize*uint64(in.offset)
 	switch in.opcode {
-	case opGoto:
+	case bpfop.Goto:
 		r.flow(address, taken, s)
-	case opGotoLong:
+	case bpfop.GotoLong:
 		r.flow(address, following+slotSize*in.immediate, s)
-	case opGotoRegister:
+	case bpfop.GotoRegister:
 		for f, to := r.FunctionAt(address), uint64(0); to < f.Size; to += slotSize {
 			// The table is not read, so any instruction that nothing falls into is taken for a case.
 			before := r.instructionAt(f.Address + to - slotSize).opcode
-			if before == opGoto || before == opExit || before == opGotoRegister {
+			if before == bpfop.Goto || before == bpfop.Exit || before == bpfop.GotoRegister {
 				r.flow(address, f.Address+to, s)
 			}
 		}
-	case opCall, opCallRegister:
+	case bpfop.Call, bpfop.CallRegister:
 		r.call(address, in, s)
-	case opExit:
+	case bpfop.Exit:
 		r.leave(r.FunctionAt(address), s.registers[0])
 	default:
 		a, b := s.registers[in.dst], s.operand(in)
@@ -309,7 +310,7 @@ func (r *reach) call(address uint64, in instruction, s state) {
 		base = target.address
 	}
 	callee := r.FunctionAt(base + slotSize + slotSize*in.immediate)
-	if in.opcode != opCall || in.src != localCall || callee == nil {
+	if in.opcode != bpfop.Call || in.src != bpfop.LocalCall || callee == nil {
 		s.clobber()
 		r.flow(address, address+slotSize, s)
 		return

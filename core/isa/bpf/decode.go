@@ -9,6 +9,7 @@ package bpf
 import (
 	"encoding/binary"
 
+	"github.com/elfwright/elfwright/core/internal/bpfop"
 	"github.com/elfwright/elfwright/core/isa"
 )
 
@@ -21,33 +22,6 @@ func (Arch) Properties() isa.Properties {
 }
 
 const slot = 8
-
-// The classes, in an opcode's low three bits.
-const (
-	classLoad = iota
-	classLoadRegister
-	classStore
-	classStoreRegister
-	classALU32
-	classJump
-	classJump32
-	classALU
-)
-
-// The opcodes that stand apart from their class.
-const (
-	opLoadWide     = 0x18
-	opGoto         = 0x05
-	opGotoLong     = 0x06
-	opGotoRegister = 0x0d
-	opCall         = 0x85
-	opCallRegister = 0x8d
-	opExit         = 0x95
-	opMayGoto      = 0xe5
-)
-
-// localCall is the source register of a call within the program.
-const localCall = 1
 
 type fields struct {
 	opcode, dst, src byte
@@ -65,7 +39,7 @@ func (a Arch) fields(code []byte) fields {
 
 // Decode implements isa.Architecture.
 func (a Arch) Decode(code []byte, address uint64) isa.Instruction {
-	if len(code) < slot || code[0] == 0 || code[0] == opLoadWide && len(code) < 2*slot {
+	if len(code) < slot || code[0] == 0 || code[0] == bpfop.LoadWide && len(code) < 2*slot {
 		return isa.Instruction{Len: uint8(min(len(code), slot)), Flow: isa.Invalid}
 	}
 	f := a.fields(code)
@@ -73,22 +47,22 @@ func (a Arch) Decode(code []byte, address uint64) isa.Instruction {
 	long := isa.Relative{Target: address + slot + slot*uint64(f.immediate), Use: isa.Destination, Position: 32, Width: 32}
 	in := isa.Instruction{Len: slot}
 	switch class := f.opcode & 7; {
-	case f.opcode == opLoadWide:
+	case f.opcode == bpfop.LoadWide:
 		in.Len = 2 * slot
-	case class != classJump && class != classJump32:
-	case f.opcode == opGoto:
+	case class != bpfop.ClassJump && class != bpfop.ClassJump32:
+	case f.opcode == bpfop.Goto:
 		in.Flow, in.Relative = isa.Jump, short
-	case f.opcode == opGotoLong:
+	case f.opcode == bpfop.GotoLong:
 		in.Flow, in.Relative = isa.Jump, long
-	case f.opcode == opGotoRegister:
+	case f.opcode == bpfop.GotoRegister:
 		in.Flow = isa.IndirectJump
-	case f.opcode == opCall && f.src == localCall:
+	case f.opcode == bpfop.Call && f.src == bpfop.LocalCall:
 		in.Flow, in.Relative = isa.Call, long
-	case f.opcode == opCall || f.opcode == opCallRegister:
+	case f.opcode == bpfop.Call || f.opcode == bpfop.CallRegister:
 		in.Flow = isa.IndirectCall
-	case f.opcode == opExit:
+	case f.opcode == bpfop.Exit:
 		in.Flow = isa.Return
-	case f.opcode == opMayGoto || comparisons[f.opcode>>4] != "":
+	case f.opcode == bpfop.MayGoto || comparisons[f.opcode>>4] != "":
 		in.Flow, in.Relative = isa.Branch, short
 	default:
 		in.Flow = isa.Invalid

@@ -1,6 +1,9 @@
 package bpf
 
-import "github.com/elfwright/elfwright/core/isa"
+import (
+	"github.com/elfwright/elfwright/core/internal/bpfop"
+	"github.com/elfwright/elfwright/core/isa"
+)
 
 const (
 	framePointer = 10
@@ -27,26 +30,26 @@ func (a Arch) Effects(code []byte, address uint64, e *isa.Effects) {
 	to, from := analysed(f.dst), analysed(f.src)
 	access := isa.Step{Index: isa.Zero, Constant: uint64(f.offset), Size: uint8(f.bits() / 8)}
 	switch class := f.opcode & 7; {
-	case in.Flow.IsCall(), class == classLoad && f.opcode != opLoadWide:
+	case in.Flow.IsCall(), class == bpfop.ClassLoad && f.opcode != bpfop.LoadWide:
 		e.Clobbers = callerSaved
 	case in.Flow == isa.IndirectJump:
 		e.Add(isa.Step{Operation: isa.Transfer, Base: to})
 	case in.Flow == isa.Branch:
 		e.Condition = conditions[f.opcode>>4]
-		e.Add(f.step(isa.Compare, class == classJump))
-	case class == classLoad:
+		e.Add(f.step(isa.Compare, class == bpfop.ClassJump))
+	case class == bpfop.ClassLoad:
 		e.Set(to, isa.Zero, uint64(a.Order.Uint32(code[slot+4:]))<<32|uint64(uint32(f.immediate)))
-	case class == classLoadRegister:
+	case class == bpfop.ClassLoadRegister:
 		access.Operation, access.Value, access.Base, access.Signed = isa.Load, to, from, f.opcode>>5 == 4
 		e.Add(access)
-	case class == classStore, class == classStoreRegister:
+	case class == bpfop.ClassStore, class == bpfop.ClassStoreRegister:
 		access.Operation, access.Value, access.Base = isa.Store, from, to
-		if f.opcode&^0x18 != classStoreRegister|3<<5 { // an immediate, or an atomic operation
+		if f.opcode&^0x18 != bpfop.ClassStoreRegister|3<<5 { // an immediate, or an atomic operation
 			access.Value, e.Clobbers = isa.Unknown, uint64(class&1)*(1|1<<from|1<<to)&^(1<<isa.Stack)
 		}
 		e.Add(access)
-	case class == classALU, class == classALU32:
-		f.arithmeticEffects(e, class == classALU)
+	case class == bpfop.ClassALU, class == bpfop.ClassALU32:
+		f.arithmeticEffects(e, class == bpfop.ClassALU)
 	}
 }
 

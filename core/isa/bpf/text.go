@@ -3,6 +3,7 @@ package bpf
 import (
 	"fmt"
 
+	"github.com/elfwright/elfwright/core/internal/bpfop"
 	"github.com/elfwright/elfwright/core/isa"
 )
 
@@ -16,14 +17,14 @@ func (Arch) Blank(code []byte, in isa.Instruction) int64 {
 func (a Arch) Text(code []byte, in isa.Instruction, _ isa.Syntax) string {
 	f := a.fields(code)
 	switch f.opcode & 7 {
-	case classLoad:
-		if f.opcode == opLoadWide {
+	case bpfop.ClassLoad:
+		if f.opcode == bpfop.LoadWide {
 			return f.wideLoad(a.Order.Uint32(code[slot+4:]))
 		}
 		return f.packetLoad()
-	case classALU, classALU32:
+	case bpfop.ClassALU, bpfop.ClassALU32:
 		return f.arithmetic()
-	case classJump, classJump32:
+	case bpfop.ClassJump, bpfop.ClassJump32:
 		return f.jump(in.Flow)
 	}
 	return f.memory()
@@ -65,7 +66,7 @@ func (f fields) packetLoad() string {
 
 func (f fields) arithmetic() string {
 	const divide, negate, modulo, move, swap = 3, 8, 9, 11, 13
-	wide, operation := f.opcode&7 == classALU, f.opcode>>4
+	wide, operation := f.opcode&7 == bpfop.ClassALU, f.opcode>>4
 	dst, source := register(wide, f.dst), f.source(wide)
 	operator := [16]string{"+=", "-=", "*=", "/=", "|=", "&=", "<<=", ">>=", 9: "%=", "^=", "=", "s>>="}[operation]
 	switch {
@@ -88,21 +89,21 @@ func (f fields) arithmetic() string {
 }
 
 func (f fields) jump(flow isa.Flow) string {
-	wide := f.opcode&7 == classJump
+	wide := f.opcode&7 == bpfop.ClassJump
 	switch f.opcode {
-	case opGoto:
+	case bpfop.Goto:
 		return "goto " + isa.TargetMark
-	case opGotoLong:
+	case bpfop.GotoLong:
 		return "gotol " + isa.TargetMark
-	case opMayGoto:
+	case bpfop.MayGoto:
 		return "may_goto " + isa.TargetMark
-	case opGotoRegister:
+	case bpfop.GotoRegister:
 		return "gotox " + register(wide, f.dst)
-	case opCallRegister:
+	case bpfop.CallRegister:
 		return "callx " + register(wide, f.dst)
-	case opExit:
+	case bpfop.Exit:
 		return "exit"
-	case opCall:
+	case bpfop.Call:
 		if flow == isa.Call {
 			return "call " + isa.TargetMark
 		}
@@ -121,15 +122,15 @@ func place(base byte, offset int16) string {
 func (f fields) memory() string {
 	const plain, signed, atomic = 3 << 5, 4 << 5, 6 << 5
 	switch f.opcode &^ 0x18 {
-	case classLoadRegister | plain:
+	case bpfop.ClassLoadRegister | plain:
 		return fmt.Sprintf("%s = *(u%d *)(%s)", register(f.bits() == 64, f.dst), f.bits(), place(f.src, f.offset))
-	case classLoadRegister | signed:
+	case bpfop.ClassLoadRegister | signed:
 		return fmt.Sprintf("r%d = *(s%d *)(%s)", f.dst, f.bits(), place(f.src, f.offset))
-	case classStore | plain:
+	case bpfop.ClassStore | plain:
 		return fmt.Sprintf("*(u%d *)(%s) = %#x", f.bits(), place(f.dst, f.offset), f.immediate)
-	case classStoreRegister | plain:
+	case bpfop.ClassStoreRegister | plain:
 		return fmt.Sprintf("*(u%d *)(%s) = %s", f.bits(), place(f.dst, f.offset), register(f.bits() == 64, f.src))
-	case classStoreRegister | atomic:
+	case bpfop.ClassStoreRegister | atomic:
 		return f.atomic()
 	}
 	return ""
