@@ -99,6 +99,8 @@ const against = (name, options) => ({
   setup: `${SAMPLE_CC1}
 [ -f compared ] || llvm-bolt-22 cc1 -o compared -data=sampled.fdata ${BOLT_FLAGS}`,
   ours: `check compared --against cc1${options}`,
+  // BOLT gives a patched entry a second FDE, whose rows differ from those of the first.
+  mayFind: true,
   peer: `llvm-bolt-22 cc1 -o bolted -data=sampled.fdata ${BOLT_FLAGS}`,
   speedup: 20,
   megabytes: 1000,
