@@ -8,7 +8,7 @@ import (
 	"github.com/elfwright/elfwright/core/flow"
 )
 
-// The counter file is a header, a description and lanes of counters: see docs/profile-format.md.
+// The counter file is a header, a description and lanes of counters: see docs/reference/counter-file.md.
 const (
 	countersMagic   = "\x89EWCOUNT"
 	countersVersion = 2

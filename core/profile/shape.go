@@ -9,7 +9,7 @@ import (
 )
 
 // shape lists the blocks of one part of a function, each with a hash of its opcodes. It lets a later build find those blocks
-// again. A counter file stores shapes, so the hash is a part of that format: see docs/profile-format.md.
+// again. A counter file stores shapes, so the hash is a part of that format: see docs/reference/counter-file.md.
 type shape struct {
 	// size is that of the part, and blocks is as appendShape writes it.
 	size   uint64

@@ -40,7 +40,7 @@ const FINDING = /^error: reloc\/symbol-index/m;
 async function install(name, specifier) {
   const project = folder(name, {
     "package.json": '{"type":"module"}',
-    "example.js": example("libraries.md", "In Node"),
+    "example.js": example("embed/libraries.md", "In Node"),
   });
   await run(project, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", specifier);
   return project;
@@ -137,7 +137,7 @@ async function showBundled(files, serve = SERVERS.build) {
 }
 
 test.skipIf(!browserPath()).for(Object.keys(SERVERS))("its element shows a finding in Vite's %s", async (name) => {
-  const files = { "index.html": example("embedding.md", "From the npm package") };
+  const files = { "index.html": example("embed/widget.md", "From the npm package") };
   const inputs = { "public/crash.o": readFileSync(pathOf(DAMAGED)), "public/good.so": readFileSync(pathOf(LIBRARY)) };
   const tab = await showBundled({ ...files, ...inputs }, SERVERS[name]);
   await tab.getByRole("button", { name: "Analyse crash.o" }).click();
@@ -148,7 +148,7 @@ test.skipIf(!browserPath()).for(Object.keys(SERVERS))("its element shows a findi
 
 test.skipIf(!browserPath())("bundled for a browser, it reads a file", async () => {
   const page = '<input type="file"><output></output><script type="module" src="./page.js"></script>';
-  const tab = await showBundled({ "index.html": page, "page.js": example("libraries.md", "In a browser") });
+  const tab = await showBundled({ "index.html": page, "page.js": example("embed/libraries.md", "In a browser") });
   await tab.waitForFunction(() => document.querySelector("input").onchange);
   await tab.setInputFiles("input", pathOf(LIBRARY));
   const { total } = JSON.parse(native("relocs", LIBRARY, "--table=RELR", "--format=json"));
@@ -161,7 +161,7 @@ test("go install gives a working command line", async () => {
 });
 
 test.for([
-  ["manual", example("libraries.md", "Go")],
+  ["manual", example("embed/libraries.md", "Go")],
   ["0.1.0", readFileSync(new URL("released-example.go.txt", import.meta.url))],
 ])("the Go example (%s) runs in a module of its own", async ([name, source]) => {
   const ours = "github.com/elfwright/elfwright";
@@ -174,7 +174,7 @@ test.for([
 });
 
 test("actionlint accepts the manual's workflow with the Action, and knows its inputs", async () => {
-  const workflow = example("github.md", "The Action").replace("OWNER/elfwright@COMMIT", "./");
+  const workflow = example("embed/github.md", "The Action").replace("OWNER/elfwright@COMMIT", "./");
   const action = readFileSync(join(root, "action.yml"), "utf8");
   // actionlint looks inside a composite action's steps only if they are a workflow's.
   const inputs = [...action.matchAll(/^ {2}([\w-]+):\n {4}description/gm)].map(

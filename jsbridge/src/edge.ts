@@ -1,5 +1,5 @@
 // The HTTP API in an edge worker. core/api/endpoint decides every reply; this carries bytes, and keeps
-// all the requests of an isolate within its memory. docs/http-api.md has the arithmetic.
+// all the requests of an isolate within its memory. docs/embed/http-api.md has the arithmetic.
 import { Engine, type HttpRequest, type Piece, type Refusal } from "./engine";
 import { Failure } from "./failure";
 import { Gate, type Ticket, within } from "./gate";

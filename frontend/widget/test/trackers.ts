@@ -1,4 +1,4 @@
-// Starts real trackers on loopback, set up as docs/embedding.md says.
+// Starts real trackers on loopback, set up as docs/embed/widget.md says.
 import { execFileSync, type SpawnOptions, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";

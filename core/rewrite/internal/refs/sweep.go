@@ -19,7 +19,7 @@ import (
 //     either there are several, or it is in the first entry after an address that the program takes.
 //   - It is in a column that starts in such a first entry, and that names an instruction in every row.
 //
-// docs/optimising.md says how often chance still passes.
+// docs/optimise/optimising.md says how often chance still passes.
 
 const (
 	wordSize = 4
