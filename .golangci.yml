@@ -54,7 +54,7 @@ linters:
             - &finding github.com/elfwright/elfwright/core/finding
             - &radix github.com/elfwright/elfwright/core/internal/radix
         btf-format:
-          files: ["**/core/btf/*.go", "**/core/btf/{header,relo}/**", "!$test"]
+          files: ["**/core/btf/*.go", "**/core/internal/btf/{header,relo}/**", "!$test"]
           list-mode: lax
           deny: *upwards
           allow: [*work, *cursor, &btf github.com/elfwright/elfwright/core/btf]
@@ -81,7 +81,8 @@ linters:
         code:
           files:
             [
-              "**/core/{internal/graph,disasm,flow,hardening,isa,loader,btf/encode,btf/object,loader,hardening,internal/liveness}/**",
+              "**/core/{flow,hardening,isa,loader,btf/encode}/**",
+              "**/core/internal/{arch,btf/object,disasm,graph,liveness}/**",
               "!$test",
             ]
           deny:
@@ -125,7 +126,7 @@ linters:
       # It does not know that //go:wasmexport uses a function.
       - { path: wasm/module/, linters: [unused] }
       # Only what reads a file can abort.
-      - { path: "_test\\.go|core/isa/", text: sync.OnceValue }
+      - { path: "_test\\.go|core/internal/arch/", text: sync.OnceValue }
 
 formatters:
   enable: [gofmt]

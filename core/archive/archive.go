@@ -25,15 +25,15 @@ import (
 )
 
 const (
-	// MaxDepth allows an archive in a .tar.xz in a .deb in a zip, with three to spare.
-	MaxDepth = 8
-	// MaxExpansion bounds all that is decompressed, whether it is kept or passed over.
-	MaxExpansion = 8 << 30
+	// maxDepth allows an archive in a .tar.xz in a .deb in a zip, with three to spare.
+	maxDepth = 8
+	// maxExpansion bounds all that is decompressed, whether it is kept or passed over.
+	maxExpansion = 8 << 30
 	// A host with little memory has little time too, so it stops at a multiple of its budget, though not below minExpansion.
 	expansionPerBudget = 4
 	minExpansion       = 128 << 20
-	// MaxEntries bounds the entries of all containers together.
-	MaxEntries = 1 << 20
+	// maxEntries bounds the entries of all containers together.
+	maxEntries = 1 << 20
 )
 
 // Member is an ELF file in a container.
@@ -146,7 +146,7 @@ func Read(src source.Source, budget *work.Budget, locate Locator) (*Contents, er
 
 func (w *walker) read(src source.Source) (*Contents, error) {
 	w.inputSize, w.named, w.kept = src.Size(), map[string]int{}, map[string]source.Source{}
-	w.mayExpand = max(min(w.budget.Limit(), MaxExpansion/expansionPerBudget)*expansionPerBudget, minExpansion)
+	w.mayExpand = max(min(w.budget.Limit(), maxExpansion/expansionPerBudget)*expansionPerBudget, minExpansion)
 	err := work.Guard(func() error {
 		w.visit("", src, 0)
 		w.layOut()
@@ -183,8 +183,8 @@ func (w *walker) damaged(name string, err error) {
 
 // child counts an entry of a container, and returns its full name.
 func (w *walker) child(parent, name string) string {
-	if w.entries++; w.entries > MaxEntries {
-		exceed("the archive has more than %d entries, which is the limit", MaxEntries)
+	if w.entries++; w.entries > maxEntries {
+		exceed("the archive has more than %d entries, which is the limit", maxEntries)
 	}
 	return join(parent, name)
 }
@@ -197,8 +197,8 @@ func join(parent, name string) string {
 }
 
 func (w *walker) descend(name string, depth int) int {
-	if depth >= MaxDepth {
-		exceed("%s is inside more than %d containers, which is the limit", label(name), MaxDepth)
+	if depth >= maxDepth {
+		exceed("%s is inside more than %d containers, which is the limit", label(name), maxDepth)
 	}
 	return depth + 1
 }

@@ -79,7 +79,7 @@ func TestCompressedFilesTellTheirSize(t *testing.T) {
 func TestAFalseSizeChangesNeitherTheDataNorItsCharge(t *testing.T) {
 	data := bytes.Repeat([]byte("0123456789"), 10000)
 	for _, size := range []uint64{0, 1, 99999, 100000, 100001, 150000, 1 << 40} {
-		w := &walker{budget: work.NewBudget(200000), inputSize: 10000, mayExpand: MaxExpansion}
+		w := &walker{budget: work.NewBudget(200000), inputSize: 10000, mayExpand: maxExpansion}
 		got, err := w.readWhole("x", bytes.NewReader(data), size)
 		if err != nil || !bytes.Equal(got, data) || w.budget.Reserve("", 100000) != nil || w.budget.Reserve("", 1) == nil {
 			t.Errorf("said to have %d: got %d bytes, %v", size, len(got), err)
@@ -112,7 +112,7 @@ func gzipped(data []byte) []byte {
 
 func TestDepthLimit(t *testing.T) {
 	data := fixture.Read(t, object)
-	for range MaxDepth {
+	for range maxDepth {
 		data = gzipped(data)
 	}
 	if contents, err := Read(source.Bytes(data), nil, nil); err != nil || len(contents.Members) != 1 {
@@ -136,7 +136,7 @@ func TestExpansionLimits(t *testing.T) {
 	if contents, err := Read(tarOf(piece), work.NewBudget(1<<20), nil); err != nil || contents.Others != 1 {
 		t.Errorf("an entry that is passed over takes no memory: %v", err)
 	}
-	if _, err := Read(tarOf(MaxExpansion), nil, nil); !errors.As(err, new(*Limit)) {
+	if _, err := Read(tarOf(maxExpansion), nil, nil); !errors.As(err, new(*Limit)) {
 		t.Errorf("past the limit: %v", err)
 	}
 	if _, err := Read(tarOf(3*piece), work.NewBudget(1<<20), nil); !errors.As(err, new(*Limit)) {
@@ -150,10 +150,10 @@ func TestExpansionLimits(t *testing.T) {
 
 func TestEntryLimit(t *testing.T) {
 	entry := fmt.Sprintf("%-48s%-10d`\n", "e/", 0)
-	if _, err := Read(source.Bytes(arMagic+strings.Repeat(entry, MaxEntries)), nil, nil); err != nil {
+	if _, err := Read(source.Bytes(arMagic+strings.Repeat(entry, maxEntries)), nil, nil); err != nil {
 		t.Errorf("at the limit: %v", err)
 	}
-	if _, err := Read(source.Bytes(arMagic+strings.Repeat(entry, MaxEntries+1)), nil, nil); !errors.As(err, new(*Limit)) {
+	if _, err := Read(source.Bytes(arMagic+strings.Repeat(entry, maxEntries+1)), nil, nil); !errors.As(err, new(*Limit)) {
 		t.Errorf("past the limit: %v", err)
 	}
 }

@@ -21,8 +21,8 @@ const (
 // Extent is a part of a table. Its offset counts from the end of the header.
 type Extent struct{ Offset, Size uint32 }
 
-// End is the offset after the part.
-func (e Extent) End() uint64 { return uint64(e.Offset) + uint64(e.Size) }
+// end is the offset after the part.
+func (e Extent) end() uint64 { return uint64(e.Offset) + uint64(e.Size) }
 
 // Header is the start of a table. Layout describes the size of each kind, so that a reader can pass over those it does not know.
 type Header struct {
@@ -33,7 +33,7 @@ type Header struct {
 
 // TableSize is where the last part ends.
 func (h *Header) TableSize() uint64 {
-	return uint64(h.Size) + max(h.Types.End(), h.Strings.End(), h.Layout.End())
+	return uint64(h.Size) + max(h.Types.end(), h.Strings.end(), h.Layout.end())
 }
 
 // ErrNeedsBase is the error for a split table that is read without its base.
@@ -48,8 +48,8 @@ func OrderOf(data []byte) (order cursor.Order, ok bool) {
 	return order, order.U16(data) == magic
 }
 
-// ReadHeader reads the header, and does not look at what follows.
-func ReadHeader(data []byte) (h Header, order cursor.Order, err error) {
+// readHeader reads the header, and does not look at what follows.
+func readHeader(data []byte) (h Header, order cursor.Order, err error) {
 	order, ok := OrderOf(data)
 	if len(data) < HeaderSize {
 		return h, order, fmt.Errorf("the BTF has %d bytes, and its header alone needs %d", len(data), HeaderSize)
@@ -70,12 +70,12 @@ func ReadHeader(data []byte) (h Header, order cursor.Order, err error) {
 // part returns as much of an extent as the data holds.
 func (h *Header) part(data []byte, e Extent) []byte {
 	size := uint64(len(data))
-	return data[min(uint64(h.Size)+uint64(e.Offset), size):min(uint64(h.Size)+e.End(), size)]
+	return data[min(uint64(h.Size)+uint64(e.Offset), size):min(uint64(h.Size)+e.end(), size)]
 }
 
 // IsSplit reports whether a table continues a base. Only a table that stands alone starts its strings with the empty one.
 func IsSplit(data []byte) bool {
-	h, _, err := ReadHeader(data)
+	h, _, err := readHeader(data)
 	names := h.part(data, h.Strings)
 	return err == nil && (h.Strings.Size == 0 || len(names) > 0 && names[0] != 0)
 }
@@ -83,7 +83,7 @@ func IsSplit(data []byte) bool {
 // Parse reads a table, whose names borrow the data. base is used only if the table is split. Damage after the header leaves
 // the readable types, and sets Table.Damage.
 func Parse(data []byte, base *Table) (*Table, error) {
-	h, order, err := ReadHeader(data)
+	h, order, err := readHeader(data)
 	switch {
 	case err != nil:
 		return nil, err
@@ -122,7 +122,7 @@ func (t *Table) findRecords(layout []byte) error {
 				return fmt.Errorf("BTF type [%d] has the kind %d, and the kinds are 1 to %d; the types after it cannot be found",
 					t.End(), rest.Kind(), KindCount-1)
 			}
-			length += s.extra + s.item*rest.Vlen()
+			length += s.extra + s.item*rest.vlen()
 		}
 		if length > len(rest) {
 			return fmt.Errorf("BTF type [%d] needs %d bytes, and only %d are left", t.End(), 4*length, 4*len(rest))
@@ -189,8 +189,8 @@ func Find(image []byte) []byte {
 		if _, ok := OrderOf(image[at:]); !ok || image[at+2] != version {
 			continue
 		}
-		h, _, err := ReadHeader(image[at:])
-		isPacked := h.Types.Offset == 0 && h.Types.Size > 0 && uint64(h.Strings.Offset) == h.Types.End()+uint64(h.Layout.Size)
+		h, _, err := readHeader(image[at:])
+		isPacked := h.Types.Offset == 0 && h.Types.Size > 0 && uint64(h.Strings.Offset) == h.Types.end()+uint64(h.Layout.Size)
 		if err == nil && isPacked && h.Size <= layoutHeaderSize && h.TableSize() <= uint64(len(image)-at) && !IsSplit(image[at:]) {
 			return image[at:][:h.TableSize()]
 		}

@@ -274,7 +274,7 @@ func (s *splitter) settle(id ID) ID {
 func (t *Table) FindMisfit() (misfit Misfit, found bool) {
 	for id, typ := range t.Own() {
 		typ.EachName(func(offset *uint32) {
-			if !t.StartsString(*offset) {
+			if !t.startsString(*offset) {
 				misfit, found = Misfit{id, fmt.Sprintf("it has a name at offset %d, where no string starts", *offset)}, true
 			}
 		})

@@ -118,8 +118,8 @@ func (t *Table) stringsFrom(offset uint32) []byte {
 // HasString reports whether an offset lies among the strings.
 func (t *Table) HasString(offset uint32) bool { return offset < t.stringsEnd() }
 
-// StartsString reports whether a string begins at an offset, as opposed to running through it.
-func (t *Table) StartsString(offset uint32) bool {
+// startsString reports whether a string begins at an offset, as opposed to running through it.
+func (t *Table) startsString(offset uint32) bool {
 	return offset == 0 || t.HasString(offset) && t.stringsFrom(offset - 1)[0] == 0
 }
 

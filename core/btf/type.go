@@ -156,15 +156,15 @@ func (t Type) Kind() Kind { return Kind(t[1] >> kindShift & kindMask) }
 // Flag is the kind flag. It marks a struct with bit-fields, a signed enum, a declared union, or a tag that is an attribute.
 func (t Type) Flag() bool { return t[1]>>flagShift != 0 }
 
-// Vlen is the raw count of items, which some kinds use for something else or not at all.
-func (t Type) Vlen() int { return int(t[1] & vlenMask) }
+// vlen is the raw count of items, which some kinds use for something else or not at all.
+func (t Type) vlen() int { return int(t[1] & vlenMask) }
 
 // Len counts the members, enumerators, parameters or variables.
 func (t Type) Len() int {
 	if shapes[t.Kind()].item == 0 {
 		return 0
 	}
-	return t.Vlen()
+	return t.vlen()
 }
 
 // NameOffset is 0 for a type without a name.
@@ -202,7 +202,7 @@ func (t Type) Count() uint32 { return t[5] }
 // Linkage is that of a function or a variable.
 func (t Type) Linkage() Linkage {
 	if t.Kind() == Func {
-		return Linkage(t.Vlen())
+		return Linkage(t.vlen())
 	}
 	return Linkage(t[3])
 }
@@ -253,7 +253,7 @@ func (t Type) Variable(i int) (variable ID, offset, size uint32) {
 // Record returns the record's own words, without any that follow.
 func (t Type) Record() Type {
 	s := &shapes[t.Kind()]
-	return t[:commonWords+s.extra+s.item*t.Vlen()]
+	return t[:commonWords+s.extra+s.item*t.vlen()]
 }
 
 // EachReference visits the words that hold the ID of a type.

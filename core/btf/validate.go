@@ -84,10 +84,10 @@ func (v *validator) checkHeader(data []byte) {
 	if h.Size > layoutHeaderSize && slices.Max(data[layoutHeaderSize:h.Size]) != 0 {
 		v.failf(OfHeader, "the header has %d bytes, and those after the first %d must be 0", h.Size, layoutHeaderSize)
 	}
-	isPacked := h.Types.Offset == 0 && uint64(h.Strings.Offset) == h.Types.End()+uint64(h.Layout.Size)
-	if !isPacked || h.Layout.Size != 0 && uint64(h.Layout.Offset) != h.Types.End() {
+	isPacked := h.Types.Offset == 0 && uint64(h.Strings.Offset) == h.Types.end()+uint64(h.Layout.Size)
+	if !isPacked || h.Layout.Size != 0 && uint64(h.Layout.Offset) != h.Types.end() {
 		v.failf(OfHeader, "the types take the bytes %d to %d, and the strings start at %d; the parts must follow each other without a gap",
-			h.Types.Offset, h.Types.End(), h.Strings.Offset)
+			h.Types.Offset, h.Types.end(), h.Strings.Offset)
 	}
 	if h.TableSize() < uint64(len(data)) && !v.isObject {
 		v.failf(OfHeader, "%d bytes follow the strings, which must come last", uint64(len(data))-h.TableSize())
@@ -110,8 +110,8 @@ func (v *validator) checkRecord(t Type) {
 		v.failf(OfRecord, "the kind is %d, and the kinds are 1 to %d", kind, KindCount-1)
 		return
 	}
-	if t.Vlen() != 0 && shapes[kind].item == 0 && kind != Func {
-		v.failf(OfRecord, "its vlen is %d, and must be 0", t.Vlen())
+	if t.vlen() != 0 && shapes[kind].item == 0 && kind != Func {
+		v.failf(OfRecord, "its vlen is %d, and must be 0", t.vlen())
 	}
 	if t.Flag() && TagKind(t) == Void && kind != DeclTag && kind != TypeTag {
 		v.failf(OfRecord, "it has the kind flag, which means nothing for its kind")

@@ -15,8 +15,8 @@ import (
 // BaselineVersion is that of the stored format, which includes how fingerprints are made.
 const BaselineVersion = 1
 
-// MaxBaseline is in bytes. An entry takes about 200.
-const MaxBaseline = 64 << 20
+// maxBaseline is in bytes. An entry takes about 200.
+const maxBaseline = 64 << 20
 
 // Baseline is the findings that a project has accepted.
 type Baseline struct {
@@ -54,8 +54,8 @@ func NewBaseline(findings []finding.Finding) *Baseline {
 
 // ReadBaseline reads a baseline, or a check's report in JSON, which has all that one needs.
 func ReadBaseline(src source.Source) (*Baseline, error) {
-	if src.Size() > MaxBaseline {
-		return nil, fmt.Errorf("it has %d bytes, and the limit for a baseline is %d", src.Size(), MaxBaseline)
+	if src.Size() > maxBaseline {
+		return nil, fmt.Errorf("it has %d bytes, and the limit for a baseline is %d", src.Size(), maxBaseline)
 	}
 	var stored struct {
 		Baseline

@@ -75,19 +75,19 @@ func (each pass) isIn(families []string) bool {
 	return slices.ContainsFunc(each.rules, func(r *finding.Rule) bool { return slices.Contains(families, r.Family()) })
 }
 
-// Container reports the damage of an archive, as opposed to that of its members.
-func Container(contents *archive.Contents, c *finding.Collector) {
+// container reports the damage of an archive, as opposed to that of its members.
+func container(contents *archive.Contents, c *finding.Collector) {
 	elfrules.CheckContainer(contents, c)
 }
 
-// ReportUnreadable reports that a file could not be opened.
-func ReportUnreadable(c *finding.Collector, cause error) {
+// reportUnreadable reports that a file could not be opened.
+func reportUnreadable(c *finding.Collector, cause error) {
 	elfrules.Report(c, elfrules.Unreadable, "", cause)
 }
 
-// IsChosen reports whether a finding belongs in a report on some families. One that says that the file cannot be read always
+// isChosen reports whether a finding belongs in a report on some families. One that says that the file cannot be read always
 // does, since no family could examine it.
-func IsChosen(f finding.Finding, families []string) bool {
+func isChosen(f finding.Finding, families []string) bool {
 	return slices.Contains(families, f.Family()) || f.ID == elfrules.Unreadable.ID
 }
 

@@ -67,7 +67,7 @@ func (g *Gate) Sort(files []*File) *Sorted {
 			file.Findings.InMember(file.Label)
 		}
 		for i, f := range file.Findings.Findings() {
-			if !IsChosen(f, g.Families) {
+			if !isChosen(f, g.Families) {
 				continue
 			} else if slices.Contains(g.ignored, f.ID) && f.Severity != finding.Skipped {
 				sorted.Ignored++

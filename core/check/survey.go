@@ -91,7 +91,7 @@ func (s *Survey) checkBundle(b *program.Bundle, outer File) (files []*File, err 
 	}
 	s.Loading.loadBundle(b, members, files)
 	outer.IsArchive = true
-	Container(&b.Contents, &outer.Findings)
+	container(&b.Contents, &outer.Findings)
 	return append([]*File{&outer}, files...), nil
 }
 
@@ -101,7 +101,7 @@ func (s *Survey) examine(file *File, p *program.Program, err error) {
 		err = s.Examine(p, &file.Findings)
 	}
 	if err != nil {
-		ReportUnreadable(&file.Findings, err)
+		reportUnreadable(&file.Findings, err)
 	}
 }
 
@@ -220,7 +220,7 @@ func (s *Survey) checkCandidate(b *program.Bundle, c *candidate) error {
 	}
 	inner, err := program.OpenBundle(in, env, b.Surroundings(), program.OpenOptions{})
 	if _, isDamaged := errors.AsType[*elf.Damage](err); isDamaged {
-		ReportUnreadable(&c.Findings, err)
+		reportUnreadable(&c.Findings, err)
 		c.files = []*File{&c.File}
 		return nil
 	} else if err != nil {

@@ -87,7 +87,7 @@ func badJump(address uint64, isMapped bool) *Cause {
 func (c *Crash) diagnoseCore(w *walker) *Cause {
 	signal, thread := w.core.Signal, c.Threads[0]
 	var stopped, interrupted *activation
-	_ = w.walk(thread.state, MaxFrames, func(a *activation) bool { // the first walk has reported any error
+	_ = w.walk(thread.state, maxFrames, func(a *activation) bool { // the first walk has reported any error
 		if a.Method == FromRegisters {
 			stopped = new(*a)
 		} else if a.Method == FromSignal {

@@ -5,11 +5,11 @@ import (
 	"encoding/binary"
 	"strconv"
 
-	"github.com/elfwright/elfwright/core/disasm"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/arch/x86"
 	"github.com/elfwright/elfwright/core/internal/cursor"
+	"github.com/elfwright/elfwright/core/internal/disasm"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/x86"
 	"github.com/elfwright/elfwright/core/program"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/elfwright/elfwright/core/elf"
 )
 
-// MaxFrames bounds the frames of one thread, and four times as many those of all. A stack of 8 MiB holds half a million at most.
-const MaxFrames = 1 << 20
+// maxFrames bounds the frames of one thread, and four times as many those of all. A stack of 8 MiB holds half a million at most.
+const maxFrames = 1 << 20
 
 func (c *Crash) readCore(file *elf.File, files *Files) error {
 	core, err := coredump.Open(file)
@@ -23,10 +23,10 @@ func (c *Crash) readCore(file *elf.File, files *Files) error {
 	c.space.findModules()
 	c.Modules = c.space.modules
 	w := newWalker(c.space)
-	allowed := 4 * MaxFrames
+	allowed := 4 * maxFrames
 	for _, state := range core.Threads {
 		t := &Thread{ID: state.ID, Registers: state.Named, state: state}
-		t.Stopped = w.walk(state, min(allowed, MaxFrames), func(a *activation) bool {
+		t.Stopped = w.walk(state, min(allowed, maxFrames), func(a *activation) bool {
 			t.Frames = append(t.Frames, a.Frame)
 			return true
 		})

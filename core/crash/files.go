@@ -20,8 +20,8 @@ import (
 	"github.com/elfwright/elfwright/core/work"
 )
 
-// MaxText is the size of the largest text that is searched for backtraces.
-const MaxText = archive.MaxTexts
+// maxText is the size of the largest text that is searched for backtraces.
+const maxText = archive.MaxTexts
 
 // Files is what the user has given, sorted by content into reports and the ELF files that modules may be.
 type Files struct {
@@ -107,8 +107,8 @@ func (f *Files) addText(in program.Input) error {
 		return fmt.Errorf("%s is in UTF-16: save it as UTF-8", in.Name)
 	case !archive.IsText(head):
 		return fmt.Errorf("%s is neither a core dump nor a backtrace: it is %s", in.Name, elf.Describe(in.Source))
-	case in.Source.Size() > MaxText:
-		return fmt.Errorf("%s has %d bytes, and the limit for a text is %d: cut out the backtrace", in.Name, in.Source.Size(), MaxText)
+	case in.Source.Size() > maxText:
+		return fmt.Errorf("%s has %d bytes, and the limit for a text is %d: cut out the backtrace", in.Name, in.Source.Size(), maxText)
 	}
 	const copiesWhileParsing = 3
 	f.env.Budget.Need("reading "+in.Name, copiesWhileParsing*in.Source.Size())

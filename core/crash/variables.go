@@ -76,7 +76,7 @@ func (c *Crash) scopeOf(t *Thread, index int) *scope {
 		}
 	}
 	at, isTrusted := 0, true
-	_ = w.walk(t.state, MaxFrames, func(a *activation) bool { // the first walk has reported any error
+	_ = w.walk(t.state, maxFrames, func(a *activation) bool { // the first walk has reported any error
 		for t.Frames[at].Method == FromTailCall {
 			at++
 		}

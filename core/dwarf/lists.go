@@ -172,8 +172,8 @@ func (l *List) Err() error {
 	return l.c.Err()
 }
 
-// End is the offset after what has been read.
-func (l *List) End() ListOffset { return ListOffset(l.c.Pos()) }
+// end is the offset after what has been read.
+func (l *List) end() ListOffset { return ListOffset(l.c.Pos()) }
 
 // Next moves to the next entry that has a range or a default, and reports whether there is one.
 func (l *List) Next() bool {
@@ -220,7 +220,7 @@ func (l *List) nextOther() bool {
 }
 
 // Close charges the meter for what has been read. A list that is read to its end closes itself.
-func (l *List) Close() { l.unit.File.decoded(int(l.End()) - int(min(l.Start, l.End()))) }
+func (l *List) Close() { l.unit.File.decoded(int(l.end()) - int(min(l.Start, l.end()))) }
 
 func (l *List) address() uint64 { return l.c.Uint(int(l.unit.AddressSize)) }
 

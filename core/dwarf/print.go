@@ -78,11 +78,11 @@ func (p *Printer) appendOperand(buf []byte, kind Operand, arg uint64, block []by
 	case OperandBranch:
 		return appendSigned(buf, int64(arg))
 	case OperandAddress:
-		return p.AppendAddress(buf, arg)
+		return p.appendAddress(buf, arg)
 	case OperandAddressIndex:
 		if p.Unit != nil {
 			if address, err := p.Unit.IndexedAddress(arg); err == nil {
-				return p.AppendAddress(buf, address)
+				return p.appendAddress(buf, address)
 			}
 		}
 		return append(strconv.AppendUint(append(buf, '['), arg, 10), ']')
@@ -99,8 +99,8 @@ func (p *Printer) appendOperand(buf []byte, kind Operand, arg uint64, block []by
 	return strconv.AppendUint(buf, arg, 10)
 }
 
-// AppendAddress appends an address through Address, or else in hexadecimal.
-func (p *Printer) AppendAddress(buf []byte, address uint64) []byte {
+// appendAddress appends an address through Address, or else in hexadecimal.
+func (p *Printer) appendAddress(buf []byte, address uint64) []byte {
 	if p.Address != nil {
 		return p.Address(buf, address)
 	}

@@ -111,7 +111,7 @@ func (f *File) inferSections() {
 	const toSegmentEnd = ^uint64(0)
 	count := f.countDynamicSymbols()
 	names := tagged(".dynstr", abi.SHT_STRTAB, abi.DT_STRTAB, d.values[abi.DT_STRSZ], 0)
-	symbols := tagged(".dynsym", abi.SHT_DYNSYM, abi.DT_SYMTAB, count*uint64(f.SymbolSize()), names)
+	symbols := tagged(".dynsym", abi.SHT_DYNSYM, abi.DT_SYMTAB, count*uint64(f.symbolSize()), names)
 	tagged(".gnu.version", abi.SHT_GNU_VERSYM, abi.DT_VERSYM, 2*count, symbols)
 	tagged(".gnu.version_d", abi.SHT_GNU_VERDEF, abi.DT_VERDEF, toSegmentEnd, names)
 	tagged(".gnu.version_r", abi.SHT_GNU_VERNEED, abi.DT_VERNEED, toSegmentEnd, names)
@@ -149,7 +149,7 @@ func (f *File) countDynamicSymbols() uint64 {
 		}
 	}
 	_, stored, _ := f.FileRange(start)
-	return min(size, stored) / uint64(f.SymbolSize())
+	return min(size, stored) / uint64(f.symbolSize())
 }
 
 // countGNUHashed follows the last chain of DT_GNU_HASH to its end. It returns 0 if there is none.

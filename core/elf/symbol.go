@@ -60,8 +60,8 @@ type SymbolTable struct {
 	versions work.Lazy[Versions]
 }
 
-// SymbolSize is the size of one symbol.
-func (h *Header) SymbolSize() int { return 8 + 2*h.WordSize }
+// symbolSize is the size of one symbol.
+func (h *Header) symbolSize() int { return 8 + 2*h.WordSize }
 
 // Symbols returns .symtab, or nil.
 func (f *File) Symbols() *SymbolTable { return f.SectionOfType(abi.SHT_SYMTAB).SymbolTable() }
@@ -88,9 +88,9 @@ func readSymbolTable(s *Section) *SymbolTable {
 		return data
 	}
 	t.entries = read(s)
-	t.count = len(t.entries) / f.SymbolSize()
-	if s.Size()%uint64(f.SymbolSize()) != 0 {
-		t.Damage = append(t.Damage, Damagef(s.Label, "its size, %d, is no multiple of a symbol's, %d", s.Size(), f.SymbolSize()))
+	t.count = len(t.entries) / f.symbolSize()
+	if s.Size()%uint64(f.symbolSize()) != 0 {
+		t.Damage = append(t.Damage, Damagef(s.Label, "its size, %d, is no multiple of a symbol's, %d", s.Size(), f.symbolSize()))
 	}
 	if names := s.Linked(); names != nil && names.Type == abi.SHT_STRTAB {
 		t.names = read(names)
@@ -176,7 +176,7 @@ func (t *SymbolTable) NameAt(index int) string {
 func (t *SymbolTable) Prefetch(indexes []uint32) {
 	const cacheLine = 64
 	var sum byte
-	size := t.file.SymbolSize()
+	size := t.file.symbolSize()
 	for _, index := range indexes {
 		if int(index) < t.count {
 			if name := int(t.file.Order.U32(t.entries[int(index)*size:])); name+cacheLine < len(t.names) {

@@ -3,9 +3,9 @@ package isa_test
 import (
 	"testing"
 
+	"github.com/elfwright/elfwright/core/internal/arch/arm64"
+	"github.com/elfwright/elfwright/core/internal/arch/x86"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/arm64"
-	"github.com/elfwright/elfwright/core/isa/x86"
 )
 
 func TestBranchesReachExactlyAsFarAsTheirFormsSay(t *testing.T) {

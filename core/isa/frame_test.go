@@ -4,9 +4,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/elfwright/elfwright/core/internal/arch/arm64"
+	"github.com/elfwright/elfwright/core/internal/arch/x86"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/arm64"
-	"github.com/elfwright/elfwright/core/isa/x86"
 )
 
 func TestTheQuickTestMissesNoChangeOfTheFrame(t *testing.T) {

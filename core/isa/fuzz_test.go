@@ -5,12 +5,12 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/elfwright/elfwright/core/internal/arch/arm64"
+	"github.com/elfwright/elfwright/core/internal/arch/bpf"
+	"github.com/elfwright/elfwright/core/internal/arch/ppc64"
+	"github.com/elfwright/elfwright/core/internal/arch/riscv"
+	"github.com/elfwright/elfwright/core/internal/arch/x86"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/arm64"
-	"github.com/elfwright/elfwright/core/isa/bpf"
-	"github.com/elfwright/elfwright/core/isa/ppc64"
-	"github.com/elfwright/elfwright/core/isa/riscv"
-	"github.com/elfwright/elfwright/core/isa/x86"
 )
 
 func checkAnyBytes(t *testing.T, code []byte) {

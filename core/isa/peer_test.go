@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/elfwright/elfwright/core/internal/arch/arm64"
+	"github.com/elfwright/elfwright/core/internal/arch/x86"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/arm64"
-	"github.com/elfwright/elfwright/core/isa/x86"
 	"github.com/elfwright/elfwright/internal/fixture"
 )
 

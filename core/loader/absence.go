@@ -54,7 +54,7 @@ func (s *Space) explain(need *Need) Absence {
 		}
 		return nil
 	}
-	isSystem := s.loader.IsSystem()
+	isSystem := s.loader.isSystem()
 	switch unloadable, foreign, unknown := first(Unloadable), first(OtherMachine), first(NotKnown); {
 	case need.tag == abi.DT_AUXILIARY:
 		return Absence{Reason: "it is optional (DT_AUXILIARY)"}
@@ -91,7 +91,7 @@ func (s *Space) explainByNeighbours(need *Need, relative *Attempt) Absence {
 		return Absence{MissingLibrary, fmt.Sprintf("there is %s, but no search path names its directory", namesake)}
 	case s.loader.lacksLinks() && hasABINumber(need.Name) && strings.HasPrefix(path.Base(relation), need.Name+"."):
 		return Absence{UncheckedLibrary, "it is probably a link to " + relation + lostLinks}
-	case !s.loader.IsSystem() && !s.mustBeShipped(need, relation):
+	case !s.loader.isSystem() && !s.mustBeShipped(need, relation):
 		return Absence{UncheckedLibrary, "it is not in " + s.loader.Root.Name + ", and may come with the system"}
 	case relation != "" && s.loader.lacksLinks():
 		return Absence{MissingLibrary, "there is only " + relation + lostLinks}
@@ -142,7 +142,7 @@ func usesOrigin(o *Object) bool {
 
 // inUninheritedPath looks for a library in the DT_RUNPATH of the objects above the one that needs it.
 func (s *Space) inUninheritedPath(need *Need) (*Object, string) {
-	for o := need.By.Parent; o != nil && s.attempts <= MaxAttempts; o = o.Parent {
+	for o := need.By.Parent; o != nil && s.attempts <= maxAttempts; o = o.Parent {
 		for _, directory := range s.namedBy(o, abi.DT_RUNPATH) {
 			s.attempts++
 			file := directory.file(need.Name)
@@ -158,7 +158,7 @@ func (s *Space) inUninheritedPath(need *Need) (*Object, string) {
 func (s *Space) nearby(need *Need) (namesake, relation string) {
 	base := path.Base(need.Name)
 	top, depth := "/", maxPackageDepth
-	if s.loader.IsSystem() {
+	if s.loader.isSystem() {
 		// A program's own libraries lie in or beside its directory. /usr and / have too much beside them.
 		if top, depth = path.Clean(need.By.origin), 3; strings.Count(top, "/") > 2 {
 			top = path.Dir(top)

@@ -186,8 +186,8 @@ func (l *Loader) installedLoaders() []string {
 	})
 }
 
-// IsSystem reports whether the root is a whole system, which has a dynamic loader. Any other is a package to be installed on one.
-func (l *Loader) IsSystem() bool {
+// isSystem reports whether the root is a whole system, which has a dynamic loader. Any other is a package to be installed on one.
+func (l *Loader) isSystem() bool {
 	return len(l.installedLoaders()) > 0 && !l.lacksLinks()
 }
 

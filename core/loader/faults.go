@@ -62,8 +62,8 @@ func (s *Scope) Faults() []Fault {
 	f, space := &faults{Scope: s}, s.space
 	switch {
 	case space.IsCutShort:
-		f.add(UncheckedFile, space.Top, "", "loading it takes more than the limit, %d libraries or %d attempts to find them", MaxNeeds,
-			MaxAttempts)
+		f.add(UncheckedFile, space.Top, "", "loading it takes more than the limit, %d libraries or %d attempts to find them", maxNeeds,
+			maxAttempts)
 		return f.found
 	case space.Libc == Other:
 		f.add(UncheckedFile, space.Top, "", "it is not for glibc, musl or bionic, and the rules of other loaders are not known")
@@ -117,7 +117,7 @@ func (f *faults) checkLibraries() {
 
 // checkVersions returns the needs that are not met, whose symbols then need no report of their own. Only glibc makes this check.
 func (f *faults) checkVersions(o *Object) (unmet []*elf.Version) {
-	versions := o.Versions()
+	versions := o.versions()
 	for i := 0; i < len(versions) && f.space.Libc == Glibc; i++ {
 		wanted := &versions[i]
 		if wanted.Library == "" || wanted.IsWeak {
@@ -150,7 +150,7 @@ type versionKey struct {
 func (m *Module) definedVersions() map[versionKey]bool {
 	return *m.defined.Get(func() *map[versionKey]bool {
 		defined := map[versionKey]bool{}
-		for _, version := range m.Versions() {
+		for _, version := range m.versions() {
 			if version.Library == "" {
 				defined[versionKey{version.Name, version.Hash}] = true
 			}
@@ -163,13 +163,13 @@ func (m *Module) definedVersions() map[versionKey]bool {
 func (m *Module) offerInstead(wanted string) string {
 	series, _ := splitVersion(wanted)
 	newest := ""
-	for _, version := range m.Versions() {
+	for _, version := range m.versions() {
 		other, number := splitVersion(version.Name)
 		switch {
 		case version.Library != "":
 		case version.Name == wanted:
 			return "defines a version of this name, but one of the two files stores a wrong hash for it"
-		case other == series && number != nil && (newest == "" || CompareVersions(version.Name, newest) > 0):
+		case other == series && number != nil && (newest == "" || compareVersions(version.Name, newest) > 0):
 			newest = version.Name
 		}
 	}
@@ -227,7 +227,7 @@ func (f *faults) checkSymbols(o *Object, unmet []*elf.Version) {
 // not if the object needs versions of each such library: the linker would then have given the reference one.
 func (f *faults) absentMayServe(o *Object) bool {
 	needsVersionsOf := func(library string) bool {
-		return f.space.Libc != Musl && slices.ContainsFunc(o.Versions(), func(v elf.Version) bool { return v.Library == library })
+		return f.space.Libc != Musl && slices.ContainsFunc(o.versions(), func(v elf.Version) bool { return v.Library == library })
 	}
 	return slices.ContainsFunc(f.space.absent, func(need *Need) bool {
 		// Other libraries may give versions to only some of their symbols.

@@ -53,7 +53,7 @@ func TestASearchPathWithoutEndIsCutShort(t *testing.T) {
 		library := fixture.Link(t, fixture.Assemble(t, "x86_64", ""), "-shared", fmt.Sprint("-soname=lib", i))
 		flags = append(flags, library)
 	}
-	script := fixture.Save(t, "flags", []byte("-rpath="+strings.Repeat("/x:", MaxAttempts/4)+"/x"))
+	script := fixture.Save(t, "flags", []byte("-rpath="+strings.Repeat("/x:", maxAttempts/4)+"/x"))
 	top := fixture.Link(t, fixture.Assemble(t, "x86_64", ""), append(flags, "-shared", "@"+script)...)
 	if faults := load(fixture.Read(t, top), nil, nil); len(faults) != 1 || faults[0].Kind != UncheckedFile {
 		t.Errorf("got %d faults", len(faults))

@@ -33,8 +33,8 @@ func (l *Loader) read(src source.Source, realPath string) (*Module, error) {
 	return &Module{File: f, RealPath: realPath, SOName: f.Dynamic().Text(abi.DT_SONAME), loader: l}, nil
 }
 
-// Versions lists the versions that the module defines and needs.
-func (m *Module) Versions() []elf.Version { return m.exported().versions.All }
+// versions lists the versions that the module defines and needs.
+func (m *Module) versions() []elf.Version { return m.exported().versions.All }
 
 // exports is what a lookup reads.
 type exports struct {

@@ -22,8 +22,8 @@ func splitVersion(name string) (series string, number []int) {
 	return name[:at], number
 }
 
-// CompareVersions orders version names by series, and then by number.
-func CompareVersions(a, b string) int {
+// compareVersions orders version names by series, and then by number.
+func compareVersions(a, b string) int {
 	seriesA, numberA := splitVersion(a)
 	seriesB, numberB := splitVersion(b)
 	return cmp.Or(cmp.Compare(seriesA, seriesB), slices.Compare(numberA, numberB))
@@ -82,7 +82,7 @@ func Requirements(f *elf.File) (all []Requirement) {
 			if of != library || version.Library == "" || version.IsWeak || !isTheirs {
 				continue
 			}
-			order := CompareVersions("_"+release, "_"+cmp.Or(r.Release, "0"))
+			order := compareVersions("_"+release, "_"+cmp.Or(r.Release, "0"))
 			if order > 0 {
 				r.Release, r.Versions, newest = release, nil, map[uint16]bool{}
 			}

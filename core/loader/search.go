@@ -13,8 +13,8 @@ import (
 	"github.com/elfwright/elfwright/core/source"
 )
 
-// MaxAttempts bounds the paths that are tried for one space. A program of a Nix or Bazel build may take some ten thousand.
-const MaxAttempts = 1 << 18
+// maxAttempts bounds the paths that are tried for one space. A program of a Nix or Bazel build may take some ten thousand.
+const maxAttempts = 1 << 18
 
 // Rule says why the loader looked in a place.
 type Rule string
@@ -82,7 +82,7 @@ func (s *Space) search(need *Need) {
 		s.try(need, place{need.Name, ByPath, need.By})
 	default:
 		for at := range s.candidates(need) {
-			if s.attempts > MaxAttempts || s.try(need, at) {
+			if s.attempts > maxAttempts || s.try(need, at) {
 				return
 			}
 		}
@@ -191,7 +191,7 @@ func (s *Space) expand(entry string, o *Object) string {
 
 // isRelocatable reports whether the root is a folder that may be put anywhere, so that its lib is not the system's /lib.
 func (s *Space) isRelocatable() bool {
-	return usesOrigin(s.Top) && s.Libc != Bionic && !s.loader.Root.IsDir("/usr") && !s.loader.IsSystem() && s.loader.packaging() != deb
+	return usesOrigin(s.Top) && s.Libc != Bionic && !s.loader.Root.IsDir("/usr") && !s.loader.isSystem() && s.loader.packaging() != deb
 }
 
 // file returns the path of a file in the place, which is a directory.
@@ -266,7 +266,7 @@ func (s *Space) examine(at place) (*Module, Outcome, string) {
 	case !s.accepts(m):
 		return nil, OtherMachine, mismatch(&m.File.Header, &s.Top.File.Header)
 	}
-	if reason := s.refusal(m); reason != "" && at.rule != ByInterpreter && !s.Holds(m) {
+	if reason := s.refusal(m); reason != "" && at.rule != ByInterpreter && !s.holds(m) {
 		return nil, Unloadable, reason
 	}
 	return m, 0, ""

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// MaxNeeds bounds the libraries that the objects of one space name. Chromium's name about 500.
-const MaxNeeds = 1 << 15
+// maxNeeds bounds the libraries that the objects of one space name. Chromium's name about 500.
+const maxNeeds = 1 << 15
 
 // Space is a program, or a library, with all that the loader would load for it.
 type Space struct {
@@ -19,7 +19,7 @@ type Space struct {
 	Objects []*Object
 	// Interpreter is nil for a library and for a static program.
 	Interpreter *Need
-	// IsCutShort means that loading stopped at MaxNeeds.
+	// IsCutShort means that loading stopped at maxNeeds.
 	IsCutShort bool
 
 	loader      *Loader
@@ -154,7 +154,7 @@ func (s *Space) loadNeeds() {
 			if entry.Tag != abi.DT_NEEDED && (!isFilter || s.Libc != Glibc) {
 				continue
 			}
-			if count++; count > MaxNeeds || s.attempts > MaxAttempts {
+			if count++; count > maxNeeds || s.attempts > maxAttempts {
 				s.IsCutShort = true
 				return
 			}
@@ -205,8 +205,8 @@ func (s *Space) accept(need *Need, m *Module, at place) {
 	s.register(need.Found)
 }
 
-// Holds reports whether a module is in the space.
-func (s *Space) Holds(m *Module) bool { return s.byModule[m] != nil }
+// holds reports whether a module is in the space.
+func (s *Space) holds(m *Module) bool { return s.byModule[m] != nil }
 
 // Loaded returns the object that goes by a name, or nil.
 func (s *Space) Loaded(name string) *Object { return s.byName[name] }

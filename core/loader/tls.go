@@ -46,7 +46,7 @@ func (s *Scope) staticTLSShortfall(host *Space) (largest *Object, detail string)
 	var total, most, alignment uint64
 	for _, o := range s.usersOfStaticTLS() {
 		segment := o.File.Segment(abi.PT_TLS)
-		if segment == nil || IsPartOfGlibc(o.SOName) || o.SOName == "libc.so" || host != nil && host.Holds(o.Module) {
+		if segment == nil || IsPartOfGlibc(o.SOName) || o.SOName == "libc.so" || host != nil && host.holds(o.Module) {
 			continue
 		}
 		if total, alignment = total+segment.MemorySize, max(alignment, segment.Align); segment.MemorySize > most {
@@ -102,7 +102,7 @@ func (f *faults) plugIns() (found []*Object) {
 				continue
 			}
 			file := directory.file(entry.Name())
-			if m, _, _ := s.examine(place{path: file}); m != nil && !s.Holds(m) && m.mayLackStaticTLS(s.Libc) &&
+			if m, _, _ := s.examine(place{path: file}); m != nil && !s.holds(m) && m.mayLackStaticTLS(s.Libc) &&
 				top.hasString(entry.Name()) {
 				found = append(found, &Object{Module: m, Path: file})
 			}

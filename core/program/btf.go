@@ -8,9 +8,9 @@ import (
 
 	"github.com/elfwright/elfwright/core/btf"
 	"github.com/elfwright/elfwright/core/btf/encode"
-	"github.com/elfwright/elfwright/core/btf/object"
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/btf/object"
 	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/core/types"
 	"github.com/elfwright/elfwright/core/work"

@@ -8,13 +8,13 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/arch/arm64"
+	"github.com/elfwright/elfwright/core/internal/arch/bpf"
+	"github.com/elfwright/elfwright/core/internal/arch/ppc64"
+	"github.com/elfwright/elfwright/core/internal/arch/riscv"
+	"github.com/elfwright/elfwright/core/internal/arch/x86"
 	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/arm64"
-	"github.com/elfwright/elfwright/core/isa/bpf"
-	"github.com/elfwright/elfwright/core/isa/ppc64"
-	"github.com/elfwright/elfwright/core/isa/riscv"
-	"github.com/elfwright/elfwright/core/isa/x86"
 	"github.com/elfwright/elfwright/core/unwind"
 )
 
@@ -35,7 +35,7 @@ func (p *Program) NamedCode() *flow.Code {
 		}
 		names, _ := p.MiniDebugInfo()
 		if len(p.Given) > 0 {
-			names = p.SymbolFiles()[0]
+			names = p.symbolFiles()[0]
 		}
 		if names == nil || names == p.ELF {
 			return p.Code()

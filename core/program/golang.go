@@ -60,8 +60,8 @@ func mostNameBytes(data []byte) (total uint64) {
 	return total
 }
 
-// Function returns the name and the entry of the function at an address. The table may be nil.
-func (t *GoTable) Function(address uint64) (name string, entry uint64, ok bool) {
+// function returns the name and the entry of the function at an address. The table may be nil.
+func (t *GoTable) function(address uint64) (name string, entry uint64, ok bool) {
 	if t == nil {
 		return "", 0, false
 	}

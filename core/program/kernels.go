@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/elfwright/elfwright/core/btf"
-	"github.com/elfwright/elfwright/core/btf/relo"
+	"github.com/elfwright/elfwright/core/internal/btf/relo"
 	"github.com/elfwright/elfwright/core/work"
 )
 

@@ -25,8 +25,8 @@ func (in Input) Directory() *rootfs.FS {
 	return directory.Root
 }
 
-// Root returns the input as a file system. It must be a directory or an archive.
-func (in Input) Root(budget *work.Budget) (*rootfs.FS, error) {
+// root returns the input as a file system. It must be a directory or an archive.
+func (in Input) root(budget *work.Budget) (*rootfs.FS, error) {
 	if directory := in.Directory(); directory != nil {
 		return directory, nil
 	} else if !archive.Is(in.Source) {
@@ -66,7 +66,7 @@ func (b *Bundle) openRoot(number InputNumber) (*rootfs.FS, error) {
 		if err != nil {
 			return nil, err
 		}
-		return in.Root(b.Env.Budget)
+		return in.root(b.Env.Budget)
 	case b.IsPackage():
 		return rootfs.OfFiles(b.Name, b.Files), nil
 	}

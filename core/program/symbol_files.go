@@ -10,9 +10,9 @@ import (
 
 type symbolFiles []*elf.File
 
-// SymbolFiles returns the files whose symbol tables name the program's addresses, the fullest first:
+// symbolFiles returns the files whose symbol tables name the program's addresses, the fullest first:
 // its separate debug file or else what .gnu_debugdata holds, and itself.
-func (p *Program) SymbolFiles() []*elf.File {
+func (p *Program) symbolFiles() []*elf.File {
 	return once(p, func() symbolFiles {
 		files := slices.Compact(symbolFiles{p.DebugHolder().ELF, p.ELF})
 		if files[0].Symbols().Len() > 0 {
@@ -53,7 +53,7 @@ func (p *Program) MiniDebugInfo() (*elf.File, error) {
 
 // SymbolCover finds the symbol at a flat address in the first of SymbolFiles that has one.
 func (p *Program) SymbolCover(address uint64) (*elf.SymbolIndex, elf.Cover, bool) {
-	for _, f := range p.SymbolFiles() {
+	for _, f := range p.symbolFiles() {
 		if cover, ok := f.SymbolIndex().Find(address); ok {
 			return f.SymbolIndex(), cover, true
 		}
@@ -65,7 +65,7 @@ func (p *Program) SymbolCover(address uint64) (*elf.SymbolIndex, elf.Cover, bool
 func (p *Program) SymbolAt(address uint64) (name string, offset int64) {
 	if index, cover, ok := p.SymbolCover(address); ok {
 		return index.Table.NameAt(cover.Index), int64(address - cover.Addr)
-	} else if name, entry, ok := p.GoTable().Function(address); ok {
+	} else if name, entry, ok := p.GoTable().function(address); ok {
 		return name, int64(address - entry)
 	}
 	return "", 0

@@ -173,8 +173,8 @@ func (f *Field) Span(at []byte) int {
 	return n + 1
 }
 
-// Word returns the word that holds a field of fixed size. at starts at the place and covers Span.
-func (m *Machine) Word(f *Field, at []byte) uint64 {
+// word returns the word that holds a field of fixed size. at starts at the place and covers Span.
+func (m *Machine) word(f *Field, at []byte) uint64 {
 	return m.orderOf(f).Uint(at[f.Skip : f.Skip+f.Size])
 }
 
@@ -191,13 +191,13 @@ func (m *Machine) Load(f *Field, at []byte) int64 {
 		c := cursor.New("", at, m.order)
 		return int64(c.ULEB())
 	}
-	return f.Extract(m.Word(f, at))
+	return f.Extract(m.word(f, at))
 }
 
 // Store puts a value in a field, modulo its width.
 func (m *Machine) Store(f *Field, at []byte, value uint64) {
 	if f.Size > 0 {
-		m.orderOf(f).Put(at[f.Skip:f.Skip+f.Size], f.Insert(m.Word(f, at), value))
+		m.orderOf(f).Put(at[f.Skip:f.Skip+f.Size], f.Insert(m.word(f, at), value))
 		return
 	}
 	for i := range f.Span(at) {

@@ -105,8 +105,8 @@ func (o Operand) NeedsSymbol() bool {
 	return o == Bound || o == Copied || o == SymbolSize || o == AddressSlot
 }
 
-// IsRelative reports whether the addend is itself an address in the file.
-func (o Operand) IsRelative() bool { return o == ImageBase || o == Resolver }
+// isRelative reports whether the addend is itself an address in the file.
+func (o Operand) isRelative() bool { return o == ImageBase || o == Resolver }
 
 // The formulas that the machines' tables use.
 var (

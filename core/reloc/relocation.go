@@ -234,5 +234,5 @@ func (r *Relocation) named() (uint64, bool) {
 // IsRelative reports whether the addend is an address in this file, to which the load bias is added.
 func (r *Relocation) IsRelative() bool {
 	isDynamicWithoutSymbol := r.Table.Kind == Dynamic && r.Entry.Symbol == 0
-	return r.Type.Operand.IsRelative() || isDynamicWithoutSymbol && r.Entry.Type == r.Table.set.Machine.relative && r.Entry.Type != 0
+	return r.Type.Operand.isRelative() || isDynamicWithoutSymbol && r.Entry.Type == r.Table.set.Machine.relative && r.Entry.Type != 0
 }

@@ -100,7 +100,7 @@ func (s *Set) holds(f *Field, at []byte, value int64) bool {
 	} else if f.Size == 0 {
 		return s.Machine.Load(f, at) == value
 	}
-	word := s.Machine.Word(f, at)
+	word := s.Machine.word(f, at)
 	return f.Insert(word, uint64(value)) == word
 }
 

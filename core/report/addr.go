@@ -27,16 +27,16 @@ func appendAddressInfo(b []byte, a *view.AddressInfo) []byte {
 	if a.Error != "" {
 		return Appendf(b, "%s  error: %s\n\n", a.Query, a.Error)
 	}
-	switch b = append(AppendAddress(b, *a.Address), "  "...); {
+	switch b = append(appendAddress(b, *a.Address), "  "...); {
 	case a.Symbol != "":
-		b = AppendText(b, a.Symbol)
+		b = appendText(b, a.Symbol)
 	case a.Section != "":
-		b = AppendText(append(b, "in "...), a.Section)
+		b = appendText(append(b, "in "...), a.Section)
 	default:
 		b = append(b, "nothing is loaded here"...)
 	}
 	if len(a.Others) > 0 {
-		b = AppendText(append(b, " (the same code is also "...), strings.Join(a.Others, ", "))
+		b = appendText(append(b, " (the same code is also "...), strings.Join(a.Others, ", "))
 		if more := a.OtherCount - len(a.Others); more > 0 {
 			b = Appendf(b, " and %d more", more)
 		}
@@ -50,9 +50,9 @@ func appendAddressInfo(b []byte, a *view.AddressInfo) []byte {
 }
 
 func appendSourceFrame(b []byte, f *view.SourceFrame) []byte {
-	b = AppendText(append(b, "  "...), cmp.Or(f.Function, "??"))
+	b = appendText(append(b, "  "...), cmp.Or(f.Function, "??"))
 	if f.File != "" || f.Line != 0 {
-		b = AppendText(append(b, " at "...), cmp.Or(f.File, "??"))
+		b = appendText(append(b, " at "...), cmp.Or(f.File, "??"))
 		b = strconv.AppendUint(append(b, ':'), uint64(f.Line), 10)
 	}
 	if f.Column != 0 {

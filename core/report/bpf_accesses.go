@@ -40,7 +40,7 @@ func appendAccessTable(b []byte, table *view.AccessTable) []byte {
 			printed[string(row)], cells = true, append(cells, row...)
 		}
 	}
-	b = append(b, Aligned(append(cells, '\n'))...)
+	b = append(b, aligned(append(cells, '\n'))...)
 	for i, reason := range reasons {
 		b = Appendf(b, "[%d] %s\n", i+1, reason)
 	}

@@ -28,7 +28,7 @@ func BTF(out Output, reply *view.BTF) {
 		}
 		return appendSized(appendSized(b, m.Key, m.KeySize), m.Value, m.ValueSize)
 	})
-	out.Put(Aligned(b))
+	out.Put(aligned(b))
 }
 
 func appendSized(b []byte, typ string, size uint32) []byte {
@@ -62,7 +62,7 @@ func appendField(b []byte, label string, n uint32) []byte {
 }
 
 func appendBTFName(b []byte, name string) []byte {
-	return append(AppendText(append(b, '\''), cmp.Or(name, "(anon)")), '\'')
+	return append(appendText(append(b, '\''), cmp.Or(name, "(anon)")), '\'')
 }
 
 func appendBTFType(b []byte, t *view.BTFType) []byte {

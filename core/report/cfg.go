@@ -17,7 +17,7 @@ func CFG(out Output, c *view.CFG) {
 		block := &c.Blocks[i]
 		b = Appendf(b, "\nb%d: %s\n", i, block.Title)
 		for _, line := range block.WholeLines {
-			b = append(AppendText(append(b, "    "...), line), '\n')
+			b = append(appendText(append(b, "    "...), line), '\n')
 		}
 		for ; len(edges) > 0 && edges[0].From == i; edges = edges[1:] {
 			b = appendSuccessor(b, &edges[0], &c.Blocks[edges[0].To])
@@ -31,7 +31,7 @@ func CFG(out Output, c *view.CFG) {
 
 func appendSuccessor(b []byte, e *view.CFGEdge, to *view.CFGBlock) []byte {
 	if b = fmt.Appendf(b, "  -> b%d ", e.To); to.Address != nil {
-		b = AppendAddress(b, *to.Address)
+		b = appendAddress(b, *to.Address)
 	} else {
 		b = append(b, "dispatch"...)
 	}

@@ -12,8 +12,8 @@ import (
 
 const spaces = "                                                                "
 
-// Pad ends the column that began at start: at a width, or after one space if it is wider.
-func Pad(b []byte, start, width int) []byte {
+// pad ends the column that began at start: at a width, or after one space if it is wider.
+func pad(b []byte, start, width int) []byte {
 	end := max(start+width, len(b)+1)
 	for len(b) < end {
 		b = append(b, "                "...) // a constant is stored without a call
@@ -21,23 +21,23 @@ func Pad(b []byte, start, width int) []byte {
 	return b[:end]
 }
 
-// AppendColumn adds text from a file as a left-aligned column.
-func AppendColumn(b []byte, text string, width int) []byte {
-	return Pad(AppendText(b, text), len(b), width)
+// appendColumn adds text from a file as a left-aligned column.
+func appendColumn(b []byte, text string, width int) []byte {
+	return pad(appendText(b, text), len(b), width)
 }
 
-// AppendNumber adds a right-aligned decimal number, and a space.
-func AppendNumber(b []byte, n uint64, width int) []byte {
+// appendNumber adds a right-aligned decimal number, and a space.
+func appendNumber(b []byte, n uint64, width int) []byte {
 	var buf [20]byte
 	digits := strconv.AppendUint(buf[:0], n, 10)
 	return append(append(append(b, spaces[:max(width-len(digits), 0)]...), digits...), ' ')
 }
 
-// AppendHex adds at least width hexadecimal digits, of at most 16, without a prefix.
-func AppendHex(b []byte, n uint64, width int) []byte {
+// appendHex adds at least width hexadecimal digits, of at most 16, without a prefix.
+func appendHex(b []byte, n uint64, width int) []byte {
 	width = max(width, int(uint(bits.Len64(n|1)+3)/4))
 	if width > 8 {
-		b, width = AppendHex(b, n>>32, width-8), 8
+		b, width = appendHex(b, n>>32, width-8), 8
 	}
 	// All eight bytes are stored and the surplus is cut off, which spares a call to copy.
 	return binary.BigEndian.AppendUint64(b, hexDigits(uint32(n))<<(uint(64-8*width)&63))[:len(b)+width]
@@ -53,16 +53,16 @@ func hexDigits(n uint32) uint64 {
 	return x + 0x3030303030303030 + letters*('a'-'9'-1)
 }
 
-// AppendOffset adds "+0x10" or "-0x4".
-func AppendOffset(b []byte, offset int64) []byte {
+// appendOffset adds "+0x10" or "-0x4".
+func appendOffset(b []byte, offset int64) []byte {
 	if offset < 0 {
-		return AppendHex(append(b, "-0x"...), -uint64(offset), 0)
+		return appendHex(append(b, "-0x"...), -uint64(offset), 0)
 	}
-	return AppendHex(append(b, "+0x"...), uint64(offset), 0)
+	return appendHex(append(b, "+0x"...), uint64(offset), 0)
 }
 
-// AppendAddress adds an address as elf.Address spells it, with its section's name escaped.
-func AppendAddress(b []byte, a elf.Address) []byte {
+// appendAddress adds an address as elf.Address spells it, with its section's name escaped.
+func appendAddress(b []byte, a elf.Address) []byte {
 	if a.Section == nil {
 		return appendAddressIn(b, "", a)
 	}
@@ -71,16 +71,16 @@ func AppendAddress(b []byte, a elf.Address) []byte {
 
 func appendAddressIn(b []byte, section string, a elf.Address) []byte {
 	if a.Section == nil {
-		return AppendHex(append(b, "0x"...), a.Value, 0)
+		return appendHex(append(b, "0x"...), a.Value, 0)
 	}
-	if b = AppendHex(append(append(b, section...), "+0x"...), a.Value, 0); a.Section.Base != 0 {
-		b = AppendHex(append(b, "=0x"...), a.Number(), 0)
+	if b = appendHex(append(append(b, section...), "+0x"...), a.Value, 0); a.Section.Base != 0 {
+		b = appendHex(append(b, "=0x"...), a.Number(), 0)
 	}
 	return b
 }
 
-// Aligned lines up tab-separated cells. Escaped text holds no tab.
-func Aligned(cells []byte) []byte {
+// aligned lines up tab-separated cells. Escaped text holds no tab.
+func aligned(cells []byte) []byte {
 	var out bytes.Buffer
 	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	_, _ = w.Write(cells) // a bytes.Buffer cannot fail

@@ -24,7 +24,7 @@ func Crash(out Output, c *view.Crash) {
 			b = append(b, '\n')
 		}
 		for _, line := range lines {
-			b = append(AppendText(b, line), '\n')
+			b = append(appendText(b, line), '\n')
 		}
 	}
 	out.Put(b)

@@ -11,7 +11,7 @@ import (
 func Deps(out Output, deps *view.Deps) {
 	var b []byte
 	if deps.Symbol != nil {
-		b = Aligned(appendSymbolUses(nil, deps.Symbol))
+		b = aligned(appendSymbolUses(nil, deps.Symbol))
 	} else {
 		b = appendTree(out, b, deps.Tree)
 	}

@@ -28,11 +28,11 @@ func InstructionRows() Printer[view.Instruction] {
 			b = appendSourceLine(b, row.Source)
 		}
 		start := len(b)
-		b = append(AppendHex(append(b, "  "...), row.Address.Number(), 0), ':')
-		b = Pad(b, start, 11)
+		b = append(appendHex(append(b, "  "...), row.Address.Number(), 0), ':')
+		b = pad(b, start, 11)
 		start = len(b)
-		b = Pad(hex.AppendEncode(b, row.Bytes), start, bytesColumn)
-		b = append(AppendText(b, row.Text), '\n')
+		b = pad(hex.AppendEncode(b, row.Bytes), start, bytesColumn)
+		b = append(appendText(b, row.Text), '\n')
 		for i := range row.Relocations {
 			b = appendInlineRelocation(b, &row.Relocations[i])
 		}
@@ -44,7 +44,7 @@ func InstructionRows() Printer[view.Instruction] {
 }
 
 func appendHeading(b []byte, h *view.Heading) []byte {
-	b = append(AppendText(append(b, '\n'), h.Name), ":\n"...)
+	b = append(appendText(append(b, '\n'), h.Name), ":\n"...)
 	if h.PartOf != "" {
 		b = Appendf(b, "    part of %s\n", h.PartOf)
 	}
@@ -58,9 +58,9 @@ func appendHeading(b []byte, h *view.Heading) []byte {
 }
 
 func appendSourceLine(b []byte, s *view.SourceLine) []byte {
-	b = strconv.AppendUint(append(AppendText(append(b, "; "...), s.File), ':'), uint64(s.Line), 10)
+	b = strconv.AppendUint(append(appendText(append(b, "; "...), s.File), ':'), uint64(s.Line), 10)
 	if s.Text != "" {
-		b = AppendText(append(b, "  "...), s.Text)
+		b = appendText(append(b, "  "...), s.Text)
 	} else if s.NotFound {
 		b = append(b, "  (not in the source directory)"...)
 	}
@@ -68,15 +68,15 @@ func appendSourceLine(b []byte, s *view.SourceLine) []byte {
 }
 
 func appendInlineRelocation(b []byte, r *view.Relocation) []byte {
-	b = append(AppendHex(append(b, spaces[:11+bytesColumn+2]...), r.Address.Number(), 0), ": "...)
+	b = append(appendHex(append(b, spaces[:11+bytesColumn+2]...), r.Address.Number(), 0), ": "...)
 	if b = append(b, r.Type...); r.Symbol != "" {
-		b = AppendText(append(b, ' '), r.Symbol)
+		b = appendText(append(b, ' '), r.Symbol)
 	}
 	if r.Addend != nil && *r.Addend != 0 {
 		if r.Symbol == "" {
 			b = append(b, ' ')
 		}
-		b = AppendOffset(b, int64(*r.Addend))
+		b = appendOffset(b, int64(*r.Addend))
 	}
 	return append(b, '\n')
 }

@@ -25,7 +25,7 @@ func DIERows() Printer[view.DIE] {
 			b = appendUnitHeading(b, row)
 		}
 		indent := 2 * min(row.Depth, maxIndent)
-		b = AppendHex(append(b, "0x"...), uint64(row.ID.Offset), 8)
+		b = appendHex(append(b, "0x"...), uint64(row.ID.Offset), 8)
 		b = append(append(b, spaces[:indent+1]...), row.Tag...)
 		if row.Depth > maxIndent {
 			b = Appendf(b, " (depth %d)", row.Depth)
@@ -53,18 +53,18 @@ func appendUnitHeading(b []byte, row *view.DIE) []byte {
 
 func appendAttribute(b []byte, a *view.DIEAttribute, unit *dwarf.Unit, indent string) []byte {
 	b = append(b, indent...)
-	b = Pad(append(b, a.Name...), len(b), 23)
+	b = pad(append(b, a.Name...), len(b), 23)
 	if target := a.Target.Unit; target != nil {
 		if target.File == unit.File && target.Section == unit.Section {
-			b = AppendHex(append(b, "0x"...), uint64(a.Target.Offset), 8)
+			b = appendHex(append(b, "0x"...), uint64(a.Target.Offset), 8)
 		} else {
-			b = AppendText(b, target.Where(a.Target.Offset))
+			b = appendText(b, target.Where(a.Target.Offset))
 		}
 		if a.Value != "" {
 			b = append(b, ' ')
 		}
 	}
-	b = AppendText(b, a.Value)
+	b = appendText(b, a.Value)
 	for i := range a.Entries {
 		e := &a.Entries[i]
 		b = append(append(append(b, '\n'), indent...), "  "...)
@@ -74,10 +74,10 @@ func appendAttribute(b []byte, a *view.DIEAttribute, unit *dwarf.Unit, indent st
 		case e.Dead:
 			b = append(b, "discarded"...)
 		default:
-			b = append(AppendAddress(append(AppendAddress(append(b, '['), e.Low), ", "...), e.High), ')')
+			b = append(appendAddress(append(appendAddress(append(b, '['), e.Low), ", "...), e.High), ')')
 		}
 		if e.Expression != "" {
-			b = AppendText(append(b, ' '), e.Expression)
+			b = appendText(append(b, ' '), e.Expression)
 		}
 	}
 	if a.Problem != "" {
@@ -98,10 +98,10 @@ func LineRows() Printer[view.LineRow] {
 			table = row.Table
 			b = Appendf(b, ".debug_line+%v: %s\nAddress               Line Column Source\n", table, row.Unit)
 		}
-		if b = Pad(section.appendAddress(b, row.Address), len(b), 19); row.EndSequence {
+		if b = pad(section.appendAddress(b, row.Address), len(b), 19); row.EndSequence {
 			return append(b, "               end of sequence\n"...)
 		}
-		b = append(AppendNumber(AppendNumber(b, uint64(row.Line), 7), uint64(row.Column), 6), file.of(row.File)...)
+		b = append(appendNumber(appendNumber(b, uint64(row.Line), 7), uint64(row.Column), 6), file.of(row.File)...)
 		flag := func(set bool, name string) {
 			if set {
 				b = append(b, name...)

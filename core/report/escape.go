@@ -11,9 +11,9 @@ import (
 	"github.com/elfwright/elfwright/core/elf"
 )
 
-// AppendText adds text from a file so that a terminal shows it and does not
+// appendText adds text from a file so that a terminal shows it and does not
 // obey it: control characters, direction marks and invalid bytes become escapes.
-func AppendText(b []byte, text string) []byte {
+func appendText(b []byte, text string) []byte {
 	if isPlain(text) {
 		return append(b, text...)
 	}
@@ -33,12 +33,12 @@ func AppendText(b []byte, text string) []byte {
 	return b
 }
 
-// Text is AppendText for one string.
+// Text is appendText for one string.
 func Text(text string) string {
 	if isPlain(text) {
 		return text
 	}
-	return string(AppendText(nil, text))
+	return string(appendText(nil, text))
 }
 
 // The lowest and the highest bit of each byte of a word.
@@ -102,7 +102,7 @@ func isSameString(a, b string) bool {
 
 func (e *escapedName) append(b []byte, l *elf.Location) []byte {
 	if b = append(b, e.of(l.Name)...); l.Offset != 0 {
-		return AppendOffset(b, l.Offset)
+		return appendOffset(b, l.Offset)
 	}
 	return b
 }

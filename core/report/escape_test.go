@@ -28,7 +28,7 @@ func TestTextStaysText(t *testing.T) {
 func TestHexAgreesWithFmt(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n, width := rapid.Uint64().Draw(t, "n"), rapid.IntRange(0, 16).Draw(t, "width")
-		if got := string(AppendHex(nil, n, width)); got != fmt.Sprintf("%0*x", width, n) {
+		if got := string(appendHex(nil, n, width)); got != fmt.Sprintf("%0*x", width, n) {
 			t.Fatal(got)
 		}
 	})

@@ -7,10 +7,10 @@ func FunctionRows() Printer[view.Function] {
 	heading := "Address                Size Found by  Name\n"
 	return func(b []byte, row *view.Function) []byte {
 		b, heading = append(b, heading...), ""
-		b = AppendNumber(Pad(AppendAddress(b, row.Address), len(b), 19), row.Size, 8)
-		b = append(AppendText(AppendColumn(b, row.Origin, 10), row.Name), '\n')
+		b = appendNumber(pad(appendAddress(b, row.Address), len(b), 19), row.Size, 8)
+		b = append(appendText(appendColumn(b, row.Origin, 10), row.Name), '\n')
 		for _, alias := range row.Aliases {
-			b = append(AppendText(append(b, "    alias   "...), alias), '\n')
+			b = append(appendText(append(b, "    alias   "...), alias), '\n')
 		}
 		for _, part := range row.Parts {
 			b = Appendf(b, "    part    %s at %s, %d bytes\n", part.Name, part.Address, part.Size)
@@ -50,9 +50,9 @@ func appendFlowSummary(b []byte, flow *view.FlowSummary) []byte {
 
 func appendFunctionLinks(b []byte, relation string, links []view.FunctionLink) []byte {
 	for _, link := range links {
-		b = AppendText(AppendColumn(append(b, "    "...), relation, 8), link.Name)
+		b = appendText(appendColumn(append(b, "    "...), relation, 8), link.Name)
 		if link.Address != nil {
-			b = AppendAddress(append(b, " at "...), *link.Address)
+			b = appendAddress(append(b, " at "...), *link.Address)
 		}
 		b = append(b, '\n')
 	}

@@ -13,7 +13,7 @@ func Info(out Output, info *view.Info) {
 		order = "big-endian"
 	}
 	if info.Kind == view.RawBTF {
-		out.Put(Aligned(Appendf(nil, "File:\t%s, %d bytes\nKind:\t%s, %s, without an ELF header\n", info.Name, info.Size, info.Kind,
+		out.Put(aligned(Appendf(nil, "File:\t%s, %d bytes\nKind:\t%s, %s, without an ELF header\n", info.Name, info.Size, info.Kind,
 			order)))
 		return
 	}
@@ -47,7 +47,7 @@ func Info(out Output, info *view.Info) {
 	b = appendTable(b, "Notes", "Section\tOwner\tType\tContents", info.Notes, func(b []byte, n *view.Note) []byte {
 		return Appendf(b, "%s\t%s\t%s\t%s", n.Section, n.Owner, n.Type, n.Text)
 	})
-	out.Put(Aligned(appendNeeds(b, &info.Needs)))
+	out.Put(aligned(appendNeeds(b, &info.Needs)))
 }
 
 func appendTable[Row any](b []byte, title, heading string, rows []Row, appendRow Printer[Row]) []byte {

@@ -28,14 +28,14 @@ func RelocationRows() Printer[view.Relocation] {
 			b = Appendf(b, "%s (%s, %s):\n%-*s%-26s%-28sSymbol+addend -> target\n", table, string(row.Kind), string(row.Format),
 				addressWidth, "Address", "Type", "Place")
 		}
-		b = Pad(AppendAddress(b, row.Address), len(b), addressWidth)
-		b = Pad(append(b, row.Type...), len(b), 26)
-		b = Pad(place.append(b, &row.Place), len(b), 28)
+		b = pad(appendAddress(b, row.Address), len(b), addressWidth)
+		b = pad(append(b, row.Type...), len(b), 26)
+		b = pad(place.append(b, &row.Place), len(b), 28)
 		if b = append(b, symbol.of(row.Symbol)...); row.Version != "" {
-			b = AppendText(b, row.Version)
+			b = appendText(b, row.Version)
 		}
 		if row.Addend != nil && (*row.Addend != 0 || row.Symbol == "") {
-			b = AppendOffset(b, int64(*row.Addend))
+			b = appendOffset(b, int64(*row.Addend))
 		}
 		if to := &row.Target; to.Name != "" && (to.Name != row.Symbol || !isAddend(to.Offset, row.Addend)) {
 			b = target.append(append(b, " -> "...), to)
@@ -54,7 +54,7 @@ func RelocCounts(out Output, counts *view.RelocCounts) {
 	var b []byte
 	appendTypes := func(types []view.TypeCount) {
 		for _, t := range types {
-			b = append(append(AppendNumber(b, uint64(t.Count), 10), t.Type...), '\n')
+			b = append(append(appendNumber(b, uint64(t.Count), 10), t.Type...), '\n')
 		}
 	}
 	for _, t := range counts.Tables {

@@ -18,7 +18,7 @@ func relocationJSON() Printer[view.Relocation] {
 		b = append(append(b, `","format":"`...), row.Format...)
 		b = append(append(b, `","kind":"`...), row.Kind...)
 		b = strconv.AppendInt(append(b, `","index":`...), int64(row.Index), 10)
-		b = AppendHex(append(b, `,"offset":"0x`...), uint64(row.Offset), 0)
+		b = appendHex(append(b, `,"offset":"0x`...), uint64(row.Offset), 0)
 		b = section.appendAddress(append(b, `","address":"`...), row.Address)
 		b = place.append(append(b, `","place":"`...), &row.Place)
 		b = append(append(b, `","type":"`...), row.Type...)
@@ -29,9 +29,9 @@ func relocationJSON() Printer[view.Relocation] {
 		case row.Addend == nil:
 			b = append(b, "null"...)
 		case *row.Addend < 0:
-			b = append(AppendOffset(append(b, '"'), int64(*row.Addend)), '"')
+			b = append(appendOffset(append(b, '"'), int64(*row.Addend)), '"')
 		default:
-			b = append(AppendHex(append(b, `"0x`...), uint64(*row.Addend), 0), '"')
+			b = append(appendHex(append(b, `"0x`...), uint64(*row.Addend), 0), '"')
 		}
 		if isSameString(row.Target.Name, row.Symbol) {
 			target = symbol

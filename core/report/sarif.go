@@ -19,7 +19,7 @@ type object = map[string]any
 // GitHub refuses a run of more than 25,000 results, and a log of more than 10 MB once compressed.
 // Text from the files is all that might not compress, so that is what is bounded.
 const (
-	MaxSARIFResults = 25000
+	maxSARIFResults = 25000
 	maxSARIFText    = 8 << 20
 	maxSARIFMessage = 1000
 )
@@ -61,7 +61,7 @@ func (run *sarifRun) add(findings []finding.Finding, baselineState string) {
 	for i := range findings {
 		f := &findings[i]
 		for _, occurrence := range f.Occurrences {
-			if len(run.results) == MaxSARIFResults || run.text > maxSARIFText {
+			if len(run.results) == maxSARIFResults || run.text > maxSARIFText {
 				run.omitted++
 				continue
 			}

@@ -13,11 +13,11 @@ func SymbolRows() Printer[view.Symbol] {
 			table = row.Table
 			b = Appendf(b, "%s:\n  Index Value                  Size Type    Binding Visibility Section         Name\n", table)
 		}
-		b = AppendNumber(b, uint64(row.Index), 7)
-		b = AppendNumber(Pad(AppendAddress(b, row.Value), len(b), 19), row.Size, 8)
-		b = AppendColumn(AppendColumn(AppendColumn(b, row.Type, 8), row.Binding, 8), row.Visibility, 11)
-		if b = AppendText(AppendText(AppendColumn(b, row.Section, 16), row.Name), row.Version); row.Library != "" {
-			b = append(AppendText(append(b, " ("...), row.Library), ')')
+		b = appendNumber(b, uint64(row.Index), 7)
+		b = appendNumber(pad(appendAddress(b, row.Value), len(b), 19), row.Size, 8)
+		b = appendColumn(appendColumn(appendColumn(b, row.Type, 8), row.Binding, 8), row.Visibility, 11)
+		if b = appendText(appendText(appendColumn(b, row.Section, 16), row.Name), row.Version); row.Library != "" {
+			b = append(appendText(append(b, " ("...), row.Library), ')')
 		}
 		return append(b, '\n')
 	}
@@ -28,7 +28,7 @@ func MemberRows() Printer[view.Member] {
 	heading := "      Size Machine    Kind                 Member\n"
 	return func(b []byte, row *view.Member) []byte {
 		b, heading = append(b, heading...), ""
-		b = AppendColumn(AppendColumn(AppendNumber(b, row.Size, 10), row.Machine, 11), row.Kind, 21)
-		return append(AppendText(b, row.Name), '\n')
+		b = appendColumn(appendColumn(appendNumber(b, row.Size, 10), row.Machine, 11), row.Kind, 21)
+		return append(appendText(b, row.Name), '\n')
 	}
 }

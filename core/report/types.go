@@ -14,15 +14,15 @@ func TypeSummaryRows() Printer[view.TypeSummary] {
 	heading := "      Size Members Holes  In holes  Padding   Saving Kind   Name\n"
 	return func(b []byte, t *view.TypeSummary) []byte {
 		b, heading = append(b, heading...), ""
-		b = AppendNumber(AppendNumber(AppendNumber(b, t.Size, 10), uint64(t.Members), 7), uint64(t.Holes), 5)
-		b = AppendNumber(AppendNumber(b, t.HoleBytes, 9), t.Padding, 8)
+		b = appendNumber(appendNumber(appendNumber(b, t.Size, 10), uint64(t.Members), 7), uint64(t.Holes), 5)
+		b = appendNumber(appendNumber(b, t.HoleBytes, 9), t.Padding, 8)
 		name := cmp.Or(t.Name, "(unnamed, at "+t.DIE+")")
 		if t.Limit == "" {
-			b = AppendNumber(b, t.Saving, 8)
+			b = appendNumber(b, t.Saving, 8)
 		} else {
 			b, name = append(b, "       ? "...), name+"  ("+t.Limit+")"
 		}
-		return append(AppendText(AppendColumn(b, string(t.Kind), 7), name), '\n')
+		return append(appendText(appendColumn(b, string(t.Kind), 7), name), '\n')
 	}
 }
 
@@ -53,9 +53,9 @@ type declaration struct {
 }
 
 func (d *declaration) put(text string)  { d.b = append(d.b, text...) }
-func (d *declaration) text(text string) { d.b = AppendText(d.b, text) }
+func (d *declaration) text(text string) { d.b = appendText(d.b, text) }
 func (d *declaration) number(n uint64)  { d.b = strconv.AppendUint(d.b, n, 10) }
-func (d *declaration) tab(column int)   { d.b = Pad(d.b, d.lineStart, column) }
+func (d *declaration) tab(column int)   { d.b = pad(d.b, d.lineStart, column) }
 
 func (d *declaration) count(n uint64, noun string) {
 	d.number(n)
@@ -242,14 +242,14 @@ func (d *declaration) member(f *types.Field, depth int) {
 func (d *declaration) place(f *types.Field) {
 	d.tab(commentColumn)
 	if d.put("/*"); f.Bits != 0 {
-		d.b = AppendNumber(d.b, f.Offset, 6)
+		d.b = appendNumber(d.b, f.Offset, 6)
 		d.b[len(d.b)-1] = ':'
 		d.number(f.Bit)
-		d.b = AppendNumber(append(d.b, ' '), f.Bits, 6)
+		d.b = appendNumber(append(d.b, ' '), f.Bits, 6)
 		d.b[len(d.b)-1] = 'b'
 		d.put(" ")
 	} else {
-		d.b = AppendNumber(AppendNumber(d.b, f.Offset, 8), f.Size, 7)
+		d.b = appendNumber(appendNumber(d.b, f.Offset, 8), f.Size, 7)
 	}
 	if f.TailPadding != 0 && len(f.Inline) == 0 {
 		d.put(" ends in ")

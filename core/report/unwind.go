@@ -33,16 +33,16 @@ func FDERows() Printer[view.FDE] {
 }
 
 func appendFDEHeading(b []byte, f *view.FDE) []byte {
-	b = AppendHex(append(b, "FDE 0x"...), uint64(f.Offset), 0)
+	b = appendHex(append(b, "FDE 0x"...), uint64(f.Offset), 0)
 	if f.Dead {
 		return append(b, "  discarded by the linker\n"...)
 	}
-	b = AppendAddress(append(AppendAddress(append(b, "  "...), f.Start), " to "...), f.End)
+	b = appendAddress(append(appendAddress(append(b, "  "...), f.Start), " to "...), f.End)
 	if f.Function != "" {
-		b = AppendText(append(b, "  "...), f.Function)
+		b = appendText(append(b, "  "...), f.Function)
 	}
 	if b = append(b, "  ("...); f.CIE != nil {
-		b = append(AppendHex(append(b, "CIE 0x"...), uint64(*f.CIE), 0), ", "...)
+		b = append(appendHex(append(b, "CIE 0x"...), uint64(*f.CIE), 0), ", "...)
 	}
 	b = append(append(b, "return address in "...), f.ReturnRegister...)
 	if f.Key != "" {
@@ -75,11 +75,11 @@ func (t *registersText) append(b []byte, rules []view.RegisterRule) []byte {
 
 func appendUnwindRow(b []byte, row *view.UnwindRow, registers *registersText) []byte {
 	b = append(b, "  "...)
-	b = append(Pad(AppendAddress(b, row.Start), len(b), 11), "cfa="...)
+	b = append(pad(appendAddress(b, row.Start), len(b), 11), "cfa="...)
 	if len(row.Registers) == 0 && row.ArgsSize == 0 && row.Signing == "" {
 		return append(append(b, row.CFA...), '\n')
 	}
-	b = registers.append(AppendColumn(b, row.CFA, 9), row.Registers)
+	b = registers.append(appendColumn(b, row.CFA, 9), row.Registers)
 	if row.ArgsSize != 0 {
 		b = append(strconv.AppendUint(append(b, "args_size="...), row.ArgsSize, 10), ' ')
 	}
@@ -91,27 +91,27 @@ func appendUnwindRow(b []byte, row *view.UnwindRow, registers *registersText) []
 }
 
 func appendExceptions(b []byte, f *view.FDE) []byte {
-	b = AppendAddress(append(b, "  LSDA "...), f.Exceptions.Address)
+	b = appendAddress(append(b, "  LSDA "...), f.Exceptions.Address)
 	if f.Personality != "" {
-		b = AppendText(append(b, ", personality "...), f.Personality)
+		b = appendText(append(b, ", personality "...), f.Personality)
 	}
 	if base := f.Exceptions.PadBase; base != nil {
-		b = AppendAddress(append(b, ", landing pads from "...), *base)
+		b = appendAddress(append(b, ", landing pads from "...), *base)
 	}
 	if len(f.Exceptions.CallSites) == 0 {
 		b = append(b, ", no call sites"...)
 	}
 	b = append(b, '\n')
 	for _, site := range f.Exceptions.CallSites {
-		b = AppendAddress(append(AppendAddress(append(b, "    "...), site.Start), " to "...), site.End)
+		b = appendAddress(append(appendAddress(append(b, "    "...), site.Start), " to "...), site.End)
 		if site.LandingPad == nil {
 			b = append(b, "  passes through"...)
 		} else {
-			b = AppendAddress(append(b, "  lands at "...), *site.LandingPad)
+			b = appendAddress(append(b, "  lands at "...), *site.LandingPad)
 		}
 		separator := ": "
 		for _, action := range site.Actions {
-			b, separator = AppendText(append(b, separator...), action), ", "
+			b, separator = appendText(append(b, separator...), action), ", "
 		}
 		b = append(b, '\n')
 	}

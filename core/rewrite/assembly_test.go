@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/elfwright/elfwright/core/isa/arm64"
+	"github.com/elfwright/elfwright/core/internal/arch/arm64"
 	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
 	"github.com/elfwright/elfwright/core/rewrite/internal/stagetest"
 	"github.com/elfwright/elfwright/internal/fixture"

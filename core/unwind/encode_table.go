@@ -39,9 +39,9 @@ func (e *encoder) number(encoding Encoding, value uint64) {
 }
 
 func (e *encoder) pointer(encoding Encoding, address uint64) {
-	if encoding.Base() != Absolute && encoding.Base() != PCRelative {
+	if encoding.base() != Absolute && encoding.base() != PCRelative {
 		e.failf("addresses in encoding %v cannot be written", encoding)
-	} else if address != 0 && encoding.Base() == PCRelative {
+	} else if address != 0 && encoding.base() == PCRelative {
 		address -= e.here()
 	}
 	e.number(encoding, address)
@@ -116,7 +116,7 @@ func (w *Writer) repointFDE(f *FDE, lsda uint64) (sizeAt uint64) {
 
 // Extend gives one of the copied FDEs a new end. Call it before Blank.
 func (w *Writer) Extend(f *FDE, end uint64) {
-	w.repoint(w.repointFDE(f, f.LSDA), f.CIE.AddressEncoding.Format(), end-f.Start)
+	w.repoint(w.repointFDE(f, f.LSDA), f.CIE.AddressEncoding.format(), end-f.Start)
 }
 
 // Blank takes the rows and the LSDA from one of the copied FDEs, which leaves its code in the state of a function's entry.

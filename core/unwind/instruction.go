@@ -203,8 +203,8 @@ func (r *Rows) set(rule Rule) {
 			rule.Kind = Unspecified
 		}
 	}
-	if r.Row.set(rule); len(r.Row.Registers) > MaxRules {
-		r.program.Failf("a row has rules for more registers than the limit, %d", MaxRules)
+	if r.Row.set(rule); len(r.Row.Registers) > maxRules {
+		r.program.Failf("a row has rules for more registers than the limit, %d", maxRules)
 	}
 }
 

@@ -34,15 +34,15 @@ const (
 	Omitted Encoding = 0xff
 )
 
-// Format is the encoding of the number alone.
-func (e Encoding) Format() Encoding { return e & 0x0f }
+// format is the encoding of the number alone.
+func (e Encoding) format() Encoding { return e & 0x0f }
 
-// Base is what the number is measured from; Absolute if nothing.
-func (e Encoding) Base() Encoding { return e & 0x70 }
+// base is what the number is measured from; Absolute if nothing.
+func (e Encoding) base() Encoding { return e & 0x70 }
 
 // Size is the number of bytes in a value, or 0 if that varies or the format is unknown.
 func (e Encoding) Size(addressSize int) int {
-	switch e.Format() &^ signed {
+	switch e.format() &^ signed {
 	case Absolute:
 		return addressSize
 	case UData2:
@@ -60,7 +60,7 @@ var (
 	baseNames   = [8]string{"", "pcrel ", "textrel ", "datarel ", "funcrel ", "aligned "}
 )
 
-func (e Encoding) known() bool { return formatNames[e.Format()] != "" && e.Base() <= Aligned }
+func (e Encoding) known() bool { return formatNames[e.format()] != "" && e.base() <= Aligned }
 
 func (e Encoding) String() string {
 	switch {
@@ -71,7 +71,7 @@ func (e Encoding) String() string {
 	case e&Indirect != 0:
 		return "indirect " + (e &^ Indirect).String()
 	}
-	return baseNames[e.Base()>>4] + formatNames[e.Format()]
+	return baseNames[e.base()>>4] + formatNames[e.format()]
 }
 
 // Pointer is an encoded address that may be indirect, or filled in by the loader.
@@ -122,7 +122,7 @@ func (d *decoder) encoding() Encoding {
 
 // number reads a value in the encoding's format, without adding its base.
 func (d *decoder) number(e Encoding) uint64 {
-	switch e.Format() {
+	switch e.format() {
 	case SData4:
 		return uint64(int32(d.U32()))
 	case ULEB128:
@@ -142,7 +142,7 @@ func (d *decoder) number(e Encoding) uint64 {
 
 // pointer reads an encoded address. As in libgcc, a stored 0 is null whatever the base.
 func (d *decoder) pointer(e Encoding) Pointer {
-	if e.Base() == Aligned {
+	if e.base() == Aligned {
 		d.Bytes(-d.here() % uint64(d.addressSize))
 	}
 	slot := d.here()
@@ -150,7 +150,7 @@ func (d *decoder) pointer(e Encoding) Pointer {
 	if value == 0 {
 		return Pointer{Slot: slot}
 	}
-	switch e.Base() {
+	switch e.base() {
 	case PCRelative:
 		value += slot
 	case DataRelative:

@@ -4,9 +4,9 @@ import "errors"
 
 // Limits on one FDE. The largest real rows, of signal trampolines, have about a hundred rules.
 const (
-	MaxRules = 256
-	// MaxRemembered bounds the states that remember_state has stacked up, plus their rules.
-	MaxRemembered = 1 << 20
+	maxRules = 256
+	// maxRemembered bounds the states that remember_state has stacked up, plus their rules.
+	maxRemembered = 1 << 20
 )
 
 // ErrNothingRemembered is wrapped by the error of a program that restores a state which it has not remembered.
@@ -123,8 +123,8 @@ func (c *CIE) evaluateInitial(d *decoder) {
 
 // remember saves the CFA with the registers and leaves ArgsSize out, as libgcc does.
 func (r *Rows) remember() {
-	if len(r.stack)+len(r.stackRules) >= MaxRemembered {
-		r.program.Failf("remembered states and their rules number more than the limit, %d", MaxRemembered)
+	if len(r.stack)+len(r.stackRules) >= maxRemembered {
+		r.program.Failf("remembered states and their rules number more than the limit, %d", maxRemembered)
 		return
 	}
 	r.stack = append(r.stack, remembered{r.Row.CFA, r.cfa, r.Row.Signing, len(r.stackRules)})

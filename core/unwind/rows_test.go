@@ -70,7 +70,7 @@ func TestWindowSaveDependsOnTheMachine(t *testing.T) {
 
 func TestDamagedProgramsKeepTheirEarlierRows(t *testing.T) {
 	var manyRules []byte
-	for register := range uint64(MaxRules) {
+	for register := range uint64(maxRules) {
 		manyRules = binary.AppendUvarint(append(manyRules, opUndefined), 100+register)
 	}
 	for want, program := range map[string][]byte{
@@ -80,7 +80,7 @@ func TestDamagedProgramsKeepTheirEarlierRows(t *testing.T) {
 		"needs 9 bytes":       {opDefCFAExpression, 9},
 		"limit, 65535":        {opUndefined, 0x80, 0x80, 0x04},
 		"limit, 256":          manyRules,
-		"limit, 1048576":      bytes.Repeat([]byte{opRememberState}, MaxRemembered/2+1),
+		"limit, 1048576":      bytes.Repeat([]byte{opRememberState}, maxRemembered/2+1),
 	} {
 		got, err := spellRows(oneFDE(AMD64(), append([]byte{opAdvanceLoc | 4}, program...)...))
 		if got != "0-4 r7+8 16=[-8]" || err == nil || !strings.Contains(err.Error(), want) {
@@ -94,11 +94,11 @@ func TestDamagedProgramsKeepTheirEarlierRows(t *testing.T) {
 
 func TestProgramsAtTheLimitsAreWhole(t *testing.T) {
 	var manyRules []byte
-	for register := range uint64(MaxRules - 1) {
+	for register := range uint64(maxRules - 1) {
 		manyRules = binary.AppendUvarint(append(manyRules, opUndefined), 65535-register)
 	}
 	// The CIE has one rule, which each state keeps.
-	for _, program := range [][]byte{manyRules, bytes.Repeat([]byte{opRememberState}, MaxRemembered/2)} {
+	for _, program := range [][]byte{manyRules, bytes.Repeat([]byte{opRememberState}, maxRemembered/2)} {
 		if _, err := spellRows(oneFDE(AMD64(), program...)); err != nil {
 			t.Error(err)
 		}

@@ -5,10 +5,10 @@ import (
 	"path"
 
 	"github.com/elfwright/elfwright/core/btf"
-	"github.com/elfwright/elfwright/core/btf/header"
-	"github.com/elfwright/elfwright/core/btf/object"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/btf/header"
+	"github.com/elfwright/elfwright/core/internal/btf/object"
 	"github.com/elfwright/elfwright/core/program"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/btf"
 	"github.com/elfwright/elfwright/core/btf/encode"
-	"github.com/elfwright/elfwright/core/btf/header"
+	"github.com/elfwright/elfwright/core/internal/btf/header"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/work"
 )
@@ -195,7 +195,7 @@ func listBTFTypes(t *btf.Table, chosen []btf.ID, request *BTFRequest) *List[BTFT
 	if chosen == nil {
 		total = t.Len()
 	}
-	return NewList(request.Page, total, func(from, to int, yield func(*BTFType)) {
+	return newList(request.Page, total, func(from, to int, yield func(*BTFType)) {
 		var row BTFType
 		for i := from; i < to; i++ {
 			id := t.First() + btf.ID(i)

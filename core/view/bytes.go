@@ -49,7 +49,7 @@ func Bytes(p *program.Program, request *BytesRequest) (_ *List[ByteRow], err err
 		contents, damage = contentsOf(f, s)
 		holder = func(offset uint64) (*elf.Section, uint64) { return s, offset }
 	}
-	list := NewList(request.Page, int((contents.Size()+bytesPerRow-1)/bytesPerRow), func(from, to int, yield func(*ByteRow)) {
+	list := newList(request.Page, int((contents.Size()+bytesPerRow-1)/bytesPerRow), func(from, to int, yield func(*ByteRow)) {
 		names := namer{file: f, index: f.SymbolIndex(), naming: request.Naming}
 		for at := uint64(from) * bytesPerRow; at < uint64(to)*bytesPerRow; at += bytesPerRow {
 			row := ByteRow{Offset: Hex(at), Bytes: contents.Slice(at, min(bytesPerRow, contents.Size()-at))}

@@ -81,7 +81,7 @@ type ChangedFunction struct {
 func (c comparison) describe(index int, naming Naming) ChangedFunction {
 	code, verdict := c.original.Code(), c.Functions[index]
 	f := &code.Functions[index]
-	return ChangedFunction{naming.Spell(code.Name(f)), elf.Address{Value: f.Entry()}, elf.Address{Value: verdict.Entry},
+	return ChangedFunction{naming.spell(code.Name(f)), elf.Address{Value: f.Entry()}, elf.Address{Value: verdict.Entry},
 		verdict.Status.String(), verdict.Reason}
 }
 
@@ -101,7 +101,7 @@ func ChangedFunctions(p *program.Program, request *ChangedFunctionsRequest) (_ *
 			chosen = append(chosen, i)
 		}
 	}
-	return NewList(request.Page, len(chosen), func(from, to int, yield func(*ChangedFunction)) {
+	return newList(request.Page, len(chosen), func(from, to int, yield func(*ChangedFunction)) {
 		for _, index := range chosen[from:to] {
 			yield(new(c.describe(index, request.Naming)))
 		}

@@ -141,7 +141,7 @@ func (e symbolEntry) spot(p *program.Program) (*Spot, error) {
 }
 
 func (e symbolEntry) completion(naming Naming) Completion {
-	c := Completion{Name: naming.Spell(e.name()), Kind: "symbol", Table: e.table.Section.Label, Row: e.index}
+	c := Completion{Name: naming.spell(e.name()), Kind: "symbol", Table: e.table.Section.Label, Row: e.index}
 	switch s := e.table.At(e.index); {
 	case s.IsUndefined():
 		c.Kind = "import"

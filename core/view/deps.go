@@ -239,7 +239,7 @@ func (d *Deps) addSpace(env work.Env, space *loader.Space, scope *loader.Scope, 
 		if fault.Kind == loader.UncheckedLibrary {
 			unchecked[fault.Subject] = true
 		}
-		d.addFault(fault.Kind, fault.Object.Path, naming.Spell(fault.Subject), fault.Detail)
+		d.addFault(fault.Kind, fault.Object.Path, naming.spell(fault.Subject), fault.Detail)
 	}
 	d.Unchecked += len(unchecked)
 }

@@ -58,7 +58,7 @@ func addSymbolUses(uses *SymbolUses, space *loader.Space, scope *loader.Scope, r
 	for _, o := range space.Objects {
 		for _, wanted := range o.Imports() {
 			if search.Equals(wanted.Name) && hasVersion(wanted.Label()) {
-				reference := SymbolReference{File: o.Path, Symbol: request.Spell(wanted.Label())}
+				reference := SymbolReference{File: o.Path, Symbol: request.spell(wanted.Label())}
 				reference.Weak, reference.Copied = wanted.Has(loader.Weak), wanted.Has(loader.Copied)
 				refer(reference, scope.Lookup(o, &wanted))
 			}
@@ -69,7 +69,7 @@ func addSymbolUses(uses *SymbolUses, space *loader.Space, scope *loader.Scope, r
 			continue
 		}
 		symbol := d.Symbol()
-		row := SymbolDefinition{d.Object.Path, request.Spell(d.Label()), symbol.TypeName(), symbol.BindingName(), symbol.Size, ""}
+		row := SymbolDefinition{d.Object.Path, request.spell(d.Label()), symbol.TypeName(), symbol.BindingName(), symbol.Size, ""}
 		if first := scope.First(d).Object; first != nil && first != d.Object {
 			row.InterposedBy = first.Path
 		}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/disasm"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/disasm"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/work"
@@ -90,7 +90,7 @@ func Disasm(p *program.Program, request *DisasmRequest) (_ *List[Instruction], e
 	bpf := p.BPFObject()
 	// A lister's cache of demangled names pays off only over many pieces, so listers are reused.
 	idle := make(chan *lister, p.Env.Workers())
-	list := NewList(page, listing.Rows, func(from, to int, yield func(*Instruction)) {
+	list := newList(page, listing.Rows, func(from, to int, yield func(*Instruction)) {
 		var l *lister
 		select {
 		case l = <-idle:

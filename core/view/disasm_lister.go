@@ -8,9 +8,9 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/elfwright/elfwright/core/disasm"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/disasm"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/reloc"
@@ -82,7 +82,7 @@ func (l *lister) spell(name string) string {
 		if len(l.demangled) == maxDemangled {
 			clear(l.demangled)
 		}
-		spelt = l.naming.Spell(name)
+		spelt = l.naming.spell(name)
 		l.demangled[name] = spelt
 	}
 	return spelt

@@ -35,7 +35,7 @@ func Dwarf(p *program.Program, request *DwarfRequest) (_ *List[DIE], err error) 
 	defer work.Catch(&err)()
 	d := p.DWARF()
 	if request.DIEFilter == (DIEFilter{}) {
-		list := NewList(request.Page, d.Outline().Len(), func(from, to int, yield func(*DIE)) {
+		list := newList(request.Page, d.Outline().Len(), func(from, to int, yield func(*DIE)) {
 			maker := newDIEMaker(p)
 			d.Outline().Each(from, to, func(row int, w *dwarf.Walker) { yield(maker.make(row, w)) })
 		})
@@ -83,7 +83,7 @@ func noteDebug(problems *Problems, d *program.Debug) {
 // listDIEs makes a page of some rows of the outline.
 func listDIEs(p *program.Program, page Page, rows []uint32) *List[DIE] {
 	d := p.DWARF()
-	list := NewList(page, len(rows), func(from, to int, yield func(*DIE)) {
+	list := newList(page, len(rows), func(from, to int, yield func(*DIE)) {
 		maker := newDIEMaker(p)
 		eachRun(rows[from:to], func(from, to int) {
 			d.Outline().Each(from, to, func(row int, w *dwarf.Walker) { yield(maker.make(row, w)) })

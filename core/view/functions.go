@@ -117,7 +117,7 @@ func Functions(p *program.Program, request *FunctionsRequest) (_ *List[Function]
 		}
 	}
 	inFull := request.Function != "" && cannotDecode == nil
-	list := NewList(page, len(chosen), func(from, to int, yield func(*Function)) {
+	list := newList(page, len(chosen), func(from, to int, yield func(*Function)) {
 		builder := work.Once(code.NewBuilder)
 		var row Function
 		code.PrefetchNames(chosen[from:to])
@@ -181,22 +181,22 @@ func (r *FunctionsRequest) sort(code *flow.Code, chosen []uint32) {
 	case "name":
 		names := make([]string, len(code.Functions))
 		for _, i := range chosen {
-			names[i] = r.Spell(code.Name(&code.Functions[i]))
+			names[i] = r.spell(code.Name(&code.Functions[i]))
 		}
 		slices.SortFunc(chosen, func(a, b uint32) int { return cmp.Or(strings.Compare(names[a], names[b]), cmp.Compare(a, b)) })
 	}
 }
 
 func describeFunction(code *flow.Code, f *flow.Function, naming Naming) Function {
-	row := Function{Name: naming.Spell(code.Name(f)), Address: code.File.Address(f.Entry()), Size: f.Size(),
+	row := Function{Name: naming.spell(code.Name(f)), Address: code.File.Address(f.Entry()), Size: f.Size(),
 		Origin: f.Parts[0].Origin.String()}
 	for _, alias := range code.Aliases(f) {
-		if alias = naming.Spell(alias); alias != row.Name { // a constructor's two symbols read alike
+		if alias = naming.spell(alias); alias != row.Name { // a constructor's two symbols read alike
 			row.Aliases = append(row.Aliases, alias)
 		}
 	}
 	for _, part := range f.Parts[1:] {
-		row.Parts = append(row.Parts, FunctionPart{naming.Spell(code.PartName(&part)), code.File.Address(part.Start), part.Size()})
+		row.Parts = append(row.Parts, FunctionPart{naming.spell(code.PartName(&part)), code.File.Address(part.Start), part.Size()})
 	}
 	return row
 }
@@ -224,7 +224,7 @@ func summariseFlow(file *elf.File, g *flow.Graph) *FlowSummary {
 
 func describeCalls(code *flow.Code, f *flow.Function, naming Naming) *FunctionCalls {
 	link := func(to *flow.Function) FunctionLink {
-		return FunctionLink{naming.Spell(code.Name(to)), new(code.File.Address(to.Entry()))}
+		return FunctionLink{naming.spell(code.Name(to)), new(code.File.Address(to.Entry()))}
 	}
 	calls := &FunctionCalls{}
 	for _, caller := range code.Callers(f) {
@@ -234,7 +234,7 @@ func describeCalls(code *flow.Code, f *flow.Function, naming Naming) *FunctionCa
 		if callee.Function != nil {
 			calls.Callees = append(calls.Callees, link(callee.Function))
 		} else {
-			calls.Callees = append(calls.Callees, FunctionLink{Name: naming.Spell(callee.Import)})
+			calls.Callees = append(calls.Callees, FunctionLink{Name: naming.spell(callee.Import)})
 		}
 	}
 	return calls

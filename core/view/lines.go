@@ -70,7 +70,7 @@ func Lines(p *program.Program, request *LinesRequest) (_ *List[LineRow], err err
 			eachRun(matches[from:to], func(from, to int) { x.Each(from, to, visit) })
 		}
 	}
-	list := NewList(request.Page, total, func(from, to int, yield func(*LineRow)) {
+	list := newList(request.Page, total, func(from, to int, yield func(*LineRow)) {
 		var paths dwarf.PathCache
 		var row LineRow
 		each(from, to, func(_ int, table *dwarf.LineTable, r *dwarf.Rows) {

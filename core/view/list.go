@@ -26,8 +26,8 @@ type Naming struct {
 	Demangle bool `json:"demangle,omitempty" short:"C" help:"Show C++ and Rust names as in their source."`
 }
 
-// Spell returns a name as the request wants it.
-func (n Naming) Spell(name string) string {
+// spell returns a name as the request wants it.
+func (n Naming) spell(name string) string {
 	if n.Demangle {
 		return elf.Demangle(name)
 	}
@@ -96,8 +96,8 @@ type Rows[Row any] struct {
 // Element is the type of the array's elements.
 func (Rows[Row]) Element() reflect.Type { return reflect.TypeFor[Row]() }
 
-// NewList returns a page of a list of total rows.
-func NewList[Row any](page Page, total int, each func(from, to int, yield func(*Row))) *List[Row] {
+// newList returns a page of a list of total rows.
+func newList[Row any](page Page, total int, each func(from, to int, yield func(*Row))) *List[Row] {
 	from, to := int(min(page.Offset, uint(total))), total
 	if page.Limit > 0 && page.Limit < uint(total-from) {
 		to = from + int(page.Limit)
@@ -107,7 +107,7 @@ func NewList[Row any](page Page, total int, each func(from, to int, yield func(*
 
 // ListOf returns a page of rows that already exist.
 func ListOf[Row any](page Page, rows []Row) *List[Row] {
-	return NewList(page, len(rows), func(from, to int, yield func(*Row)) {
+	return newList(page, len(rows), func(from, to int, yield func(*Row)) {
 		for i := from; i < to; i++ {
 			yield(&rows[i])
 		}

@@ -32,7 +32,7 @@ func Members(b *program.Bundle, request *MembersRequest) (_ *List[Member], err e
 			chosen = append(chosen, i)
 		}
 	}
-	list := NewList(request.Page, len(chosen), func(from, to int, yield func(*Member)) {
+	list := newList(request.Page, len(chosen), func(from, to int, yield func(*Member)) {
 		for _, i := range chosen[from:to] {
 			row := Member{Name: b.Members[i].Name, Size: b.Members[i].Source.Size()}
 			budget := b.Env.Budget.Share()

@@ -30,7 +30,7 @@ func (n *namer) symbolAt(addr uint64) (elf.Location, bool) {
 			return elf.Location{}, false
 		}
 		n.index.ReadAhead(n.cover, cover)
-		n.cover, n.name = cover, n.naming.Spell(n.index.Table.NameAt(cover.Index))
+		n.cover, n.name = cover, n.naming.spell(n.index.Table.NameAt(cover.Index))
 	}
 	return elf.Location{Name: n.name, Offset: int64(addr - n.cover.Addr)}, true
 }

@@ -54,7 +54,7 @@ func Relocs(p *program.Program, request *RelocsRequest) (_ *List[Relocation], er
 	if request.Limit == 0 && !chosen.Filtered {
 		p.Relocations().Prepare()
 	}
-	list := NewList(request.Page, chosen.Count(), func(from, to int, yield func(*Relocation)) {
+	list := newList(request.Page, chosen.Count(), func(from, to int, yield func(*Relocation)) {
 		describer := newRelocDescriber(p, request.Naming)
 		var row Relocation
 		chosen.Each(from, to, func(r *reloc.Relocation) {
@@ -123,7 +123,7 @@ func (d *relocDescriber) fill(row *Relocation, r *reloc.Relocation) {
 }
 
 func (d *relocDescriber) nameSymbol(r *reloc.Relocation) {
-	d.table, d.symbol, d.name, d.version = r.Table, r.Entry.Symbol, d.naming.Spell(r.SymbolName()), ""
+	d.table, d.symbol, d.name, d.version = r.Table, r.Entry.Symbol, d.naming.spell(r.SymbolName()), ""
 	if r.BadSymbol() {
 		d.name = fmt.Sprintf("<bad symbol index %d>", r.Entry.Symbol)
 	} else if r.HasSymbol && r.Table.Kind == reloc.Dynamic {

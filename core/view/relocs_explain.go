@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"sort"
 
-	"github.com/elfwright/elfwright/core/disasm"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/disasm"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/reloc"
@@ -53,7 +53,7 @@ func ExplainRelocs(p *program.Program, request *RelocsRequest) (_ *List[Explanat
 	if err != nil {
 		return nil, err
 	}
-	list := NewList(request.Page, chosen.Count(), func(from, to int, yield func(*Explanation)) {
+	list := newList(request.Page, chosen.Count(), func(from, to int, yield func(*Explanation)) {
 		describer, holders := newRelocDescriber(p, request.Naming), holderFinder{program: p, naming: request.Naming}
 		chosen.Each(from, to, func(r *reloc.Relocation) {
 			x := p.Relocations().Explain(r)
@@ -111,7 +111,7 @@ func (h *holderFinder) describe(r *reloc.Relocation) string {
 			if symbol.Type() == abi.STT_FUNC {
 				kind = "function"
 			}
-			return fmt.Sprintf("%s %s, %d bytes at %s in %s", kind, h.naming.Spell(table.Name(&symbol)), symbol.Size, f.Address(cover.Addr),
+			return fmt.Sprintf("%s %s, %d bytes at %s in %s", kind, h.naming.spell(table.Name(&symbol)), symbol.Size, f.Address(cover.Addr),
 				s.Label)
 		}
 	}

@@ -58,7 +58,7 @@ func Symbols(p *program.Program, request *SymbolsRequest) (_ *List[Symbol], err 
 		matches := matchingSymbols(p, tables, request)
 		total, number = len(matches), func(row int) int { return int(matches[row]) }
 	}
-	list := NewList(request.Page, total, func(from, to int, yield func(*Symbol)) {
+	list := newList(request.Page, total, func(from, to int, yield func(*Symbol)) {
 		var row Symbol
 		for ; from < to; from++ {
 			table, index := tables.locate(number(from))
@@ -134,7 +134,7 @@ func withVersions(text string, contains func(name string) bool) func(*elf.Symbol
 func (row *Symbol) fill(table *elf.SymbolTable, index int, naming Naming) {
 	s := table.At(index)
 	*row = Symbol{
-		Table: table.Section.Label, Index: index, Name: naming.Spell(table.Name(&s)), Version: table.Versions().Suffix(index),
+		Table: table.Section.Label, Index: index, Name: naming.spell(table.Name(&s)), Version: table.Versions().Suffix(index),
 		Value: table.Address(&s), Size: s.Size, Type: s.TypeName(), Binding: s.BindingName(), Visibility: s.VisibilityName(),
 	}
 	if number, _ := table.Versions().Index(index); row.Version != "" {

@@ -113,7 +113,7 @@ func listTypes[Row any](p *program.Program, request *TypesRequest, describe func
 	}
 	// A builder remembers the types of members, which the next piece of the list mostly shares.
 	builders := sync.Pool{New: func() any { return catalog.NewBuilder(cacheLine) }}
-	list := NewList(request.Page, len(chosen.entries), func(from, to int, yield func(*Row)) {
+	list := newList(request.Page, len(chosen.entries), func(from, to int, yield func(*Row)) {
 		builder := builders.Get().(*types.Builder)
 		for _, i := range chosen.entries[from:to] {
 			yield(new(describe(builder, &catalog.Entries[i])))

@@ -88,7 +88,7 @@ func Unwind(p *program.Program, request *UnwindRequest) (_ *List[FDE], err error
 		}
 		total, pick = len(chosen), func(i int) *unwind.FDE { return chosen[i] }
 	}
-	list := NewList(request.Page, total, func(from, to int, yield func(*FDE)) {
+	list := newList(request.Page, total, func(from, to int, yield func(*FDE)) {
 		w := newFrameWriter(p, request)
 		defer w.passOn()
 		for ; from < to; from++ {
@@ -208,7 +208,7 @@ func (w *frameWriter) describe(f *unwind.FDE) *FDE {
 		d.Key = "B"
 	}
 	if cie.PersonalityEncoding != unwind.Omitted {
-		d.Personality = w.Spell(w.pointee(cie.Personality))
+		d.Personality = w.Naming.spell(w.pointee(cie.Personality))
 	}
 	if !w.Brief {
 		w.addRows(f)

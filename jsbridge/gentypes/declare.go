@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/api/schema"
+	"github.com/elfwright/elfwright/internal/schema"
 )
 
 // declare writes an interface for each named object.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/elfwright/elfwright/core/api/schema"
 	"github.com/elfwright/elfwright/core/view"
+	"github.com/elfwright/elfwright/internal/schema"
 )
 
 type Tree struct {

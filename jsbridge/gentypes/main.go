@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/api"
-	"github.com/elfwright/elfwright/core/api/schema"
 	"github.com/elfwright/elfwright/core/work"
+	"github.com/elfwright/elfwright/internal/schema"
 )
 
 func main() {

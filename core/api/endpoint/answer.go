@@ -16,8 +16,8 @@ import (
 	"github.com/elfwright/elfwright/core/work"
 )
 
-// PieceSize bounds what a host holds of a reply. An error within the first piece still gets its status.
-const PieceSize = 256 << 10
+// pieceSize bounds what a host holds of a reply. An error within the first piece still gets its status.
+const pieceSize = 256 << 10
 
 // The parts of a form, besides those that a method's request names.
 const (
@@ -68,14 +68,14 @@ var errAbandoned = errors.New("nobody wants the rest of the reply")
 
 func (p *pieces) Write(data []byte) (int, error) {
 	for rest := data; len(rest) > 0; {
-		if len(p.next.Body) == PieceSize {
+		if len(p.next.Body) == pieceSize {
 			p.started, p.next.More = true, true
 			if p.abandoned = p.abandoned || !p.yield(p.next, nil); p.abandoned {
 				return 0, errAbandoned
 			}
 			p.next.Body = p.next.Body[:0]
 		}
-		n := min(len(rest), PieceSize-len(p.next.Body))
+		n := min(len(rest), pieceSize-len(p.next.Body))
 		p.next.Body, rest = append(p.next.Body, rest[:n]...), rest[n:]
 	}
 	return len(data), nil

@@ -102,7 +102,7 @@ func TestAReplyIsMadeOnlyAsItIsTaken(t *testing.T) {
 	var whole []byte
 	var more []bool
 	for piece, err := range Answer(post("addr", addresses), library, work.Env{Budget: budget}) {
-		if err != nil || piece.Status != statusOK || len(piece.Body) > PieceSize {
+		if err != nil || piece.Status != statusOK || len(piece.Body) > pieceSize {
 			t.Fatal(err, piece.Status, len(piece.Body))
 		}
 		whole, more = append(whole, piece.Body...), append(more, piece.More)

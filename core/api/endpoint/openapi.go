@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/api"
-	"github.com/elfwright/elfwright/core/api/schema"
 	"github.com/elfwright/elfwright/core/report"
+	"github.com/elfwright/elfwright/internal/schema"
 )
 
 type object = map[string]any

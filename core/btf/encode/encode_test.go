@@ -12,7 +12,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/btf"
 	"github.com/elfwright/elfwright/core/btf/encode"
-	"github.com/elfwright/elfwright/core/btf/header"
+	"github.com/elfwright/elfwright/core/internal/btf/header"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/core/view"

@@ -4,9 +4,9 @@ import (
 	"testing"
 
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/arch/x86"
 	"github.com/elfwright/elfwright/core/internal/liveness"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/x86"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )

@@ -7,9 +7,9 @@ import (
 	"fmt"
 
 	"github.com/elfwright/elfwright/core/btf"
-	"github.com/elfwright/elfwright/core/btf/object"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/internal/btf/object"
 	"github.com/elfwright/elfwright/core/program"
 )
 

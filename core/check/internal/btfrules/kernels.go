@@ -3,9 +3,9 @@ package btfrules
 import (
 	"fmt"
 
-	"github.com/elfwright/elfwright/core/btf/object"
-	"github.com/elfwright/elfwright/core/btf/relo"
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/internal/btf/object"
+	"github.com/elfwright/elfwright/core/internal/btf/relo"
 	"github.com/elfwright/elfwright/core/program"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/elfwright/elfwright/core/btf"
 	"github.com/elfwright/elfwright/core/btf/encode"
-	"github.com/elfwright/elfwright/core/btf/relo"
 	"github.com/elfwright/elfwright/core/check/internal/btfrules"
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/internal/btf/relo"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/internal/fixture"
 	sp "github.com/elfwright/elfwright/internal/specimen"

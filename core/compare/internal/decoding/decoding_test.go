@@ -10,9 +10,9 @@ import (
 
 	"github.com/elfwright/elfwright/core/compare/internal/decoding"
 	"github.com/elfwright/elfwright/core/compare/internal/pairtest"
+	"github.com/elfwright/elfwright/core/internal/arch/arm64"
+	"github.com/elfwright/elfwright/core/internal/arch/x86"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/arm64"
-	"github.com/elfwright/elfwright/core/isa/x86"
 )
 
 func disagreement(code []byte) string {

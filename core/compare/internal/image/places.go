@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/disasm"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/internal/disasm"
 	"github.com/elfwright/elfwright/core/isa"
 )
 

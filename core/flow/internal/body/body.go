@@ -119,8 +119,8 @@ func (b *Body) BytesOf(in *isa.Located) []byte {
 	return b.Index.Image.Bytes(memory.Between(in.Address, in.End()))
 }
 
-// Doubt records a reason for which the function is not understood.
-func (b *Body) Doubt(reason Reason, at, target uint64) {
+// doubt records a reason for which the function is not understood.
+func (b *Body) doubt(reason Reason, at, target uint64) {
 	b.Doubts = append(b.Doubts, Doubt{reason, at, target})
 }
 
@@ -135,7 +135,7 @@ func (b *Body) MarkTarget(from, target uint64) int32 {
 				reason, i = OverPrefix, int32(around)
 			}
 		}
-		b.Doubt(reason, from, target)
+		b.doubt(reason, from, target)
 	}
 	if i != None {
 		b.Links[i].Leader = true

@@ -112,14 +112,14 @@ func (b *Reader) linkLandingPads() {
 		}
 		previous = memory.Between(site.Start, max(site.Start, site.End))
 		if !b.Holds(site.LandingPad) {
-			b.Doubt(ForeignLandingPad, site.Start, site.LandingPad)
+			b.doubt(ForeignLandingPad, site.Start, site.LandingPad)
 		} else if pad := b.MarkTarget(site.Start, site.LandingPad); pad != None {
 			b.Links[pad].Roles |= LandingPad
 			b.linkCallSite(previous, pad)
 		}
 	})
 	if damaged {
-		b.Doubt(DamagedExceptionTable, b.Function.Entry(), 0)
+		b.doubt(DamagedExceptionTable, b.Function.Entry(), 0)
 	}
 }
 

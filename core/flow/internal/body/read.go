@@ -68,14 +68,14 @@ func (b *Reader) DataOf(f *functions.Function) []memory.Range {
 func (b *Reader) decodeFunction(f *functions.Function) bool {
 	b.Function, b.Instructions, b.Notable, b.Data, b.Doubts = f, b.Instructions[:0], b.Notable[:0], b.Data[:0], b.Doubts[:0]
 	if f.Size() > MaxSize {
-		b.Doubt(TooLarge, f.Entry(), 0)
+		b.doubt(TooLarge, f.Entry(), 0)
 		return false
 	}
 	if f.Size() > ManyInstructions {
 		b.makeRoom()
 	}
 	if b.text = b.bytes(f.Parts[0].Range); len(b.text) == 0 {
-		b.Doubt(NoCode, f.Entry(), 0)
+		b.doubt(NoCode, f.Entry(), 0)
 		return false
 	}
 	for i := range f.Parts {

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"github.com/elfwright/elfwright/core/isa/x86"
+	"github.com/elfwright/elfwright/core/internal/arch/x86"
 	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
 )
 

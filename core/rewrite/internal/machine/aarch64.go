@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"iter"
 
+	"github.com/elfwright/elfwright/core/internal/arch/arm64"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/arm64"
 )
 
 // aarch64 has instructions of four bytes, too few for a whole address. ADRP forms a 4 KiB page, and an ADD, a load or a store

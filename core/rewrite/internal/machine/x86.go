@@ -4,8 +4,8 @@ import (
 	"iter"
 	"math"
 
+	"github.com/elfwright/elfwright/core/internal/arch/x86"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/x86"
 )
 
 // x64 needs no address pairs and no veneers: a 32-bit field reaches 2 GiB, and larger files are refused.

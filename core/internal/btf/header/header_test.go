@@ -11,8 +11,8 @@ import (
 
 	"github.com/elfwright/elfwright/core/btf"
 	"github.com/elfwright/elfwright/core/btf/encode"
-	"github.com/elfwright/elfwright/core/btf/header"
-	"github.com/elfwright/elfwright/core/btf/relo"
+	"github.com/elfwright/elfwright/core/internal/btf/header"
+	"github.com/elfwright/elfwright/core/internal/btf/relo"
 	"github.com/elfwright/elfwright/core/work"
 	"github.com/elfwright/elfwright/internal/fixture"
 	sp "github.com/elfwright/elfwright/internal/specimen"

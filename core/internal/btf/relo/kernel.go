@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/btf"
-	"github.com/elfwright/elfwright/core/btf/header"
+	"github.com/elfwright/elfwright/core/internal/btf/header"
 )
 
 // Kernel is the types of a kernel and of any of its modules, by name. Threads may share it.

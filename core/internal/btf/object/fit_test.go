@@ -11,7 +11,7 @@ import (
 	peer "github.com/cilium/ebpf/btf"
 
 	"github.com/elfwright/elfwright/core/btf/encode"
-	"github.com/elfwright/elfwright/core/btf/relo"
+	"github.com/elfwright/elfwright/core/internal/btf/relo"
 	"github.com/elfwright/elfwright/internal/fixture"
 	sp "github.com/elfwright/elfwright/internal/specimen"
 )

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/elfwright/elfwright/core/disasm"
+	"github.com/elfwright/elfwright/core/internal/disasm"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/internal/fixture"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/elfwright/elfwright/core/internal/arch/arm64"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/arm64"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
 )

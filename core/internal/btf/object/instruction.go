@@ -3,8 +3,8 @@ package object
 import (
 	"math/bits"
 
-	"github.com/elfwright/elfwright/core/btf/relo"
 	"github.com/elfwright/elfwright/core/internal/bpfop"
+	"github.com/elfwright/elfwright/core/internal/btf/relo"
 )
 
 // slotSize is that of an instruction. The load of a 64-bit constant takes two slots.

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/btf"
-	"github.com/elfwright/elfwright/core/btf/relo"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/btf/relo"
 	"github.com/elfwright/elfwright/core/reloc"
 )
 
@@ -48,8 +48,8 @@ type Function struct {
 // IsProgram reports whether the kernel calls the function. libbpf keeps subprograms in .text.
 func (f *Function) IsProgram() bool { return f.Section.Name != ".text" }
 
-// IsOptional reports whether a program is loaded only if its loader asks, which a "?" before its section's name says.
-func (f *Function) IsOptional() bool { return strings.HasPrefix(f.Section.Name, "?") }
+// isOptional reports whether a program is loaded only if its loader asks, which a "?" before its section's name says.
+func (f *Function) isOptional() bool { return strings.HasPrefix(f.Section.Name, "?") }
 
 // Line is the source of the instructions from an address on.
 type Line struct {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/btf/relo"
 	"github.com/elfwright/elfwright/core/internal/bpfop"
+	"github.com/elfwright/elfwright/core/internal/btf/relo"
 	"github.com/elfwright/elfwright/core/work"
 )
 

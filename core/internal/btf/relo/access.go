@@ -50,8 +50,8 @@ func (k Kind) isOfField() bool { return k <= FieldRightShift }
 
 func (k Kind) isOfEnumerator() bool { return k == EnumeratorExists || k == EnumeratorValue }
 
-// IsTest reports whether the kind asks if something exists.
-func (k Kind) IsTest() bool {
+// isTest reports whether the kind asks if something exists.
+func (k Kind) isTest() bool {
 	return k == FieldExists || k == TypeExists || k == EnumeratorExists || k == TypeMatches
 }
 
@@ -176,7 +176,7 @@ type value struct {
 
 func (a *Access) evaluate() (value, error) {
 	switch {
-	case a.Kind.IsTest():
+	case a.Kind.isTest():
 		return value{number: 1, isExact: true}, nil
 	case a.Kind == LocalTypeID || a.Kind == TargetTypeID:
 		return value{number: uint64(a.root)}, nil

@@ -12,13 +12,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/elfwright/elfwright/core/disasm"
+	"github.com/elfwright/elfwright/core/internal/arch/arm64"
+	"github.com/elfwright/elfwright/core/internal/arch/bpf"
+	"github.com/elfwright/elfwright/core/internal/arch/ppc64"
+	"github.com/elfwright/elfwright/core/internal/arch/riscv"
+	"github.com/elfwright/elfwright/core/internal/arch/x86"
+	"github.com/elfwright/elfwright/core/internal/disasm"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/isa/arm64"
-	"github.com/elfwright/elfwright/core/isa/bpf"
-	"github.com/elfwright/elfwright/core/isa/ppc64"
-	"github.com/elfwright/elfwright/core/isa/riscv"
-	"github.com/elfwright/elfwright/core/isa/x86"
 	"github.com/elfwright/elfwright/internal/fixture"
 )
 

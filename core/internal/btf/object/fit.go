@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/btf"
-	"github.com/elfwright/elfwright/core/btf/header"
-	"github.com/elfwright/elfwright/core/btf/relo"
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/internal/bpfop"
+	"github.com/elfwright/elfwright/core/internal/btf/header"
+	"github.com/elfwright/elfwright/core/internal/btf/relo"
 )
 
 // Exposure says whether something that a kernel lacks keeps the object from loading.
@@ -100,7 +100,7 @@ func (o *Object) Fit(kernel *relo.Kernel) *Fit {
 }
 
 func exposureOf(f *Function) Exposure {
-	if f != nil && f.IsOptional() {
+	if f != nil && f.isOptional() {
 		return Avoidable
 	}
 	return Fatal

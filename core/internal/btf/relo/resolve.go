@@ -103,7 +103,7 @@ func (r *Resolver) Resolve(a *Access, site Site) Outcome {
 	if r.candidates[a.root] = candidates; first != nil {
 		r.candidates[a.root] = fitting
 		return a.patch(site, result)
-	} else if a.Kind.IsTest() || a.Kind == TypeSize || a.Kind == TargetTypeID {
+	} else if a.Kind.isTest() || a.Kind == TypeSize || a.Kind == TargetTypeID {
 		return Outcome{Status: Absent, Reason: reason}
 	}
 	return Outcome{Status: Poisoned, Reason: reason}
