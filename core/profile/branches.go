@@ -249,12 +249,18 @@ func (f *fitting) leave(t transfer, in *flow.Instruction) bool {
 		}
 		f.addCall(in, direct, t.count)
 	} else if callee != nil && callee.Entry() == t.to && in.Flow != isa.Next {
-		f.addCall(in, callee, t.count)
+		if f.addCall(in, callee, t.count); isIndirect(in) {
+			f.Targets = append(f.Targets, CallTarget{int32(f.graph.InstructionAt(in.Address)), int32(callee.Index), t.count})
+		}
 	} else if callee == nil && in.Flow != isa.Next {
 		f.addCall(in, f.code.Callee(in).Function, t.count)
 	}
 	// An interrupt or a system call leaves from any instruction, but for no known place.
 	return in.Flow != isa.Next || t.to == 0
+}
+
+func isIndirect(in *flow.Instruction) bool {
+	return in.Flow == isa.IndirectCall || in.Flow == isa.IndirectJump
 }
 
 func (f *fitting) addCall(in *flow.Instruction, callee *flow.Function, count uint64) {

@@ -13,7 +13,8 @@ import (
 func readCounters(p *Profile, src source.Source) error {
 	header := le("the header", source.Head(src, HeaderSize))
 	header.Bytes(uint64(len(countersMagic)))
-	if version := header.U32(); header.Err() == nil && (version < 1 || version > countersVersion) {
+	version := header.U32()
+	if header.Err() == nil && (version < 1 || version > countersVersion) {
 		return fmt.Errorf("the counter file has version %d, and this release reads versions 1 to %d", version, countersVersion)
 	}
 	checksum, described, count, lanesAt, laneSize := header.U32(), header.U64(), header.U64(), header.U64(), header.U64()
@@ -30,24 +31,40 @@ func readCounters(p *Profile, src source.Source) error {
 	if actual := crc32.ChecksumIEEE(description); actual != checksum {
 		return fmt.Errorf("the description is damaged: its checksum is %08x, and the header says %08x", actual, checksum)
 	}
-	counters := make([]uint64, count)
+	p.Complete, p.shapes = true, map[uint64]shape{}
+	r, c := counterReader{Profile: p, called: map[Place]uint64{}}, le("the description", description)
+	r.readSymbols(&c)
+	var tableSize uint64
+	var entries cursor.Cursor
+	if version >= 2 {
+		tableSize = BucketSize * uint64(index(&c, c.ULEB(), "number of buckets", int((laneSize-count*CounterSize)/BucketSize)+1))
+		entries = c.Sub(entrySize * uint64(len(p.Symbols)))
+	}
+	counters, table := make([]uint64, count), targetTable{counts: map[uint64]uint64{}}
 	for at := lanesAt; at < src.Size(); at += laneSize {
-		lane := src.Slice(at, count*CounterSize)
+		table.addLane(src.Slice(at, tableSize))
+		lane := src.Slice(at+tableSize, count*CounterSize)
 		for i := range counters {
 			counters[i] = add(counters[i], binary.LittleEndian.Uint64(lane[i*CounterSize:]))
 		}
 	}
-	p.Complete, p.shapes = true, map[uint64]shape{}
-	r := counterReader{Profile: p, called: map[Place]uint64{}}
-	return r.read(le("the description", description), counters)
+	if len(table.counts) > 0 {
+		r.targets = table.bySite(p.Symbols, entries)
+	}
+	if table.isFull {
+		p.notef("its table of indirect calls is full in places, so some of their targets may not be known")
+	}
+	return r.read(c, counters)
 }
 
 // counterReader turns counters into records.
 type counterReader struct {
 	*Profile
-	// arrivals holds how often places were reached by no edge or pair, and called how many of those were direct calls.
+	// arrivals holds how often places were reached by no edge or pair, and called how many of those were calls from known places.
 	arrivals []Record
 	called   map[Place]uint64
+	// targets is keyed by SiteKey.
+	targets map[uint32][]calledSymbol
 
 	// These are of the function at hand.
 	symbol       int32
@@ -57,7 +74,7 @@ type counterReader struct {
 	firstArrival int
 }
 
-func (r *counterReader) read(c cursor.Cursor, counters []uint64) error {
+func (r *counterReader) readSymbols(c *cursor.Cursor) {
 	r.Binary = &Binary{Name: string(c.Bytes(c.ULEB())), BuildID: c.Bytes(c.ULEB()), Checksum: uint32(c.ULEB())}
 	var address uint64
 	for n := c.ULEB(); n > 0 && c.Err() == nil; n-- {
@@ -65,6 +82,9 @@ func (r *counterReader) read(c cursor.Cursor, counters []uint64) error {
 		address += c.ULEB()
 		r.Symbols = append(r.Symbols, Symbol{name, address})
 	}
+}
+
+func (r *counterReader) read(c cursor.Cursor, counters []uint64) error {
 	counted := make([]bool, len(r.Symbols)+1)
 	for c.Left() > 0 {
 		r.symbol = int32(index(&c, c.ULEB(), "symbol", len(r.Symbols)))
@@ -115,9 +135,8 @@ func (r *counterReader) function(c *cursor.Cursor, counters []uint64) {
 				r.Records = append(r.Records, edge)
 			}
 		case op == opCall:
-			from, to, count := r.place(c), r.place(c), r.value(c)
-			if r.record(from, to, count); count > 0 {
-				r.called[to] = add(r.called[to], count)
+			if from, to, count := r.place(c), r.place(c), r.value(c); c.Err() == nil {
+				r.call(from, to, r.takeTargets(from, to, count))
 			}
 		case op == opArrival:
 			r.arrivals = append(r.arrivals, Record{From: Nowhere(), To: r.place(c), Count: r.value(c)})
@@ -134,6 +153,25 @@ func (r *counterReader) function(c *cursor.Cursor, counters []uint64) {
 	}
 	for _, jump := range r.jumps {
 		r.record(jump.From, jump.To, jump.Count)
+	}
+}
+
+// takeTargets records the known targets of an indirect call, and returns what is left of its count.
+func (r *counterReader) takeTargets(from, to Place, count uint64) uint64 {
+	if count == 0 || to != Nowhere() || from == Nowhere() {
+		return count
+	}
+	for _, target := range r.targets[SiteKey(r.Symbols[from.Symbol].Address+uint64(from.Offset), r.Symbols[0].Address)] {
+		taken := min(count, target.count)
+		r.call(from, Place{Symbol: target.symbol}, taken)
+		count -= taken
+	}
+	return count
+}
+
+func (r *counterReader) call(from, to Place, count uint64) {
+	if r.record(from, to, count); count > 0 {
+		r.called[to] = add(r.called[to], count)
 	}
 }
 

@@ -40,6 +40,8 @@ type FunctionCounts struct {
 	// Edges joins those blocks. Each edge appears once, and is one of the graph's.
 	Blocks []uint64
 	Edges  []order.Edge
+	// Targets are those of its indirect calls, by instruction and then by falling count. Plain samples give none.
+	Targets []CallTarget
 }
 
 func (c *Counts) notef(format string, args ...any) {
@@ -49,10 +51,12 @@ func (c *Counts) notef(format string, args ...any) {
 func (c *Counts) addFunction(function int32, f FunctionCounts, calls []order.Edge) {
 	if earlier := c.Functions[function]; earlier != nil {
 		f.Weight, f.Edges = add(f.Weight, earlier.Weight), combineEdges(append(f.Edges, earlier.Edges...))
+		f.Targets = append(f.Targets, earlier.Targets...)
 		for i, count := range earlier.Blocks {
 			f.Blocks[i] = add(f.Blocks[i], count)
 		}
 	}
+	f.Targets = combineTargets(f.Targets)
 	c.Functions[function], c.Calls = &f, append(c.Calls, calls...)
 }
 

@@ -18,6 +18,8 @@ const (
 	LaneAlignment = 64 << 10
 	// CounterSize is in bytes.
 	CounterSize = 8
+	// entrySize is that of a symbol's place in the instrumented file.
+	entrySize = 4
 )
 
 // The operations that describe a function.
@@ -162,18 +164,25 @@ func (d *Describer) Finish() Described {
 
 // CounterFile is the shape of a binary's counter file.
 type CounterFile struct {
-	// Start is the header and the description, with which the file starts.
-	Start []byte
+	// StartSize is that of the header and the description, with which the file starts.
+	StartSize uint64
 	// LanesAt is the offset of the first lane. Both it and LaneSize are multiples of LaneAlignment.
 	LanesAt, LaneSize uint64
+	// CountersAt is the offset of the counters in a lane. The table of indirect calls comes before them.
+	CountersAt uint64
+
+	// addresses are those of the symbols, and entriesAt is where the start has room for their new ones.
+	addresses []uint64
+	entriesAt int
 }
 
-// NewCounterFile describes a binary. Functions with no counters are left out. The capacity of Start has some bytes to spare.
-func NewCounterFile(of *Binary, symbols []Symbol, functions []Described, spare int) *CounterFile {
+// NewCounterFile describes a binary whose table of indirect calls has some buckets. Functions with no counters are left out.
+// It returns the start of the file too, with some capacity to spare. Complete has yet to finish that.
+func NewCounterFile(of *Binary, symbols []Symbol, buckets uint64, functions []Described, spare int) (*CounterFile, []byte) {
 	const numbers = 2 * binary.MaxVarintLen32
-	size := HeaderSize + spare + len(of.Name) + len(of.BuildID) + 2*numbers
+	size := HeaderSize + spare + len(of.Name) + len(of.BuildID) + 3*numbers
 	for _, s := range symbols {
-		size += len(s.Name) + numbers
+		size += len(s.Name) + numbers + entrySize
 	}
 	for _, f := range functions {
 		size += len(f.body) + numbers
@@ -188,12 +197,15 @@ func NewCounterFile(of *Binary, symbols []Symbol, functions []Described, spare i
 	text(string(of.BuildID))
 	number(uint64(of.Checksum))
 	number(uint64(len(symbols)))
+	file := &CounterFile{CountersAt: buckets * BucketSize, addresses: make([]uint64, len(symbols))}
 	var address, counters uint64
-	for _, s := range symbols {
+	for i, s := range symbols {
 		text(s.Name)
 		number(s.Address - address)
-		address = s.Address
+		address, file.addresses[i] = s.Address, s.Address
 	}
+	number(buckets)
+	file.entriesAt, out = len(out), out[:len(out)+entrySize*len(symbols)]
 	for _, f := range functions {
 		if f.Counters > 0 {
 			number(uint64(f.symbol))
@@ -202,11 +214,21 @@ func NewCounterFile(of *Binary, symbols []Symbol, functions []Described, spare i
 			out, counters = append(out, f.body...), counters+uint64(f.Counters)
 		}
 	}
-	file := &CounterFile{out, elf.AlignUp(uint64(len(out)), LaneAlignment), elf.AlignUp(max(counters, 1)*CounterSize, LaneAlignment)}
+	file.StartSize, file.LanesAt = uint64(len(out)), elf.AlignUp(uint64(len(out)), LaneAlignment)
+	file.LaneSize = elf.AlignUp(file.CountersAt+max(counters, 1)*CounterSize, LaneAlignment)
 	header := binary.LittleEndian.AppendUint32(append(out[:0], countersMagic...), countersVersion)
-	header = binary.LittleEndian.AppendUint32(header, crc32.ChecksumIEEE(out[HeaderSize:]))
+	header = binary.LittleEndian.AppendUint32(header, 0)
 	for _, field := range [...]uint64{uint64(len(out) - HeaderSize), counters, file.LanesAt, file.LaneSize} {
 		header = binary.LittleEndian.AppendUint64(header, field)
 	}
-	return file
+	return file, out
+}
+
+// Complete writes where each symbol is in the instrumented file, and then the checksum, into the start of the file.
+func (f *CounterFile) Complete(start []byte, entry func(address uint64) uint64) {
+	const checksumAt = 12
+	for i, address := range f.addresses {
+		binary.LittleEndian.PutUint32(start[f.entriesAt+entrySize*i:], uint32(entry(address)-f.addresses[0]))
+	}
+	binary.LittleEndian.PutUint32(start[checksumAt:], crc32.ChecksumIEEE(start[HeaderSize:f.StartSize]))
 }

@@ -163,6 +163,18 @@ func TestBranchRecordsAreThoseOfThePeers(t *testing.T) {
 	if ours.Matched != ours.Total {
 		t.Error(ours.Notes)
 	}
+	if got, want := allTargets(ours), allTargets(theirs); len(got) == 0 || !slices.Equal(got, want) {
+		t.Errorf("the targets of indirect calls are %v, and %v by perf2bolt", got, want)
+	}
+}
+
+func allTargets(counts *profile.Counts) (targets []profile.CallTarget) {
+	for _, f := range counts.Functions {
+		if f != nil {
+			targets = append(targets, f.Targets...)
+		}
+	}
+	return targets
 }
 
 func TestPreAggregatedProfiles(t *testing.T) {

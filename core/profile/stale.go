@@ -3,10 +3,12 @@ package profile
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/internal/order"
+	"github.com/elfwright/elfwright/core/isa"
 )
 
 // outline is a function as a profile shows it, perhaps in an earlier build.
@@ -39,6 +41,8 @@ type oldEdge struct {
 type oldCall struct {
 	// callee is an index in Code.Functions.
 	callee int32
+	// offset is from the start of the block.
+	offset uint32
 	count  uint64
 }
 
@@ -107,7 +111,7 @@ func (b *outliner) build(records []Record) *outline {
 			source.edges, out[from] = append(source.edges, oldEdge{to, r.Count}), add(out[from], r.Count)
 			source.lastAt = r.From.Offset - source.Offset + 1
 		} else if callee := b.functionOf(r.To.Symbol); callee != nil && r.To.Offset == 0 {
-			source.calls = append(source.calls, oldCall{int32(callee.Index), r.Count})
+			source.calls = append(source.calls, oldCall{int32(callee.Index), r.From.Offset - source.Offset, r.Count})
 		}
 	}
 	for i := range b.blocks {
@@ -225,7 +229,14 @@ func (p *pairing) inferCounts(isWellPaired bool) (FunctionCounts, []order.Edge) 
 	avoidance = 1
 	n.forwards(estimate)
 	counts, calls := n.counts(rounding{least: 0.5})
-	return counts, append(calls, p.indirectCalls(n)...)
+	counts.Targets = p.targets()
+	for _, t := range counts.Targets {
+		if t.Callee != n.function {
+			offset := offsetIn(p.graph.Function, p.graph.Instructions[t.Instruction].Address)
+			calls = append(calls, order.Edge{From: n.function, To: t.Callee, Count: t.Count, Offset: offset})
+		}
+	}
+	return counts, calls
 }
 
 func (p *pairing) fixArcs(n *network) {
@@ -247,19 +258,40 @@ func (p *pairing) fixArcs(n *network) {
 	}
 }
 
-// indirectCalls returns the profile's calls to functions that the new code does not name.
-func (p *pairing) indirectCalls(n *network) (calls []order.Edge) {
-	direct := map[int32]bool{n.function: true}
-	for _, call := range n.calls {
-		direct[call.callee] = true
-	}
+// targets gives the calls of each paired block to the indirect calls of its counterpart.
+func (p *pairing) targets() (targets []CallTarget) {
 	for o, block := range p.newOf {
 		for _, call := range p.old.blocks[o].calls {
-			if block != unpaired && !direct[call.callee] && p.code.Functions[call.callee].Parts[0].Origin != flow.FromPLT {
-				offset := offsetIn(p.graph.Function, p.graph.Blocks[block].Start)
-				calls = append(calls, order.Edge{From: n.function, To: call.callee, Count: call.count, Offset: offset})
+			if site := p.siteOf(call, block); site != unpaired {
+				targets = append(targets, CallTarget{site, call.callee, call.count})
 			}
 		}
 	}
-	return calls
+	return targets
+}
+
+// siteOf returns the indirect call at an old call's offset in a block. Failing that it returns the nearest one,
+// unless the old call was probably direct: its callee is a PLT entry, or the block calls it directly.
+func (p *pairing) siteOf(call oldCall, block int32) int32 {
+	if block == unpaired {
+		return unpaired
+	}
+	g, site, nearest := p.graph, int32(unpaired), uint64(math.MaxUint64)
+	address, last := g.Blocks[block].Start+uint64(call.offset), &g.Blocks[p.lastOf[block]]
+	for i := g.Blocks[block].First; i <= last.Last; i++ {
+		in := &g.Instructions[i]
+		if in.Flow == isa.Next || !in.Flow.IsCall() && last.Exit == flow.Stays {
+			continue
+		}
+		distance, named := max(in.Address, address)-min(in.Address, address), p.code.Callee(in)
+		if isUnnamed := isIndirect(in) && named == (flow.Callee{}); isUnnamed && distance < nearest {
+			site, nearest = i, distance
+		} else if named.Function != nil && int32(named.Function.Index) == call.callee && nearest > 0 {
+			site, nearest = unpaired, 1
+		}
+	}
+	if nearest > 0 && p.code.Functions[call.callee].Parts[0].Origin == flow.FromPLT {
+		return unpaired
+	}
+	return site
 }

@@ -59,7 +59,7 @@ func (m *matcher) yamlOutline(symbols []int32) *outline {
 			}
 			for _, call := range b.calls {
 				if callee := m.functionOf(call.to); callee != nil {
-					old.calls = append(old.calls, oldCall{int32(callee.Index), call.count})
+					old.calls = append(old.calls, oldCall{int32(callee.Index), call.offset, call.count})
 				}
 			}
 			o.blocks = append(o.blocks, old)
@@ -246,16 +246,45 @@ func (w *yamlWriter) addCounts(g *flow.Graph, starts []int32, holder func(int32)
 			from.successors = append(from.successors, yamlTransfer{to: int32(to.number), count: e.Count})
 		}
 	}
-	for _, call := range w.callsOf[int32(g.Function.Index)] {
-		address := g.Function.Entry() + call.Offset
-		i := g.InstructionAt(address)
-		if block := holder(int32(i)); block != nil && g.Function.Parts[0].Contains(address) && g.Instructions[i].Flow != isa.Next {
-			callee, listed := w.symbolAt[w.target.Code.Functions[call.To].Entry()]
-			if !listed {
-				callee = unknown
-			}
-			offset := uint32(address - g.Instructions[starts[block.number]].Address)
-			block.calls = append(block.calls, yamlTransfer{to: callee, offset: offset, count: call.Count})
+	w.addCalls(g, starts, holder)
+}
+
+func (w *yamlWriter) addCalls(g *flow.Graph, starts []int32, holder func(int32) *yamlBlock) {
+	addCall := func(instruction, callee int32, count uint64) {
+		if block := holder(instruction); block != nil {
+			offset := uint32(g.Instructions[instruction].Address - g.Instructions[starts[block.number]].Address)
+			block.calls = append(block.calls, yamlTransfer{to: w.symbolOf(callee), offset: offset, count: count})
 		}
 	}
+	counts := w.Functions[g.Function.Index]
+	for _, call := range w.callsOf[int32(g.Function.Index)] {
+		address := g.Function.Entry() + call.Offset
+		i := int32(g.InstructionAt(address))
+		if g.Function.Parts[0].Contains(address) && i >= 0 && g.Instructions[i].Flow != isa.Next && len(counts.TargetsOf(i)) == 0 {
+			addCall(i, call.To, call.Count)
+		}
+	}
+	// BOLT takes a target's share from the sum of the call's records, so the calls that went elsewhere are written too.
+	for rest := counts.Targets; len(rest) > 0; {
+		targets := counts.TargetsOf(rest[0].Instruction)
+		elsewhere := counts.Blocks[g.BlockOf(int(rest[0].Instruction))]
+		for _, t := range targets {
+			addCall(t.Instruction, t.Callee, t.Count)
+			elsewhere = excess(elsewhere, t.Count)
+		}
+		if elsewhere > 0 {
+			addCall(rest[0].Instruction, unknown, elsewhere)
+		}
+		rest = rest[len(targets):]
+	}
+}
+
+// symbolOf returns the symbol of the function with an index, if it has counts.
+func (w *yamlWriter) symbolOf(function int32) int32 {
+	if function != unknown {
+		if symbol, listed := w.symbolAt[w.target.Code.Functions[function].Entry()]; listed {
+			return symbol
+		}
+	}
+	return unknown
 }

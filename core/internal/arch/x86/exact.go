@@ -33,11 +33,15 @@ func (Arch) Exactly(code []byte, address uint64, into *isa.Effects) isa.Exactnes
 	case op == map0F|0x05:
 		o.Clobbers = 1<<rcx | 1<<11
 		return isa.EntersKernel
+	case op == map0F|0xb1: // CMPXCHG
+		o.write(isa.Unknown, o.size())
+		o.Clobber(rax)
+		o.ChangesFlags = true
 	case op == 0x85:
 		o.ChangesFlags = true
 	case op == 0x89, op == 0x8b, op == 0x8d, op == map0F|0xb7, op&^7 == 0xb8, op == 0xc7 && o.extension(o.w) == 0, op&^0xf == 0x50:
 		o.moves()
-	case op < 0x40 && op&1 != 0, op == 0x81, op == 0x83, op == 0xff && o.extension(o.w) < 2:
+	case op < 0x40 && op&1 != 0, op == 0x81, op == 0x83, op == 0xc1 && o.direct(), op == 0xff && o.extension(o.w) < 2:
 		o.arithmetic()
 	default:
 		return isa.Inexact

@@ -12,7 +12,7 @@ import (
 func newARM64(atomic bool) *machine {
 	count := arm64At(own(0), func(s *ir.Sequence) { arm64Increment(s, atomic) })
 	m := &machine{
-		count: count, countKeepingFlags: count, leaveBy: arm64LeaveBy, arrive: arm64Arrive,
+		count: count, countKeepingFlags: count, leaveBy: arm64LeaveBy, arrive: arm64Arrive, countTarget: arm64CountTarget,
 		exclusive: arm64Exclusive, encoder: arm64{}, loadsConstant: arm64LoadsConstant,
 		noFollow: 0x8000, onlyDirectory: 0x4000, statMode: 16, statOwner: 24, muslSkipsInit: true,
 		systemCallSize: 4, isSystemCall: func(in []byte) bool { return binary.LittleEndian.Uint32(in)&0xffe0001f == arm64SVC },
@@ -63,21 +63,30 @@ func arm64Saving(body func(*ir.Sequence)) *ir.Sequence {
 
 func arm64Increment(s *ir.Sequence, atomic bool) {
 	if !atomic {
+		arm64IncrementUsingX15(s, false)
+		return
+	}
+	words(s, 0xf81f0fef) // str x15, [sp, #-16]!
+	deepen(s, 16)
+	arm64IncrementUsingX15(s, true)
+	words(s, 0xf84107ef) // ldr x15, [sp], #16
+	deepen(s, -16)
+}
+
+// arm64IncrementUsingX15 adds 1 to the counter at x16. Only the atomic form changes x15.
+func arm64IncrementUsingX15(s *ir.Sequence, atomic bool) {
+	if !atomic {
 		words(s,
 			0xf9400211, // ldr x17, [x16]
 			0x91000631, // add x17, x17, #1
 			0xf9000211) // str x17, [x16]
 		return
 	}
-	words(s, 0xf81f0fef) // str x15, [sp, #-16]!
-	deepen(s, 16)
 	words(s,
 		0xc85f7e11, // 1: ldxr x17, [x16]
 		0x91000631, // add x17, x17, #1
 		0xc80f7e11, // stxr w15, x17, [x16]
-		0x35ffffaf, // cbnz w15, 1b
-		0xf84107ef) // ldr x15, [sp], #16
-	deepen(s, -16)
+		0x35ffffaf) // cbnz w15, 1b
 }
 
 func arm64LeaveBy(number jumpNumber, jump uint16) *ir.Sequence {

@@ -16,6 +16,8 @@ type callees struct {
 	irregular []bool
 	// sharesFlags marks hand-written functions that take or return something in the flags, against the ABI.
 	sharesFlags []bool
+	// indirectCalls is how many the file has.
+	indirectCalls int
 	forks
 }
 
@@ -26,11 +28,12 @@ type survey struct {
 	// takesFlags lists the functions that read the flags first, and givesFlags those after whose call they are read.
 	takesFlags, givesFlags []int32
 	// tailCalls holds a caller and a callee.
-	tailCalls [][2]int32
+	tailCalls     [][2]int32
+	indirectCalls int
 }
 
 func surveyCallees(code *flow.Code, m *machine) *callees {
-	c := &callees{code, m, make([]bool, len(code.Functions)), make([]bool, len(code.Functions)), newForks(code)}
+	c := &callees{code, m, make([]bool, len(code.Functions)), make([]bool, len(code.Functions)), 0, newForks(code)}
 	surveys := make([]survey, code.Jobs())
 	code.File.Env.Each("finding calls that always return", len(surveys), func(_, job int) {
 		for i := range code.Job(job) {
@@ -39,6 +42,7 @@ func surveyCallees(code *flow.Code, m *machine) *callees {
 	})
 	callers, tailCallers := make([][]int32, len(code.Functions)), map[int32][]int32{}
 	for _, s := range surveys {
+		c.indirectCalls += s.indirectCalls
 		for _, call := range s.calls {
 			callers[call[1]] = append(callers[call[1]], call[0])
 		}
@@ -128,6 +132,9 @@ func (c *callees) scan(f *flow.Function, s *survey) {
 					flagsOf = c.code.Starting(in.Target)
 				} else if in.Use != isa.NoField {
 					c.follow(f, &part, in, s)
+				}
+				if in.Flow == isa.IndirectCall {
+					s.indirectCalls++
 				}
 				irregular = irregular || !c.isRegular(f, in, text[in.Address-part.Start:], s)
 			}

@@ -38,6 +38,7 @@ type Counters struct {
 	described         []profile.Described
 	isUnpaired        []bool
 	childrenShareLane bool
+	buckets           uint64
 
 	// DescribeFile fills these.
 	binary  *profile.Binary
@@ -58,8 +59,10 @@ func (c *Counters) Pass() passes.Pass {
 		symbols[i] = symbolOf(code, &code.Functions[i].Parts[0])
 	}
 	planners := make([]planner, code.File.Env.Workers())
+	c.buckets = bucketsFor(callees.indirectCalls)
 	for i := range planners {
-		planners[i].callees, planners[i].symbols = callees, symbols
+		p := &planners[i]
+		p.callees, p.symbols, p.buckets, p.isAtomic = callees, symbols, c.buckets, c.isAtomic
 	}
 	c.described, c.isUnpaired = make([]profile.Described, len(code.Functions)), make([]bool, len(code.Functions))
 	c.childrenShareLane = callees.childrenShareLane
@@ -85,10 +88,10 @@ func (c *Counters) DescribeFile() {
 // It lets go of what the pass has gathered, which for a large file is much.
 func (c *Counters) Finish(path string) (_ *ir.Additions, notes []string) {
 	const messages = 12 // the start-up code's constants hold the path about so many times
-	file := profile.NewCounterFile(c.binary, c.symbols, c.described, messages*(len(path)+128))
-	added := newStartup(c.machine, file, path)
+	file, start := profile.NewCounterFile(c.binary, c.symbols, c.buckets, c.described, messages*(len(path)+128))
+	added := newStartup(c.machine, file, start, path)
 	added.DataOf = make([]uint64, len(c.described)+1)
-	added.DataOf[0] = countersAt
+	added.DataOf[0] = laneAt + file.CountersAt
 	for f, d := range c.described {
 		if added.DataOf[f+1] = added.DataOf[f] + uint64(d.Counters)*profile.CounterSize; c.isUnpaired[f] {
 			const apart = "%s has over %d computed gotos, or over %d pairs of jump and target, " +

@@ -15,6 +15,9 @@ type planner struct {
 	placer
 	// symbols has the index in Code.Parts, which is that of its symbol, of each function's first part.
 	symbols []int32
+	// buckets is the size of the table of indirect calls.
+	buckets  uint64
+	isAtomic bool
 	// known has the counts of the edges into each open block.
 	known         map[int32][]profile.Value
 	continuations []bool
@@ -78,7 +81,9 @@ func (p *planner) describeStretch(a int32, block *flow.Block) {
 		endsInTailCall := block.Exit == flow.TailCall || block.Exit == flow.IndirectTailCall
 		switch in := &p.graph.Instructions[i]; {
 		case in.Flow.IsCall(), i == block.Last && in.Flow != isa.Branch && endsInTailCall:
-			p.describeCall(in, a)
+			if p.describeCall(in, a); in.Use != isa.Destination {
+				p.countTargets(stretch.block, i)
+			}
 		case i == block.Last && p.isPooled(block):
 			p.describer.Jump(p.placeOf(in.Address), p.valueOf(a))
 		}

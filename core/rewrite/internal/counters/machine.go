@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
 )
@@ -17,6 +18,8 @@ type machine struct {
 	// leaveBy and arrive make the two sequences of pairs. They change nothing else either.
 	leaveBy func(number jumpNumber, jump uint16) *ir.Sequence
 	arrive  func(number jumpNumber, row address) *ir.Sequence
+	// countTarget makes the sequence that goes before an indirect call, or returns nil. It may change the flags.
+	countTarget func(in *flow.Instruction, code []byte, site targetSite, atomic bool) *ir.Sequence
 	// callAdded calls a place in the added code. It may only follow a call. It first moves
 	// the stack pointer, or the checker would take it for a further call of the program's own.
 	callAdded *ir.Sequence

@@ -36,9 +36,11 @@ type jumpNumber struct {
 	last uint16
 }
 
+// goldenRatio is the multiplier of Fibonacci hashing.
+const goldenRatio = 0x9e3779b1
+
 // tagFor gives each function a tag that is unlike small numbers, and unlike those of its neighbours.
 func tagFor(entry uint64) uint32 {
-	const goldenRatio = 0x9e3779b1
 	return 1<<31 | uint32(entry)*goldenRatio>>2
 }
 

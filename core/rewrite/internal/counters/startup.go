@@ -11,7 +11,7 @@ import (
 // however the process ends. It runs before the file's initialisers, and again in each child of fork.
 // It calls no library, allocates no heap, keeps no descriptor and leaves errno alone.
 
-// The zeroed data has three parts, each aligned for mmap: the routine's state, the mapping that holds a lock, and the counters.
+// The zeroed data has three parts, each aligned for mmap: the routine's state, the mapping that holds a lock, and the lane.
 const (
 	// stateProcess is the id of the process that last ran the routine.
 	stateProcess = 0
@@ -20,7 +20,7 @@ const (
 	// stateSeccomp is the seccomp mode in which the first process started.
 	stateSeccomp  = 16
 	lockMappingAt = profile.LaneAlignment
-	countersAt    = 2 * profile.LaneAlignment
+	laneAt        = 2 * profile.LaneAlignment
 )
 
 // The routine's frame.
@@ -101,8 +101,8 @@ type startup struct {
 }
 
 // newStartup returns the routine with its constants and data.
-func newStartup(m *machine, file *profile.CounterFile, profilePath string) ir.Additions {
-	s := &startup{assembler: newAssembler(m), file: file, constants: file.Start}
+func newStartup(m *machine, file *profile.CounterFile, start []byte, profilePath string) ir.Additions {
+	s := &startup{assembler: newAssembler(m), file: file, constants: start}
 	s.path = s.text(profilePath + "\x00")
 	m.encoder.open(&s.code)
 	m.encoder.enter(&s.code, frameSize)
@@ -114,8 +114,8 @@ func newStartup(m *machine, file *profile.CounterFile, profilePath string) ir.Ad
 	s.mapLane()
 	s.end(profilePath)
 	return ir.Additions{
-		Code: s.finish(), Hooks: true, MuslSkipsInit: m.muslSkipsInit, Constants: s.constants,
-		DataSize: countersAt + file.LaneSize + pairsSlack, DataAlignment: profile.LaneAlignment,
+		Code: s.finish(), Hooks: true, MuslSkipsInit: m.muslSkipsInit, Constants: s.constants, Complete: file.Complete,
+		DataSize: laneAt + file.LaneSize + pairsSlack, DataAlignment: profile.LaneAlignment,
 	}
 }
 

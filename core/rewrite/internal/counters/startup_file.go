@@ -80,7 +80,7 @@ func (s *startup) nameDraft() {
 // writeDraft writes the header, the description and one lane of zeros.
 func (s *startup) writeDraft(failed string) {
 	s.disableCopyOnWrite()
-	described := uint64(len(s.file.Start))
+	described := s.file.StartSize
 	s.call(sysWrite, descriptor, address{base: ir.AddedConstants}, described)
 	s.jumpIf(result, unequal, described, failed)
 	zeros := s.file.LanesAt + s.file.LaneSize - described
@@ -126,7 +126,8 @@ func (s *startup) open() {
 	s.jumpIf(result, unequal, profile.HeaderSize, isOther)
 	for at := 0; at < profile.HeaderSize; at += 8 {
 		s.load(result, buffer+local(at))
-		s.jumpIf(result, unequal, binary.LittleEndian.Uint64(s.file.Start[at:]), isOther)
+		s.load(argument, address{ir.AddedConstants, uint64(at)})
+		s.jumpIf(result, unequal, argument, isOther)
 	}
 	s.jumpIf(position, notBelow, s.file.LanesAt+(maxLanes+1)*s.file.LaneSize, isOther)
 	s.label("whole lanes")

@@ -77,7 +77,7 @@ func (s *startup) mapLane() {
 	s.jumpIf(result, unequal, 0, "replace")
 	s.addEarlyCounts()
 	s.label("replace")
-	s.call(sysMremap, mapping, size, size, mayMoveToFixed, data(countersAt))
+	s.call(sysMremap, mapping, size, size, mayMoveToFixed, data(laneAt))
 	s.jumpIfFailed(cannotMap)
 	s.store(data(stateMapped), 1)
 	s.close()
@@ -113,13 +113,13 @@ func (s *startup) requireRoom(allocation register) {
 	s.label("has room")
 }
 
-// addEarlyCounts saves what IFUNC resolvers and other files' initialisers have counted.
+// addEarlyCounts saves what IFUNC resolvers and other files' initialisers have counted. The targets of their indirect calls are lost.
 func (s *startup) addEarlyCounts() {
 	const from, to, end, count = argument + 1, argument + 2, argument + 3, argument + 4
-	s.set(from, data(countersAt))
-	s.set(end, from)
-	s.add(end, s.file.LaneSize)
+	s.set(from, data(laneAt+s.file.CountersAt))
+	s.set(end, data(laneAt+s.file.LaneSize))
 	s.set(to, mapping)
+	s.add(to, s.file.CountersAt)
 	s.label("next counter")
 	s.load(count, from)
 	s.jumpIf(count, equal, 0, "added")

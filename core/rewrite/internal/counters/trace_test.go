@@ -70,6 +70,12 @@ func (s *subject) compare(t *testing.T, tr *trace) {
 			got = &profile.FunctionCounts{Blocks: make([]uint64, len(g.Blocks))}
 		}
 		compareGraph(t, code, g, got, tr)
+		for _, target := range got.Targets {
+			step := [2]uint64{g.Instructions[target.Instruction].Address, code.Functions[target.Callee].Entry()}
+			if target.Count != tr.steps[step] {
+				t.Errorf("%s calls %s %d times, want %d", code.Describe(step[0]), code.Describe(step[1]), target.Count, tr.steps[step])
+			}
+		}
 	}
 	// A call's record has the count of its instruction.
 	p := s.read(t)

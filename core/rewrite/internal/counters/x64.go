@@ -14,7 +14,7 @@ const redZone = 128
 
 func newX64(atomic bool) *machine {
 	m := &machine{
-		count: &ir.Sequence{}, leaveBy: x64LeaveBy, arrive: x64Arrive,
+		count: &ir.Sequence{}, leaveBy: x64LeaveBy, arrive: x64Arrive, countTarget: x64CountTarget,
 		flags: x86.NeedOfFlags, encoder: x64{}, loadsConstant: x64LoadsConstant,
 		noFollow: 0x20000, onlyDirectory: 0x10000, statMode: 24, statOwner: 28,
 		systemCallSize: 2, isSystemCall: func(in []byte) bool { return string(in) == "\x0f\x05" || string(in) == "\xcd\x80" },
@@ -163,6 +163,7 @@ var x64Registers = [registerCount]byte{0, 11, 7, 6, 2, 10, 8, 9, 3, 5, 14, 15, 1
 const (
 	x64RAX   = 0
 	x64RCX   = 1
+	x64RDX   = 2
 	x64RSP   = 4
 	x64Flags = 16
 )

@@ -86,6 +86,8 @@ type Additions struct {
 	MuslSkipsInit bool
 	// Constants are placed, aligned to 16, in the read-only section .elfwright.rodata.
 	Constants []byte
+	// Complete, if it is set, finishes the constants once the code is laid out. entry gives the new address of each function.
+	Complete func(constants []byte, entry func(old uint64) uint64)
 	// DataSize zeroed bytes, aligned to DataAlignment, make up the section .elfwright.bss and a segment of their own.
 	DataSize, DataAlignment uint64
 	// DataOf gives, by index in Code.Functions, the offset of each function's OwnData in those bytes.

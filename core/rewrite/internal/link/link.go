@@ -50,6 +50,9 @@ func Link(in *input.File, request Request) (*Output, error) {
 	if size := len(request.Additions.Constants); size > 0 {
 		request.Additions.Constants = image.Memory(p.added.constants)[:size]
 	}
+	if added := request.Additions; added.Complete != nil {
+		added.Complete(added.Constants, p.moves.Entry)
+	}
 	out := &Output{Bytes: image.Bytes, Map: p.moves, Notes: append(p.layout.Notes, p.notes...)}
 	w := codeWriter{in, image, p.moves, p.added}
 	if out.Pins = w.writeFunctions(); len(out.Pins) > 0 {
