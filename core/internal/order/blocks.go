@@ -19,8 +19,6 @@ const (
 
 const (
 	maxBlockChain = 1024
-	// cutAnywhere is the longest chain that is tried cut at every node. A longer one is cut only where that makes a fall-through.
-	cutAnywhere = 24
 	// cutEffort bounds the edges that are scored to find the best cut of one chain.
 	cutEffort = 4096
 )
@@ -58,7 +56,7 @@ func Blocks(nodes []Node, edges []Edge) []int32 {
 }
 
 func arrangeBlocks(nodes []Node, edges []Edge) []int32 {
-	b := &blockJoiner{joiner: newJoiner(nodes, edges, maxBlockChain), exits: make([]int32, len(nodes)),
+	b := &blockJoiner{joiner: newJoiner(nodes, edges, obviousFallThroughs(len(nodes), edges), maxBlockChain), exits: make([]int32, len(nodes)),
 		rotations: make([]rotation, len(nodes))}
 	for _, e := range edges {
 		b.exits[e.From]++
@@ -71,6 +69,36 @@ func arrangeBlocks(nodes []Node, edges []Edge) []int32 {
 	b.run()
 	b.concatenate(edges)
 	return b.byDensity(0)
+}
+
+// obviousFallThroughs returns, for each block, the successor that should follow it, or none. That is so where one edge is both
+// the hottest out of its source and the hottest into its target. Rating would choose nearly all of those, at many times the cost.
+func obviousFallThroughs(blocks int, edges []Edge) (next []int32) {
+	hottestOut, hottestIn := make([]uint64, blocks), make([]uint64, blocks)
+	for _, e := range edges {
+		if e.From != e.To {
+			hottestOut[e.From], hottestIn[e.To] = max(hottestOut[e.From], e.Count), max(hottestIn[e.To], e.Count)
+		}
+	}
+	edges = slices.DeleteFunc(slices.Clone(edges), func(e Edge) bool {
+		return e.Indirect || e.To == 0 || e.Count == 0 || e.Count < hottestOut[e.From] || e.Count < hottestIn[e.To]
+	})
+	// The coldest edge of a loop comes last, and is left out.
+	slices.SortStableFunc(edges, func(x, y Edge) int { return cmp.Compare(y.Count, x.Count) })
+	next, hasPrevious := slices.Repeat([]int32{none}, blocks), make([]bool, blocks)
+	// otherEnd and length are kept up to date for the two ends of each chain.
+	otherEnd, length := make([]int32, blocks), slices.Repeat([]int32{1}, blocks)
+	for i := range otherEnd {
+		otherEnd[i] = int32(i)
+	}
+	for _, e := range edges {
+		head, tail, joined := otherEnd[e.From], otherEnd[e.To], length[e.From]+length[e.To]
+		if next[e.From] == none && !hasPrevious[e.To] && head != e.To && joined <= maxBlockChain {
+			next[e.From], hasPrevious[e.To] = e.To, true
+			otherEnd[head], otherEnd[tail], length[head], length[tail] = tail, head, joined, joined
+		}
+	}
+	return next
 }
 
 // concatenate joins, end to end, the chains that have grown too long to be rated.
@@ -103,8 +131,8 @@ type blockJoiner struct {
 // rotation is what a chain's own edges gain if its tail goes before its head. That is the same for every guest.
 type rotation struct {
 	gain int64
-	// joined is that of the chain, when the gain was found.
-	joined int
+	// changed is that of the chain, when the gain was found.
+	changed int
 }
 
 func (b *blockJoiner) tryCuts(best *join, l *link, hostIndex, guestIndex int32) {
@@ -119,14 +147,7 @@ func (b *blockJoiner) tryCuts(best *join, l *link, hostIndex, guestIndex int32) 
 		}
 	}
 	try(len(host.nodes), headGuestTail)
-	if len(host.nodes) <= cutAnywhere {
-		for cut := 1; cut < len(host.nodes) && effort < cutEffort; cut++ {
-			try(cut, headGuestTail)
-			try(cut, guestTailHead)
-			try(cut, tailHeadGuest)
-		}
-		return
-	}
+	// A chain is cut only where that makes a fall-through. Trying every place gains a ten-thousandth, in twice the time.
 	for _, e := range l.edges {
 		switch {
 		case effort >= cutEffort:
@@ -188,8 +209,8 @@ func (b *blockJoiner) gain(how join, between []Edge, toBeat int64) (gain int64) 
 		return gain + b.cutGain(host, headSize, headAt, tailAt)
 	}
 	t := &b.rotations[host.nodes[how.cut]]
-	if t.joined != host.joined {
-		*t = rotation{b.cutGain(host, headSize, headAt, tailAt), host.joined}
+	if t.changed != host.changed {
+		*t = rotation{b.cutGain(host, headSize, headAt, tailAt), host.changed}
 	}
 	return gain + t.gain
 }

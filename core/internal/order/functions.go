@@ -1,6 +1,6 @@
 package order
 
-import "math/bits"
+import "math"
 
 // Cache-directed sort values two things: that calls are short, and that a small cache of pages,
 // such as the instruction TLB, keeps the pages that do most work.
@@ -18,7 +18,7 @@ const (
 // Functions returns the indexes of functions in their best order, given the calls between them.
 // Functions with no count, on themselves or on a call, come last and keep their order.
 func Functions(nodes []Node, calls []Edge) []int32 {
-	f := &functionJoiner{joiner: newJoiner(nodes, calls, maxFunctionChain)}
+	f := &functionJoiner{joiner: newJoiner(nodes, calls, nil, maxFunctionChain)}
 	var size uint64
 	for _, n := range f.nodes {
 		size, f.work = size+n.Size, f.work+n.Count
@@ -31,7 +31,7 @@ func Functions(nodes []Node, calls []Edge) []int32 {
 	f.far = nearness(size)
 	f.rate = f.bestJoin
 	f.run()
-	return f.byDensity(-1)
+	return f.byDensity(none)
 }
 
 type functionJoiner struct {
@@ -86,14 +86,5 @@ func nearness(distance uint64) int64 {
 	return int64(one << rootBits / root)
 }
 
-// squareRoot rounds down. Newton's method falls towards it from a power of two above.
-func squareRoot(n uint64) uint64 {
-	root := uint64(1) << ((bits.Len64(n) + 1) / 2)
-	for {
-		next := (root + n/root) / 2
-		if next >= root {
-			return root
-		}
-		root = next
-	}
-}
+// squareRoot gives the same result on every host, since IEEE 754 fixes the rounding of both steps.
+func squareRoot(n uint64) uint64 { return uint64(math.Sqrt(float64(n))) }

@@ -1,7 +1,7 @@
 // Package order arranges blocks and functions so that what runs together lies together.
 //
-// Both algorithms start with one chain for each node and greedily join the pair that gains
-// most. All arithmetic is in integers and every tie is broken, so each host gives the same order.
+// Both algorithms keep chains of nodes, and greedily join the pair that gains
+// most. Scores are integers and every tie is broken, so each host gives the same order.
 package order
 
 import (
@@ -35,8 +35,8 @@ type chain struct {
 	// inner holds the edges with both ends in the chain.
 	inner []Edge
 	links []*link
-	// joined is the number of the join that last changed the chain.
-	joined int
+	// changed is the number of the last change to the chain, among those to all chains.
+	changed int
 }
 
 // link is all the edges between two chains.
@@ -44,7 +44,7 @@ type link struct {
 	ends  [2]int32
 	edges []Edge
 	best  join
-	// rated is the number of joins that had been made when best was found.
+	// rated is the number of changes that had been made when best was found.
 	rated int
 	// serial breaks ties. slot is the place in the queue, or -1.
 	serial, slot int
@@ -74,15 +74,16 @@ type joiner struct {
 	// chainOf, rank and offset say where each node is: in which chain, after how many nodes and bytes.
 	chainOf, rank []int32
 	offset        []uint64
-	links         map[[2]int32]*link
+	links         map[uint64]*link
 	queue         queue
-	joins         int
+	changes       int
 	// maxNodes bounds a chain, and with it the cost of one join.
 	maxNodes int
 	rate     func(*link) join
 }
 
 const (
+	none = -1
 	// countBits bounds the sum of all counts, which leaves room to multiply them by scores.
 	countBits = 32
 	maxSize   = 1 << 30
@@ -91,27 +92,59 @@ const (
 	eagerLinks = 24
 )
 
-func newJoiner(nodes []Node, edges []Edge, maxNodes int) *joiner {
+// newJoiner starts with chains in which each node is followed by its next, or with one chain for each node if next is nil.
+func newJoiner(nodes []Node, edges []Edge, next []int32, maxNodes int) *joiner {
 	n := len(nodes)
 	j := &joiner{
 		nodes: make([]Node, n), chains: make([]chain, n), chainOf: make([]int32, n), rank: make([]int32, n),
-		offset: make([]uint64, n), links: make(map[[2]int32]*link, len(edges)), maxNodes: maxNodes,
+		offset: make([]uint64, n), maxNodes: maxNodes,
 	}
 	scale := scaleFor(nodes, edges)
-	alone := make([]int32, n)
 	for i, node := range nodes {
 		j.nodes[i] = Node{min(max(node.Size, 1), maxSize), scale(node.Count)}
-		alone[i], j.chainOf[i] = int32(i), int32(i)
-		j.chains[i] = chain{nodes: alone[i : i+1 : i+1], size: j.nodes[i].Size, count: j.nodes[i].Count}
 	}
+	j.startChains(next)
 	j.linkEdges(edges, scale)
 	return j
+}
+
+func (j *joiner) startChains(next []int32) {
+	follows := make([]bool, len(j.nodes))
+	for _, node := range next {
+		if node != none {
+			follows[node] = true
+		}
+	}
+	all := make([]int32, 0, len(j.nodes))
+	for head := range int32(len(j.nodes)) {
+		if follows[head] {
+			continue
+		}
+		start := len(all)
+		all = append(all, head)
+		for node := head; next != nil && next[node] != none; node = next[node] {
+			all = append(all, next[node])
+		}
+		j.setNodes(head, all[start:len(all):len(all)])
+	}
+}
+
+// setNodes gives a chain its nodes, and tells each of them where it is.
+func (j *joiner) setNodes(index int32, nodes []int32) {
+	c := &j.chains[index]
+	j.changes++
+	c.nodes, c.size, c.count, c.changed = nodes, 0, 0, j.changes
+	for rank, node := range nodes {
+		j.chainOf[node], j.rank[node], j.offset[node] = index, int32(rank), c.size
+		c.size, c.count = c.size+j.nodes[node].Size, c.count+j.nodes[node].Count
+	}
 }
 
 // linkEdges makes the links. To save allocations, their slices start as parts of a few shared arrays.
 func (j *joiner) linkEdges(edges []Edge, scale func(uint64) uint64) {
 	const usualLinks = 4
 	links, first, ofChains := make([]link, 0, len(edges)), make([]Edge, len(edges)), make([]*link, usualLinks*len(j.chains))
+	j.links = make(map[uint64]*link, len(edges))
 	for i := range j.chains {
 		j.chains[i].links = ofChains[usualLinks*i:][:0:usualLinks]
 	}
@@ -120,12 +153,17 @@ func (j *joiner) linkEdges(edges []Edge, scale func(uint64) uint64) {
 			continue
 		}
 		e.Count = scale(e.Count)
-		l := j.links[pair(e.From, e.To)]
+		from, to := j.chainOf[e.From], j.chainOf[e.To]
+		if from == to {
+			j.chains[from].inner = append(j.chains[from].inner, e)
+			continue
+		}
+		l := j.links[pair(from, to)]
 		if l == nil {
 			links = append(links, link{edges: first[i : i : i+1], serial: len(links), slot: -1})
 			l = &links[len(links)-1]
-			j.attach(l, e.From, e.To)
-			j.chains[e.To].links = append(j.chains[e.To].links, l)
+			j.attach(l, from, to)
+			j.chains[to].links = append(j.chains[to].links, l)
 		}
 		l.edges = append(l.edges, e)
 	}
@@ -149,12 +187,13 @@ func scaleFor(nodes []Node, edges []Edge) func(uint64) uint64 {
 	return func(count uint64) uint64 { return max(count>>shift, min(count, 1)) }
 }
 
-func pair(a, b int32) [2]int32 { return [2]int32{min(a, b), max(a, b)} }
+// pair is the key of the link between two chains.
+func pair(a, b int32) uint64 { return uint64(min(a, b))<<32 | uint64(max(a, b)) }
 
 // attach gives a link to a chain. The chain at its other end has it already.
 func (j *joiner) attach(l *link, to, other int32) {
-	l.ends = pair(to, other)
-	j.links[l.ends] = l
+	l.ends = [2]int32{min(to, other), max(to, other)}
+	j.links[pair(to, other)] = l
 	j.chains[to].links = append(j.chains[to].links, l)
 }
 
@@ -169,7 +208,7 @@ func (j *joiner) run() {
 	}
 	for len(j.queue) > 0 {
 		l := j.queue[0]
-		if l.rated < max(j.chains[l.ends[0]].joined, j.chains[l.ends[1]].joined) {
+		if l.rated < max(j.chains[l.ends[0]].changed, j.chains[l.ends[1]].changed) {
 			// The gain is out of date. The link goes back in the queue only if it has lost an eighth, which bounds how often it can.
 			promised := l.best.gain
 			if j.rerate(l); l.slot < 0 || l.best.gain < promised-promised/8 {
@@ -181,7 +220,7 @@ func (j *joiner) run() {
 }
 
 func (j *joiner) rerate(l *link) {
-	l.best, l.rated = join{}, j.joins
+	l.best, l.rated = join{}, j.changes
 	if len(j.chains[l.ends[0]].nodes)+len(j.chains[l.ends[1]].nodes) <= j.maxNodes {
 		l.best = j.rate(l)
 	}
@@ -206,17 +245,12 @@ func (j *joiner) apply(l *link) {
 	if len(host.links) < len(guest.links) {
 		keep, gone = gone, keep
 	}
-	j.joins++
 	c, old := &j.chains[keep], j.chains[gone]
-	c.nodes, c.size, c.count, c.joined = nodes, 0, c.count+old.count, j.joins
+	j.setNodes(keep, nodes)
 	if len(c.inner) < len(old.inner) {
 		c.inner, old.inner = old.inner, c.inner
 	}
 	c.inner = append(append(c.inner, old.inner...), edges...)
-	for rank, node := range nodes {
-		j.chainOf[node], j.rank[node], j.offset[node] = keep, int32(rank), c.size
-		c.size += j.nodes[node].Size
-	}
 	j.chains[gone] = chain{}
 	j.inherit(keep, gone, old.links)
 	if len(c.links) <= 2*eagerLinks {
@@ -242,20 +276,20 @@ func (j *joiner) inherit(keep, gone int32, links []*link) {
 			j.queue.update(twin)
 			j.drop(l)
 		} else {
-			delete(j.links, l.ends)
+			delete(j.links, pair(gone, other))
 			j.attach(l, keep, other)
 		}
 	}
 }
 
 func (j *joiner) drop(l *link) {
-	delete(j.links, l.ends)
+	delete(j.links, pair(l.ends[0], l.ends[1]))
 	l.edges, l.best = nil, join{}
 	j.queue.update(l)
 }
 
 // byDensity returns the nodes of all chains, those with the most count for each byte first.
-// The chain that holds the node lead, if that is not -1, comes before all.
+// The chain that holds the node lead, if that is not none, comes before all.
 func (j *joiner) byDensity(lead int32) []int32 {
 	order := make([]int32, 0, len(j.nodes))
 	var rest []*chain

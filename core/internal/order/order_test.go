@@ -125,7 +125,7 @@ func TestAChainOfFunctionsEndsAtItsLimit(t *testing.T) {
 		for i := range int32(n - 1) {
 			calls = append(calls, edge(i, i+1, 100))
 		}
-		j := newJoiner(counted(n, calls), calls, maxFunctionChain)
+		j := newJoiner(counted(n, calls), calls, nil, maxFunctionChain)
 		j.rate = func(l *link) join {
 			return join{gain: 1, host: l.ends[0], guest: l.ends[1], cut: len(j.chains[l.ends[0]].nodes)}
 		}
