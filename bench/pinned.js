@@ -20,6 +20,8 @@ const FILES = [
   [`${LIBRARIES}/libruby-3.1.so.3.1`, "ruby -e"],
   [execFileSync("gcc", ["-print-prog-name=cc1"], { encoding: "utf8" }).trim(), "gcc -O2"],
 ];
+/** One run of the shortest commands gives a few hundred samples, which is too few for a share of some percent. */
+const RUNS = 5;
 const NAMES_A_PLACE =
   /none of its tables|is a constant in|place inside it|a table lists|signal handler|could not be verified/;
 
@@ -32,7 +34,7 @@ writeInputs(cwd, 200);
 console.log("| File | Samples | Functions pinned | Share of the samples |\n|---|---|---|---|");
 for (const [link, word] of FILES) {
   const [path, command] = [realpathSync(link), COMMANDS.find((line) => line.includes(word))];
-  run("perf", "record", "-e", "cpu-clock", "-F", "10000", "sh", "-c", command);
+  run("perf", "record", "-e", "cpu-clock", "-F", "10000", "sh", "-c", Array(RUNS).fill(`(${command})`).join("\n"));
   run(elfwright, "profile", "perf.data", "--binary", path, "-o", "samples");
   run(elfwright, "instrument", path, "-o", "counting", "--profile", "counts", "--report", "report");
   const { moved, left } = JSON.parse(readFileSync(join(cwd, "report"), "utf8"));

@@ -36,10 +36,10 @@ const tableReader = `
 	site f
 	begin other; mov $42, %%eax; ret; end other
 	site g
-	.macro entry place; 0: %[3]s; .endm
+	.macro entry place, name; 0: %[3]s; .endm
 	.section %[2]s
 	.asciz "other data"; .p2align 3; .long 7, -1, 0x12345678, 0
-	table: entry .Lf; .set size, . - table; entry .Lg
+	table: entry .Lf, f; .set size, . - table; entry .Lg, g
 	after: .long 1, 2, 3`
 
 func TestTablesOfPlacesPinTheirFunctions(t *testing.T) {
@@ -55,6 +55,9 @@ func TestTablesOfPlacesPinTheirFunctions(t *testing.T) {
 		{"from a later field", fmt.Sprintf(from, 0, 8), `.long \place - 1f, 7; 1: .long 1`, false},
 		{"from the table's start", "movslq 4(%rbx), %rdx; add %rbp, %rdx", `.long 1, \place - table, 0, 0, 0, 0, 0, 0, 0, 0`, false},
 		{"packed", fmt.Sprintf(from, 0, 0), `.long \place - .; .byte 1`, false},
+		{"short distances", "movswq 2(%rbx), %rdx; lea 2(%rbx,%rdx), %rdx", `.short 1, \place - .`, false},
+		{"offsets", fmt.Sprintf(from, 0, 0) + "; add 8(%rbx), %rdx", `.long \name - ., 0; .quad \place - \name`, false},
+		{"short offsets", "movzwl 8(%rbx), %edx; add (%rbx), %rdx", `.quad \name; .short \place - \name, 0, 0, 0`, true},
 		{"short addresses", "mov 4(%rbx), %edx", `.long 1, \place, 2`, true},
 		{"long addresses", "mov 8(%rbx), %rdx", `.quad 1, \place`, true},
 	} {
@@ -88,11 +91,14 @@ func expectPinnedBySurvey(t *testing.T, what, file string, count int) {
 	}
 }
 
-// Each of these constants falls inside f if it is read as a distance from itself.
+// Each of these constants falls inside f if it is read as a distance from itself, or as an offset.
 func TestConstantsThatFallInCodeByChancePinNothing(t *testing.T) {
 	for name, data := range map[string]string{
 		"the middle of an instruction": ".fill 30, 4, 0; .long 1b + 1 - ., 1b + 2 - .",
 		"a lone word deep in an array": ".fill 30, 4, 0; .long 1b - .; .fill 30, 4, 0",
+		"flags beside a function":      ".quad f, 0x40, f, 4",
+		"numbers of which one misses":  ".quad f, 10, f, 11",
+		"short distances that miss":    ".short 1b - ., 1b + 1 - .",
 		"a run of which some miss":     ".rept 12; .long 1b - ., 1b + 1 - ., 1b + 3 - .; .endr; .rept 12; .long 1b + 6 - .; .endr",
 	} {
 		file := fixture.Link(t, fixture.Assemble(t, "x86_64", x64Prelude+`
@@ -100,6 +106,17 @@ func TestConstantsThatFallInCodeByChancePinNothing(t *testing.T) {
 			begin f; .rept 8; movabs $1, %rdx; .endr; 1: .rept 8; movabs $1, %rdx; .endr; mov $42, %eax; ret; end f
 			.section .rodata; constants: `+data))
 		expectPinnedBySurvey(t, name, file, 0)
+	}
+}
+
+// The address of the label is 0x414141, and so is also a string of three letters.
+func TestAWordAmongStringsIsOneOnlyIfItIsUnaligned(t *testing.T) {
+	for padding, pinned := range map[string]int{"": 1, "!": 0} {
+		object := fixture.Assemble(t, "x86_64", x64Prelude+`
+			begin main; lea text(%rip), %rax; lea next(%rip), %rax; jmp f; end main
+			.section .text.f, "ax"; .p2align 12; .fill 0x140, 1, 0xcc; begin f; cld; 1: mov $42, %eax; ret; end f
+			.section .rodata; .p2align 2; .asciz "The string before it is long`+padding+`..."; text: .long 1b; next: .asciz "So is the one after"`)
+		expectPinnedBySurvey(t, "with "+padding, fixture.Link(t, object, "-Ttext=0x413000"), pinned)
 	}
 }
 
@@ -133,6 +150,7 @@ func TestProgramsThatKnowTheirCodeSurviveTheWholeCycle(t *testing.T) {
 	for _, b := range []struct{ source, compiler, flags, want string }{
 		{"hardened.c", "clang-22", "-fno-pie -no-pie -mspeculative-load-hardening", "total 389840\n"},
 		{"restart.c", "gcc", "-fno-pie -no-pie", "restarted\n"},
+		{"offsets.c", "gcc", "", "100 -1\n"},
 		{"keys.c", "gcc", "-s", "off 5204 on 25520\n"},
 		{"fixup.c", "gcc", "-fno-pie -no-pie -s", "sum 130\n"},
 		{"fixup.c", armGCC, "-DRELATIVE", "sum 130\n"},

@@ -19,7 +19,7 @@ import (
 //     either there are several, or it is in the first entry after an address that the program takes.
 //   - It is in a column that starts in such a first entry, and that names an instruction in every row.
 //
-// docs/optimise/optimising.md says how often chance still passes.
+// docs/performance.md says how often chance still passes.
 
 const (
 	wordSize = 4
@@ -45,7 +45,7 @@ const (
 )
 
 // sweepData looks at every object. With trusted relocations, only the words that they
-// mark can name code, except in a section of code, within which an assembler leaves none.
+// mark can be distances to code, except in a section of code, within which an assembler leaves none.
 func sweepData(s *Survey, known *gathered) {
 	slices.Sort(known.distances)
 	runs := sectionRuns(s.in, holdsOwnData)
@@ -53,14 +53,16 @@ func sweepData(s *Survey, known *gathered) {
 		w, section := sweeper{findings: found}, runs[job].section
 		isRelocated := s.TrustsRelocations && !section.IsCode()
 		known.taken.eachObject(s.in, section, runs[job].Range, func(o object) {
+			w.object, w.data = o, section.Bytes()[o.Start-section.Addr:][:o.Size()]
+			w.sweepOffsets()
 			var marked []uint64
 			if isRelocated {
 				if marked = within(known.distances, o.Range, func(at *uint64) uint64 { return *at }); len(marked) == 0 {
 					return
 				}
 			}
-			w.object, w.data = o, section.Bytes()[o.Start-section.Addr:][:o.Size()]
-			if rest := w.skipJumpTable(); isRelocated {
+			rest := w.skipJumpTable()
+			if w.sweepShortDistances(rest); isRelocated {
 				w.sweepMarked(marked, rest)
 			} else {
 				w.sweep(rest)
@@ -116,9 +118,29 @@ func (w *sweeper) fallsInCode(word int, r reading) bool {
 	if !code.Contains(w.target(word, r)) {
 		return false
 	}
-	isText := func(b byte) bool { return b >= ' ' && b <= '~' || b == '\n' }
 	endsString := word > 0 && isText(w.data[word-1]) && isText(w.data[word]) && (isText(w.data[word+1]) || w.data[word+1] == 0)
-	return binary.LittleEndian.Uint32(w.data[word:])+1 > 1 && !endsString
+	return binary.LittleEndian.Uint32(w.data[word:])+1 > 1 && !endsString && !w.isAmongStrings(word)
+}
+
+func isText(b byte) bool { return b >= ' ' && b <= '~' || b == '\n' }
+
+// isAmongStrings reports whether a word is unaligned and lies in a stretch of characters and zeros, mostly characters.
+// A linker packs string literals in that way, and at a fixed address many of three letters read as an address in the code.
+func (w *sweeper) isAmongStrings(word int) bool {
+	const reach = 16
+	data, at := w.section.Bytes(), int(w.Start-w.section.Addr)+word
+	if (w.Start+uint64(word))%wordSize == 0 || !flow.HoldsProgramData(w.section) || at < reach || at+wordSize+reach > len(data) {
+		return false
+	}
+	characters := 0
+	for _, b := range data[at-reach : at+wordSize+reach] {
+		if isText(b) {
+			characters++
+		} else if b != 0 {
+			return false
+		}
+	}
+	return characters > reach+wordSize
 }
 
 func (w *sweeper) namesPlace(word int, r reading) bool { return w.places.isPlace(w.target(word, r)) }

@@ -1,0 +1,132 @@
+package refs
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/flow"
+)
+
+// A compact table names a place in fewer bits than the sweep's readings need: by a function and an offset in it, or by a
+// distance of 16 bits. An offset has no relocation even in a file that keeps them, since the assembler works it out.
+
+// functionWord is a word of data that names a function's entry. Its offset is that in its object.
+type functionWord struct {
+	offset int
+	entry  uint64
+}
+
+// sweepOffsets looks for a field that has the same place beside each of an object's words that name a function, and that is
+// the offset of an instruction in each of those functions.
+func (w *sweeper) sweepOffsets() {
+	const before, after, smallCount = 8, 16, 8
+	rows := w.functionWords()
+	var columns [][]flow.Label
+	for distance := -before; distance < after && len(rows) > 0; distance += 2 {
+		if column := w.offsetColumn(rows, distance); column != nil {
+			columns = append(columns, column)
+		}
+	}
+	for _, column := range columns {
+		// Flags and small counts lie beside functions in many tables, and are often the offset of one of their first instructions.
+		isUnlikeFlags := func(i int) bool {
+			offset := column[i].Address - rows[i].entry
+			return offset > smallCount && offset&(offset-1) != 0 || column[i].Address != columns[0][i].Address
+		}
+		isConvincing := isOwnSection(w.section)
+		for i := range rows {
+			isConvincing = isConvincing || isUnlikeFlags(i)
+		}
+		for i := 0; i < len(column) && isConvincing; i++ {
+			w.noteListed(column[i].Address, column[i].From)
+		}
+	}
+}
+
+// functionWords returns the words that name a function, from the object's first entry on and for as long as they lie close together.
+func (w *sweeper) functionWords() (found []functionWord) {
+	for word, end := 0, maxEntry; word < end && word+wordSize <= len(w.data); word += wordSize {
+		if entry, ok := w.functionAt(word); ok {
+			found, end = append(found, functionWord{word, entry}), word+wordSize+maxEntry
+		}
+	}
+	return found
+}
+
+func (w *sweeper) functionAt(word int) (entry uint64, ok bool) {
+	isEntry := func(address uint64) bool {
+		return w.places.code.Contains(address) && w.in.Code.Starting(address) != none
+	}
+	for _, r := range w.exactReadings() {
+		if entry = w.target(word, r); isEntry(entry) {
+			return entry, true
+		}
+	}
+	if at := w.Start + uint64(word); at%8 == 0 && !w.in.IsFixed {
+		entry, ok = w.in.Relocations.Pointer(at)
+	}
+	return entry, ok && isEntry(entry)
+}
+
+// offsetColumn reads the 16 bits at a distance from each row as an offset in its function. Those are also the low half of a wider
+// field. They may lie in the next object, since a program that reads one column of a table takes the address of that column.
+// The result is nil unless all name instructions, and one names another than the first.
+func (w *sweeper) offsetColumn(rows []functionWord, distance int) (places []flow.Label) {
+	data, hasInner := w.section.Bytes(), false
+	for _, row := range rows {
+		at := int(w.Start-w.section.Addr) + row.offset + distance
+		if at < 0 || at+2 > len(data) || distance >= 0 && distance < wordSize {
+			return nil
+		}
+		place := row.entry + uint64(binary.LittleEndian.Uint16(data[at:]))
+		if _, part := w.in.Code.At(row.entry); place > part.End || !w.places.isPlace(place) {
+			return nil
+		} else if place != row.entry {
+			hasInner = true
+		}
+		places = append(places, flow.Label{Address: place, From: w.section.Addr + uint64(at)})
+	}
+	if !hasInner {
+		return nil
+	}
+	return places
+}
+
+// sweepShortDistances looks for distances of 16 bits, from an offset on. Only data that lies near the code can have any.
+// In ordinary data they count if there are several, one is in the first entry, and all that fall in the code name instructions.
+func (w *sweeper) sweepShortDistances(from int) {
+	const reach = 1 << 15
+	if code := w.places.code; w.section.IsCode() || w.Start >= code.End+reach || w.End+reach <= code.Start {
+		return
+	}
+	for _, base := range [...]readingBase{fromField, fromTableStart} {
+		places := w.shortTargets(from, base)
+		isMiss := func(place flow.Label) bool { return !w.places.isPlace(place.Address) }
+		if isOwnSection(w.section) {
+			places = slices.DeleteFunc(places, isMiss)
+		} else if len(places) < 2 || places[0].From-w.Start >= maxEntry || slices.ContainsFunc(places, isMiss) {
+			continue
+		}
+		for _, place := range places {
+			w.noteListed(place.Address, place.From)
+		}
+	}
+}
+
+// shortTargets returns the different places in the code to which the object's halfwords lead. It leaves out pairs of characters,
+// and the low halves of words, which the sweep has judged whole.
+func (w *sweeper) shortTargets(from int, base readingBase) (places []flow.Label) {
+	var last int16
+	for at := from; at+2 <= len(w.data); at += 2 {
+		distance := int16(binary.LittleEndian.Uint16(w.data[at:]))
+		isLowHalf := at%wordSize == 0 && at+wordSize <= len(w.data) && int32(binary.LittleEndian.Uint32(w.data[at:])) == int32(distance)
+		target := w.Start + uint64(distance)
+		if base == fromField {
+			target += uint64(at)
+		}
+		if w.places.code.Contains(target) && distance != last && !isLowHalf && !(isText(w.data[at]) && isText(w.data[at+1])) {
+			places, last = append(places, flow.Label{Address: target, From: w.Start + uint64(at)}), distance
+		}
+	}
+	return places
+}
