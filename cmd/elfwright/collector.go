@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -8,16 +9,24 @@ import (
 )
 
 // pacing is how far the heap may grow between collections: by a share of what is alive, plus some headroom. A short run stays
-// within the headroom, and so never collects.
-type pacing struct{ percent, headroom uint64 }
+// within the headroom, and so never collects. Nor is there a collection while the heap is smaller than the floor.
+type pacing struct{ percent, headroom, floor uint64 }
 
 var (
-	forReading = pacing{100, 32 << 20}
-	// Nearly all of a rewrite's heap is bytes, which cost the collector nothing, so it need not double.
-	forWriting = pacing{25, 12 << 20}
+	forReading = pacing{percent: 100, headroom: 32 << 20}
 	// Little outlives a member, and collecting it costs less than touching fresh pages.
-	forMembers = pacing{100, 4 << 20}
+	forMembers = pacing{percent: 100, headroom: 4 << 20}
 )
+
+// forWriting suits a command that writes a new version of a file. Nearly all of its heap is bytes, which cost the collector
+// nothing, so it need not double. It will hold the whole output in the end, so the earlier stages may as well use that much.
+func forWriting(input string) pacing {
+	p := pacing{percent: 25, headroom: 12 << 20}
+	if info, err := os.Stat(input); err == nil {
+		p.floor = uint64(info.Size())
+	}
+	return p
+}
 
 var paced sync.Once
 
@@ -29,6 +38,8 @@ func pace(p pacing) {
 	const smallestHeap = 4 << 20
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(int(p.percent + 100*p.headroom/max(live[0].Value.Uint64(), smallestHeap)))
+	alive := max(live[0].Value.Uint64(), smallestHeap)
+	goal := max(alive+alive*p.percent/100+p.headroom, p.floor)
+	debug.SetGCPercent(int(100 * (goal - alive) / alive))
 	runtime.AddCleanup(new([16]byte), pace, p)
 }

@@ -95,7 +95,7 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 	var err error
 	switch format := report.Format(*q.destination); {
 	case q.method.Formats[0] == report.Bytes:
-		paceCollector(forWriting)
+		paceCollector(forWriting(q.input.File))
 		outcome, err = q.writeFile(b, c)
 	case b.IsSeveral() && q.method.OnEachMember:
 		paceCollector(forMembers)

@@ -1,6 +1,7 @@
 package refs
 
 import (
+	abi "debug/elf"
 	"encoding/binary"
 	"slices"
 
@@ -62,7 +63,7 @@ func (w *sweeper) functionAt(word int) (entry uint64, ok bool) {
 			return entry, true
 		}
 	}
-	if at := w.Start + uint64(word); at%8 == 0 && !w.in.IsFixed {
+	if at := w.Start + uint64(word); at%8 == 0 && !w.in.IsFixed && w.section.Flags&abi.SHF_WRITE != 0 {
 		entry, ok = w.in.Relocations.Pointer(at)
 	}
 	return entry, ok && isEntry(entry)

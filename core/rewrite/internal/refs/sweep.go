@@ -54,12 +54,15 @@ func sweepData(s *Survey, known *gathered) {
 		isRelocated := s.TrustsRelocations && !section.IsCode()
 		known.taken.eachObject(s.in, section, runs[job].Range, func(o object) {
 			w.object, w.data = o, section.Bytes()[o.Start-section.Addr:][:o.Size()]
-			w.sweepOffsets()
 			var marked []uint64
 			if isRelocated {
-				if marked = within(known.distances, o.Range, func(at *uint64) uint64 { return *at }); len(marked) == 0 {
-					return
-				}
+				marked = within(known.distances, o.Range, func(at *uint64) uint64 { return *at })
+			}
+			if !isRelocated || len(marked) > 0 || len(s.PointersIn(o.Range)) > 0 || isOwnSection(section) {
+				w.sweepOffsets()
+			}
+			if isRelocated && len(marked) == 0 {
+				return
 			}
 			rest := w.skipJumpTable()
 			if w.sweepShortDistances(rest); isRelocated {
