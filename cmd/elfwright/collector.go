@@ -19,11 +19,11 @@ var (
 )
 
 // forWriting suits a command that writes a new version of a file. Nearly all of its heap is bytes, which cost the collector
-// nothing, so it need not double. It will hold the whole output in the end, so the earlier stages may as well use that much.
+// nothing, so it need not double. It will hold the whole output in the end, so the earlier stages may as well use most of that.
 func forWriting(input string) pacing {
 	p := pacing{percent: 25, headroom: 12 << 20}
 	if info, err := os.Stat(input); err == nil {
-		p.floor = uint64(info.Size())
+		p.floor = uint64(info.Size()) * 3 / 4
 	}
 	return p
 }
