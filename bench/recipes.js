@@ -3,6 +3,10 @@
 export const BOLT_FLAGS =
   "-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold -split-eh";
 
+// Layout, and every other pass that may help.
+export const BOLT_BEST_FLAGS = `${BOLT_FLAGS} -split-strategy=cdsplit -icf=safe -inline-small-functions -plt=hot -peepholes=all \
+  -indirect-call-promotion=all -jump-tables=move -simplify-rodata-loads`;
+
 // BOLT's own profile of cc1 takes 22 GB to collect. Timer samples cost nothing, and need no hardware counters.
 export const SAMPLE_CC1 = `[ -f sampled.fdata ] || {
   perf record -q -e cpu-clock -F 10000 -o sampled.perf ./cc1 $(cat flags) train.ii -o /dev/null
