@@ -97,6 +97,7 @@ func TestConstantsThatFallInCodeByChancePinNothing(t *testing.T) {
 		"the middle of an instruction": ".fill 30, 4, 0; .long 1b + 1 - ., 1b + 2 - .",
 		"a lone word deep in an array": ".fill 30, 4, 0; .long 1b - .; .fill 30, 4, 0",
 		"flags beside a function":      ".quad f, 0x40, f, 4",
+		"a part of another pointer":    ".quad f, main, f, main",
 		"numbers of which one misses":  ".quad f, 10, f, 11",
 		"short distances that miss":    ".short 1b - ., 1b + 1 - .",
 		"a run of which some miss":     ".rept 12; .long 1b - ., 1b + 1 - ., 1b + 3 - .; .endr; .rept 12; .long 1b + 6 - .; .endr",

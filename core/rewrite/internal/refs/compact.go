@@ -73,24 +73,45 @@ func (w *sweeper) functionAt(word int) (entry uint64, ok bool) {
 // field. They may lie in the next object, since a program that reads one column of a table takes the address of that column.
 // The result is nil unless all name instructions, and one names another than the first.
 func (w *sweeper) offsetColumn(rows []functionWord, distance int) (places []flow.Label) {
-	data, hasInner := w.section.Bytes(), false
+	hasInner := false
 	for _, row := range rows {
-		at := int(w.Start-w.section.Addr) + row.offset + distance
-		if at < 0 || at+2 > len(data) || distance >= 0 && distance < wordSize {
+		at := w.Start + uint64(row.offset+distance)
+		_, part := w.in.Code.At(row.entry)
+		offset, ok := w.offsetAt(at, part.Size())
+		if !ok || distance >= 0 && distance < wordSize || !w.places.isPlace(row.entry+offset) {
 			return nil
 		}
-		place := row.entry + uint64(binary.LittleEndian.Uint16(data[at:]))
-		if _, part := w.in.Code.At(row.entry); place > part.End || !w.places.isPlace(place) {
-			return nil
-		} else if place != row.entry {
-			hasInner = true
-		}
-		places = append(places, flow.Label{Address: place, From: w.section.Addr + uint64(at)})
+		places, hasInner = append(places, flow.Label{Address: row.entry + offset, From: at}), hasInner || offset != 0
 	}
 	if !hasInner {
 		return nil
 	}
 	return places
+}
+
+// offsetAt reads the 16 bits at an address, if they can be an offset up to a limit. A part of an address cannot,
+// and nor can the upper half of a wider number, which shows by a lower half that is too large for an offset or for flags.
+func (w *sweeper) offsetAt(at, limit uint64) (offset uint64, ok bool) {
+	const flags = 0xff
+	if !w.section.Contains(at, 2) {
+		return 0, false
+	}
+	data, index := w.section.Bytes(), at-w.section.Addr
+	if offset = uint64(binary.LittleEndian.Uint16(data[index:])); offset > limit {
+		return 0, false
+	} else if index%wordSize == 2 && uint64(binary.LittleEndian.Uint16(data[index-2:])) > max(limit, flags) {
+		return 0, false
+	}
+	return offset, !w.holdsPointer(at &^ 7)
+}
+
+// holdsPointer reports whether the loader fills 8 bytes or, at a fixed address, whether they name a function or an object.
+func (w *sweeper) holdsPointer(at uint64) bool {
+	if _, isFilled := w.in.Relocations.DynamicAt(at); isFilled || !w.in.IsFixed {
+		return isFilled
+	}
+	value, ok := w.in.Relocations.Pointer(at)
+	return ok && (w.in.Code.Starting(value) != none || w.objects.has(value))
 }
 
 // sweepShortDistances looks for distances of 16 bits, from an offset on. Only data that lies near the code can have any.

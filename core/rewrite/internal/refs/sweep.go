@@ -50,7 +50,7 @@ func sweepData(s *Survey, known *gathered) {
 	slices.Sort(known.distances)
 	runs := sectionRuns(s.in, holdsOwnData)
 	s.collectEach("looking for tables of places", len(runs), func(job int, found *findings) {
-		w, section := sweeper{findings: found}, runs[job].section
+		w, section := sweeper{findings: found, objects: &known.taken}, runs[job].section
 		isRelocated := s.TrustsRelocations && !section.IsCode()
 		known.taken.eachObject(s.in, section, runs[job].Range, func(o object) {
 			w.object, w.data = o, section.Bytes()[o.Start-section.Addr:][:o.Size()]
@@ -77,6 +77,7 @@ func sweepData(s *Survey, known *gathered) {
 // sweeper examines one object at a time. A word is named by its offset in the object.
 type sweeper struct {
 	*findings
+	objects *takenAddresses
 	object
 	data []byte
 	run  []int
