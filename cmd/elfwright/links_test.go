@@ -53,12 +53,16 @@ func follow(t *testing.T, page, link string) (string, error) {
 	return target, nil
 }
 
-func TestLinksInTheManualLeadSomewhere(t *testing.T) {
-	var pages []string
+func markdownPages() (pages []string) {
 	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md", "bench/*.md", "bench/*/*.md", "testdata/*/README.md"} {
 		matches, _ := filepath.Glob(fixture.Path("../" + pattern))
 		pages = append(pages, matches...)
 	}
+	return pages
+}
+
+func TestLinksInTheManualLeadSomewhere(t *testing.T) {
+	pages := markdownPages()
 	readme := fixture.Path("../README.md")
 	isListed := map[string]bool{}
 	for _, page := range pages {

@@ -174,7 +174,7 @@ test.for([
 });
 
 test("actionlint accepts the manual's workflow with the Action, and knows its inputs", async () => {
-  const workflow = example("embed/github.md", "The Action").replace("OWNER/elfwright@COMMIT", "./");
+  const workflow = example("embed/github.md", "Checking attachments").replace("OWNER/elfwright@COMMIT", "./");
   const action = readFileSync(join(root, "action.yml"), "utf8");
   // actionlint looks inside a composite action's steps only if they are a workflow's.
   const inputs = [...action.matchAll(/^ {2}([\w-]+):\n {4}description/gm)].map(
