@@ -82,7 +82,7 @@ linters:
           files:
             [
               "**/core/{flow,hardening,isa,loader,btf/encode}/**",
-              "**/core/internal/{arch,btf/object,disasm,graph,liveness}/**",
+              "**/core/internal/{arch,btf/object,disasm,graph,liveness,naming}/**",
               "!$test",
             ]
           deny:
@@ -102,7 +102,7 @@ linters:
             - *report
             - *api
         writers:
-          files: ["**/core/{crash,rewrite,profile,internal/order,internal/resolve}/**", "!$test"]
+          files: ["**/core/{crash,rewrite,profile,internal/heat,internal/lineage,internal/order,internal/resolve}/**", "!$test"]
           deny: [*view, *report, *api]
         view:
           files: ["**/core/view/**", "!$test"]

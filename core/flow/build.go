@@ -57,8 +57,12 @@ func (b *Builder) Build(f *Function) *Graph {
 	return &b.Graph
 }
 
-// DataOf returns the data in a function, as far as that is known without resolving its jumps. It is valid until the next call.
-func (b *Builder) DataOf(f *Function) []Range { return b.body.DataOf(f) }
+// Sweep returns a function's instructions and data, as far as they are known without resolving its jumps. In an object,
+// the instructions may lack their targets. Both are valid until the next call.
+func (b *Builder) Sweep(f *Function) ([]Instruction, []Range) {
+	b.body.Sweep(f)
+	return b.body.Instructions, b.body.Data
+}
 
 // makeRoom allocates the blocks and their direct edges at once. Growing them by steps would leave several times as much garbage.
 func (b *Builder) makeRoom() {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/view"
 )
 
@@ -49,7 +50,7 @@ func appendAddressInfo(b []byte, a *view.AddressInfo) []byte {
 	return append(b, '\n')
 }
 
-func appendSourceFrame(b []byte, f *view.SourceFrame) []byte {
+func appendSourceFrame(b []byte, f *program.SourceFrame) []byte {
 	b = appendText(append(b, "  "...), cmp.Or(f.Function, "??"))
 	if f.File != "" || f.Line != 0 {
 		b = appendText(append(b, " at "...), cmp.Or(f.File, "??"))

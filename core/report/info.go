@@ -3,6 +3,7 @@ package report
 import (
 	"strings"
 
+	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/view"
 )
 
@@ -12,7 +13,7 @@ func Info(out Output, info *view.Info) {
 	if info.BigEndian {
 		order = "big-endian"
 	}
-	if info.Kind == view.RawBTF {
+	if info.Kind == elf.RawBTF {
 		out.Put(aligned(Appendf(nil, "File:\t%s, %d bytes\nKind:\t%s, %s, without an ELF header\n", info.Name, info.Size, info.Kind,
 			order)))
 		return

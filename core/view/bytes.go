@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/naming"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/core/work"
@@ -50,11 +51,11 @@ func Bytes(p *program.Program, request *BytesRequest) (_ *List[ByteRow], err err
 		holder = func(offset uint64) (*elf.Section, uint64) { return s, offset }
 	}
 	list := newList(request.Page, int((contents.Size()+bytesPerRow-1)/bytesPerRow), func(from, to int, yield func(*ByteRow)) {
-		names := namer{file: f, index: f.SymbolIndex(), naming: request.Naming}
+		names := naming.NewAddresses(f, request.Demangle)
 		for at := uint64(from) * bytesPerRow; at < uint64(to)*bytesPerRow; at += bytesPerRow {
 			row := ByteRow{Offset: Hex(at), Bytes: contents.Slice(at, min(bytesPerRow, contents.Size()-at))}
 			if s, offset := holder(at); s != nil && s.IsLoaded() {
-				row.Address, row.Place = new(s.Address(offset)), names.at(s.Addr+offset).String()
+				row.Address, row.Place = new(s.Address(offset)), names.At(s.Addr+offset).String()
 			} else if s != nil {
 				row.Place = elf.Location{Name: s.Label, Offset: int64(offset)}.String()
 			}

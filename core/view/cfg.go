@@ -9,6 +9,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/disasm"
 	"github.com/elfwright/elfwright/core/internal/graph"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
@@ -125,19 +126,16 @@ func drawGraph(p *program.Program, request *CFGRequest, overlay func(*CFG, *flow
 		return nil, err
 	}
 	defer p.Env.Budget.Release(need)
-	l := newLister(p, syntax, request.Naming)
-	l.brief = true
-	l.start()
-	defer l.finish()
 	c := &CFG{
-		Function: l.spell(code.Name(f)), Address: p.ELF.Address(f.Entry()), Flow: summariseFlow(p.ELF, g),
+		Function: request.spell(code.Name(f)), Address: p.ELF.Address(f.Entry()), Flow: summariseFlow(p.ELF, g),
 		Blocks: make([]CFGBlock, 0, len(g.Blocks)+len(g.Tables)+1), Edges: make([]CFGEdge, 0, 2*len(g.Blocks)),
 		// Monospaced fonts are at most 0.61 of their size wide.
 		Metrics: CFGMetrics{FontSize: 13, CharWidth: 8, LineHeight: 16, Padding: 6, Columns: 64},
 	}
 	for i := range g.Blocks {
-		c.Blocks = append(c.Blocks, l.block(g, &g.Blocks[i]))
+		c.Blocks = append(c.Blocks, describeBlock(p.ELF, g, &g.Blocks[i]))
 	}
+	c.addLines(g, p.NewLister(syntax, request.Demangle))
 	if err := overlay(c, g); err != nil {
 		return nil, err
 	}
@@ -148,10 +146,10 @@ func drawGraph(p *program.Program, request *CFGRequest, overlay func(*CFG, *flow
 	return c, nil
 }
 
-func (l *lister) block(g *flow.Graph, b *flow.Block) CFGBlock {
-	address := l.code.File.Address(b.Start)
+func describeBlock(file *elf.File, g *flow.Graph, b *flow.Block) CFGBlock {
+	address := file.Address(b.Start)
 	block := CFGBlock{Address: &address, Size: b.Size(), Title: address.String(), Roles: []string{}, Exit: b.Exit.String()}
-	if address.Section != nil && address.Section == l.code.File.SectionAt(g.Function.Entry()) && b.Start != g.Function.Entry() {
+	if address.Section != nil && address.Section == file.SectionAt(g.Function.Entry()) && b.Start != g.Function.Entry() {
 		block.Title = Hex(address.Number()).String() // a section's name may be as long as its function's
 	}
 	for i, role := range []string{"entry", "landing pad", "label", "unreachable"} {
@@ -165,20 +163,27 @@ func (l *lister) block(g *flow.Graph, b *flow.Block) CFGBlock {
 	if len(block.Roles) > 0 {
 		block.Title += " " + strings.Join(block.Roles, ", ")
 	}
-	var buf [128]byte
-	digits := len(strconv.AppendUint(buf[:0], address.Number()+b.Size()-1, 16))
 	block.WholeLines = make([]string, 0, b.Last-b.First+1)
-	for text, at := l.enter(b.Range), b.Start; len(text) > 0; {
-		in := l.code.Arch.Decode(text, at)
-		row := l.next(text, at, in)
-		line := strconv.AppendUint(buf[:0], row.Address.Number(), 16)
-		for len(line) < digits {
+	return block
+}
+
+// addLines gives each block its instructions, with their addresses aligned.
+func (c *CFG) addLines(g *flow.Graph, l *disasm.Lister) {
+	listing, i := disasm.ListBlocks(g), -1
+	var line []byte
+	l.Brief = true
+	l.Each(listing, 0, listing.Rows, func(row *disasm.Row) {
+		if row.Previous == row.At {
+			i++
+		}
+		block := &c.Blocks[i]
+		digits := len(strconv.AppendUint(line[:0], block.Address.Number()+block.Size-1, 16))
+		for line = strconv.AppendUint(line[:0], row.Address().Number(), 16); len(line) < digits; {
 			line = slices.Insert(line, 0, ' ')
 		}
-		block.WholeLines = append(block.WholeLines, string(append(append(line, "  "...), row.Text...)))
-		text, at = text[in.Len:], at+uint64(in.Len)
-	}
-	return block
+		line = append(append(line, "  "...), row.Text...)
+		block.WholeLines = append(block.WholeLines, string(line))
+	})
 }
 
 func (c *CFG) addEdges(g *flow.Graph) {

@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"encoding/binary"
-	"sync"
 
 	"github.com/elfwright/elfwright/core/crash"
 	"github.com/elfwright/elfwright/core/elf"
@@ -71,7 +70,6 @@ type stackLister struct {
 	problems  *Problems
 	modules   map[*crash.Module]*int
 	expanded  map[crash.Frame][]CrashFrame
-	demangled sync.Map
 }
 
 func newStackLister(c *crash.Crash, maxFrames uint, problems *Problems) *stackLister {
@@ -166,21 +164,21 @@ func (l *stackLister) rows(f *crash.Frame) []CrashFrame {
 }
 
 // sources returns at least one function for a frame. A text that has the line already has printed the inlined calls too.
-func (l *stackLister) sources(f *crash.Frame) []SourceFrame {
-	var printed SourceFrame
+func (l *stackLister) sources(f *crash.Frame) []program.SourceFrame {
+	var printed program.SourceFrame
 	if p := f.Printed; p != nil {
-		printed = SourceFrame{Function: elf.Demangle(p.Function), Inlined: p.Inlined}
+		printed = program.SourceFrame{Function: elf.Demangle(p.Function), Inlined: p.Inlined}
 		printed.File, printed.Line, printed.Column = p.File, p.Line, p.Column
 	}
 	if !f.IsPlaced || printed.Line != 0 {
-		return []SourceFrame{printed}
+		return []program.SourceFrame{printed}
 	}
 	found := l.locate(f.Module.File, f.Place(), f.Method)
 	if f.OriginalAddress != 0 && (len(found) == 0 || found[0].Line == 0) {
 		found = l.locate(f.Module.Original, f.OriginalAddress-(f.FileAddress-f.Place()), f.Method)
 	}
 	if len(found) == 0 {
-		return []SourceFrame{printed}
+		return []program.SourceFrame{printed}
 	} else if f.Method == crash.FromTailCall {
 		// As in gdb, a tail call is one frame: that of the function whose source makes it.
 		found, found[0].Inlined = found[:1], false
@@ -189,10 +187,9 @@ func (l *stackLister) sources(f *crash.Frame) []SourceFrame {
 }
 
 // locate gives a core the lines that gdb shows, and a text those of addr2line and the sanitizers.
-func (l *stackLister) locate(p *program.Program, address uint64, method crash.Method) []SourceFrame {
-	var info AddressInfo
-	at := locator{p: p, debug: p.DWARF(), symbolizer: p.Symbolizer(), Naming: Naming{Demangle: true}, demangled: &l.demangled}
-	noteIn(l.problems, p, at.locate(&info, address))
+func (l *stackLister) locate(p *program.Program, address uint64, method crash.Method) []program.SourceFrame {
+	info := p.Locate(address)
+	noteIn(l.problems, p, info.Damage)
 	if isText := method == crash.FromText || method == crash.FromStackScan; !isText && len(info.Frames) > 0 {
 		if position, ok := p.Symbolizer().StatementPosition(address); ok {
 			info.Frames[0].Position = position

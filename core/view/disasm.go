@@ -8,6 +8,7 @@ import (
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/internal/disasm"
+	"github.com/elfwright/elfwright/core/internal/naming"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/work"
@@ -45,8 +46,6 @@ type Instruction struct {
 	Relocations []Relocation `json:"relocations,omitempty"`
 	// Access is the CO-RE relocation of a BPF instruction, as in "<byte_off> struct task_struct.pid".
 	Access string `json:"access,omitempty"`
-
-	target elf.Address
 }
 
 // Heading introduces a function or one of its parts.
@@ -89,23 +88,27 @@ func Disasm(p *program.Program, request *DisasmRequest) (_ *List[Instruction], e
 	var sources *sourceLines
 	bpf := p.BPFObject()
 	// A lister's cache of demangled names pays off only over many pieces, so listers are reused.
-	idle := make(chan *lister, p.Env.Workers())
+	idle := make(chan *disasm.Lister, p.Env.Workers())
 	list := newList(page, listing.Rows, func(from, to int, yield func(*Instruction)) {
-		var l *lister
+		var l *disasm.Lister
 		select {
 		case l = <-idle:
 		default:
-			l = newLister(p, syntax, request.Naming)
+			l = p.NewLister(syntax, request.Demangle)
 		}
-		l.each(listing, from, to, func(row *Instruction, at, previous uint64) {
-			row.Heading = l.heading(at, request.Calls)
+		var row Instruction
+		names := naming.NewRelocations(p.ELF, request.Demangle)
+		l.Each(listing, from, to, func(r *disasm.Row) {
+			if row.fill(p.ELF, r, names); r.Part != nil && r.Part.Start == r.At {
+				row.Heading = headingOf(p.NamedCode(), r, request)
+			}
 			if sources != nil {
-				row.Source = sources.changeAt(at, previous)
+				row.Source = sources.changeAt(r.At, r.Previous)
 			}
 			if bpf != nil {
-				row.annotateBPF(bpf, at)
+				row.annotateBPF(bpf, r.At)
 			}
-			yield(row)
+			yield(&row)
 		})
 		select {
 		case idle <- l:
@@ -172,18 +175,24 @@ func noteMissingCode(problems *Problems, f *elf.File, listing *disasm.Listing) {
 	}
 }
 
-// heading returns nil unless a part starts at the address.
-func (l *lister) heading(at uint64, withCalls bool) *Heading {
-	if l.part == nil || l.part.Start != at {
-		return nil
+func (row *Instruction) fill(file *elf.File, r *disasm.Row, names *naming.Relocations) {
+	row.Section, row.Address, row.Bytes, row.Text, row.Target = r.Section.Label, r.Address(), r.Bytes, r.Text, r.Target
+	row.Heading, row.Relocations = nil, row.Relocations[:0]
+	for i := range r.Relocations {
+		row.Relocations = append(row.Relocations, Relocation{})
+		row.Relocations[i].fill(file, &r.Relocations[i], names)
 	}
-	if at != l.function.Entry() {
-		return &Heading{Name: l.spell(l.code.PartName(l.part)), PartOf: l.spell(l.code.Name(l.function))}
+}
+
+// headingOf is for the first row of a part.
+func headingOf(code *flow.Code, r *disasm.Row, request *DisasmRequest) *Heading {
+	if r.At != r.Function.Entry() {
+		return &Heading{Name: request.spell(code.PartName(r.Part)), PartOf: request.spell(code.Name(r.Function))}
 	}
-	f := describeFunction(l.code, l.function, l.naming)
+	f := describeFunction(code, r.Function, request.Naming)
 	h := &Heading{Name: f.Name, Aliases: f.Aliases}
-	if withCalls {
-		h.Calls = describeCalls(l.code, l.function, l.naming)
+	if request.Calls {
+		h.Calls = describeCalls(code, r.Function, request.Naming)
 	}
 	return h
 }

@@ -84,12 +84,21 @@ type DynamicEntry struct {
 	Text  string `json:"text,omitempty"`
 }
 
+// Note is an entry of a note section, decoded if its kind is known.
+type Note struct {
+	Section string `json:"section"`
+	Owner   string `json:"owner"`
+	Type    string `json:"type"`
+	Size    int    `json:"size"`
+	Text    string `json:"text"`
+}
+
 // Describe reads the headers.
 func Describe(p *program.Program, _ *InfoRequest) (_ *Info, err error) {
 	defer work.Catch(&err)()
 	f := p.ELF
 	info := &Info{
-		Name: p.Name, Size: f.Source.Size(), Kind: kindOf(f), Type: f.TypeName(), Machine: elf.MachineName(f.Machine),
+		Name: p.Name, Size: f.Source.Size(), Kind: f.Kind(), Type: f.TypeName(), Machine: elf.MachineName(f.Machine),
 		Bits: 8 * f.WordSize, BigEndian: f.Order == cursor.BigEndian, OSABI: f.OSABIName(), Flags: Hex(f.Flags), Entry: Hex(f.Entry),
 		Interpreter: f.Interpreter(), BuildID: hex.EncodeToString(f.BuildID()), Producers: f.Producers(), FlagNames: f.FlagNames(),
 		Segments: []Segment{}, Sections: []Section{}, Dynamic: []DynamicEntry{}, Notes: []Note{},
@@ -113,42 +122,11 @@ func Describe(p *program.Program, _ *InfoRequest) (_ *Info, err error) {
 	info.Note(f.Dynamic().Damage...)
 	notes, damage := f.Notes()
 	for _, n := range notes {
-		info.Notes = append(info.Notes, describeNote(f, n))
+		kind, text := f.DescribeNote(n)
+		info.Notes = append(info.Notes, Note{n.Where, n.Owner, kind, len(n.Data), text})
 	}
 	info.Note(damage...)
 	return info, nil
-}
-
-// RawBTF is the Kind of a file that has no ELF header, so that only its name, size and byte order are known.
-const RawBTF = "raw BTF"
-
-func kindOf(f *elf.File) string {
-	dynamic := f.Dynamic()
-	switch {
-	case f.IsBare():
-		return RawBTF
-	case f.IsDebugFile():
-		return "separate debug file"
-	case f.IsObject() && f.Section(".debug_info.dwo") != nil && len(f.Loaded()) == 0:
-		return "split DWARF file"
-	case f.IsObject() && f.Section(".modinfo") != nil:
-		return "kernel module"
-	case f.IsObject():
-		return "relocatable object"
-	case f.Type == abi.ET_CORE:
-		return "core dump"
-	case f.Type == abi.ET_EXEC && f.Interpreter() == "":
-		return "static executable"
-	case f.Type == abi.ET_EXEC:
-		return "executable"
-	case f.Type != abi.ET_DYN:
-		return "file of unknown type"
-	case !dynamic.HasFlag(abi.DT_FLAGS_1, uint64(abi.DF_1_PIE)) && (f.Interpreter() == "" || dynamic.Has(abi.DT_SONAME)):
-		return "shared library"
-	case f.Interpreter() == "":
-		return "static position-independent executable"
-	}
-	return "position-independent executable"
 }
 
 // letters spells each set bit by its letter; a space stands for a bit that has none.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/naming"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/reloc"
 	"github.com/elfwright/elfwright/core/work"
@@ -56,7 +57,7 @@ func Locate(p *program.Program, request *LocateRequest) (_ *Spot, err error) {
 	if s, err := f.FindSection(text); err == nil {
 		return spotIn(s, 0), nil
 	}
-	if named := symbolsCalled(p, text); len(named) > 0 {
+	if named := naming.SymbolsCalled(f, text); len(named) > 0 {
 		return spotOfNamesakes(p, named)
 	}
 	g, err := p.ELF.ParseRegion(text)
@@ -70,7 +71,7 @@ func locateEntry(p *program.Program, request *LocateRequest) (*Spot, error) {
 	section, err := p.ELF.FindSection(request.Table)
 	if err == nil && request.Part == "" {
 		if table := section.SymbolTable(); request.Row >= 0 && request.Row < table.Len() {
-			return symbolEntry{table, request.Row}.spot(p)
+			return spotOfSymbol(p, naming.Symbol{Table: table, Index: request.Row})
 		}
 	}
 	for _, table := range p.Relocations().Tables {
@@ -82,10 +83,10 @@ func locateEntry(p *program.Program, request *LocateRequest) (*Spot, error) {
 }
 
 func locateInRelocation(p *program.Program, r *reloc.Relocation, isTarget bool) (*Spot, error) {
-	entry := symbolEntry{r.Table.Symbols(), int(r.Entry.Symbol)}
+	entry := naming.Symbol{Table: r.Table.Symbols(), Index: int(r.Entry.Symbol)}
 	place, isPlaced := elf.Address{}, false
 	if r.HasSymbol {
-		place, isPlaced = entry.place(p.ELF)
+		place, isPlaced = entry.Place(p.ELF)
 	}
 	address, isInMemory := r.Target()
 	switch {
@@ -94,13 +95,13 @@ func locateInRelocation(p *program.Program, r *reloc.Relocation, isTarget bool) 
 	case isTarget && isPlaced && place.Value+uint64(r.Displacement()) <= place.Section.Size():
 		return spotOf(p, elf.Address{Section: place.Section, Value: place.Value + uint64(r.Displacement())})
 	case r.HasSymbol:
-		return entry.row(), nil
+		return rowOfSymbol(entry), nil
 	}
 	return nil, fmt.Errorf("%s has no symbol", r.Name())
 }
 
 // definitionsBehindStub returns the functions of the file that a stub of its PLT may lead to.
-func definitionsBehindStub(p *program.Program, place elf.Address, isWanted bool) []symbolEntry {
+func definitionsBehindStub(p *program.Program, place elf.Address, isWanted bool) []naming.Symbol {
 	if !isWanted || place.Section != nil || p.CanDecode() != nil {
 		return nil
 	}
@@ -110,23 +111,23 @@ func definitionsBehindStub(p *program.Program, place elf.Address, isWanted bool)
 	}
 	name, _, _ := strings.Cut(p.Code().Name(stub), "@")
 	table := p.ELF.DynamicSymbols()
-	var definitions []symbolEntry
+	var definitions []naming.Symbol
 	for _, index := range table.Search(func(other string) bool { return other == name }) {
 		if s := table.At(int(index)); s.Section != nil {
-			definitions = append(definitions, symbolEntry{table, int(index)})
+			definitions = append(definitions, naming.Symbol{Table: table, Index: int(index)})
 		}
 	}
 	return definitions
 }
 
-func spotOfNamesakes(p *program.Program, entries []symbolEntry) (*Spot, error) {
+func spotOfNamesakes(p *program.Program, entries []naming.Symbol) (*Spot, error) {
 	if len(entries) == 1 {
-		return entries[0].spot(p)
+		return spotOfSymbol(p, entries[0])
 	}
 	spot := &Spot{Kind: "several"}
 	for _, entry := range entries[:min(len(entries), maxNamesakes)] {
-		c := entry.completion(Naming{Demangle: true})
-		c.Detail = entry.detail()
+		c := completionOf(entry, Naming{Demangle: true})
+		c.Detail = entry.Detail()
 		spot.Namesakes = append(spot.Namesakes, c)
 	}
 	return spot, nil
@@ -177,4 +178,16 @@ func spotAt(p *program.Program, at elf.Extent) (*Spot, error) {
 		}
 	}
 	return spot, nil
+}
+
+func rowOfSymbol(e naming.Symbol) *Spot {
+	return &Spot{Kind: "symbol", Section: e.Table.Section.Label, Row: e.Index}
+}
+
+// spotOfSymbol is the symbol's place or, if it has none in this file, its row.
+func spotOfSymbol(p *program.Program, e naming.Symbol) (*Spot, error) {
+	if place, ok := e.Place(p.ELF); ok {
+		return spotOf(p, place)
+	}
+	return rowOfSymbol(e), nil
 }

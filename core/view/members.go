@@ -39,7 +39,7 @@ func Members(b *program.Bundle, request *MembersRequest) (_ *List[Member], err e
 			if f, err := program.OpenELF(b.Members[i].Source, work.Env{Budget: budget}); err != nil {
 				row.Kind = err.Error()
 			} else {
-				row.Kind, row.Machine = kindOf(f), elf.MachineName(f.Machine)
+				row.Kind, row.Machine = f.Kind(), elf.MachineName(f.Machine)
 			}
 			budget.Close()
 			yield(&row)

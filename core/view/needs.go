@@ -1,9 +1,6 @@
 package view
 
 import (
-	abi "debug/elf"
-	"math/bits"
-
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/hardening"
 	"github.com/elfwright/elfwright/core/loader"
@@ -37,17 +34,8 @@ type SymbolVersion struct {
 	Symbols int `json:"symbols"`
 }
 
-// x86Levels names the bits of the property GNU_PROPERTY_X86_ISA_1_NEEDED.
-var x86Levels = [...]string{"x86-64-baseline", "x86-64-v2", "x86-64-v3", "x86-64-v4"}
-
-const x86ISANeeded = 0xc0008002
-
 func describeNeeds(f *elf.File) Needs {
-	needs := Needs{Hardening: hardening.Table(f)}
-	if level := bits.Len32(f.Property(x86ISANeeded)); level > 0 && level <= len(x86Levels) &&
-		(f.Machine == abi.EM_X86_64 || f.Machine == abi.EM_386) {
-		needs.ISALevel = x86Levels[level-1]
-	}
+	needs := Needs{ISALevel: f.ISALevel(), Hardening: hardening.Table(f)}
 	symbols := f.DynamicSymbols()
 	if symbols == nil {
 		return needs

@@ -8,6 +8,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/check"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/internal/heat"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/work"
@@ -142,7 +143,7 @@ func (c *CFG) overlayHeat(p *program.Program, g *flow.Graph, profiles []program.
 	hottest := slices.Max(counts.Blocks)
 	for i, count := range counts.Blocks {
 		c.Blocks[i].Title += fmt.Sprintf(" ×%d", count)
-		c.Blocks[i].Heat = heatOf(count, hottest)
+		c.Blocks[i].Heat = heat.Grade(count, hottest)
 	}
 	return nil
 }

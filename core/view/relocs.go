@@ -1,11 +1,10 @@
 package view
 
 import (
-	abi "debug/elf"
-	"fmt"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/naming"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/reloc"
 	"github.com/elfwright/elfwright/core/work"
@@ -55,10 +54,10 @@ func Relocs(p *program.Program, request *RelocsRequest) (_ *List[Relocation], er
 		p.Relocations().Prepare()
 	}
 	list := newList(request.Page, chosen.Count(), func(from, to int, yield func(*Relocation)) {
-		describer := newRelocDescriber(p, request.Naming)
+		names := naming.NewRelocations(p.ELF, request.Demangle)
 		var row Relocation
 		chosen.Each(from, to, func(r *reloc.Relocation) {
-			describer.fill(&row, r)
+			row.fill(p.ELF, r, names)
 			yield(&row)
 		})
 	})
@@ -80,67 +79,17 @@ func noteRelocationDamage(problems *Problems, p *program.Program, tables []*relo
 	}
 }
 
-// relocDescriber names places and targets, for one thread.
-type relocDescriber struct {
-	file          *elf.File
-	naming        Naming
-	place, target namer
-
-	// The last symbol, which runs of rows share.
-	table         *reloc.Table
-	symbol        uint32
-	name, version string
-}
-
-func newRelocDescriber(p *program.Program, naming Naming) *relocDescriber {
-	n := newNamer(p.ELF, naming)
-	return &relocDescriber{file: p.ELF, naming: naming, place: n, target: n}
-}
-
-func (d *relocDescriber) fill(row *Relocation, r *reloc.Relocation) {
+func (row *Relocation) fill(file *elf.File, r *reloc.Relocation, names *naming.Relocations) {
 	row.Table, row.Format, row.Kind, row.Index = r.Table.Section.Label, r.Table.Format, r.Table.Kind, r.Index
-	row.Offset, row.Address, row.Place, row.Type = Hex(r.Entry.Offset), r.Place(), d.placeOf(r), r.Type.Name
-	if r.Table != d.table || r.Entry.Symbol != d.symbol {
-		d.nameSymbol(r)
-	}
-	row.Symbol, row.Version = d.name, d.version
+	row.Offset, row.Address, row.Place, row.Type = Hex(r.Entry.Offset), r.Place(), names.Place(r), r.Type.Name
+	row.Symbol, row.Version = names.Symbol(r)
 	if row.Addend = nil; r.HasAddend {
 		row.addend, row.Addend = SignedHex(r.Addend), &row.addend
 	}
-	row.Target, row.TargetAddress = elf.Location{}, nil
-	addr, inFile := r.Target()
-	// Past the ends of its section, an object's address means nothing.
-	inFile = inFile && (!d.file.IsObject() || r.StaysInSection())
-	if inFile {
-		row.targetAddress, row.TargetAddress = d.file.Address(addr), &row.targetAddress
+	target, addr, inFile := names.Target(r)
+	if row.Target, row.TargetAddress = target, nil; inFile {
+		row.targetAddress, row.TargetAddress = file.Address(addr), &row.targetAddress
 	}
-	switch distance := r.Displacement(); {
-	case inFile && !namesTarget(&r.Symbol, distance):
-		row.Target = d.target.at(addr)
-	case r.HasSymbol && r.Type.Operand != reloc.Marker:
-		row.Target = elf.Location{Name: row.Symbol, Offset: distance}
-	}
-}
-
-func (d *relocDescriber) nameSymbol(r *reloc.Relocation) {
-	d.table, d.symbol, d.name, d.version = r.Table, r.Entry.Symbol, d.naming.spell(r.SymbolName()), ""
-	if r.BadSymbol() {
-		d.name = fmt.Sprintf("<bad symbol index %d>", r.Entry.Symbol)
-	} else if r.HasSymbol && r.Table.Kind == reloc.Dynamic {
-		d.version = r.Table.Symbols().Versions().Suffix(int(r.Entry.Symbol))
-	}
-}
-
-// namesTarget reports whether a relocation's own symbol is the best name for its target.
-func namesTarget(s *elf.Symbol, distance int64) bool {
-	return s.Type() != abi.STT_SECTION && s.Type() != abi.STT_NOTYPE && (distance == 0 || uint64(distance) <= s.Size)
-}
-
-func (d *relocDescriber) placeOf(r *reloc.Relocation) elf.Location {
-	if s := r.Section; s != nil && (!s.IsLoaded() || r.Offset >= s.StoredSize) {
-		return elf.Location{Name: s.Label, Offset: int64(r.Offset)}
-	}
-	return d.place.at(r.Addr())
 }
 
 // RelocCountsRequest asks how many relocations of each type each table has.

@@ -1,13 +1,7 @@
 package view
 
 import (
-	abi "debug/elf"
-	"fmt"
-	"sort"
-
-	"github.com/elfwright/elfwright/core/flow"
-	"github.com/elfwright/elfwright/core/internal/disasm"
-	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/internal/naming"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/reloc"
 	"github.com/elfwright/elfwright/core/work"
@@ -54,14 +48,14 @@ func ExplainRelocs(p *program.Program, request *RelocsRequest) (_ *List[Explanat
 		return nil, err
 	}
 	list := newList(request.Page, chosen.Count(), func(from, to int, yield func(*Explanation)) {
-		describer, holders := newRelocDescriber(p, request.Naming), holderFinder{program: p, naming: request.Naming}
+		names, holders := naming.NewRelocations(p.ELF, request.Demangle), p.NewHolders(request.Demangle)
 		chosen.Each(from, to, func(r *reloc.Relocation) {
 			x := p.Relocations().Explain(r)
 			row := Explanation{
 				Formula: x.Formula, Terms: []Term{}, Worked: x.Worked, Field: x.Field, Before: x.Before, After: x.After,
-				Holder: holders.describe(r), Remarks: append([]string{}, x.Remarks...),
+				Holder: holders.Describe(r), Remarks: append([]string{}, x.Remarks...),
 			}
-			describer.fill(&row.Relocation, r)
+			row.Relocation.fill(p.ELF, r, names)
 			for _, t := range x.Terms {
 				term := Term{Letter: t.Letter, Meaning: t.Meaning}
 				if t.Known {
@@ -78,63 +72,4 @@ func ExplainRelocs(p *program.Program, request *RelocsRequest) (_ *List[Explanat
 	})
 	noteRelocationDamage(&list.Problems, p, chosen.Tables)
 	return list, nil
-}
-
-// holderFinder describes what lies at a place. It keeps one function's instructions, which the next rows will want.
-type holderFinder struct {
-	program *program.Program
-	naming  Naming
-
-	function     *flow.Function
-	instructions []heldInstruction
-}
-
-type heldInstruction struct {
-	start, end uint64
-	text       string
-}
-
-func (h *holderFinder) describe(r *reloc.Relocation) string {
-	f, s := h.program.ELF, r.Section
-	switch {
-	case s == nil || r.Offset >= s.Size():
-		return "nothing: the place is outside every section that it could be in"
-	case s.IsCode() && s.IsLoaded() && h.program.CanDecode() == nil:
-		if text, ok := h.instructionAt(r.Addr()); ok {
-			return text
-		}
-	}
-	if cover, ok := f.SymbolIndex().Find(r.Addr()); ok && s.IsLoaded() {
-		table := f.SymbolIndex().Table
-		if symbol := table.At(cover.Index); symbol.Size > 0 {
-			kind := "data object"
-			if symbol.Type() == abi.STT_FUNC {
-				kind = "function"
-			}
-			return fmt.Sprintf("%s %s, %d bytes at %s in %s", kind, h.naming.spell(table.Name(&symbol)), symbol.Size, f.Address(cover.Addr),
-				s.Label)
-		}
-	}
-	return "unnamed bytes of " + s.Label
-}
-
-func (h *holderFinder) instructionAt(addr uint64) (string, bool) {
-	f, _ := h.program.Code().At(addr)
-	if f == nil {
-		return "", false
-	}
-	if f != h.function {
-		h.function, h.instructions = f, h.instructions[:0]
-		listing := disasm.ListFunction(h.program.Code(), f)
-		newLister(h.program, isa.ATT, h.naming).each(listing, 0, listing.Rows, func(row *Instruction, at, _ uint64) {
-			h.instructions = append(h.instructions,
-				heldInstruction{at, at + uint64(len(row.Bytes)), row.Address.String() + ": " + row.Text})
-		})
-		sort.Slice(h.instructions, func(i, j int) bool { return h.instructions[i].start < h.instructions[j].start })
-	}
-	at := sort.Search(len(h.instructions), func(i int) bool { return h.instructions[i].end > addr })
-	if at == len(h.instructions) {
-		return "", false
-	}
-	return h.instructions[at].text, true
 }

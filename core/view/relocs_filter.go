@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/naming"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/reloc"
 )
@@ -127,7 +128,7 @@ func symbolsNamed(p *program.Program, tables []*reloc.Table, text string) map[*e
 		if symbols := t.Symbols(); matching[symbols] == nil {
 			matching[symbols] = program.Remember(p, key{symbols, text}, func() []bool {
 				passes := make([]bool, symbols.Len())
-				contains := withVersions(text, elf.NewNameSearch(text).Contains)
+				contains := naming.WithVersions(text, elf.NewNameSearch(text).Contains)
 				for _, index := range symbols.Select(contains) {
 					passes[index] = true
 				}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/elfwright/elfwright/core/internal/naming"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/reloc"
 	"github.com/elfwright/elfwright/core/work"
@@ -52,10 +53,10 @@ func UnpackWord(p *program.Program, request *PackedWordRequest) (_ *PackedWord, 
 		reply.Bits, count = 8*p.ELF.WordSize, bits.OnesCount64(w.Value)-1
 		first -= bits.OnesCount64(w.Value&(1<<w.Bit-1)) - 1
 	}
-	describer := newRelocDescriber(p, request.Naming)
+	names := naming.NewRelocations(p.ELF, request.Demangle)
 	for index := first; index < min(first+count, t.Len()); index++ {
 		slot := PackedSlot{t.RELRWord(index).Bit, &Relocation{}}
-		describer.fill(slot.Relocation, new(t.At(index)))
+		slot.Relocation.fill(p.ELF, new(t.At(index)), names)
 		reply.Slots = append(reply.Slots, slot)
 	}
 	return reply, nil

@@ -4,6 +4,7 @@ import (
 	"github.com/elfwright/elfwright/core/archive"
 	"github.com/elfwright/elfwright/core/crash"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/lineage"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/rewrite"
@@ -38,7 +39,7 @@ type FileRole struct {
 // FindRoles tells inputs apart by their contents.
 func FindRoles(b *program.Bundle, request *RolesRequest) (_ *Roles, err error) {
 	defer work.Catch(&err)()
-	reply, outlines := &Roles{make([]FileRole, len(request.Inputs))}, make([]*outline, len(request.Inputs))
+	reply, outlines := &Roles{make([]FileRole, len(request.Inputs))}, make([]*lineage.Outline, len(request.Inputs))
 	for i, number := range request.Inputs {
 		in, err := b.Surroundings().NumberedInput(number)
 		if err != nil {
@@ -46,25 +47,19 @@ func FindRoles(b *program.Bundle, request *RolesRequest) (_ *Roles, err error) {
 		}
 		reply.Files[i], outlines[i] = examineInput(in, b.Env, request.Unwrap)
 	}
-	for rewritten, original := range findOriginals(outlines) {
+	for rewritten, original := range lineage.Originals(outlines) {
 		reply.Files[rewritten] = FileRole{Role: "rewritten", Original: &original}
 		reply.Files[original].Role = "program"
 	}
-	stripped := map[string]bool{}
-	for _, o := range outlines {
-		if o != nil && !o.hasDWARF && !o.isMarked && !o.isDamaged {
-			stripped[o.buildID] = o.buildID != ""
-		}
-	}
-	for i, o := range outlines { // an unstripped copy serves as a debug file
-		if o != nil && o.hasDWARF && stripped[o.buildID] && reply.Files[i].Role == "program" {
+	for _, i := range lineage.UnstrippedCopies(outlines) { // each serves as a debug file
+		if reply.Files[i].Role == "program" {
 			reply.Files[i].Role = "companion"
 		}
 	}
 	return reply, nil
 }
 
-func examineInput(in program.Input, env work.Env, unwrap bool) (FileRole, *outline) {
+func examineInput(in program.Input, env work.Env, unwrap bool) (FileRole, *lineage.Outline) {
 	// A profile's lines could pass for a list of addresses.
 	if !profile.Is(in.Source) && crash.IsReport(in, env) {
 		if string(source.Head(in.Source, uint64(len(elf.Magic)))) == elf.Magic {
@@ -88,12 +83,12 @@ func examineInput(in program.Input, env work.Env, unwrap bool) (FileRole, *outli
 	if p.HasBTF() && !p.IsModuleBTF() && (p.ELF.IsBare() || p.ELF.IsKernel()) {
 		return FileRole{Role: "kernel"}, nil
 	}
-	return FileRole{Role: roleOfELF(p.ELF)}, outlineOf(p.ELF)
+	return FileRole{Role: roleOfELF(p.ELF)}, lineage.OutlineOf(p.ELF)
 }
 
 func roleOfELF(f *elf.File) string {
 	switch {
-	case f.IsDebugFile() || holdsOnlyDWARF(f):
+	case f.IsDebugFile() || f.HoldsOnlyDWARF():
 		return "companion"
 	case rewrite.RewrittenBy(f) != "":
 		return "rewritten"
@@ -126,18 +121,6 @@ func ListUnused(b *program.Bundle, _ *UnusedRequest) (_ *List[UnusedFile], err e
 		files = append(files, UnusedFile(unused))
 	}
 	return ListOf(Page{}, files), nil
-}
-
-// holdsOnlyDWARF is true of split DWARF, and of what dwz shares between files.
-func holdsOnlyDWARF(f *elf.File) (found bool) {
-	for i := range f.Sections {
-		if s := &f.Sections[i]; s.IsCode() {
-			return false
-		} else if s.IsDebug() {
-			found = true
-		}
-	}
-	return found
 }
 
 // RewritableRequest asks whether a file can be instrumented and optimised.

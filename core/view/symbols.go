@@ -3,9 +3,9 @@ package view
 import (
 	abi "debug/elf"
 	"fmt"
-	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/naming"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/work"
 )
@@ -107,7 +107,7 @@ func (tables symbolTables) locate(row int) (*elf.SymbolTable, int) {
 func matchingSymbols(p *program.Program, tables symbolTables, request *SymbolsRequest) []uint32 {
 	key := SymbolsRequest{SymbolFilter: request.SymbolFilter, Naming: request.Naming}
 	return program.Remember(p, key, func() []uint32 {
-		contains := withVersions(key.Name, key.containing(key.Name))
+		contains := naming.WithVersions(key.Name, key.containing(key.Name))
 		return p.Env.Filter(tables.len(), func(from, to int, matches []uint32) []uint32 {
 			for row := from; row < to; row++ {
 				if table, index := tables.locate(row); contains(table, index) {
@@ -119,22 +119,10 @@ func matchingSymbols(p *program.Program, tables symbolTables, request *SymbolsRe
 	})
 }
 
-// withVersions makes a test of names into one of symbols, whose versions count as part of their names. Text may name
-// a default version with one "@" or with two.
-func withVersions(text string, contains func(name string) bool) func(*elf.SymbolTable, int) bool {
-	if !strings.Contains(text, "@") {
-		return func(table *elf.SymbolTable, index int) bool { return contains(table.NameAt(index)) }
-	}
-	return func(table *elf.SymbolTable, index int) bool {
-		name := table.NameAt(index) + table.Versions().Suffix(index)
-		return contains(name) || strings.Contains(name, "@@") && contains(strings.Replace(name, "@@", "@", 1))
-	}
-}
-
-func (row *Symbol) fill(table *elf.SymbolTable, index int, naming Naming) {
+func (row *Symbol) fill(table *elf.SymbolTable, index int, spelling Naming) {
 	s := table.At(index)
 	*row = Symbol{
-		Table: table.Section.Label, Index: index, Name: naming.spell(table.Name(&s)), Version: table.Versions().Suffix(index),
+		Table: table.Section.Label, Index: index, Name: spelling.spell(table.Name(&s)), Version: table.Versions().Suffix(index),
 		Value: table.Address(&s), Size: s.Size, Type: s.TypeName(), Binding: s.BindingName(), Visibility: s.VisibilityName(),
 	}
 	if number, _ := table.Versions().Index(index); row.Version != "" {

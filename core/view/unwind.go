@@ -10,6 +10,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/naming"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/unwind"
 	"github.com/elfwright/elfwright/core/work"
@@ -156,7 +157,7 @@ type frameWriter struct {
 	machine unwind.Machine
 	printer dwarf.Printer
 	pool    *sync.Pool
-	names   namer
+	names   naming.Addresses
 
 	fde       FDE
 	rows      unwind.Rows
@@ -180,7 +181,7 @@ func newFrameWriter(p *program.Program, request *UnwindRequest) *frameWriter {
 			pointed: map[uint64]string{}}
 	})
 	w := pool.Get().(*frameWriter)
-	w.UnwindRequest, w.p, w.pool, w.names = request, p, pool, newNamer(p.ELF, request.Naming)
+	w.UnwindRequest, w.p, w.pool, w.names = request, p, pool, naming.NewAddresses(p.ELF, request.Demangle)
 	clear(w.pointed)
 	return w
 }
@@ -201,7 +202,7 @@ func (w *frameWriter) describe(f *unwind.FDE) *FDE {
 		return d
 	}
 	d.Start, d.End = w.p.ELF.Address(f.Start), w.p.ELF.Address(f.End)
-	if at, ok := w.names.symbolAt(f.Start); ok {
+	if at, ok := w.names.SymbolAt(f.Start); ok {
 		d.Function = at.String()
 	}
 	if cie.KeyB {

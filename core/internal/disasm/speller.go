@@ -13,8 +13,8 @@ import (
 // memoryBits sizes a Speller's cache of texts, which takes 5 MB when it is full.
 const memoryBits = 16
 
-// Comment separates an instruction from the address that it refers to.
-const Comment = "  # "
+// comment separates an instruction from the address that it refers to.
+const comment = "  # "
 
 // Speller writes instructions. It remembers their texts, since nineteen in twenty of a program's
 // instructions repeat an earlier one but for a displacement. It serves one thread.
@@ -81,7 +81,7 @@ func (s *Speller) Append(buf, code []byte, in isa.Instruction, distance int64, a
 		buf = append(strconv.AppendUint(append(buf, "0x"...), uint64(distance), 16), t.text[t.cut+1:]...)
 	}
 	if in.Use == isa.Address || in.Use == isa.Memory {
-		buf = appendTarget(append(buf, Comment...))
+		buf = appendTarget(append(buf, comment...))
 	}
 	return buf
 }

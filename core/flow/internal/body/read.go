@@ -52,8 +52,8 @@ func (b *Reader) ReadAgain(data []memory.Range) {
 	b.link()
 }
 
-// DataOf does only as much of Read as finds the Data.
-func (b *Reader) DataOf(f *functions.Function) []memory.Range {
+// Sweep does only as much of Read as finds the Instructions and the Data.
+func (b *Reader) Sweep(f *functions.Function) {
 	// An object's relocations take most of the time, and matter only where the stored bytes look like data.
 	b.unrelocated = b.image.File.IsObject()
 	if b.decodeFunction(f); b.unrelocated && b.mayHaveDecodedData() {
@@ -61,7 +61,6 @@ func (b *Reader) DataOf(f *functions.Function) []memory.Range {
 		b.decodeFunction(f)
 	}
 	b.unrelocated = false
-	return b.Data
 }
 
 // decodeFunction finds a function's instructions and data, and reports whether it could.

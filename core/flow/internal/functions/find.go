@@ -14,9 +14,10 @@ import (
 func Find(image *memory.Image, readFrames func() []*unwind.Table) *Index {
 	x := &Index{Image: image, pltTargets: map[uint64]uint64{}}
 	var symbols symbolsInCode
-	var fromFDEs, fromEntries []seed
+	var fromFDEs []memory.Range
+	var fromEntries []seed
 	image.File.Env.Together("",
-		func() { image.Frames = readFrames(); fromFDEs = fdeSeeds(image) },
+		func() { image.Frames = readFrames(); fromFDEs = fdeRanges(image) },
 		func() { symbols = readSymbols(image, image.File) },
 		func() { fromEntries = entrySeeds(image) },
 	)
@@ -74,10 +75,11 @@ func mergeSeeds(seeds, more []seed) []seed {
 	return seeds
 }
 
-func fdeSeeds(image *memory.Image) (seeds []seed) {
+// fdeRanges returns the code that each FDE covers, in address order.
+func fdeRanges(image *memory.Image) (ranges []memory.Range) {
 	for _, table := range image.Frames {
 		reserveSeeds(image, len(table.ByAddress))
-		seeds = slices.Grow(seeds, len(table.ByAddress))
+		ranges = slices.Grow(ranges, len(table.ByAddress))
 		for _, i := range table.ByAddress {
 			fde := &table.FDEs[i]
 			start := fde.Start
@@ -85,11 +87,12 @@ func fdeSeeds(image *memory.Image) (seeds []seed) {
 				start += start & 1
 			}
 			if s := image.CodeSection(start); s != nil && start < fde.End {
-				seeds = append(seeds, seed{address: start, size: min(fde.End, s.End()) - start, origin: FromFDE})
+				ranges = append(ranges, memory.Between(start, min(fde.End, s.End())))
 			}
 		}
 	}
-	return sortSeeds(seeds)
+	slices.SortFunc(ranges, func(a, b memory.Range) int { return cmp.Compare(a.Start, b.Start) })
+	return ranges
 }
 
 func entrySeeds(image *memory.Image) (seeds []seed) {
@@ -104,24 +107,24 @@ func entrySeeds(image *memory.Image) (seeds []seed) {
 	return seeds
 }
 
-// partsFromSeeds makes disjoint parts of two sorted lists of seeds. Labels without a type or a size are returned apart,
-// because one starts a part only if no other code runs into it. The seeds that have names reuse the memory of the first list.
-func partsFromSeeds(seeds, fromFDEs []seed) (parts, labels []Part, names []seed) {
+// partsFromSeeds makes disjoint parts of sorted seeds and FDEs. Labels without a type or a size are returned apart,
+// because one starts a part only if no other code runs into it. The seeds that have names reuse the memory of their list.
+func partsFromSeeds(seeds []seed, fromFDEs []memory.Range) (parts, labels []Part, names []seed) {
 	parts, names = make([]Part, 0, len(seeds)+len(fromFDEs)), seeds[:0]
 	for len(seeds)+len(fromFDEs) > 0 {
 		var best seed
-		if len(fromFDEs) == 0 || len(seeds) > 0 && seeds[0].address <= fromFDEs[0].address {
+		if len(fromFDEs) == 0 || len(seeds) > 0 && seeds[0].address <= fromFDEs[0].Start {
 			best = seeds[0]
 		} else {
-			best = fromFDEs[0]
+			best = seed{address: fromFDEs[0].Start, origin: FromFDE}
 		}
 		for ; len(seeds) > 0 && seeds[0].address == best.address; seeds = seeds[1:] {
 			if best.combine(&seeds[0]); seeds[0].name != "" {
 				names = append(names, seeds[0])
 			}
 		}
-		for ; len(fromFDEs) > 0 && fromFDEs[0].address == best.address; fromFDEs = fromFDEs[1:] {
-			best.combine(&fromFDEs[0])
+		for ; len(fromFDEs) > 0 && fromFDEs[0].Start == best.address; fromFDEs = fromFDEs[1:] {
+			best.combine(&seed{size: fromFDEs[0].Size(), origin: FromFDE})
 		}
 		part := Part{Range: memory.Between(best.address, best.address+best.size), Name: best.name, Origin: best.origin}
 		if part.Origin == FromReference {

@@ -236,13 +236,14 @@ func (s *searcher) measure(r memory.Range, pointedAt []uint64) (end uint64, isVa
 	last, afterTraps := isa.Next, false
 	s.image.Scan(r, func(in *isa.Located) bool {
 		mayHaveEnded := (!last.Continues() || last.IsCall()) && in.Address > branchesTo
+		if mayHaveEnded && !last.IsCall() && in.Address > jumpsTo {
+			return false
+		}
 		if in.Marks.Has(isa.Padding) && (in.Flow != isa.Trap || last != isa.Next || in.Address == r.Start) {
 			afterTraps = in.Flow == isa.Trap
 			return true
 		}
-		if mayHaveEnded && !last.IsCall() && in.Address > jumpsTo {
-			return false
-		} else if mayHaveEnded && in.Address%functionAlignment == 0 {
+		if mayHaveEnded && in.Address%functionAlignment == 0 {
 			if _, isPointedAt := slices.BinarySearch(pointedAt, in.Address); isPointedAt || afterTraps {
 				return false
 			}

@@ -1,11 +1,10 @@
-package view
+package program
 
 import (
 	"fmt"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
-	"github.com/elfwright/elfwright/core/program"
 )
 
 // symbolQuery is SYMBOL, SYMBOL+OFFSET or the kernel's SYMBOL+OFFSET/SIZE. A size of 0 is none.
@@ -26,8 +25,9 @@ func splitSymbolQuery(query string) symbolQuery {
 	return symbolQuery{name: query}
 }
 
-// parseQuery reads what ParseAddress does, and also a symbolQuery.
-func parseQuery(p *program.Program, query string, problems *Problems) (uint64, error) {
+// ParseQuery reads what elf.File.ParseAddress does, and also SYMBOL+OFFSET, with or without the "/SIZE" that Linux prints.
+// It calls warn if the size suggests that the file is of another build.
+func (p *Program) ParseQuery(query string, warn func(...error)) (uint64, error) {
 	query = strings.TrimSpace(strings.TrimPrefix(query, "\ufeff"))
 	// Backtraces print an address as "[0x401136]" or "[<ffffffff81000000>]".
 	address, err := p.ELF.ParseAddress(strings.Trim(query, "[<>]"))
@@ -40,7 +40,7 @@ func parseQuery(p *program.Program, query string, problems *Problems) (uint64, e
 		if fitting := holder.WithKernelSize(found, q.size); len(fitting) > 0 {
 			found = fitting
 		} else {
-			problems.Notef("no symbol %q has the size %#x, so the file is probably of another build", q.name, q.size)
+			warn(fmt.Errorf("no symbol %q has the size %#x, so the file is probably of another build", q.name, q.size))
 		}
 	}
 	_, notNumber := elf.ParseHex(query)
