@@ -38,9 +38,9 @@ func entries(methods []api.Method) (all []entry) {
 		}
 	}
 	return append(all,
-		plainEntry[boltCommand]("bolt", "Take llvm-bolt's command line; perf2bolt and merge-fdata are commands too."),
-		plainEntry[paholeCommand]("pahole", "Take pahole's command line, as Linux's build passes it."),
-		plainEntry[serveCommand]("serve", "Serve the page, which reads files inside the browser, and the HTTP API."))
+		plainEntry[boltCommand]("bolt", "Run with llvm-bolt's arguments. perf2bolt and merge-fdata work in the same way."),
+		plainEntry[paholeCommand]("pahole", "Run with pahole's arguments, as a Linux build passes them."),
+		plainEntry[serveCommand]("serve", "Serve the web page, which reads files inside the browser, and the HTTP API."))
 }
 
 // grammar describes to kong the command that the arguments name, or else all of them.

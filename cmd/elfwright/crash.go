@@ -13,8 +13,8 @@ import (
 // crashCommand reads a report, which need not be an ELF file.
 type crashCommand struct {
 	Report            string   `arg:"" help:"A core dump, a text with a backtrace, or an archive that holds one; - is standard input."`
-	With              []string `sep:"none" placeholder:"FILE|DIR" help:"An ELF file, or a directory, archive or package of them."`
-	More              []string `arg:"" optional:"" name:"file" help:"More of the same as --with."`
+	With              []string `sep:"none" placeholder:"FILE|DIR" help:"The program, a library or a debug file; or a directory, archive or package of them."`
+	More              []string `arg:"" optional:"" name:"file" help:"More files, treated like those of --with."`
 	view.CrashRequest `embed:""`
 	Format            string `enum:"text,markdown,json" default:"text" help:"One of: ${enum}."`
 }

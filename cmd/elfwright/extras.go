@@ -59,7 +59,7 @@ type reporter interface {
 
 type rewriteExtras struct {
 	noExtras
-	Report string `placeholder:"PATH" help:"Write the whole report there, as JSON; - is standard output."`
+	Report string `placeholder:"PATH" help:"Write the full report to this file, as JSON; - is standard output."`
 }
 
 func (x *rewriteExtras) writeReport(q *query, outcome api.Outcome, c *console) error {

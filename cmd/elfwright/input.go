@@ -12,9 +12,9 @@ import (
 
 // input is the options that say which file to read.
 type input struct {
-	File                string `arg:"" type:"input" help:"An ELF file, or an archive that holds some; - is standard input."`
+	File                string `arg:"" type:"input" help:"An ELF file, or an archive of ELF files; - is standard input."`
 	program.OpenOptions `group:"Input:"`
-	With                []string `group:"Input:" sep:"none" placeholder:"FILE" help:"A companion that is not where the file says: a debug file, a dwz file, a .dwo or a .dwp."`
+	With                []string `group:"Input:" sep:"none" placeholder:"FILE" help:"Use this separate debug file, dwz file, .dwo or .dwp, if it is not found automatically."`
 	MembersDir          string   `group:"Input:" placeholder:"DIR" help:"The directory that holds the members of a thin archive."`
 	SourceDir           string   `group:"Input:" placeholder:"DIR" help:"The directory that holds the source files, for disasm --lines."`
 }

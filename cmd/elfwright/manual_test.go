@@ -19,14 +19,18 @@ const docs = "../../docs/"
 func TestRulesPage(t *testing.T) {
 	page := []byte(`# Rules
 
-This page is generated from the code. One cause gives one finding, with a count and its first few places.
+These are the rules of [` + "`elfwright check`" + `](diagnose/check.md). All the instances of a problem that have the same cause are reported as one
+finding, with a count and the first few locations. This page is generated from the source code.
 
 | Severity | Meaning |
 |---|---|
-| error | The program will misbehave, or a correct reader gets a wrong answer. ` + "`check`" + ` exits with 1 |
-| warning | Something in the file is against the specification, or risky |
-| note | Legal, and worth knowing |
-| skipped | Elfwright could not examine it. That is no finding against the file, and is shown in the coverage lines |
+| error | The program will misbehave, or a tool that reads the file correctly will get a wrong answer. ` + "`check`" + ` exits with 1 |
+| warning | Something in the file violates the specification, or is risky |
+| note | Legal, but worth knowing |
+| skipped | Elfwright could not examine something. This does not count against the file, and is shown in the coverage lines |
+
+For each rule, *Expected* says what a healthy file has, *Effect* what the problem causes, *Origin* what probably produced it, and *Remedy*
+what to do.
 `)
 	escape := strings.NewReplacer("__", `\_\_`, "<", `\<`, "*", `\*`).Replace
 	var seen []string

@@ -28,7 +28,7 @@ func isPahole(path string) bool {
 
 // paholeCommand is only listed in the help: runAs takes its arguments before kong sees them.
 type paholeCommand struct {
-	Arguments []string `arg:"" optional:"" passthrough:"all" help:"pahole's own; see elfwright pahole --help."`
+	Arguments []string `arg:"" optional:"" passthrough:"all" help:"pahole's arguments; see elfwright pahole --help."`
 }
 
 func (p *paholeCommand) run(c *console) error { return exitStatus(runPahole(p.Arguments, c)) }

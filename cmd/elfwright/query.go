@@ -37,7 +37,7 @@ func newQuery(method api.Method) *query {
 	if method.Formats[0] == report.Bytes {
 		destination = `name:"output" short:"o" required:"" placeholder:"OUT" help:"The file to write; - is standard output."`
 	}
-	more := `arg:"" optional:"" help:"Further files, each answered in turn."`
+	more := `arg:"" optional:"" help:"More files, which are processed in turn."`
 	hasArguments := slices.ContainsFunc(reflect.VisibleFields(method.Request),
 		func(f reflect.StructField) bool { _, is := f.Tag.Lookup("arg"); return is })
 	if hasArguments || method.Formats[0] == report.Bytes {

@@ -26,12 +26,12 @@ const shutdownGrace = 5 * time.Second
 
 type serveCommand struct {
 	Listen     string        `default:"127.0.0.1:8080" placeholder:"ADDRESS" help:"HOST:PORT, or a port on loopback; port 0 takes any free one. The default is ${default}."`
-	CORSOrigin []string      `group:"HTTP API:" name:"cors-origin" env:"ELFWRIGHT_CORS_ORIGINS" placeholder:"ORIGIN" help:"Let pages of these origins call it; * is any."`
+	CORSOrigin []string      `group:"HTTP API:" name:"cors-origin" env:"ELFWRIGHT_CORS_ORIGINS" placeholder:"ORIGIN" help:"Allow web pages from these origins to call the API; * allows any."`
 	Token      string        `group:"HTTP API:" env:"ELFWRIGHT_TOKEN" placeholder:"TOKEN" help:"Require this bearer token with each upload."`
-	MaxUpload  uint16        `group:"HTTP API:" default:"128" placeholder:"MIB" help:"The largest body; ${default} MiB by default."`
-	Memory     uint16        `group:"HTTP API:" default:"1024" placeholder:"MIB" help:"The memory of one analysis, from 32 to 4096; ${default} MiB by default."`
-	Timeout    time.Duration `group:"HTTP API:" default:"60s" placeholder:"TIME" help:"For an upload, a wait, or an analysis; ${default} by default."`
-	Jobs       uint8         `group:"HTTP API:" placeholder:"N" help:"Analyses at once; by default, one for each processor."`
+	MaxUpload  uint16        `group:"HTTP API:" default:"128" placeholder:"MIB" help:"The maximum size of a request body; ${default} MiB by default."`
+	Memory     uint16        `group:"HTTP API:" default:"1024" placeholder:"MIB" help:"The memory limit for one analysis, from 32 to 4096; ${default} MiB by default."`
+	Timeout    time.Duration `group:"HTTP API:" default:"60s" placeholder:"TIME" help:"The time limit for an upload, a wait in the queue, or an analysis; ${default} by default."`
+	Jobs       uint8         `group:"HTTP API:" placeholder:"N" help:"The number of concurrent analyses; by default, one for each CPU."`
 	// Worker is set in the processes that the server starts.
 	Worker bool `hidden:""`
 }

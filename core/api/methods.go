@@ -31,7 +31,7 @@ func Methods() []Method {
 			rows(report.RelocationRows)...)).or(
 			Variant{"count", "relocCounts", "Count the relocations by table and type."},
 			Variant{"explain", "relocExplanations",
-				"Work each one out: its formula and values, the bits written, and what the linker changed."}),
+				"Explain each relocation: its formula and values, the bits written, and what the linker changed."}),
 		onEachMember(define("relocCounts", "", ofProgram(view.CountRelocs), as(report.PlainText, report.RelocCounts))),
 		onEachMember(define("relocExplanations", "", ofProgram(view.ExplainRelocs), rows(report.ExplanationRows)...)),
 		define("packedWord", "", ofProgram(view.UnpackWord)),
@@ -47,7 +47,7 @@ func Methods() []Method {
 		define("overlay", "", ofProgram(view.OverlaidGraph), as(report.SVG, report.CFGAsSVG), as(report.DOT, report.CFGAsDOT)),
 
 		// Debug information.
-		onEachMember(define("dwarf", "Show the tree of DWARF entries, or look some up.", ofProgram(view.Dwarf), rows(report.DIERows)...)),
+		onEachMember(define("dwarf", "Show or search the tree of DWARF entries.", ofProgram(view.Dwarf), rows(report.DIERows)...)),
 		define("dieTree", "", ofProgram(view.DIETree), rows[view.DIE](nil)...),
 		define("diePath", "", ofProgram(view.PathToDIE)),
 		onEachMember(define("lines", "List the rows of the DWARF line tables.", ofProgram(view.Lines), rows(report.LineRows)...)),
@@ -58,9 +58,9 @@ func Methods() []Method {
 			Variant{"summary", "typeSummaries", "Show one line for each type."}),
 		onEachMember(define("typeSummaries", "", ofProgram(view.TypeSummaries), rows(report.TypeSummaryRows)...)),
 		onEachMember(define("unwind", "Show call-frame rows and exception tables.", ofProgram(view.Unwind), rows(report.FDERows)...)),
-		define("btf", "List BTF, write it as a C header, or make it from DWARF.", ofProgram(view.ListBTF),
+		define("btf", "List BTF, write it as a C header, or generate it from DWARF.", ofProgram(view.ListBTF),
 			as(report.PlainText, report.BTF), as(report.JSON, report.BTFAsJSON), as(report.C, report.BTFAsC)).or(
-			Variant{"encode", "encodedBTF", "Make raw BTF from the DWARF; with a base, only what that lacks."}),
+			Variant{"encode", "encodedBTF", "Generate raw BTF from the DWARF. With --base, write only the types that the kernel lacks."}),
 		define("encodedBTF", "", ofProgram(view.EncodeBTF), as(report.Bytes, report.EncodedBTF)),
 		define("btfOutline", "", ofProgram(view.OutlineBTF)),
 		define("accesses", "", ofProgram(view.Accesses)),
@@ -71,7 +71,7 @@ func Methods() []Method {
 			as(report.PlainText, report.Crash), as(report.Markdown, report.CrashAsMarkdown))),
 
 		define("check", "Say what is wrong with a file, and why.", view.RunCheck, checkRenderers()...),
-		define("deps", "Show the libraries that a file gets, as the loader would find them, and what keeps it from loading.",
+		define("deps", "Find a file's libraries as the dynamic loader would, and explain why it will not load.",
 			view.Dependencies, as(report.PlainText, report.Deps)),
 		define("checkPlan", "", view.PlanCheck),
 		define("checkTask", "", ofProgram(view.RunCheckTask)),
@@ -84,7 +84,7 @@ func Methods() []Method {
 
 		// Profiles.
 		define("rewritable", "", ofProgram(view.CanRewrite)),
-		define("instrument", "Write a copy that counts its edges and calls into a profile.", ofProgram(view.Instrument),
+		define("instrument", "Write a copy that records a profile of its branches and calls.", ofProgram(view.Instrument),
 			as(report.Bytes, report.Instrumented)),
 		define("optimize", "Write a copy whose code is laid out by a profile.", ofProgram(view.Optimize),
 			as(report.Bytes, report.Optimized)),

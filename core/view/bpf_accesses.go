@@ -14,7 +14,7 @@ import (
 
 // Kernels names those that a BPF object should load on.
 type Kernels struct {
-	Kernel []program.InputNumber `json:"kernel,omitempty" type:"paths" placeholder:"FILE" help:"Kernels for a BPF object to load on."`
+	Kernel []program.InputNumber `json:"kernel,omitempty" type:"paths" placeholder:"FILE" help:"Check whether a BPF object loads on these kernels."`
 }
 
 // AccessTable says what each CO-RE access of a BPF object becomes on each of some kernels.

@@ -15,7 +15,7 @@ import (
 
 // BTFBase names the kernel that a module's BTF continues.
 type BTFBase struct {
-	Base program.InputNumber `json:"base,omitempty" placeholder:"FILE" help:"The kernel that a module's BTF continues."`
+	Base program.InputNumber `json:"base,omitempty" placeholder:"FILE" help:"For a kernel module: the kernel whose BTF it extends."`
 }
 
 // BTFRequest asks for the types of a file's BTF.
@@ -23,16 +23,16 @@ type BTFRequest struct {
 	BTFBase
 	BTFFilter
 	// Declarations costs as much as all the rest of a row.
-	Declarations bool `json:"declarations,omitempty" help:"In JSON, also spell each type and member in C."`
+	Declarations bool `json:"declarations,omitempty" help:"In JSON, also give the C declaration of each type and member."`
 	Page
 }
 
 // BTFFilter chooses types.
 type BTFFilter struct {
 	Name     string `json:"name,omitempty" placeholder:"NAME" help:"Only the types with this name."`
-	Contains string `json:"contains,omitempty" placeholder:"TEXT" help:"Only types whose name contains this, in either case."`
+	Contains string `json:"contains,omitempty" placeholder:"TEXT" help:"Only types whose name contains this, ignoring case."`
 	Kind     string `json:"kind,omitempty" placeholder:"KIND" help:"Only types of this kind, such as struct, func or datasec."`
-	ID       uint   `json:"id,omitempty" name:"id" placeholder:"N" help:"Only the type with this ID, which may be one of the base's."`
+	ID       uint   `json:"id,omitempty" name:"id" placeholder:"N" help:"Only the type with this ID, which can also be a type of the base kernel."`
 }
 
 // BTF is a page of a table's own types, with what a BPF object defines.

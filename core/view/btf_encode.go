@@ -19,7 +19,7 @@ type EncodeRequest struct {
 
 // EncodeFeatures chooses what the BTF describes.
 type EncodeFeatures struct {
-	Features []string `json:"features,omitempty" placeholder:"NAME" help:"With --encode: exactly these of pahole's --btf_features."`
+	Features []string `json:"features,omitempty" placeholder:"NAME" help:"With --encode: the features to use instead of the defaults, as in --btf_features."`
 }
 
 // EncodedBTF is that table. With a base it is split, and has only the types that the base lacks.

@@ -19,8 +19,8 @@ type CheckRequest struct {
 	SearchOptions
 	BTFBase
 	Kernels
-	Ignore   []string            `json:"ignore,omitempty" placeholder:"RULE" help:"Leave out a rule, a family, or a pattern such as dwarf/line-*."`
-	FailOn   string              `json:"failOn,omitempty" placeholder:"SEVERITY" help:"The least that fails: error (the default), warning, note or never."`
+	Ignore   []string            `json:"ignore,omitempty" placeholder:"RULE" help:"Ignore a rule, a family, or a pattern such as dwarf/line-*."`
+	FailOn   string              `json:"failOn,omitempty" placeholder:"SEVERITY" help:"The lowest severity that fails the check: error (the default), warning, note or never."`
 	Baseline program.InputNumber `json:"baseline,omitempty" placeholder:"FILE" help:"Accept the findings in this baseline, so that only new ones count."`
 	// Inputs are files, archives and directories to check in place of the open file.
 	Inputs []program.InputNumber `json:"inputs,omitempty" kong:"-"`

@@ -16,14 +16,14 @@ import (
 // among Surroundings.Given and then Inputs. The other files, archives and directories are where its modules are looked for.
 type CrashRequest struct {
 	Inputs    []program.InputNumber `json:"inputs,omitempty" kong:"-"`
-	Root      program.InputNumber   `json:"root,omitempty" placeholder:"DIR" help:"Where the report's paths lead; / is this machine."`
-	Against   program.InputNumber   `json:"against,omitempty" placeholder:"ORIGINAL" help:"The file that a module was rewritten from."`
-	MaxFrames uint                  `json:"maxFrames,omitempty" placeholder:"N" help:"The most frames of a thread (default: 10000)."`
+	Root      program.InputNumber   `json:"root,omitempty" placeholder:"DIR" help:"Look up the paths in the report under this directory or archive; / is this machine."`
+	Against   program.InputNumber   `json:"against,omitempty" placeholder:"ORIGINAL" help:"The original of a program or library that was rewritten."`
+	MaxFrames uint                  `json:"maxFrames,omitempty" placeholder:"N" help:"Show at most this many frames of each thread (default: 10000)."`
 
-	Variables   bool  `json:"variables,omitempty" help:"Show the arguments and locals of one frame, which may be secret."`
-	Thread      uint  `json:"thread,omitempty" placeholder:"ID" help:"Show them for this thread, not the one that crashed."`
-	Frame       *uint `json:"frame,omitempty" placeholder:"N" help:"Show them for this frame, not frame 0."`
-	Environment bool  `json:"environment,omitempty" help:"Show the process's arguments and environment, which may be secret."`
+	Variables   bool  `json:"variables,omitempty" help:"Show the arguments and local variables of one frame. They may contain secrets."`
+	Thread      uint  `json:"thread,omitempty" placeholder:"ID" help:"Show variables from this thread instead of the one that crashed."`
+	Frame       *uint `json:"frame,omitempty" placeholder:"N" help:"Show the variables of this frame instead of frame 0."`
+	Environment bool  `json:"environment,omitempty" help:"Show the process's arguments and environment. They may contain secrets."`
 }
 
 // Crash is what a report shows. It has nothing of the process's memory unless the request asks.

@@ -16,9 +16,9 @@ import (
 
 // SearchOptions say where libraries are looked for.
 type SearchOptions struct {
-	Root program.InputNumber `json:"root,omitempty" placeholder:"DIR" help:"Find libraries in this directory or archive, as /."`
+	Root program.InputNumber `json:"root,omitempty" placeholder:"DIR" help:"Treat this directory or archive as / when looking for libraries."`
 
-	LibraryPath []string `json:"libraryPath,omitempty" sep:"none" placeholder:"DIR" help:"Look here too, as with LD_LIBRARY_PATH."`
+	LibraryPath []string `json:"libraryPath,omitempty" sep:"none" placeholder:"DIR" help:"Also search this directory for libraries, like LD_LIBRARY_PATH."`
 }
 
 // RootInput returns Root, for a host that sees only that a request has these options.
@@ -27,7 +27,7 @@ func (o *SearchOptions) RootInput() program.InputNumber { return o.Root }
 // DepsRequest asks which libraries a file gets, and whether it loads with them.
 type DepsRequest struct {
 	SearchOptions
-	Symbol string `json:"symbol,omitempty" placeholder:"NAME" help:"Show who needs this symbol, who provides it and who is interposed."`
+	Symbol string `json:"symbol,omitempty" placeholder:"NAME" help:"Show which files need this symbol, which provides it, and which are interposed."`
 	Naming
 }
 

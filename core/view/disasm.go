@@ -17,7 +17,7 @@ import (
 // DisasmRequest asks for the instructions of one function, or of the whole file.
 type DisasmRequest struct {
 	Function string `json:"function,omitempty" arg:"" optional:"" help:"A function's name, or an address in it. Without it, all the code."`
-	Lines    bool   `json:"lines,omitempty" short:"l" help:"Show the file and line that instructions come from, and its text if the sources are given."`
+	Lines    bool   `json:"lines,omitempty" short:"l" help:"Show source files and line numbers, and the lines' text if the sources are given."`
 	Calls    bool   `json:"calls,omitempty" help:"List each function's callers and callees."`
 	From     string `json:"from,omitempty" placeholder:"ADDRESS" help:"Start at the instruction that holds this address."`
 	Spelling

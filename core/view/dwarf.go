@@ -27,7 +27,7 @@ type DIEFilter struct {
 	Address string `json:"address,omitempty" placeholder:"ADDRESS" help:"The scopes that contain this address, or the variable that is at it."`
 	Levels  uint   `json:"levels,omitempty" placeholder:"N" help:"Show this many levels of the tree: 1 is no children; 0 is all."`
 	Parents bool   `json:"parents,omitempty" help:"Also show the DIEs that enclose each."`
-	Follow  bool   `json:"follow,omitempty" help:"Also show the DIEs that each refers to, and so on from those."`
+	Follow  bool   `json:"follow,omitempty" help:"Also show the DIEs that each one refers to, recursively."`
 }
 
 // Dwarf lists DIEs.

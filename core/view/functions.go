@@ -26,8 +26,8 @@ type FunctionsRequest struct {
 
 // FunctionFilter narrows and orders the list of functions.
 type FunctionFilter struct {
-	Name          string `json:"name,omitempty" placeholder:"TEXT" help:"Only functions with a name or alias that, as stored or as shown, contains this."`
-	NotUnderstood bool   `json:"notUnderstood,omitempty" help:"Only functions whose graph is not exact, with the reasons."`
+	Name          string `json:"name,omitempty" placeholder:"TEXT" help:"Only functions whose name or alias, as stored or as displayed, contains this."`
+	NotUnderstood bool   `json:"notUnderstood,omitempty" help:"Only functions whose graph may be incomplete, with the reasons."`
 	Sort          string `json:"sort,omitempty" placeholder:"KEY" help:"Order by address (the default), name or size (largest first)."`
 }
 

@@ -9,9 +9,9 @@ import (
 
 // InstrumentRequest asks for a copy of a program that counts its edges and calls.
 type InstrumentRequest struct {
-	Profile string   `json:"profile" required:"" placeholder:"PATH" help:"The file to which each run of the copy adds its counts."`
-	Atomic  bool     `json:"atomic,omitempty" help:"Count exactly when threads race. It is several times slower."`
-	Skip    []string `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Leave the functions whose whole name, mangled or not, matches."`
+	Profile string   `json:"profile" required:"" placeholder:"PATH" help:"The counter file, to which each run of the instrumented program adds its counts."`
+	Atomic  bool     `json:"atomic,omitempty" help:"Use atomic increments, for exact counts with threads. It is several times slower."`
+	Skip    []string `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Do not change functions whose whole name, mangled or demangled, matches."`
 }
 
 // Instrumented is that copy, and the report on it.

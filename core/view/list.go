@@ -23,7 +23,7 @@ type Page struct {
 
 // Naming chooses how symbols are spelt.
 type Naming struct {
-	Demangle bool `json:"demangle,omitempty" short:"C" help:"Show C++ and Rust names as in their source."`
+	Demangle bool `json:"demangle,omitempty" short:"C" help:"Demangle C++ and Rust names."`
 }
 
 // spell returns a name as the request wants it.

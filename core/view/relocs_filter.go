@@ -16,8 +16,8 @@ type RelocFilter struct {
 	Table  string `json:"table,omitempty" placeholder:"NAME" help:"Only this table, or tables of this kind (static, kept, dynamic) or format (REL, RELA, RELR, CREL, Android)."`
 	Type   string `json:"type,omitempty" placeholder:"TYPE,..." help:"Only these types, with or without their R_MACHINE_ prefix."`
 	Symbol string `json:"symbol,omitempty" placeholder:"TEXT" help:"Only relocations whose symbol's name, mangled or not, contains this."`
-	Place  string `json:"place,omitempty" placeholder:"WHERE" help:"Only places in this function, object or section, at this address, or in START..END."`
-	Target string `json:"target,omitempty" placeholder:"WHERE" help:"Only what points here; written as a place is."`
+	Place  string `json:"place,omitempty" placeholder:"WHERE" help:"Only relocations in this function, object or section, at this address, or in START..END."`
+	Target string `json:"target,omitempty" placeholder:"WHERE" help:"Only relocations that point here. It takes the same forms as --place."`
 	Row    *int   `json:"row,omitempty" placeholder:"N" help:"Only the entry with this index in its table."`
 }
 

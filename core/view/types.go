@@ -24,14 +24,14 @@ type TypesRequest struct {
 // TypeFilter chooses and orders types.
 type TypeFilter struct {
 	Name        string `json:"name,omitempty" arg:"" optional:"" help:"Only the types with this name or typedef. Scopes and template arguments may be left out."`
-	Contains    string `json:"contains,omitempty" placeholder:"TEXT" help:"Only types whose name, or a typedef of it, contains this, in either case."`
+	Contains    string `json:"contains,omitempty" placeholder:"TEXT" help:"Only types whose name, or a typedef of it, contains this, ignoring case."`
 	Sort        string `json:"sort,omitempty" placeholder:"KEY" help:"Order by name (the default) or, largest first, by size, waste, holes or saving."`
 	MinSize     uint64 `json:"minSize,omitempty" placeholder:"BYTES" help:"Only types of at least this size."`
-	MinWaste    uint64 `json:"minWaste,omitempty" placeholder:"BYTES" help:"Only types with at least this much in holes and padding."`
-	Reorderable bool   `json:"reorderable,omitempty" help:"Only types that another order of members makes smaller."`
+	MinWaste    uint64 `json:"minWaste,omitempty" placeholder:"BYTES" help:"Only types with at least this many bytes of holes and padding."`
+	Reorderable bool   `json:"reorderable,omitempty" help:"Only types that would be smaller with their members reordered."`
 	Unnamed     bool   `json:"unnamed,omitempty" help:"Also list the types that have no name, such as those of lambdas."`
 	// DIE picks one of several types that share a name.
-	DIE string `json:"die,omitempty" name:"die" placeholder:"PLACE" help:"Only the type that is defined here, as in .debug_info+0x2d."`
+	DIE string `json:"die,omitempty" name:"die" placeholder:"PLACE" help:"Only the type that is defined at this DIE, such as .debug_info+0x2d."`
 	BTF bool   `json:"btf,omitempty" name:"btf" help:"Read the BTF, even if the file has DWARF too."`
 	BTFBase
 }

@@ -29,7 +29,7 @@ type call struct {
 // common is the options of every route.
 type common struct {
 	program.OpenOptions
-	Filename string        `help:"What the reply calls the file."`
+	Filename string        `help:"The file name to show in the reply."`
 	Format   report.Format `help:"The format of the reply."`
 }
 

@@ -6,16 +6,16 @@ import "github.com/elfwright/elfwright/core/finding"
 var Rules finding.Catalog
 
 const (
-	refused      = "The kernel refuses the table, as a rule with a bare EINVAL. The program or the module does not load."
+	refused      = "The kernel rejects the BTF, usually with just EINVAL, so the program or the module does not load."
 	producer     = "A bug in the compiler or in pahole, or a tool that edited the section."
-	newerTools   = "Build again with a newer compiler or pahole, and report the type to its makers if that does not help."
+	newerTools   = "Rebuild with a newer compiler or pahole. If that does not help, report the type as a bug in that tool."
 	otherKernels = "The object was compiled against another kernel's types, or another configuration's."
 )
 
 var (
 	badHeader = Rules.Define(finding.Rule{
 		ID: "btf/header", Severity: finding.Error,
-		Expected: "The header has version 1, and describes whole types and then null-terminated strings, which fill the table.",
+		Expected: "The header has version 1. Complete type records, followed by null-terminated strings, fill the rest of the table.",
 		Effect:   refused,
 		Origin:   "An interrupted copy, a linker that joined several tables, or a producer that is newer than this release.",
 		Remedy:   "Fetch or build the file again. Link BPF objects with `bpftool gen object`, which merges their tables.",
@@ -27,7 +27,7 @@ var (
 	})
 	badName = Rules.Define(finding.Rule{
 		ID: "btf/name", Severity: finding.Error,
-		Expected: "Names are C identifiers, every parameter of a function has one, and pointers, arrays and qualifiers have none.",
+		Expected: "Names are C identifiers. Every parameter of a function has a name, and pointers, arrays and qualifiers have none.",
 		Effect:   refused,
 		Origin:   "Types from Rust or C++, whose names have other characters, or a C function that leaves a parameter unnamed.",
 		Remedy:   "Name the parameter. For a kernel, pass `--lang_exclude=rust`; for Rust programs, link with bpf-linker.",
@@ -39,16 +39,16 @@ var (
 	})
 	badMember = Rules.Define(finding.Rule{
 		ID: "btf/member", Severity: finding.Error,
-		Expected: "Members lie within their struct in rising order, and only integers and enums are bit-fields.",
+		Expected: "Members lie within their struct in order of offset, and only integers and enums are bit-fields.",
 		Effect:   refused,
 		Origin:   "A language that reorders members, such as Rust, or a bug in the producer.",
 		Remedy:   newerTools,
 	})
 	badSection = Rules.Define(finding.Rule{
 		ID: "btf/data-section", Severity: finding.Error,
-		Expected: "A data section lists variables in rising order, each with room for its type, and none of size 0.",
+		Expected: "A data section lists its variables in order of offset. Each is large enough for its type, and none has size 0.",
 		Effect:   refused,
-		Origin:   "A variable of no size, or a table that was taken out of an object before a loader had placed its variables.",
+		Origin:   "A variable of size 0, or BTF that was extracted from an object before a loader had filled in the variables' offsets.",
 		Remedy:   "Give the variable a size, or check the object itself.",
 	})
 	badExt = Rules.Define(finding.Rule{
@@ -60,35 +60,36 @@ var (
 	})
 	wrongBase = Rules.Define(finding.Rule{
 		ID: "btf/base-mismatch", Severity: finding.Error,
-		Expected: "A module's BTF continues that of the very kernel it was built for, or its distilled base fits the kernel.",
+		Expected: "A module's BTF extends the BTF of exactly this kernel, or its distilled base (.BTF.base) matches this kernel.",
 		Effect:   "Loading the module fails with \"failed to validate module BTF\", or the module is loaded without its BTF.",
-		Origin:   "The kernel was built again after the module, with another configuration, compiler or pahole.",
-		Remedy:   "Build the module against this vmlinux. Since Linux 6.11, external modules get a distilled base, which fits more.",
+		Origin:   "The kernel was rebuilt after the module, with a different configuration, compiler or pahole.",
+		Remedy: "Build the module against this vmlinux. Since Linux 6.11, external modules get a distilled base, which tolerates more " +
+			"changes.",
 	})
 	otherThanDWARF = Rules.Define(finding.Rule{
 		ID: "btf/dwarf-mismatch", Severity: finding.Error,
-		Expected: "A struct, union or enum has the same size, members and values in BTF as in the DWARF beside it.",
+		Expected: "A struct, union or enum has the same size, members and values in the file's BTF as in its DWARF.",
 		Effect:   "BPF programs and debuggers read different bytes for one field.",
-		Origin:   "BTF that was kept from an earlier build, or a bug in the producer of either.",
+		Origin:   "BTF that is left over from an earlier build, or a bug in the tool that produced the BTF or the DWARF.",
 		Remedy:   "Make the BTF again from this file's DWARF.",
 	})
 	otherThanSymbol = Rules.Define(finding.Rule{
 		ID: "btf/symbol-mismatch", Severity: finding.Error,
 		Expected: "A variable has the section, offset and size in BTF that its symbol has.",
-		Effect:   "Programs and loaders that find the variable through BTF read or write other bytes.",
+		Effect:   "Programs and loaders that find the variable through BTF read or write the wrong bytes.",
 		Origin:   "BTF that was kept from an earlier build, or a bug in the producer.",
 		Remedy:   "Make the BTF again from this file.",
 	})
 	noSymbol = Rules.Define(finding.Rule{
 		ID: "btf/no-symbol", Severity: finding.Warning,
 		Expected: "Each function and variable that BTF defines has a symbol.",
-		Effect:   "Nothing can attach to the function or find the variable, although BTF offers it.",
+		Effect:   "Nothing can attach to the function or find the variable, although BTF lists it.",
 		Origin:   "BTF that was kept from an earlier build, or symbols that were renamed or stripped.",
 		Remedy:   "Make the BTF again from this file.",
 	})
 	badAccess = Rules.Define(finding.Rule{
 		ID: "btf/core-relocation", Severity: finding.Error,
-		Expected: "Each CO-RE access that can run finds one compatible field, type or enumerator in the kernel.",
+		Expected: "Each reachable CO-RE access matches exactly one compatible field, type or enumerator in the kernel.",
 		Effect:   "The program does not load on that kernel. The verifier says \"invalid func unknown#195896080\", or libbpf gives up.",
 		Origin:   otherKernels,
 		Remedy:   "Test with `bpf_core_field_exists` first, and describe the other layout in a flavour, such as `struct name___old`.",
@@ -98,19 +99,21 @@ var (
 		Expected: "The kernel has each kfunc and typed variable that the object declares with `__ksym`, with a compatible type.",
 		Effect:   "The object does not load on that kernel.",
 		Origin:   "The kernel is older than the kfunc, or has it in a module that was not given.",
-		Remedy:   "Declare it `__weak`, and test with `bpf_ksym_exists` before each use. Or name the module after its kernel.",
+		Remedy: "Declare it `__weak`, and test with `bpf_ksym_exists` before each use. If a module provides it, list the module after " +
+			"its kernel.",
 	})
 	missingTarget = Rules.Define(finding.Rule{
 		ID: "btf/attach-target", Severity: finding.Error,
 		Expected: "The function, hook, iterator or tracepoint that a program's section names is in the kernel's BTF.",
 		Effect:   "The object does not load on that kernel, unless its loader turns the program off or gives it another target.",
 		Origin:   "The function was renamed, inlined or configured out, or is in a module that was not given.",
-		Remedy:   "Attach elsewhere, or mark the section with `?` and let the loader choose. Or name the module after its kernel.",
+		Remedy: "Attach elsewhere, or mark the section with `?` and let the loader choose. If a module provides it, list the module " +
+			"after its kernel.",
 	})
 	upToLoader = Rules.Define(finding.Rule{
 		ID: "btf/loader-dependent", Severity: finding.Warning,
-		Expected: "What the kernel lacks is used only behind a test of its existence.",
-		Effect:   "Whether the object works depends on what the file does not say: a constant that the loader sets, or a module.",
+		Expected: "The object tests that a field, type or function exists before it uses one that the kernel lacks.",
+		Effect:   "Whether the object works depends on something outside the file: a constant that the loader sets, or a kernel module.",
 		Origin:   "A test of a `const volatile` or `__kconfig` variable, an optional program, or a probe that attaches by name.",
 		Remedy:   "Make sure that the loader turns that code off on this kernel, or that a module provides the target.",
 	})
@@ -123,9 +126,9 @@ var (
 	})
 	notCompared = Rules.Define(finding.Rule{
 		ID: "btf/not-compared", Severity: finding.Skipped, Unit: "table",
-		Expected: "The DWARF beside the BTF can be read, and its types fit in BTF.",
-		Effect:   "The two have not been compared.",
-		Origin:   "Damaged DWARF, a missing companion file, or a type past BTF's limits.",
+		Expected: "The file's DWARF can be read, and its types can be expressed in BTF.",
+		Effect:   "The BTF has not been compared with the DWARF.",
+		Origin:   "Damaged DWARF, a missing debug file, or a type that exceeds BTF's limits.",
 		Remedy:   "See what the dwarf family says.",
 	})
 	otherTarget = Rules.Define(finding.Rule{

@@ -33,16 +33,15 @@ var (
 	})
 	unsafePath = Rules.Define(finding.Rule{
 		ID: "hazard/search-path", Severity: finding.Warning,
-		Expected: "Every place in which the loader looks for libraries is absolute or starts with $ORIGIN, and" +
-			" is not a temporary directory.",
-		Effect: "Whoever can write to that place, or to the directory that the program is started in, can run code in it.",
-		Origin: "An unset variable in -rpath, a $ORIGIN that the shell or make expanded, or a build directory's path.",
-		Remedy: "Link with -Wl,-rpath,'$ORIGIN/...', or set the path with patchelf --set-rpath.",
+		Expected: "Every library search path is absolute or starts with $ORIGIN, and is not a temporary directory.",
+		Effect:   "Anyone who can write to that directory, or to the program's working directory, can run code in the program.",
+		Origin:   "An unset variable in -rpath, a $ORIGIN that the shell or make expanded, or a build directory's path.",
+		Remedy:   "Link with -Wl,-rpath,'$ORIGIN/...', or set the path with patchelf --set-rpath.",
 	})
 	smallPages = Rules.Define(finding.Rule{
 		ID: "hazard/page-size", Severity: finding.Warning,
-		Expected: "The segments can be mapped with every size of page that is widely used on the machine: 16 KiB" +
-			" for Android, up to 64 KiB for Linux.",
+		Expected: "The segments can be mapped with every page size that is common on this machine: 16 KiB for Android, and up to 64 KiB " +
+			"for Linux.",
 		Effect: "Systems with larger pages refuse the file, or crash in it.",
 		Origin: "-z max-page-size=4096, an Android NDK before r28, or a patcher that assumed small pages.",
 		Remedy: "Link with -z max-page-size=65536, or 16384 for Android.",

@@ -15,8 +15,8 @@ func define(kind loader.Kind, rule finding.Rule) *finding.Rule {
 
 const (
 	cannotOpen   = "The loader stops with \"cannot open shared object file\"."
-	otherRelease = "The library in the root is of another release than the one that the file was linked with."
-	giveTheRoot  = "Name a root that holds the system on which the file is to run."
+	otherRelease = "The installed library is a different release from the one that the file was linked with."
+	giveTheRoot  = "Give a root (--root) that contains the system on which the file will run."
 	initialExec  = "-ftls-model=initial-exec, or the attribute for it, in a library with large thread-local variables."
 )
 
@@ -24,7 +24,7 @@ var (
 	_ = define(loader.MissingInterpreter, finding.Rule{
 		Severity: finding.Error,
 		Expected: "The dynamic loader that PT_INTERP names exists.",
-		Effect:   "Starting the program fails with \"No such file or directory\", though the program is there.",
+		Effect:   `Starting the program fails with "No such file or directory", although the program itself exists.`,
 		Origin:   "A program for another C library, machine or distribution, such as one for glibc on a musl system.",
 		Remedy:   "Install that loader and its C library, build for this system, or link statically.",
 	})
@@ -33,32 +33,32 @@ var (
 		Expected: "Each library that is needed is in one of the places that the loader searches.",
 		Effect:   cannotOpen,
 		Origin:   "A library that is not installed or not packaged, one of another major version, or a missing search path.",
-		Remedy:   "Install or ship the library under that name, or link with -Wl,-rpath,'$ORIGIN/...' to lead there.",
+		Remedy:   "Install or ship the library under that name, or add its directory with -Wl,-rpath,'$ORIGIN/...'.",
 	})
 	_ = define(loader.WrongMachine, finding.Rule{
 		Severity: finding.Error,
-		Expected: "A library of the needed name is for the same machine and ABI as the program.",
-		Effect:   "glibc passes over any other, and then says that there is no such file. musl and bionic fail on the first.",
+		Expected: "The library that has the needed name is built for the same machine and ABI as the program.",
+		Effect:   "glibc skips the library, and then says that there is no such file. musl and bionic fail immediately.",
 		Origin:   "A cross build that copied a library of the build machine, or a mix of 32 and 64 bits.",
 		Remedy:   "Install the library that is built for the program's machine.",
 	})
 	_ = define(loader.UnloadableLibrary, finding.Rule{
 		Severity: finding.Error,
-		Expected: "The first file of the needed name in the search is a whole shared library.",
+		Expected: "The first file with the needed name on the search path is a complete shared library.",
 		Effect:   "The loader stops there, with \"invalid ELF header\", \"file too short\" or SIGBUS.",
 		Origin:   "A symbolic link that was copied as text, a Git LFS pointer, a linker script, a debug file or an interrupted copy.",
 		Remedy:   "Put the library itself in that place.",
 	})
 	_ = define(loader.NotInherited, finding.Rule{
 		Severity: finding.Error,
-		Expected: "A library that needs others from a private directory has a search path of its own.",
-		Effect:   cannotOpen + " DT_RUNPATH, unlike DT_RPATH, serves only the file that has it.",
+		Expected: "A library that depends on other libraries in a private directory has its own search path.",
+		Effect:   cannotOpen + " Unlike DT_RPATH, DT_RUNPATH applies only to direct dependencies.",
 		Origin:   "-rpath on the program alone, with a linker that writes DT_RUNPATH, as most now do.",
 		Remedy:   "Link the library with -Wl,-rpath,'$ORIGIN' too, or the program with -Wl,--disable-new-dtags.",
 	})
 	_ = define(loader.StaleCache, finding.Rule{
 		Severity: finding.Error,
-		Expected: "A library in a directory of ld.so.conf is listed in ld.so.cache, which is all that the loader reads.",
+		Expected: "A library in a directory that ld.so.conf names is listed in ld.so.cache. The loader reads only the cache.",
 		Effect:   cannotOpen,
 		Origin:   "A library or a directory was added, and ldconfig has not run since.",
 		Remedy:   "Run ldconfig, or ldconfig -r for a root that is not the running system.",
@@ -66,22 +66,22 @@ var (
 	_ = define(loader.LeftToHost, finding.Rule{
 		Severity: finding.Warning,
 		Expected: "A library can find the libraries that are installed with it.",
-		Effect:   "It loads only into a program that has loaded the other already, or whose DT_RPATH or LD_LIBRARY_PATH leads there.",
+		Effect:   "It loads only into a program that has already loaded that dependency, or whose DT_RPATH or LD_LIBRARY_PATH finds it.",
 		Origin:   "A plug-in that needs a private library of its host, or a missing search path.",
-		Remedy:   "Nothing, if it has only that host. Otherwise link it with -Wl,-rpath,'$ORIGIN/...'.",
+		Remedy:   "Nothing, if only that program loads it. Otherwise link it with -Wl,-rpath,'$ORIGIN/...'.",
 	})
 	_ = define(loader.MissingVersion, finding.Rule{
 		Severity: finding.Error,
-		Expected: "Each library defines the versions that are needed of it.",
+		Expected: "Each library defines the symbol versions that other files need from it.",
 		Effect:   "glibc's loader stops with \"version not found\".",
-		Origin:   "The file was built on a newer system than the root is.",
+		Origin:   "The file was built on a newer system than the one that it is being checked against.",
 		Remedy:   "Build on the oldest system that it must run on, or ship the newer library.",
 	})
 	_ = define(loader.UnversionedLibrary, finding.Rule{
 		Severity: finding.Warning,
-		Expected: "A library of which versions are needed defines versions.",
+		Expected: "If a file needs symbol versions from a library, that library has version information.",
 		Effect:   "glibc prints \"no version information available\" at each start, and binds by name alone.",
-		Origin:   "A library that was built without its version script, as by another distribution.",
+		Origin:   "A library that was built without its version script, for example by another distribution.",
 		Remedy:   "Use the library that the file was linked with, or link the file with this one.",
 	})
 	_ = define(loader.MissingSymbol, finding.Rule{
@@ -93,28 +93,28 @@ var (
 	})
 	_ = define(loader.Underlinked, finding.Rule{
 		Severity: finding.Warning,
-		Expected: "A library that others link with names every library whose symbols it uses.",
+		Expected: "A library that programs link against lists, in DT_NEEDED, every library whose symbols it uses.",
 		Effect:   "It works only in programs that happen to define or load those symbols.",
 		Origin:   "A missing -l when the library was linked, or callbacks that every user must define.",
-		Remedy:   "Link it with -Wl,--no-undefined, and add what the linker then misses.",
+		Remedy:   "Link it with -Wl,--no-undefined, and add the libraries that the linker then reports as missing.",
 	})
 	_ = define(loader.SymbolFromHost, finding.Rule{
 		Severity: finding.Note,
-		Expected: "A plug-in may leave symbols to the program that loads it.",
+		Expected: "A plug-in may have undefined symbols that the program which loads it defines.",
 		Effect:   "It loads only into a program that exports them.",
 		Origin:   "An extension module of Python, Perl, PostgreSQL or the like.",
 		Remedy:   "Nothing, if the host defines them.",
 	})
 	_ = define(loader.CopyGrew, finding.Rule{
 		Severity: finding.Error,
-		Expected: "A variable that a program copies from a library is no larger than when the program was linked.",
+		Expected: "A library variable that has a copy relocation is no larger than it was when the program was linked.",
 		Effect:   "Only a part is copied. The library then uses the short copy, and reads or writes past its end.",
 		Origin:   otherRelease,
 		Remedy:   "Link the program again. A library that changes the size of an exported variable needs a new soname.",
 	})
 	_ = define(loader.CopyShrank, finding.Rule{
 		Severity: finding.Warning,
-		Expected: "A variable that a program copies from a library is no smaller than when the program was linked.",
+		Expected: "A library variable that has a copy relocation is no smaller than it was when the program was linked.",
 		Effect:   "The program finds zeros in the part that is gone.",
 		Origin:   otherRelease,
 		Remedy:   "Link the program again.",
@@ -129,7 +129,7 @@ var (
 	})
 	_ = define(loader.StaticTLSOfLibrary, finding.Rule{
 		Severity: finding.Warning,
-		Expected: "A library, with those that it needs, has no more initial-exec TLS than dlopen can give.",
+		Expected: "A library and its dependencies together need no more initial-exec TLS than dlopen can provide.",
 		Effect:   "A program can be linked with it, but dlopen fails unless the library with that TLS was loaded at the start.",
 		Origin:   initialExec,
 		Remedy:   "Nothing, if it is never opened with dlopen. Otherwise build with -ftls-model=global-dynamic.",
@@ -145,7 +145,7 @@ var (
 	NotPICMember = Rules.Define(finding.Rule{
 		ID: "hazard/not-pic", Severity: finding.Note,
 		Expected: "The members of a static library are position-independent, if it is ever to be linked into a shared library.",
-		Effect:   "It can be linked only into programs.",
+		Effect:   "The library can be linked only into executables.",
 		Origin:   notPIC.Origin,
 		Remedy:   "Nothing, if it is only for programs. Otherwise compile it with -fPIC.",
 	})
@@ -158,14 +158,14 @@ var (
 	})
 	_ = define(loader.UncheckedSymbol, finding.Rule{
 		Severity: finding.Skipped, Unit: "symbol",
-		Expected: "Every library in which a symbol may be has been found.",
+		Expected: "Every library that could define the symbol has been found.",
 		Effect:   "Whether the symbol is defined has not been checked.",
 		Origin:   "A library that is missing, or that is left to the system.",
 		Remedy:   giveTheRoot,
 	})
 	_ = define(loader.UncheckedFile, finding.Rule{
 		Severity: finding.Skipped, Unit: "file",
-		Expected: "The file is for a loader, or an object is for a machine, whose rules are known, and stays within the limits.",
+		Expected: "Elfwright knows the file's loader or, for an object, its machine. The file does not exceed Elfwright's limits.",
 		Effect:   "Whether it loads has not been checked.",
 		Origin:   "A file for another system or machine, or a damaged one.",
 		Remedy:   "Try it on that system.",

@@ -13,7 +13,7 @@ const (
 var (
 	badTable = Rules.Define(finding.Rule{
 		ID: "reloc/table", Severity: finding.Error,
-		Expected: "A relocation table decodes whole, and a static or kept one names the section that it applies to.",
+		Expected: "A relocation table can be decoded completely. A static or kept table names the section that it applies to.",
 		Effect:   "Relocations are lost or applied to the wrong bytes.",
 		Origin:   editedAfterLinking,
 		Remedy:   buildAgain,
@@ -27,7 +27,7 @@ var (
 	})
 	malformedRELR = Rules.Define(finding.Rule{
 		ID: "reloc/relr", Severity: finding.Error,
-		Expected: "A RELR table starts with an address, from which its bitmaps count.",
+		Expected: "A RELR table starts with an address entry, which gives the base for the bitmaps that follow.",
 		Effect:   "The loader adds the load bias to words near address 0, and crashes.",
 		Origin:   "A rewriter that encoded the table again, or an odd address, which RELR cannot hold.",
 		Remedy:   "Link without -z pack-relative-relocs before using that tool.",
@@ -48,7 +48,7 @@ var (
 	})
 	missingSymbol = Rules.Define(finding.Rule{
 		ID: "reloc/missing-symbol", Severity: finding.Error,
-		Expected: "A relocation that binds, copies or measures a symbol names one.",
+		Expected: "A relocation that needs a symbol's address, contents or size has a symbol.",
 		Effect:   "The slot gets 0 or the load address, and the program crashes when it uses it.",
 		Origin:   editedAfterLinking,
 		Remedy:   buildAgain,
@@ -70,15 +70,15 @@ var (
 	foreignType = Rules.Define(finding.Rule{
 		ID: "reloc/foreign-type", Severity: finding.Skipped, Unit: "relocation",
 		Expected: "Elfwright knows each relocation's type.",
-		Effect:   "Only the symbol index of these was checked.",
-		Origin:   "A machine of which Elfwright knows some types or none, or a vendor's extension.",
+		Effect:   "For these relocations, only the symbol index was checked.",
+		Origin:   "A machine whose relocation types Elfwright knows only in part or not at all, or a vendor's extension.",
 		Remedy:   "None is needed.",
 	})
 	unapplied = Rules.Define(finding.Rule{
 		ID: "reloc/unapplied", Severity: finding.Skipped, Unit: "relocation",
 		Expected: "Every relocation of a debug or unwind section can be applied before the section is read.",
 		Effect:   "These fields are read as they are stored, so the names, addresses or sizes in them may be wrong.",
-		Origin:   "A type that needs a linker, or one that Elfwright does not compute.",
+		Origin:   "A relocation type that only a linker can compute, or one that Elfwright does not compute.",
 		Remedy:   "Link the object, and read the result.",
 	})
 	duplicate = Rules.Define(finding.Rule{
@@ -86,7 +86,7 @@ var (
 		Expected: "A field has one relocation.",
 		Effect:   "None at run time, since both write the same value. BOLT has crashed on such pairs.",
 		Origin:   "A .reloc directive on a field that has a relocation already.",
-		Remedy:   "Remove the directive if a tool trips on it.",
+		Remedy:   "Remove the directive if it makes a tool fail.",
 	})
 	conflict = Rules.Define(finding.Rule{
 		ID: "reloc/conflict", Severity: finding.Error,
@@ -111,7 +111,7 @@ var (
 	})
 	misaligned = Rules.Define(finding.Rule{
 		ID: "reloc/misaligned", Severity: finding.Error,
-		Expected: "A value is a multiple of the unit in which its field counts.",
+		Expected: "A relocation's value is aligned as its field requires, since the field does not store the low bits.",
 		Effect:   "A linker or JIT refuses it, or drops its low bits and the reference goes to the wrong place.",
 		Origin:   "A symbol that is less aligned than its declaration says, often one defined in assembly.",
 		Remedy:   "Align the definition.",
@@ -119,7 +119,7 @@ var (
 	tagsDisagree = Rules.Define(finding.Rule{
 		ID: "reloc/dynamic-tags", Severity: finding.Error,
 		Expected: "The dynamic tags and the section headers describe the same relocation tables, entry sizes and counts.",
-		Effect:   "The loader, which reads only the tags, applies other relocations than the tools show.",
+		Effect:   "The loader reads only the tags, so the relocations that it applies differ from those that tools show.",
 		Origin:   "A rewriter that moved or resized a table and updated only one description.",
 		Remedy:   buildAgain,
 	})
@@ -160,11 +160,11 @@ var (
 	})
 	disagrees = Rules.Define(finding.Rule{
 		ID: "reloc/bytes-disagree", Severity: finding.Error,
-		Expected: "The bytes under a kept relocation hold its value, or one of the linker's known rewrites of it.",
-		Effect:   "If the bytes are wrong, the program is. If the relocation is, a rewriter that trusts it breaks the program.",
+		Expected: "The bytes at a kept relocation's place hold its computed value, or a known linker relaxation of it.",
+		Effect:   "If the bytes are wrong, the program misbehaves. If the relocation is wrong, a rewriter that trusts it breaks the program.",
 		Origin: "A patch after linking, or a linker's bug: gold on AArch64 misplaces the relocations of each section that precedes a " +
 			"stub table.",
-		Remedy: "Have `relocs` explain the entry to see both values, and compare with the file as it was linked.",
+		Remedy: "Run `elfwright relocs --explain` on the entry to see both values, and compare with the file as it was linked.",
 	})
 	displaced = Rules.Define(finding.Rule{
 		ID: "reloc/section-symbol", Severity: finding.Warning,
@@ -175,51 +175,51 @@ var (
 	})
 	unmerged = Rules.Define(finding.Rule{
 		ID: "reloc/merged-addend", Severity: finding.Warning,
-		Expected: "A kept relocation's addend follows its string or constant to where merging put it.",
+		Expected: "When the linker merges strings or constants, it updates the addends of the kept relocations that refer to them.",
 		Effect:   "The program runs, but symbol plus addend names another constant, so a tool that trusts it goes wrong.",
 		Origin:   "mold 1.10 with --emit-relocs.",
 		Remedy:   "Use another linker, or a tool that trusts the bytes.",
 	})
 	sortedAfterLinking = Rules.Define(finding.Rule{
 		ID: "reloc/sorted-table", Severity: finding.Note,
-		Expected: "The bytes under a kept relocation hold its value.",
-		Effect:   "These relocations describe the table as it was linked, not as it is.",
+		Expected: "The bytes at a kept relocation's place hold its computed value.",
+		Effect:   "These relocations describe the table as it was before it was sorted.",
 		Origin:   "The Linux build sorts its exception, unwind and ftrace tables after linking.",
-		Remedy:   "Nothing: read such a table by its bytes.",
+		Remedy:   "Nothing. For such a table, trust the bytes and not the relocations.",
 	})
 	unverified = Rules.Define(finding.Rule{
 		ID: "reloc/unverified", Severity: finding.Skipped, Unit: "relocation",
 		Expected: "Every kept relocation can be computed again and compared with the bytes.",
-		Effect:   "These were not compared.",
+		Effect:   "These relocations were not compared with the bytes.",
 		Origin: "A REL table, whose addends the linker overwrites, an unwind table that it rearranged, or code for a machine other " +
 			"than x86-64 and AArch64.",
 		Remedy: "Nothing, unless you suspect these places.",
 	})
 	relrInterior = Rules.Define(finding.Rule{
 		ID: "hazard/relr-inside-function", Severity: finding.Note,
-		Expected: "Legal: a table of label addresses, as computed goto uses, may be packed as RELR.",
-		Effect: "BOLT 22 fails on such a file and leaves half an output; " +
-			"with the function skipped, and in BOLT 16, AArch64 slots get wrong values.",
+		Expected: "This is legal: a table of label addresses, as computed goto uses, may be packed as RELR.",
+		Effect: "BOLT 22 fails on such a file and leaves a half-written output. On AArch64 it writes wrong values to the table if the " +
+			"function is skipped, and so does BOLT 16.",
 		Origin: "Computed goto in code linked with -z pack-relative-relocs.",
 		Remedy: "For BOLT, link with -z nopack-relative-relocs.",
 	})
 	keptWithoutSymbol = Rules.Define(finding.Rule{
 		ID: "hazard/kept-without-symbol", Severity: finding.Note,
-		Expected: "Legal: symbol 0 stands for the value 0.",
+		Expected: "This is legal: a relocation with symbol index 0 uses the value 0.",
 		Effect:   "BOLT has aborted on such entries on AArch64, and no rewriter can tell from them what the field refers to.",
 		Origin:   "An absolute value in a .reloc directive, or a symbol that the linker or strip dropped.",
 		Remedy:   "For BOLT, skip the function with -skip-funcs; link with --discard-none, and do not strip before rewriting.",
 	})
 	keptStripped = Rules.Define(finding.Rule{
 		ID: "hazard/kept-stripped", Severity: finding.Warning,
-		Expected: "A file with kept relocations has them for its data pointers and its initialisers.",
-		Effect:   "BOLT takes the few that are left for all, moves functions and leaves references behind.",
+		Expected: "If a file has kept relocations, they also cover its data pointers and its initialisers.",
+		Effect:   "BOLT assumes that the remaining relocations are complete, so it moves functions without updating every reference.",
 		Origin:   "strip or objcopy, which drop each relocation whose symbol they remove.",
 		Remedy:   "Rewrite the file as it was linked, and strip it afterwards.",
 	})
 	namesNeedRelocations = Rules.Define(finding.Rule{
 		ID: "hazard/names-need-relocations", Severity: finding.Note,
-		Expected: "Legal: an offset in .debug_str may be right only once it is relocated.",
+		Expected: "This is legal: an offset into .debug_str may be correct only after it is relocated.",
 		Effect: "pahole and readelf 2.40 skip these relocations, and print the first string, usually the compiler's name, for every " +
 			"name.",
 		Origin: "A BPF object whose strings have symbols of their own, or one assembled with --crel.",

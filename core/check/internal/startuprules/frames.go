@@ -17,7 +17,7 @@ var (
 		ID: "unwind/not-found", Severity: finding.Error,
 		Expected: "In a file that throws or catches, the unwinder can find the FDEs: through PT_GNU_EH_FRAME, or" +
 			" because the file registers them.",
-		Effect: "The first exception ends in terminate or abort, though there is a handler for it.",
+		Effect: "The first exception calls terminate or abort, even if there is a handler for it.",
 		Origin: "A linker script that puts .eh_frame into another section or discards it, or linking without --eh-frame-hdr.",
 		Remedy: "Give .eh_frame and .eh_frame_hdr output sections of their own, and link with --eh-frame-hdr.",
 	})

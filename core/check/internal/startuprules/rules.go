@@ -13,7 +13,7 @@ import (
 var Rules finding.Catalog
 
 const (
-	renamed     = "A tool that changed a name in .dynstr, or added a symbol, without hashing again."
+	renamed     = "A tool that changed a name in .dynstr, or added a symbol, without rebuilding the hash table."
 	linkerEdits = "A linker script, or a tool that edited the program headers."
 	removedNeed = "patchelf --remove-needed or --replace-needed, which leaves the version needs as they were."
 )
@@ -28,28 +28,28 @@ var (
 	})
 	staleSecondHash = Rules.Define(finding.Rule{
 		ID: "elf/unused-hash-table", Severity: finding.Warning,
-		Expected: "A DT_HASH beside DT_GNU_HASH finds the same symbols.",
+		Expected: "If the file has both DT_HASH and DT_GNU_HASH, both tables find the same symbols.",
 		Effect:   "glibc, musl and bionic use DT_GNU_HASH. Older loaders, and tools that read only DT_HASH, miss the symbols.",
 		Origin:   renamed,
 		Remedy:   badHash.Remedy,
 	})
 	badVersionHash = Rules.Define(finding.Rule{
 		ID: "elf/version-hash", Severity: finding.Error,
-		Expected: "Each version is stored with the hash of its name.",
+		Expected: "Each symbol version is stored with the hash of its name.",
 		Effect:   "glibc and bionic compare the hashes first, and so do not find a version that readelf shows.",
 		Origin:   "A tool that renamed a version in .dynstr, as is done to lower the glibc that a file needs.",
 		Remedy:   "Store the new name's hash in vd_hash or vna_hash, or link the file again.",
 	})
 	versionWithoutLibrary = Rules.Define(finding.Rule{
 		ID: "elf/version-need", Severity: finding.Error,
-		Expected: "Each library of which versions are needed is loaded.",
+		Expected: "Every library that .gnu.version_r names gets loaded.",
 		Effect:   "glibc's loader aborts with \"Assertion `needed != NULL' failed\", and bionic's refuses the file.",
 		Origin:   removedNeed,
 		Remedy:   "Put the library back with patchelf --add-needed, or link the file again without it.",
 	})
 	versionOfIndirectLibrary = Rules.Define(finding.Rule{
 		ID: "elf/version-need-indirect", Severity: finding.Warning,
-		Expected: "Each library of which versions are needed is in DT_NEEDED.",
+		Expected: "Every library that .gnu.version_r names is also in DT_NEEDED.",
 		Effect:   "With glibc the file loads only as long as something else loads that library.",
 		Origin:   removedNeed,
 		Remedy:   versionWithoutLibrary.Remedy,
@@ -63,7 +63,7 @@ var (
 	})
 	badRELRO = Rules.Define(finding.Rule{
 		ID: "elf/relro", Severity: finding.Error,
-		Expected: "The pages of PT_GNU_RELRO hold nothing that is written or run once relocation is done.",
+		Expected: "The pages of PT_GNU_RELRO contain nothing that is written to or executed after relocation.",
 		Effect:   "The program gets SIGSEGV at the first such write or call, or the loader cannot protect the pages.",
 		Origin:   linkerEdits,
 		Remedy:   "End the region before .got.plt and .data, on a page boundary (DATA_SEGMENT_RELRO_END).",
@@ -79,7 +79,7 @@ var (
 		ID: "elf/static-pie-start", Severity: finding.Error,
 		Expected: "A static PIE starts with code that applies its relocations.",
 		Effect:   "It gets SIGSEGV at the first pointer that it follows.",
-		Origin:   "crt1.o in place of rcrt1.o. It defines an empty _dl_relocate_static_pie.",
+		Origin:   "Linking with crt1.o instead of rcrt1.o. crt1.o defines an empty _dl_relocate_static_pie.",
 		Remedy:   "Let the compiler's -static-pie choose the start files, or name rcrt1.o.",
 	})
 )
