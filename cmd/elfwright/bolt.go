@@ -153,6 +153,7 @@ func (l *boltLine) optimize() ([]string, error) {
 	}
 	for _, pass := range [...]struct{ flag, off string }{
 		{"reorder-blocks", "--keep-block-order"}, {"reorder-functions", "--keep-function-order"}, {"split-functions", "--no-split"},
+		{"plt", "--keep-plt-calls"},
 	} {
 		if !l.isOn(pass.flag) {
 			args = append(args, pass.off)

@@ -26,6 +26,7 @@ var boltFlags = [...]boltFlagGroup{
 	{message: "blocks are ordered by ext-tsp", names: "reorder-blocks=ext-tsp"},
 	{message: "functions are ordered by cdsort", names: "reorder-functions=cdsort reorder-functions=hfsort+ reorder-functions=user"},
 	{message: "a function is split in two, into what ran and what did not", names: "split-strategy=profile2"},
+	{message: "only the calls that ran bypass the PLT, and lazy binding is kept", names: "plt=hot plt=none"},
 	{message: "jump tables always follow their function, and are not split", names: "jump-tables=move"},
 	{message: "it has no effect: perf.data of another build is always refused", names: "ignore-build-id"},
 	{message: "it has no effect: messages go to standard error", names: "log-file="},
@@ -43,7 +44,7 @@ var boltFlags = [...]boltFlagGroup{
 		keep-aranges always-convert-to-ranges keep-tmp check-encoding verify-cfg bolt-seed= skip-non-simple
 		filter-mem-profile parse-mem-profile ignore-interrupt-lbr profile-ignore-hash profile-use-dfs`},
 
-	{message: "it has no effect: Elfwright has no such pass", names: `icf icf-dfs plt= peepholes= hugify
+	{message: "it has no effect: Elfwright has no such pass", names: `icf icf-dfs peepholes= hugify
 		inline-* inline-limit= inline-max-iters= inline-small-functions-bytes= force-inline= skip-inline= memcpy1-spec=
 		indirect-call-promotion= indirect-call-promotion-use-mispredicts indirect-call-promotion-topn=
 		indirect-call-promotion-calls-topn= indirect-call-promotion-jump-tables-topn= indirect-call-promotion-mispredict-threshold=

@@ -23,8 +23,12 @@ func byHand(t *testing.T, triple, before, after string, hints ...compare.Hint) *
 func withNewBody(t *testing.T, triple, before, after string) *compare.Result {
 	t.Helper()
 	const start = ".data; variable: .quad 0; .text; fn g; ret; endfn g;"
-	return byHand(t, triple, start+"fn f;"+before+"; endfn f",
-		start+"fn old;"+before+"; endfn old; moved; fn f;"+after+"; endfn f; counters")
+	stub := ""
+	if strings.Contains(before, "stub") {
+		stub = "; fn stub; jmp *variable(%rip); endfn stub"
+	}
+	return byHand(t, triple, start+"fn f;"+before+"; endfn f"+stub,
+		start+"fn old;"+before+"; endfn old"+stub+"; moved; fn f;"+after+"; endfn f; counters")
 }
 
 type rewriting struct {
@@ -59,6 +63,10 @@ func TestRewritingsOfX64(t *testing.T) {
 		{"another segment", "mov %fs:0, %rax; ret", "mov %gs:0, %rax; ret", false},
 		{"a conditional tail call", test + "jne 1f; jmp g; 1: nop; ret", test + "je g; ret", true},
 		{"a tail call on the wrong condition", test + "jne 1f; jmp g; 1: ret", test + "jne g; ret", false},
+		{"calls that bypass a stub", "call stub; jmp stub", "call *variable(%rip); jmp *variable(%rip)", true},
+		{"a call through another slot", "call stub; ret", "call *variable+8(%rip); ret", false},
+		{"a jump through another slot", "jmp stub", "jmp *variable+8(%rip)", false},
+		{"a jump for a call of a stub", "call stub; ret", "jmp *variable(%rip); ret", false},
 		{"an endless loop", test + "2: je 1f; ret; 1: jmp 1b", test + "jne 1f; 2: jmp 2b; 1: ret", true},
 		{"a counter where the flags are dead", test + decide, count + test + "je 1f;" + count + "mov $5, %eax; 1: ret", true},
 		{"a counter where the flags are live", test + decide, test + count + decide, false},

@@ -116,6 +116,15 @@ func TestTablesThatBOLTLeavesBehind(t *testing.T) {
 	}
 }
 
+func TestCallsWithWhichBOLTBypassesThePLT(t *testing.T) {
+	name := fixture.Make(t, "g++", "-O2 -fPIC -shared -DLIBRARY -Wl,--emit-relocs,-z,now", fixture.Path("rewrite/imports.cc"))
+	output := bolt(t, name, "-plt=all -lite=0")
+	if !strings.Contains(fixture.Run(t, "objdump", "-d", "--disassemble=_Z5totali", fixture.Save(t, "output", output)), "call   *") {
+		t.Fatal("BOLT has bypassed nothing")
+	}
+	expectVerified(t, against(t, specimen.Open(t, name), output))
+}
+
 func TestInliningIsNotVerified(t *testing.T) {
 	source := fixture.Save(t, "inline.c", []byte(`
 		__attribute__((noipa)) int small(int n) { return n * 5 + 1; }

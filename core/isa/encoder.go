@@ -20,6 +20,8 @@ type Encoder interface {
 // Idioms are the fixed sequences that a rewriter writes.
 type Idioms struct {
 	Trap, Return, CallPad, JumpPad string
+	// CallThroughSlot and JumpThroughSlot are what Matcher.ThroughSlot reads, still to be aimed, on a machine that has those.
+	CallThroughSlot, JumpThroughSlot string
 	// StackRegister is the DWARF number of the stack pointer, and PositionRegister that of the program counter.
 	StackRegister, PositionRegister uint16
 }

@@ -15,6 +15,9 @@ type Matcher interface {
 	LowPart(code []byte) (base Register, ok bool)
 	// Idiom reads the instructions at the start of code that reach one address, on a machine that has several ways to.
 	Idiom(code []byte, address uint64) Idiom
+	// ThroughSlot reads a call or a jump that takes its target from a word at a PC-relative address, and does nothing else.
+	// It returns that address and IndirectCall or IndirectJump, or Invalid for any other code, which may go on past the instruction.
+	ThroughSlot(code []byte, address uint64) (slot uint64, flow Flow)
 	// Exactly is Effects for the few instructions of which that tells every store and every changed register.
 	// They include the branches that change nothing.
 	Exactly(code []byte, address uint64, into *Effects) Exactness

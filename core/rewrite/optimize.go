@@ -14,7 +14,7 @@ import (
 // OptimizeOptions turn parts of the optimisation off.
 type OptimizeOptions struct {
 	Options
-	KeepBlockOrder, KeepFunctionOrder, NoSplit bool
+	KeepBlockOrder, KeepFunctionOrder, NoSplit, KeepPLTCalls bool
 	// FunctionOrder lists indexes in flow.Code.Functions, each once. They are moved whether or not they ran, and come first, in that order.
 	FunctionOrder []int
 }
@@ -24,6 +24,17 @@ type Optimized struct {
 	*Result
 	Counts        *profile.Counts
 	Before, After Cost
+	Changes       Changes
+}
+
+// Changes says what each pass has done to the functions that were moved.
+type Changes struct {
+	// Reordered counts the functions whose blocks have a new order, and Split those whose ColdBytes now lie apart.
+	Reordered, Split int
+	ColdBytes        uint64
+	// PLTSites counts the calls that now go straight through the GOT. They ran PLTCalls times.
+	PLTSites int
+	PLTCalls uint64
 }
 
 // Cost measures a layout by a profile.
@@ -52,6 +63,7 @@ func Optimize(p *program.Program, read func() (*profile.Counts, error), options 
 		return nil, errors.New("the profile has no counts in its functions, so there is nothing to optimise by")
 	}
 	before, after := make([]passes.Measurement, len(code.Functions)), make([]passes.Measurement, len(code.Functions))
+	bypassed := make([]passes.Bypassed, len(code.Functions))
 
 	r.Find(slices.Compact(slices.Sorted(slices.Values(slices.Concat(ran, options.FunctionOrder)))))
 	r.Build(
@@ -60,6 +72,7 @@ func Optimize(p *program.Program, read func() (*profile.Counts, error), options 
 		passes.Measure(counts, before),
 		passes.ReorderBlocks(counts).Unless(options.KeepBlockOrder),
 		passes.SplitCold(counts).Unless(options.NoSplit),
+		passes.BypassPLT(r.In, bypassed).Unless(options.KeepPLTCalls),
 		passes.Measure(counts, after),
 	)
 	order := options.FunctionOrder
@@ -72,7 +85,20 @@ func Optimize(p *program.Program, read func() (*profile.Counts, error), options 
 	}
 	result := &Optimized{Result: resultOf(written), Counts: counts}
 	result.addUp(code, before, after)
+	for _, moved := range result.Moved {
+		result.Changes.add(before[moved.Function], after[moved.Function], bypassed[moved.Function])
+	}
 	return result, nil
+}
+
+func (c *Changes) add(before, after passes.Measurement, bypassed passes.Bypassed) {
+	if after.IsReordered {
+		c.Reordered++
+	}
+	if after.HotSize < before.HotSize {
+		c.Split, c.ColdBytes = c.Split+1, c.ColdBytes+before.HotSize-after.HotSize
+	}
+	c.PLTSites, c.PLTCalls = c.PLTSites+bypassed.Sites, c.PLTCalls+bypassed.Calls
 }
 
 // addUp totals the costs. A function that was left costs what it did before.

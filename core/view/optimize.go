@@ -23,6 +23,7 @@ type OptimizeRequest struct {
 	KeepFunctionOrder bool                  `json:"keepFunctionOrder,omitempty" help:"Do not reorder functions."`
 	FunctionOrder     program.InputNumber   `json:"functionOrder,omitempty" placeholder:"PATH" help:"A file of functions' names, one a line. They come first, in that order."`
 	NoSplit           bool                  `json:"noSplit,omitempty" help:"Keep the blocks that never ran with their function."`
+	KeepPLTCalls      bool                  `json:"keepPltCalls,omitempty" name:"keep-plt-calls" help:"Do not make hot calls of the PLT go straight through the GOT."`
 	BoltMarker        bool                  `json:"boltMarker,omitempty" help:"Add an empty section .bolt.org.text, by which build scripts tell that BOLT has run."`
 }
 
@@ -30,11 +31,12 @@ type OptimizeRequest struct {
 type Optimized struct {
 	Rewritten
 	// Weight estimates the instructions that the profiles ran, and MovedWeight those in the functions that were moved.
-	Weight      uint64     `json:"weight"`
-	MovedWeight uint64     `json:"movedWeight"`
-	Before      LayoutCost `json:"before"`
-	After       LayoutCost `json:"after"`
-	HotCode     HotCode    `json:"hotCode"`
+	Weight      uint64      `json:"weight"`
+	MovedWeight uint64      `json:"movedWeight"`
+	Before      LayoutCost  `json:"before"`
+	After       LayoutCost  `json:"after"`
+	Changes     PassChanges `json:"changes"`
+	HotCode     HotCode     `json:"hotCode"`
 	// Uncounted names the functions that have a loop and no counters. Weight leaves out most of their work.
 	Uncounted []string `json:"uncounted,omitempty"`
 }
@@ -48,6 +50,17 @@ type LayoutCost struct {
 	HotPages uint64 `json:"hotPages"`
 }
 
+// PassChanges says what each pass has done.
+type PassChanges struct {
+	// Reordered counts the functions whose blocks have a new order, and Split those whose ColdBytes now lie apart.
+	Reordered int    `json:"reordered"`
+	Split     int    `json:"split"`
+	ColdBytes uint64 `json:"coldBytes"`
+	// PLTSites counts the calls that now go straight through the GOT. They ran PLTCalls times.
+	PLTSites int    `json:"pltSites"`
+	PLTCalls uint64 `json:"pltCalls"`
+}
+
 // Optimize makes the copy.
 func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err error) {
 	defer work.Catch(&err)()
@@ -57,7 +70,7 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 	}
 	options := rewrite.OptimizeOptions{
 		Options: rewrite.Options{Skip: skip}, KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder,
-		NoSplit: request.NoSplit,
+		NoSplit: request.NoSplit, KeepPLTCalls: request.KeepPLTCalls,
 	}
 	if request.BoltMarker {
 		options.MarkerSection = ".bolt.org.text"
@@ -77,7 +90,7 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 	}
 	weight := result.Counts.Weight
 	o := &Optimized{Rewritten: describeRewrite(p, result.Result, weight), Before: LayoutCost(result.Before),
-		After: LayoutCost(result.After)}
+		After: LayoutCost(result.After), Changes: PassChanges(result.Changes)}
 	o.HotCode = drawHotCode(p, result)
 	for _, moved := range result.Moved {
 		o.MovedWeight += weight(moved.Function)
@@ -91,6 +104,7 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 	o.noteUnordered(p, result, options.FunctionOrder)
 	o.noteShare(p, result)
 	o.noteCosts(result.Counts.Estimated)
+	o.noteChanges()
 	o.noteIdleSkips(p, request.Skip)
 	o.noteAll(result.Notes)
 	o.noteLeft()
@@ -150,6 +164,15 @@ func (o *Optimized) noteCosts(estimated bool) {
 		return fmt.Sprintf("%d bytes in %s", c.HotBytes, finding.Count(int(c.HotPages), "page"))
 	}
 	o.Notef("hot code: %s before, %s after", size(o.Before), size(o.After))
+}
+
+func (o *Optimized) noteChanges() {
+	c := o.Changes
+	o.Notef("reordered the blocks of %s, and split %d cold bytes off %s", finding.Count(c.Reordered, "function"), c.ColdBytes,
+		finding.Count(c.Split, "function"))
+	if c.PLTSites > 0 {
+		o.Notef("bypassed the PLT at %s, for %d of the profile's calls", finding.Count(c.PLTSites, "call site"), c.PLTCalls)
+	}
 }
 
 func readFunctionOrder(p *program.Program, number program.InputNumber) (functions []int, notes []string, err error) {

@@ -115,7 +115,7 @@ const patternsOf = (typed = "") => [typed.trim()].filter(Boolean);
 /** Instruments and optimises a program, or resolves an object. */
 @customElement("ew-rewrite")
 export class Rewrite extends ViewElement<"rewrite"> {
-  @state() private options = { atomic: false, keepBlockOrder: false, keepFunctionOrder: false, noSplit: false };
+  @state() private options = { atomic: false, keepBlockOrder: false, keepFunctionOrder: false, noSplit: false, keepPltCalls: false };
   @state() private texts: { counts?: string; uncounted?: string; unmoved?: string } = {};
 
   #kind = new Task(this, {
@@ -236,6 +236,7 @@ export class Rewrite extends ViewElement<"rewrite"> {
       <div class="actions">
         ${this.#renderSkip("unmoved")} ${this.#renderOption("keepBlockOrder", "Keep block order")}
         ${this.#renderOption("keepFunctionOrder", "Keep function order")} ${this.#renderOption("noSplit", "Do not split")}
+        ${this.#renderOption("keepPltCalls", "Keep calls of the PLT")}
         <button class="end" ?disabled=${subject.profiles.length === 0 || this.#optimize.isRunning}
           @click=${this.#optimize.start}>Optimise</button>
       </div>

@@ -53,6 +53,8 @@ const (
 	NewJumps
 	// SameOperand passes instructions on both sides, which do the same if Step.New is the counterpart of Step.Old.
 	SameOperand
+	// SameTransfer passes a call or a jump on each side. Both go where one slot leads, if Step.New is the counterpart of Step.Old.
+	SameTransfer
 )
 
 // Step is the result of a rule.
@@ -78,6 +80,7 @@ func Rules() []Rule {
 		{"added veneer", addedVeneer},
 		{"removed veneer", removedVeneer},
 		{"relaxed address", relaxedAddress},
+		{"bypassed PLT", bypassedPLT},
 	}
 }
 
@@ -116,4 +119,16 @@ func relaxedAddress(s Site) (Step, bool) {
 	was, is := idiom(s.Files, s.Old, s.instruction().Address), idiom(s.Files, s.New, s.At)
 	applies := (was.Use == isa.Address || was.Use == isa.Memory) && was.Use == is.Use && was.Action == is.Action
 	return Step{SameOperand, was.Target, is.Target, was.Use, was.Len, is.Len}, applies
+}
+
+// bypassedPLT equates a call or a jump to a stub that only jumps through a slot with the same through the slot itself.
+func bypassedPLT(s Site) (Step, bool) {
+	in := s.instruction()
+	now, flow := s.Machine.ThroughSlot(s.New.Text(s.At), s.At)
+	if (in.Flow != isa.Call || flow != isa.IndirectCall) && (in.Flow != isa.Jump || flow != isa.IndirectJump) {
+		return Step{}, false
+	}
+	stub := s.Old.FinalTarget(in.Target)
+	old, flow := s.Machine.ThroughSlot(s.Old.Text(stub), stub)
+	return Step{Outcome: SameTransfer, Old: old, New: now}, flow == isa.IndirectJump
 }

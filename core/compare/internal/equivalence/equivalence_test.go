@@ -19,7 +19,11 @@ func TestEachRuleHasACaseAndANearMiss(t *testing.T) {
 		},
 		"redundant branch": {versions{"cbz w0, 1f; nop; 1: ret", "ret"}, versions{"cbz w0, 1f; mov w0, #1; 1: ret", "ret"}},
 		"added veneer":     {versions{"mov x0, x1; ret", veneer}, versions{"mov x0, x16; ret", veneer}},
-		"removed veneer":   {versions{veneer, "ret"}, versions{strings.Replace(veneer, "br x16", "br x17", 1), "ret"}},
+		"bypassed PLT": {
+			versions{"call 1f; ret; 1: endbr64; .byte 0xf2; jmp *f(%rip)", "call *f(%rip)"},
+			versions{"call 1f; ret; 1: inc %eax; jmp *f(%rip)", "call *f(%rip)"},
+		},
+		"removed veneer": {versions{veneer, "ret"}, versions{strings.Replace(veneer, "br x16", "br x17", 1), "ret"}},
 		"relaxed address": {
 			versions{"adr x0, f; ret", "adrp x0, f; add x0, x0, :lo12:f"}, versions{"adr x0, f; ret", "adrp x1, f; add x1, x1, :lo12:f"},
 		},
@@ -30,7 +34,8 @@ func TestEachRuleHasACaseAndANearMiss(t *testing.T) {
 			t.Fatalf("%q has no case", rule.Name)
 		}
 		for want, v := range map[bool]versions{true: c.accepted, false: c.refused} {
-			files := pairtest.Files(t, "aarch64", "fn f;"+v.before+"; endfn f", "moved; f:"+v.after, "--no-relax")
+			machine := map[bool]string{false: "aarch64", true: "x86_64"}[strings.Contains(v.after, "%rip")]
+			files := pairtest.Files(t, machine, "fn f;"+v.before+"; endfn f", "moved; f:"+v.after, "--no-relax")
 			_, applies := rule.Apply(equivalence.Site{Files: files, Body: pairtest.Body(t, files), At: 0x600000})
 			pairtest.Expect(t, rule.Name+" on "+v.before, applies, want)
 		}

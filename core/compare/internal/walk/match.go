@@ -32,6 +32,12 @@ func (r *run) match(was *flow.Instruction, is *isa.Instruction) step {
 	case isa.Address, isa.Memory:
 		r.followOperand(ref, was.Address, was.Use, r.edge)
 	}
+	return r.pass(was, is)
+}
+
+// pass pairs two instructions that do the same, checks what becomes of an exception in them, and goes on after them.
+func (r *run) pass(was *flow.Instruction, is *isa.Instruction) step {
+	p := pair{r.i, r.at}
 	if r.addPair(p); r.ChecksPads && was.Marks.Has(isa.Untracked) && !is.Marks.Has(isa.Untracked) {
 		r.Faults = append(r.Faults, fault.Contrast(r.Files, fault.LostPad, "notrack", was.Address, p.new))
 	}
@@ -121,6 +127,10 @@ func (r *run) applyRules(was *flow.Instruction) step {
 			return r.moveTo(s.Old)
 		case s.Outcome == equivalence.NewJumps:
 			return r.newJump(s.New)
+		case s.Outcome == equivalence.SameTransfer:
+			r.followOperand(image.Reference{Old: s.Old, New: s.New, At: r.at, Kind: image.ByOperand}, r.was, isa.Memory, r.edge)
+			r.paired, r.plain = r.paired+1, 0
+			return r.pass(was, new(r.New.Decode(r.at)))
 		default:
 			return r.passOperand(s)
 		}

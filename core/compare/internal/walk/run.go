@@ -110,6 +110,11 @@ func (r *run) step() step {
 	case image.IsNoOp(&is):
 		r.skipNew(is.Len)
 		return goesOn
+	case was.Flow == isa.Jump && is.Flow == isa.IndirectJump && !r.Holds(was.Target):
+		if result := r.applyRules(was); result != differs {
+			return result
+		}
+		return r.oldJump(was, &is)
 	case was.Flow == isa.Jump:
 		return r.oldJump(was, &is)
 	case is.Flow == isa.Jump:

@@ -89,6 +89,9 @@ const (
 	loadsSignedWord
 )
 
+// ThroughSlot implements isa.Matcher. No one instruction both loads an address and goes there.
+func (Arch) ThroughSlot([]byte, uint64) (uint64, isa.Flow) { return 0, isa.Invalid }
+
 // Idiom implements isa.Matcher. ADR and a literal load reach 1 MiB; past that they
 // become ADRP and a second instruction. A veneer forms its target in x16 or x17.
 func (a Arch) Idiom(code []byte, address uint64) isa.Idiom {

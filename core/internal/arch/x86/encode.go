@@ -10,7 +10,10 @@ import (
 // Idioms implements isa.Encoder.
 func (Arch) Idioms() isa.Idioms {
 	const endbr64 = "\xf3\x0f\x1e\xfa"
-	return isa.Idioms{Trap: "\xcc", Return: "\xc3", CallPad: endbr64, JumpPad: endbr64, StackRegister: 7, PositionRegister: 16}
+	return isa.Idioms{
+		Trap: "\xcc", Return: "\xc3", CallPad: endbr64, JumpPad: endbr64, StackRegister: 7, PositionRegister: 16,
+		CallThroughSlot: callThroughSlot + "\x00\x00\x00\x00", JumpThroughSlot: jumpThroughSlot + "\x00\x00\x00\x00",
+	}
 }
 
 // Retarget implements isa.Encoder.

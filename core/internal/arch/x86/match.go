@@ -90,6 +90,19 @@ func (Arch) LowPart([]byte) (isa.Register, bool) { return 0, false }
 // Idiom implements isa.Matcher. One instruction reaches every address of a program.
 func (Arch) Idiom([]byte, uint64) isa.Idiom { return isa.Idiom{} }
 
+// The opcode and the ModRM byte of "call *slot(%rip)" and of "jmp *slot(%rip)".
+const callThroughSlot, jumpThroughSlot = "\xff\x15", "\xff\x25"
+
+// ThroughSlot implements isa.Matcher. Older linkers give a PLT's jump the prefix "bnd", which processors now ignore.
+func (a Arch) ThroughSlot(code []byte, address uint64) (uint64, isa.Flow) {
+	plain := bytes.TrimPrefix(code, []byte{0xf2})
+	if !bytes.HasPrefix(plain, []byte(callThroughSlot)) && !bytes.HasPrefix(plain, []byte(jumpThroughSlot)) {
+		return 0, isa.Invalid
+	}
+	in := a.Decode(code, address)
+	return in.Target, in.Flow
+}
+
 // formOf reports false for EVEX, XOP and APX, whose further fields a form does not hold.
 func formOf(code []byte) (f form, plain bool) {
 	var spare window

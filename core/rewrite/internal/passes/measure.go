@@ -14,6 +14,8 @@ type Measurement struct {
 	TakenBranches uint64
 	// HotSize is the size, in the input, of the blocks that are not cold. It is 0 for a function that was not measured.
 	HotSize uint64
+	// IsReordered means that those blocks are not in the input's order.
+	IsReordered bool
 }
 
 // Measure changes nothing. It records each function's cost at its place in the list of passes, by the function's index.
@@ -23,6 +25,7 @@ func Measure(counts *profile.Counts, into []Measurement) Pass {
 			return nil
 		}
 		g, m := f.Graph, &into[f.Graph.Function.Index]
+		m.IsReordered = !slices.IsSorted(f.Order[:len(f.Order)-f.Cold])
 		position := make([]int, len(f.Blocks))
 		for i, block := range f.Order {
 			if position[block] = i; i < len(f.Order)-f.Cold {
