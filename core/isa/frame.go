@@ -5,8 +5,9 @@ package isa
 type Framer interface {
 	Evaluator
 	FrameRegisters() FrameRegisters
-	// MayChangeFrame is a quick test that is false only if the instruction at the start of code changes neither pointer.
-	MayChangeFrame(code []byte) bool
+	// SelectFrameChanges overwrites a list with the indexes of the calls, and of the other instructions that may change either
+	// pointer. It may list more. code holds the instructions, from the address of the first.
+	SelectFrameChanges(list []int32, instructions []Located, code []byte) []int32
 }
 
 // FrameRegisters names the frame pointer for Effects, and both pointers for DWARF.

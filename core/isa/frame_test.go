@@ -16,7 +16,16 @@ func TestTheQuickTestMissesNoChangeOfTheFrame(t *testing.T) {
 		var e isa.Effects
 		code := make([]byte, 16)
 		for range 300000 {
-			if _, _ = random.Read(code); machine.MayChangeFrame(code) || machine.(isa.Architecture).Decode(code, 0).Flow != isa.Next {
+			_, _ = random.Read(code)
+			if code[15]&1 != 0 {
+				code[code[15]>>1&1] = 0x0f // x86's second map
+			}
+			in := isa.Located{Instruction: machine.(isa.Architecture).Decode(code, 0)}
+			if len(machine.SelectFrameChanges(nil, []isa.Located{in}, code)) > 0 {
+				continue
+			} else if in.Flow.IsCall() {
+				t.Fatalf("%T: % x is a call", machine, code)
+			} else if in.Flow != isa.Next {
 				continue
 			}
 			passed++

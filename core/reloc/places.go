@@ -108,6 +108,11 @@ func newPlaceIndex(f *elf.File, tables []*Table) *placeIndex {
 
 func (x *placeIndex) bytes() uint64 { return 12 * uint64(x.Len()) }
 
+func (x *placeIndex) has(offset uint64) bool {
+	_, found := slices.BinarySearch(x.offsets, offset)
+	return found
+}
+
 // between yields the relocations whose r_offset is from first to last, inclusive.
 func (x *placeIndex) between(first, last uint64, yield func(*Relocation) bool) {
 	i, _ := slices.BinarySearch(x.offsets, first)
@@ -219,9 +224,13 @@ func (s *Set) Neighbours(section *elf.Section) iter.Seq2[*Relocation, *Relocatio
 func (t *Table) isSpacedOut() bool {
 	c := t.read()
 	var end uint64
+	lastType, size := uint32(0), t.fieldSize(Entry{})
 	for index := range c.count {
 		e := t.entry(c, index)
-		if size := t.fieldSize(e); size > 0 && e.Offset < end {
+		if e.Type != lastType {
+			lastType, size = e.Type, t.fieldSize(e)
+		}
+		if size > 0 && e.Offset < end {
 			return false
 		} else if size > 0 {
 			end = e.Offset + size

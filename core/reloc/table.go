@@ -188,9 +188,7 @@ func (t *Table) entry(c *contents, index int) (e Entry) {
 		return c.decoded[index]
 	}
 	if c.isPlainRELA {
-		b := (*[24]byte)(c.stored[index*24:])
-		little := binary.LittleEndian
-		return Entry{little.Uint64(b[:]), int64(little.Uint64(b[16:])), little.Uint32(b[12:]), little.Uint32(b[8:])}
+		return plainEntry(c.stored, index)
 	}
 	f, b := t.set.File, c.stored[index*c.entrySize:]
 	var info uint64
@@ -211,6 +209,12 @@ func (t *Table) entry(c *contents, index int) (e Entry) {
 	}
 	e.Symbol, e.Type = splitInfo(info, f.WordSize)
 	return e
+}
+
+// plainEntry reads a table whose contents are isPlainRELA.
+func plainEntry(stored []byte, index int) Entry {
+	b, little := (*[24]byte)(stored[index*24:]), binary.LittleEndian
+	return Entry{little.Uint64(b[:]), int64(little.Uint64(b[16:])), little.Uint32(b[12:]), little.Uint32(b[8:])}
 }
 
 func splitInfo(info uint64, wordSize int) (symbol, kind uint32) {

@@ -41,7 +41,8 @@ func Check(p *program.Program, c *finding.Collector) {
 	tallies := divide.Each(p, c, "checking code", code.Jobs(), func(worker, job int, c *finding.Collector) tally {
 		k := &checkers[worker]
 		if k.Collector, k.code = c, code; k.builder == nil {
-			k.builder, k.stack = code.NewBuilder(), newStack(code)
+			k.builder = code.NewBuilder()
+			k.stack.init(code)
 		}
 		k.tally = tally{}
 		functions := code.Job(job)

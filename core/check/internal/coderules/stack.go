@@ -1,8 +1,10 @@
 package coderules
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
+	"sort"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/finding"
@@ -43,11 +45,21 @@ const (
 )
 
 // depths holds how far each pointer lies below the CFA.
-type depths [noPointer + 1]int64
+type depths struct{ stack, frame int64 }
 
 const unknownDepth = math.MinInt64
 
-var unknownDepths = depths{unknownDepth, unknownDepth, unknownDepth}
+var unknownDepths = depths{unknownDepth, unknownDepth}
+
+func (d depths) of(p pointer) int64 {
+	switch p {
+	case stackPointer:
+		return d.stack
+	case framePointer:
+		return d.frame
+	}
+	return unknownDepth
+}
 
 // stackEvent is "to = from + offset" or, for a call, the CFI's claim that the CFA is to + offset.
 type stackEvent struct {
@@ -57,16 +69,17 @@ type stackEvent struct {
 	call int32
 }
 
-func (d *depths) apply(e *stackEvent) {
-	switch {
-	case e.to == noPointer:
-	case e.call >= 0:
-		d[e.to] = e.offset
-	case d[e.from] == unknownDepth:
-		d[e.to] = unknownDepth
-	default:
-		d[e.to] = d[e.from] - e.offset
+func (d depths) after(e *stackEvent) depths {
+	depth := e.offset
+	if e.call < 0 {
+		if depth = d.of(e.from); depth != unknownDepth {
+			depth -= e.offset
+		}
 	}
+	if e.to == stackPointer {
+		return depths{depth, d.frame}
+	}
+	return depths{d.stack, depth}
 }
 
 // arrivalDepths is what is known where paths join. Where they differ, nothing is.
@@ -77,14 +90,15 @@ type arrivalDepths struct {
 
 // meet reports whether the arrival has changed.
 func (a *arrivalDepths) meet(d depths) bool {
-	before := *a
-	for p := range d {
-		if a.isReached && a.depths[p] != d[p] {
-			d[p] = unknownDepth
-		}
+	if a.isReached && a.stack != d.stack {
+		d.stack = unknownDepth
 	}
-	*a = arrivalDepths{d, true}
-	return *a != before
+	if a.isReached && a.frame != d.frame {
+		d.frame = unknownDepth
+	}
+	hasChanged := !a.isReached || a.depths != d
+	a.depths, a.isReached = d, true
+	return hasChanged
 }
 
 // stack is the memory of the stack check.
@@ -93,18 +107,40 @@ type stack struct {
 	registers isa.FrameRegisters
 	effects   isa.Effects
 	cfi       claims
-	events    []stackEvent
+	// lastClaim serves all the calls in one row of the CFI.
+	lastClaim cfaClaim
+	// known spares working out the effects of the same pushes, pops and adjustments in each function.
+	known [1 << knownBits]knownInstruction
+	// selected lists the instructions that give events.
+	selected []int32
+	events   []stackEvent
 	// firstEvent has an entry for each block, and one more.
 	firstEvent         []int
 	before, dispatched []arrivalDepths
 	pending            []int32
 }
 
-func newStack(code *flow.Code) (s stack) {
+// cfaClaim says that throughout a range the CFA is base + offset.
+type cfaClaim struct {
+	flow.Range
+	base   pointer
+	offset int64
+}
+
+const knownBits = 8
+
+// knownInstruction has the events of an instruction of up to seven bytes, which do not depend on its address.
+type knownInstruction struct {
+	// key is the bytes, with the length above them.
+	key    uint64
+	count  int
+	events [2]stackEvent
+}
+
+func (s *stack) init(code *flow.Code) {
 	if machine, ok := code.Arch.(isa.Framer); ok && code.File.WordSize == 8 {
 		s.machine, s.registers = machine, machine.FrameRegisters()
 	}
-	return s
 }
 
 func (s *stack) pointerOf(r isa.Register) pointer {
@@ -130,16 +166,26 @@ func (s *claims) row(code *flow.Code, address uint64) *unwind.Row {
 
 // claim returns the CFA at an address. The outermost frame, whose return address is undefined, makes no claim.
 func (s *stack) claim(code *flow.Code, address uint64) (base pointer, offset int64) {
-	row := s.cfi.row(code, address)
-	switch {
-	case row == nil || row.CFA.Kind != unwind.InRegister || s.cfi.fde.CIE.Signal:
-	case row.Rule(uint16(s.cfi.fde.CIE.ReturnRegister)).Kind == unwind.Undefined:
-	case row.CFA.From == s.registers.DWARFStack:
-		return stackPointer, row.CFA.Offset
-	case row.CFA.From == s.registers.DWARFFrame:
-		return framePointer, row.CFA.Offset
+	if !s.lastClaim.Contains(address) {
+		s.lastClaim = s.readClaim(code, address)
 	}
-	return noPointer, 0
+	return s.lastClaim.base, s.lastClaim.offset
+}
+
+func (s *stack) readClaim(code *flow.Code, address uint64) cfaClaim {
+	row := s.cfi.row(code, address)
+	if row == nil {
+		return cfaClaim{base: noPointer}
+	}
+	covered := flow.Range{Start: row.Start, End: row.End}
+	switch cie := s.cfi.fde.CIE; {
+	case row.CFA.Kind != unwind.InRegister || cie.Signal || row.Rule(uint16(cie.ReturnRegister)).Kind == unwind.Undefined:
+	case row.CFA.From == s.registers.DWARFStack:
+		return cfaClaim{covered, stackPointer, row.CFA.Offset}
+	case row.CFA.From == s.registers.DWARFFrame:
+		return cfaClaim{covered, framePointer, row.CFA.Offset}
+	}
+	return cfaClaim{covered, noPointer, 0}
 }
 
 func (k *checker) checkStack() {
@@ -155,7 +201,7 @@ func (k *checker) checkStack() {
 	entry := unknownDepths
 	// A CFA that is not the CIE's belongs to a split-off part, or describes the frame before it is built, as LLVM's once did.
 	if initial := s.cfi.fde.CIE.Initial.CFA; base == stackPointer && offset == initial.Offset {
-		entry[base] = offset
+		entry.stack = offset
 	}
 	k.listStackEvents()
 	k.propagateDepths(entry)
@@ -164,12 +210,13 @@ func (k *checker) checkStack() {
 		if s.before[b].isReached {
 			d = s.before[b].depths
 		}
-		for _, e := range s.events[s.firstEvent[b]:s.firstEvent[b+1]] {
-			if e.call >= 0 && d[e.to] != unknownDepth && d[e.to] != e.offset {
-				k.reportCFA(&e, d[e.to])
+		for i := s.firstEvent[b]; i < s.firstEvent[b+1]; i++ {
+			e := &s.events[i]
+			if actual := d.of(e.to); e.call >= 0 && actual != unknownDepth && actual != e.offset {
+				k.reportCFA(e, actual)
 				return
 			}
-			d.apply(&e)
+			d = d.after(e)
 		}
 	}
 }
@@ -186,20 +233,38 @@ func hasCall(g *flow.Graph) bool {
 func (k *checker) listStackEvents() {
 	g, s := k.graph, &k.stack
 	s.events, s.firstEvent = s.events[:0], s.firstEvent[:0]
-	for b := range g.Blocks {
-		block := &g.Blocks[b]
-		s.firstEvent = append(s.firstEvent, len(s.events))
-		code := k.code.Bytes(block.Range)
-		for i := block.First; i <= block.Last && uint64(len(code)) >= block.End-block.Start; i++ {
-			in := &g.Instructions[i]
-			if bytes := code[in.Address-block.Start:]; in.Flow.IsCall() {
-				k.addCall(i)
-			} else if in.Flow == isa.Next && s.machine.MayChangeFrame(bytes) {
-				s.addEffects(bytes, in.Address)
+	for first := 0; first < len(g.Instructions); {
+		run, code := k.runFrom(first)
+		s.selected = s.machine.SelectFrameChanges(s.selected, run, code)
+		for _, i := range s.selected {
+			index := int32(first) + i
+			for len(s.firstEvent) < len(g.Blocks) && g.Blocks[len(s.firstEvent)].First <= index {
+				s.firstEvent = append(s.firstEvent, len(s.events))
+			}
+			switch in := &run[i]; {
+			case len(s.firstEvent) == 0 || index > g.Blocks[len(s.firstEvent)-1].Last: // padding between blocks
+			case in.Flow.IsCall():
+				k.addCall(index)
+			case in.Flow == isa.Next:
+				s.addInstruction(code[in.Address-run[0].Address:], in)
 			}
 		}
+		first += max(len(run), 1)
 	}
-	s.firstEvent = append(s.firstEvent, len(s.events))
+	for len(s.firstEvent) <= len(g.Blocks) {
+		s.firstEvent = append(s.firstEvent, len(s.events))
+	}
+}
+
+// runFrom returns the instructions from one to the end of its part, as far as the file holds them, and their bytes.
+func (k *checker) runFrom(first int) (run []flow.Instruction, code []byte) {
+	run = k.graph.Instructions[first:]
+	start := run[0].Address
+	if _, part := k.code.At(start); part != nil {
+		code = k.code.Bytes(flow.Range{Start: start, End: part.End})
+	}
+	isPast := func(i int) bool { return run[i].Address < start || run[i].End()-start > uint64(len(code)) }
+	return run[:sort.Search(len(run), isPast)], code
 }
 
 func (k *checker) addCall(index int32) {
@@ -207,7 +272,7 @@ func (k *checker) addCall(index int32) {
 	// An unwinder looks up the byte before the return address.
 	base, offset := s.claim(k.code, in.End()-1)
 	isLocal := in.Flow == isa.Call && in.Target != k.graph.Function.Entry() && k.graph.InstructionAt(in.Target) >= 0
-	if !isLocal {
+	if !isLocal && base != noPointer {
 		s.events = append(s.events, stackEvent{offset: offset, to: base, call: index})
 	}
 	// If the CFA changes at a call, the callee moves the stack or does not return. A call within the function is a trick of some kind.
@@ -219,6 +284,23 @@ func (k *checker) addCall(index int32) {
 
 func (s *stack) lose(p pointer) {
 	s.events = append(s.events, stackEvent{to: p, from: noPointer, call: -1})
+}
+
+func (s *stack) addInstruction(code []byte, in *flow.Instruction) {
+	if in.Len >= 8 || len(code) < 8 {
+		s.addEffects(code, in.Address)
+		return
+	}
+	const spread = 0x9e3779b97f4a7c15
+	key := binary.LittleEndian.Uint64(code)&(1<<(8*in.Len)-1) | uint64(in.Len)<<56
+	known, before := &s.known[key*spread>>(64-knownBits)], len(s.events)
+	if known.key == key {
+		for i := range known.count {
+			s.events = append(s.events, known.events[i])
+		}
+	} else if s.addEffects(code, in.Address); len(s.events)-before <= len(known.events) {
+		known.key, known.count = key, copy(known.events[:], s.events[before:])
+	}
 }
 
 func (s *stack) addEffects(code []byte, address uint64) {
@@ -265,7 +347,7 @@ func (k *checker) propagateDepths(entry depths) {
 		s.pending = s.pending[:len(s.pending)-1]
 		block, d := &g.Blocks[b], s.before[b].depths
 		for i := s.firstEvent[b]; i < s.firstEvent[b+1]; i++ {
-			d.apply(&s.events[i])
+			d = d.after(&s.events[i])
 		}
 		if block.Dispatch == flow.AnyLabel || isGuessedTable(g, block) {
 			continue

@@ -35,7 +35,7 @@ func Check(p *program.Program, c *finding.Collector) {
 	const rowsPerJob = 1 << 13
 	jobs := (all.Len() + rowsPerJob - 1) / rowsPerJob
 	divide.Each(p, c, "auditing relocations", jobs, func(_, job int, c *finding.Collector) (nothing struct{}) {
-		for _, r := range all.Rows(job*rowsPerJob, min((job+1)*rowsPerJob, all.Len())) {
+		for r := range all.Screened(job*rowsPerJob, min((job+1)*rowsPerJob, all.Len())) {
 			a.checkEntry(r, c)
 		}
 		return nothing

@@ -16,8 +16,19 @@ func (Arch) FrameRegisters() isa.FrameRegisters {
 	return isa.FrameRegisters{Frame: framePointer, DWARFStack: 31, DWARFFrame: framePointer, SystemCall: systemCall}
 }
 
-// MayChangeFrame implements isa.Framer. An instruction changes only registers that it names, or the second of a pair that starts at x28.
-func (Arch) MayChangeFrame(code []byte) bool {
+// SelectFrameChanges implements isa.Framer.
+func (Arch) SelectFrameChanges(list []int32, instructions []isa.Located, code []byte) []int32 {
+	list = list[:0]
+	for i := range instructions {
+		if in := &instructions[i]; in.Flow.IsCall() || mayChangeFrame(code[in.Address-instructions[0].Address:]) {
+			list = append(list, int32(i))
+		}
+	}
+	return list
+}
+
+// mayChangeFrame relies on an instruction changing only registers that it names, or the second of a pair that starts at x28.
+func mayChangeFrame(code []byte) bool {
 	if len(code) < 4 {
 		return false
 	}

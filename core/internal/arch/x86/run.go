@@ -113,7 +113,8 @@ func (d *digests) decode(into []isa.Located, code []byte, address uint64) (count
 		} else {
 			break
 		}
-		opcode, body, before := d.lookUp(first)
+		number, body, before := splitOpcode(first)
+		opcode := &d.opcodes[number]
 		operand, flow := &d.operands[byte(body>>8)], isa.Flow(opcode.flows>>(body>>9&0x1c)&0xf)
 		noBase := isZero(body&0x07c700^0x050400) << 2
 		length := before + uint64(opcode.length) + (uint64(operand.length)+noBase)&uint64(opcode.modRM)
@@ -129,7 +130,8 @@ func (d *digests) decode(into []isa.Located, code []byte, address uint64) (count
 	for _, i := range relative[:listed] {
 		in := &into[i]
 		at := min(int(in.Address-address), len(code)-8)
-		opcode, body, before := d.lookUp(binary.LittleEndian.Uint64(code[at:]) >> (8 * (in.Address - address - uint64(at)) & 63))
+		number, body, before := splitOpcode(binary.LittleEndian.Uint64(code[at:]) >> (8 * (in.Address - address - uint64(at)) & 63))
+		opcode := &d.opcodes[number]
 		distance := int64(body<<((64-opcode.position-opcode.width)&63)) >> ((64 - opcode.width) & 63)
 		in.Relative = isa.Relative{Target: in.End() + uint64(distance), Use: opcode.use, Position: opcode.position + uint8(8*before),
 			Width: opcode.width}
@@ -137,12 +139,12 @@ func (d *digests) decode(into []isa.Located, code []byte, address uint64) (count
 	return count, size
 }
 
-// lookUp takes an instruction's first bytes. It returns them from the opcode's last byte on, and how many came before that.
-func (d *digests) lookUp(first uint64) (opcode *digest, body, before uint64) {
+// splitOpcode takes an instruction's first bytes. It returns them from the opcode's last byte on, and how many came before that.
+func splitOpcode(first uint64) (opcode, body, before uint64) {
 	escapes := isZero(first&0xff^0x0f) | isZero(first&0xfff0^0x0f40)
 	before = isZero(first&0xf0^0x40) + escapes
 	body = first >> (8 * before & 63)
-	return &d.opcodes[escapes<<8|body&0xff], body, before
+	return escapes<<8 | body&0xff, body, before
 }
 
 // isZero is 1 or 0, for a number whose top bit is clear.
