@@ -20,9 +20,13 @@ type Spec struct {
 	size uint8
 	// short is shortNumber, shortBlock or 0.
 	short uint8
+	// offset is the value's distance from the entry's first, or offsetVaries.
+	offset uint8
 	// constant is the value of a form that takes no bytes.
 	constant uint64
 }
+
+const offsetVaries = 0xff
 
 // Abbrev is the shape that many DIEs share.
 type Abbrev struct {
@@ -141,6 +145,7 @@ func (a *Abbrev) readSpecs(c *cursor.Cursor, e Encoding, specs []Spec) []Spec {
 		if s.Form == FormImplicitConst {
 			s.constant = uint64(c.SLEB())
 		}
+		s.offset = uint8(min(uint16(a.fixedSize), offsetVaries))
 		if s.size == sizeVaries {
 			a.fixedSize = -1
 		} else if a.fixedSize >= 0 {

@@ -88,8 +88,12 @@ func (d DIE) badValue(index int) error {
 func (d DIE) Find(attr Attr) (v Value, ok bool) {
 	for i := range d.Specs {
 		if d.Specs[i].Attr == attr {
-			u := d.Unit
-			pos := u.skipValues(u.data, d.valuesStart(), d.Specs[:i])
+			u, pos := d.Unit, d.valuesStart()
+			if offset := d.Specs[i].offset; offset != offsetVaries && pos != unreadable {
+				pos += int(offset)
+			} else {
+				pos = u.skipValues(u.data, pos, d.Specs[:i])
+			}
 			if pos != unreadable {
 				pos = u.readValue(u.data, pos, &d.Specs[i], &v)
 			}

@@ -143,6 +143,19 @@ func (e Encoding) readValues(data []byte, pos int, specs []Spec, out []Value) (e
 	return pos, len(specs)
 }
 
+// valueWindow holds a word at any Spec.offset.
+type valueWindow [offsetVaries + 8]byte
+
+// readFixedValues is readValues for little-endian values that all have fixed sizes, as most entries' do. It needs no checks.
+func readFixedValues(data *valueWindow, specs []Spec, out []Value) {
+	out = out[:len(specs)]
+	for i := range specs {
+		s := &specs[i]
+		word := binary.LittleEndian.Uint64(data[s.offset:][:8])
+		out[i] = Value{Attr: s.Attr, Form: s.Form, Raw: word&lowBytes[s.size&15] | s.constant}
+	}
+}
+
 // skipValues returns the position after the values of some specs.
 func (e Encoding) skipValues(data []byte, pos int, specs []Spec) int {
 	var unused Value

@@ -1,6 +1,10 @@
 package dwarf
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/elfwright/elfwright/core/internal/cursor"
+)
 
 // Walker visits DIEs in file order, without allocating:
 //
@@ -107,6 +111,12 @@ func (w *Walker) Values() []Value {
 	}
 	if cap(w.values) < len(w.Specs) {
 		w.values = slices.Grow(w.values[:0], max(len(w.Specs), 16))
+	}
+	if uint16(w.fixedSize) < offsetVaries && len(w.data)-w.pos >= len(valueWindow{}) && w.Unit.Order == cursor.LittleEndian {
+		w.values = w.values[:len(w.Specs)]
+		readFixedValues((*valueWindow)(w.data[w.pos:]), w.Specs, w.values)
+		w.pos, w.pending = w.pos+int(w.fixedSize), false
+		return w.values
 	}
 	end, count := w.Unit.readValues(w.data, w.pos, w.Specs, w.values)
 	w.values, w.pending = w.values[:count], false

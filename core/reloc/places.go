@@ -108,11 +108,6 @@ func newPlaceIndex(f *elf.File, tables []*Table) *placeIndex {
 
 func (x *placeIndex) bytes() uint64 { return 12 * uint64(x.Len()) }
 
-func (x *placeIndex) has(offset uint64) bool {
-	_, found := slices.BinarySearch(x.offsets, offset)
-	return found
-}
-
 // between yields the relocations whose r_offset is from first to last, inclusive.
 func (x *placeIndex) between(first, last uint64, yield func(*Relocation) bool) {
 	i, _ := slices.BinarySearch(x.offsets, first)

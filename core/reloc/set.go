@@ -44,7 +44,7 @@ type appliedSection struct {
 func Read(f *elf.File, m *Machine) *Set {
 	s := &Set{File: f, Machine: m, patched: map[*elf.Section]*patchedSection{}}
 	s.swapsInfo = f.Machine == abi.EM_MIPS && f.Order == cursor.LittleEndian
-	for i := range f.Sections {
+	for i := 1; i < len(f.Sections); i++ {
 		if format := formatOf(f, f.Sections[i].Type); format != "" {
 			s.add(newTable(s, &f.Sections[i], format))
 		}

@@ -175,7 +175,7 @@ func (v *site) rewriting() string {
 	}
 	if operand := v.Type.Operand; operand == Symbol || operand == Procedure {
 		if v.matches(of(Procedure, v.Type.Origin), v.Type.Field, 0, v.Addend) {
-			return "goes through the PLT"
+			return throughPLT
 		}
 		if operand == Procedure && v.Type.Origin == FromPlace && v.reachesByVeneer() {
 			return "goes through a veneer"
@@ -316,6 +316,7 @@ func (v *site) followsTLSAccess() bool {
 
 // What linkers do on any machine.
 const (
+	throughPLT    = "goes through the PLT"
 	weakUndefined = "the weak symbol is undefined, so the reference was made harmless"
 	toLocalExec   = "relaxed to local exec: the code holds the offset from the thread pointer"
 	toInitialExec = "relaxed to initial exec: the code loads the offset from the thread pointer from the GOT"

@@ -1,6 +1,7 @@
 package reloc_test
 
 import (
+	abi "debug/elf"
 	"fmt"
 	"strings"
 	"sync"
@@ -30,17 +31,29 @@ func verifyAll(t *testing.T, path string) (reasons map[string]bool) {
 		if reasons[verdict.Reason] = true; verdict.Outcome > reloc.Unmerged {
 			t.Errorf("%s %s against %s: %+v", r.Name(), r.Type.Name, r.SymbolName(), verdict)
 		}
-		if field := r.Type.Field; verdict.Outcome == reloc.Agrees && field != nil && !r.Symbol.IsUndefined() && r.Section.IsLoaded() {
+		isComputed := verdict.Outcome == reloc.Agrees && !r.Symbol.IsUndefined() ||
+			strings.Contains(verdict.Reason, "through the PLT") && r.Symbol.Binding() != abi.STB_WEAK
+		if field := r.Type.Field; isComputed && field != nil && r.Section.IsLoaded() {
 			stored := set.Machine.Load(field, r.Stored())
 			word := append([]byte{}, r.Stored()[:field.Size]...)
 			set.Machine.Store(field, r.Stored(), uint64(stored)^0x4040404040404040)
-			if set.Verify(r).Outcome <= reloc.Rewritten {
+			if set.Verify(r).Outcome <= reloc.Rewritten || !passesScreen(r) {
 				t.Errorf("%s %s against %s: damage went unseen", r.Name(), r.Type.Name, r.SymbolName())
 			}
 			copy(r.Stored(), word)
 		}
 	}
 	return reasons
+}
+
+// passesScreen reports whether a relocation is left for Verify, also after the screen has learnt from those before it.
+func passesScreen(r *reloc.Relocation) bool {
+	for passed := range reloc.NewSequence([]*reloc.Table{r.Table}).Screened(0, r.Index+1) {
+		if passed.Index == r.Index {
+			return true
+		}
+	}
+	return false
 }
 
 func linker(t *testing.T, name string) string {

@@ -16,6 +16,8 @@ type checker struct {
 	graph   *flow.Graph
 	signing signing
 	stack   stack
+	// entries holds some addresses at which functions start. Most calls go to a few.
+	entries [512]uint64
 
 	tally
 }

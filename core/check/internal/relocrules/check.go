@@ -90,7 +90,6 @@ func (a *auditor) checkTable(t *reloc.Table, c *finding.Collector) {
 }
 
 func (a *auditor) checkEntry(r *reloc.Relocation, c *finding.Collector) {
-	table := r.Table.Section.Label
 	if r.Entry.Type == 0 && r.Table.Kind != reloc.Static {
 		return // linkers cancel an entry by clearing its type alone
 	}
@@ -109,7 +108,7 @@ func (a *auditor) checkEntry(r *reloc.Relocation, c *finding.Collector) {
 		return
 	}
 	if r.Entry.Symbol == 0 && r.Type.Operand.NeedsSymbol() && r.Table.Kind != reloc.Kept {
-		flag(c, missingSymbol, table, r, func() string { return a.summary(r) + " has symbol 0" })
+		flag(c, missingSymbol, r.Table.Section.Label, r, func() string { return a.summary(r) + " has symbol 0" })
 	}
 	switch {
 	case r.Table.Kind == reloc.Dynamic:
