@@ -130,6 +130,8 @@ func TestTheRulesThatOneRunCannotShow(t *testing.T) {
 	cases := []struct{ rule, script, file, root string }{
 		{"missing-interpreter", system + `app "$F $MAIN" -Wl,-I/lib/ld-linux.so.9`, "app", "."},
 		{"missing-library", conf, "app", "."},
+		{"", system + `lib lib/libf.so "$F"; app "$MAIN" -lf -Wl,-rpath,own; mkdir own; mv lib/libf.so own`, "app", "."},
+		{"missing-library", system + `lib lib/libf.so "$F"; app "$MAIN" -lf -Wl,-rpath,wn; mkdir own; mv lib/libf.so own`, "app", "."},
 		{"", conf + listOpt, "app", "."},
 		{"", conf + listOpt + cache, "app", "."},
 		{"stale-cache", conf + cache + listOpt, "app", "."},

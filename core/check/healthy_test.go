@@ -296,3 +296,61 @@ func TestAPageThatAwaitsTheLinkerIsNoFunctionsAddress(t *testing.T) {
 		expectOnly(t, sp.Open(t, object), rules)
 	}
 }
+
+func TestAGoProgramWithItsDWARF(t *testing.T) {
+	const source = `package main
+		import ("crypto/sha256"; "os"; "reflect")
+		func main() { println(reflect.DeepEqual(sha256.Sum256([]byte(os.Args[0])), os.Args)) }`
+	built := fixture.Save(t, "built", nil)
+	fixture.Run(t, "go", "build", "-o", built, fixture.Save(t, "main.go", []byte(source)))
+	p := sp.Open(t, built)
+	expectOnly(t, p, "")
+	if !slices.ContainsFunc(sp.Check(p, "dwarf"), func(f finding.Finding) bool { return f.ID == "dwarf/go-toolchain" }) {
+		t.Error("the toolchain's faults are not noted")
+	}
+}
+
+func TestWhatAnABIForcesIsNoHazard(t *testing.T) {
+	const source = "\t.text\n\t.globl f\nf:\tbl g,%r2\n\tnop\n"
+	for extra, rules := range map[string]string{"": "", "\t.section .jit,\"awx\"\n\tnop\n": "hazard/writable-code"} {
+		object := compiled(t, "hppa-linux-gnu-as", "", "f.s", source+extra)
+		p := sp.Open(t, fixture.Make(t, "hppa-linux-gnu-ld", "-shared -z execstack", object))
+		if expectOnly(t, p, rules); p.ELF.LoadSegment(p.ELF.Section(".plt").Addr, 1).Flags != abi.PF_R|abi.PF_W|abi.PF_X {
+			t.Error("the PLT is not writable and executable")
+		}
+	}
+	for machine, rules := range map[string]string{"mipsel": "", "x86_64": "hazard/executable-stack"} {
+		expectOnly(t, sp.Open(t, fixture.Link(t, fixture.Assemble(t, machine, "nop"), "-shared", "-zexecstack")), rules)
+	}
+}
+
+func TestCodeInReadOnlyData(t *testing.T) {
+	object := fixture.Assemble(t, "x86_64", `.type f,@function; f: .cfi_startproc; jmp g; .cfi_endproc; .size f,.-f
+		.section .rodata; g: .cfi_startproc; ret; .cfi_endproc`)
+	for layout, rules := range map[string]string{
+		"noseparate-code": "unwind/code-in-data-section", "separate-code": "code/branch-into-data unwind/outside-code",
+	} {
+		expectOnly(t, sp.Open(t, fixture.Make(t, "ld", "-shared --eh-frame-hdr -z noexecstack -z "+layout, object)), rules)
+	}
+}
+
+func TestAConstantForARangeCheck(t *testing.T) {
+	for addend, rules := range map[string]string{"0x80000003": "", "0x40000003": "reloc/target-outside-image"} {
+		expectOnly(t, sp.Open(t, fixture.Link(t, fixture.Assemble(t, "aarch64", "f: ret; .data; .quad f+"+addend), "-shared")), rules)
+	}
+}
+
+// patchelf grows the program headers of a Go program over its first section header, and gives its .tbss an address.
+func TestAPatchedGoProgram(t *testing.T) {
+	patient := sp.Copy(t, compiled(t, "gcc", "-shared -fPIC -nostdlib", "a.c", "__thread long g;"))
+	patient.SetSegment(patient.Segment(abi.PT_TLS).Index, sp.PAddr, 0)
+	expectOnly(t, sp.OpenBytes(t, patient.Data), "")
+
+	segments, sections := patient.SegmentTable, patient.SectionTable
+	size := segments.Count * segments.EntrySize
+	moved := slices.Concat(patient.Data, patient.Data[segments.Offset:][:size], patient.Data[sections.Offset+segments.EntrySize:])
+	const segmentsField, sectionsField = 32, 40
+	patient.Order.Put(moved[segmentsField:][:8], uint64(len(patient.Data)))
+	patient.Order.Put(moved[sectionsField:][:8], uint64(len(patient.Data))+size-segments.EntrySize)
+	expectOnly(t, sp.OpenBytes(t, moved), "elf/headers-overlap")
+}

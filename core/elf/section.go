@@ -283,7 +283,7 @@ func (f *File) SectionByIndex(index uint32) *Section {
 
 // SectionOfType returns the first section of a type, or nil.
 func (f *File) SectionOfType(kind abi.SectionType) *Section {
-	for i := range f.Sections {
+	for i := 1; i < len(f.Sections); i++ {
 		if f.Sections[i].Type == kind {
 			return &f.Sections[i]
 		}

@@ -87,6 +87,8 @@ func stack(f *elf.File) (State, string) {
 		return Risk, risk
 	} else if f.Segment(abi.PT_GNU_STACK) == nil {
 		return Present, "by this machine's default"
+	} else if f.Segment(abi.PT_GNU_STACK).Flags&abi.PF_X != 0 {
+		return Absent, "on this machine compilers ask for an executable stack, on which older kernels run code"
 	}
 	return Present, "PT_GNU_STACK"
 }
@@ -94,6 +96,7 @@ func stack(f *elf.File) (State, string) {
 // StackRisk says why a file gets an executable stack, or returns "".
 func StackRisk(f *elf.File) string {
 	switch s := f.Segment(abi.PT_GNU_STACK); {
+	case s != nil && kernelRunsCodeOnStack(f):
 	case s != nil && s.Flags&abi.PF_X != 0:
 		return "PT_GNU_STACK is executable"
 	case s == nil && hasExecutableStackByDefault(f):
@@ -102,22 +105,39 @@ func StackRisk(f *elf.File) string {
 	return ""
 }
 
+// kernelRunsCodeOnStack holds where every file of a distribution asks for an executable stack. Linux ran emulated delay slots there
+// on MIPS until 4.8, and signal trampolines on PA-RISC until 5.18.
+func kernelRunsCodeOnStack(f *elf.File) bool {
+	return f.Machine == abi.EM_MIPS || f.Machine == abi.EM_PARISC
+}
+
 // hasExecutableStackByDefault follows glibc's DEFAULT_STACK_PERMS. Ports that are younger than the header need no such default.
 func hasExecutableStackByDefault(f *elf.File) bool {
 	isLinux := f.OSABI == abi.ELFOSABI_NONE || f.OSABI == abi.ELFOSABI_LINUX
 	return isLinux && slices.Contains([]abi.Machine{abi.EM_X86_64, abi.EM_386, abi.EM_ARM, abi.EM_PPC, abi.EM_S390, abi.EM_MIPS}, f.Machine)
 }
 
-// WritableCode returns the loadable segments that are both writable and executable.
+// WritableCode returns the loadable segments that are both writable and executable, unless the ABI leaves no choice.
 func WritableCode(f *elf.File) []elf.Segment {
-	return slices.DeleteFunc(slices.Clone(f.Segments), func(s elf.Segment) bool {
-		return s.Type != abi.PT_LOAD || s.MemorySize == 0 || s.Flags&abi.PF_W == 0 || s.Flags&abi.PF_X == 0
-	})
+	return slices.DeleteFunc(slices.Clone(f.Segments), func(s elf.Segment) bool { return !isWritableCode(s) || isWritablePLT(f, &s) })
+}
+
+func isWritableCode(s elf.Segment) bool {
+	return s.Type == abi.PT_LOAD && s.MemorySize > 0 && s.Flags&abi.PF_W != 0 && s.Flags&abi.PF_X != 0
+}
+
+// isWritablePLT reports whether a segment is executable only for the PLT, on a machine whose loader writes to that.
+func isWritablePLT(f *elf.File, segment *elf.Segment) bool {
+	isOtherCode := func(s *elf.Section) bool { return s.IsCode() && !s.Inferred && s.Name != ".plt" && s.Name != ".iplt" }
+	return slices.Contains([]abi.Machine{abi.EM_PARISC, abi.EM_SPARC, abi.EM_SPARC32PLUS, abi.EM_SPARCV9}, f.Machine) &&
+		!slices.ContainsFunc(f.SectionsIn(segment), isOtherCode)
 }
 
 func readOnlyCode(f *elf.File) (State, string) {
 	if segments := WritableCode(f); len(segments) > 0 {
 		return Risk, fmt.Sprintf("segment %d is writable and executable", segments[0].Index)
+	} else if slices.ContainsFunc(f.Segments, isWritableCode) {
+		return Partial, "this machine's ABI makes the PLT writable and executable"
 	}
 	return Present, "no segment is writable and executable"
 }

@@ -83,6 +83,8 @@ func (s *Space) explainByNeighbours(need *Need, relative *Attempt) Absence {
 	}
 	namesake, relation := s.nearby(need)
 	switch {
+	case namesake != "" && slices.ContainsFunc(need.Tried, func(a Attempt) bool { return a.leadsFromSomeDirectoryTo(namesake) }):
+		return Absence{UncheckedLibrary, fmt.Sprintf("it is at %s, which a relative search path finds from one working directory", namesake)}
 	case namesake != "" && s.hasUnknownHost():
 		return Absence{LeftToHost, fmt.Sprintf("it is at %s, which no search path names", namesake)}
 	case namesake != "" && s.loader.packaging() == deb && hasABINumber(need.Name):
@@ -101,6 +103,10 @@ func (s *Space) explainByNeighbours(need *Need, relative *Attempt) Absence {
 		return Absence{MissingLibrary, fmt.Sprintf("%s is relative, so it is found only from one working directory", relative.Path)}
 	}
 	return Absence{MissingLibrary, "it is in none of the places that are searched"}
+}
+
+func (a *Attempt) leadsFromSomeDirectoryTo(file string) bool {
+	return a.Outcome == Relative && strings.HasSuffix(file, path.Clean("/"+a.Path))
 }
 
 // hasUnknownHost reports whether Top is a library whose program may have loaded things first, or have a DT_RPATH.

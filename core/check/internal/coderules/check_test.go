@@ -88,7 +88,12 @@ var cases = []struct{ rule, machine, template, fault, nearMiss string }{
 	{"code/missing-landing-pad", "aarch64", bti + "%s", fmt.Sprintf(armSwitch, "x3", "bti c"), fmt.Sprintf(armSwitch, "x16", "bti c")},
 	{"code/address-without-landing-pad", "aarch64", bti + "fn f; adrp x0, g; add x0, x0, :lo12:g; ret; end f; fn g; %s; ret; end g", "nop",
 		"bti c"},
+	{"code/ifunc-without-landing-pad", "aarch64",
+		bti + "fn f; bti c; adrp x0, g; add x0, x0, :lo12:g; ret; end f; .type f, %s; fn g; ret; end g", "@gnu_indirect_function",
+		"@function"},
 
+	{"code/unbalanced-signing", "aarch64", "fn f; paciasp; " + toggle + "; sub sp, sp, 16; .cfi_def_cfa_offset 16; cbz x0, %s; " +
+		"add sp, sp, 16; .cfi_def_cfa_offset 0; autiasp; " + toggle + "; ret; end f" + callee + "; fn h; ret; end h", "h", "g"},
 	{"code/unbalanced-signing", "aarch64", "fn f; %s; autiasp; " + toggle + "; 1: ret; end f", "paciasp; " + toggle + "; cbz x0, 1f",
 		"cbz x0, 1f; paciasp; " + toggle},
 	{"code/unbalanced-signing", "aarch64", "fn f; paciasp; " + toggle + "; %s; " + toggle + "; ret; end f", "autibsp", "autiasp"},
@@ -102,6 +107,10 @@ var cases = []struct{ rule, machine, template, fault, nearMiss string }{
 	{"unwind/signing-state", "aarch64", "fn f; paciasp; " + toggle + "; cbz x0, f.cold; 2: autiasp; " + toggle +
 		"; ret; end f; fn f.cold; %s; bl g; b 2b; end f.cold" + callee, "", toggle},
 	{"unwind/signing-state-between-calls", "aarch64", "fn f; paciasp; " + toggle + "; bl g; autiasp; %s; ret; end f" + callee, "", toggle},
+	{"unwind/signing-state-between-calls", "aarch64", "fn f; paciasp; sub sp, sp, 16; %s; str x30, [sp]; .cfi_def_cfa_offset 16; " +
+		toggle + "; bl g; brk 0; end f" + callee, ".cfi_def_cfa_offset 16", ""},
+	{"unwind/signing-state-between-calls", "aarch64", "fn f; paciasp; " + toggle + "; %s; bl g; ldr x30, [x0]; " + toggle +
+		"; br x30; end f" + callee, "nop", "xpaclri"},
 	{"unwind/signing-key", "aarch64", "fn f; %s; pacibsp; " + toggle + "; bl g; autibsp; " + toggle + "; ret; end f" + callee, "",
 		".cfi_b_key_frame"},
 
@@ -119,6 +128,7 @@ var cases = []struct{ rule, machine, template, fault, nearMiss string }{
 		"16", "32"},
 	{"unwind/wrong-cfa", "aarch64", "fn f; %s; str x30, [sp, -16]!; blr x0; brk 0; end f", "", ".cfi_def_cfa_offset 16"},
 	{"unwind/wrong-cfa", "x86_64", "fn f; %s; pop %%rax; call *%%rax; ud2; end f", "nop", "syscall"},
+	{"unwind/wrong-cfa", "x86_64", "%s; fn f; push %%rax; call *%%rdi; ud2; end f", "", ".cfi_sections .debug_frame"},
 	{"unwind/wrong-cfa-in-backtrace", "x86_64", "fn f; push %%rax; %s; call g; ud2; end f" + callee, "", ".cfi_adjust_cfa_offset 8"},
 }
 

@@ -4,6 +4,7 @@ import (
 	abi "debug/elf"
 	"fmt"
 
+	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
@@ -85,12 +86,40 @@ func (k *checker) checkEntryPads(relocations *reloc.Set) {
 			need(missingPad, "exported functions", s.Addr(), func() string { return "it is exported" })
 		}
 	}
-	isComputed := pageFilter(relocations)
+	isComputed, variants := pageFilter(relocations), k.ifuncVariants(relocations)
 	for _, address := range k.code.Addressed() {
-		if isComputed(address) {
+		if variants[address] {
+			need(variantWithoutPad, "", address, func() string { return "an IFUNC's resolver may choose it" })
+		} else if isComputed(address) {
 			need(perhapsMissingPad, "", address, func() string { return "code computes its address" })
 		}
 	}
+}
+
+// ifuncVariants returns the addresses that the resolvers of IFUNCs compute.
+func (k *checker) ifuncVariants(relocations *reloc.Set) map[uint64]bool {
+	resolvers, variants := map[uint64]bool{}, map[uint64]bool{}
+	for _, symbols := range []*elf.SymbolTable{k.code.File.DynamicSymbols(), k.code.File.Symbols()} {
+		for i := range symbols.Len() {
+			if s := symbols.At(i); s.Type() == abi.STT_GNU_IFUNC {
+				resolvers[s.Addr()] = true
+			}
+		}
+	}
+	for _, table := range relocations.OfKind(reloc.Dynamic) {
+		for r := range table.All() {
+			if r.Type.Operand == reloc.Resolver {
+				resolvers[uint64(r.Addend)] = true
+			}
+		}
+	}
+	evaluator, canEvaluate := k.code.Arch.(isa.Evaluator)
+	for address := range resolvers {
+		if _, part := k.code.At(address); part != nil && part.Start == address && canEvaluate {
+			evaluator.Addresses(k.code.Bytes(part.Range), part.Start, func(target uint64) { variants[target] = true })
+		}
+	}
+	return variants
 }
 
 // pageFilter tells the start of a page that an AArch64 object really computes from

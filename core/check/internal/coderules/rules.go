@@ -51,6 +51,13 @@ var (
 			"the pads, or a tool that added code.",
 		Remedy: "Build every object with -mbranch-protection or -fcf-protection, add bti or endbr64 to the assembly, or drop the claim.",
 	})
+	variantWithoutPad = Rules.Define(finding.Rule{
+		ID: "code/ifunc-without-landing-pad", Severity: finding.Note,
+		Expected: "In a file that claims BTI or IBT, each function that an IFUNC's resolver may choose starts with a landing pad.",
+		Effect:   "If it is chosen on a processor that enforces the protection, the program is killed.",
+		Origin:   "A variant for a processor without the protection, such as glibc's for the A64FX; or assembly that lacks the pad.",
+		Remedy:   "Add bti or endbr64, unless the variant is only for such a processor.",
+	})
 	perhapsMissingPad = Rules.Define(finding.Rule{
 		ID: "code/address-without-landing-pad", Severity: finding.Warning,
 		Expected: "In a file that claims BTI or IBT, a function whose address is computed starts with a landing pad.",
@@ -91,9 +98,8 @@ var (
 		ID: "unwind/signing-state-between-calls", Severity: finding.Warning,
 		Expected: "The CFI has the return address's signing state right at every instruction, not only at calls.",
 		Effect:   "A profiler or a signal handler that unwinds from exactly here gets a wrong return address. Exceptions are not affected.",
-		Origin: "A compiler that describes the state only after the prologue, or -fno-asynchronous-unwind-tables; " +
-			"or a tool that reordered blocks.",
-		Remedy: "Build with a newer compiler and -fasynchronous-unwind-tables.",
+		Origin:   "A compiler that describes the state only after the prologue, assembly, or a tool that reordered blocks.",
+		Remedy:   "Build with a newer compiler, or put .cfi_negate_ra_state just after each instruction that signs or authenticates.",
 	})
 	wrongSigningKey = Rules.Define(finding.Rule{
 		ID: "unwind/signing-key", Severity: finding.Error,

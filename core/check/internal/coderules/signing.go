@@ -47,6 +47,9 @@ type signing struct {
 	before, dispatched []states
 	// own evaluates the function's CFI in address order, and foreign the CFI at the targets of jumps that leave it.
 	own, foreign claims
+	// isExactOnlyAtCalls holds for the current function if its CFI is not meant for other instructions, or if it strips the return
+	// address and so may load an unsigned one.
+	isExactOnlyAtCalls bool
 }
 
 // claims reads what the CFI says of the return address.
@@ -76,6 +79,7 @@ func (k *checker) checkSigning() {
 	if len(g.Blocks) == 0 || !mayToggle && !marks.Has(isa.Signs|isa.Authenticates) {
 		return
 	}
+	k.signing.isExactOnlyAtCalls = marks.Has(isa.Strips) || k.isSynchronous()
 	var run mismatch
 	wrongKey := map[*unwind.FDE]bool{}
 	k.eachState(func(block *flow.Block, in *flow.Instruction, state states) {
@@ -215,7 +219,7 @@ func (k *checker) compareWithCFI(in *flow.Instruction, actual states, run *misma
 }
 
 func (k *checker) reportMismatch(run *mismatch) {
-	if run.actual == 0 {
+	if run.actual == 0 || !run.hasCall && k.signing.isExactOnlyAtCalls {
 		return
 	}
 	rule, claim := looseSigningState, "not signed"
@@ -247,6 +251,10 @@ func (k *checker) checkOutgoingJump(jump *flow.Instruction, actual states) {
 
 // isTailCall reports whether a jump surely leads to the entry of another function. In an object, 0 is an undefined one.
 func (k *checker) isTailCall(jump *flow.Instruction) bool {
+	// A compiler leaves the label of an unreachable block, such as a switch's default, at the function's end.
+	if _, part := k.code.At(jump.Address); part != nil && jump.Target == part.End && k.code.HasFrame(jump.Address) {
+		return false
+	}
 	f, _ := k.code.At(jump.Target)
 	return jump.Target == 0 || f != nil && f.Entry() == jump.Target && k.isWholeFunction(f)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"sort"
 	"strings"
 
@@ -80,6 +81,11 @@ func (d depths) after(e *stackEvent) depths {
 		return depths{depth, d.frame}
 	}
 	return depths{d.stack, depth}
+}
+
+// contradicts reports whether an event is a call at which the CFI claims another depth.
+func (d depths) contradicts(e *stackEvent) bool {
+	return e.call >= 0 && d.of(e.to) != e.offset && d.of(e.to) != unknownDepth
 }
 
 // arrivalDepths is what is known where paths join. Where they differ, nothing is.
@@ -204,16 +210,18 @@ func (k *checker) checkStack() {
 		entry.stack = offset
 	}
 	k.listStackEvents()
-	k.propagateDepths(entry)
+	mayDisagree := k.propagateDepths(entry)
 	for b := range g.Blocks {
 		d := unknownDepths
-		if s.before[b].isReached {
+		if s.before[b].isReached && !mayDisagree {
+			continue
+		} else if s.before[b].isReached {
 			d = s.before[b].depths
 		}
 		for i := s.firstEvent[b]; i < s.firstEvent[b+1]; i++ {
 			e := &s.events[i]
-			if actual := d.of(e.to); e.call >= 0 && actual != unknownDepth && actual != e.offset {
-				k.reportCFA(e, actual)
+			if d.contradicts(e) {
+				k.reportCFA(e, d.of(e.to))
 				return
 			}
 			d = d.after(e)
@@ -336,8 +344,8 @@ func (s *stack) addEffects(code []byte, address uint64) {
 }
 
 // propagateDepths fills stack.before. It takes only edges that are sure: a block that nothing else reaches is judged from
-// its first call on.
-func (k *checker) propagateDepths(entry depths) {
+// its first call on. It reports whether a call was contradicted on the way, though a path that joins later may take that back.
+func (k *checker) propagateDepths(entry depths) (mayDisagree bool) {
 	g, s := k.graph, &k.stack
 	s.before = append(s.before[:0], make([]arrivalDepths, len(g.Blocks))...)
 	s.dispatched = append(s.dispatched[:0], make([]arrivalDepths, len(g.Tables))...)
@@ -347,6 +355,7 @@ func (k *checker) propagateDepths(entry depths) {
 		s.pending = s.pending[:len(s.pending)-1]
 		block, d := &g.Blocks[b], s.before[b].depths
 		for i := s.firstEvent[b]; i < s.firstEvent[b+1]; i++ {
+			mayDisagree = mayDisagree || d.contradicts(&s.events[i])
 			d = d.after(&s.events[i])
 		}
 		if block.Dispatch == flow.AnyLabel || isGuessedTable(g, block) {
@@ -357,18 +366,23 @@ func (k *checker) propagateDepths(entry depths) {
 			}
 			d = s.dispatched[block.Dispatch].depths
 		}
-		isPadded := g.EndsInCall(block) && !g.Instructions[block.Last].Flow.IsCall() // as only a call that does not return is
+		isPadded := g.Instructions[block.Last].Marks.Has(isa.Padding) && g.EndsInCall(block) // as only a call that does not return is
 		for _, edge := range g.Edges(block) {
 			if edge.Kind != flow.Exception && !isPadded && s.before[edge.To].meet(d) {
 				s.pending = append(s.pending, edge.To)
 			}
 		}
 	}
+	return mayDisagree
 }
 
 func (k *checker) reportCFA(e *stackEvent, actual int64) {
 	call, rule := &k.graph.Instructions[e.call], wrongCFAInTrace
-	if k.mayThrow(call) {
+	// Go's assembler counts pushes and pops in the order of the text, so its CFI is wrong after an early return. Every program has
+	// that in runtime.systemstack, on a path that aborts.
+	if strings.HasSuffix(k.code.Name(k.graph.Function), ".abi0") {
+		return
+	} else if k.mayThrow(call) {
 		rule = wrongCFA
 	}
 	k.report(rule, "", call.Address, func() string {
@@ -379,6 +393,31 @@ func (k *checker) reportCFA(e *stackEvent, actual int64) {
 }
 
 // mayThrow reports whether an exception may come out of a call: the callee is not known, or the file has code that throws or catches.
+// Exceptions are never unwound through .debug_frame.
 func (k *checker) mayThrow(call *flow.Instruction) bool {
+	if fde := k.code.FDE(call.Address); fde != nil && strings.HasSuffix(fde.Table().Name, "debug_frame") {
+		return false
+	}
 	return call.Flow == isa.IndirectCall || k.code.File.Section(".gcc_except_table") != nil
+}
+
+// isSynchronous reports whether the CFI passes over the function's first move of the stack pointer. Without
+// -fasynchronous-unwind-tables, a compiler describes the whole prologue at its end, and no epilogue.
+func (k *checker) isSynchronous() bool {
+	s := &k.stack
+	for i := 0; s.machine != nil && i < len(k.graph.Instructions); i++ {
+		in := &k.graph.Instructions[i]
+		code := k.code.Bytes(flow.Range{Start: in.Address, End: in.End()})
+		if in.Flow != isa.Next || len(code) < int(in.Len) {
+			continue
+		}
+		s.events = s.events[:0]
+		s.addEffects(code, in.Address)
+		if slices.ContainsFunc(s.events, func(e stackEvent) bool { return e.to == stackPointer && e.from == stackPointer }) {
+			base, before := s.claim(k.code, in.Address)
+			baseAfter, after := s.claim(k.code, in.End())
+			return base == stackPointer && baseAfter == stackPointer && before == after
+		}
+	}
+	return false
 }

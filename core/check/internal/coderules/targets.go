@@ -92,7 +92,8 @@ func (k *checker) isData(address uint64) bool {
 	}
 	if !s.IsCode() {
 		segment := file.LoadSegment(address, 1)
-		return s.Flags&abi.SHF_WRITE == 0 || segment == nil || segment.Flags&abi.PF_X == 0
+		mayBeCode := s.Flags&abi.SHF_WRITE != 0 || k.code.FDE(address) != nil
+		return !mayBeCode || segment == nil || segment.Flags&abi.PF_X == 0
 	}
 	marked := k.code.DataIn(flow.Range{Start: address, End: address + 1})
 	return len(marked) > 0 && !k.isCodeWrittenAsData(marked[0])
@@ -123,7 +124,8 @@ func (k *checker) checkOutgoingBranches() {
 			if in.Use != isa.Destination || in.Flow != isa.Call && block.Exit != flow.TailCall || in.Target == 0 {
 				continue // 0 is an undefined weak symbol, or in an object any undefined one
 			}
-			if k.code.Starting(in.Target) >= 0 {
+			if known := &k.entries[in.Target/16%uint64(len(k.entries))]; *known == in.Target || k.code.Starting(in.Target) >= 0 {
+				*known = in.Target
 				continue
 			}
 			switch f, _ := k.code.At(in.Target); {

@@ -10,7 +10,7 @@ func (in *inspector) checkLocations(v dwarf.Value) {
 	list := in.Locations(v)
 	for list.Next() {
 		if list.High < list.Low && !list.Dead && !in.parent().dead {
-			in.fault(invertedLocation, "%v has the range %v", v.Attr, in.span(list.Range))
+			in.fault(in.unlessGo(invertedLocation), "%v has the range %v", v.Attr, in.span(list.Range))
 		}
 		if !dwarf.IsTrivial(list.Expression) {
 			in.checkExpression(v.Attr, list.Expression, 0)

@@ -160,8 +160,8 @@ func (c *rowChecker) checkBoundary(from, to uint64) bool {
 			if at == from && to+uint64(c.decoder.Decode(c.text[to-c.textAddress:], to).Len) == next {
 				return true
 			}
-			c.fault(lineInInstruction, "the row for line %d is at %v, within the instruction at %v (%s)", c.rows.Line, c.elf.Address(to),
-				c.elf.Address(at), c.elf.Describe(at))
+			c.fault(c.unlessGo(lineInInstruction), "the row for line %d is at %v, within the instruction at %v (%s)", c.rows.Line,
+				c.elf.Address(to), c.elf.Address(at), c.elf.Describe(at))
 			return false
 		} else if !instruction.Flow.Continues() {
 			return true // data or padding may follow

@@ -284,6 +284,13 @@ var (
 		Origin:   originRewriter,
 		Remedy:   remedyRewriter,
 	})
+	goToolchain = Rules.Define(finding.Rule{
+		ID: "dwarf/go-toolchain", Severity: finding.Note,
+		Expected: "Sibling scopes cover different code, locations end after they start, and rows start at instructions.",
+		Effect:   "A debugger may miss a few variables, or misplace a breakpoint on a line of assembly.",
+		Origin:   "Go's compiler and assembler write these in nearly every program.",
+		Remedy:   "None is needed.",
+	})
 	partialAranges = Rules.Define(finding.Rule{
 		ID: "dwarf/aranges-partial", Severity: finding.Note,
 		Expected: ".debug_aranges, if present, has a set for every unit that has code.",

@@ -61,7 +61,8 @@ func (in *inspector) reportOverlap(earlier, later claim) {
 		in.about(memberOverlap, later.die, "it starts at %v, and %v ends at %v", bitPosition(later.Low), mention(earlier.die),
 			bitPosition(earlier.High))
 	case earlier.Range != later.Range:
-		in.about(scopeOverlap, later.die, "%v overlaps %v of %v", in.span(later.Range), in.span(earlier.Range), mention(earlier.die))
+		in.about(in.unlessGo(scopeOverlap), later.die, "%v overlaps %v of %v", in.span(later.Range), in.span(earlier.Range),
+			mention(earlier.die))
 	}
 }
 

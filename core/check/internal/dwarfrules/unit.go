@@ -101,6 +101,14 @@ func producerName(producer string) string {
 	return name
 }
 
+// unlessGo chooses the rule for a fault that Go's own toolchain makes in nearly every program.
+func (u *unit) unlessGo(rule *finding.Rule) *finding.Rule {
+	if strings.HasPrefix(u.producer, "Go cmd/compile") {
+		return goToolchain
+	}
+	return rule
+}
+
 // reporter files the findings of one unit.
 type reporter struct {
 	*unit

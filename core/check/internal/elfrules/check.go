@@ -19,6 +19,7 @@ func Check(p *program.Program, c *finding.Collector) {
 	if f.Type == abi.ET_CORE {
 		c.Addf(coreDump, "", "ELF header", "`elfwright crash` shows its stacks")
 	}
+	checkHeaderTables(f, c)
 	checkSections(f, c)
 	// A separate debug file keeps its program's segments, but not their bytes.
 	if !f.IsObject() && !f.IsDebugFile() {

@@ -18,6 +18,13 @@ var (
 		Origin:   "An interrupted copy, or a tool that stopped while writing: section headers usually come last.",
 		Remedy:   "Compare the file's size with the original's, and fetch or build it again.",
 	})
+	headersOverlap = Rules.Define(finding.Rule{
+		ID: "elf/headers-overlap", Severity: finding.Warning,
+		Expected: "The program headers and the section headers share no byte.",
+		Effect:   "The program runs, but its first section header is garbage, and some readers refuse the file: `go version` does.",
+		Origin:   "patchelf, when it adds a segment to a Go program, whose section headers follow the program headers.",
+		Remedy:   "Give the linker the search path or the interpreter, instead of patching them in.",
+	})
 	truncated = Rules.Define(finding.Rule{
 		ID: "elf/truncated", Severity: finding.Error,
 		Expected: "The bytes of every section and segment lie within the file.",

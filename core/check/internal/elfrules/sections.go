@@ -21,6 +21,15 @@ func isCut(s *elf.Section) bool {
 	return err != nil
 }
 
+func checkHeaderTables(f *elf.File, c *finding.Collector) {
+	end := func(t elf.HeaderTable) uint64 { return t.Offset + t.Count*t.EntrySize }
+	segments, sections := f.SegmentTable, f.SectionTable
+	if len(f.Damage) == 0 && max(segments.Offset, sections.Offset) < min(end(segments), end(sections)) {
+		c.Addf(headersOverlap, "", "program headers", "they are at offsets %#x to %#x, and the section headers at %#x to %#x",
+			segments.Offset, end(segments), sections.Offset, end(sections))
+	}
+}
+
 func checkSections(f *elf.File, c *finding.Collector) {
 	var stored, compressed []*elf.Section
 	for i := 1; i < len(f.Sections); i++ {

@@ -86,6 +86,8 @@ func (a *auditor) checkRelativeTarget(r *reloc.Relocation, c *finding.Collector)
 		}
 	case (target-a.start)<<8>>8 <= size: // the top byte may be a tag
 	case target-a.start <= size+a.set.Machine.TableBias() || a.isPhysical(target):
+	case a.file.WordSize == 8 && target-a.start-1<<31 <= size:
+		// To test whether an address is within 2 GiB of another, as a JIT does, LLVM keeps a constant with that distance added.
 	case a.file.Word(target-a.start+biasReach) <= size+2*biasReach:
 		rule = nearTarget
 	default:

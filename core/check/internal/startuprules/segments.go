@@ -18,8 +18,10 @@ func checkTLS(f *elf.File, c *finding.Collector) {
 	}
 	for i := range f.Sections {
 		s := &f.Sections[i]
-		// Go's linker gives its one variable a section without an address, and on some machines no segment.
-		if !s.IsTLS() || !s.IsLoaded() || s.StoredSize == 0 || s.Addr == 0 {
+		// Go's linker gives its one variable a section and a segment without an address, and on some machines no segment.
+		// patchelf then gives the section one.
+		isUnplaced := s.Addr == 0 || segment != nil && segment.Addr == 0 && !s.HasBytes() && s.StoredSize == segment.MemorySize
+		if !s.IsTLS() || !s.IsLoaded() || s.StoredSize == 0 || isUnplaced {
 			continue
 		}
 		if segment == nil {

@@ -2,6 +2,7 @@
 package unwindrules
 
 import (
+	abi "debug/elf"
 	"errors"
 	"fmt"
 	"unsafe"
@@ -134,8 +135,14 @@ func (k *checker) checkRange(f *unwind.FDE) bool {
 	if k.isCode(start, f.End) {
 		return true
 	}
+	s, segment := k.file.SectionAt(start), k.file.LoadSegment(start, f.End-start)
+	if s != nil && !s.IsCode() && s.Contains(start, f.End-start) && segment != nil && segment.Flags&abi.PF_X != 0 {
+		k.at(codeInData, f.Table().Name, f, f.Start, func() string {
+			return fmt.Sprintf("it covers %s, in %s, which only shares a segment with the code", k.span(f.Start, f.End), s.Label)
+		})
+		return false
+	}
 	k.at(outsideCode, f.Table().Name, f, f.Start, func() string {
-		s := k.file.SectionAt(start)
 		switch covers := "it covers " + k.span(f.Start, f.End); {
 		case s == nil:
 			return covers + ", where nothing is loaded"

@@ -38,7 +38,8 @@ func framed(name, body string) string {
 
 // throwing is a function of eight bytes whose exception table has these bytes.
 func throwing(lsda string) string {
-	return framed("f", ".cfi_personality 3,f; .cfi_lsda 3,table; .fill 8,1,0x90") + `.section .gcc_except_table,"a"; table: ` + lsda + "\n"
+	return framed("f", ".cfi_personality 3,__gxx_personality_v0; .cfi_lsda 3,table; .fill 8,1,0x90") +
+		`.section .routine,"ax"; __gxx_personality_v0: ret; ` + `.section .gcc_except_table,"a"; table: ` + lsda + "\n"
 }
 
 func link(t *testing.T, source string) string {
@@ -72,10 +73,12 @@ func TestRulesOnAssembly(t *testing.T) {
 		"indirect":         {framed("f", ".cfi_personality 0x83,word; ret") + ".data; word: .quad f", "", ""},
 		"no personality":   {framed("f", ".cfi_lsda 3,f; ret"), "unwind/lsda-unchecked", "no personality"},
 
-		"call sites":     {throwing(plain + "8, 0,4,7,0, 4,4,0,0"), "", ""},
-		"site outside":   {throwing(plain + "4, 4,5,0,0"), "unwind/call-site", "+0x4 to +0x9, but the FDE ends at +0x8"},
-		"sites overlap":  {throwing(plain + "8, 0,4,7,0, 3,4,0,0"), "unwind/call-site", "starts at +0x3"},
-		"pad outside":    {throwing(plain + "4, 0,4,8,0"), "unwind/landing-pad", "lands at +0x8"},
+		"call sites":    {throwing(plain + "8, 0,4,7,0, 4,4,0,0"), "", ""},
+		"site outside":  {throwing(plain + "4, 4,5,0,0"), "unwind/call-site", "+0x4 to +0x9, but the FDE ends at +0x8"},
+		"sites overlap": {throwing(plain + "8, 0,4,7,0, 3,4,0,0"), "unwind/call-site", "starts at +0x3"},
+		"pad outside":   {throwing(plain + "4, 0,4,8,0"), "unwind/landing-pad", "lands at +0x8"},
+		"another format": {strings.ReplaceAll(throwing(plain+"9, 0,4,7,0"), "__gxx_personality_v0", "own"), "unwind/unknown-extension",
+			"routine own"},
 		"cut short":      {throwing(plain + "9, 0,4,7,0"), "unwind/lsda-damaged", "needs 9 bytes"},
 		"pad in another": {throwing(".byte 3; .long g-1; .byte 0xff,1,4, 0,4,1,0") + framed("g", "ret"), "", ""},
 		"pad in none": {throwing(".byte 3; .long g-1; .byte 0xff,1,4, 0,4,2,0") + framed("g", "ret"), "unwind/landing-pad",

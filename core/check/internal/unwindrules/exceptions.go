@@ -2,6 +2,8 @@ package unwindrules
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/elfwright/elfwright/core/unwind"
 )
@@ -14,6 +16,9 @@ type exceptionState struct {
 	// seen holds the current table's actions and filters that have been checked: call sites share them.
 	seenActions map[uint64]bool
 	seenFilters map[int64]bool
+	// foreignRoutine is the result of foreignPersonality for lastCIE.
+	lastCIE        *unwind.CIE
+	foreignRoutine string
 }
 
 // resolvedLater reports whether a linker or the loader will fill in an encoded pointer, so that its bytes prove nothing.
@@ -45,6 +50,23 @@ func (k *checker) isDescriptor(address uint64) bool {
 	return s != nil && s.Name == ".opd"
 }
 
+// gccPersonalities are parts of the names of the routines that read gcc's format: for C, C++, Objective-C, Ada, Go, D, Rust and Swift.
+const gccPersonalities = "__gcc_ __gxx_ objc_ __gnat_ __gccgo_ __gdc_ __dmd_ _d_eh_ rust_eh_ swift_"
+
+// foreignPersonality returns the name of a routine that may have a format of its own, or "". One without a symbol is taken to be gcc's.
+func (k *checker) foreignPersonality(cie *unwind.CIE) string {
+	if cie == k.lastCIE {
+		return k.foreignRoutine
+	}
+	name := k.p.NamePointer(cie.Personality)
+	isKnown := slices.ContainsFunc(strings.Fields(gccPersonalities), func(part string) bool { return strings.Contains(name, part) })
+	if isUnnamed := strings.Contains(name, "0x"); isKnown || isUnnamed {
+		name = ""
+	}
+	k.lastCIE, k.foreignRoutine = cie, name
+	return name
+}
+
 func (k *checker) checkLSDA(f *unwind.FDE) {
 	if f.LSDA == 0 {
 		return
@@ -52,6 +74,12 @@ func (k *checker) checkLSDA(f *unwind.FDE) {
 	if f.CIE.PersonalityEncoding == unwind.Omitted {
 		k.at(foreignLSDA, "", f, f.Start, func() string {
 			return fmt.Sprintf("it has an LSDA at %v, and its CIE has no personality routine", k.file.Address(f.LSDA))
+		})
+		return
+	}
+	if routine := k.foreignPersonality(f.CIE); routine != "" {
+		k.at(unknownExtension, "personality", f, f.Start, func() string {
+			return fmt.Sprintf("its LSDA is for the personality routine %s, whose format is not known", routine)
 		})
 		return
 	}

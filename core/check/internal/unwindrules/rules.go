@@ -68,6 +68,13 @@ var (
 		Origin:   "A wrong relocation, or a tool that moved or removed code without its FDE.",
 		Remedy:   relink,
 	})
+	codeInData = Rules.Define(finding.Rule{
+		ID: "unwind/code-in-data-section", Severity: finding.Warning,
+		Expected: "The code that an FDE covers is in an executable section.",
+		Effect:   "It runs only while the linker puts that section in an executable segment, as lld and -z separate-code do not.",
+		Origin:   "Assembly that does not go back to .text after a table of constants.",
+		Remedy:   "Add the .text directive.",
+	})
 	overlap = Rules.Define(finding.Rule{
 		ID: "unwind/overlap", Severity: finding.Error,
 		Expected: "One FDE covers each address. Folded or patched functions may keep several that start together and agree.",
