@@ -38,11 +38,7 @@ function buildLibrary() {
 }
 
 installNodePackages();
-const moduleFlags = readFileSync(join(root, "wasm/module/build-flags.txt"), "utf8").match(/^-.*/gm);
-run("go", ["build", ...moduleFlags, "-o", "dist/elfwright.wasm", "./wasm/module"], {
-  GOOS: "wasip1",
-  GOARCH: "wasm",
-});
+run("go", ["run", "-trimpath", "./wasm/build", "dist/elfwright.wasm"], { CGO_ENABLED: "0" });
 writeFileSync(join(root, "dist/edge.wasm"), importMemory(readFileSync(join(root, "dist/elfwright.wasm"))));
 await packModule(join(root, "dist/elfwright.wasm"));
 // With the command's own flags, the core is compiled once for both.

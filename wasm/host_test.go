@@ -3,7 +3,6 @@ package wasm_test
 import (
 	"bytes"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -11,8 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -22,9 +19,6 @@ import (
 )
 
 const limit, budget = 384 << 20, 256 << 20
-
-//go:embed module/build-flags.txt
-var buildFlags string
 
 var host *wasm.Host
 
@@ -39,10 +33,7 @@ func TestMain(m *testing.M) {
 func buildHost() error {
 	cache := filepath.Join("..", ".cache", "wasm")
 	path := filepath.Join(cache, "elfwright.wasm")
-	flags := regexp.MustCompile(`(?m)^-.*`).FindAllString(buildFlags, -1)
-	build := exec.Command("go", slices.Concat([]string{"build"}, flags, []string{"-o", path, "./module"})...)
-	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
-	if out, err := build.CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "run", "./build", path).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
 	module, err := os.ReadFile(path)
