@@ -1,7 +1,7 @@
 // Command train writes default.pgo, the profile by which the compiler inlines the module's hot calls.
 // A call costs far more in WebAssembly than natively. A stale profile only gains less.
 //
-//	bench/workloads/build dwarf cpython && npm run bench -- --runs 1 optimize-python
+//	bench/workloads/build dwarf cpython kernel && npm run bench -- --runs 1 optimize-python crash-python
 //	go run -trimpath ./wasm/module/train ~/.cache/elfwright/workloads wasm/module/default.pgo
 package main
 
@@ -33,6 +33,8 @@ var jobs = []job{
 	{8, `"method":"check"`, []string{"dwarf/go-compile"}},
 	{25, `"method":"check"`, []string{"dwarf/templates.so"}},
 	{5, `"method":"check"`, []string{"dwarf/python3.11d"}},
+	{1, `"method":"check"`, []string{"kernel/vmlinux"}},
+	{10, `"method":"crash","params":{"inputs":[1]}`, []string{"dwarf/python.tar"}},
 	{8, `"method":"optimize","format":"bytes","params":{"profiles":[2]}`,
 		[]string{"cpython/rela/libpython3.11.so.1.0", "cpython/trained.fdata"}},
 }
