@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/elfwright/elfwright/core/check/internal/btfrules"
 	"github.com/elfwright/elfwright/core/check/internal/coderules"
 	"github.com/elfwright/elfwright/core/check/internal/dwarfrules"
 	"github.com/elfwright/elfwright/core/check/internal/relocrules"
+	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
 )
 
@@ -25,67 +27,107 @@ const (
 	// MaxInstances is where more stop paying: each repeats the first quarter or so of the passes that it shares.
 	MaxInstances = 4
 	// leastCost is the work, in nanoseconds, for which it pays to start an instance.
-	leastCost = 150e6
+	leastCost = 100e6
 	// instanceMemory is what an instance needs beside the file's sections.
 	instanceMemory = 128 << 20
 )
 
-// cost estimates a pass's time in WebAssembly, in nanoseconds, from the sizes of sections. It is 0 for a pass
-// that has no long stage. The rates are those of vmlinux in V8. A wrong estimate only leaves an instance idle.
-func (each pass) cost(p *program.Program) (cost uint64) {
-	const perRelocationByte, perDIEByte, perCodeByte = 25, 37, 100
-	switch each.rules[0] {
-	case relocrules.Rules[0]:
-		for _, t := range p.Relocations().Tables {
-			cost += perRelocationByte * t.Section.StoredSize
-		}
-	case dwarfrules.Rules[0]:
-		for _, s := range p.DebugHolder().DebugSections(".debug_info") {
-			cost += perDIEByte * s.Size()
-		}
-	case coderules.Rules[0]:
-		for _, s := range p.ELF.Loaded() {
-			if s.IsCode() && s.HasBytes() {
-				cost += perCodeByte * s.StoredSize
-			}
+// longPass is a pass whose time grows with the file.
+type longPass struct {
+	rules finding.Catalog
+	// size is that of the sections that it reads, and rate the nanoseconds that V8 takes for each byte of vmlinux's.
+	// A wrong estimate only leaves an instance idle.
+	size func(*program.Program) uint64
+	rate float64
+	// isDivisible means that it has a long stage, which instances can share.
+	isDivisible bool
+}
+
+// longPasses are in the order in which Plan lays them out. BTF, which cannot be cut, comes first, and next to the DWARF that it is
+// compared with. The code comes last, since the short passes use its analyses.
+func longPasses() []longPass {
+	return []longPass{
+		{btfrules.Rules, sizeComparedWithBTF, 18, false},
+		{dwarfrules.Rules, sizeOfDIEs, 25, true},
+		{relocrules.Rules, sizeOfRelocations, 16, true},
+		{coderules.Rules, sizeOfCode, 70, true},
+	}
+}
+
+func sizeComparedWithBTF(p *program.Program) uint64 {
+	if !p.HasBTF() {
+		return 0
+	}
+	return sizeOfDIEs(p)
+}
+
+func sizeOfDIEs(p *program.Program) (size uint64) {
+	for _, s := range p.DebugHolder().DebugSections(".debug_info") {
+		size += s.Size()
+	}
+	return size
+}
+
+func sizeOfRelocations(p *program.Program) (size uint64) {
+	for _, t := range p.Relocations().Tables {
+		size += t.Section.StoredSize
+	}
+	return size
+}
+
+func sizeOfCode(p *program.Program) (size uint64) {
+	for _, s := range p.ELF.Loaded() {
+		if s.IsCode() && s.HasBytes() {
+			size += s.StoredSize
 		}
 	}
-	return cost
+	return size
+}
+
+// pricedPass is a long pass, by its index in passes, with its estimated time in nanoseconds.
+type pricedPass struct {
+	pass        int
+	cost        float64
+	isDivisible bool
+}
+
+// pricePasses sorts the passes of some families into those that take time on a file, and the others.
+func pricePasses(p *program.Program, families []string) (long []pricedPass, short []Task) {
+	all := passes()
+	for _, each := range longPasses() {
+		i := slices.IndexFunc(all, func(other pass) bool { return other.rules[0] == each.rules[0] })
+		if !all[i].isIn(families) {
+			continue
+		} else if cost := each.rate * float64(each.size(p)); cost > 0 {
+			long = append(long, pricedPass{i, cost, each.isDivisible})
+		}
+	}
+	for i, each := range all {
+		if each.isIn(families) && !slices.ContainsFunc(long, func(priced pricedPass) bool { return priced.pass == i }) {
+			short = append(short, Task{i, 0, wholePass})
+		}
+	}
+	return long, short
 }
 
 // Plan shares the passes of some families among at most so many instances, which together may keep so many
 // bytes. It returns the tasks of each, in order; or nil if the check is too short to gain from being run in parts.
 func Plan(p *program.Program, families []string, instances int, memory uint64) [][]Task {
-	type priced struct {
-		pass int
-		cost float64
-	}
-	var long []priced
-	var short []Task
+	long, short := pricePasses(p, families)
 	total := 0.0
-	for i, each := range passes() {
-		if !each.isIn(families) {
-			continue
-		} else if cost := float64(each.cost(p)); cost > 0 {
-			long, total = append(long, priced{i, cost}), total+cost
-		} else {
-			short = append(short, Task{i, 0, wholePass})
-		}
+	for _, each := range long {
+		total += each.cost
 	}
 	if total < 2*leastCost {
 		return nil
 	}
 	instances = max(min(instances, MaxInstances, int(total/leastCost), int(memory/footprint(p))), 1)
-	// The passes lie along a line that is cut into equal lengths. The code comes last, since the short passes use its analyses.
-	isCode := func(each priced) bool { return passes()[each.pass].rules[0] == coderules.Rules[0] }
-	if at := slices.IndexFunc(long, isCode); at >= 0 {
-		long = append(slices.Concat(long[:at], long[at+1:]), long[at])
-	}
+	// The passes lie along a line that is cut into equal lengths.
 	plan, start := make([][]Task, instances), 0.0
 	for _, each := range long {
 		for instance, from := 0, 0; from < wholePass; instance++ {
 			to := int(wholePass * (total*float64(instance+1)/float64(instances) - start) / each.cost)
-			if to > wholePass-leastShare || instance == instances-1 {
+			if to > wholePass-leastShare || instance == instances-1 || !each.isDivisible {
 				to = wholePass
 			}
 			if to-from >= leastShare {
