@@ -2,13 +2,19 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 
+/** WebAssembly's instructions have no alignment, so the coder ignores a byte's position, and looks at more of the byte before. */
+const METHOD = "-m0=lzma2:d=32m:pb=0:lc=4";
+
 /** Writes PATH.xz, unless it is already of this module: compressing takes many seconds. */
 export async function packModule(path) {
   const module = readFileSync(path);
   const [packed, stamp] = [`${path}.xz`, `${path}.xz.of`];
   const digest = createHash("sha256").update(module).digest("hex");
   if (existsSync(packed) && existsSync(stamp) && readFileSync(stamp, "utf8") === digest) return;
-  const { default: lzma } = await import("lzma-native"); // only now is it sure to be installed
-  writeFileSync(packed, await lzma.compress(module, { check: lzma.CHECK_CRC32 }));
+  const { default: loadSevenZip } = await import("7z-wasm"); // only now is it sure to be installed
+  const sevenZip = await loadSevenZip({ print() {} });
+  sevenZip.FS.writeFile("module", module);
+  if (sevenZip.callMain(["a", METHOD, "module.xz", "module"]) !== 0) throw new Error(`${path} could not be compressed`);
+  writeFileSync(packed, sevenZip.FS.readFile("module.xz"));
   writeFileSync(stamp, digest);
 }
