@@ -53,6 +53,8 @@ type Contents struct {
 	Members []Member
 	// Texts has the text files, if they were asked for.
 	Texts []Member
+	// Selected has the files that a Selector chose.
+	Selected []Member
 	// Files lists every file and link at the path that it has once unpacked, for rootfs.OfFiles.
 	Files []rootfs.File
 	// Others counts the entries that are neither ELF files nor containers; FirstOther describes one.
@@ -131,6 +133,8 @@ type walker struct {
 	named     map[string]int
 	// textRoom is how many more bytes of text files may be kept.
 	textRoom int64
+	// selects may be nil.
+	selects Selector
 
 	container *container
 	listed    []listed
@@ -241,6 +245,8 @@ func (w *walker) visitStream(name string, stream io.Reader, size uint64, depth i
 		w.passOver(name, func() string { return elf.Describe(source.Bytes(head)) })
 		if w.textRoom > 0 && IsText(head) {
 			w.keepText(name, in)
+		} else if w.selects != nil {
+			w.keepIfSelected(name, in, size)
 		}
 		w.listOther(name, in)
 	case tarFile:

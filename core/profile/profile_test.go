@@ -112,7 +112,6 @@ func TestFdataAsUsersBringIt(t *testing.T) {
 		"9 c 0 1 c 0 0 1":               `kind "9"`,
 		"---\nheader:\n":                "YAML",
 		"\xff\xfe1\x00 \x00c\x00\n\x00": "UTF-16",
-		"\x1f\x8b\x08\x00\x00\x00":      "not a profile",
 	} {
 		_, err := profile.Read("p", source.Bytes(text), nil)
 		expectError(t, err, want)

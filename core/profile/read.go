@@ -18,10 +18,9 @@ type Target struct {
 	Code *flow.Code
 }
 
-// Is reports whether a file starts as a profile does.
+// Is reports whether a file, which may be compressed, starts as a profile does.
 func Is(src source.Source) bool {
-	const longestFirstLine = 64 << 10
-	head := source.Head(src, longestFirstLine)
+	head := archive.LongHead(src, archive.SelectorHead) // the first line may be long
 	if magic := string(head[:min(len(head), 8)]); magic == countersMagic || magic == perfMagic || magic == perfMagicSwapped {
 		return true
 	}
@@ -32,6 +31,7 @@ func Is(src source.Source) bool {
 }
 
 // Read tells a profile's format by its content. The target may be nil, unless the profile holds only addresses, as perf.data does.
+// Unpack comes first.
 func Read(name string, src source.Source, target *Target) (*Profile, error) {
 	p := &Profile{Name: name}
 	var err error
@@ -46,8 +46,6 @@ func Read(name string, src source.Source, target *Target) (*Profile, error) {
 		err = errors.New("this is an ELF file, not a profile")
 	case strings.HasPrefix(head, "\xff\xfe") || strings.HasPrefix(head, "\xfe\xff"):
 		err = errors.New("it is text in UTF-16; save it as UTF-8")
-	case archive.Is(src):
-		err = errors.New("it is compressed or is an archive, not a profile; unpack it first")
 	default:
 		err = readText(p, textOf(src.Slice(0, src.Size())), target)
 	}

@@ -222,12 +222,14 @@ func readCounts(p *program.Program, inputs []program.InputNumber) (*profile.Coun
 		return nil, errors.New("name at least one profile")
 	}
 	target := &profile.Target{Name: p.Name, Code: p.Code()}
+	budget := p.Env.Budget.Share()
+	defer budget.Close()
+	files, err := unpackProfiles(inputs, p.NumberedInput, budget)
+	if err != nil {
+		return nil, err
+	}
 	var profiles []*profile.Profile
-	for _, number := range inputs {
-		in, err := p.NumberedInput(number)
-		if err != nil {
-			return nil, err
-		}
+	for _, in := range files {
 		read, err := profile.Read(in.Name, in.Source, target)
 		if err != nil {
 			return nil, err

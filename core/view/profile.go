@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/elfwright/elfwright/core/archive"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
@@ -44,11 +45,13 @@ func MergeProfiles(b *program.Bundle, request *ProfileRequest) (_ *MergedProfile
 	}
 	reply := &MergedProfile{}
 	merger := profile.Merger{AllowsSeveral: request.SeveralBinaries}
-	for _, number := range request.Profiles {
-		in, err := b.Surroundings().NumberedInput(number)
-		if err != nil {
-			return nil, err
-		}
+	budget := b.Env.Budget.Share()
+	defer budget.Close()
+	files, err := unpackProfiles(request.Profiles, b.Surroundings().NumberedInput, budget)
+	if err != nil {
+		return nil, err
+	}
+	for _, in := range files {
 		p, err := profile.Read(in.Name, in.Source, target)
 		if err == nil {
 			err = reply.examine(p, target)
@@ -74,6 +77,23 @@ func MergeProfiles(b *program.Bundle, request *ProfileRequest) (_ *MergedProfile
 	reply.Fdata = sum.Fdata()
 	reply.Notef("%s of %s, in %s", finding.Count(len(sum.Records), "record"), sum.Kind(), finding.Count(len(sum.Symbols), "function"))
 	return reply, nil
+}
+
+func unpackProfiles(
+	numbers []program.InputNumber, find func(program.InputNumber) (program.Input, error), budget *work.Budget,
+) (files []archive.Member, err error) {
+	for _, number := range numbers {
+		in, err := find(number)
+		if err != nil {
+			return nil, err
+		}
+		unpacked, err := profile.Unpack(in.Name, in.Source, budget)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, unpacked...)
+	}
+	return files, nil
 }
 
 func asYAML(p *profile.Profile, target *profile.Target) (*profile.Profile, error) {

@@ -60,8 +60,11 @@ func FindRoles(b *program.Bundle, request *RolesRequest) (_ *Roles, err error) {
 }
 
 func examineInput(in program.Input, env work.Env, unwrap bool) (FileRole, *lineage.Outline) {
-	// A profile's lines could pass for a list of addresses.
-	if !profile.Is(in.Source) && crash.IsReport(in, env) {
+	// This comes first, since a profile's lines could pass for a list of addresses.
+	if profile.Is(in.Source) {
+		return FileRole{Role: "profile"}, nil
+	}
+	if crash.IsReport(in, env) {
 		if string(source.Head(in.Source, uint64(len(elf.Magic)))) == elf.Magic {
 			return FileRole{Role: "core"}, nil
 		}
@@ -74,7 +77,7 @@ func examineInput(in program.Input, env work.Env, unwrap bool) (FileRole, *linea
 	defer env.Budget.Close()
 	b, err := program.OpenBundle(in, env, program.Surroundings{}, program.OpenOptions{})
 	if err != nil {
-		return roleOfOther(in, err), nil
+		return roleOfOther(in, env, err), nil
 	}
 	p, err := b.Program()
 	if err != nil {
@@ -97,8 +100,8 @@ func roleOfELF(f *elf.File) string {
 }
 
 // roleOfOther is for an input that holds no ELF file, for the reason given.
-func roleOfOther(in program.Input, reason error) FileRole {
-	if profile.Is(in.Source) {
+func roleOfOther(in program.Input, env work.Env, reason error) FileRole {
+	if profile.IsInArchive(in.Source, env.Budget) {
 		return FileRole{Role: "profile"}
 	}
 	return FileRole{Role: "unknown", Problem: reason.Error()}
