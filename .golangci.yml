@@ -102,7 +102,11 @@ linters:
             - *report
             - *api
         writers:
-          files: ["**/core/{crash,rewrite,profile,internal/heat,internal/lineage,internal/order,internal/resolve}/**", "!$test"]
+          files:
+            [
+              "**/core/{crash,rewrite,profile,internal/heat,internal/lineage,internal/order,internal/resolve}/**",
+              "!$test",
+            ]
           deny: [*view, *report, *api]
         view:
           files: ["**/core/view/**", "!$test"]

@@ -4,10 +4,12 @@ package wasm
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/tetratelabs/wazero"
 	wazeroapi "github.com/tetratelabs/wazero/api"
@@ -46,6 +48,7 @@ func (h *Host) load(ctx context.Context, module []byte) (err error) {
 	_, err = h.runtime.NewHostModuleBuilder("elfwright").
 		NewFunctionBuilder().WithFunc(giveArgument).Export("argument").
 		NewFunctionBuilder().WithFunc(readFile).Export("read").
+		NewFunctionBuilder().WithFunc(gatherFile).Export("gather").
 		NewFunctionBuilder().WithFunc(takeReply).Export("write").
 		NewFunctionBuilder().WithFunc(func(_, _ uint32) {}).Export("progress").
 		NewFunctionBuilder().WithFunc(takeFailure).Export("fail").
@@ -160,6 +163,15 @@ func readFile(ctx context.Context, m wazeroapi.Module, handle uint32, offset int
 		x.err = err
 	}
 	return uint32(n)
+}
+
+func gatherFile(ctx context.Context, m wazeroapi.Module, handle, offsets, count, address, length uint32) (total uint32) {
+	piece := length / count
+	for offset := range slices.Chunk(memoryAt(m, offsets, 8*count), 8) {
+		total += readFile(ctx, m, handle, int64(binary.LittleEndian.Uint64(offset)), address, piece)
+		address += piece
+	}
+	return total
 }
 
 func takeReply(ctx context.Context, m wazeroapi.Module, address, length uint32) {

@@ -7,8 +7,8 @@ import { Wasi } from "./wasi";
 export interface Source {
   name: string;
   size: number;
-  /** Returns all the bytes asked for, or fewer if the file has changed. */
-  read(offset: number, length: number): Uint8Array;
+  /** Returns a piece of the length from each offset, joined; or fewer bytes if the file has changed. */
+  read(offsets: number[], length: number): Uint8Array;
 }
 
 export interface Listener {
@@ -144,6 +144,13 @@ export class Engine {
     return JSON.parse(new TextDecoder().decode(this.#bytes(address, length)));
   }
 
+  #read(handle: number, offsets: number[], address: number, length: number): number {
+    const bytes = this.#sources[handle]?.read(offsets, length / offsets.length) ?? [];
+    this.#bytes(address, length).set(bytes);
+    if (bytes.length < length) this.#changedName = this.#sources[handle]?.name;
+    return bytes.length;
+  }
+
   #imports = {
     argument: (address: number, length: number) => {
       let rest = this.#bytes(address, length);
@@ -152,11 +159,11 @@ export class Engine {
         rest = rest.subarray(chunk.length);
       }
     },
-    read: (handle: number, offset: bigint, address: number, length: number) => {
-      const bytes = this.#sources[handle]?.read(Number(offset), length) ?? [];
-      this.#bytes(address, length).set(bytes);
-      if (bytes.length < length) this.#changedName = this.#sources[handle]?.name;
-      return bytes.length;
+    read: (handle: number, offset: bigint, address: number, length: number) =>
+      this.#read(handle, [Number(offset)], address, length),
+    gather: (handle: number, offsets: number, count: number, address: number, length: number) => {
+      const list = new BigUint64Array(this.#exports.memory.buffer, offsets >>> 0, count);
+      return this.#read(handle, Array.from(list, Number), address, length);
     },
     write: (address: number, length: number) => this.#listener?.write(this.#bytes(address, length)),
     progress: (address: number, length: number) => this.#listener?.progress(this.#json(address, length)),

@@ -9,7 +9,8 @@ import { responder } from "./responder";
 function sourceOf(input: Input): Source {
   if (typeof input === "string") return pathSource(input);
   const { name, bytes } = input;
-  return { name, size: bytes.length, read: (offset, length) => bytes.subarray(offset, offset + length) };
+  const read: Source["read"] = (offsets, length) => Buffer.concat(offsets.map((at) => bytes.subarray(at, at + length)));
+  return { name, size: bytes.length, read };
 }
 
 /** It holds no descriptor, so that a client may open any number of files. Reads are few, and large. */
@@ -22,12 +23,13 @@ function pathSource(name: string): Source {
   return {
     name,
     size: first.size,
-    read(offset, length) {
+    read(offsets, length) {
       if (!unchanged(look())) return new Uint8Array();
       const descriptor = openSync(path, "r");
       try {
-        const bytes = new Uint8Array(length);
-        return bytes.subarray(0, readSync(descriptor, bytes, 0, length, offset));
+        const bytes = new Uint8Array(offsets.length * length);
+        const total = offsets.reduce((done, offset) => done + readSync(descriptor, bytes, done, length, offset), 0);
+        return bytes.subarray(0, total);
       } finally {
         closeSync(descriptor);
       }

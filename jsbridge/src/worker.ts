@@ -11,9 +11,11 @@ function fileSource(file: File): Source {
   return {
     name: file.name,
     size: file.size,
-    read(offset, length) {
+    read(offsets, length) {
+      // Each read is an exchange with the browser's main process, so pieces are joined in a Blob first.
+      const pieces = offsets.map((offset) => file.slice(offset, offset + length));
       try {
-        return new Uint8Array(reader.readAsArrayBuffer(file.slice(offset, offset + length)));
+        return new Uint8Array(reader.readAsArrayBuffer(pieces.length === 1 ? (pieces[0] as Blob) : new Blob(pieces)));
       } catch (error) {
         // A File is a snapshot: the browser refuses it once the file has been written, moved or deleted.
         if (error instanceof DOMException && ["NotReadableError", "NotFoundError"].includes(error.name)) {

@@ -17,7 +17,7 @@ function open(engine: Engine, read: Source["read"]) {
   return ask(engine, { method: "open", params: { input } });
 }
 
-const intact: Source["read"] = (offset, length) => library.subarray(offset, offset + length);
+const intact: Source["read"] = ([offset], length) => library.subarray(offset, offset + length);
 
 // A new import means that something in the core has begun to want the operating system.
 test("the module imports exactly what the shim and the engine give", () => {
@@ -25,7 +25,7 @@ test("the module imports exactly what the shim and the engine give", () => {
     new Set(WebAssembly.Module.imports(module).flatMap((entry) => (entry.module === from ? entry.name : [])));
   const shim = new Wasi(() => new WebAssembly.Memory({ initial: 0 }));
   expect(imports("wasi_snapshot_preview1")).toEqual(new Set(Object.keys(shim.imports)));
-  expect(imports("elfwright")).toEqual(new Set(["argument", "read", "write", "progress", "fail"]));
+  expect(imports("elfwright")).toEqual(new Set(["argument", "read", "gather", "write", "progress", "fail"]));
 });
 
 test("a sleep of an hour returns at once, an hour later", () => {

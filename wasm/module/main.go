@@ -30,6 +30,11 @@ func hostArgument(to *byte, length uint32)
 //go:wasmimport elfwright read
 func hostRead(handle uint32, offset int64, to *byte, length uint32) uint32
 
+// hostGather is hostRead for count pieces of one size, which together have the length.
+//
+//go:wasmimport elfwright gather
+func hostGather(handle uint32, offsets *uint64, count uint32, to *byte, length uint32) uint32
+
 // hostWrite takes the next part of the reply.
 //
 //go:wasmimport elfwright write
@@ -146,4 +151,11 @@ func (f hostFile) ReadAt(data []byte, offset int64) (int, error) {
 		}
 	}
 	return len(data), nil
+}
+
+func (f hostFile) Gather(data []byte, offsets []uint64) error {
+	if to, length := span(data); hostGather(uint32(f), unsafe.SliceData(offsets), uint32(len(offsets)), to, length) < length {
+		return io.EOF
+	}
+	return nil
 }

@@ -105,6 +105,7 @@ func Open(f *elf.File) (*Core, error) {
 	if len(c.Threads) == 0 {
 		c.Damage = append(c.Damage, elf.Damagef("notes", "no thread's registers (NT_PRSTATUS) are readable, so there is no stack to show"))
 	}
+	c.preloadStacks()
 	return c, nil
 }
 

@@ -19,6 +19,19 @@ func (c *Core) stored(address uint64) (offset, size uint64) {
 	return 0, 0
 }
 
+// preloadStacks reads the innermost frames of all threads at once. In a browser, that halves the time for a thousand threads.
+func (c *Core) preloadStacks() {
+	const innermost, mostThreads = 8 << 10, 2048
+	var offsets []uint64
+	for _, thread := range c.Threads[:min(len(c.Threads), mostThreads)] {
+		sp, _ := thread.Get(c.Machine.SP)
+		if offset, size := c.stored(sp); size > 0 {
+			offsets = append(offsets, offset)
+		}
+	}
+	c.memory = source.Preloaded(c.memory, offsets, innermost)
+}
+
 // Read returns up to size bytes of memory: as many as the core holds in one segment.
 func (c *Core) Read(address, size uint64) []byte {
 	offset, held := c.stored(address)
