@@ -12,12 +12,10 @@ import (
 const (
 	// sampleWorth is the number of instructions that one sample is taken to stand for, as it roughly does at 10 kHz.
 	sampleWorth = 1 << 18
-	// blockOverhead is added to a block's length, since reaching a block takes time too.
-	blockOverhead = 4
 	// priorSamples is the weight, in samples, that a block gives to the flow of its neighbours in one sweep.
 	priorSamples = 4
 	// A round shares out the callees' samples again, and then sweeps each function both ways sweepsPerRound times.
-	rounds, sweepsPerRound = 4, 3
+	rounds, sweepsPerRound = 3, 2
 	// frameWorth is how often a call is taken to have run for each sample that has it on the stack, up to mostFrames.
 	frameWorth, mostFrames = sampleWorth >> 8, 16
 	// coldCount is the count below which a block is cold. A block of ten instructions would then show once in 800 such recordings.
@@ -47,13 +45,13 @@ type inference struct {
 	*Counts
 	code      *flow.Code
 	functions map[int32]*inferredFunction
-	// forwardOdds is for the predictor, and rounding for the networks.
-	forwardOdds float64
-	rounding    rounding
+	// takenOdds is for static prediction, and rounding for the networks.
+	takenOdds float64
+	rounding  rounding
 }
 
 func newInference(all *Counts, code *flow.Code) *inference {
-	return &inference{Counts: all, code: code, functions: map[int32]*inferredFunction{}, forwardOdds: usualForwardOdds}
+	return &inference{Counts: all, code: code, functions: map[int32]*inferredFunction{}, takenOdds: 1}
 }
 
 // load builds the networks that some functions do not have yet.
@@ -61,8 +59,8 @@ func (s *inference) load(functions []int32) {
 	functions = slices.DeleteFunc(slices.Clone(functions), func(f int32) bool { return s.functions[f] != nil })
 	loaded := make([]inferredFunction, len(functions))
 	eachGraph(s.code, functions, func(i int, g *flow.Graph) {
-		loaded[i].network = newNetwork(s.code, g, s.forwardOdds)
-		loaded[i].costPerCall = loaded[i].work() / sampleWorth
+		loaded[i].network = newNetwork(s.code, g, s.takenOdds)
+		loaded[i].costPerCall = loaded[i].delay() / sampleWorth
 	})
 	for i, f := range functions {
 		s.functions[f] = &loaded[i]
@@ -114,7 +112,7 @@ func (s *inference) addNetwork(n *network) {
 // the compiler knew which paths are hot, and it then takes more samples to break a fall-through.
 func (s *inference) adaptTo(takenRatio float64) {
 	const ordinaryRatio, mostBonus = 0.6, sampleWorth / 4
-	s.forwardOdds = usualForwardOdds * min(takenRatio/ordinaryRatio, 1)
+	s.takenOdds = min(takenRatio/ordinaryRatio, 1)
 	trust := max(1-takenRatio/ordinaryRatio, 0)
 	s.rounding = rounding{least: coldCount, fallThroughBonus: product(trust*trust, trust*mostBonus)}
 }
@@ -154,7 +152,7 @@ func (s *inference) sumCalls(callers []int32) {
 // A block that calls a sampled function so gains, and one that calls a long function without samples loses.
 func (s *inference) weighBlocks(f *inferredFunction) {
 	for b, count := range f.own {
-		f.observed[b], f.cost[b] = float64(count), (f.nodes[b].length+blockOverhead)/sampleWorth
+		f.observed[b], f.cost[b] = float64(count), f.nodes[b].delay/sampleWorth
 	}
 	for _, call := range f.calls {
 		callee := s.functions[call.callee]
@@ -167,18 +165,23 @@ func (f *inferredFunction) fit() {
 	for range sweepsPerRound {
 		f.balanceEnds()
 		f.backwards(f.estimate)
+		f.leanToPrediction()
 		f.forwards(f.estimate)
 	}
-	f.costPerCall = f.work() / sampleWorth / f.entries()
+	f.costPerCall = f.delay() / sampleWorth / f.entries()
 }
 
 // estimate is the mean of a block's count, given a gamma prior round its neighbours' flow and samples that are Poisson.
 // A block without samples therefore loses only as far as samples were to be expected in it.
 // It loses at most half in a sweep, since a processor may charge all of a block's time to the next.
-// One that was seen to run keeps a tenth of the count that its samples suggest, however unlikely it looked.
+// A block's true delay differs from the estimated one by about as much again, so samples that were expected strengthen the prior.
+// One that was seen to run keeps a part of the count that its samples suggest, however unlikely it looked.
 func (f *inferredFunction) estimate(b int32, flow float64) float64 {
-	posterior := flow * (f.observed[b] + priorSamples) / (product(flow, f.cost[b]) + priorSamples)
-	seen := float64(f.own[b]) * sampleWorth / (f.nodes[b].length + blockOverhead) / 10
+	const spareDelay, keptPart = 4, 1.0 / 5
+	expected := product(flow, f.cost[b])
+	prior := product(priorSamples, 1+min(f.observed[b], expected))
+	posterior := flow * (f.observed[b] + prior) / (expected + prior)
+	seen := float64(f.own[b]) * sampleWorth * keptPart / (f.nodes[b].delay + spareDelay)
 	return max(posterior, flow/2, seen, float64(min(f.onStack[b], mostFrames)*frameWorth))
 }
 

@@ -30,7 +30,7 @@ func TestAbsentSamplesCountAsFarAsTheyWereExpected(t *testing.T) {
 		blocks := match(t, to, fmt.Appendf(nil, "no_lbr\n1 f 0 %d\n1 f 54 %[1]d\n", samples)).Functions[0].Blocks
 		return float64(blocks[1]) / float64(blocks[0])
 	}
-	if few, many := share(1), share(5000); few < 0.01 || many > 0.001 {
+	if few, many := share(1), share(5000); few < 0.1 || many > 0.01 {
 		t.Errorf("a long block without samples runs in %g of the calls by two samples, and in %g by 10,000", few, many)
 	}
 }
@@ -116,6 +116,34 @@ func TestTheLimitOfInferredDispatches(t *testing.T) {
 		f := match(t, to, fmt.Appendf(nil, "no_lbr\n1 f %x 9\n1 f %x 9\n", firstTarget-jumpSize, firstTarget+1)).Functions[0]
 		if got := slices.ContainsFunc(f.Edges, func(e order.Edge) bool { return e.Indirect && e.From == int32(2*jumps-1) }); got != want {
 			t.Errorf("that the last of %d jumps has an edge is %v", jumps, got)
+		}
+	}
+}
+
+// Each branch skips one instruction. Only its condition differs, and the one sample says nothing of it.
+func TestConditionsPredictBranches(t *testing.T) {
+	for triple, branches := range map[string][][]string{
+		"x86_64": {
+			{"test %rdi,%rdi; jne", "test %rdi,%rdi; je"}, {"cmp $7,%edi; jne", "cmp $7,%edi; je"}, {"cmp $0,%edi; je", "cmp $7,%edi; je"},
+			{"test $4,%dil; je", "test $4,%dil; jne"}, {"test %edi,%edi; jns", "test %edi,%edi; js"}, {"cmp $9,%edi; jbe", "cmp $9,%edi; ja"},
+		},
+		"aarch64": {
+			{"cbnz x0,", "cbz x0,"}, {"cmp w0, #7; b.ne", "cmp w0, #7; b.eq"}, {"cbz w0,", "cbnz w0,"},
+			{"tst w0, #4; b.eq", "tbnz w0, #2,"}, {"tbz w0, #31,", "tbnz w0, #31,"}, {"cmp w0, #9; b.ls", "cmp w0, #9; b.hi"},
+		},
+	} {
+		var text, samples strings.Builder
+		for i, branch := range slices.Concat(branches...) {
+			fmt.Fprintf(&text, ".globl f%d; .type f%[1]d,%%function; f%[1]d: %s 1f; nop; 1: ret; .size f%[1]d, .-f%[1]d\n", i, branch)
+			fmt.Fprintf(&samples, "1 f%d 0 1\n", i)
+		}
+		to := target(t, fixture.Make(t, "ld.lld-22", "-shared", fixture.Assemble(t, triple, text.String())))
+		counts := match(t, to, []byte("no_lbr\n"+samples.String()))
+		notTaken := func(f int) float64 { return float64(counts.Functions[f].Blocks[1]) / float64(counts.Functions[f].Blocks[0]) }
+		for i, pair := range branches {
+			if likely, unlikely := notTaken(2*i), notTaken(2*i+1); likely >= unlikely {
+				t.Errorf("%q falls through in %.2f of its runs, and %q in %.2f", pair[0], likely, pair[1], unlikely)
+			}
 		}
 	}
 }

@@ -27,6 +27,9 @@ type node struct {
 	in, out []int32
 	// length is the number of instructions.
 	length float64
+	// delay is as delayOf returns it.
+	delay     float64
+	makesCall bool
 	// count is how often the block ran.
 	count float64
 }
@@ -40,6 +43,8 @@ type arc struct {
 	// fixed means that the flow was measured, and is never scaled.
 	fixed bool
 	flow  float64
+	// predicted is the share of its source's flow that static prediction gives it.
+	predicted float64
 }
 
 // callSite is a direct call or tail call.
@@ -56,10 +61,10 @@ const maxDispatchEdges = 1 << 17
 func product(a, b float64) float64 { return float64(a * b) }
 
 // newNetwork returns a network with the predicted flow of one call.
-func newNetwork(code *flow.Code, g *flow.Graph, forwardOdds float64) *network {
+func newNetwork(code *flow.Code, g *flow.Graph, takenOdds float64) *network {
 	n := &network{function: int32(g.Function.Index), nodes: make([]node, len(g.Blocks))}
 	n.arcs = make([]arc, 0, 2*len(g.Blocks)+1)
-	predictor, dispatched := newPredictor(g, forwardOdds), 0
+	set, dispatched := instructionSetOf(code.File.Machine), 0
 	for b := range int32(len(g.Blocks)) {
 		block := &g.Blocks[b]
 		edges := g.Edges(block)
@@ -69,17 +74,19 @@ func newNetwork(code *flow.Code, g *flow.Graph, forwardOdds float64) *network {
 			}
 		}
 		for _, e := range edges {
-			n.arcs = append(n.arcs, arc{from: b, to: e.To, kind: e.Kind, flow: predictor.weight(b, e)})
+			n.arcs = append(n.arcs, arc{from: b, to: e.To, kind: e.Kind, flow: 1})
 		}
 		if block.Exit != flow.Stays || len(edges) == 0 {
 			n.arcs = append(n.arcs, arc{from: b, to: outside, flow: 1})
 		}
 		n.nodes[b].length = float64(block.Last - block.First + 1)
+		n.nodes[b].delay = set.delayOf(code, g, b)
 		n.findCalls(code, g, b)
 	}
 	n.index()
 	n.sortAndEnter()
 	n.index()
+	weighArcs(code, g, n, takenOdds)
 	n.predict()
 	return n
 }
@@ -91,6 +98,7 @@ func (n *network) findCalls(code *flow.Code, g *flow.Graph, b int32) {
 		if in.Flow == isa.Next || !in.Flow.IsCall() && g.Blocks[b].Exit == flow.Stays {
 			continue
 		}
+		n.nodes[b].makesCall = n.nodes[b].makesCall || in.Flow.IsCall()
 		if callee := code.Callee(in).Function; callee != nil && callee != caller {
 			n.calls = append(n.calls, callSite{b, int32(callee.Index), offsetIn(caller, in.Address)})
 		}
@@ -157,6 +165,24 @@ func (n *network) sortAndEnter() {
 	slices.Reverse(n.order)
 }
 
+// components gives two blocks the same number if each can be reached from the other. This is Kosaraju's second pass.
+func (n *network) components() []int32 {
+	components := slices.Repeat([]int32{outside}, len(n.nodes))
+	var pending []int32
+	for _, root := range n.order {
+		for pending = append(pending, root); len(pending) > 0; {
+			b := pending[len(pending)-1]
+			if pending = pending[:len(pending)-1]; b != outside && components[b] == outside {
+				components[b] = root
+				for _, a := range n.nodes[b].in {
+					pending = append(pending, n.arcs[a].from)
+				}
+			}
+		}
+	}
+	return components
+}
+
 // predict turns the arcs' weights into flow. Each sweep goes once more round every loop.
 func (n *network) predict() {
 	const sweeps = 4
@@ -168,6 +194,26 @@ func (n *network) predict() {
 	}
 	for range sweeps {
 		n.forwards(conserve)
+	}
+	for i := range n.arcs {
+		if a := &n.arcs[i]; a.from != outside {
+			a.predicted = a.flow / n.nodes[a.from].count
+		}
+	}
+}
+
+// leanToPrediction takes each branch an eighth of the way back to its predicted odds, on a logarithmic scale. Sweeps then
+// settle where the samples outweigh the prediction, and do not go on until a few samples have decided every branch.
+func (n *network) leanToPrediction() {
+	for b := range n.nodes {
+		if out := n.nodes[b].out; len(out) > 1 {
+			total := n.sum(out)
+			for _, i := range out {
+				a := &n.arcs[i]
+				a.flow = product(a.flow, math.Sqrt(math.Sqrt(math.Sqrt(a.predicted*total/a.flow))))
+			}
+			n.distribute(total, out)
+		}
 	}
 }
 
@@ -257,6 +303,14 @@ func (n *network) balanceEnds() {
 			a.flow /= factor
 		}
 	}
+}
+
+// delay is the sum of those of the blocks' runs.
+func (n *network) delay() (sum float64) {
+	for _, node := range n.nodes {
+		sum += product(node.count, node.delay)
+	}
+	return sum
 }
 
 // work is the number of instructions that the function runs.

@@ -40,23 +40,30 @@ func blockHash(code *flow.Code, g *flow.Graph, b *flow.Block) uint16 {
 	return max(uint16(hash>>16^hash), 1)
 }
 
-// x86Opcode is the first byte that is no prefix, with the next if it is the escape 0F.
-// Opcodes that hold a register's number, or differ only in the width of their immediate, count as one.
+// x86Opcode counts those as one that hold a register's number, or differ only in the width of their immediate.
 func x86Opcode(instruction []byte) uint32 {
+	switch opcode, _ := splitX86(instruction); {
+	case opcode&^0xf == 0x50, opcode&^0xf == 0xb0:
+		return opcode &^ 7
+	case opcode == 0x83:
+		return 0x81
+	default:
+		return opcode
+	}
+}
+
+// splitX86 returns the first byte that is no prefix, with the next if it is the escape 0F, and the bytes after that.
+func splitX86(instruction []byte) (opcode uint32, operands []byte) {
 	for i, b := range instruction {
 		switch {
 		case b&0xf0 == 0x40, b&0xfc == 0x64, b == 0xf0, b == 0xf2, b == 0xf3:
 		case b == 0x0f && i+1 < len(instruction):
-			return 0x0f00 | uint32(instruction[i+1])
-		case b&0xf0 == 0x50, b&0xf0 == 0xb0:
-			return uint32(b &^ 7)
-		case b == 0x83:
-			return 0x81
+			return 0x0f00 | uint32(instruction[i+1]), instruction[i+2:]
 		default:
-			return uint32(b)
+			return uint32(b), instruction[i+1:]
 		}
 	}
-	return 0
+	return 0, nil
 }
 
 // appendShape adds, for each block of a part, its distance from the start of the one before and its hash.

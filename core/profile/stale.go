@@ -209,7 +209,7 @@ func (p *pairing) inferCounts(isWellPaired bool) (FunctionCounts, []order.Edge) 
 	if isWellPaired {
 		avoidance = 0.75
 	}
-	n := newNetwork(p.code, p.graph, usualForwardOdds)
+	n := newNetwork(p.code, p.graph, 1)
 	p.fixArcs(n)
 	estimate := func(b int32, flow float64) float64 {
 		switch o := p.oldOf[b]; {
