@@ -58,6 +58,8 @@ func TestTablesOfPlacesPinTheirFunctions(t *testing.T) {
 		{"short distances", "movswq 2(%rbx), %rdx; lea 2(%rbx,%rdx), %rdx", `.short 1, \place - .`, false},
 		{"offsets", fmt.Sprintf(from, 0, 0) + "; add 8(%rbx), %rdx", `.long \name - ., 0; .quad \place - \name`, false},
 		{"short offsets", "movzwl 8(%rbx), %edx; add (%rbx), %rdx", `.quad \name; .short \place - \name, 0, 0, 0`, true},
+		{"offsets from a function", "lea here(%rip), %rdx; movslq (%rbx), %rcx; add %rcx, %rdx", `.long \place - here`, false},
+		{"offsets from a constant", "movzwl 2(%rbx), %edx; add $here, %rdx", `.short 0, \place - here`, true},
 		{"short addresses", "mov 4(%rbx), %edx", `.long 1, \place, 2`, true},
 		{"long addresses", "mov 8(%rbx), %rdx", `.quad 1, \place`, true},
 	} {
@@ -132,6 +134,8 @@ func TestInstructionsThatNameAPlacePinItsFunction(t *testing.T) {
 			begin main; call f; 1: cld; ret; end main
 			begin f; cmpq $1b, (%rsp); jne 2f; mov $42, %eax; 2: ret; end f`},
 		{"an address pair", "aarch64", fmt.Sprintf(armMain, "adrp x1, 1f; add x1, x1, :lo12:1f") + armSite},
+		{"an offset from a function", "aarch64", fmt.Sprintf(armMain, "adrp x1, here; add x1, x1, :lo12:here; adrp x2, 2f; "+
+			"ldrsw x2, [x2, :lo12:2f]; add x1, x1, x2") + armSite + ".section .rodata; 2: .long 1b - here"},
 		{"a wide move", "aarch64", fmt.Sprintf(armMain, "movz x1, :abs_g1:1f; movk x1, :abs_g0_nc:1f") + armSite},
 	} {
 		object := fixture.Assemble(t, c.machine, map[string]string{"x86_64": x64Prelude, "aarch64": armPrelude}[c.machine]+c.text)
@@ -139,7 +143,7 @@ func TestInstructionsThatNameAPlacePinItsFunction(t *testing.T) {
 			file := fixture.Link(t, object, append(linkings[how], "--no-relax")...)
 			out := shuffling{Seed: 1, KeepsOldCode: true}.apply(t, file)
 			expect(t, c.name+", "+how, specimen.Run(t, out.path, ""), answer)
-			if len(out.Left) == 0 || strings.Contains(out.Left[0].Reason, "verified") {
+			if len(out.Left) == 0 || !strings.Contains(out.Left[0].Reason, "inside it") || strings.Contains(out.Left[0].Reason, "verified") {
 				t.Errorf("%s, %s: the survey pinned nothing: %v", c.name, how, out.Left)
 			}
 		}

@@ -42,7 +42,8 @@ func scanCode(s *Survey, frozen []flow.Range) (all codeFacts) {
 type codeScanner struct {
 	*findings
 	codeFacts
-	frozen []flow.Range
+	frozen    []flow.Range
+	registers constants
 
 	// The rest describes the current stretch. owner is nil for a gap.
 	owner *flow.Function
@@ -56,6 +57,8 @@ type codeScanner struct {
 	pages []uint64
 	// intrusions are its references to the insides of other functions.
 	intrusions []flow.Label
+	// bases are the entries of the functions from whose address it measures.
+	bases []uint64
 }
 
 func (c *codeScanner) scan(stretch flow.Range) {
@@ -64,7 +67,9 @@ func (c *codeScanner) scan(stretch flow.Range) {
 	if c.decode(stretch); c.formsPages {
 		c.scanPairs(stretch)
 	}
-	c.scanConstants(stretch)
+	if c.scanConstants(stretch); len(c.bases) > 0 {
+		c.sweepFromBases(stretch, c.taken.addresses[firstTaken:])
+	}
 	// The jump through a table may be in another part than the instruction that forms its address.
 	if c.owner != nil && (c.hasIndirectJump || len(c.owner.Parts) > 1) {
 		for i := firstTaken; i < len(c.taken.dispatchers); i++ {
@@ -97,12 +102,15 @@ func (c *codeScanner) scan(stretch flow.Range) {
 func (c *codeScanner) decode(stretch flow.Range) {
 	c.owner, _ = c.in.Code.At(stretch.Start)
 	c.isSure, c.touchesNext, c.pages, c.intrusions = true, false, c.pages[:0], c.intrusions[:0]
-	c.hasIndirectJump, c.formsPages, c.takesOwnAddress = false, false, false
+	c.hasIndirectJump, c.formsPages, c.takesOwnAddress, c.bases = false, false, false, c.bases[:0]
 	end := stretch.Start
 	c.in.Code.Decode(stretch, func(run []flow.Instruction) bool {
 		c.touchesNext = c.touchesNext || run[0].Address != end // data has been passed
 		for i := range run {
 			in := &run[i]
+			if (in.Use == isa.Page || in.Use == isa.Address) && c.owner != nil && c.mayFormEntry(in) {
+				c.noteBases(in.Address, stretch)
+			}
 			if in.Use == isa.Page {
 				c.notePage(in.Target)
 			} else if in.Use != isa.NoField && (in.Use != isa.Destination || !stretch.Contains(in.Target)) {
@@ -125,6 +133,13 @@ func (c *codeScanner) decode(stretch flow.Range) {
 		return true
 	})
 	c.touchesNext = c.touchesNext || end < stretch.End && len(c.in.Code.DataIn(flow.Range{Start: end, End: stretch.End})) > 0
+}
+
+func (c *codeScanner) mayFormEntry(in *flow.Instruction) bool {
+	if in.Use == isa.Page {
+		return in.Target < c.places.code.End && c.places.code.Start < in.Target+machine.PageSize
+	}
+	return c.places.code.Contains(in.Target) && c.in.Code.Starting(in.Target) != none
 }
 
 func (c *codeScanner) notePage(page uint64) {
@@ -223,6 +238,9 @@ func (c *codeScanner) scanConstants(stretch flow.Range) {
 	for from, constant := range c.in.Machine.Constants(c.in.Code.Bytes(stretch), stretch.Start) {
 		if c.notePossibleAddress(base + constant); c.places.code.Contains(base + constant) {
 			c.constants = append(c.constants, flow.Label{Address: base + constant, From: from})
+		}
+		if c.in.IsFixed && c.owner != nil && c.in.Code.Starting(constant) != none {
+			c.noteBases(from, stretch)
 		}
 	}
 }

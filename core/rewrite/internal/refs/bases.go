@@ -1,0 +1,139 @@
+package refs
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/rewrite/internal/machine"
+)
+
+// A table may hold offsets from an address in the code that only the table's reader knows. Nothing in the data shows that, so the
+// sign is in the code: it adds a variable to a function's address, or subtracts the two. The data that such code names, and
+// every section with a name of its own, is then read as offsets from that base.
+
+// constants follows the registers that hold known numbers, through a short run of instructions.
+type constants struct {
+	values [isa.Registers]uint64
+	// known has a bit for each register whose value is set.
+	known   uint64
+	effects isa.Effects
+}
+
+// noteBases follows the address that the instruction at from forms, to see whether the code measures from it.
+func (c *codeScanner) noteBases(from uint64, stretch flow.Range) {
+	const maxInstructions = 32
+	k, all := &c.registers, c.in.Code.Bytes(stretch)
+	k.known = 0
+	for n := 0; n < maxInstructions && from-stretch.Start < uint64(len(all)) && (n == 0 || k.known != 0); n++ {
+		text := all[from-stretch.Start:]
+		c.in.Machine.Effects(text, from, &k.effects)
+		for _, step := range k.effects.Steps() {
+			c.follow(step)
+		}
+		in := c.in.Machine.Decode(text, from)
+		if k.known, from = k.known&^k.effects.Clobbers, from+uint64(in.Len); in.Flow == isa.Jump {
+			from = in.Target
+		} else if !in.Flow.Continues() {
+			return
+		}
+	}
+}
+
+func (k *constants) value(r isa.Register) (uint64, bool) {
+	if r == isa.Zero || r == isa.Position {
+		return 0, true
+	}
+	return k.values[r], k.known>>r&1 != 0
+}
+
+// follow applies one step of an instruction. Only numbers that could be, or lead to, an address of code are kept.
+func (c *codeScanner) follow(step isa.Step) {
+	k := &c.registers
+	base, hasBase := k.value(step.Base)
+	index, hasIndex := k.value(step.Index)
+	result, isKnown := base+index<<step.Shift+step.Constant, hasBase && hasIndex
+	switch step.Operation {
+	case isa.Store, isa.Compare, isa.Transfer:
+		return
+	case isa.Sum, isa.Subtract:
+		if !isKnown {
+			c.noteBase(base, hasBase)
+			c.noteBase(index, hasIndex)
+			c.noteBase(min(step.Constant, -step.Constant), c.in.IsFixed)
+		}
+		isKnown = isKnown && step.Operation == isa.Sum
+	case isa.Extend:
+		result, isKnown = base, hasBase && step.Size >= wordSize
+	default:
+		isKnown = false
+	}
+	isInCode := c.places.code.Contains(result) || c.places.code.Contains(result+machine.PageSize-1)
+	if k.known &^= 1 << step.Value; isKnown && isInCode {
+		k.values[step.Value], k.known = result, k.known|1<<step.Value
+	}
+}
+
+// noteBase records a term of a sum or a difference, if it is a function's entry.
+// Control-flow integrity measures from arrays of jumps, which keepJumpArrays deals with.
+func (c *codeScanner) noteBase(term uint64, isKnown bool) {
+	if !isKnown || !c.places.code.Contains(term) {
+		return
+	}
+	if f, part := c.in.Code.At(term); f != nil && f.Entry() == term && !IsGuessed(f) && !onlyJumps(c.in, part) {
+		c.bases = append(c.bases, term)
+	}
+}
+
+// sweepFromBases pins the bases of a stretch, and looks for the tables that go with them. taken lists the addresses that it forms.
+func (c *codeScanner) sweepFromBases(stretch flow.Range, taken []uint64) {
+	// A function's jump table may be measured from its own entry.
+	isOfJumpTable := func(base uint64) bool { return c.hasIndirectJump && base == c.owner.Entry() }
+	bases := slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(c.bases, isOfJumpTable))))
+	for _, base := range bases {
+		if f := c.wantedAt(base); f != nil {
+			c.pin(f, "other addresses are computed from its own, in "+c.in.Code.Name(c.owner))
+		}
+	}
+	tables := slices.Clone(taken)
+	c.in.Code.Decode(stretch, func(run []flow.Instruction) bool {
+		for i := range run {
+			if run[i].Use == isa.Memory {
+				tables = append(tables, run[i].Target)
+			}
+		}
+		return true
+	})
+	for _, section := range c.in.ELF.Loaded() {
+		if holdsOwnData(section) && isOwnSection(section) {
+			tables = append(tables, section.Addr)
+		}
+	}
+	slices.Sort(tables)
+	for _, table := range slices.Compact(tables) {
+		if section := c.in.ELF.SectionAt(table); section != nil && holdsOwnData(section) && !section.IsCode() {
+			for _, base := range bases {
+				c.sweepOffsetsFrom(base, table, section.Bytes()[min(table-section.Addr, uint64(len(section.Bytes()))):])
+			}
+		}
+	}
+}
+
+// sweepOffsetsFrom records each field of 32 bits, or else of 16, that names an instruction, for as long as those lie close together.
+func (c *codeScanner) sweepOffsetsFrom(base, table uint64, data []byte) {
+	names := func(offset uint64) bool { return offset != 0 && c.places.isPlace(base+offset) }
+	for at, end := 0, maxEntry; at < end && at+2 <= len(data); at += 2 {
+		var offset uint64
+		if at%wordSize == 0 && at+wordSize <= len(data) {
+			offset = uint64(int32(binary.LittleEndian.Uint32(data[at:])))
+		}
+		if !names(offset) && !(isText(data[at]) && isText(data[at+1])) {
+			offset = uint64(binary.LittleEndian.Uint16(data[at:]))
+		}
+		if names(offset) {
+			c.noteListed(base+offset, table+uint64(at))
+			end = at + wordSize + maxEntry
+		}
+	}
+}
