@@ -136,7 +136,7 @@ func TestHandWrittenCode(t *testing.T) {
 			begin f; xor %eax, %eax; 1: add $2, %eax; ret; end f`, "used by main"},
 		{"a function that measures itself", "x86_64", `
 			begin main; jmp f; end main
-			begin f; lea 1f(%rip), %rax; lea f(%rip), %rdx; sub %rdx, %rax; jmp 1f; .fill 23, 1, 0x90; 1: ret; end f`, "not for a jump"},
+			begin f; lea 1f(%rip), %rax; lea f(%rip), %rdx; sub %rdx, %rax; jmp 1f; .fill 23, 1, 0x90; 1: ret; end f`, "computed from its own"},
 		{"a tag in the low bits of its address", "x86_64", `
 			begin main; lea f(%rip), %rax; or $31, %rax; and $-32, %rax; jmp *%rax; end main
 			.p2align 12; begin before; ret; end before
@@ -189,7 +189,7 @@ func TestHandWrittenCode(t *testing.T) {
 		{"a template that is measured from its start", "x86_64", `
 			begin main; lea g(%rip), %rax; lea f(%rip), %rdx; sub %rdx, %rax; add $26, %eax; ret; end main
 			begin f; ret; end f
-			begin g; ret; end g`, "computes with"},
+			begin g; ret; end g`, "computed from its own"},
 		{"a range that ends where it does", "x86_64", `
 			begin main; call f; lea 1f(%rip), %rdx; cmp %rdx, %rax; jae 2f; mov $42, %eax; 2: ret; end main
 			begin f; call g; ret; end f; 1:

@@ -6,7 +6,6 @@ import (
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
-	"github.com/elfwright/elfwright/core/rewrite/internal/machine"
 )
 
 // A table may hold offsets from an address in the code that only the table's reader knows. Nothing in the data shows that, so the
@@ -69,8 +68,7 @@ func (c *codeScanner) follow(step isa.Step) {
 	default:
 		isKnown = false
 	}
-	isInCode := c.places.code.Contains(result) || c.places.code.Contains(result+machine.PageSize-1)
-	if k.known &^= 1 << step.Value; isKnown && isInCode {
+	if k.known &^= 1 << step.Value; isKnown && c.pageHasCode(result) {
 		k.values[step.Value], k.known = result, k.known|1<<step.Value
 	}
 }
@@ -96,11 +94,28 @@ func (c *codeScanner) sweepFromBases(stretch flow.Range, taken []uint64) {
 			c.pin(f, "other addresses are computed from its own, in "+c.in.Code.Name(c.owner))
 		}
 	}
+	for _, table := range c.namedData(stretch, taken) {
+		if section := c.in.ELF.SectionAt(table); section != nil && holdsOwnData(section) && !section.IsCode() {
+			for _, base := range bases {
+				c.sweepOffsetsFrom(base, table, section.Bytes()[min(table-section.Addr, uint64(len(section.Bytes()))):])
+			}
+		}
+	}
+}
+
+// namedData returns the addresses that a stretch forms or reads, and the starts of the sections that have names of their own.
+func (c *codeScanner) namedData(stretch flow.Range, taken []uint64) []uint64 {
 	tables := slices.Clone(taken)
 	c.in.Code.Decode(stretch, func(run []flow.Instruction) bool {
 		for i := range run {
-			if run[i].Use == isa.Memory {
-				tables = append(tables, run[i].Target)
+			if in := &run[i]; in.Use == isa.Memory {
+				tables = append(tables, in.Target)
+			} else if in.Use == isa.Page {
+				const soonAfter = 32
+				next := flow.Range{Start: in.End(), End: min(in.End()+soonAfter, stretch.End)}
+				for low := range c.in.Machine.LowParts(c.in.Code.Bytes(next)) {
+					tables = append(tables, in.Target+low)
+				}
 			}
 		}
 		return true
@@ -111,13 +126,7 @@ func (c *codeScanner) sweepFromBases(stretch flow.Range, taken []uint64) {
 		}
 	}
 	slices.Sort(tables)
-	for _, table := range slices.Compact(tables) {
-		if section := c.in.ELF.SectionAt(table); section != nil && holdsOwnData(section) && !section.IsCode() {
-			for _, base := range bases {
-				c.sweepOffsetsFrom(base, table, section.Bytes()[min(table-section.Addr, uint64(len(section.Bytes()))):])
-			}
-		}
-	}
+	return slices.Compact(tables)
 }
 
 // sweepOffsetsFrom records each field of 32 bits, or else of 16, that names an instruction, for as long as those lie close together.

@@ -137,9 +137,14 @@ func (c *codeScanner) decode(stretch flow.Range) {
 
 func (c *codeScanner) mayFormEntry(in *flow.Instruction) bool {
 	if in.Use == isa.Page {
-		return in.Target < c.places.code.End && c.places.code.Start < in.Target+machine.PageSize
+		return c.pageHasCode(in.Target)
 	}
 	return c.places.code.Contains(in.Target) && c.in.Code.Starting(in.Target) != none
+}
+
+// pageHasCode reports whether the page's worth of bytes from an address on reaches into the functions.
+func (c *codeScanner) pageHasCode(address uint64) bool {
+	return address < c.places.code.End && c.places.code.Start < address+machine.PageSize
 }
 
 func (c *codeScanner) notePage(page uint64) {
