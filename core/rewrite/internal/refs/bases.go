@@ -105,16 +105,17 @@ func (c *codeScanner) sweepFromBases(stretch flow.Range, taken []uint64) {
 
 // namedData returns the addresses that a stretch forms or reads, and the starts of the sections that have names of their own.
 func (c *codeScanner) namedData(stretch flow.Range, taken []uint64) []uint64 {
-	tables := slices.Clone(taken)
+	tables, page := slices.Clone(taken), uint64(0)
 	c.in.Code.Decode(stretch, func(run []flow.Instruction) bool {
 		for i := range run {
-			if in := &run[i]; in.Use == isa.Memory {
+			in := &run[i]
+			if in.Use == isa.Memory {
 				tables = append(tables, in.Target)
 			} else if in.Use == isa.Page {
-				const soonAfter = 32
-				next := flow.Range{Start: in.End(), End: min(in.End()+soonAfter, stretch.End)}
-				for low := range c.in.Machine.LowParts(c.in.Code.Bytes(next)) {
-					tables = append(tables, in.Target+low)
+				page = in.Target
+			} else if code := c.in.Code.Bytes(flow.Range{Start: in.Address, End: in.End()}); page != 0 && in.Flow == isa.Next {
+				if _, mayComplete := c.in.Machine.LowPart(code); mayComplete {
+					tables = append(tables, page+c.in.Machine.Numbers(code)[0])
 				}
 			}
 		}
