@@ -16,6 +16,8 @@ var (
 	forReading = pacing{percent: 100, headroom: 32 << 20}
 	// Little outlives a member, and collecting it costs less than touching fresh pages.
 	forMembers = pacing{percent: 100, headroom: 4 << 20}
+	// The libraries stay open to the end, and marking them again costs more than fresh pages do.
+	forManyFiles = pacing{percent: 100, headroom: 32 << 20, floor: 128 << 20}
 )
 
 // forWriting suits a command that writes a new version of a file. Nearly all of its heap is bytes, which cost the collector

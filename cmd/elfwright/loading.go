@@ -82,6 +82,7 @@ func (q *query) runTogether(files []string, c *console) error {
 		}
 		request.Inputs = append(request.Inputs, c.number(path))
 	}
+	paceCollector(forManyFiles)
 	b := program.NoFile(c.env(), around)
 	b.Name = files[0]
 	return q.extras.adapt(q, b, c)

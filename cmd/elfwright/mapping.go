@@ -49,7 +49,7 @@ func (m *mapper) mapRegular(
 		_, err := io.ReadFull(file, data)
 		return source.Bytes(data), err
 	}
-	data, err := mmap.Map(file, mmap.RDONLY, 0)
+	data, err := mmap.MapRegion(file, int(info.Size()), mmap.RDONLY, 0, 0)
 	if err == nil {
 		return m.keep(data), nil
 	} else if info.Size() > maxStream {

@@ -105,6 +105,8 @@ func (r *memberRun) answer(index int, out report.Output, scratch []byte) {
 		var outcome Outcome
 		outcome, result.refusal = r.method.run(alone, r.request, r.format, report.Output{Writer: reply, Env: out.Env})
 		result.messages = outcome.Messages
+		p, _ := alone.Program()
+		r.bundle.Release(p)
 	}
 	if work.Aborted(result.refusal) {
 		work.Abort(result.refusal) // the member is not at fault, so the whole request fails

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/source"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 )
 
 const (
@@ -61,12 +62,12 @@ func readArHeader(src source.Source, at uint64) (name string, size uint64, err e
 	if !source.Holds(src, at, arHeaderSize) {
 		return "", 0, fmt.Errorf("the member header at offset %#x is cut short: the archive ends at %#x", at, src.Size())
 	}
-	header := string(src.Slice(at, arHeaderSize))
+	header := cursor.Borrow(src.Slice(at, arHeaderSize))
 	size, err = strconv.ParseUint(strings.TrimSpace(header[48:58]), 10, 64)
 	if err != nil || header[58:] != "`\n" {
 		return "", 0, fmt.Errorf("the member header at offset %#x ends with %q, not with a size and \"`\\n\"", at, header[48:])
 	}
-	return strings.TrimRight(header[:16], " "), size, nil
+	return strings.Clone(strings.TrimRight(header[:16], " ")), size, nil
 }
 
 // arName resolves a header's name field. GNU's "/N" is an offset in the table of

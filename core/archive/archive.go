@@ -211,13 +211,17 @@ func (w *walker) visit(name string, src source.Source, depth int) {
 	switch sniff(source.Head(src, SniffSize)) {
 	case elfFile:
 		w.list(listed{name: name, source: src, member: len(w.Members)})
-		if w.kept[name] = src; w.container != nil {
+		isInAr := w.container != nil && w.container.isAr
+		if !isInAr { // which has no hard links
+			w.kept[name] = src
+		}
+		if w.container != nil {
 			w.container.holdsELF = true
 		}
 		if w.named[name]++; w.named[name] > 1 {
 			name = fmt.Sprintf("%s#%d", name, w.named[name])
 		}
-		w.Members = append(w.Members, Member{Name: name, IsInAr: w.container != nil && w.container.isAr, Source: src})
+		w.Members = append(w.Members, Member{Name: name, IsInAr: isInAr, Source: src})
 	case kernelImage:
 		w.readKernel(name, src, w.descend(name, depth))
 	case arFile:

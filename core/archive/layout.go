@@ -46,7 +46,7 @@ func (w *walker) inside(name string, read func()) {
 
 func (w *walker) list(file listed) {
 	const overhead = 128
-	w.budget.Need("listing "+label(file.name), uint64(overhead+len(file.name)+len(file.target)))
+	w.budget.Need("listing the archive's files", uint64(overhead+len(file.name)+len(file.target)))
 	file.in = w.container
 	w.listed = append(w.listed, file)
 }
@@ -59,7 +59,7 @@ func (w *walker) listHardLink(name, earlier string) {
 // pathOf returns where a file lies once everything is unpacked. A container is
 // a directory of its own name, unless it is all that its parent is there for.
 func pathOf(in *container, name string) string {
-	if in == nil {
+	if in == nil || in.parent == nil && in.name == "" {
 		return path.Clean("/" + name)
 	}
 	wrapper := in

@@ -19,27 +19,40 @@ import (
 	"github.com/elfwright/elfwright/core/compare"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // A pass examines one subject. It runs if any of its rules is in a chosen family.
 type pass struct {
 	rules finding.Catalog
 	run   func(*program.Program, *finding.Collector)
+	// families are those of its rules.
+	families []string
 }
 
-func passes() []pass {
-	return []pass{
-		{elfrules.Rules, elfrules.Check},
-		{startuprules.Rules, startuprules.Check},
-		{relocrules.Rules, relocrules.Check},
-		{coderules.Rules, coderules.Check},
-		{btfrules.Rules, btfrules.Check},
-		{dwarfrules.Rules, dwarfrules.Check},
-		{unwindrules.Rules, unwindrules.Check},
-		{startuprules.FrameRules, startuprules.CheckFrames},
-		{hardeningrules.Rules, hardeningrules.Check},
+func newPass(rules finding.Catalog, run func(*program.Program, *finding.Collector)) pass {
+	each := pass{rules: rules, run: run}
+	for _, rule := range rules {
+		if !slices.Contains(each.families, rule.Family()) {
+			each.families = append(each.families, rule.Family())
+		}
 	}
+	return each
 }
+
+var passes = work.Once(func() []pass {
+	return []pass{
+		newPass(elfrules.Rules, elfrules.Check),
+		newPass(startuprules.Rules, startuprules.Check),
+		newPass(relocrules.Rules, relocrules.Check),
+		newPass(coderules.Rules, coderules.Check),
+		newPass(btfrules.Rules, btfrules.Check),
+		newPass(dwarfrules.Rules, dwarfrules.Check),
+		newPass(unwindrules.Rules, unwindrules.Check),
+		newPass(startuprules.FrameRules, startuprules.CheckFrames),
+		newPass(hardeningrules.Rules, hardeningrules.Check),
+	}
+})
 
 // Families lists the families of rules, in the order of a report.
 func Families() []string {
@@ -72,7 +85,7 @@ func Run(p *program.Program, families []string, c *finding.Collector) {
 }
 
 func (each pass) isIn(families []string) bool {
-	return slices.ContainsFunc(each.rules, func(r *finding.Rule) bool { return slices.Contains(families, r.Family()) })
+	return slices.ContainsFunc(each.families, func(family string) bool { return slices.Contains(families, family) })
 }
 
 // container reports the damage of an archive, as opposed to that of its members.
@@ -98,7 +111,7 @@ func RunApartFromCode(p *program.Program, c *finding.Collector) {
 
 // runWithout runs the passes at the same time, since each has phases that use only one thread.
 func runWithout(p *program.Program, c *finding.Collector, isLeftOut func(pass) bool) {
-	all, recalled := passes(), sharingOf(p).recalled
+	all, recalled := passes(), recalledOf(p)
 	c.Each(p.Env, "", len(all), func(_, i int, c *finding.Collector) {
 		switch {
 		case isLeftOut(all[i]) || p.ELF.IsBare() && !slices.Equal(all[i].rules, btfrules.Rules):

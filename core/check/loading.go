@@ -56,13 +56,14 @@ func (l *Loading) locate(name string) string {
 	return inRoot
 }
 
-func (l *Loading) open(c *candidate, isELF bool) (source.Source, error) {
-	if c.inRoot != "" && isELF {
+// open takes a file from the loader, which may have it already as the library of another.
+func (l *Loading) open(c *candidate) (source.Source, error) {
+	if c.inRoot != "" {
 		if m, err := l.Host.Loader(l.Root).Open(c.inRoot); err == nil {
 			return m.File.Source, nil
 		}
 	}
-	return c.open()
+	return c.holder.Source(c.inHolder)
 }
 
 func (l *Loading) loadFile(b *program.Bundle, c *candidate, p *program.Program) {

@@ -31,9 +31,18 @@ type sharing struct {
 	recalled map[int]*finding.Collector
 }
 
+type sharingKey struct{}
+
 func sharingOf(p *program.Program) *sharing {
-	type key struct{}
-	return program.Keep(p, key{}, func() *sharing { return &sharing{waiting: map[int]*pausedPass{}} })
+	return program.Keep(p, sharingKey{}, func() *sharing { return &sharing{waiting: map[int]*pausedPass{}} })
+}
+
+// recalledOf makes nothing for the files whose check was not shared, which are nearly all.
+func recalledOf(p *program.Program) map[int]*finding.Collector {
+	if !program.IsKept(p, sharingKey{}) {
+		return nil
+	}
+	return sharingOf(p).recalled
 }
 
 // pausedPass is a pass as a coroutine, which yields the results of its task's jobs and is resumed with those of all.

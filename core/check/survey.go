@@ -1,6 +1,7 @@
 package check
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/rootfs"
 	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/core/work"
 )
@@ -87,6 +89,7 @@ func (s *Survey) checkBundle(b *program.Bundle, outer File) (files []*File, err 
 			defer env.Budget.Close()
 			p, err := b.OpenMember(members[i], env)
 			s.examine(files[i], p, err)
+			b.Release(p)
 		})
 	}
 	s.Loading.loadBundle(b, members, files)
@@ -108,9 +111,10 @@ func (s *Survey) examine(file *File, p *program.Program, err error) {
 // candidate is a file that was named, or found in a directory.
 type candidate struct {
 	File
-	open func() (source.Source, error)
-	// head reads the start of the file, which costs less than to open it.
-	head func() ([]byte, error)
+	// A file that was named has a source. One that was found has the file system that holds it, and its path there.
+	source   source.Source
+	holder   *rootfs.FS
+	inHolder string
 	// inRoot is its path in the root, if that is known.
 	inRoot string
 
@@ -127,11 +131,8 @@ func (s *Survey) AddInputs(b *program.Bundle, inputs []program.Input) {
 			candidates = s.appendDirectory(candidates, in)
 			continue
 		}
-		candidates = append(candidates, &candidate{
-			File: File{Path: in.Name, Label: in.Name, Key: path.Base(in.Name)},
-			open: func() (source.Source, error) { return in.Source, nil },
-			head: func() ([]byte, error) { return source.Head(in.Source, archive.SniffSize), nil },
-		})
+		file := File{Path: in.Name, Label: in.Name, Key: path.Base(in.Name)}
+		candidates = append(candidates, &candidate{File: file, source: in.Source})
 	}
 	b.Env.Each("checking files", len(candidates), func(_, i int) {
 		// One file that is past a limit must not end the check of all the others.
@@ -179,13 +180,12 @@ func (s *Survey) appendDirectory(candidates []*candidate, in program.Input) []*c
 				s.NotELF++
 				continue
 			}
-			c := &candidate{
-				File: File{Path: prefix + name, Label: prefix + name, Key: name},
-				open: func() (source.Source, error) { return directory.Source(name) },
-				head: func() ([]byte, error) { return directory.Head(name, archive.SniffSize) },
-			}
+			label := prefix + name
+			c := &candidate{File: File{Path: label, Label: label, Key: name}, holder: directory, inHolder: name}
+			// The root has looked at many of the files already, as the libraries of others.
 			if inRoot != "" {
 				c.inRoot = strings.TrimSuffix(inRoot, "/") + "/" + name
+				c.holder, c.inHolder = s.Loading.Root, c.inRoot
 			}
 			candidates = append(candidates, c)
 		}
@@ -194,17 +194,35 @@ func (s *Survey) appendDirectory(candidates []*candidate, in program.Input) []*c
 	return candidates
 }
 
-func (s *Survey) checkCandidate(b *program.Bundle, c *candidate) error {
-	head, err := c.head()
+// open returns a candidate's contents, unless it is neither an ELF file nor an archive.
+func (s *Survey) open(c *candidate) (src source.Source, isELF bool, err error) {
+	var head []byte
+	switch src = c.source; {
+	case src != nil:
+	case strings.Contains(path.Base(c.Key), ".so"): // which spares opening nearly every library twice
+		src, err = s.Loading.open(c)
+	default:
+		head, err = c.holder.Head(c.inHolder, archive.SniffSize)
+	}
 	if err != nil {
-		return err
+		return nil, false, err
+	} else if src != nil {
+		head = source.Head(src, archive.SniffSize)
 	}
-	isELF := strings.HasPrefix(string(head), elf.Magic)
-	if !isELF && !archive.Is(source.Bytes(head)) {
-		return &elf.NotELF{}
+	switch isELF = bytes.HasPrefix(head, []byte(elf.Magic)); {
+	case !isELF && !archive.Is(source.Bytes(head)):
+		err = &elf.NotELF{}
+	case src != nil:
+	case isELF:
+		src, err = s.Loading.open(c)
+	default:
+		src, err = c.holder.Source(c.inHolder)
 	}
-	// The loader may have the file already, as a library of another.
-	src, err := s.Loading.open(c, isELF)
+	return src, isELF, err
+}
+
+func (s *Survey) checkCandidate(b *program.Bundle, c *candidate) error {
+	src, isELF, err := s.open(c)
 	if err != nil {
 		return err
 	}
@@ -215,6 +233,7 @@ func (s *Survey) checkCandidate(b *program.Bundle, c *candidate) error {
 		if s.examine(&c.File, p, err); err == nil {
 			s.Loading.loadFile(b, c, p)
 		}
+		b.Release(p)
 		c.files = []*File{&c.File}
 		return nil
 	}

@@ -122,7 +122,7 @@ func ParseHex(text string) (uint64, error) {
 
 // FindSection returns the section that a user names: by label, or as "#index".
 func (f *File) FindSection(label string) (*Section, error) {
-	if s := f.byName[label]; s != nil && s.Label == label {
+	if s := f.Section(label); s != nil && s.Label == label {
 		return s, nil
 	} else if s != nil {
 		return nil, fmt.Errorf("several sections are named %q: add the index, as in %s", label, s.Label)

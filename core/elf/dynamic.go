@@ -36,27 +36,51 @@ type Dynamic struct {
 	Entries []DynamicEntry
 	Damage  []error
 
-	values map[abi.DynTag]uint64
-	names  []byte
+	// The gABI's own tags, which are small numbers, have an array and a bit each. A map of the few others stays small and quick.
+	generic    [TagRELREntry + 1]uint64
+	hasGeneric uint64
+	others     map[abi.DynTag]uint64
+	names      []byte
 }
+
+// noDynamic is the table of every object, and is never written.
+var noDynamic Dynamic
 
 // Dynamic returns the dynamic table, which is read on first use.
 func (f *File) Dynamic() *Dynamic { return f.dynamic.Get(f.readDynamic) }
 
 // Value returns a tag's value. Of repeated tags, the loader takes the last.
 func (d *Dynamic) Value(tag abi.DynTag) (uint64, bool) {
-	v, ok := d.values[tag]
+	if uint64(tag) < uint64(len(d.generic)) {
+		return d.generic[tag], d.hasGeneric>>tag&1 != 0
+	}
+	v, ok := d.others[tag]
 	return v, ok
+}
+
+// valueOrZero is Value for a tag whose absence means 0.
+func (d *Dynamic) valueOrZero(tag abi.DynTag) uint64 {
+	v, _ := d.Value(tag)
+	return v
+}
+
+func (d *Dynamic) add(entry DynamicEntry) {
+	if d.Entries = append(d.Entries, entry); uint64(entry.Tag) < uint64(len(d.generic)) {
+		d.generic[entry.Tag] = entry.Value
+		d.hasGeneric |= 1 << entry.Tag
+	} else {
+		d.others[entry.Tag] = entry.Value
+	}
 }
 
 // Has reports whether a tag is present.
 func (d *Dynamic) Has(tag abi.DynTag) bool {
-	_, ok := d.values[tag]
+	_, ok := d.Value(tag)
 	return ok
 }
 
 // HasFlag reports whether a tag such as DT_FLAGS has a bit set.
-func (d *Dynamic) HasFlag(tag abi.DynTag, bit uint64) bool { return d.values[tag]&bit != 0 }
+func (d *Dynamic) HasFlag(tag abi.DynTag, bit uint64) bool { return d.valueOrZero(tag)&bit != 0 }
 
 // String returns the string at an offset in DT_STRTAB.
 func (d *Dynamic) String(offset uint64) (string, bool) { return cursor.StringAt(d.names, offset) }
@@ -72,16 +96,18 @@ func (e DynamicEntry) NamesString() bool {
 }
 
 func (f *File) readDynamic() *Dynamic {
-	d := &Dynamic{values: map[abi.DynTag]uint64{}}
 	s := f.Segment(abi.PT_DYNAMIC)
 	if s == nil || s.FileSize == 0 || f.IsDebugFile() {
-		return d
+		return &noDynamic
 	}
+	d := new(Dynamic)
 	if !source.Holds(f.Source, s.Offset, s.FileSize) {
 		d.Damage = append(d.Damage, Damagef("PT_DYNAMIC", "%#x bytes at offset %#x run past the end of the file, %#x", s.FileSize, s.Offset,
 			f.Source.Size()))
 	}
 	c := cursor.New("PT_DYNAMIC", f.clipped(s.Offset, s.FileSize), f.Order)
+	const usualEntries = 40
+	d.Entries, d.others = make([]DynamicEntry, 0, usualEntries), map[abi.DynTag]uint64{}
 	for {
 		if c.Left() < 2*f.WordSize {
 			if len(d.Damage) == 0 {
@@ -93,10 +119,10 @@ func (f *File) readDynamic() *Dynamic {
 		if entry.Tag == abi.DT_NULL {
 			break
 		}
-		d.Entries, d.values[entry.Tag] = append(d.Entries, entry), entry.Value
+		d.add(entry)
 	}
 	if d.Has(abi.DT_STRTAB) {
-		d.names = f.mapped(d.values[abi.DT_STRTAB], d.values[abi.DT_STRSZ])
+		d.names = f.mapped(d.valueOrZero(abi.DT_STRTAB), d.valueOrZero(abi.DT_STRSZ))
 	}
 	return d
 }

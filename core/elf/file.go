@@ -54,7 +54,8 @@ type File struct {
 	loaded []*Section
 	// loadSegments is in address order too. Of those up to each, furthestSegments has the one that ends last.
 	loadSegments, furthestSegments []*Segment
-	byName                         map[string]*Section
+	// byName is a hash table of sections' indexes, with open addressing.
+	byName []uint32
 
 	dynamic              work.Lazy[Dynamic]
 	symbolIndex          work.Lazy[SymbolIndex]
@@ -86,7 +87,11 @@ func (f *File) damagef(where, format string, args ...any) {
 }
 
 // Open reads the headers. It fails only if the file header itself is unusable.
-func Open(src source.Source, env work.Env) (*File, error) {
+func Open(src source.Source, env work.Env) (*File, error) { return OpenReusing(src, env, nil) }
+
+// OpenReusing is Open, but may take over the Sections of a file that is no longer used. They are a third of all that
+// a small member of an archive allocates.
+func OpenReusing(src source.Source, env work.Env, spare []Section) (*File, error) {
 	f := &File{Source: src, Env: env}
 	if err := f.readHeader(); err != nil {
 		return nil, err
@@ -94,7 +99,7 @@ func Open(src source.Source, env work.Env) (*File, error) {
 	f.readExtendedCounts()
 	f.readSegments()
 	f.indexSegments()
-	f.readSections()
+	f.readSections(spare)
 	if len(f.Sections) == 0 {
 		f.inferSections()
 	}

@@ -2,6 +2,7 @@ package elf
 
 import (
 	abi "debug/elf"
+	"encoding/binary"
 	"fmt"
 	"math/bits"
 
@@ -11,9 +12,13 @@ import (
 // GNUHash is the hash function of DT_GNU_HASH.
 func GNUHash(name string) uint32 {
 	h := uint32(5381)
-	// Four bytes a step shorten the chain of multiplications, which is all the cost of a long C++ name.
-	for ; len(name) >= 4; name = name[4:] {
-		h = h*(33*33*33*33) + uint32(name[0])*(33*33*33) + uint32(name[1])*(33*33) + uint32(name[2])*33 + uint32(name[3])
+	// Eight bytes a step, summed in pairs and then in fours within one word, make a long C++ name several times cheaper.
+	const evenBytes, evenPairs, toThe4th = 0x00ff00ff00ff00ff, 0x0000ffff0000ffff, 33 * 33 * 33 * 33
+	for ; len(name) >= 8; name = name[8:] {
+		x := binary.LittleEndian.Uint64([]byte(name[:8]))
+		x = x&evenBytes*33 + x>>8&evenBytes
+		x = x&evenPairs*(33*33) + x>>16&evenPairs
+		h = h*(toThe4th*toThe4th&0xffffffff) + uint32(x)*toThe4th + uint32(x>>32)
 	}
 	for i := range len(name) {
 		h = h*33 + uint32(name[i])

@@ -2,7 +2,7 @@ package elf
 
 import (
 	abi "debug/elf"
-	"fmt"
+	"strconv"
 
 	"github.com/elfwright/elfwright/core/internal/cursor"
 )
@@ -20,7 +20,7 @@ type DynamicTable struct {
 func (f *File) DynamicTables() []DynamicTable {
 	d := f.Dynamic()
 	plt := DynamicTable{Name: ".rela.plt", Type: abi.SHT_RELA, Tag: abi.DT_JMPREL, SizeTag: abi.DT_PLTRELSZ}
-	switch abi.DynTag(d.values[abi.DT_PLTREL]) {
+	switch abi.DynTag(d.valueOrZero(abi.DT_PLTREL)) {
 	case abi.DT_REL:
 		plt.Name, plt.Type = ".rel.plt", abi.SHT_REL
 	case TagCREL:
@@ -46,12 +46,12 @@ func (f *File) DynamicTables() []DynamicTable {
 		if t.Addr, present = d.Value(t.Tag); !present || isAndroids && !f.MayBeAndroid() {
 			continue
 		}
-		if t.Size = d.values[t.SizeTag]; t.SizeTag == abi.DT_NULL {
+		if t.Size = d.valueOrZero(t.SizeTag); t.SizeTag == abi.DT_NULL {
 			_, t.Size, _ = f.FileRange(t.Addr) // CREL holds its own count
 		}
 		// Some linkers let DT_RELASZ take in the PLT's table too; loaders allow for that.
 		if start, ok := d.Value(plt.Tag); ok && t.Tag != plt.Tag && t.Type == plt.Type &&
-			start >= t.Addr && start+d.values[plt.SizeTag] == t.Addr+t.Size {
+			start >= t.Addr && start+d.valueOrZero(plt.SizeTag) == t.Addr+t.Size {
 			t.Size = start - t.Addr
 		}
 		tables = append(tables, t)
@@ -69,8 +69,9 @@ func (f *File) Infer(s *Section, name string, kind abi.SectionType, addr, size u
 // inferSections stands in for missing section headers, as sstrip and packers
 // leave a file, so that no other reader needs a second way to find its tables.
 func (f *File) inferSections() {
-	const tables = 24
-	f.Sections = make([]Section, 1, 1+2*len(f.Segments)+tables)
+	const tables = 8
+	relocations := f.DynamicTables()
+	f.Sections = make([]Section, 1, 1+2*len(f.loadSegments)+tables+len(relocations))
 	f.Sections[0].file, f.Sections[0].Inferred = f, true
 	add := func(name string, kind abi.SectionType, addr, size uint64) *Section {
 		f.Sections = f.Sections[:len(f.Sections)+1]
@@ -88,11 +89,11 @@ func (f *File) inferSections() {
 			flags |= abi.SHF_EXECINSTR
 		}
 		if segment.FileSize > 0 {
-			s := add(fmt.Sprintf("segment%d", segment.Index), abi.SHT_PROGBITS, segment.Addr, segment.FileSize)
+			s := add("segment"+strconv.Itoa(segment.Index), abi.SHT_PROGBITS, segment.Addr, segment.FileSize)
 			s.Flags, s.standsForSegment = flags, true
 		}
 		if segment.MemorySize > segment.FileSize {
-			s := add(fmt.Sprintf("segment%d.bss", segment.Index), abi.SHT_NOBITS, segment.Addr+segment.FileSize, 0)
+			s := add("segment"+strconv.Itoa(segment.Index)+".bss", abi.SHT_NOBITS, segment.Addr+segment.FileSize, 0)
 			s.Flags, s.standsForSegment, s.StoredSize = flags, true, segment.MemorySize-segment.FileSize
 		}
 	}
@@ -104,20 +105,20 @@ func (f *File) inferSections() {
 		if !d.Has(tag) {
 			return 0
 		}
-		s := add(name, kind, d.values[tag], size)
+		s := add(name, kind, d.valueOrZero(tag), size)
 		s.Link = link
 		return uint32(s.Index)
 	}
 	const toSegmentEnd = ^uint64(0)
 	count := f.countDynamicSymbols()
-	names := tagged(".dynstr", abi.SHT_STRTAB, abi.DT_STRTAB, d.values[abi.DT_STRSZ], 0)
+	names := tagged(".dynstr", abi.SHT_STRTAB, abi.DT_STRTAB, d.valueOrZero(abi.DT_STRSZ), 0)
 	symbols := tagged(".dynsym", abi.SHT_DYNSYM, abi.DT_SYMTAB, count*uint64(f.symbolSize()), names)
 	tagged(".gnu.version", abi.SHT_GNU_VERSYM, abi.DT_VERSYM, 2*count, symbols)
 	tagged(".gnu.version_d", abi.SHT_GNU_VERDEF, abi.DT_VERDEF, toSegmentEnd, names)
 	tagged(".gnu.version_r", abi.SHT_GNU_VERNEED, abi.DT_VERNEED, toSegmentEnd, names)
-	tagged(".init_array", abi.SHT_INIT_ARRAY, abi.DT_INIT_ARRAY, d.values[abi.DT_INIT_ARRAYSZ], 0)
-	tagged(".fini_array", abi.SHT_FINI_ARRAY, abi.DT_FINI_ARRAY, d.values[abi.DT_FINI_ARRAYSZ], 0)
-	for _, t := range f.DynamicTables() {
+	tagged(".init_array", abi.SHT_INIT_ARRAY, abi.DT_INIT_ARRAY, d.valueOrZero(abi.DT_INIT_ARRAYSZ), 0)
+	tagged(".fini_array", abi.SHT_FINI_ARRAY, abi.DT_FINI_ARRAY, d.valueOrZero(abi.DT_FINI_ARRAYSZ), 0)
+	for _, t := range relocations {
 		tagged(t.Name, t.Type, t.Tag, t.Size, symbols)
 	}
 }
@@ -141,11 +142,11 @@ func (f *File) countDynamicSymbols() uint64 {
 		return count
 	}
 	// With nothing hashed, the table reaches to whichever table comes next.
-	start, size := d.values[abi.DT_SYMTAB], ^uint64(0)
+	start, size := d.valueOrZero(abi.DT_SYMTAB), ^uint64(0)
 	for _, tag := range []abi.DynTag{abi.DT_STRTAB, abi.DT_VERSYM, abi.DT_VERNEED, abi.DT_VERDEF, abi.DT_GNU_HASH, abi.DT_REL, abi.DT_RELA,
 		abi.DT_JMPREL} {
-		if d.values[tag] > start {
-			size = min(size, d.values[tag]-start)
+		if d.valueOrZero(tag) > start {
+			size = min(size, d.valueOrZero(tag)-start)
 		}
 	}
 	_, stored, _ := f.FileRange(start)

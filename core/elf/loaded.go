@@ -50,7 +50,7 @@ func (d *Dynamic) Text(tag abi.DynTag) string {
 	if !d.Has(tag) {
 		return ""
 	}
-	text, _ := d.String(d.values[tag])
+	text, _ := d.String(d.valueOrZero(tag))
 	return text
 }
 

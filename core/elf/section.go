@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sort"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"unsafe"
@@ -151,7 +150,7 @@ func (s *Section) Readable() (uint64, error) {
 	if s.isSurplus {
 		return 0, s.file.surplus(s.Label)
 	}
-	if end := s.file.Source.Size(); !source.Holds(s.file.Source, s.Offset, s.StoredSize) {
+	if end := s.file.Source.Size(); s.Offset > end || s.StoredSize > end-s.Offset {
 		return end - min(s.Offset, end),
 			Damagef(s.Label, "%#x bytes at offset %#x run past the end of the file, %#x", s.StoredSize, s.Offset, end)
 	}
@@ -165,12 +164,17 @@ func (s *Section) Linked() *Section { return s.file.SectionByIndex(s.Link) }
 func (h *Header) SectionHeaderSize() uint64 { return 16 + 6*uint64(h.WordSize) }
 
 func (f *File) decodeSection(s *Section, header []byte) {
-	order, size := f.Order, f.WordSize
-	word := func(fields []byte, index int) uint64 { return order.Uint(fields[index*size:][:size]) }
-	first, links := header[8:], header[8+4*size:]
+	order := f.Order
 	s.file, s.nameOffset, s.Type = f, order.U32(header), abi.SectionType(order.U32(header[4:]))
-	s.Flags, s.Base, s.Offset, s.StoredSize = abi.SectionFlag(word(first, 0)), word(first, 1), word(first, 2), word(first, 3)
-	s.Link, s.Info, s.Align, s.EntrySize = order.U32(links), order.U32(links[4:]), word(links[8:], 0), word(links[8:], 1)
+	if f.WordSize == 8 {
+		b := header[:64]
+		s.Flags, s.Base, s.Offset, s.StoredSize = abi.SectionFlag(order.U64(b[8:])), order.U64(b[16:]), order.U64(b[24:]), order.U64(b[32:])
+		s.Link, s.Info, s.Align, s.EntrySize = order.U32(b[40:]), order.U32(b[44:]), order.U64(b[48:]), order.U64(b[56:])
+	} else {
+		word := func(offset int) uint64 { return uint64(order.U32(header[offset:])) }
+		s.Flags, s.Base, s.Offset, s.StoredSize = abi.SectionFlag(word(8)), word(12), word(16), word(20)
+		s.Link, s.Info, s.Align, s.EntrySize = uint32(word(24)), uint32(word(28)), word(32), word(36)
+	}
 	if s.IsLoaded() {
 		s.Addr = s.Base
 	}
@@ -185,21 +189,23 @@ func (f *File) surplus(where string) error {
 		f.Source.Size())
 }
 
-func (f *File) readSections() {
+func (f *File) readSections(spare []Section) {
 	size := f.SectionHeaderSize()
 	entries, count := f.headerEntries("section headers", f.SectionTable, size, maxSections)
 	if count == 0 {
 		return
 	}
 	f.Env.Budget.Need("the section table", uint64(count)*uint64(unsafe.Sizeof(Section{})))
-	f.Sections = make([]Section, count)
-	var held uint64
+	// Clearing also spares fresh pages from being read before they are written, which would fault on each twice.
+	f.Sections = slices.Grow(spare[:0], count)[:count]
+	clear(f.Sections)
+	held, mayHold := uint64(0), maxOverlap*f.Source.Size()
 	for i := range f.Sections {
 		s := &f.Sections[i]
 		f.decodeSection(s, entries[uint64(i)*size:])
 		readable, _ := s.Readable()
 		held += readable
-		s.Index, s.isSurplus = i, held > maxOverlap*f.Source.Size() && uint32(i) != f.NamesIndex
+		s.Index, s.isSurplus = i, held > mayHold && uint32(i) != f.NamesIndex
 	}
 	f.nameSections()
 }
@@ -234,20 +240,7 @@ func (f *File) nameAt(table []byte, offset uint32) (string, bool) {
 }
 
 func (f *File) indexSections() {
-	f.byName = make(map[string]*Section, len(f.Sections))
-	for i := 1; i < len(f.Sections); i++ {
-		s := &f.Sections[i]
-		s.Label = s.Name
-		first, repeated := f.byName[s.Name]
-		if !repeated {
-			f.byName[s.Name] = s
-		} else if first.Label == first.Name {
-			first.Label = first.Name + "#" + strconv.Itoa(first.Index)
-		}
-		if repeated || s.Name == "" {
-			s.Label = s.Name + "#" + strconv.Itoa(i)
-		}
-	}
+	f.labelSections()
 	if f.IsObject() {
 		f.placeSections()
 		return
@@ -269,9 +262,6 @@ func (f *File) indexSections() {
 		}
 	}
 }
-
-// Section returns the first section with a name, or nil.
-func (f *File) Section(name string) *Section { return f.byName[name] }
 
 // SectionByIndex returns a section by number, or nil for 0 and for numbers out of range.
 func (f *File) SectionByIndex(index uint32) *Section {

@@ -23,13 +23,14 @@ type Version struct {
 
 // Versions is the GNU versioning of a dynamic symbol table.
 type Versions struct {
-	ByIndex map[uint16]Version
 	// All has the definitions and then the needs, in the file's order.
 	All    []Version
 	Damage []error
 
 	order   cursor.Order
 	symbols []byte
+	// positions has, for each version number, its place in All counted from 1.
+	positions []uint32
 }
 
 const (
@@ -49,13 +50,26 @@ func (v *Versions) Index(symbol int) (index uint16, hidden bool) {
 	return index &^ versionHidden, index&versionHidden != 0
 }
 
+// Numbered returns the version that has a number, or an empty one.
+func (v *Versions) Numbered(index uint16) *Version {
+	if !v.Has(index) {
+		return new(Version)
+	}
+	return &v.All[v.positions[index]-1]
+}
+
+// Has reports whether the file defines or needs a version with a number.
+func (v *Versions) Has(index uint16) bool {
+	return int(index) < len(v.positions) && v.positions[index] != 0
+}
+
 // Suffix returns "@version", "@@version" for a default one, or "".
 func (v *Versions) Suffix(symbol int) string {
 	index, hidden := v.Index(symbol)
 	if index < 2 {
 		return ""
 	}
-	version := v.ByIndex[index]
+	version := v.Numbered(index)
 	if version.suffix != "" && (hidden || version.Library != "") {
 		return version.suffix[1:]
 	}
@@ -67,16 +81,22 @@ func (v *Versions) IsPresent() bool { return v.symbols != nil }
 
 func (v *Versions) add(version Version, flags uint16) {
 	version.IsBase, version.IsWeak, version.suffix = flags&versionBase != 0, flags&versionWeak != 0, "@@"+version.Name
-	v.ByIndex[version.Index], v.All = version, append(v.All, version)
+	v.All = append(v.All, version)
+	if more := int(version.Index) + 1 - len(v.positions); more > 0 {
+		v.positions = append(v.positions, make([]uint32, more)...)
+	}
+	v.positions[version.Index] = uint32(len(v.All))
 }
 
 func (t *SymbolTable) readVersions() *Versions {
 	f := t.file
-	v := &Versions{ByIndex: map[uint16]Version{}, order: f.Order}
+	v := &Versions{order: f.Order}
 	indexes := f.SectionOfType(abi.SHT_GNU_VERSYM)
 	if t.Section.Type != abi.SHT_DYNSYM || indexes == nil {
 		return v
 	}
+	const usualCount = 8
+	v.All, v.positions = make([]Version, 0, usualCount), make([]uint32, 0, 4*usualCount)
 	if v.symbols = indexes.Bytes(); len(v.symbols)/2 < t.count {
 		v.Damage = append(v.Damage, Damagef(indexes.Label, "it has %d entries for %d symbols", len(v.symbols)/2, t.count))
 	}
@@ -94,7 +114,7 @@ func (t *SymbolTable) readVersions() *Versions {
 		for ; count > 0 && c.Err() == nil; count-- {
 			c.MoveTo(next)
 			hash, flags, index := c.U32(), c.U16(), c.U16()&^versionHidden
-			if _, repeated := v.ByIndex[index]; repeated && index != 0 {
+			if v.Has(index) && index != 0 {
 				c.Failf("version number %d is used twice", index)
 			}
 			v.add(Version{Name: t.versionName(c), Library: library, Index: index, Hash: hash}, flags)

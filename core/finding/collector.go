@@ -2,6 +2,7 @@ package finding
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/elfwright/elfwright/core/work"
 )
@@ -22,8 +23,10 @@ type Collector struct {
 	findings []*Finding
 	byCause  map[key]*Finding
 	causes   map[*Rule]int
-	examined map[string][]string
+	examined []examination
 }
+
+type examination struct{ family, what string }
 
 type key struct {
 	rule  *Rule
@@ -70,14 +73,18 @@ func (c *Collector) finding(rule *Rule, cause string) *Finding {
 // Examined records what a family looked at, such as "812 FDEs". A family that
 // records nothing is reported as having had nothing to examine.
 func (c *Collector) Examined(family, what string) {
-	if c.examined == nil {
-		c.examined = map[string][]string{}
-	}
-	c.examined[family] = append(c.examined[family], what)
+	c.examined = append(c.examined, examination{family, what})
 }
 
 // Coverage returns what Examined recorded for a family.
-func (c *Collector) Coverage(family string) []string { return c.examined[family] }
+func (c *Collector) Coverage(family string) (all []string) {
+	for _, e := range c.examined {
+		if e.family == family {
+			all = append(all, e.what)
+		}
+	}
+	return all
+}
 
 // Merge adds what other collected, as though it had come after c's own.
 func (c *Collector) Merge(other *Collector) {
@@ -96,19 +103,19 @@ func (c *Collector) Include(from Finding) {
 
 // IncludeCoverage adds what another collector has examined.
 func (c *Collector) IncludeCoverage(other *Collector) {
-	for family, all := range other.examined {
-		for _, what := range all {
-			c.Examined(family, what)
-		}
-	}
+	c.examined = append(c.examined, other.examined...)
 }
 
 // InMember marks every place collected so far as lying in a member of an
 // archive, and makes that member all that each family has examined.
 func (c *Collector) InMember(name string) {
-	for family := range c.examined {
-		c.examined[family] = []string{name}
+	families := c.examined[:0]
+	for _, e := range c.examined {
+		if marked := (examination{e.family, name}); !slices.Contains(families, marked) {
+			families = append(families, marked)
+		}
 	}
+	c.examined = families
 	for _, f := range c.findings {
 		for i := range f.Places {
 			f.Places[i].Where, f.Places[i].Link.Member = name+": "+f.Places[i].Where, name
@@ -119,6 +126,15 @@ func (c *Collector) InMember(name string) {
 // Each is work.Env.Each for checks: every job has a collector of its own, and
 // they are merged in job order, so the result is the same on any number of threads.
 func (c *Collector) Each(env work.Env, stage string, n int, job func(worker, index int, c *Collector)) {
+	if env.Workers() == 1 {
+		var part Collector
+		env.Each(stage, n, func(worker, index int) {
+			job(worker, index, &part)
+			c.Merge(&part)
+			part = Collector{examined: part.examined[:0]}
+		})
+		return
+	}
 	parts := make([]Collector, n)
 	env.Each(stage, n, func(worker, index int) { job(worker, index, &parts[index]) })
 	for i := range parts {

@@ -150,7 +150,7 @@ func (e *exports) fit(symbol int, wanted *elf.Version, libc Libc) fit {
 	case index <= global && !isHidden:
 		return fits
 	}
-	if version := e.versions.ByIndex[index]; version.Hash == wanted.Hash && version.Name == wanted.Name {
+	if version := e.versions.Numbered(index); version.Hash == wanted.Hash && version.Name == wanted.Name {
 		return fits
 	}
 	return misfits
@@ -158,12 +158,8 @@ func (e *exports) fit(symbol int, wanted *elf.Version, libc Libc) fit {
 
 // Bind returns the definition of each of an object's Imports.
 func (s *Scope) Bind(o *Object) []Definition {
-	imports := o.Imports()
-	definitions := make([]Definition, len(imports))
-	for i := range imports {
-		definitions[i] = s.Lookup(o, &imports[i])
-	}
-	o.lastBound.Store(summarize(s.space.Libc, imports, definitions))
+	definitions := make([]Definition, len(o.Imports()))
+	s.bind(o, definitions)
 	return definitions
 }
 
@@ -176,17 +172,27 @@ type boundBefore struct {
 	undefined []*Import
 }
 
-func summarize(libc Libc, imports []Import, definitions []Definition) *boundBefore {
-	b := &boundBefore{libc: libc}
-	for i, d := range definitions {
+// bind looks every import up, and fills in definitions unless that is nil.
+func (s *Scope) bind(o *Object, definitions []Definition) *boundBefore {
+	imports, b := o.Imports(), &boundBefore{libc: s.space.Libc}
+	for i := range imports {
+		isWeak := imports[i].Has(Weak)
+		if isWeak && definitions == nil {
+			continue
+		}
+		d := s.Lookup(o, &imports[i])
+		if definitions != nil {
+			definitions[i] = d
+		}
 		switch {
-		case imports[i].Has(Weak):
+		case isWeak:
 		case d.Object == nil:
 			b.undefined = append(b.undefined, &imports[i])
 		case !slices.Contains(b.providers, d.Object.Module):
 			b.providers = append(b.providers, d.Object.Module)
 		}
 	}
+	o.lastBound.Store(b)
 	return b
 }
 
@@ -195,7 +201,7 @@ func (s *Scope) undefined(o *Object) []*Import {
 	isOutOfScope := func(m *Module) bool { provider := s.space.byModule[m]; return provider == nil || !provider.isInScope }
 	before := o.lastBound.Load()
 	if before == nil || before.libc != s.space.Libc || slices.ContainsFunc(before.providers, isOutOfScope) {
-		before = summarize(s.space.Libc, o.Imports(), s.Bind(o))
+		before = s.bind(o, nil)
 	}
 	return slices.DeleteFunc(slices.Clone(before.undefined), func(i *Import) bool { return s.Lookup(o, i).Object != nil })
 }
@@ -231,7 +237,7 @@ func (s *Scope) First(d Definition) Definition {
 	e := d.Object.exported()
 	own := Import{Name: e.symbols.NameAt(d.Index), Use: Called}
 	if index, _ := e.versions.Index(d.Index); index > 1 {
-		own.Version = new(e.versions.ByIndex[index])
+		own.Version = e.versions.Numbered(index)
 	}
 	own.hash = elf.GNUHash(own.Name)
 	return s.Lookup(d.Object, &own)

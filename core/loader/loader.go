@@ -35,7 +35,11 @@ func remember[K comparable, T any](l *Loader, key K, build func() T) T {
 	return *slot.(*work.Lazy[T]).Get(func() *T { return new(build()) })
 }
 
-type moduleKey string
+// A pathKey is a path as it was asked for, and a moduleKey one without links.
+type (
+	pathKey   string
+	moduleKey string
+)
 
 type openedModule struct {
 	module *Module
@@ -44,18 +48,22 @@ type openedModule struct {
 
 // Open returns the module at a path in the root.
 func (l *Loader) Open(path string) (*Module, error) {
+	opened := remember(l, pathKey(path), func() openedModule { return l.resolveAndOpen(path) })
+	return opened.module, opened.err
+}
+
+func (l *Loader) resolveAndOpen(path string) openedModule {
 	resolved, err := l.Root.Resolve(path)
 	if err != nil {
-		return nil, err
+		return openedModule{nil, err}
 	}
-	opened := remember(l, moduleKey(resolved), func() (opened openedModule) {
+	return remember(l, moduleKey(resolved), func() (opened openedModule) {
 		var src source.Source
 		if src, opened.err = l.Root.Source(resolved); opened.err == nil {
 			opened.module, opened.err = l.read(src, resolved)
 		}
 		return opened
 	})
-	return opened.module, opened.err
 }
 
 // Outside returns the module of a file that is not in the root.

@@ -114,32 +114,36 @@ func (m *Module) readImports() *imports {
 	e, all := m.exported(), new(imports)
 	uses := m.symbolUses()
 	all.hasStaticTLS = uses[0].Has(StaticTLS)
-	needed := map[uint16]*elf.Version{}
-	for i := range e.versions.All {
-		if version := &e.versions.All[i]; version.Library != "" && version.Index > 1 {
-			needed[version.Index] = version
+	var s elf.Symbol
+	count := 0
+	for i := 1; i < len(uses); i++ {
+		if uses[i] == 0 {
+			continue
+		} else if e.symbols.Read(i, &s); !s.IsUndefined() && !uses[i].Has(Copied) || s.Binding() == abi.STB_LOCAL {
+			all.hasStaticTLS, uses[i] = all.hasStaticTLS || uses[i].Has(StaticTLS), 0
+		} else {
+			count++
 		}
 	}
-	var s elf.Symbol
+	m.loader.budget.Need("binding symbols", uint64(bytesPerImport*count))
+	all.list = make([]Import, 0, count)
 	for i := 1; i < len(uses); i++ {
 		if uses[i] == 0 {
 			continue
 		}
-		if e.symbols.Read(i, &s); !s.IsUndefined() && !uses[i].Has(Copied) || s.Binding() == abi.STB_LOCAL {
-			all.hasStaticTLS = all.hasStaticTLS || uses[i].Has(StaticTLS)
-			continue
-		}
-		if s.Binding() == abi.STB_WEAK && s.IsUndefined() {
+		if e.symbols.Read(i, &s); s.Binding() == abi.STB_WEAK && s.IsUndefined() {
 			uses[i] |= Weak
 		}
 		if uses[i].Has(StaticTLS) {
 			all.staticTLS = append(all.staticTLS, len(all.list))
 		}
 		name := e.symbols.Name(&s)
-		index, _ := e.versions.Index(i)
-		all.list = append(all.list, Import{name, needed[index], s.Size, uses[i], elf.GNUHash(name)})
+		var needed *elf.Version
+		if index, _ := e.versions.Index(i); index > 1 && e.versions.Numbered(index).Library != "" {
+			needed = e.versions.Numbered(index)
+		}
+		all.list = append(all.list, Import{name, needed, s.Size, uses[i], elf.GNUHash(name)})
 	}
-	m.loader.budget.Need("binding symbols", uint64(bytesPerImport*len(all.list)))
 	return all
 }
 

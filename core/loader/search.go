@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/reloc"
 	"github.com/elfwright/elfwright/core/source"
 )
 
@@ -92,7 +93,10 @@ func (s *Space) search(need *Need) {
 // candidates yields the paths that the loader tries for a name, in its order.
 func (s *Space) candidates(need *Need) iter.Seq[place] {
 	return func(yield func(place) bool) {
-		directories := slices.Concat(s.ownPlaces(need.By), s.systemPath)
+		directories := s.systemPath
+		if own := s.ownPlaces(need.By); len(own) > 0 {
+			directories = append(own, directories...)
+		}
 		isDefaultBarred := s.Libc == Glibc && need.By.File.Dynamic().HasFlag(abi.DT_FLAGS_1, uint64(abi.DF_1_NODEFLIB))
 		for _, directory := range directories {
 			for _, file := range s.filesIn(directory, need.Name) {
@@ -196,6 +200,30 @@ func (s *Space) isRelocatable() bool {
 
 // file returns the path of a file in the place, which is a directory.
 func (p place) file(name string) string { return strings.TrimRight(p.path, "/") + "/" + name }
+
+// systemKey is all of a space that systemPlaces depends on.
+type systemKey struct {
+	libc        Libc
+	target      reloc.Target
+	machine     machine
+	interpreter *Module
+	// loaderPath is set for musl, and origin for a library of Android.
+	loaderPath, origin string
+	isRelocatable      bool
+}
+
+func (s *Space) systemKey() systemKey {
+	key := systemKey{libc: s.Libc, target: reloc.TargetOf(&s.Top.File.Header), machine: s.machine, isRelocatable: s.isRelocatable()}
+	if s.Interpreter != nil && s.Interpreter.Found != nil {
+		key.interpreter = s.Interpreter.Found.Module
+	}
+	if s.Libc == Musl {
+		key.loaderPath = s.muslLoaderPath()
+	} else if s.Libc == Bionic && !s.Top.File.IsProgram() {
+		key.origin = s.Top.origin
+	}
+	return key
+}
 
 func (s *Space) systemPlaces() (places []place) {
 	add := func(directories []string, rule Rule) {

@@ -87,7 +87,7 @@ func (l *Loader) Load(top *Module, name string, options Options) *Space {
 	s.register(s.Top)
 	s.addToScope(s.Top)
 	s.loadInterpreter()
-	s.systemPath = s.systemPlaces()
+	s.systemPath = remember(l, s.systemKey(), s.systemPlaces)
 	s.loadNeeds()
 	s.putFilteesFirst()
 	for _, need := range s.absent {
@@ -145,10 +145,12 @@ func (s *Space) loadInterpreter() {
 }
 
 func (s *Space) loadNeeds() {
+	const usualNeeds = 8
 	count := 0
 	for next := 0; next < len(s.Objects); next++ { //nolint:intrange // the list grows
 		o := s.Objects[next]
 		dynamic := o.File.Dynamic()
+		o.Needs = make([]*Need, 0, usualNeeds)
 		for _, entry := range dynamic.Entries {
 			isFilter := entry.Tag == abi.DT_FILTER || entry.Tag == abi.DT_AUXILIARY
 			if entry.Tag != abi.DT_NEEDED && (!isFilter || s.Libc != Glibc) {

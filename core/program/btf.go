@@ -26,11 +26,13 @@ const (
 var ErrNoBTF = errors.New("the file has no BTF")
 
 // OpenELF also opens raw BTF, such as /sys/kernel/btf/vmlinux.
-func OpenELF(src source.Source, env work.Env) (*elf.File, error) {
+func OpenELF(src source.Source, env work.Env) (*elf.File, error) { return openELF(src, env, nil) }
+
+func openELF(src source.Source, env work.Env, spare []elf.Section) (*elf.File, error) {
 	if order, ok := btf.OrderOf(source.Head(src, 2)); ok {
 		return elf.OpenBare(src, env, BTFSection, order), nil
 	}
-	return elf.Open(src, env)
+	return elf.OpenReusing(src, env, spare)
 }
 
 // BTF is a file's table, as it is stored.

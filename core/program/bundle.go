@@ -30,6 +30,8 @@ type Bundle struct {
 	// single is nil for an archive of several files of which none was chosen.
 	single *Program
 	shared sync.Map
+	// spareSections holds pointers to the section tables of released files.
+	spareSections sync.Pool
 	// isMember marks the result of Alone. What was given with the archive may be meant for another member.
 	isMember bool
 }
@@ -142,11 +144,14 @@ func (b *Bundle) OpenMember(m archive.Member, env work.Env) (*Program, error) {
 	if m.Name != "" {
 		name += "(" + m.Name + ")"
 	}
-	p, err := Open(Input{name, m.Source}, env, b.around)
-	if err == nil {
-		p.shared = &b.shared
+	return b.OpenBeside(Input{name, m.Source}, env)
+}
+
+// Release lets the next file that the bundle opens reuse the memory of one that is no longer used.
+func (b *Bundle) Release(p *Program) {
+	if p != nil {
+		b.spareSections.Put(&p.ELF.Sections)
 	}
-	return p, err
 }
 
 // Alone returns one member as though it had been handed over by itself.

@@ -73,9 +73,13 @@ func (b *Bundle) IsStaticLibrary() bool {
 
 // OpenBeside opens a further ELF file with the bundle's surroundings, and lets it share what depends only on the machine.
 func (b *Bundle) OpenBeside(in Input, env work.Env) (*Program, error) {
-	p, err := Open(in, env, b.around)
-	if err == nil {
-		p.shared = &b.shared
+	var spare []elf.Section
+	if released, ok := b.spareSections.Get().(*[]elf.Section); ok {
+		spare = *released
 	}
-	return p, err
+	file, err := openELF(in.Source, env, spare)
+	if err != nil {
+		return nil, err
+	}
+	return &Program{Name: in.Name, ELF: file, Env: env, Surroundings: b.around, shared: &b.shared}, nil
 }

@@ -82,6 +82,12 @@ func Keep[K comparable, T any](p *Program, key K, build func() T) T {
 	return keepIn(&p.analyses, key, build)
 }
 
+// IsKept reports whether Keep has been called with a key.
+func IsKept[K comparable](p *Program, key K) bool {
+	_, ok := p.analyses.Load(key)
+	return ok
+}
+
 // Share is Keep for a value that depends only on its key, such as a machine's tables, so that the members of an archive can
 // share it. Making those tables costs more than reading a small member.
 func Share[K comparable, T any](p *Program, key K, build func() T) T {

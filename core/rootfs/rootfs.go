@@ -88,7 +88,7 @@ func (r *FS) walk(name string, followsLast bool) (resolved string, last *node, e
 		if element, rest, _ = strings.Cut(rest, "/"); !last.info.IsDir() {
 			return "", nil, &fs.PathError{Op: "open", Path: name, Err: errNotDirectory}
 		}
-		next := path.Join(resolved, element)
+		next := child(resolved, element)
 		n := r.node(next)
 		if n.target == "" || rest == "" && !followsLast {
 			resolved, last = next, n
@@ -105,6 +105,17 @@ func (r *FS) walk(name string, followsLast bool) (resolved string, last *node, e
 		return "", nil, &fs.PathError{Op: "open", Path: name, Err: last.err}
 	}
 	return resolved, last, nil
+}
+
+// child is path.Join for a clean path and one element.
+func child(directory, element string) string {
+	switch element {
+	case "", ".":
+		return directory
+	case "..":
+		return path.Dir(directory)
+	}
+	return strings.TrimSuffix(directory, "/") + "/" + element
 }
 
 // Resolve returns the absolute path, without links, of an existing file. Names that resolve alike are one file.

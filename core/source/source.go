@@ -29,7 +29,12 @@ func Holds(s Source, offset, length uint64) bool {
 func Head(s Source, n uint64) []byte { return s.Slice(0, min(n, s.Size())) }
 
 // Window returns a range of s as a source of its own, without reading it.
-func Window(s Source, offset, length uint64) Source { return window{s, offset, length} }
+func Window(s Source, offset, length uint64) Source {
+	if whole, ok := s.(Bytes); ok && Holds(s, offset, length) {
+		return Bytes(whole.Slice(offset, length))
+	}
+	return window{s, offset, length}
+}
 
 type window struct {
 	whole          Source

@@ -126,7 +126,7 @@ func (row *Symbol) fill(table *elf.SymbolTable, index int, spelling Naming) {
 		Value: table.Address(&s), Size: s.Size, Type: s.TypeName(), Binding: s.BindingName(), Visibility: s.VisibilityName(),
 	}
 	if number, _ := table.Versions().Index(index); row.Version != "" {
-		row.Library = table.Versions().ByIndex[number].Library
+		row.Library = table.Versions().Numbered(number).Library
 	}
 	switch {
 	case s.Section != nil && uint32(s.Section.Index) == s.SectionIndex && !s.Section.Inferred:

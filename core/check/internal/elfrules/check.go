@@ -3,7 +3,6 @@ package elfrules
 
 import (
 	abi "debug/elf"
-	"fmt"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
@@ -47,6 +46,6 @@ func Check(p *program.Program, c *finding.Collector) {
 	if f.Sections[0].Inferred {
 		sections = 0
 	}
-	c.Examined("elf", fmt.Sprintf("%s, %s, %s", finding.Count(len(f.Segments), "segment"), finding.Count(sections, "section"),
-		finding.Count(symbols, "symbol")))
+	c.Examined("elf", finding.Count(len(f.Segments), "segment")+", "+finding.Count(sections, "section")+", "+
+		finding.Count(symbols, "symbol"))
 }

@@ -17,28 +17,33 @@ func checkDynamic(f *elf.File, c *finding.Collector) {
 	}
 	namesSize, _ := dynamic.Value(abi.DT_STRSZ)
 	for _, entry := range dynamic.Entries {
-		name := f.TagName(entry.Tag)
-		if _, ok := dynamic.String(entry.Value); entry.NamesString() && !ok {
-			c.Addf(badDynamic, "", name, "no string ends after offset %#x in the %#x bytes of DT_STRTAB", entry.Value, namesSize)
+		if entry.NamesString() && !hasString(dynamic, entry.Value) {
+			c.Addf(badDynamic, "", f.TagName(entry.Tag), "no string ends after offset %#x in the %#x bytes of DT_STRTAB",
+				entry.Value, namesSize)
 		}
 		if !f.IsFamiliar() {
 			continue
 		}
 		if entry.Tag == abi.DT_INIT || entry.Tag == abi.DT_FINI {
-			checkCodePointer(f, name, entry.Value, c)
+			checkCodePointer(f, f.TagName(entry.Tag), entry.Value, c)
 		}
 		kind, isTable := tableOfTag(entry.Tag)
 		if !isTable {
 			continue
 		}
 		if f.LoadSegment(entry.Value, 0) == nil {
-			c.Addf(badDynamic, "", name, "it is %#x, which no segment maps", entry.Value)
+			c.Addf(badDynamic, "", f.TagName(entry.Tag), "it is %#x, which no segment maps", entry.Value)
 		} else if s := f.SectionAt(entry.Value); s != nil && !s.Inferred && (s.Addr != entry.Value || s.Type != kind) &&
 			f.SectionOfType(kind) != nil {
-			c.Addf(badDynamic, "", name, "it is %#x, which is %s, not the start of a %s section", entry.Value,
+			c.Addf(badDynamic, "", f.TagName(entry.Tag), "it is %#x, which is %s, not the start of a %s section", entry.Value,
 				f.SectionLocation(entry.Value), elf.SectionTypeName(f.Machine, kind))
 		}
 	}
+}
+
+func hasString(dynamic *elf.Dynamic, offset uint64) bool {
+	_, ok := dynamic.String(offset)
+	return ok
 }
 
 func tableOfTag(tag abi.DynTag) (abi.SectionType, bool) {

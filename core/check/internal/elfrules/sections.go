@@ -31,7 +31,8 @@ func checkHeaderTables(f *elf.File, c *finding.Collector) {
 }
 
 func checkSections(f *elf.File, c *finding.Collector) {
-	var stored, compressed []*elf.Section
+	var compressed []*elf.Section
+	stored := make([]*elf.Section, 0, len(f.Sections))
 	for i := 1; i < len(f.Sections); i++ {
 		s := &f.Sections[i]
 		if s.Inferred || s.Type == abi.SHT_NULL {
@@ -48,6 +49,19 @@ func checkSections(f *elf.File, c *finding.Collector) {
 			}
 		}
 	}
+	if len(compressed) > 0 {
+		checkCompressed(f, compressed, c)
+	}
+	slices.SortStableFunc(stored, func(a, b *elf.Section) int { return cmp.Compare(a.Offset, b.Offset) })
+	findOverlaps(stored, func(s *elf.Section) uint64 { return s.Offset }, sectionOverlap, "file offsets", c)
+	// Firmware has overlays and banks, which share addresses by design.
+	if f.HasLoader() {
+		findOverlaps(slices.DeleteFunc(slices.Clone(f.Loaded()), func(s *elf.Section) bool { return s.Inferred }),
+			func(s *elf.Section) uint64 { return s.Addr }, addressOverlap, "addresses", c)
+	}
+}
+
+func checkCompressed(f *elf.File, compressed []*elf.Section, c *finding.Collector) {
 	c.Each(f.Env, "decompressing", len(compressed), func(_, i int, c *finding.Collector) {
 		_, err := compressed[i].Data()
 		if _, over := errors.AsType[*work.OverBudget](err); over {
@@ -58,13 +72,6 @@ func checkSections(f *elf.File, c *finding.Collector) {
 			Report(c, badCompression, "", err)
 		}
 	})
-	slices.SortStableFunc(stored, func(a, b *elf.Section) int { return cmp.Compare(a.Offset, b.Offset) })
-	findOverlaps(stored, func(s *elf.Section) uint64 { return s.Offset }, sectionOverlap, "file offsets", c)
-	// Firmware has overlays and banks, which share addresses by design.
-	if f.HasLoader() {
-		findOverlaps(slices.DeleteFunc(slices.Clone(f.Loaded()), func(s *elf.Section) bool { return s.Inferred }),
-			func(s *elf.Section) uint64 { return s.Addr }, addressOverlap, "addresses", c)
-	}
 }
 
 func checkSectionHeader(f *elf.File, s *elf.Section, c *finding.Collector) {

@@ -25,15 +25,15 @@ func checkSegments(f *elf.File, c *finding.Collector) {
 	var previous *elf.Segment
 	for i := range f.Segments {
 		s := &f.Segments[i]
-		name := segmentName(f, s)
+		name := func() string { return segmentName(f, s) }
 		if segmentIsCut(f, s) {
-			c.Addf(truncated, "", name, "%#x bytes at offset %#x run past the end of the file, %#x", s.FileSize, s.Offset, f.Source.Size())
+			c.Addf(truncated, "", name(), "%#x bytes at offset %#x run past the end of the file, %#x", s.FileSize, s.Offset, f.Source.Size())
 		}
 		if !f.IsFamiliar() {
 			continue
 		}
 		if s.FileSize > s.MemorySize && (s.Type == abi.PT_LOAD || s.Type == abi.PT_TLS) {
-			c.Addf(badSegment, "", name, "it has %#x bytes in the file, and only %#x in memory", s.FileSize, s.MemorySize)
+			c.Addf(badSegment, "", name(), "it has %#x bytes in the file, and only %#x in memory", s.FileSize, s.MemorySize)
 		}
 		if s.Type != abi.PT_LOAD {
 			checkInnerSegment(f, s, c)
@@ -42,10 +42,10 @@ func checkSegments(f *elf.File, c *finding.Collector) {
 			continue
 		}
 		if unit := min(max(s.Align, 1), smallestPage); s.FileSize > 0 && s.Addr%unit != s.Offset%unit {
-			c.Addf(badSegment, "", name, "its address, %#x, and its offset, %#x, differ modulo %#x", s.Addr, s.Offset, unit)
+			c.Addf(badSegment, "", name(), "its address, %#x, and its offset, %#x, differ modulo %#x", s.Addr, s.Offset, unit)
 		}
 		if previous != nil && s.Addr < previous.Addr+previous.MemorySize && f.Segment(abi.PT_DYNAMIC) != nil {
-			c.Addf(badSegment, "", name, "it starts at %#x, before the end of segment %d, %#x", s.Addr, previous.Index,
+			c.Addf(badSegment, "", name(), "it starts at %#x, before the end of segment %d, %#x", s.Addr, previous.Index,
 				previous.Addr+previous.MemorySize)
 		}
 		previous = s
@@ -83,17 +83,17 @@ func checkInnerSegment(f *elf.File, s *elf.Segment, c *finding.Collector) {
 	default:
 		return
 	}
-	name := segmentName(f, s)
+	name := func() string { return segmentName(f, s) }
 	if offset, stored, _ := f.FileRange(s.Addr); s.FileSize > stored {
-		c.Addf(badSegment, "", name, "it has %#x bytes at %#x, and the loadable segments map only %#x from the file there", s.FileSize,
+		c.Addf(badSegment, "", name(), "it has %#x bytes at %#x, and the loadable segments map only %#x from the file there", s.FileSize,
 			s.Addr, stored)
 	} else if s.FileSize > 0 && s.Type == abi.PT_PHDR && offset != f.SegmentTable.Offset {
-		c.Addf(badSegment, "", name, "its address, %#x, maps offset %#x, but the program headers are at %#x", s.Addr, offset,
+		c.Addf(badSegment, "", name(), "its address, %#x, maps offset %#x, but the program headers are at %#x", s.Addr, offset,
 			f.SegmentTable.Offset)
 	} else if s.FileSize > 0 && offset != s.Offset {
-		c.Addf(badSegment, "", name, "its offset is %#x, but its address, %#x, maps offset %#x", s.Offset, s.Addr, offset)
+		c.Addf(badSegment, "", name(), "its offset is %#x, but its address, %#x, maps offset %#x", s.Offset, s.Addr, offset)
 	} else if s.FileSize > 0 && section != nil && section.Addr != s.Addr {
-		c.Addf(sectionSegment, "", name, "it is at %#x, but %s is at %#x", s.Addr, section.Label, section.Addr)
+		c.Addf(sectionSegment, "", name(), "it is at %#x, but %s is at %#x", s.Addr, section.Label, section.Addr)
 	}
 }
 
@@ -117,17 +117,17 @@ func checkMapping(f *elf.File, s *elf.Section, mapped bool, c *finding.Collector
 	if segment == nil || !mapped {
 		return
 	}
-	name, into := segmentName(f, segment), s.Addr-segment.Addr
+	name, into := func() string { return segmentName(f, segment) }, s.Addr-segment.Addr
 	switch {
 	case s.HasBytes() && into+s.StoredSize > segment.FileSize:
-		c.Addf(sectionSegment, "", s.Label, "it ends at %#x, but %s is read from the file only up to %#x", s.End(), name,
+		c.Addf(sectionSegment, "", s.Label, "it ends at %#x, but %s is read from the file only up to %#x", s.End(), name(),
 			segment.Addr+segment.FileSize)
 	case s.HasBytes() && s.Offset != segment.Offset+into:
-		c.Addf(sectionSegment, "", s.Label, "its offset is %#x, but %s maps offset %#x at its address, %#x", s.Offset, name,
+		c.Addf(sectionSegment, "", s.Label, "its offset is %#x, but %s maps offset %#x at its address, %#x", s.Offset, name(),
 			segment.Offset+into, s.Addr)
 	case s.IsCode() && segment.Flags&abi.PF_X == 0:
-		c.Addf(sectionSegment, "", s.Label, "it is code, but %s is not executable", name)
+		c.Addf(sectionSegment, "", s.Label, "it is code, but %s is not executable", name())
 	case s.Flags&abi.SHF_WRITE != 0 && segment.Flags&abi.PF_W == 0 && f.Dynamic().Has(abi.DT_NEEDED):
-		c.Addf(sectionSegment, "", s.Label, "it is writable, but %s is not", name)
+		c.Addf(sectionSegment, "", s.Label, "it is writable, but %s is not", name())
 	}
 }

@@ -19,9 +19,10 @@ func checkSymbols(f *elf.File, table *elf.SymbolTable, c *finding.Collector) {
 	if len(names) > 0 && names[len(names)-1] != 0 {
 		c.Addf(badSymbols, label, table.Section.Linked().Label, "its last byte is %#x, and a string table ends with 0", names[len(names)-1])
 	}
-	isFamiliar, needsOrder := f.IsFamiliar(), isConsumed(f)
+	isFamiliar, needsOrder, versions := f.IsFamiliar(), isConsumed(f), table.Versions()
+	var s elf.Symbol
 	for i := range table.Len() {
-		s := table.At(i)
+		table.Read(i, &s)
 		flag := func(rule *finding.Rule, format string, args ...any) {
 			c.Add(rule, label, func() finding.Place {
 				row := i
@@ -58,7 +59,7 @@ func checkSymbols(f *elf.File, table *elf.SymbolTable, c *finding.Collector) {
 			flag(symbolOrder, "it is %s, and sh_info says that the first %d symbols are the local ones", s.BindingName(),
 				table.Section.Info)
 		}
-		if index, _ := table.Versions().Index(i); index >= 2 && table.Versions().Suffix(i) == "" && len(table.Versions().Damage) == 0 {
+		if index, _ := versions.Index(i); index >= 2 && !versions.Has(index) && len(versions.Damage) == 0 {
 			flag(badSymbols, "it has version number %d, which the file neither defines nor needs", index)
 		}
 	}

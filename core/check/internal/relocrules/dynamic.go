@@ -227,7 +227,7 @@ func (a *auditor) checkRELRVersion(c *finding.Collector) {
 		return
 	}
 	usesGlibc := false
-	for _, version := range symbols.Versions().ByIndex {
+	for _, version := range symbols.Versions().All {
 		if version.Name == "GLIBC_ABI_DT_RELR" {
 			return
 		}

@@ -36,7 +36,15 @@ func checkHashTables(f *elf.File, symbols *elf.SymbolTable, c *finding.Collector
 func checkExports(symbols *elf.SymbolTable, audit func(int, string) string, rule *finding.Rule, cause string, c *finding.Collector) {
 	label := symbols.Section.Label
 	var s elf.Symbol
+	var batch [32]uint32
 	for i := 1; i < symbols.Len(); i++ {
+		// The names lie in another order than their symbols, so each is a miss in the processor's cache.
+		if i%len(batch) == 1 {
+			for k := range batch {
+				batch[k] = uint32(i + k)
+			}
+			symbols.Prefetch(batch[:])
+		}
 		if symbols.Read(i, &s); !loader.IsExported(&s) || int(s.NameOffset) >= len(symbols.Names()) {
 			continue
 		}
