@@ -16,15 +16,15 @@ import (
 
 // OptimizeRequest asks for a copy of a program whose code is laid out by profiles.
 type OptimizeRequest struct {
-	Profiles          []program.InputNumber `json:"profiles" name:"profile" required:"" sep:"none" placeholder:"PATH" help:"A counter file, perf.data, .fdata or YAML. Several are added up."`
-	MoreProfiles      []program.InputNumber `json:"-" arg:"" optional:"" name:"more-profiles" sep:"none" help:"Further profiles, as in --profile run.*.fdata."`
-	Skip              []string              `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Leave the functions whose whole name, mangled or not, matches."`
+	Profiles          []program.InputNumber `json:"profiles" name:"profile" required:"" sep:"none" placeholder:"PATH" help:"A counter file, perf.data, .fdata or YAML. Several are added together."`
+	MoreProfiles      []program.InputNumber `json:"-" arg:"" optional:"" name:"more-profiles" sep:"none" help:"More profiles, so that --profile run.*.fdata works."`
+	Skip              []string              `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Do not change functions whose whole name, mangled or demangled, matches."`
 	KeepBlockOrder    bool                  `json:"keepBlockOrder,omitempty" help:"Do not reorder blocks."`
 	KeepFunctionOrder bool                  `json:"keepFunctionOrder,omitempty" help:"Do not reorder functions."`
-	FunctionOrder     program.InputNumber   `json:"functionOrder,omitempty" placeholder:"PATH" help:"A file of functions' names, one a line. They come first, in that order."`
-	NoSplit           bool                  `json:"noSplit,omitempty" help:"Keep the blocks that never ran with their function."`
+	FunctionOrder     program.InputNumber   `json:"functionOrder,omitempty" placeholder:"PATH" help:"A file with one function name on each line. Those functions are placed first."`
+	NoSplit           bool                  `json:"noSplit,omitempty" help:"Do not split off the blocks that never ran."`
 	KeepPLTCalls      bool                  `json:"keepPltCalls,omitempty" name:"keep-plt-calls" help:"Do not make hot calls of the PLT go straight through the GOT."`
-	BoltMarker        bool                  `json:"boltMarker,omitempty" help:"Add an empty section .bolt.org.text, by which build scripts tell that BOLT has run."`
+	BoltMarker        bool                  `json:"boltMarker,omitempty" help:"Add an empty .bolt.org.text section, for build scripts that look for it."`
 }
 
 // Optimized is that copy, and the report on it.

@@ -15,7 +15,7 @@ import (
 type ProfileRequest struct {
 	Profiles        []program.InputNumber `json:"profiles" arg:"" name:"profile" sep:"none" help:"Counter files, perf.data, .fdata or YAML."`
 	Binary          program.InputNumber   `json:"binary,omitempty" placeholder:"FILE" help:"The file that was profiled. perf.data needs it; other profiles are checked against it."`
-	SeveralBinaries bool                  `json:"severalBinaries,omitempty" help:"Allow profiles of different binaries. The sum then serves each of them."`
+	SeveralBinaries bool                  `json:"severalBinaries,omitempty" help:"Merge profiles of different binaries. The result can be used for any of them."`
 	YAML            bool                  `json:"yaml,omitempty" name:"yaml" help:"Write BOLT's YAML, which survives changes to the code better than .fdata. It needs --binary, unless the profiles are YAML too."`
 }
 

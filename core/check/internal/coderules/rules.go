@@ -6,7 +6,7 @@ import "github.com/elfwright/elfwright/core/finding"
 var Rules finding.Catalog
 
 const (
-	movedCode   = "A tool that moved code and left this behind, or an offset in hand-written assembly that has gone stale."
+	movedCode   = "A tool that moved code without updating this reference, or an outdated offset in hand-written assembly."
 	rebuildCode = "If the file was rewritten or patched, go back to the original and report the fault to the tool's authors. Otherwise " +
 		"correct the assembly."
 	movedBlocks = "A tool that reordered or split blocks and kept the old directives, which toggle the state in address order; " +
@@ -26,7 +26,7 @@ var (
 		ID: "code/branch-into-data", Severity: finding.Error,
 		Expected: "Branches, calls, jump-table entries and landing pads lead to code.",
 		Effect:   "The program faults, or runs data as instructions.",
-		Origin:   "A variable that another source file declares as a function, or a tool that moved code and left this behind.",
+		Origin:   "A variable that another source file declares as a function, or a tool that moved code without updating this reference.",
 		Remedy:   "Make the declarations agree. If the file was rewritten or patched, go back to the original.",
 	})
 	pointerIntoInstruction = Rules.Define(finding.Rule{
@@ -38,18 +38,18 @@ var (
 	})
 	pointerIntoData = Rules.Define(finding.Rule{
 		ID: "code/pointer-into-data", Severity: finding.Error,
-		Expected: "Initialisers and finalisers are code.",
-		Effect:   "The program faults when it starts or ends.",
+		Expected: "Pointers to initialisers and finalisers lead to code.",
+		Effect:   "The program crashes when it starts or exits.",
 		Origin:   movedCode, Remedy: rebuildCode,
 	})
 	missingPad = Rules.Define(finding.Rule{
 		ID: "code/missing-landing-pad", Severity: finding.Error,
-		Expected: "In a file that claims BTI or IBT, whatever is reached by an indirect branch starts with a landing pad of the right " +
-			"kind.",
-		Effect: "Where the protection is enforced, the branch kills the program.",
+		Expected: "In a file that is marked for BTI or IBT, every target of an indirect branch starts with a landing pad of the right kind.",
+		Effect:   "Where the protection is enforced, the branch kills the program.",
 		Origin: "An object built without branch protection and linked with -z force-bti or -z ibt, assembly that has the note but not " +
 			"the pads, or a tool that added code.",
-		Remedy: "Build every object with -mbranch-protection or -fcf-protection, add bti or endbr64 to the assembly, or drop the claim.",
+		Remedy: "Build every object with -mbranch-protection or -fcf-protection, add bti or endbr64 to the assembly, or remove the " +
+			"marking.",
 	})
 	variantWithoutPad = Rules.Define(finding.Rule{
 		ID: "code/ifunc-without-landing-pad", Severity: finding.Note,
@@ -60,7 +60,7 @@ var (
 	})
 	perhapsMissingPad = Rules.Define(finding.Rule{
 		ID: "code/address-without-landing-pad", Severity: finding.Warning,
-		Expected: "In a file that claims BTI or IBT, a function whose address is computed starts with a landing pad.",
+		Expected: "In a file that is marked for BTI or IBT, a function whose address is taken starts with a landing pad.",
 		Effect:   "If the address is ever called, and the protection is enforced, the program is killed.",
 		Origin:   missingPad.Origin, Remedy: missingPad.Remedy,
 	})
@@ -105,7 +105,7 @@ var (
 		ID: "unwind/signing-key", Severity: finding.Error,
 		Expected: "The CIE has the augmentation B exactly when the code signs with key B.",
 		Effect:   "The unwinder authenticates with the other key, so that an exception through this frame crashes.",
-		Origin:   "A tool that wrote the CIE afresh and lost its augmentation, or assembly without .cfi_b_key_frame.",
+		Origin:   "A tool that regenerated the CIE and dropped the B, or assembly without .cfi_b_key_frame.",
 		Remedy:   "Rebuild without the rewriting step, sign with key A, or add .cfi_b_key_frame.",
 	})
 )

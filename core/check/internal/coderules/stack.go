@@ -21,15 +21,15 @@ import (
 var (
 	wrongCFA = Rules.Define(finding.Rule{
 		ID: "unwind/wrong-cfa", Severity: finding.Error,
-		Expected: "At a call that may throw, the CFI puts the CFA where the instructions before it have put the stack.",
+		Expected: "At a call that may throw, the CFA rule agrees with what the preceding instructions did to the stack pointer.",
 		Effect:   "An exception or a thread's cancellation that passes through the function ends in terminate or a crash.",
 		Origin:   "Assembly, or inline assembly, that moves the stack pointer without .cfi_adjust_cfa_offset.",
 		Remedy:   "Add the directive after each push, pop and adjustment, or base the CFA on a frame pointer.",
 	})
 	wrongCFAInTrace = Rules.Define(finding.Rule{
 		ID: "unwind/wrong-cfa-in-backtrace", Severity: finding.Warning,
-		Expected: "At every call, the CFI puts the CFA where the instructions before it have put the stack.",
-		Effect:   "Debuggers and profilers lose the callers of the function. Nothing shows that an exception can pass through it.",
+		Expected: "At every call, the CFA rule agrees with what the preceding instructions did to the stack pointer.",
+		Effect:   "Debuggers and profilers cannot find the function's callers. There is no sign that exceptions pass through it.",
 		Origin:   wrongCFA.Origin,
 		Remedy:   wrongCFA.Remedy,
 	})

@@ -8,11 +8,11 @@ var Rules finding.Catalog
 const (
 	originDamage   = "The file is damaged, or a linker or post-link tool wrote the section wrongly."
 	remedyRebuild  = "Build the file again, and check it after each step that changes it."
-	originCompiler = "A fault in the compiler or assembler that the finding names."
-	remedyCompiler = "Try a newer compiler, and report the entry to its makers."
-	originRewriter = "A linker or post-link tool moved things and did not update the debug information, or the debug file is of another " +
-		"build."
-	remedyRewriter = "Check the file before that step, and have the tool update debug sections."
+	originCompiler = "A bug in the compiler or assembler that produced the unit, which the finding names."
+	remedyCompiler = "Try a newer compiler. If that does not help, report the entry as a compiler bug."
+	originRewriter = "A linker or post-link tool moved code or data without updating the debug information, or the debug file is from " +
+		"another build."
+	remedyRewriter = "Check the file as it was before that step, and tell the tool to update the debug sections."
 )
 
 // The file as a whole.
@@ -41,7 +41,7 @@ var (
 	unknownExtension = Rules.Define(finding.Rule{
 		ID: "dwarf/unknown-extension", Severity: finding.Skipped, Unit: "place",
 		Expected: "Elfwright knows the relocation types, unit types, forms and operations that the DWARF uses.",
-		Effect:   "What follows in the same expression or unit went unchecked. With an unknown relocation, all the DWARF did.",
+		Effect:   "The rest of the expression or unit was not checked. If a relocation type is unknown, none of the DWARF was checked.",
 		Origin:   "A machine that Elfwright does not know, or a code in the range that DWARF leaves to vendors.",
 		Remedy:   "None is needed. For an object, link it and check the result.",
 	})
@@ -54,29 +54,29 @@ var (
 	})
 	missingCompanion = Rules.Define(finding.Rule{
 		ID: "dwarf/missing-companion", Severity: finding.Skipped, Unit: "companion file",
-		Expected: "The files that hold the rest of the debug information are at hand.",
-		Effect:   "What they hold went unchecked, and a debugger will lack it too.",
-		Origin:   "The debug information is in a package of its own, or the file was copied without its companions.",
-		Remedy:   "Put the companion where the file names it, or open the two together.",
+		Expected: "The separate debug file, dwz file or split DWARF files that this file refers to are available.",
+		Effect:   "Their contents were not checked, and a debugger will not find them either.",
+		Origin:   "The debug information is in a separate package, or the file was copied without its debug files.",
+		Remedy:   "Put the debug file at the path that this file names, or supply it with --with. In a browser, open the two together.",
 	})
 	staleCompanion = Rules.Define(finding.Rule{
 		ID: "dwarf/stale-companion", Severity: finding.Warning,
-		Expected: "The file that has a companion's name belongs to this build.",
-		Effect:   "It was not used, so what it should hold went unchecked. A debugger will refuse it too.",
-		Origin:   "One of the two files was built again without the other.",
-		Remedy:   "Find the companion that has the id which the finding gives, or build both again.",
+		Expected: "The debug file that was found by its name belongs to this build.",
+		Effect:   "It was not used, so that debug information was not checked. A debugger will reject it too.",
+		Origin:   "One of the two files was rebuilt without the other.",
+		Remedy:   "Find the debug file with the id that this finding gives, or rebuild both files.",
 	})
 	UnusedCompanion = Rules.Define(finding.Rule{
 		ID: "dwarf/unused-companion", Severity: finding.Skipped, Unit: "given file",
-		Expected: "Each file that is given as a companion has the id that the program asks for.",
+		Expected: "Each debug file that you supply has the id that the program refers to.",
 		Effect:   "It was neither used nor checked.",
 		Origin:   "It belongs to another program, or to another build of this one.",
-		Remedy:   "Give the companion that has the id which the message names.",
+		Remedy:   "Supply the debug file with the id that the message gives.",
 	})
 	tooCostly = Rules.Define(finding.Rule{
 		ID: "dwarf/too-costly", Severity: finding.Skipped, Unit: "place",
-		Expected: "Each long string, list or table serves a few entries, and chains of types are short.",
-		Effect:   "What the finding names went unchecked, and other readers may take hours over it.",
+		Expected: "Only a few entries refer to any one long string, list or table, and chains of types are short.",
+		Effect:   "This part was not checked, because it would take too long. Other tools may take hours to read it.",
 		Origin:   originDamage,
 		Remedy:   remedyRebuild,
 	})
@@ -121,7 +121,7 @@ var (
 	})
 	rootDIE = Rules.Define(finding.Rule{
 		ID: "dwarf/root-die", Severity: finding.Error,
-		Expected: "A unit has one root, whose tag agrees with the header, and no other unit tag.",
+		Expected: "A unit has one root DIE, whose tag agrees with the unit's header. No other DIE in it has a unit tag.",
 		Effect:   "Readers skip the unit or misread it.",
 		Origin:   originDamage,
 		Remedy:   remedyRebuild,
@@ -136,20 +136,20 @@ var (
 	badSibling = Rules.Define(finding.Rule{
 		ID: "dwarf/sibling", Severity: finding.Error,
 		Expected: "DW_AT_sibling points just past the entry's descendants.",
-		Effect:   "A reader that skips children loses entries or decodes rubbish.",
+		Effect:   "A reader that skips children loses entries or decodes garbage.",
 		Origin:   originDamage,
 		Remedy:   remedyRebuild,
 	})
 	badReference = Rules.Define(finding.Rule{
 		ID: "dwarf/reference", Severity: finding.Error,
-		Expected: "A reference names the start of an entry.",
+		Expected: "A reference points to the start of a DIE.",
 		Effect:   "Types, origins or declarations are lost or wrong.",
 		Origin:   originDamage,
 		Remedy:   remedyRebuild,
 	})
 	referenceTag = Rules.Define(finding.Rule{
 		ID: "dwarf/reference-tag", Severity: finding.Error,
-		Expected: "DW_AT_type reaches a type; an origin or specification reaches another entry of the same kind.",
+		Expected: "DW_AT_type refers to a type. DW_AT_abstract_origin and DW_AT_specification refer to another DIE of the same kind.",
 		Effect:   "A debugger takes the name or type from an unrelated entry.",
 		Origin:   originCompiler,
 		Remedy:   remedyCompiler,
@@ -184,16 +184,17 @@ var (
 	})
 	badExpression = Rules.Define(finding.Rule{
 		ID: "dwarf/expression", Severity: finding.Error,
-		Expected: "An expression has known operations, branches to the starts of operations, and operands that name the right entries.",
-		Effect:   "A debugger cannot show the value, or shows a wrong one.",
-		Origin:   originCompiler,
-		Remedy:   remedyCompiler,
+		Expected: "An expression uses known operations, its branches lead to the start of an operation, and its operands refer to DIEs of " +
+			"the right kind.",
+		Effect: "A debugger cannot show the value, or shows a wrong one.",
+		Origin: originCompiler,
+		Remedy: remedyCompiler,
 	})
 	lostOperand = Rules.Define(finding.Rule{
 		ID: "dwarf/lost-operand", Severity: finding.Warning,
-		Expected: "In split DWARF too, an operation gives the offset of the DIE that it names, or of the variable in the thread's block.",
+		Expected: "DW_OP_implicit_pointer has the offset of a DIE, and a thread-local variable's location has its offset in the TLS block.",
 		Effect:   "A debugger cannot follow a pointer that was optimised away, or read a thread-local variable.",
-		Origin:   "With -gsplit-dwarf, gcc writes 0 for such a DIE, and an address for such a variable.",
+		Origin:   "gcc with -gsplit-dwarf, which writes 0 instead of the DIE's offset, and an address instead of the TLS offset.",
 		Remedy:   "Build without -gsplit-dwarf where these values matter.",
 	})
 	badList = Rules.Define(finding.Rule{
@@ -230,7 +231,7 @@ var (
 	})
 	scopeOverlap = Rules.Define(finding.Rule{
 		ID: "dwarf/scope-overlap", Severity: finding.Warning,
-		Expected: "Scopes with one parent cover different code.",
+		Expected: "The address ranges of sibling scopes do not overlap.",
 		Effect:   "Readers disagree about the variables and inlined frames at those addresses.",
 		Origin:   originCompiler,
 		Remedy:   remedyCompiler,
@@ -251,8 +252,8 @@ var (
 	})
 	functionOverlap = Rules.Define(finding.Rule{
 		ID: "dwarf/function-overlap", Severity: finding.Error,
-		Expected: "Functions cover different code, or the same code where they were folded.",
-		Effect:   "An address is given to the wrong function.",
+		Expected: "The address ranges of functions do not overlap, unless the linker has folded the functions and the ranges are equal.",
+		Effect:   "Tools attribute an address to the wrong function.",
 		Origin:   originRewriter,
 		Remedy:   remedyRewriter,
 	})
@@ -265,7 +266,7 @@ var (
 	})
 	belowCode = Rules.Define(finding.Rule{
 		ID: "dwarf/below-code", Severity: finding.Warning,
-		Expected: "An address below all code is a linker's mark for discarded code, and then its unit has a range at 0, 1, -1 or -2.",
+		Expected: "Only discarded code has an address below all the code sections, and its unit then has a range at 0, 1, -1 or -2.",
 		Effect:   "Readers take the code to be discarded, and lose it.",
 		Origin:   originRewriter,
 		Remedy:   remedyRewriter,
@@ -318,7 +319,7 @@ var (
 	})
 	typeCycle = Rules.Define(finding.Rule{
 		ID: "dwarf/type-cycle", Severity: finding.Error,
-		Expected: "A type reaches itself only through a pointer, and an entry is not its own origin.",
+		Expected: "A type refers to itself only through a pointer, and no DIE is its own origin.",
 		Effect:   "Readers loop for ever or overflow their stacks.",
 		Origin:   originDamage,
 		Remedy:   remedyRebuild,
@@ -343,14 +344,14 @@ var (
 	})
 	lineOrder = Rules.Define(finding.Rule{
 		ID: "dwarf/line-order", Severity: finding.Error,
-		Expected: "Addresses never decrease within a sequence.",
+		Expected: "Addresses never decrease within a sequence of a line table.",
 		Effect:   "A search by address finds the wrong line.",
 		Origin:   originCompiler,
 		Remedy:   remedyCompiler,
 	})
 	lineInInstruction = Rules.Define(finding.Rule{
 		ID: "dwarf/line-in-instruction", Severity: finding.Warning,
-		Expected: "A row starts at the start of an instruction.",
+		Expected: "The address of each line-table row is the start of an instruction.",
 		Effect:   "A breakpoint on that line corrupts the instruction.",
 		Origin:   originRewriter,
 		Remedy:   remedyRewriter,
@@ -375,9 +376,9 @@ var (
 	})
 	badPackage = Rules.Define(finding.Rule{
 		ID: "dwarf/package-index", Severity: finding.Error,
-		Expected: "Each row of a package's index can be found, and gives its unit a part of each section that is its own.",
+		Expected: "In a .dwp file's index, every row can be found by its hash, and no two units share a part of a section.",
 		Effect:   "Split units are lost, or read with another's tables.",
-		Origin:   "A fault in dwp, or a package over 4 GiB.",
-		Remedy:   "Make the package again, with a newer dwp.",
+		Origin:   "A bug in dwp, or a .dwp file of over 4 GiB.",
+		Remedy:   "Build the .dwp file again with a newer dwp.",
 	})
 )

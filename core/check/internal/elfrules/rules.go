@@ -13,9 +13,9 @@ const (
 var (
 	badHeader = Rules.Define(finding.Rule{
 		ID: "elf/header", Severity: finding.Error,
-		Expected: "The header describes program and section headers that lie within the file and have names.",
+		Expected: "The program and section headers that the ELF header points to lie within the file, and the sections have readable names.",
 		Effect:   "Tools reject the file or miss parts of it. Only what was readable has been checked.",
-		Origin:   "An interrupted copy, or a tool that stopped while writing: section headers usually come last.",
+		Origin:   "An interrupted copy, or a tool that stopped while writing. Section headers usually come last, so they are lost first.",
 		Remedy:   "Compare the file's size with the original's, and fetch or build it again.",
 	})
 	headersOverlap = Rules.Define(finding.Rule{
@@ -41,15 +41,15 @@ var (
 	})
 	tooLarge = Rules.Define(finding.Rule{
 		ID: "elf/too-large", Severity: finding.Skipped, Unit: "section",
-		Expected: "A compressed section fits in this host's memory once it is expanded.",
-		Effect:   "It has not been checked.",
+		Expected: "A compressed section fits in the available memory once it is decompressed.",
+		Effect:   "The section has not been checked.",
 		Origin:   "A very large file, or a false size in the section's header.",
 		Remedy:   "Check the file on the command line, which has the most memory.",
 	})
 	unfamiliarMachine = Rules.Define(finding.Rule{
 		ID: "elf/unfamiliar-machine", Severity: finding.Skipped, Unit: "file",
 		Expected: "Elfwright knows how the file's machine uses addresses.",
-		Effect:   "Each table was checked by itself, but no family compared the addresses of segments, sections, symbols, DWARF and FDEs.",
+		Effect:   "Each table was checked by itself, but the addresses in segments, sections, symbols, DWARF and FDEs were not compared.",
 		Origin: "A signal processor, a microcontroller or a virtual machine, which may count addresses in words or have several " +
 			"address spaces.",
 		Remedy: "None is needed.",
@@ -57,15 +57,15 @@ var (
 	coreDump = Rules.Define(finding.Rule{
 		ID: "elf/core-dump", Severity: finding.Skipped, Unit: "core dump",
 		Expected: "The file is a program, a library or an object.",
-		Effect:   "Only its structure was checked, which says nothing of why the process crashed.",
+		Effect:   "This is a core dump. Only its ELF structure was checked, which does not show why the process crashed.",
 		Origin:   "The kernel, gcore or an emulator.",
 		Remedy:   "Run `elfwright crash` on it.",
 	})
 	unknownExtension = Rules.Define(finding.Rule{
 		ID: "elf/unknown-extension", Severity: finding.Skipped, Unit: "place",
-		Expected: "Elfwright knows the method that compresses a section, and the form of the machine's notes.",
+		Expected: "Elfwright knows each section's compression method, and the layout of notes on this machine.",
 		Effect:   "The section has not been checked.",
-		Origin:   "An extension of a vendor or a system.",
+		Origin:   "A vendor's or an operating system's extension to ELF.",
 		Remedy:   "None is needed.",
 	})
 	badSection = Rules.Define(finding.Rule{
@@ -85,29 +85,30 @@ var (
 	addressOverlap = Rules.Define(finding.Rule{
 		ID: "elf/address-overlap", Severity: finding.Warning,
 		Expected: "In a file that a loader maps, no address belongs to two sections.",
-		Effect:   "Addresses there are attributed to only one of them.",
+		Effect:   "Tools attribute the shared addresses to only one of the sections.",
 		Origin:   "Overlays in a linker script, or a tool that grew a section in place.",
-		Remedy:   "Nothing, if the overlay is meant.",
+		Remedy:   "Nothing, if the overlay is intended.",
 	})
 	sectionSegment = Rules.Define(finding.Rule{
 		ID: "elf/section-segment", Severity: finding.Error,
-		Expected: "Each loaded section lies in a loadable segment that maps its bytes with the permissions that it needs, and both " +
-			"kinds of header agree on where the special tables are.",
-		Effect: "The loader, which reads only segments, gives the program other memory than the tools show.",
+		Expected: "Each loaded section lies in a loadable segment that maps its bytes with the permissions that it needs. Section and " +
+			"program headers agree on where tables such as .dynamic are.",
+		Effect: "The loader reads only segments, so the program's memory differs from what section-based tools show.",
 		Origin: "A rewriter or patcher that updated only one kind of header, or strip run on such a tool's output.",
 		Remedy: "Strip before rewriting or patching, and check the file after each step.",
 	})
 	badSegment = Rules.Define(finding.Rule{
 		ID: "elf/segment", Severity: finding.Error,
-		Expected: "Loadable segments ascend without overlapping, can be mapped from the file, and hold the segments that the loader reads.",
-		Effect:   "The kernel or the loader refuses the file, or maps it wrongly and crashes.",
-		Origin:   "A rewriter or patcher that added a segment, or strip run on such a tool's output.",
-		Remedy:   "Strip before rewriting or patching, and check the file after each step.",
+		Expected: "Loadable segments are in address order, do not overlap and can be mapped from the file. They contain the other segments " +
+			"that the loader reads.",
+		Effect: "The kernel or the loader refuses the file, or maps it wrongly and crashes.",
+		Origin: "A rewriter or patcher that added a segment, or strip run on such a tool's output.",
+		Remedy: "Strip before rewriting or patching, and check the file after each step.",
 	})
 	badEntry = Rules.Define(finding.Rule{
 		ID: "elf/entry", Severity: finding.Error,
 		Expected: "The entry point, DT_INIT and DT_FINI lie in an executable segment.",
-		Effect:   "The program crashes as it starts or ends.",
+		Effect:   "The program crashes when it starts or exits.",
 		Origin:   "A rewriter that moved the code, or a wrong entry symbol.",
 		Remedy:   buildAgain,
 	})
@@ -137,13 +138,13 @@ var (
 		Expected: "The dynamic table ends with DT_NULL, its strings are in DT_STRTAB, and its addresses are mapped and agree with the " +
 			"sections.",
 		Effect: "The loader crashes, or looks for the wrong libraries and symbols.",
-		Origin: "A patcher that moved a table and left its tag, or damage.",
+		Origin: "A tool that moved a table without updating its dynamic tag, or a damaged file.",
 		Remedy: buildAgain,
 	})
 	badNote = Rules.Define(finding.Rule{
 		ID: "elf/note", Severity: finding.Warning,
 		Expected: "Each note lies within its section.",
-		Effect:   "It and the notes after it are lost, which may include the build id and the property flags.",
+		Effect:   "This note and the ones after it are lost. They may include the build id and the GNU properties.",
 		Origin:   "Notes of different alignments in one section, or hand-written ones with wrong sizes.",
 		Remedy:   "Correct the sizes, or keep such notes in sections of their own.",
 	})

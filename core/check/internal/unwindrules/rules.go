@@ -7,7 +7,7 @@ var Rules finding.Catalog
 
 const (
 	rewritten = "A rewriter, a linker script or a linker's bug."
-	relink    = "Link or rewrite the file again, and report the fault to that tool."
+	relink    = "Link or rewrite the file again, and report the problem to the tool's maintainers."
 	assembly  = "Hand-written .cfi directives, or a rewriter that moved code without its call-frame information."
 	mendCFI   = "Correct the function's .cfi directives, or leave it out of the rewrite."
 )
@@ -16,14 +16,14 @@ var (
 	damaged = Rules.Define(finding.Rule{
 		ID: "unwind/damaged", Severity: finding.Error,
 		Expected: "Every entry, instruction and expression of the call-frame information can be decoded.",
-		Effect:   "An unwinder that meets it aborts or stops, so exceptions end the program and backtraces are cut short.",
+		Effect:   "An unwinder that reaches the damage aborts or stops, so exceptions terminate the program and backtraces are cut short.",
 		Origin:   "A damaged or half-written file, a wrong .cfi_escape, or a rewriter.",
 		Remedy:   "Build the file again; if the fault stays, correct the directives at the place named.",
 	})
 	unknownExtension = Rules.Define(finding.Rule{
 		ID: "unwind/unknown-extension", Severity: finding.Skipped, Unit: "place",
 		Expected: "Elfwright knows the augmentations, instructions and relocation types that the call-frame information uses.",
-		Effect:   "The FDEs that depend on it went unchecked.",
+		Effect:   "The FDEs that use the unknown feature were not checked.",
 		Origin:   "A machine that Elfwright does not know, or a vendor's extension.",
 		Remedy:   "None is needed.",
 	})
@@ -42,8 +42,8 @@ var (
 	})
 	leftRemembered = Rules.Define(finding.Rule{
 		ID: "unwind/state-left-remembered", Severity: finding.Note,
-		Expected: "Most programs restore each state that they remember.",
-		Effect:   "None on unwinders. A tool that moves the instructions, and does not evaluate them, may go wrong.",
+		Expected: "Each DW_CFA_remember_state normally has a matching DW_CFA_restore_state.",
+		Effect:   "Unwinders are not affected. A rewriter that moves the CFI instructions without evaluating them may go wrong.",
 		Origin:   "Hand-written .cfi directives, or a rewriter.",
 		Remedy:   "None is needed.",
 	})
@@ -83,8 +83,8 @@ var (
 	})
 	missesFunction = Rules.Define(finding.Rule{
 		ID: "unwind/misses-function", Severity: finding.Warning,
-		Expected: "FDEs cover all of a function that has any, and none runs on from one function to end inside another.",
-		Effect:   "Unwinding from the part that is left out stops, or uses rows that were meant for other code.",
+		Expected: "If a function has FDEs, they cover all of it. No FDE starts in one function and ends inside another.",
+		Effect:   "Unwinding from the uncovered part stops, or uses rules that were meant for other code.",
 		Origin:   "A misplaced .cfi_startproc, .cfi_endproc or .size, or a rewriter.",
 		Remedy:   mendCFI,
 	})
@@ -98,7 +98,7 @@ var (
 	earlyTerminator = Rules.Define(finding.Rule{
 		ID: "unwind/early-terminator", Severity: finding.Warning,
 		Expected: "A zero length word comes only after the last entry of .eh_frame.",
-		Effect:   "An unwinder that walks the section, and not the index, misses every FDE after it.",
+		Effect:   "An unwinder that scans .eh_frame instead of using .eh_frame_hdr misses every FDE after the zero word.",
 		Origin:   "BOLT, which appends the old section to its own; an object linked after crtend.o; or padding.",
 		Remedy:   "None is needed where every unwinder uses the index. Otherwise, put crtend.o last on the link line.",
 	})
@@ -119,23 +119,24 @@ var (
 	indexDisagrees = Rules.Define(finding.Rule{
 		ID: "unwind/index-disagrees", Severity: finding.Error,
 		Expected: ".eh_frame_hdr points to .eh_frame, and leads from each function's address to its FDE.",
-		Effect:   "Unwinders find no FDE or the wrong one, while tools that read .eh_frame see nothing amiss.",
+		Effect:   "Unwinders find no FDE or the wrong one, although tools that read only .eh_frame see no problem.",
 		Origin:   "A tool that changed or moved .eh_frame or the code, and kept the old index.",
 		Remedy:   relink,
 	})
 	partialIndex = Rules.Define(finding.Rule{
 		ID: "unwind/index-partial", Severity: finding.Warning,
 		Expected: ".eh_frame_hdr points to the start of .eh_frame, and lists all its FDEs.",
-		Effect:   "Profilers and backtraces that use the index stop in the functions that it leaves out. None of them handles exceptions.",
-		Origin:   "Zig's own linker, which in a debug build indexes only the objects that it did not compile.",
-		Remedy:   "Build with -fllvm, or in a release mode, if such tools must unwind the program.",
+		Effect: "Profilers and backtraces that use the index stop in the functions that it leaves out. Those functions have no exception " +
+			"tables.",
+		Origin: "Zig's own linker, which in a debug build indexes only the objects that it did not compile.",
+		Remedy: "Build with -fllvm, or in a release mode, if such tools must unwind the program.",
 	})
 	hiddenFDE = Rules.Define(finding.Rule{
 		ID: "unwind/hidden-fde", Severity: finding.Warning,
 		Expected: "The index leads to a function's FDE, even if an empty function has the same address.",
 		Effect:   "Backtraces stop in these functions, and an exception through one ends the program. Code that never throws is unharmed.",
-		Origin: "clang gives an FDE to a function of no instructions, such as one that is only unreachable, and the linker indexed " +
-			"that one.",
+		Origin: "clang emits an FDE for a function with no instructions, such as one whose body is unreachable, and the linker indexed " +
+			"that FDE.",
 		Remedy: "Compile with -mllvm -trap-unreachable, so that no function is empty.",
 	})
 	badSFrame = Rules.Define(finding.Rule{
@@ -147,7 +148,7 @@ var (
 	})
 	badPersonality = Rules.Define(finding.Rule{
 		ID: "unwind/personality", Severity: finding.Error,
-		Expected: "A CIE's personality routine is code, or is named by a loaded word.",
+		Expected: "A CIE's personality pointer leads to code or, if it is indirect, to a word in a loaded section.",
 		Effect:   "The first exception through any of its functions crashes the program.",
 		Origin:   rewritten, Remedy: relink,
 	})
@@ -160,7 +161,7 @@ var (
 	})
 	foreignLSDA = Rules.Define(finding.Rule{
 		ID: "unwind/lsda-unchecked", Severity: finding.Warning,
-		Expected: "An FDE that has an exception table has a personality routine, which defines its format.",
+		Expected: "An FDE that has an exception table also has a personality routine, which defines the table's format.",
 		Effect:   "The system's unwinder ignores these tables, and they were not checked.",
 		Origin:   "A runtime that reads its own tables, or a rewriter that dropped the personality.",
 		Remedy:   "If these functions are C++ or Rust, their handlers and destructors will not run: link or rewrite again.",
