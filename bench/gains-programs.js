@@ -9,6 +9,16 @@ const script = (name, extension, redirection = "") => ({
   timed: `PERL_HASH_SEED=0 $RUN $FILE ${redirection}timed.${extension}`,
 });
 
+/** A library of the `releases` workload, with the same of an earlier release. `run` makes the command for an input. */
+function released(library, run, train, timed) {
+  const of = (release) => {
+    const prefix = `../releases/${release}`;
+    const command = (input) => `LD_LIBRARY_PATH=${prefix}/lib $RUN env LD_PRELOAD=$FILE ${run(prefix, input)}`;
+    return { file: `${prefix}/lib/${library}`, train: command(train), timed: command(timed) };
+  };
+  return { workload: "releases", byName: true, ...of("later"), earlier: of("earlier") };
+}
+
 export const PROGRAMS = {
   cc1: { workload: "cc1", file: "../cc1/cc1", train: cc1("../cc1/train.ii"), timed: cc1("-std=c++17 timed.ii") },
   cpython: {
@@ -24,4 +34,11 @@ export const PROGRAMS = {
   // Nothing is tuned on these two.
   perl: script("perl", "pl"),
   tcl: script("tcl", "tcl"),
+  libclang: released(
+    "libclang-cpp.so.21.1",
+    (prefix, input) => `${prefix}/bin/clang-21 -w -S -emit-llvm ${input} -o -`,
+    "-std=c++20 ../cc1/train.ii",
+    "timed.ii",
+  ),
+  libsqlite: released("libsqlite3.so.0", (_, input) => `../releases/sqlite <${input}`, "train.sql", "timed.sql"),
 };

@@ -13,7 +13,12 @@ const { values: options, positionals } = parseArgs({
   allowPositionals: true,
   options: {
     elfwright: { type: "string", default: join(root, "dist/elfwright") },
-    programs: { type: "string", default: Object.keys(PROGRAMS).join() },
+    programs: {
+      type: "string",
+      default: Object.keys(PROGRAMS)
+        .filter((name) => !PROGRAMS[name].byName)
+        .join(),
+    },
     rounds: { type: "string", default: "20" },
     simulate: { type: "boolean" },
     under: { type: "string", default: "" },
@@ -48,20 +53,28 @@ function cached(path, make) {
   return path;
 }
 
-function count(program, file, instrument) {
+function count(program, instrument) {
   const FILE = join(program.folder, "counting", basename(program.file));
   mkdirSync(dirname(FILE), { recursive: true });
-  shell(`${instrument.replace("FILE", file)} -o ${FILE}; ${program.train}`, { FILE });
+  shell(`${instrument.replace("FILE", program.file)} -o ${FILE}; ${program.train}`, { FILE });
   rmSync(dirname(FILE), { recursive: true });
 }
 
 const sample = (flags) => (program, out) =>
   shell(program.train, { FILE: resolve(cwd, program.file), RUN: `perf record -q -N -e cpu-clock ${flags} -o ${out}` });
 
+const profileOf = (program, kind) => cached(join(program.folder, kind), (out) => PROFILES[kind](program, out));
+
+const convertEarlier = (program, output) =>
+  shell(`${elfwright} profile ${profileOf(program, "earlier")} --binary ${program.earlier.file} ${output}`);
+
 /** How each kind of profile is made. All are of one training run. */
 const PROFILES = {
-  counters: (program, out) => count(program, program.file, `${elfwright} instrument FILE --profile ${out}`),
-  bolts: (program, out) => count(program, program.file, `llvm-bolt-22 FILE -instrument -instrumentation-file=${out}`),
+  counters: (program, out) => count(program, `${elfwright} instrument FILE --profile ${out}`),
+  bolts: (program, out) => count(program, `llvm-bolt-22 FILE -instrument -instrumentation-file=${out}`),
+  earlier: (program, out) => PROFILES.counters({ ...program, ...program.earlier }, out),
+  "earlier-yaml": (program, out) => convertEarlier(program, `--yaml -o ${out}`),
+  "earlier-fdata": (program, out) => convertEarlier(program, `-o ${out}`),
   samples: sample("-F 10000"),
   stacks: sample("-F 10000 -g"),
   thin: sample("-F 200"),
@@ -71,7 +84,7 @@ const PROFILES = {
 function optimise(program, variant) {
   const [tool, kind, ...flags] = variant.split(" ");
   if (!PROFILES[kind]) throw new Error(`"${variant}" names none of the profiles: ${Object.keys(PROFILES).join(", ")}`);
-  const profile = cached(join(program.folder, kind), (out) => PROFILES[kind](program, out));
+  const profile = profileOf(program, kind);
   const boltFlags = { bolt: BOLT_BEST_FLAGS, "bolt-layout": BOLT_FLAGS }[tool];
   const ours = tool === "ours" ? elfwright : resolve(tool);
   const version = digest(`${boltFlags ?? statSync(ours).mtimeMs} ${statSync(profile).mtimeMs}`);
