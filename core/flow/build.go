@@ -46,7 +46,7 @@ func (b *Builder) Build(f *Function) *Graph {
 		resolved = b.resolver.Resolve()
 	}
 	b.Instructions, b.Data, b.Doubts = b.body.Instructions, b.body.Data, b.body.Doubts
-	b.Tables, b.Labels = resolved.Tables, resolved.Labels
+	b.Tables, b.Labels, b.LabelBase = resolved.Tables, resolved.Labels, resolved.LabelBase
 	if len(b.Instructions) > body.ManyInstructions {
 		b.makeRoom()
 	}

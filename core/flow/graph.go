@@ -18,6 +18,8 @@ type Graph struct {
 	Tables []Table
 	// Labels are the places inside the function whose address is taken, in address order.
 	Labels []Label
+	// LabelBase, if not 0, is the label to which computed gotos add a distance that the program has worked out from other labels.
+	LabelBase uint64
 	// Data is what lies in the function's parts and is not code.
 	Data []Range
 	// Doubts says where the graph is not exact.

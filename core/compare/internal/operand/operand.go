@@ -96,7 +96,7 @@ func (c *Checker) Follow(r *image.Reference, from uint64, use isa.Use, inOldCopy
 	case f == nil || use == isa.Memory || c.isData(f, r.Old):
 		c.Constant(*r, f)
 	case f == c.Body.Func && r.Old != f.Entry():
-		if r.Computed && c.Body.Hidden == nil {
+		if r.Computed = r.Computed && r.Old != c.Body.Graph.LabelBase; r.Computed && c.Body.Hidden == nil {
 			c.Doubt(*r, fault.ComputesWithAddress)
 		} else if c.Body.Graph.InstructionAt(r.Old-1) < 0 && c.Body.Holds(r.Old-1) && !isOfTable && !c.KeepsPrefix(r) {
 			c.Doubt(*r, fault.LosesPrefix)

@@ -121,6 +121,7 @@ func (s *solver) mayBeGoto(j *jump) bool {
 		return s.Holds(d.Addend)
 	case d.Kind == values.Computed:
 		return slices.ContainsFunc(s.tables.candidates, func(c candidate) bool { return s.Holds(c.Base) && s.tables.holdsLabels(&c.Table) })
+	case s.isThreaded(d): // the stack decides
 	case d.Kind == values.Index && d.HasAddress, d.Kind == values.Entry && d.HasAddress:
 		return false
 	}

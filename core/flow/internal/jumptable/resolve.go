@@ -25,6 +25,8 @@ type Result struct {
 	Jumps  []Jump
 	Tables []Table
 	Labels []memory.Label
+	// LabelBase is the label to which threaded jumps add a distance, or 0.
+	LabelBase uint64
 	// InlineData lists the tables that the Body has as instructions. If there are any, read it again without them.
 	InlineData []memory.Range
 	// WhyUnresolved is the doubt for a jump that stays Unresolved. It names the limit, if the analysis met one.
@@ -124,7 +126,7 @@ func (s *solver) report(out *Result) {
 	}
 	places := s.reportTables(out)
 	s.labels = s.collectLabels()
-	out.Labels = s.labels
+	out.Labels, out.LabelBase = s.labels, s.threadingBase()
 	for _, label := range s.labels {
 		s.MarkLeader(label.Address, body.Labelled)
 	}
@@ -134,6 +136,7 @@ func (s *solver) report(out *Result) {
 		switch {
 		case j.table != none:
 			verdict.Dispatch, verdict.Exit = places[j.table], body.Stays
+		case j.measuresFromLabel() && out.LabelBase == 0:
 		case j.toLabels:
 			verdict.Dispatch, verdict.Exit = AnyLabel, body.Stays
 		case s.isTailCall(j):

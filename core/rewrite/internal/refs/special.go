@@ -30,7 +30,6 @@ func pinSpecialCode(s *Survey) (frozen []flow.Range) {
 	for _, run := range v8Builtins(s.in) {
 		freeze(run, "it is among V8's builtins, which the engine finds by offset")
 	}
-	pinOutsideText(s)
 	pinPatchSites(s)
 	return frozen
 }
@@ -52,21 +51,6 @@ func v8Builtins(in *input.File) (runs []flow.Range) {
 		isOpen = isBuiltin
 	}
 	return runs
-}
-
-// pinOutsideText pins the functions in sections of their own, since __start_NAME and __stop_NAME let code know its place in those.
-func pinOutsideText(s *Survey) {
-	for i := range s.Functions {
-		if !s.Functions[i].IsWanted {
-			continue
-		}
-		for _, part := range s.in.Code.Functions[i].Parts {
-			section := s.in.ELF.SectionAt(part.Start)
-			if section == nil || !strings.HasPrefix(section.Name, ".text") && !strings.HasPrefix(section.Name, ".ltext") {
-				s.Pin(i, "it is in "+s.in.ELF.SectionLocation(part.Start).Name+", and only functions in .text are moved")
-			}
-		}
-	}
 }
 
 // pinPatchSites pins the functions that a tracer patches while they run, at or just before their entries.

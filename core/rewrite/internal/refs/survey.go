@@ -93,6 +93,7 @@ func Find(in *input.File, wanted []int) *Survey {
 	for f := range s.Functions {
 		s.Functions[f].IsCode = !IsGuessed(&in.Code.Functions[f])
 	}
+	onlySurveyed := wantNeighboursOfBounds(s)
 	frozen := pinSpecialCode(s)
 	s.Probes = probeAddresses(in)
 	code := scanCode(s, frozen)
@@ -102,7 +103,6 @@ func Find(in *input.File, wanted []int) *Survey {
 	}
 	s.collect(func(found *findings) {
 		scanSymbols(found)
-		keepAmbiguousAddresses(found)
 		keepJumpArrays(found)
 		if !s.TrustsRelocations {
 			judgeConstants(found, code.constants)
@@ -112,6 +112,11 @@ func Find(in *input.File, wanted []int) *Survey {
 	sweepData(s, s.gathered)
 	slices.SortFunc(s.Inner, flow.Label.Compare)
 	markTakenAddresses(s)
+	pinInOwnSections(s, &s.gathered.taken)
+	s.collect(keepAmbiguousAddresses) // only now, or every bound of a section would look taken
+	for _, f := range onlySurveyed {
+		s.Functions[f].IsWanted = false
+	}
 	pinCopiedStubs(s)
 	confirmGuesses(s, code.calls)
 	keepInText(s, &s.gathered.taken)

@@ -1,0 +1,54 @@
+package rewrite_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/elfwright/elfwright/core/rewrite"
+	"github.com/elfwright/elfwright/internal/fixture"
+	"github.com/elfwright/elfwright/internal/specimen"
+)
+
+func TestDistancesBetweenLabelsMoveOnlyIfTheProgramComputesThem(t *testing.T) {
+	for _, compiler := range []string{"gcc", "clang-22 -Dnoipa=noinline", armGCC} {
+		for flags, moves := range map[string]bool{"": true, "-DASSEMBLED": false} {
+			cc, own, _ := strings.Cut(compiler, " ")
+			original := fixture.Make(t, cc, "-O2 "+own+" "+flags, fixture.Path("rewrite/threaded.c"))
+			out := shuffling{Seed: 1}.apply(t, original)
+			if reason := out.reason(t, "run"); reason == "" != moves {
+				t.Errorf("%s %s: run was left because %q", compiler, flags, reason)
+			}
+			expect(t, compiler+flags, specimen.Run(t, out.path, ""), specimen.Run(t, original, ""))
+		}
+	}
+}
+
+func TestCodeOutsideTextMovesUnlessItsBoundsAreUsed(t *testing.T) {
+	for _, compiler := range []string{"gcc", armGCC} {
+		for _, flags := range []string{"", "-fno-pie -no-pie"} {
+			named := fixture.Make(t, compiler, "-O2 "+flags, fixture.Path("rewrite/sections.c"))
+			code := specimen.Open(t, named).Code()
+			for _, original := range []string{named, fixture.Make(t, "llvm-strip-22", "", named)} {
+				p := specimen.Open(t, original)
+				// The first function of each section has not run, so only the bounds' own survey sees what names it.
+				var wanted []int
+				for _, name := range []string{"mover", "stayer"} {
+					f, _ := code.Find(name)
+					wanted = append(wanted, p.Code().Starting(f.Entry()))
+				}
+				read := countsOf(p, fmt.Appendf(nil, "no_lbr\n1 __BOLT_FDE_FUNCat%x 0 1\n", p.Code().Functions[wanted[0]].Entry()))
+				result, err := rewrite.Optimize(p, read, rewrite.OptimizeOptions{FunctionOrder: wanted})
+				if err != nil {
+					t.Fatal(err)
+				}
+				hasMoved := slices.ContainsFunc(result.Moved, func(m rewrite.Moved) bool { return m.Function == wanted[0] })
+				if !hasMoved || len(result.Left) != 1 || !strings.Contains(result.Left[0].Reason, "guarded, whose bounds") {
+					t.Errorf("%s %s: moved %v, and left %v", compiler, flags, result.Moved, result.Left)
+				}
+				expect(t, compiler+flags, specimen.Run(t, fixture.Save(t, "optimised", result.File), ""), "3 2\n")
+			}
+		}
+	}
+}
