@@ -100,6 +100,9 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 	case b.IsSeveral() && q.method.OnEachMember:
 		paceCollector(forMembers)
 		outcome, err = q.method.RunOnMembers(b, q.request, format, c.out)
+	case b.IsStaticLibrary() && b.IsSeveral():
+		paceCollector(forMembers)
+		outcome, err = q.method.Run(b, q.request, format, c.out)
 	default:
 		paceCollector(forReading)
 		outcome, err = q.method.Run(b, q.request, format, c.out)

@@ -98,12 +98,23 @@ func (l *Loading) load(ld *loader.Loader, m *loader.Module, name string, file *F
 		finding.Count(len(space.Objects), "file"), finding.Count(symbols, "symbol"), ld.Root.Name, space.Libc))
 }
 
+// objectJudge returns a function that asks whether an open file of a bundle can go into a shared library, if that is wanted.
+func (l *Loading) objectJudge(b *program.Bundle) func(*program.Program, *File) {
+	isWanted, isHidden := l.mayWantShared() || l.NotesMembers && b.IsStaticLibrary(), hiddenIn(b)
+	return func(p *program.Program, file *File) {
+		if isWanted && p != nil && p.ELF.IsObject() {
+			file.loaded.linkability = linkability(p, isHidden)
+		}
+	}
+}
+
 func (l *Loading) loadBundle(b *program.Bundle, members []archive.Member, files []*File) {
 	hasRoot := l.hasRootFor(b)
-	verdicts := MemberObstacles(b, members, l.mayWantShared() || l.NotesMembers && b.IsStaticLibrary())
 	b.Env.Each("loading", len(members), func(_, i int) {
-		files[i].loaded = loaded{isLinked: !verdicts[i].IsObject, isMember: members[i].IsInAr, linkability: verdicts[i]}
-		if !hasRoot || verdicts[i].IsObject || !b.IsMapped(members[i]) {
+		loaded := &files[i].loaded
+		loaded.linkability.IsObject = isObject(members[i])
+		loaded.isLinked, loaded.isMember = !loaded.linkability.IsObject, members[i].IsInAr
+		if !hasRoot || !loaded.isLinked || !b.IsMapped(members[i]) {
 			return
 		}
 		ld := b.Loader(l.Root)

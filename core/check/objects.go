@@ -17,16 +17,24 @@ type Linkability struct {
 	Obstacles []loader.Obstacle
 }
 
-// MemberObstacles judges some of a bundle's files, which are taken to be linked together. Unless isWanted, it only tells which are objects.
-func MemberObstacles(b *program.Bundle, members []archive.Member, isWanted bool) []Linkability {
-	all := make([]Linkability, len(members))
-	for i := range members {
-		all[i].IsObject = isObject(members[i])
-	}
-	if !isWanted {
-		return all
-	}
-	// Few archives have an obstacle that a hidden symbol could lift, so these are gathered only when one is met.
+// MemberObstacles judges some of a bundle's files, which are taken to be linked together.
+func MemberObstacles(b *program.Bundle, members []archive.Member) []Linkability {
+	all, isHidden := make([]Linkability, len(members)), hiddenIn(b)
+	b.Env.Each("", len(members), func(_, i int) {
+		env := envFor(b.Env, 0)
+		defer env.Budget.Close()
+		if all[i].IsObject = isObject(members[i]); !all[i].IsObject {
+			return
+		} else if p, err := b.OpenMember(members[i], env); err == nil {
+			all[i] = linkability(p, isHidden)
+		}
+	})
+	return all
+}
+
+// hiddenIn returns a test of whether any object of a bundle hides a symbol. Few archives have an obstacle that this could lift,
+// so the names are gathered only when one is met.
+func hiddenIn(b *program.Bundle) func(name string) bool {
 	hidden := work.Once(func() map[string]bool {
 		names := map[string]bool{}
 		for _, m := range b.Members {
@@ -36,16 +44,7 @@ func MemberObstacles(b *program.Bundle, members []archive.Member, isWanted bool)
 		}
 		return names
 	})
-	b.Env.Each("", len(members), func(_, i int) {
-		env := envFor(b.Env, 0)
-		defer env.Budget.Close()
-		if !all[i].IsObject {
-			return
-		} else if p, err := b.OpenMember(members[i], env); err == nil {
-			all[i] = linkability(p, func(name string) bool { return hidden()[name] })
-		}
-	})
-	return all
+	return func(name string) bool { return hidden()[name] }
 }
 
 func isObject(m archive.Member) bool {

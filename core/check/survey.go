@@ -79,16 +79,19 @@ func (s *Survey) checkBundle(b *program.Bundle, outer File) (files []*File, err 
 		}
 		files = append(files, file)
 	}
+	judgeObject := s.Loading.objectJudge(b)
 	if p, notSingle := b.Program(); notSingle == nil {
 		if err := s.Examine(p, &files[0].Findings); err != nil {
 			return nil, err
 		}
+		judgeObject(p, files[0])
 	} else {
 		b.Env.Each("checking members", len(members), func(_, i int) {
 			env := envFor(b.Env, members[i].Source.Size())
 			defer env.Budget.Close()
 			p, err := b.OpenMember(members[i], env)
 			s.examine(files[i], p, err)
+			judgeObject(p, files[i])
 			b.Release(p)
 		})
 	}

@@ -181,7 +181,7 @@ func (d *Deps) addFault(kind loader.Kind, file, subject, detail string) {
 }
 
 func (d *Deps) judgeObjects(b *program.Bundle, members []archive.Member) {
-	for i, verdict := range check.MemberObstacles(b, members, true) {
+	for i, verdict := range check.MemberObstacles(b, members) {
 		name := b.Name
 		if members[i].Name != "" {
 			name += "(" + members[i].Name + ")"

@@ -210,7 +210,7 @@ func (c *checker) checkEntries(p *program.Program, out *finding.Collector) {
 	inspectors := make([]*inspector, c.env.Workers())
 	found := divide.Each(p, out, "checking DIEs", len(pieces), func(worker, i int, out *finding.Collector) (ranges []functionRange) {
 		if inspectors[worker] == nil {
-			inspectors[worker] = &inspector{checker: c}
+			inspectors[worker] = &inspector{checker: c, shapes: newShapeCache(c.countDIEs())}
 		}
 		for _, function := range inspectors[worker].inspect(pieces[i], out) {
 			ranges = append(ranges, functionRange{function.Range, function.die.Offset})
@@ -227,12 +227,15 @@ func (c *checker) checkEntries(p *program.Program, out *finding.Collector) {
 	c.checkFunctionOverlap(functions, out)
 }
 
-func (c *checker) noteCoverage(lineTables int, out *finding.Collector) {
-	dies := 0
+func (c *checker) countDIEs() (dies int) {
 	for _, u := range c.units {
 		dies += u.dies
 	}
-	what := fmt.Sprintf("%s, %s and %s", finding.Count(len(c.units), "unit"), finding.Count(dies, "DIE"),
+	return dies
+}
+
+func (c *checker) noteCoverage(lineTables int, out *finding.Collector) {
+	what := fmt.Sprintf("%s, %s and %s", finding.Count(len(c.units), "unit"), finding.Count(c.countDIEs(), "DIE"),
 		finding.Count(lineTables, "line table"))
 	if c.elf.IsDebugFile() && c.memory(c.debug.FirstCode) == nil {
 		what += ", without the code"

@@ -1,6 +1,7 @@
 package dwarfrules
 
 import (
+	"math/bits"
 	"fmt"
 
 	"github.com/elfwright/elfwright/core/dwarf"
@@ -35,13 +36,19 @@ type shape struct {
 }
 
 // shapeCache is direct-mapped: a kernel's eight million members name few types at a time.
-type shapeCache [4096]struct {
+type shapeCache []struct {
 	of dwarf.DIE
 	shape
 }
 
+// newShapeCache has a power of two of entries, and few for a small object: an archive has thousands of those.
+func newShapeCache(dies int) shapeCache {
+	const most, diesPerType = 4096, 16
+	return make(shapeCache, min(1<<bits.Len(uint(dies/diesPerType)), most))
+}
+
 func (in *inspector) shapeOf(d dwarf.DIE) *shape {
-	entry := &in.shapes[uint64(d.Offset)%uint64(len(in.shapes))]
+	entry := &in.shapes[uint64(d.Offset)&uint64(len(in.shapes)-1)]
 	if entry.of != d {
 		size, aggregate := in.abi.LeastSize(d)
 		entry.of, entry.shape = d, shape{8 * size, aggregate}
