@@ -294,3 +294,13 @@ func TestInfoSaysWhatAFileNeedsAndHowItIsProtected(t *testing.T) {
 		}
 	}
 }
+
+func TestASetUserIDProgramWithOrigin(t *testing.T) {
+	t.Parallel()
+	for mode, want := range map[string]bool{"u+s": true, "u-s": false} {
+		directory := build(t, "gcc", `lib libf.so "$F"; app "$MAIN" -lf $HERE; chmod `+mode+" app")
+		if r := runAt("deps", directory+"/app"); r.status != statusDone || strings.Contains(r.out, "set-user-ID") != want {
+			t.Errorf("with %s: %s", mode, r.out)
+		}
+	}
+}

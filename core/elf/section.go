@@ -196,7 +196,6 @@ func (f *File) readSections(spare []Section) {
 		return
 	}
 	f.Env.Budget.Need("the section table", uint64(count)*uint64(unsafe.Sizeof(Section{})))
-	// Clearing also spares fresh pages from being read before they are written, which would fault on each twice.
 	f.Sections = slices.Grow(spare[:0], count)[:count]
 	clear(f.Sections)
 	held, mayHold := uint64(0), maxOverlap*f.Source.Size()

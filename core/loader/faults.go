@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"io/fs"
 	"fmt"
 	"path"
 	"slices"
@@ -74,6 +75,7 @@ func (s *Scope) Faults() []Fault {
 		return f.found
 	}
 	f.checkLibraries()
+	f.noteSecureMode()
 	for _, o := range space.Objects {
 		f.checkSymbols(o, f.checkVersions(o))
 	}
@@ -112,6 +114,17 @@ func (f *faults) checkLibraries() {
 					cachePath)
 			}
 		}
+	}
+}
+
+// noteSecureMode says that a program which changes its user or group may not get the libraries that it gets here.
+func (f *faults) noteSecureMode() {
+	top := f.space.Top
+	if top.RealPath == "" || !top.File.IsProgram() || !usesOrigin(top) {
+		return
+	}
+	if info, err := fs.Stat(f.space.loader.Root, top.RealPath[1:]); err == nil && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
+		f.add(UncheckedFile, top, "", "it is set-user-ID or set-group-ID, so for other users the loader may ignore its $ORIGIN")
 	}
 }
 

@@ -52,10 +52,18 @@ func (p *Program) readGoTable() *GoTable {
 	return &GoTable{table: *table}
 }
 
-// mostNameBytes bounds what debug/gosym copies. A damaged table can start a name at each byte of one long string.
+// mostNameBytes bounds what debug/gosym copies beyond the allowance for each byte. A damaged table can start a name at each byte of
+// one long string. Only strings that fill a whole block matter, so it looks no further into a block than its first terminator.
 func mostNameBytes(data []byte) (total uint64) {
-	for text := range bytes.SplitSeq(data, []byte{0}) {
-		total += uint64(len(text)) * uint64(len(text)) / 2
+	const block = work.AllowancePerByte
+	for at := 0; at < len(data); at += block {
+		length := bytes.IndexByte(data[at:], 0)
+		if length < 0 {
+			length = len(data) - at
+		}
+		if length >= block {
+			total, at = total+uint64(length+block)*uint64(length+block)/2, at+length/block*block
+		}
 	}
 	return total
 }

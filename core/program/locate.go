@@ -58,7 +58,11 @@ func (p *Program) LocateAll(addresses []uint64, demangle bool, found func(i int,
 			l.spell(l.symbol(address).Name)
 		}
 	})
-	p.Env.Each("", (len(addresses)+addressesPerJob-1)/addressesPerJob, func(_, job int) {
+	env := p.Env
+	if len(p.DWARF().Units()) == 0 && p.GoTable() != nil {
+		env.Threads = 1 // the table has a lock, and threads would only wait for it
+	}
+	env.Each("", (len(addresses)+addressesPerJob-1)/addressesPerJob, func(_, job int) {
 		l := locator{p: p, debug: p.DWARF(), symbolizer: p.Symbolizer(), demangled: demangled}
 		for i := job * addressesPerJob; i < min((job+1)*addressesPerJob, len(addresses)); i++ {
 			found(i, l.locate(addresses[i]))

@@ -1,6 +1,7 @@
 package unwind
 
 import (
+	"slices"
 	"math"
 	"strings"
 )
@@ -225,7 +226,10 @@ func (t *Table) readFDE(e *entry, c *CIE) {
 	}
 	f.program, f.limit = d.Pos(), d.Pos()+uint64(d.Left())
 	if t.intact(d) {
-		t.FDEs = append(t.FDEs, f)
+		// A number is stored first: the collector's write barrier reads before it writes, so a fresh page would fault twice.
+		t.FDEs = slices.Grow(t.FDEs, 1)[:len(t.FDEs)+1]
+		t.FDEs[len(t.FDEs)-1].Offset = f.Offset
+		t.FDEs[len(t.FDEs)-1] = f
 	}
 }
 

@@ -109,8 +109,8 @@ var cases = []struct{ rule, machine, template, fault, nearMiss string }{
 	{"unwind/signing-state-between-calls", "aarch64", "fn f; paciasp; " + toggle + "; bl g; autiasp; %s; ret; end f" + callee, "", toggle},
 	{"unwind/signing-state-between-calls", "aarch64", "fn f; paciasp; sub sp, sp, 16; %s; str x30, [sp]; .cfi_def_cfa_offset 16; " +
 		toggle + "; bl g; brk 0; end f" + callee, ".cfi_def_cfa_offset 16", ""},
-	{"unwind/signing-state-between-calls", "aarch64", "fn f; paciasp; " + toggle + "; %s; bl g; ldr x30, [x0]; " + toggle +
-		"; br x30; end f" + callee, "nop", "xpaclri"},
+	{"unwind/signing-state-between-calls", "aarch64", "fn f; paciasp; " + toggle + "; bl g; ldr x30, [x0]; " + toggle +
+		"; %s; end f" + callee, "nop; autiasp; ret", "br x30"},
 	{"unwind/signing-key", "aarch64", "fn f; %s; pacibsp; " + toggle + "; bl g; autibsp; " + toggle + "; ret; end f" + callee, "",
 		".cfi_b_key_frame"},
 

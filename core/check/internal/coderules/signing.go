@@ -47,8 +47,7 @@ type signing struct {
 	before, dispatched []states
 	// own evaluates the function's CFI in address order, and foreign the CFI at the targets of jumps that leave it.
 	own, foreign claims
-	// isExactOnlyAtCalls holds for the current function if its CFI is not meant for other instructions, or if it strips the return
-	// address and so may load an unsigned one.
+	// isExactOnlyAtCalls holds for the current function if its CFI is not meant for other instructions.
 	isExactOnlyAtCalls bool
 }
 
@@ -79,11 +78,16 @@ func (k *checker) checkSigning() {
 	if len(g.Blocks) == 0 || !mayToggle && !marks.Has(isa.Signs|isa.Authenticates) {
 		return
 	}
-	k.signing.isExactOnlyAtCalls = marks.Has(isa.Strips) || k.isSynchronous()
+	k.signing.isExactOnlyAtCalls = k.isSynchronous()
 	var run mismatch
 	wrongKey := map[*unwind.FDE]bool{}
 	k.eachState(func(block *flow.Block, in *flow.Instruction, state states) {
 		k.compareWithCFI(in, state, &run, wrongKey)
+		// Where the CFI drops the signature just before an indirect jump, the code has loaded an unsigned address, as glibc's
+		// _dl_runtime_profile does.
+		if in.Flow == isa.IndirectJump && run.End == in.End() && run.Start > block.Start && run.actual&unsigned == 0 && !run.hasCall {
+			run = mismatch{}
+		}
 		if !marks.Has(isa.Strips) {
 			k.checkBalance(in, state)
 		}

@@ -40,6 +40,10 @@ func readSymbols(image *memory.Image, file *elf.File) (all symbolsInCode) {
 	pieces := make([]symbolsInCode, (len(order)+symbolsPerJob-1)/symbolsPerJob)
 	image.File.Env.Each("", len(pieces), func(_, job int) {
 		first := job * symbolsPerJob
+		// The collector's write barrier reads before it writes, so a fresh page would fault twice if a name came first.
+		for i, room := 0, all.seeds[first:min(first+symbolsPerJob, len(order))]; i < len(room); i++ {
+			room[i].address = 0
+		}
 		piece := symbolsInCode{seeds: all.seeds[first:first]}
 		for indexes := range slices.Chunk(order[first:min(first+symbolsPerJob, len(order))], prefetched) {
 			table.Prefetch(indexes)
