@@ -1,9 +1,6 @@
 package main
 
 import (
-	"errors"
-	"io"
-
 	"github.com/elfwright/elfwright/core/api"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/view"
@@ -33,7 +30,7 @@ func extrasOf(method string) extras {
 	case "addr":
 		return &addrExtras{}
 	case "optimize":
-		return &rewriteExtras{}
+		return &optimizeExtras{}
 	}
 	return &noExtras{}
 }
@@ -50,30 +47,6 @@ func (*infoExtras) adapt(q *query, b *program.Bundle, c *console) error {
 		q.method, q.request = *api.Find("members"), &view.MembersRequest{}
 	}
 	return q.answer(b, c)
-}
-
-// reporter is the extras of a command whose output has a report.
-type reporter interface {
-	writeReport(q *query, outcome api.Outcome, c *console) error
-}
-
-type rewriteExtras struct {
-	noExtras
-	Report string `placeholder:"PATH" help:"Write the full report to this file, as JSON; - is standard output."`
-}
-
-func (x *rewriteExtras) writeReport(q *query, outcome api.Outcome, c *console) error {
-	write := func(w io.Writer) error {
-		_, err := w.Write(outcome.Report())
-		return err
-	}
-	switch {
-	case x.Report == "":
-		return nil
-	case isSamePath(x.Report, *q.destination):
-		return errors.New("the report and the output need two paths")
-	}
-	return c.writeWhole(x.Report, plainFile, write)
 }
 
 type relocsExtras struct {

@@ -56,6 +56,30 @@ func TestOptimizeReordersAnInterpreterOnBothMachines(t *testing.T) {
 	}
 }
 
+func TestOptimizeWritesADebugFileAndReplacesOnlyItsOwn(t *testing.T) {
+	input := fixture.Make(t, "gcc", "-O2 -g", fixture.Path("rewrite/sections.c"))
+	fixture.Run(t, "eu-strip", "-f", input+".debug", input)
+	profile, main := fixture.Save(t, "fdata", nil), strings.Fields(fixture.Run(t, "sh", "-c", `nm "$0" | grep ' main$'`, input+".debug"))[0]
+	if err := os.WriteFile(profile, []byte("no_lbr\n1 __BOLT_FDE_FUNCat"+main+" 0 1\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	fresh, taken, none := filepath.Join(t.TempDir(), "out"), filepath.Dir(fixture.Save(t, "out.debug", []byte("precious")))+"/out", t.TempDir()+"/out"
+	for _, c := range []struct{ out, options, want string }{
+		{fresh, "", "out out.debug"}, {fresh, "", "out out.debug"}, {taken, "", "out out.debug out.elfwright.debug"},
+		{none, " --debug-output " + os.DevNull, "out"}, {none, " --debug-output " + none + ".dbg", "out out.dbg"},
+	} {
+		got := invoke(t, "optimize "+input+" -o "+c.out+" --profile "+profile+c.options, nil)
+		files := strings.Join(strings.Fields(fixture.Run(t, "ls", filepath.Dir(c.out))), " ")
+		hasLines := strings.Contains(invoke(t, "addr "+c.out+" main", nil).out, "sections.c:")
+		if got.status != 0 || files != c.want || hasLines != (c.want != "out") {
+			t.Errorf("%+v gives %+v and the files %q; that it has lines is %v", c, got, files, hasLines)
+		}
+	}
+	if string(fixture.Read(t, taken+".debug")) != "precious" {
+		t.Error("a file that the user has not named was replaced")
+	}
+}
+
 func TestRefusedOptimizeLeavesNothing(t *testing.T) {
 	for args, message := range map[string]string{
 		"pairs/good-rela.so --profile src/vm.fdata":               "BOLT has already rewritten it",

@@ -43,10 +43,13 @@ func (x *instrumentExtras) adapt(q *query, b *program.Bundle, c *console) (err e
 	if request.Profile, err = filepath.Abs(request.Profile); err != nil {
 		return err
 	}
-	for _, path := range []string{q.input.File, *q.destination, x.Report} {
+	for _, path := range []string{q.input.File, *q.destination, x.Report, x.DebugOutput} {
 		if isSamePath(path, request.Profile) {
 			return fmt.Errorf("the profile, %s, is the input or the output; choose another path", request.Profile)
 		}
+	}
+	if request.DebugFile, err = x.debugFileName(q); err != nil {
+		return err
 	}
 	if _, err := os.Stat(filepath.Dir(request.Profile)); errors.Is(err, os.ErrNotExist) {
 		c.say("the profile's directory, " + filepath.Dir(request.Profile) + ", must exist when the program runs")

@@ -127,8 +127,8 @@ func (q *query) writeFile(b *program.Bundle, c *console) (outcome api.Outcome, e
 	}
 	err = c.writeWhole(*q.destination, permissionsOf(q.input.File), func(w io.Writer) (err error) {
 		outcome, err = q.method.Run(b, q.request, report.Bytes, w)
-		if x, ok := q.extras.(reporter); ok && err == nil {
-			err = x.writeReport(q, outcome, c)
+		if x, ok := q.extras.(sideWriter); ok && err == nil {
+			err = x.writeSideFiles(q, outcome, c)
 		}
 		return err
 	})

@@ -44,6 +44,8 @@ type Outcome struct {
 	Failed bool
 	// Report is, for a reply that is a file, the JSON of all the rest of it.
 	Report func() []byte
+	// DebugFile is the separate debug file of a rewritten file, or nil.
+	DebugFile []byte
 }
 
 // WriteNotes adds the messages to a reply in text, for a host that has no standard error.
@@ -99,6 +101,9 @@ func define[Request, Reply any](name, help string, answer answerer[Request, Repl
 		}
 		if r, ok := any(reply).(interface{ Messages() []string }); ok {
 			outcome.Messages = r.Messages()
+		}
+		if r, ok := any(reply).(interface{ DebugFile() []byte }); ok {
+			outcome.DebugFile = r.DebugFile()
 		}
 		if r, ok := any(reply).(interface{ Failed() bool }); ok {
 			outcome.Failed = r.Failed()

@@ -21,12 +21,12 @@ type Session struct {
 	last   int
 	inputs map[int]program.Input
 	files  map[int]*program.Bundle
-	// report belongs to the last reply that was a file.
-	report []byte
+	// report and debugFile belong to the last reply that was a file.
+	report, debugFile []byte
 }
 
-// Call is a request: "open", "close", "report", or one of Methods. After a reply that is a file,
-// which is asked for in the format "bytes", "report" returns the method's Reply in JSON.
+// Call is a request: "open", "close", "report", "debugFile", or one of Methods. After a reply that is a file, which is asked for
+// in the format "bytes", "report" returns the method's Reply in JSON, and "debugFile" any separate debug file that goes with it.
 type Call struct {
 	Method string `json:"method"`
 	// File is the number that "open" returned. A method that NeedsNoFile takes none.
@@ -89,6 +89,9 @@ func (s *Session) Call(request []byte, out io.Writer) (err error) {
 	if call.Method == "report" {
 		return s.writeReport(report.Output{Writer: out})
 	}
+	if call.Method == "debugFile" {
+		return s.writeDebugFile(report.Output{Writer: out})
+	}
 	b := s.files[call.File]
 	if method := Find(call.Method); b == nil && method != nil && method.NeedsNoFile {
 		b = program.NoFile(s.env, program.Surroundings{Numbered: s.numbered})
@@ -127,6 +130,14 @@ func (s *Session) writeReport(out report.Output) error {
 	return nil
 }
 
+func (s *Session) writeDebugFile(out report.Output) error {
+	if s.debugFile == nil {
+		return errors.New("there is no debug file: the last request for a file made none")
+	}
+	out.Put(s.debugFile)
+	return nil
+}
+
 func (s *Session) answer(b *program.Bundle, call *Call, out io.Writer) error {
 	method := Find(call.Method)
 	if method == nil {
@@ -138,9 +149,9 @@ func (s *Session) answer(b *program.Bundle, call *Call, out io.Writer) error {
 	}
 	outcome, err := method.Run(b, request, cmp.Or(call.Format, report.JSON), out)
 	if outcome.Report != nil {
-		s.report = outcome.Report()
+		s.report, s.debugFile = outcome.Report(), outcome.DebugFile
 	} else if call.Format == report.Bytes {
-		s.report = nil
+		s.report, s.debugFile = nil, nil
 	}
 	if call.Format == report.PlainText {
 		outcome.WriteNotes(out)

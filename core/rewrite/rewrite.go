@@ -37,17 +37,21 @@ type Options struct {
 	Skip *regexp.Regexp
 	// MarkerSection, if not "", names an empty section to add, by which a build script can tell the output from its input.
 	MarkerSection string
+	// DebugFile, if not "", is the name by which the output links to Result.DebugFile.
+	DebugFile string
 	// TrapOldCode fills what moved code leaves behind with traps, so that a missed reference shows at once.
 	TrapOldCode bool
 }
 
 func (o Options) start(p *program.Program) (*pipeline.Rewrite, error) {
-	return pipeline.New(p, pipeline.Options{TrapsOldCode: o.TrapOldCode, MarkerSection: o.MarkerSection})
+	return pipeline.New(p, pipeline.Options{TrapsOldCode: o.TrapOldCode, MarkerSection: o.MarkerSection, DebugFile: o.DebugFile})
 }
 
 // Result is a rewritten file that has passed its check.
 type Result struct {
 	File []byte
+	// DebugFile is an updated copy of the input's separate debug file, if that is at hand and Options.DebugFile names the copy.
+	DebugFile []byte
 	// Moved lists the functions that have a new body, by rising index in flow.Code.Functions.
 	Moved []Moved
 	// Left lists, in the same order, those that should have had one and stay as they were.
@@ -71,7 +75,8 @@ type Left struct {
 }
 
 func resultOf(written *pipeline.Result) *Result {
-	result := &Result{File: written.Bytes, Moved: make([]Moved, 0, len(written.Map.Order)), Notes: written.Notes}
+	result := &Result{File: written.Bytes, DebugFile: written.DebugFile, Notes: written.Notes}
+	result.Moved = make([]Moved, 0, len(written.Map.Order))
 	for index, f := range written.Map.Functions {
 		if f != nil {
 			result.Moved = append(result.Moved, Moved{index, f.Range(asm.Hot), f.Range(asm.Cold), f.Way != asm.Whole})

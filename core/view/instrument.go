@@ -9,9 +9,10 @@ import (
 
 // InstrumentRequest asks for a copy of a program that counts its edges and calls.
 type InstrumentRequest struct {
-	Profile string   `json:"profile" required:"" placeholder:"PATH" help:"The counter file, to which each run of the instrumented program adds its counts."`
-	Atomic  bool     `json:"atomic,omitempty" help:"Use atomic increments, for exact counts with threads. It is several times slower."`
-	Skip    []string `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Do not change functions whose whole name, mangled or demangled, matches."`
+	Profile   string   `json:"profile" required:"" placeholder:"PATH" help:"The counter file, to which each run of the instrumented program adds its counts."`
+	Atomic    bool     `json:"atomic,omitempty" help:"Use atomic increments, for exact counts with threads. It is several times slower."`
+	Skip      []string `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Do not change functions whose whole name, mangled or demangled, matches."`
+	DebugFile string   `json:"debugFile,omitempty" kong:"-" help:"The name for an updated copy of the separate debug file, if that is at hand."`
 }
 
 // Instrumented is that copy, and the report on it.
@@ -27,7 +28,9 @@ func Instrument(p *program.Program, request *InstrumentRequest) (_ *Instrumented
 	if err != nil {
 		return nil, err
 	}
-	options := rewrite.InstrumentOptions{Options: rewrite.Options{Skip: skip}, Profile: request.Profile, Atomic: request.Atomic}
+	options := rewrite.InstrumentOptions{
+		Options: rewrite.Options{Skip: skip, DebugFile: request.DebugFile}, Profile: request.Profile, Atomic: request.Atomic,
+	}
 	result, err := rewrite.Instrument(p, options)
 	if err != nil {
 		return nil, err
@@ -36,6 +39,7 @@ func Instrument(p *program.Program, request *InstrumentRequest) (_ *Instrumented
 	reply.Notef("%s in %d of %s; each run adds to %s", finding.Count(result.Counters, "counter"),
 		len(reply.Moved), finding.Count(len(reply.Moved)+len(reply.Left), "function"), request.Profile)
 	reply.noteIdleSkips(p, request.Skip)
+	reply.noteDebugFile(request.DebugFile)
 	reply.noteAll(result.Notes)
 	reply.noteLeft()
 	return reply, nil

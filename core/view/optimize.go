@@ -24,6 +24,7 @@ type OptimizeRequest struct {
 	FunctionOrder     program.InputNumber   `json:"functionOrder,omitempty" placeholder:"PATH" help:"A file with one function name on each line. Those functions are placed first."`
 	NoSplit           bool                  `json:"noSplit,omitempty" help:"Do not split off the blocks that never ran."`
 	KeepPLTCalls      bool                  `json:"keepPltCalls,omitempty" name:"keep-plt-calls" help:"Do not make hot calls of the PLT go straight through the GOT."`
+	DebugFile         string                `json:"debugFile,omitempty" kong:"-" help:"The name for an updated copy of the separate debug file, if that is at hand."`
 	BoltMarker        bool                  `json:"boltMarker,omitempty" help:"Add an empty .bolt.org.text section, for build scripts that look for it."`
 }
 
@@ -69,7 +70,7 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 		return nil, err
 	}
 	options := rewrite.OptimizeOptions{
-		Options: rewrite.Options{Skip: skip}, KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder,
+		Options: rewrite.Options{Skip: skip, DebugFile: request.DebugFile}, KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder,
 		NoSplit: request.NoSplit, KeepPLTCalls: request.KeepPLTCalls,
 	}
 	if request.BoltMarker {
@@ -106,6 +107,7 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 	o.noteCosts(result.Counts.Estimated)
 	o.noteChanges()
 	o.noteIdleSkips(p, request.Skip)
+	o.noteDebugFile(request.DebugFile)
 	o.noteAll(result.Notes)
 	o.noteLeft()
 	return o, nil

@@ -18,6 +18,9 @@ import (
 type Rewritten struct {
 	File []byte `json:"-"`
 	Size int    `json:"size"`
+	// DebugFileSize is that of the new separate debug file, if there is one.
+	DebugFileSize int `json:"debugFileSize,omitempty"`
+	debugFile     []byte
 	// Moved is in the order of the new code, and Left has the hottest first.
 	Moved []MovedFunction `json:"moved"`
 	Left  []LeftFunction  `json:"left"`
@@ -48,7 +51,7 @@ type LeftFunction struct {
 func describeRewrite(p *program.Program, result *rewrite.Result, weight func(function int) uint64) Rewritten {
 	code := p.Code()
 	r := Rewritten{File: result.File, Size: len(result.File), Moved: make([]MovedFunction, len(result.Moved)),
-		Left: make([]LeftFunction, len(result.Left))}
+		Left: make([]LeftFunction, len(result.Left)), DebugFileSize: len(result.DebugFile), debugFile: result.DebugFile}
 	for i, moved := range result.Moved {
 		f := &code.Functions[moved.Function]
 		r.Moved[i] = MovedFunction{code.Name(f), p.ELF.Address(f.Entry()), p.ELF.Address(moved.Hot.Start), moved.Hot.Size(),
@@ -63,6 +66,15 @@ func describeRewrite(p *program.Program, result *rewrite.Result, weight func(fun
 	slices.SortFunc(r.Moved, func(x, y MovedFunction) int { return cmp.Compare(x.To.Value, y.To.Value) })
 	slices.SortStableFunc(r.Left, func(x, y LeftFunction) int { return cmp.Compare(y.Weight, x.Weight) })
 	return r
+}
+
+// DebugFile returns the new separate debug file, or nil.
+func (r *Rewritten) DebugFile() []byte { return r.debugFile }
+
+func (r *Rewritten) noteDebugFile(name string) {
+	if r.debugFile != nil {
+		r.Notef("its separate debug file is %s", name)
+	}
 }
 
 // noteLeft names the first few functions that were left.

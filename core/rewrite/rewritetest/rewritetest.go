@@ -19,6 +19,8 @@ type Shuffling struct {
 	Moves func(name string) bool
 	// KeepsBlocks leaves the blocks in their order, and KeepsOldCode spares the old code its traps.
 	KeepsBlocks, KeepsOldCode bool
+	// DebugFile is as in pipeline.Options.
+	DebugFile string
 	// Pass, if not nil, changes each function further.
 	Pass func(f *ir.Function) error
 }
@@ -26,7 +28,7 @@ type Shuffling struct {
 // Build runs the stages up to the assembler, and returns the rewrite and the order of its functions.
 // survey, if not nil, is called once the references have been found.
 func (s Shuffling) Build(p *program.Program, survey func(*pipeline.Rewrite)) (r *pipeline.Rewrite, order []int, err error) {
-	if r, err = pipeline.New(p, pipeline.Options{KeepsMap: true, TrapsOldCode: !s.KeepsOldCode}); err != nil {
+	if r, err = pipeline.New(p, pipeline.Options{KeepsMap: true, TrapsOldCode: !s.KeepsOldCode, DebugFile: s.DebugFile}); err != nil {
 		return nil, nil, err
 	}
 	code := p.Code()

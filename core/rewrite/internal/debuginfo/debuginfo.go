@@ -41,10 +41,12 @@ func Describes(p *program.Program) bool { return len(p.DebugSections(dwarf.Info.
 type update struct {
 	Result
 	program *program.Program
-	env     work.Env
-	file    *dwarf.File
-	moves   addressMap
-	units   []*unit
+	// holder has the sections: it is the program, or its separate debug file.
+	holder *program.Program
+	env    work.Env
+	file   *dwarf.File
+	moves  addressMap
+	units  []*unit
 	// lineOffsets leads from each old line table to the new one.
 	lineOffsets map[dwarf.LineOffset]uint64
 	// made has the new sections, by their plain names.
@@ -56,21 +58,20 @@ type contents struct {
 	size   uint64
 }
 
-// Update returns the debug sections for a file in which some functions have moved, with a new .debug_frame unless that is nil. It
-// charges them to the budget of env. DWARF that cannot be read is dropped, with its damage in a note: it would be wrong.
-func Update(p *program.Program, moves *place.Map, debugFrame []byte, env work.Env) *Result {
-	u := &update{program: p, env: env, made: map[string]*contents{}}
+// Update returns the debug sections for a program in which some functions have moved, with a new .debug_frame unless that is nil.
+// holder is the program, or its separate debug file. The sections are charged to the budget of env.
+// DWARF that cannot be read is dropped, with its damage in a note: it would be wrong.
+func Update(p, holder *program.Program, moves *place.Map, debugFrame []byte, env work.Env) *Result {
+	u := &update{program: p, holder: holder, env: env, made: map[string]*contents{}}
 	isDWARF := func(s *elf.Section) bool {
 		return s.IsDebug() && !named(framesName, ".debug_gdb_scripts")(s) || named(gdbIndexName, ".gnu_debugaltlink")(s)
 	}
-	if !Describes(p) {
+	if !Describes(holder) {
 		u.drop("without .debug_info nothing can update it", isDWARF)
 	} else if err := u.run(moves.Order); err != nil {
 		u.Result, u.made = Result{}, map[string]*contents{}
 		u.drop("the debug information cannot be updated: "+err.Error(), isDWARF)
 	}
-	u.drop("the separate debug file describes the old code; to keep its contents, join it to the input with eu-unstrip first",
-		named(".gnu_debuglink"))
 	u.drop("its symbols describe the old code", named(".gnu_debugdata"))
 	if debugFrame != nil {
 		u.add(framesName, debugFrame)
@@ -100,7 +101,7 @@ func (u *update) admit() error {
 	}
 	var damage [len(kinds)]error
 	u.env.Each("", len(kinds), func(_, i int) {
-		if sections := u.program.DebugSections(kinds[i].String()); len(sections) > 1 {
+		if sections := u.holder.DebugSections(kinds[i].String()); len(sections) > 1 {
 			damage[i] = fmt.Errorf("there are %d sections named %v", len(sections), kinds[i])
 		} else if len(sections) == 1 {
 			_, damage[i] = sections[0].Data()
@@ -200,8 +201,8 @@ func named(names ...string) func(*elf.Section) bool {
 
 // sections returns those that are not loaded, nor dropped already, and pass a test.
 func (u *update) sections(test func(*elf.Section) bool) (found []*elf.Section) {
-	for i := range u.program.ELF.Sections {
-		if s := &u.program.ELF.Sections[i]; !s.IsLoaded() && test(s) && !slices.Contains(u.Dropped, s) {
+	for i := range u.holder.ELF.Sections {
+		if s := &u.holder.ELF.Sections[i]; !s.IsLoaded() && test(s) && !slices.Contains(u.Dropped, s) {
 			found = append(found, s)
 		}
 	}

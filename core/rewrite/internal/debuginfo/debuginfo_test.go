@@ -201,17 +201,13 @@ func TestSplitUnitsAreCutOffOnlyIfTheyMove(t *testing.T) {
 	}
 }
 
-func TestTheLinkToASeparateFileIsCut(t *testing.T) {
+func TestTheLinkIsCutIfNoDebugFileIsWritten(t *testing.T) {
 	file := build(t, "gcc")
 	fixture.Run(t, "eu-strip", "-g", "-f", file+".debug", file)
 	p := shuffled.apply(t, file)
 	if p.expectNote(t, "dropped .gnu_debuglink"); p.before.DWARF().Holder == p.before || p.after.ELF.Section(".gnu_debuglink") != nil {
 		t.Error("the input should have the link, and the output not")
 	}
-	// The way that the note suggests.
-	joined := filepath.Join(t.TempDir(), "joined")
-	fixture.Run(t, "eu-unstrip", "-o", joined, file, file+".debug")
-	shuffled.apply(t, joined).expectSame(t)
 }
 
 func TestALargeSectionIsCompressedInRuns(t *testing.T) {

@@ -2,6 +2,7 @@ package debuginfo_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -60,6 +61,35 @@ func TestGDBShowsTheSame(t *testing.T) {
 				if diff := cmp.Diff(want, debug(t, l.apply(t, file).newPath, session...)); diff != "" {
 					t.Errorf("%+v (-input +output):\n%s", l, diff)
 				}
+			}
+		})
+	}
+}
+
+func TestASeparateDebugFileIsWrittenAgain(t *testing.T) {
+	session := []string{"break " + lineOf(t, "helper.c", "in audit"), "run", "bt", "info locals", "up", "print audit", "print *a"}
+	for command, split := range map[string]string{
+		"gcc" + keep:                      `eu-strip -f "$0.debug" "$0"`,
+		"gcc -no-pie -Wl,--build-id=none": `eu-strip -g -f "$0.debug" "$0"`,
+		clang + "-fno-unroll-loops": `objcopy --only-keep-debug --compress-debug-sections "$0" "$0.debug"
+			objcopy --strip-all --add-gnu-debuglink="$0.debug" "$0"`,
+		"gcc -gdwarf-4": `cp "$0" "$0.2"; dwz -m "$0.dwz" "$0" "$0.2"; eu-strip -f "$0.debug" "$0"`,
+	} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			file := build(t, command)
+			fixture.Run(t, "sh", "-ec", split, file)
+			p := layout{seed: 1, shuffles: true, debugFile: "out.debug"}.apply(t, file)
+			p.expectSame(t)
+			want, got := debug(t, file, session...), debug(t, p.newPath, session...)
+			if diff := cmp.Diff(want, got); diff != "" || !strings.Contains(want, "settle (a=") {
+				t.Errorf("(-input +output):\n%s\nThe input gives:\n%s", diff, want)
+			}
+			// The symbols are in whichever of the two files had them.
+			joined := filepath.Join(t.TempDir(), "joined")
+			fixture.Run(t, "eu-unstrip", "-o", joined, p.newPath, p.newPath+".debug")
+			if symbols := fixture.Run(t, "nm", joined); !strings.Contains(symbols, " audit.org\n") || strings.Contains(symbols, "func_0x") {
+				t.Errorf("the symbols are:\n%s", symbols)
 			}
 		})
 	}

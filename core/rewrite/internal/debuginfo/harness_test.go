@@ -3,6 +3,8 @@ package debuginfo_test
 import (
 	abi "debug/elf"
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -27,6 +29,8 @@ type layout struct {
 	seed uint64
 	// shuffles orders and splits the blocks at random, and inserts puts no-ops where counters go.
 	shuffles, inserts bool
+	// debugFile names an updated separate debug file.
+	debugFile string
 	// moves picks the functions by name. Without it all move.
 	moves func(name string) bool
 }
@@ -45,7 +49,7 @@ type pair struct {
 }
 
 func (l layout) try(p *program.Program) (*pipeline.Result, error) {
-	s := rewritetest.Shuffling{Seed: l.seed, Moves: l.moves, KeepsBlocks: !l.shuffles, KeepsOldCode: true}
+	s := rewritetest.Shuffling{Seed: l.seed, Moves: l.moves, KeepsBlocks: !l.shuffles, KeepsOldCode: true, DebugFile: l.debugFile}
 	if l.inserts && p.ELF.Machine == abi.EM_AARCH64 {
 		s.Pass = insertLikeCounters("\x1f\x20\x03\xd5")
 	} else if l.inserts {
@@ -82,6 +86,11 @@ func (l layout) apply(t testing.TB, path string) pair {
 		t.Fatalf("nothing moved: %v", result.Left)
 	}
 	out := fixture.Save(t, "out", result.Bytes)
+	if result.DebugFile != nil {
+		if err := os.WriteFile(filepath.Join(filepath.Dir(out), l.debugFile), result.DebugFile, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
 	return pair{result, before, specimen.OpenWithCompanions(t, out), path, out}
 }
 

@@ -81,7 +81,7 @@ func (u *update) updateMacros() error {
 // The index is little-endian on every machine. Versions 7 and 8 have five areas, and version 9 has six.
 func (u *update) updateGDBIndex() error {
 	const addressArea, entrySize, order = 2, 20, cursor.LittleEndian
-	s := u.program.ELF.Section(gdbIndexName)
+	s := u.holder.ELF.Section(gdbIndexName)
 	if s == nil {
 		return nil
 	}

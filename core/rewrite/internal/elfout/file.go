@@ -25,13 +25,17 @@ type Layout struct {
 	// Notes tell the user what was dropped.
 	Notes []string
 
-	in       *input.File
+	in *input.File
+	// file is the input, or its separate debug file.
+	file     *elf.File
 	segments []elf.Segment
 	// loaded and unloaded are the sections, in the order of their headers.
 	loaded, unloaded []*Section
 	// sectionFor leads from the index of a section of the input to that of the output, or to nil if it is dropped.
 	sectionFor   []*Section
 	sectionNames *Section
+	// debugLink is nil unless the output has a separate debug file.
+	debugLink *Section
 	// evicted are the sections that have given their place to the program headers.
 	evicted []*Section
 	// sharesSegment means that there is no program header to spare for the new tables, so they follow the new code in its segment.
@@ -60,6 +64,14 @@ func NewSection(name string, flags abi.SectionFlag, alignment uint64, contents .
 	return s
 }
 
+// copyOf returns a section with the header of an old one.
+func copyOf(old *elf.Section) *Section {
+	return &Section{old: old, SectionHeader: abi.SectionHeader{
+		Name: old.Name, Type: old.Type, Flags: old.Flags, Addr: old.Addr, Offset: old.Offset, Size: old.StoredSize,
+		Link: old.Link, Info: old.Info, Addralign: old.Align, Entsize: old.EntrySize,
+	}}
+}
+
 func (s *Section) setContents(pieces ...[]byte) {
 	s.contents, s.Size = pieces, 0
 	for _, piece := range pieces {
@@ -70,7 +82,7 @@ func (s *Section) setContents(pieces ...[]byte) {
 // NewLayout starts a layout with the input's sections, less those that would be stale,
 // and makes room for the program headers of the new segments. hasData asks for one more, for AddZeroedData.
 func NewLayout(in *input.File, hasData bool) (*Layout, error) {
-	l := &Layout{in: in, segments: slices.Clone(in.ELF.Segments), pageSize: minPageSize}
+	l := &Layout{in: in, file: in.ELF, segments: slices.Clone(in.ELF.Segments), pageSize: minPageSize}
 	for _, s := range l.segments {
 		if s.Type == abi.PT_LOAD {
 			l.size, l.end, l.pageSize = max(l.size, s.Offset+s.FileSize), max(l.end, s.Addr+s.MemorySize), max(l.pageSize, s.Align)
@@ -106,10 +118,7 @@ func (l *Layout) keepSections() {
 	l.sectionFor = make([]*Section, len(file.Sections))
 	for i := 1; i < len(file.Sections); i++ {
 		old := &file.Sections[i]
-		s := &Section{old: old, SectionHeader: abi.SectionHeader{
-			Name: old.Name, Type: old.Type, Flags: old.Flags, Addr: old.Addr, Offset: old.Offset, Size: old.StoredSize,
-			Link: old.Link, Info: old.Info, Addralign: old.Align, Entsize: old.EntrySize,
-		}}
+		s := copyOf(old)
 		switch {
 		case old.IsLoaded():
 			if l.loaded = append(l.loaded, s); old.Linked() != nil && !old.Linked().IsLoaded() {

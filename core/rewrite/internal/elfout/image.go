@@ -25,6 +25,14 @@ type Code struct{ Text, Start *Section }
 // Allocate finishes a layout with the symbol table and the other sections that are not loaded. It returns
 // an image that holds the input's bytes, the contents of every section that has any, and traps where the new code will be.
 func (l *Layout) Allocate(m *place.Map, code Code) *Image {
+	l.placeUnloaded(m, code)
+	image := &Image{make([]byte, l.size), l.in, l}
+	image.copySegments(flow.Range{Start: code.Text.Addr, End: code.Text.Addr + code.Text.Size})
+	image.copySections()
+	return image
+}
+
+func (l *Layout) placeUnloaded(m *place.Map, code Code) {
 	numberSections(l)
 	writeSymbols(l, m, code)
 	for _, s := range l.unloaded {
@@ -34,16 +42,12 @@ func (l *Layout) Allocate(m *place.Map, code Code) *Image {
 	}
 	l.size = elf.AlignUp(l.size, 8) + uint64(1+len(l.loaded)+len(l.unloaded))*l.in.ELF.SectionHeaderSize()
 	l.in.ELF.Env.Budget.Need("the output", l.size)
-	image := &Image{make([]byte, l.size), l.in, l}
-	image.copySegments(flow.Range{Start: code.Text.Addr, End: code.Text.Addr + code.Text.Size})
-	image.copySections()
-	return image
 }
 
 // numberSections gives each section its index, and makes the table of their names.
 // The input's table is used again unless the symbols' names are in it too.
 func numberSections(l *Layout) {
-	file := l.in.ELF
+	file := l.file
 	old := file.SectionByIndex(file.NamesIndex)
 	if old != nil && !old.IsLoaded() && (file.Symbols() == nil || file.Symbols().Section.Linked() != old) {
 		l.sectionNames = l.sectionFor[old.Index]

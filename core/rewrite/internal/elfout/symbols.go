@@ -2,6 +2,7 @@ package elfout
 
 import (
 	abi "debug/elf"
+	"slices"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
@@ -92,7 +93,7 @@ type symtabWriter struct {
 // writeSymbols moves each function's symbols to its hot fragment, and names the cold one and the old body.
 // The further symbols of a local function follow its own, so that they stay under its STT_FILE.
 func writeSymbols(l *Layout, moves *place.Map, code Code) {
-	w := symtabWriter{symbolMover: symbolMover{l, moves, code}, old: l.in.ELF.Symbols(), isNamed: make([]bool, len(moves.Functions))}
+	w := symtabWriter{symbolMover: symbolMover{l, moves, code}, old: l.file.Symbols(), isNamed: make([]bool, len(moves.Functions))}
 	if w.old.Len() == 0 {
 		return
 	}
@@ -110,7 +111,7 @@ func writeSymbols(l *Layout, moves *place.Map, code Code) {
 			if f.Way != asm.InPlace {
 				w.add(l.in.Code.Name(f.Function), "", f.Range(asm.Hot), code.Text)
 			}
-			w.nameFragments(f)
+			w.nameFragments(f, l.in.Code.Name(f.Function))
 		}
 	}
 	w.nameAdditions()
@@ -129,8 +130,8 @@ func (w *symtabWriter) carry(s elf.Symbol) {
 	}
 	if f := w.functionOf(&s); f != nil {
 		*to = w.append(*to, w.withFunction(s, f))
-		if !w.isNamed[f.Function.Index] && w.old.Name(&s) == f.Function.Parts[0].Name {
-			w.nameFragments(f)
+		if !w.isNamed[f.Function.Index] && w.isNameOf(&s, &f.Function.Parts[0]) {
+			w.nameFragments(f, w.old.Name(&s))
 		}
 	} else if !w.namesOldColdPart(&s) {
 		*to = w.append(*to, w.withSection(s))
@@ -143,12 +144,16 @@ func (w *symtabWriter) namesOldColdPart(s *elf.Symbol) bool {
 		return false
 	}
 	f, part := w.layout.in.Code.At(s.Value)
-	return f != nil && w.moves.Functions[f.Index] != nil && part.Start == s.Value && part.Start != f.Entry() && part.Name == w.old.Name(s)
+	return f != nil && w.moves.Functions[f.Index] != nil && part.Start == s.Value && part.Start != f.Entry() && w.isNameOf(s, part)
 }
 
-func (w *symtabWriter) nameFragments(f *place.Function) {
-	in := w.layout.in
-	name := in.Code.Name(f.Function)
+// isNameOf reports whether a symbol at a part's start is the one that the part is known by.
+// The parts of a stripped file have their names only in its debug file, where any function's symbol will do.
+func (w *symtabWriter) isNameOf(s *elf.Symbol, part *flow.Part) bool {
+	return part.Name == w.old.Name(s) || part.Name == "" && s.IsFunction()
+}
+
+func (w *symtabWriter) nameFragments(f *place.Function, name string) {
 	w.isNamed[f.Function.Index] = true
 	if r := f.Range(asm.Cold); r.Size() > 0 {
 		w.add(name, coldSuffix, r, w.code.Text)
@@ -161,8 +166,13 @@ func (w *symtabWriter) nameFragments(f *place.Function) {
 		if i == 0 {
 			suffix, part.End = oldSuffix, max(part.End, f.TrampolineEnd)
 		}
-		w.add(name, suffix, part.Range, w.layout.sectionFor[in.ELF.SectionAt(part.Start).Index])
+		w.add(name, suffix, part.Range, w.layout.loadedAt(part.Start))
 	}
+}
+
+// loadedAt returns the section of code that holds an address.
+func (l *Layout) loadedAt(address uint64) *Section {
+	return l.loaded[slices.IndexFunc(l.loaded, func(s *Section) bool { return s.Flags&abi.SHF_EXECINSTR != 0 && address-s.Addr < s.Size })]
 }
 
 func (w *symtabWriter) nameAdditions() {

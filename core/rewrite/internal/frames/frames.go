@@ -144,21 +144,26 @@ func (t *Tables) writeSFrame(in *input.File, m *place.Map) {
 	t.SFrame.Data = sframe.Encode(t.SFrame.Address)
 }
 
-// DebugFrame returns the new contents of .debug_frame, or nil if it needs no change. It gains the functions that only it describes.
-func DebugFrame(in *input.File, m *place.Map) (data []byte) {
-	copyOnce := func() {
+// WithoutOverwritten returns a copy of a .debug_frame in which the FDEs of overwritten code cover nothing, or nil if it has none.
+func WithoutOverwritten(table *unwind.Table, m *place.Map) (data []byte) {
+	for fde := range Overwritten(table, m) {
 		if data == nil {
-			data = slices.Clone(in.DebugFrames.Data)
+			data = slices.Clone(table.Data)
 		}
-	}
-	for fde := range Overwritten(in.DebugFrames, m) {
-		copyOnce()
 		fde.Void(data)
 	}
+	return data
+}
+
+// DebugFrame returns the new contents of .debug_frame, or nil if it needs no change. It gains the functions that only it describes.
+func DebugFrame(in *input.File, m *place.Map) []byte {
+	data := WithoutOverwritten(in.DebugFrames, m)
 	for _, f := range m.Order {
 		for _, fragment := range asm.Fragments() {
 			if cie, r := f.Frames.CIE, f.Extent(fragment); cie != nil && cie.IsDebug() && r.Size() > 0 {
-				copyOnce()
+				if data == nil {
+					data = slices.Clone(in.DebugFrames.Data)
+				}
 				data = cie.AppendDebugFDE(data, r.Start, r.End, f.Frames.Programs[fragment])
 			}
 		}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/rewrite/internal/asm"
-	"github.com/elfwright/elfwright/core/rewrite/internal/debuginfo"
 	"github.com/elfwright/elfwright/core/rewrite/internal/elfout"
 	"github.com/elfwright/elfwright/core/rewrite/internal/frames"
 	"github.com/elfwright/elfwright/core/rewrite/internal/input"
@@ -59,7 +58,7 @@ func layOut(in *input.File, request Request, debugEnv work.Env) (*plan, error) {
 	if err := layout.CheckSpan(); err != nil {
 		return nil, err
 	}
-	p.addDebugSections(in, debugEnv)
+	p.addDebugSections(in, request.DebugFile, debugEnv)
 	if request.MarkerSection != "" {
 		layout.AddUnloaded(request.MarkerSection)
 	}
@@ -121,21 +120,6 @@ func (p *plan) addUnwindTables(in *input.File, trapsOldCode bool) error {
 		p.layout.Supersede(tables.SFrame, abi.PT_NULL)
 	}
 	return nil
-}
-
-// addDebugSections makes the sections that describe the code follow it.
-func (p *plan) addDebugSections(in *input.File, env work.Env) {
-	updated := debuginfo.Update(in.Program, p.moves, frames.DebugFrame(in, p.moves), env)
-	for old, pieces := range updated.Replaced {
-		p.layout.Replace(old, pieces)
-	}
-	for _, old := range updated.Dropped {
-		p.layout.Drop(old)
-	}
-	for _, added := range updated.Added {
-		p.layout.AddUnloaded(added.Name, added.Pieces...)
-	}
-	p.notes = append(p.notes, updated.Notes...)
 }
 
 // changedWords yields the words of the input that are to hold a new address.

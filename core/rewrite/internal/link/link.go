@@ -22,12 +22,16 @@ type Request struct {
 	Additions *ir.Additions
 	// MarkerSection, if not "", names an empty section to add.
 	MarkerSection string
+	// DebugFile may be nil.
+	DebugFile *DebugFile
 }
 
 // Output is a linked file.
 type Output struct {
 	Bytes []byte
-	Map   *place.Map
+	// DebugFile is the new separate debug file, if one was asked for.
+	DebugFile []byte
+	Map       *place.Map
 	// Notes say what was dropped or given up.
 	Notes []string
 	// Pins lists the functions that turned out not to be linkable. If there are any, the rest is not complete, and of no use.
@@ -69,6 +73,14 @@ func Link(in *input.File, request Request) (*Output, error) {
 	moveProbes(w)
 	image.WriteDynamicSymbols(p.moves, p.code)
 	image.RenewBuildID(p.code)
-	image.WriteHeaders(p.added.entryPoint(p.moves.Entry(in.ELF.Entry)))
+	if image.WriteHeaders(p.entryPoint(in)); request.DebugFile != nil && err == nil {
+		var notes []string
+		out.DebugFile, notes = p.writeDebugFile(in, image, request.DebugFile.Old, debugEnv)
+		out.Notes = append(out.Notes, notes...)
+	}
 	return out, err
+}
+
+func (p *plan) entryPoint(in *input.File) uint64 {
+	return p.added.entryPoint(p.moves.Entry(in.ELF.Entry))
 }

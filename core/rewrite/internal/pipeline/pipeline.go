@@ -31,6 +31,8 @@ type Options struct {
 	TrapsOldCode bool
 	// MarkerSection, if not "", names an empty section to add.
 	MarkerSection string
+	// DebugFile, if not "", is the name for an updated copy of the input's separate debug file, should that be at hand.
+	DebugFile string
 }
 
 // Rewrite is one rewrite of one file. It holds what each stage has given.
@@ -40,8 +42,9 @@ type Rewrite struct {
 	// Bodies is indexed like flow.Code.Functions, and is nil for a function that stays as it is.
 	Bodies []*asm.Body
 
-	options Options
-	wanted  []int
+	options   Options
+	wanted    []int
+	debugFile *link.DebugFile
 }
 
 // Result is a rewritten file that has passed its check.
@@ -57,8 +60,12 @@ func New(p *program.Program, options Options) (*Rewrite, error) {
 	if err != nil {
 		return nil, err
 	}
-	options.KeepsMap = options.KeepsMap || debuginfo.Describes(p)
-	return &Rewrite{In: in, options: options}, nil
+	r := &Rewrite{In: in, options: options}
+	if options.DebugFile != "" && p.DebugHolder() != p {
+		r.debugFile = &link.DebugFile{Old: p.DebugHolder(), Name: options.DebugFile}
+	}
+	r.options.KeepsMap = options.KeepsMap || debuginfo.Describes(p) || r.debugFile != nil
+	return r, nil
 }
 
 // Find surveys what refers to the functions that are to move, which are given by index.
@@ -122,7 +129,7 @@ func (r *Rewrite) Link(order []int, added *ir.Additions) (*link.Output, error) {
 		added = new(ir.Additions)
 	}
 	bodies := place.Request{Survey: r.Survey, Bodies: r.Bodies, Order: order, TrapsOldCode: r.options.TrapsOldCode}
-	return link.Link(r.In, link.Request{Request: bodies, Additions: added, MarkerSection: r.options.MarkerSection})
+	return link.Link(r.In, link.Request{Request: bodies, Additions: added, MarkerSection: r.options.MarkerSection, DebugFile: r.debugFile})
 }
 
 // Write links the file and checks it. A function that cannot be linked or verified is left as it was, and the rest are linked again.
@@ -140,7 +147,7 @@ func (r *Rewrite) Write(order []int, added *ir.Additions) (*Result, error) {
 		if env := r.In.ELF.Env; env.WriteAhead != nil {
 			env.WriteAhead(nil)
 		}
-		r.In.ELF.Env.Budget.Release(uint64(len(out.Bytes)))
+		r.In.ELF.Env.Budget.Release(uint64(len(out.Bytes) + len(out.DebugFile)))
 		r.withdraw(out.Pins)
 		return nil, nil
 	})

@@ -37,7 +37,12 @@ func Output(in *input.File, survey *refs.Survey, out *link.Output) ([]refs.Pin, 
 	env := in.ELF.Env
 	env.Budget = env.Budget.Share()
 	defer env.Budget.Close()
-	output, err := program.Open(program.Input{Name: "the output", Source: source.Bytes(out.Bytes)}, env, program.Surroundings{})
+	var around program.Surroundings
+	if out.DebugFile != nil { // the DWARF may still need the input's alternate file
+		debugFile := program.Input{Name: "the debug file", Source: source.Bytes(out.DebugFile)}
+		around = program.Surroundings{Given: append([]program.Input{debugFile}, in.Program.Given...), Follow: in.Program.Follow}
+	}
+	output, err := program.Open(program.Input{Name: "the output", Source: source.Bytes(out.Bytes)}, env, around)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrFailedCheck, err)
 	}
