@@ -159,6 +159,9 @@ func (l *boltLine) optimize() ([]string, error) {
 			args = append(args, pass.off)
 		}
 	}
+	if l.isOn("hugify") {
+		args = append(args, "--huge-pages")
+	}
 	switch order, isWanted := l.value("function-order"), l.value("reorder-functions") == "user"; {
 	case isWanted && order == "":
 		return nil, errors.New("-reorder-functions=user needs a file, with -function-order")

@@ -19,7 +19,7 @@ type boltFlagGroup struct {
 var boltFlags = [...]boltFlagGroup{
 	{names: `o= data= perfdata= pa w= profile-format= aggregate-only basic-events q v= help version
 		instrument instrumentation-file= instrumentation-file-append-pid skip-funcs= skip-funcs-file= function-order=
-		split-functions`},
+		split-functions hugify`},
 	{alwaysOn: true, message: "it cannot be turned off", names: `split-all-cold split-eh reorder-functions-use-hot-size
 		update-debug-sections dyno-stats relocs lite allow-stripped update-branch-protection no-lse-atomics instrument-calls
 		infer-fall-throughs impute-trace-fall-through infer-stale-profile`},
@@ -44,7 +44,7 @@ var boltFlags = [...]boltFlagGroup{
 		keep-aranges always-convert-to-ranges keep-tmp check-encoding verify-cfg bolt-seed= skip-non-simple
 		filter-mem-profile parse-mem-profile ignore-interrupt-lbr profile-ignore-hash profile-use-dfs`},
 
-	{message: "it has no effect: Elfwright has no such pass", names: `icf icf-dfs peepholes= hugify
+	{message: "it has no effect: Elfwright has no such pass", names: `icf icf-dfs peepholes=
 		inline-* inline-limit= inline-max-iters= inline-small-functions-bytes= force-inline= skip-inline= memcpy1-spec=
 		indirect-call-promotion= indirect-call-promotion-use-mispredicts indirect-call-promotion-topn=
 		indirect-call-promotion-calls-topn= indirect-call-promotion-jump-tables-topn= indirect-call-promotion-mispredict-threshold=

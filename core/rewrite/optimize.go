@@ -7,6 +7,8 @@ import (
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/rewrite/internal/hugepages"
+	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
 	"github.com/elfwright/elfwright/core/rewrite/internal/passes"
 	"github.com/elfwright/elfwright/core/work"
 )
@@ -15,6 +17,8 @@ import (
 type OptimizeOptions struct {
 	Options
 	KeepBlockOrder, KeepFunctionOrder, NoSplit, KeepPLTCalls bool
+	// HugePages makes the program ask for huge pages for its hot code when it starts.
+	HugePages bool
 	// FunctionOrder lists indexes in flow.Code.Functions, each once. They are moved whether or not they ran, and come first, in that order.
 	FunctionOrder []int
 }
@@ -53,6 +57,12 @@ func Optimize(p *program.Program, read func() (*profile.Counts, error), options 
 	if err != nil {
 		return nil, err
 	}
+	var added *ir.Additions
+	if options.HugePages {
+		if added, err = hugepages.Additions(p.ELF); err != nil {
+			return nil, err
+		}
+	}
 	counts, err := read()
 	if err != nil {
 		return nil, err
@@ -79,7 +89,7 @@ func Optimize(p *program.Program, read func() (*profile.Counts, error), options 
 	if len(order) == 0 && !options.KeepFunctionOrder {
 		order = passes.OrderFunctions(code, counts, after)
 	}
-	written, err := r.Write(order, nil)
+	written, err := r.Write(order, added)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package rewrite_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -48,6 +49,30 @@ func TestCodeOutsideTextMovesUnlessItsBoundsAreUsed(t *testing.T) {
 					t.Errorf("%s %s: moved %v, and left %v", compiler, flags, result.Moved, result.Left)
 				}
 				expect(t, compiler+flags, specimen.Run(t, fixture.Save(t, "optimised", result.File), ""), "3 2\n")
+			}
+		}
+	}
+}
+
+func TestHugePagesAreAskedForAndStayFileBacked(t *testing.T) {
+	const hugePage = 2 << 20
+	for _, b := range [][2]string{{"gcc", ""}, {"gcc", "-static"}, {armGCC, ""}} {
+		p := specimen.Open(t, fixture.Make(t, b[0], "-O2 "+b[1], fixture.Path("rewrite/huge.c")))
+		result, err := rewrite.Optimize(p, countsOf(p, []byte("no_lbr\n1 report 0 1\n")), rewrite.OptimizeOptions{HugePages: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		out := fixture.Save(t, "huge", result.File)
+		for _, path := range []string{out, fixture.Make(t, "llvm-strip-22", "", out)} {
+			file := specimen.Open(t, path).ELF
+			s := file.LoadSegment(file.Section(".elfwright.text").Addr, 1)
+			if s.Addr%hugePage != 0 || s.Offset%hugePage != 0 || s.FileSize < hugePage || s.Align != hugePage {
+				t.Errorf("%v: the segment is %+v", b, s)
+			}
+			// An emulator does not pass the advice on, and a kernel without transparent huge pages refuses it.
+			_, err := os.Stat("/sys/kernel/mm/transparent_hugepage")
+			if got := specimen.Run(t, path, ""); !strings.HasPrefix(got, "file") || b[0] == "gcc" && err == nil && got != "file advised\n" {
+				t.Errorf("%v: the hot code's mapping is %q", b, got)
 			}
 		}
 	}

@@ -25,7 +25,8 @@ type Files struct {
 	HasAbsolutes bool
 	// ChecksPads means that both files ask for IBT or BTI.
 	ChecksPads bool
-	// AddedMemory is writable in the output and absent from the original. MayInsert means that there is some for counters to use.
+	// AddedMemory is writable in the output and absent from the original.
+	// MayInsert means that there is some for counters to use, or that the output has start-up code, which may need none.
 	AddedMemory Ranges
 	MayInsert   bool
 	// CodeSections are the original's.
@@ -54,7 +55,7 @@ func Open(original, output *program.Program) *Files {
 		}
 	}
 	c.AddedMemory = c.findAddedMemory()
-	c.MayInsert = c.Machine != nil && len(c.AddedMemory) > 0
+	c.MayInsert = c.Machine != nil && (len(c.AddedMemory) > 0 || c.New.ELF.Section(".elfwright.start") != nil)
 	return c
 }
 

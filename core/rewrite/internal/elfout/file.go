@@ -168,9 +168,10 @@ func (l *Layout) End() uint64 { return l.end }
 
 // openSegment starts a segment on a new page. Its offset and its address agree modulo the page size, so the file needs no padding.
 func (l *Layout) openSegment(flags abi.ProgFlag, alignment uint64) {
+	pageSize := max(l.pageSize, alignment)
 	l.size = elf.AlignUp(l.size, alignment)
-	l.end = elf.AlignUp(l.end, l.pageSize) + l.size%l.pageSize
-	segment := elf.Segment{Type: abi.PT_LOAD, Flags: flags, Offset: l.size, Addr: l.end, PhysicalAddr: l.end, Align: l.pageSize}
+	l.end = elf.AlignUp(l.end, pageSize) + l.size%pageSize
+	segment := elf.Segment{Type: abi.PT_LOAD, Flags: flags, Offset: l.size, Addr: l.end, PhysicalAddr: l.end, Align: pageSize}
 	l.segments = slices.Insert(l.segments, l.lastLoad()+1, segment)
 }
 

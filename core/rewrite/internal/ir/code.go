@@ -58,6 +58,9 @@ const (
 	AddedData
 	AddedCode
 	AddedConstants
+	// HugeStart and HugeEnd bound the huge pages that hold the added code and the hot code: see Additions.HugePageSize.
+	HugeStart
+	HugeEnd
 	// Resume is what the start-up hook has displaced. The hook ends with a jump to it.
 	Resume
 	// Input makes the addend an address in the input, which stays as it is.
@@ -75,13 +78,15 @@ const (
 	OwnCode
 )
 
-// Additions are what an instrumented program needs beside its functions.
+// Additions are what a rewritten program needs beside its functions.
 type Additions struct {
 	// Code is placed in the section .elfwright.start, without call-frame information.
 	Code Sequence
 	// Hooks makes the start of Code run before the file's initialisers. In an executable it replaces the entry point, and finds
 	// argc at the stack pointer. In a library it is called. It must leave the stack and the argument registers as they were.
 	Hooks bool
+	// HugePageSize, if not 0, aligns the new code's segment to that size, and pads it so that the hot code lies in whole pages of it.
+	HugePageSize uint64
 	// MuslSkipsInit means that on this machine musl never calls DT_INIT, so that a library is hooked through its .init_array.
 	MuslSkipsInit bool
 	// Constants are placed, aligned to 16, in the read-only section .elfwright.rodata.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/reloc"
 	"github.com/elfwright/elfwright/core/rewrite/internal/input"
 	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
@@ -17,6 +18,7 @@ import (
 type additions struct {
 	*ir.Additions
 	code, constants, data uint64
+	huge                  flow.Range
 	hook                  hookKind
 	// displaced is the input's address that the hook has taken the place of, or 0.
 	displaced uint64
@@ -43,7 +45,7 @@ func newAdditions(in *input.File, added *ir.Additions) (additions, error) {
 	case added.MuslSkipsInit && slot != 0:
 		a.hook, a.displaced, a.slot = byInitArray, initialiser, slot
 	case added.MuslSkipsInit && isForMusl(in):
-		return a, errors.New("its counts could not be saved: musl never calls DT_INIT on this machine, " +
+		return a, errors.New("its start-up code would not run: musl never calls DT_INIT on this machine, " +
 			"and the library has no .init_array " +
 			"entry to use instead; link it with the compiler's start files, or add an empty static constructor")
 	default:

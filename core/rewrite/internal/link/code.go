@@ -79,6 +79,10 @@ func (w codeWriter) targetOf(f *place.Function, fixup ir.Fixup, address uint64) 
 		return w.added.data + fixup.Addend
 	case ir.AddedCode:
 		return w.added.code + fixup.Addend
+	case ir.HugeStart:
+		return w.added.huge.Start
+	case ir.HugeEnd:
+		return w.added.huge.End
 	case ir.AddedConstants:
 		return w.added.constants + fixup.Addend
 	}

@@ -67,7 +67,8 @@ func layOut(in *input.File, request Request, debugEnv work.Env) (*plan, error) {
 
 func (p *plan) addCode(in *input.File, request Request) {
 	const flags = abi.SHF_ALLOC | abi.SHF_EXECINSTR
-	p.layout.OpenCodeSegment(cacheLine)
+	p.layout.OpenCodeSegment(max(cacheLine, p.added.HugePageSize))
+	p.added.huge.Start = p.layout.End()
 	if code := p.added.bytes(in); code != nil {
 		at := p.layout.End()
 		for in.Machine.TriggersErratum(code, at) {
@@ -80,7 +81,19 @@ func (p *plan) addCode(in *input.File, request Request) {
 	p.moves, p.pins = place.Bodies(in, request.Request, elf.AlignUp(p.layout.End(), cacheLine))
 	p.code.Text = elfout.NewSection(input.NewCodeSection, flags, cacheLine)
 	p.code.Text.Size = max(p.moves.Code.Size(), uint64(len(in.Idioms.Trap)))
+	if p.added.HugePageSize > 0 {
+		p.added.huge.End = elf.AlignUp(endOfHotCode(p.moves), p.added.HugePageSize)
+		p.code.Text.Size = max(p.code.Text.Size, p.added.huge.End-p.moves.Code.Start)
+	}
 	p.layout.Append(p.code.Text)
+}
+
+func endOfHotCode(m *place.Map) uint64 {
+	end := m.Code.Start
+	for _, f := range m.Order {
+		end = max(end, f.Range(asm.Hot).End)
+	}
+	return end
 }
 
 func (p *plan) addTables(in *input.File, request Request) error {
