@@ -320,7 +320,9 @@ func TestWhatAnABIForcesIsNoHazard(t *testing.T) {
 		}
 	}
 	for machine, rules := range map[string]string{"mipsel": "", "x86_64": "hazard/executable-stack"} {
-		expectOnly(t, sp.Open(t, fixture.Link(t, fixture.Assemble(t, machine, "nop"), "-shared", "-zexecstack")), rules)
+		for _, option := range []string{"-zexecstack", "-znognustack"} {
+			expectOnly(t, sp.Open(t, fixture.Link(t, fixture.Assemble(t, machine, "nop"), "-shared", option)), rules)
+		}
 	}
 }
 
@@ -353,4 +355,19 @@ func TestAPatchedGoProgram(t *testing.T) {
 	patient.Order.Put(moved[segmentsField:][:8], uint64(len(patient.Data)))
 	patient.Order.Put(moved[sectionsField:][:8], uint64(len(patient.Data))+size-segments.EntrySize)
 	expectOnly(t, sp.OpenBytes(t, moved), "elf/headers-overlap")
+}
+
+func TestQualcommFirmware(t *testing.T) {
+	script := fixture.Save(t, "script", []byte(`PHDRS { headers PT_NULL FLAGS(0x7000000); text PT_LOAD; version PT_NOTE; }
+		SECTIONS { . = 0x10000; .text : { *(.text) } :text .version : { *(.version) } :text :version }`))
+	object := fixture.Assemble(t, "x86_64", `ret; .section .version,"a"; .asciz "core.mpss.5.0 and no note"`)
+	patient := sp.Copy(t, fixture.Make(t, "ld.lld-22", "-e 0x10000 -T "+script, object))
+	const sectionsField, sectionCountsField = 40, 60
+	patient.Set(0, sp.Field{sectionsField, 8}, 0)
+	patient.Set(0, sp.Field{sectionCountsField, 4}, 0)
+	headers := patient.SegmentTable.Offset + patient.SegmentTable.Count*patient.SegmentTable.EntrySize
+	patient.SetSegment(0, sp.PFile, headers)
+	for size, rules := range map[uint64]string{uint64(len(patient.Data)): "", headers: "", headers + 1000: "elf/truncated"} {
+		expectOnly(t, sp.OpenBytes(t, patient.Data[:size]), rules)
+	}
 }

@@ -83,20 +83,27 @@ func relro(f *elf.File) (State, string) {
 }
 
 func stack(f *elf.File) (State, string) {
-	if risk := StackRisk(f); risk != "" {
-		return Risk, risk
-	} else if f.Segment(abi.PT_GNU_STACK) == nil {
+	switch reason := whyStackIsExecutable(f); {
+	case reason != "" && kernelRunsCodeOnStack(f):
+		return Absent, reason + "; this machine's compilers ask for that, since older kernels run code there"
+	case reason != "":
+		return Risk, reason
+	case f.Segment(abi.PT_GNU_STACK) == nil:
 		return Present, "by this machine's default"
-	} else if f.Segment(abi.PT_GNU_STACK).Flags&abi.PF_X != 0 {
-		return Absent, "on this machine compilers ask for an executable stack, on which older kernels run code"
 	}
 	return Present, "PT_GNU_STACK"
 }
 
-// StackRisk says why a file gets an executable stack, or returns "".
+// StackRisk says why a file gets an executable stack that it could do without, or returns "".
 func StackRisk(f *elf.File) string {
+	if kernelRunsCodeOnStack(f) {
+		return ""
+	}
+	return whyStackIsExecutable(f)
+}
+
+func whyStackIsExecutable(f *elf.File) string {
 	switch s := f.Segment(abi.PT_GNU_STACK); {
-	case s != nil && kernelRunsCodeOnStack(f):
 	case s != nil && s.Flags&abi.PF_X != 0:
 		return "PT_GNU_STACK is executable"
 	case s == nil && hasExecutableStackByDefault(f):

@@ -102,6 +102,7 @@ var cases = []struct{ rule, machine, template, fault, nearMiss string }{
 		"; 1: bl g; 2: autiasp; " + toggle + "; 3: ret; 4: " + toggle +
 		"; %s; b 2b; end f" + callee +
 		"; .section .gcc_except_table, \"a\"; sites: .byte 0xff, 0xff, 1, 8, 1b-f, 4, 4b-f, 0, 3b-f, 4, 4b-f, 0", "autiasp", "nop"},
+	{"code/unbalanced-signing", "aarch64", "fn f; ldr x30, [x0]; autiasp; %s; end f", "ret", "br x30"},
 	{"unwind/signing-state", "aarch64",
 		"fn f; paciasp; " + toggle + "; cbz x0, 1f; 2: autiasp; " + toggle + "; ret; 1: %s; bl g; b 2b; end f" + callee, "", toggle},
 	{"unwind/signing-state", "aarch64", "fn f; paciasp; " + toggle + "; cbz x0, f.cold; 2: autiasp; " + toggle +

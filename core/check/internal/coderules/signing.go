@@ -78,6 +78,10 @@ func (k *checker) checkSigning() {
 	if len(g.Blocks) == 0 || !mayToggle && !marks.Has(isa.Signs|isa.Authenticates) {
 		return
 	}
+	// A longjmp authenticates an address that setjmp has signed, and leaves by an indirect jump.
+	if marks.Has(isa.Authenticates) && !marks.Has(isa.Signs) && k.stateOnEntry() == unsigned && endsInIndirectJump(g) {
+		return
+	}
 	k.signing.isExactOnlyAtCalls = k.isSynchronous()
 	var run mismatch
 	wrongKey := map[*unwind.FDE]bool{}
@@ -96,6 +100,10 @@ func (k *checker) checkSigning() {
 		}
 	})
 	k.reportMismatch(&run)
+}
+
+func endsInIndirectJump(g *flow.Graph) bool {
+	return g.Instructions[g.Blocks[len(g.Blocks)-1].Last].Flow == isa.IndirectJump
 }
 
 // eachState visits each instruction that some path reaches, with the states that the return address may have before it.

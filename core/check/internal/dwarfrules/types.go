@@ -1,8 +1,8 @@
 package dwarfrules
 
 import (
-	"math/bits"
 	"fmt"
+	"math/bits"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/internal/cursor"

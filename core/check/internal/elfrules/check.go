@@ -34,8 +34,10 @@ func Check(p *program.Program, c *finding.Collector) {
 	}
 	_, damage := f.Notes()
 	noteRule := badNote
-	if !f.IsFamiliar() {
+	if isQualcommFirmware(f) || !f.IsFamiliar() { // the first has plain text in its PT_NOTE
 		noteRule = unknownExtension
+	}
+	if !f.IsFamiliar() {
 		c.Addf(unfamiliarMachine, "", "ELF header", "the machine %s is not known, so addresses were not compared",
 			elf.MachineName(f.Machine))
 	}

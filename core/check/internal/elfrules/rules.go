@@ -42,7 +42,7 @@ var (
 	tooLarge = Rules.Define(finding.Rule{
 		ID: "elf/too-large", Severity: finding.Skipped, Unit: "section",
 		Expected: "A compressed section fits in the available memory once it is decompressed.",
-		Effect:   "The section has not been checked.",
+		Effect:   "That part has not been checked.",
 		Origin:   "A very large file, or a false size in the section's header.",
 		Remedy:   "Check the file on the command line, which has the most memory.",
 	})
@@ -63,7 +63,7 @@ var (
 	})
 	unknownExtension = Rules.Define(finding.Rule{
 		ID: "elf/unknown-extension", Severity: finding.Skipped, Unit: "place",
-		Expected: "Elfwright knows each section's compression method, and the layout of notes on this machine.",
+		Expected: "Elfwright knows each section's compression method, and how this machine or firmware lays out notes and segments.",
 		Effect:   "The section has not been checked.",
 		Origin:   "A vendor's or an operating system's extension to ELF.",
 		Remedy:   "None is needed.",

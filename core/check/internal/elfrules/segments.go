@@ -17,10 +17,29 @@ func segmentIsCut(f *elf.File, s *elf.Segment) bool {
 	return s.FileSize > 0 && s.Type != abi.PT_NULL && !source.Holds(f.Source, s.Offset, s.FileSize)
 }
 
+// isQualcommFirmware goes by the first segment, which holds the headers and says so in the vendor's flags.
+func isQualcommFirmware(f *elf.File) bool {
+	const holdsHeaders = 7 << 24
+	return len(f.Segments) >= 2 && f.Segments[0].Type == abi.PT_NULL && f.Segments[0].Flags&holdsHeaders == holdsHeaders
+}
+
+// isSplitFirmware recognises the .mdt or .b00 file of Qualcomm's firmware. It holds only the headers, and perhaps the second
+// segment, which is the hashes. Linux's mdt_loader reads the others from files of their own.
+func isSplitFirmware(f *elf.File) bool {
+	if !isQualcommFirmware(f) {
+		return false
+	}
+	return f.Source.Size() == f.Segments[0].FileSize || f.Source.Size() == f.Segments[0].FileSize+f.Segments[1].FileSize
+}
+
 // smallestPage is the unit in which any system maps files.
 const smallestPage = 0x1000
 
 func checkSegments(f *elf.File, c *finding.Collector) {
+	if isSplitFirmware(f) {
+		c.Addf(unknownExtension, "", "program headers", "this is the header of Qualcomm firmware, whose segments are in other files")
+		return
+	}
 	mapped := f.HasLoader()
 	var previous *elf.Segment
 	for i := range f.Segments {

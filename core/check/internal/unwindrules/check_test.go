@@ -62,6 +62,7 @@ func TestRulesOnAssembly(t *testing.T) {
 		"rows past":       {framed("f", ".cfi_escape 0x42; ret"), "unwind/rows-past-end", "+0x2, but it covers 0x1"},
 		"in data":         {".data; .cfi_startproc; ret; .cfi_endproc", "unwind/outside-code", "not executable"},
 		"starts late":     {function("f", "nop; .cfi_startproc; ret; .cfi_endproc"), "unwind/misses-function", "starts 0x1 bytes into f"},
+		"second entry":    {function("f", "nop; .type g,@function; g: .cfi_startproc; ret; .cfi_endproc"), "unwind/no-fde", "f: no FDE"},
 		"ends early":      {function("f", ".cfi_startproc; nop; .cfi_endproc; ret"), "unwind/misses-function", "0x1 bytes short"},
 		"runs on": {function("f", ".cfi_startproc; ret") + function("g", "nop; .cfi_endproc; ret"), "unwind/misses-function",
 			"before g"},

@@ -59,6 +59,8 @@ func (k *checker) checkFunction(tables []*unwind.Table, start, end uint64) (cove
 		before, after := slack(k.file)
 		function := func() string { return k.file.Describe(start) + ", which is " + k.span(start, end) }
 		switch {
+		case first.Start > start+before && k.p.Code().IsNamed(first.Start):
+			return false // the FDE is that of a second entry point, and the first has none
 		case first.Start > start+before:
 			k.at(missesFunction, "starts late", first, start,
 				func() string { return fmt.Sprintf("it starts %#x bytes into %s", first.Start-start, function()) })
