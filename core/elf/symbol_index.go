@@ -121,22 +121,40 @@ func (f *File) indexSymbols() *SymbolIndex {
 	}
 	const bytesPerSymbol = 100
 	f.Env.Budget.Need("indexing the symbols", uint64(x.Table.Len())*bytesPerSymbol)
-	var (
-		starts     = make([]uint64, 0, x.Table.Len())
-		order      = make([]uint32, 0, x.Table.Len())
-		candidates = make([]candidate, 0, x.Table.Len())
-	)
-	var s Symbol
-	for i := range x.Table.Len() {
-		if x.Table.Read(i, &s); x.names(&s) {
-			starts, order = append(starts, f.CodeAddress(&s)), append(order, uint32(len(candidates)))
-			candidates = append(candidates, newCandidate(&s, i))
-		}
-	}
+	starts, order, candidates := x.readCandidates()
 	radix.Sort(starts, order)
 	x.cutSpans(starts, order, candidates)
 	x.fillBuckets()
 	return x
+}
+
+// readCandidates returns the addresses and the indexes of the symbols that name memory. candidates has a place for every symbol.
+func (x *SymbolIndex) readCandidates() (starts []uint64, indexes []uint32, candidates []candidate) {
+	const symbolsPerJob = 1 << 14
+	count := x.Table.Len()
+	if count == 0 {
+		return nil, nil, nil
+	}
+	starts, indexes, candidates = make([]uint64, count), make([]uint32, count), make([]candidate, count)
+	// Each job fills the start of its own part of the lists, and the gaps are closed afterwards.
+	f, ends := x.Table.file, make([]int, (count+symbolsPerJob-1)/symbolsPerJob)
+	f.Env.Each("", len(ends), func(_, job int) {
+		var s Symbol
+		end := job * symbolsPerJob
+		for i := end; i < min((job+1)*symbolsPerJob, count); i++ {
+			if x.Table.Read(i, &s); x.names(&s) {
+				starts[end], indexes[end], candidates[i] = f.CodeAddress(&s), uint32(i), newCandidate(&s, i)
+				end++
+			}
+		}
+		ends[job] = end
+	})
+	kept := 0
+	for job, end := range ends {
+		copy(starts[kept:], starts[job*symbolsPerJob:end])
+		kept += copy(indexes[kept:], indexes[job*symbolsPerJob:end])
+	}
+	return starts[:kept], indexes[:kept], candidates
 }
 
 // CodeAddress is Symbol.Addr without the low bit by which ARM and MIPS mark a function's instruction set.
