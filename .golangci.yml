@@ -54,7 +54,7 @@ linters:
             - &finding github.com/elfwright/elfwright/core/finding
             - &radix github.com/elfwright/elfwright/core/internal/radix
         btf-format:
-          files: ["**/core/btf/*.go", "**/core/internal/btf/{header,relo}/**", "!$test"]
+          files: ["**/core/btf/*.go", "!$test"]
           list-mode: lax
           deny: *upwards
           allow: [*work, *cursor, &btf github.com/elfwright/elfwright/core/btf]
@@ -74,10 +74,19 @@ linters:
               github.com/elfwright/elfwright/core/rootfs,
             ]
         debug-formats:
-          files: ["**/core/{types,symbolize,dwarf,unwind}/**", "!$test"]
+          files: ["**/core/{types,symbolize,dwarf,unwind,internal/typegraph,internal/btf/header,internal/btf/relo}/**", "!$test"]
           list-mode: lax
           deny: *upwards
-          allow: [*work, *cursor, *source, *finding, *radix, *btf, github.com/elfwright/elfwright/core/dwarf]
+          allow:
+            - *work
+            - *cursor
+            - *source
+            - *finding
+            - *radix
+            - *btf
+            - github.com/elfwright/elfwright/core/dwarf
+            - github.com/elfwright/elfwright/core/internal/btf
+            - github.com/elfwright/elfwright/core/internal/typegraph
         code:
           files:
             [

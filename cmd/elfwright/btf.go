@@ -31,7 +31,7 @@ func (x *btfExtras) adapt(q *query, b *program.Bundle, c *console) error {
 	case isListing || len(*q.more) > 0:
 		return errors.New("--encode writes all the types of one file, so it takes no further file, filter or format")
 	default:
-		paceCollector(forReading) // the output is small, and the heap is all the reader's
+		paceCollector(forEncoding)
 		q.method, q.destination = *api.Find("encodedBTF"), &x.Output
 		q.request = &view.EncodeRequest{BTFBase: request.BTFBase, EncodeFeatures: x.EncodeFeatures}
 	}
@@ -60,3 +60,6 @@ func (c *console) pathLists() []kong.Option {
 	}
 	return []kong.Option{kong.NamedMapper("input", kong.MapperFunc(file)), kong.NamedMapper("paths", kong.MapperFunc(paths))}
 }
+
+// forEncoding collects late. Little of the encoder's heap is garbage, and a collection slows each pointer that it writes.
+var forEncoding = pacing{percent: 100, headroom: 112 << 20}

@@ -77,7 +77,7 @@ func (line *paholeLine) encode(c *console) error {
 	if line.jobs > 0 {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(min(line.jobs, runtime.GOMAXPROCS(0))))
 	}
-	paceCollector(forReading)
+	paceCollector(forEncoding)
 	var base program.InputNumber
 	if line.base != "" {
 		base = c.number(line.base)

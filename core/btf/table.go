@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"iter"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/internal/cursor"
@@ -211,14 +210,6 @@ func (t *Table) AddString(text string) (offset uint32) {
 	offset = t.stringsEnd()
 	t.strings = append(append(t.strings, text...), 0)
 	return offset
-}
-
-// Strings returns the strings of the base and of the table, in which the offsets of names count.
-func (t *Table) Strings() []byte {
-	if t.Base == nil {
-		return t.strings
-	}
-	return slices.Concat(t.Base.Strings(), t.strings)
 }
 
 // IsBigEndian reports the table's byte order.

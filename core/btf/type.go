@@ -1,7 +1,7 @@
 // Package btf reads and writes the BPF Type Format, as Documentation/bpf/btf.rst in Linux defines it.
 //
-// A Table is a graph of C types. It is filled from BTF by Parse, or from DWARF by package encode, and the listing, the C
-// header, CO-RE and the layouts of BTF types all read it. The package knows nothing of ELF.
+// A Table holds the records as they are stored. Parse reads one, and package encode makes one from DWARF.
+// The package knows nothing of ELF.
 package btf
 
 import "strconv"

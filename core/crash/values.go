@@ -14,7 +14,7 @@ import (
 	"github.com/elfwright/elfwright/core/crash/internal/expression"
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/internal/cursor"
-	"github.com/elfwright/elfwright/core/types"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 // Limits on what is shown of one variable.
@@ -85,22 +85,22 @@ func (o object) readPiece(piece expression.Piece, pieceSize, from, size uint64) 
 // printer spells values by their types.
 type printer struct {
 	*scope
-	describer *types.Describer
-	order     cursor.Order
+	graph *typegraph.Graph
+	order cursor.Order
 }
 
 func newPrinter(s *scope) *printer {
-	return &printer{s, types.NewDescriber(s.Module.File.ABI(), s.crash.env), s.core.ELF.Order}
+	return &printer{s, typegraph.FromDWARF(s.Module.File.ABI().PointerSize, s.crash.env.Meter).NewGraph(), s.core.ELF.Order}
 }
 
 // variable describes a whole variable: its value, and one level of members.
 func (p *printer) variable(name string, typ dwarf.DIE, o object) Variable {
-	t := p.describer.Describe(typ)
-	o.size = t.Size
+	t := describe(p.graph.Of(typ))
+	o.size = t.size
 	v := p.member(name, t, o)
-	if t.IsPointer() {
-		address, err := p.number(o, t.Size)
-		if t, o = p.describer.Describe(t.Inner), o.at(address); err != nil || len(p.read(address, 1)) == 0 {
+	if t.isPointer() {
+		address, err := p.number(o, t.size)
+		if t, o = describe(t.Target()), o.at(address); err != nil || len(p.read(address, 1)) == 0 {
 			return v
 		}
 	}
@@ -115,20 +115,20 @@ func (p *printer) variable(name string, typ dwarf.DIE, o object) Variable {
 }
 
 // members includes those of base classes and of unnamed structs and unions, as the language does.
-func (p *printer) members(t types.Described, o object, depth int) (members []Variable) {
+func (p *printer) members(t valueType, o object, depth int) (members []Variable) {
 	const maxDepth = 16
-	for _, m := range p.describer.Members(t) {
-		inner, part := p.describer.Describe(m.Type), o
-		part.offset += m.Bit / 8
+	for _, m := range t.members() {
+		inner, part := describe(m.Type()), o
+		part.offset += m.Value / 8
 		switch {
 		case len(members) >= maxMembers:
 			return append(members, Variable{Name: "...", Unavailable: fmt.Sprintf("only %d members are shown", maxMembers)})
-		case !m.IsPlaced:
-			members = append(members, p.member(cmp.Or(m.Name, inner.Name), inner, o.lost(errors.New("its place is computed at run time"))))
+		case m.Is(typegraph.Computed):
+			members = append(members, p.member(cmp.Or(m.Name, inner.spelling), inner, o.lost(errors.New("its place is computed at run time"))))
 		case m.Name == "" && depth < maxDepth:
 			p.crash.env.Meter.Spend(maxMembers * maxMembers)
 			members = append(members, p.members(inner, part, depth+1)...)
-		case m.Bits != 0:
+		case m.Width != 0:
 			members = append(members, p.member(m.Name, inner, p.bitField(part, m, inner)))
 		default:
 			members = append(members, p.member(m.Name, inner, part))
@@ -138,8 +138,8 @@ func (p *printer) members(t types.Described, o object, depth int) (members []Var
 }
 
 // bitField turns the bits of a member into a value of its whole type.
-func (p *printer) bitField(o object, m types.PlacedMember, t types.Described) object {
-	size := (m.Bit%8 + m.Bits + 7) / 8
+func (p *printer) bitField(o object, m typegraph.Item, t valueType) object {
+	size := (m.Value%8 + uint64(m.Width) + 7) / 8
 	if size > 8 {
 		return o.lost(errors.New("the bit-field spans more than 8 bytes"))
 	}
@@ -147,22 +147,22 @@ func (p *printer) bitField(o object, m types.PlacedMember, t types.Described) ob
 	if err != nil {
 		return o.lost(err)
 	}
-	shift := m.Bit % 8
+	shift := m.Value % 8
 	if p.order == cursor.BigEndian {
-		shift = 8*size - shift - m.Bits
+		shift = 8*size - shift - uint64(m.Width)
 	}
-	if number = number >> shift & (1<<m.Bits - 1); t.IsSigned() {
-		number = uint64(cursor.SignExtend(number, int(m.Bits)))
+	if number = number >> shift & (1<<m.Width - 1); t.isSigned {
+		number = uint64(cursor.SignExtend(number, int(m.Width)))
 	}
-	return object{scope: o.scope, pieces: []expression.Piece{{Kind: expression.Computed, Number: number}}, size: t.Size}
+	return object{scope: o.scope, pieces: []expression.Piece{{Kind: expression.Computed, Number: number}}, size: t.size}
 }
 
-func (p *printer) member(name string, t types.Described, o object) Variable {
+func (p *printer) member(name string, t valueType, o object) Variable {
 	text, err := p.spell(t, o)
 	if err != nil {
-		return Variable{Name: name, Type: t.Name, Unavailable: err.Error()}
+		return Variable{Name: name, Type: t.spelling, Unavailable: err.Error()}
 	}
-	return Variable{Name: name, Type: t.Name, Value: text}
+	return Variable{Name: name, Type: t.spelling, Value: text}
 }
 
 func (p *printer) number(o object, size uint64) (uint64, error) {
@@ -178,93 +178,91 @@ const elided = "{...}"
 
 var errUnshown = errors.New("values of this type are not shown")
 
-func (p *printer) spell(t types.Described, o object) (string, error) {
+func (p *printer) spell(t valueType, o object) (string, error) {
 	if len(o.pieces) == 1 && o.pieces[0].Kind == expression.Nowhere {
 		return "", o.pieces[0].Err
 	}
 	switch {
-	case !t.DIE.Valid():
-		return "", errUnshown
-	case t.IsPointer():
+	case t.isPointer():
 		return p.pointer(t, o)
-	case t.DIE.Tag == dwarf.TagArrayType:
+	case t.Kind == typegraph.Array:
 		return p.array(t, o)
-	case types.IsRecord(t.DIE.Tag):
+	case t.Kind.IsRecord():
 		if fields, ok := p.textFields(t); ok {
 			return p.countedText(fields, o)
 		}
 		return elided, nil
-	case t.DIE.Tag == dwarf.TagBaseType && t.Size == 16 && t.Encoding != dwarf.EncodingFloat:
+	case t.Kind == typegraph.Base && t.size == 16 && t.Encoding != dwarf.EncodingFloat:
 		return p.wideInteger(t, o)
-	case t.DIE.Tag != dwarf.TagBaseType && t.DIE.Tag != dwarf.TagEnumerationType:
+	case t.Kind != typegraph.Base && t.Kind != typegraph.Enum:
 		return "", errUnshown
 	}
-	number, err := p.number(o, t.Size)
+	number, err := p.number(o, t.size)
 	if err != nil {
 		return "", err
 	}
 	return spellScalar(t, number)
 }
 
-func spellScalar(t types.Described, number uint64) (string, error) {
+func spellScalar(t valueType, number uint64) (string, error) {
 	text := strconv.FormatUint(number, 10)
-	if t.IsSigned() {
-		text = strconv.FormatInt(cursor.SignExtend(number, 8*int(t.Size)), 10)
+	if t.isSigned {
+		text = strconv.FormatInt(cursor.SignExtend(number, 8*int(t.size)), 10)
 	}
 	switch {
-	case t.DIE.Tag == dwarf.TagEnumerationType:
-		for enumerator := range t.DIE.Children() {
-			if value, ok := enumerator.Constant(dwarf.AttrConstValue); ok && (value^number)<<(64-8*t.Size) == 0 {
-				return enumerator.Name(), nil
+	case t.Kind == typegraph.Enum:
+		for _, enumerator := range t.Items() {
+			if (enumerator.Value^number)<<(64-8*t.size) == 0 {
+				return enumerator.Name, nil
 			}
 		}
-	case t.Encoding == dwarf.EncodingFloat && t.Size == 4:
+	case t.Encoding == dwarf.EncodingFloat && t.size == 4:
 		return strconv.FormatFloat(float64(math.Float32frombits(uint32(number))), 'g', -1, 32), nil
-	case t.Encoding == dwarf.EncodingFloat && t.Size == 8:
+	case t.Encoding == dwarf.EncodingFloat && t.size == 8:
 		return strconv.FormatFloat(math.Float64frombits(number), 'g', -1, 64), nil
 	case t.Encoding == dwarf.EncodingBoolean && number <= 1:
 		return strconv.FormatBool(number == 1), nil
-	case (t.IsCharacter() && number < 0x80 || t.Encoding == dwarf.EncodingUTF) && strconv.IsPrint(rune(number)):
+	case (t.isCharacter() && number < 0x80 || t.Encoding == dwarf.EncodingUTF) && strconv.IsPrint(rune(number)):
 		return text + " " + strconv.QuoteRune(rune(number)), nil
-	case !t.IsInteger():
+	case !t.isInteger():
 		return "", errUnshown
 	}
 	return text, nil
 }
 
-func (p *printer) wideInteger(t types.Described, o object) (string, error) {
-	data, err := o.bytes(t.Size)
-	if err != nil || !t.IsInteger() {
+func (p *printer) wideInteger(t valueType, o object) (string, error) {
+	data, err := o.bytes(t.size)
+	if err != nil || !t.isInteger() {
 		return "", cmp.Or(err, errUnshown)
 	}
 	if p.order == cursor.LittleEndian {
 		slices.Reverse(data)
 	}
 	n := new(big.Int).SetBytes(data)
-	if t.IsSigned() && data[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*t.Size)))
+	if t.isSigned && data[0] >= 0x80 {
+		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*t.size)))
 	}
 	return n.String(), nil
 }
 
 // pointer adds the text or the function that an address leads to, and the value that a reference stands for.
-func (p *printer) pointer(t types.Described, o object) (string, error) {
-	address, err := p.number(o, t.Size)
+func (p *printer) pointer(t valueType, o object) (string, error) {
+	address, err := p.number(o, t.size)
 	if err != nil {
 		return "", err
 	}
-	text, target := fmt.Sprintf("%#x", address), p.describer.Describe(t.Inner)
+	text, target := fmt.Sprintf("%#x", address), describe(t.Target())
 	switch m := p.moduleAt(address); {
-	case address == 0 || !target.DIE.Valid():
-	case target.IsCharacter():
+	case address == 0 || target.Kind == typegraph.Void:
+	case target.isCharacter():
 		if content, isWhole := p.text(address, maxString); content != "" || isWhole {
 			text += " " + quote(content, isWhole)
 		}
-	case target.DIE.Tag == dwarf.TagSubroutineType && m != nil && m.File != nil:
+	case target.Kind == typegraph.Function && m != nil && m.File != nil:
 		if name, offset := m.File.SymbolAt(address&^p.machine.ModeBits - m.bias); name != "" && offset == 0 {
 			text += " <" + name + ">"
 		}
-	case t.DIE.Tag != dwarf.TagPointerType && !target.IsPointer() && !types.IsRecord(target.DIE.Tag):
+	case t.Kind != typegraph.Pointer && !target.isPointer() && !target.Kind.IsRecord():
 		if value, err := p.spell(target, o.at(address)); err == nil {
 			text = "@" + text + ": " + value
 		}
@@ -279,46 +277,46 @@ func quote(text string, isWhole bool) string {
 	return strconv.Quote(text) + "..."
 }
 
-func (p *printer) array(t types.Described, o object) (string, error) {
-	element := p.describer.Describe(t.Inner)
-	if element.Size == 0 || t.Size == 0 || t.Dimensions != 1 || element.DIE.Tag == dwarf.TagArrayType || types.IsRecord(element.DIE.Tag) {
+func (p *printer) array(t valueType, o object) (string, error) {
+	element := describe(t.Target())
+	if element.size == 0 || t.size == 0 || len(t.Items()) != 1 || element.Kind == typegraph.Array || element.Kind.IsRecord() {
 		return elided, nil
 	}
-	if element.IsCharacter() {
-		data, err := o.bytes(min(t.Size, maxString))
+	if element.isCharacter() {
+		data, err := o.bytes(min(t.size, maxString))
 		text, _, isEnded := bytes.Cut(data, []byte{0})
-		return quote(string(text), isEnded || t.Size <= maxString), err
+		return quote(string(text), isEnded || t.size <= maxString), err
 	}
 	var parts []string
-	for i := range min(t.Size/element.Size, maxElements) {
+	for i := range min(t.size/element.size, maxElements) {
 		part := o
-		part.offset += i * element.Size
+		part.offset += i * element.size
 		text, err := p.spell(element, part)
 		if err != nil {
 			return "", err
 		}
 		parts = append(parts, text)
 	}
-	if t.Size/element.Size > maxElements {
+	if t.size/element.size > maxElements {
 		parts = append(parts, "...")
 	}
 	return "{" + strings.Join(parts, ", ") + "}", nil
 }
 
 // textFields returns the pointer and the length of Rust's &str, or of Go's string.
-func (p *printer) textFields(t types.Described) ([]types.PlacedMember, bool) {
-	if !t.DIE.Valid() || t.DIE.Name() != "&str" && (t.DIE.Name() != "string" || t.DIE.Unit.Language() != dwarf.Go) {
+func (p *printer) textFields(t valueType) ([]typegraph.Item, bool) {
+	if t.Name != "&str" && (t.Name != "string" || t.Language() != dwarf.Go) {
 		return nil, false
 	}
-	fields := p.describer.Members(t)
+	fields := t.members()
 	return fields, len(fields) == 2
 }
 
-func (p *printer) countedText(fields []types.PlacedMember, o object) (string, error) {
+func (p *printer) countedText(fields []typegraph.Item, o object) (string, error) {
 	var numbers [2]uint64
 	for i, field := range fields {
 		part := o
-		part.offset += field.Bit / 8
+		part.offset += field.Value / 8
 		var err error
 		if numbers[i], err = p.number(part, p.wordSize()); err != nil {
 			return "", err

@@ -85,10 +85,8 @@ type Config struct {
 	Alternate func() *File
 	// FindSplit returns the .dwo or .dwp file that holds a skeleton's other half, or nil. It is optional.
 	FindSplit func(skeleton *Unit) *File
-	// Describe replaces Where, for entries that stand for those of another format. It is optional.
-	Describe func(offset uint64) string
-	Budget   *work.Budget
-	Meter    *work.Meter
+	Budget    *work.Budget
+	Meter     *work.Meter
 }
 
 // File is the DWARF of one file.
@@ -151,9 +149,6 @@ func (f *File) SectionName(s Section) string {
 
 // Where names a place for a reader, as in ".debug_line+0x2d", after the file's name if it is a companion.
 func (f *File) Where(s Section, offset uint64) string {
-	if f.Describe != nil {
-		return f.Describe(offset)
-	}
 	where := fmt.Sprintf("%s+%#x", f.SectionName(s), offset)
 	if f.Name != "" {
 		return f.Name + ":" + where

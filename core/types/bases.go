@@ -33,11 +33,11 @@ type virtualBase struct {
 }
 
 // inherit moves the virtual bases out of the members, except for one that lends the class its vtable pointer.
-func (b *Builder) inherit(r *record) {
+func (r *record) inherit() {
 	hasPointer := false
 	for _, m := range r.members {
 		if m.role == VirtualBase {
-			r.addVirtual(virtualBase{member: m, key: b.spell(r, m.typ).String()})
+			r.addVirtual(virtualBase{member: m, key: spell(r, m.typ).String()})
 		}
 		if m.record != nil && (m.role == Base || m.role == VirtualBase) {
 			for _, v := range m.record.virtuals {
@@ -49,7 +49,7 @@ func (b *Builder) inherit(r *record) {
 	}
 	r.members = slices.DeleteFunc(r.members, func(m member) bool { return m.role == VirtualBase })
 	r.dynamic = hasPointer || len(r.virtuals) > 0
-	if word := uint64(r.die.Unit.AddressSize); r.dynamic && !hasPointer {
+	if word := r.typ.WordSize(); r.dynamic && !hasPointer {
 		if v := r.choosePrimary(word); v != nil {
 			v.primary = true
 			r.members = append(r.members, v.at(0))
@@ -84,14 +84,14 @@ func (v *virtualBase) at(offset uint64) member {
 }
 
 func (b *Builder) placeVirtualBases(r *record) {
-	var end uint64
+	var end, dataEnd uint64
 	r.baseAlign = 1
 	for i := range r.members {
 		m := &r.members[i]
 		if r.baseAlign = max(r.baseAlign, m.align); m.width == 0 && m.record != nil {
 			r.baseSize = max(r.baseSize, m.bit/8+m.size)
 		} else {
-			end = max(end, (m.end()+7)/8)
+			end, dataEnd = max(end, (m.end()+7)/8), max(dataEnd, (m.bit+m.dataWidth()+7)/8)
 		}
 	}
 	r.empty = end == 0 && len(r.variants) == 0 && !r.dynamic
@@ -105,10 +105,14 @@ func (b *Builder) placeVirtualBases(r *record) {
 		return
 	}
 	r.baseAlign = min(r.baseAlign, r.align)
-	if placed, ok := b.packVirtualBases(r, end); ok {
-		r.members = r.settle(append(r.members, placed...))
-		return
+	// Under [[no_unique_address]], which DWARF does not record, a virtual base may lie in the last member's tail padding.
+	for _, start := range slices.Compact([]uint64{end, dataEnd}) {
+		if placed, ok := b.packVirtualBases(r, start); ok {
+			r.members = r.fixExtents(append(r.members, placed...))
+			return
+		}
 	}
+	end = dataEnd
 	r.problems = append(r.problems, fmt.Sprintf("the virtual bases lie somewhere from offset %d on", end))
 	for _, v := range r.virtuals {
 		if m := v.member; !v.primary {
@@ -122,7 +126,7 @@ func (b *Builder) placeVirtualBases(r *record) {
 
 // packVirtualBases tries an empty base at offset 0, and otherwise puts each after the data so far.
 func (b *Builder) packVirtualBases(r *record, end uint64) (placed []member, ok bool) {
-	taken := emptyParts{catalog: b.catalog, at: map[emptyPart]bool{}}
+	taken := emptyParts{at: map[emptyPart]bool{}}
 	for i := range r.members {
 		taken.claim(&r.members[i])
 	}
@@ -153,9 +157,8 @@ func (b *Builder) packVirtualBases(r *record, end uint64) (placed []member, ok b
 
 // emptyParts tracks the empty subobjects of a class: two of one type may not share an address.
 type emptyParts struct {
-	catalog *Catalog
-	at      map[emptyPart]bool
-	steps   int
+	at    map[emptyPart]bool
+	steps int
 }
 
 type emptyPart struct {
@@ -171,7 +174,7 @@ func (e *emptyParts) visit(m *member, origin uint64, each func(emptyPart)) {
 		return
 	}
 	if origin += m.bit; m.record.empty {
-		each(emptyPart{e.catalog.qualified(m.record.die), origin})
+		each(emptyPart{m.record.typ.QualifiedName(), origin})
 	}
 	for i := range m.record.members {
 		if inner := &m.record.members[i]; m.role == Member || inner.role != VirtualBase || inner.width > 0 && inner.bit == 0 {

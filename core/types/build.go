@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 // maxInlined bounds the fields of unnamed types in one layout. "struct {...} a, b;" doubles them at each level.
@@ -43,17 +43,19 @@ const stepCost = 64
 // fieldCost is the charge for a field that is copied into a variant.
 const fieldCost = 1024
 
-// keptRecords bounds the memory of a builder that goes through a whole kernel.
-const keptRecords = 4096
-
 // begin forgets records that a cycle cut short, since those depend on which type was asked for first.
+// It also bounds the memory of a builder that goes through a whole kernel.
 func (b *Builder) begin(e *Entry) *record {
 	b.catalog.env.Meter.Spend(b.steps * stepCost)
-	if b.inlined, b.steps = 0, 0; b.cut || len(b.records) > keptRecords {
-		b.records, b.cut = map[dwarf.DIE]*record{}, false
+	if b.inlined, b.steps = 0, 0; b.cut || b.graph.IsLarge() {
+		b.graph.Reset()
+		clear(b.records)
+		b.cut = false
 	}
-	b.learnt = false
-	r := b.recordOf(e.DIE)
+	if b.learnt = false; e.isEnum {
+		return nil
+	}
+	r := b.recordOf(b.graph.At(e.Place))
 	if b.cut && b.learnt {
 		return b.begin(e) // which now stops at the types that proved too deep
 	}
@@ -75,12 +77,11 @@ func (r *record) limit(unused Unused) string {
 
 // Measure counts a type's members and gaps.
 func (b *Builder) Measure(e *Entry) Measure {
-	if isPlainEnum(e.DIE) {
-		return Measure{Kind: Enum, Members: b.Layout(e).Members}
-	}
-	r := b.begin(e)
-	if r == nil {
-		return Measure{Kind: kindOf(e.DIE.Tag), Limit: unsizedProblem}
+	r, t := b.begin(e), b.graph.At(e.Place)
+	if e.isEnum {
+		return Measure{Kind: Enum, Members: len(t.Items())}
+	} else if r == nil {
+		return Measure{Kind: kindOf(t), Limit: unsizedProblem}
 	}
 	m := Measure{Kind: r.kind(), Members: r.countMembers(), Unused: sumGaps(r.gaps())}
 	m.Limit = r.limit(m.Unused)
@@ -92,17 +93,16 @@ func (b *Builder) Measure(e *Entry) Measure {
 
 // Layout describes a type in full.
 func (b *Builder) Layout(e *Entry) Layout {
+	r, t := b.begin(e), b.graph.At(e.Place)
 	l := Layout{
-		Name: e.Name, Kind: kindOf(e.DIE.Tag), Typedef: e.typedef, Language: languageOf(e.DIE),
-		DIE: e.DIE.Where(), Definitions: e.Definitions, CacheLine: b.cacheLine, Fields: []Field{},
+		Name: e.Name, Kind: kindOf(t), Typedef: e.typedef, Language: languageOf(t),
+		DIE: e.Where(), Definitions: e.Definitions, CacheLine: b.cacheLine, Fields: []Field{},
 	}
-	l.File, l.Line = declaredAt(e.DIE)
-	if isPlainEnum(e.DIE) {
-		b.describeEnum(&l, e.DIE)
+	l.File, l.Line = t.DeclaredAt()
+	if e.isEnum {
+		b.describeEnum(&l, t)
 		return l
-	}
-	r := b.begin(e)
-	if r == nil {
+	} else if r == nil {
 		l.Unsized, l.Problems = true, []string{unsizedProblem}
 		return l
 	}
@@ -129,22 +129,14 @@ func (b *Builder) Layout(e *Entry) Layout {
 	return l
 }
 
-func declaredAt(d dwarf.DIE) (path string, line uint64) {
-	if owner, file, ok := d.Inherited(dwarf.AttrDeclFile); ok {
-		if table, _ := owner.Unit.LineTable(); table != nil {
-			path, _ = table.Path(file.Raw)
-		}
-	}
-	_, v, _ := d.Inherited(dwarf.AttrDeclLine)
-	return path, v.Raw
-}
-
 func (r *record) kind() Kind {
 	if len(r.variants) > 0 {
 		return Enum
 	}
-	return kindOf(r.die.Tag)
+	return kindOf(r.typ)
 }
+
+func kindOf(t *typegraph.Type) Kind { return Kind(t.Kind.Keyword()) }
 
 func (r *record) countMembers() int {
 	count := len(r.members)
@@ -238,23 +230,29 @@ func extent(role Role, bit, width uint64, inBits bool) Field {
 	return f
 }
 
-func (b *Builder) spell(r *record, d dwarf.DIE) spelling {
-	if !d.Valid() {
-		return spelling{specifier: "?"}
+// spell writes the type of one of a record's members.
+func spell(r *record, t *typegraph.Type) typegraph.Spelling {
+	if t.Kind == typegraph.Void {
+		return typegraph.Spelling{Specifier: "?"}
 	}
-	s := speller{catalog: b.catalog, language: languageOf(r.die)}
-	spelled := s.spell(d)
-	b.catalog.env.Meter.Spend(s.steps * stepCost)
-	return spelled
+	return t.Spell(r.typ.Language())
+}
+
+// element looks through qualifiers and arrays, but stops at a typedef.
+func element(t *typegraph.Type) *typegraph.Type {
+	for i := 0; i < MaxDepth && (t.Kind == typegraph.Array || t.Kind.IsQualifier()); i++ {
+		t = t.Target()
+	}
+	return t
 }
 
 func (b *Builder) field(r *record, m *member, origin uint64) Field {
 	f := extent(m.role, origin+m.bit, m.width, m.bitField)
-	spelled := b.spell(r, m.typ)
+	spelled := spell(r, m.typ)
 	if m.role == VTable {
-		spelled = spelling{specifier: "void", left: "**"}
+		spelled = typegraph.Spelling{Specifier: "void", Left: "**"}
 	}
-	f.Name, f.Type, f.Specifier, f.Declarator = m.name, spelled.String(), spelled.specifier, spelled.left+m.name+spelled.right
+	f.Name, f.Type, f.Specifier, f.Declarator = m.name, spelled.String(), spelled.Specifier, spelled.Left+m.name+spelled.Right
 	f.Aligned, f.Flexible, f.Uncertain, f.Inferred = m.aligned, m.flexible, m.uncertain, m.role == VirtualBase && !m.uncertain
 	f.Indirect = m.indirect
 	f.Straddles = f.Size <= b.cacheLine && f.Offset%b.cacheLine+f.Size > b.cacheLine && !m.uncertain
@@ -262,7 +260,7 @@ func (b *Builder) field(r *record, m *member, origin uint64) Field {
 		f.TailPadding = min(m.width-m.dataWidth(), m.width) / 8
 	}
 	if held := element(m.typ); !isUnnamedRecord(held) {
-		if f.Holds = b.catalog.layoutName(held); f.Holds != "" && isDefinition(underlying(held)) {
+		if f.Holds = layoutName(held); f.Holds != "" && held.Underlying().Is(typegraph.Defined) {
 			f.HoldsDIE = held.Where()
 		}
 	} else if inner := b.recordOf(held); inner != nil && m.known && b.inlined <= maxInlined && b.depth < MaxDepth {

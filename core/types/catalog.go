@@ -2,14 +2,14 @@ package types
 
 import (
 	"cmp"
-	"fmt"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/elfwright/elfwright/core/btf"
 	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -18,14 +18,14 @@ type Entry struct {
 	// Name is qualified. It is empty for a type that has none, not even a typedef's.
 	Name string
 	Size uint64
-	// DIE is the first definition.
-	DIE dwarf.DIE
+	// Place is that of the first definition. It has the DIE, or the ID in BTF, and Where spells it.
+	typegraph.Place
 	// Definitions counts how often the type is defined, over all units.
 	Definitions int
 
-	typedef bool
-	hash    uint64
-	// unit is the position of the DIE's unit among all, for a stable order.
+	typedef, isEnum bool
+	hash            uint64
+	// unit is the position of its unit among all, for a stable order.
 	unit int
 }
 
@@ -36,15 +36,14 @@ type Catalog struct {
 	// Damage says which units could not be read to their end, or have types past a limit.
 	Damage []error
 
-	env  work.Env
-	abi  ABI
-	list []*dwarf.Unit
-	// scopes holds the entries of each unit that enclose some type, in file order.
-	scopes   map[*dwarf.Unit]func() []scope
+	env work.Env
+	abi ABI
+	// units is nil for BTF, which counts as one unit.
+	units    []*dwarf.Unit
+	source   *typegraph.Source
 	measures func() []Measure
 	typedefs func() []typedef
-	seed     maphash.Seed
-	// tooDeep has the size of each record, by its DIE, that is known to nest deeper than MaxDepth.
+	// tooDeep has the size of each record, by its place, that is known to nest deeper than MaxDepth.
 	tooDeep sync.Map
 }
 
@@ -53,21 +52,29 @@ const entryFootprint = 256
 
 // Collect reads every unit of a file and of its companions.
 func Collect(file *dwarf.File, abi ABI, env work.Env) *Catalog {
-	c := &Catalog{env: env, abi: abi, list: file.AllUnits(), seed: maphash.MakeSeed()}
-	c.scopes = make(map[*dwarf.Unit]func() []scope, len(c.list))
-	for _, u := range c.list {
-		c.scopes[u] = work.Once(func() []scope { return indexScopes(u) })
-	}
-	scanners := make([]scanner, env.Workers())
-	for i := range scanners {
-		scanners[i].catalog, scanners[i].seed, scanners[i].found = c, c.seed, map[uint64]*Entry{}
-	}
-	damage := make([]error, len(c.list))
-	env.Each("finding types", len(c.list), func(worker, i int) { damage[i] = scanners[worker].scan(i) })
-	c.Damage = slices.DeleteFunc(damage, func(err error) bool { return err == nil })
-	c.measures, c.typedefs = work.Once(c.measureAll), work.Once(c.collectTypedefs)
-	c.merge(scanners)
+	c := &Catalog{env: env, abi: abi, units: file.AllUnits(), source: typegraph.FromDWARF(abi.PointerSize, env.Meter)}
+	c.collect()
 	return c
+}
+
+// CollectBTF lists the types of a table. For a split one, it also lists those of the base that its types lead to.
+func CollectBTF(table *btf.Table, abi ABI, env work.Env) *Catalog {
+	env.Meter.Earn(int(table.Footprint()))
+	c := &Catalog{env: env, abi: abi, source: typegraph.FromBTF(table, env.Meter)}
+	if c.collect(); table.Damage != nil {
+		c.Damage = append(c.Damage, table.Damage)
+	}
+	return c
+}
+
+func (c *Catalog) collect() {
+	c.measures, c.typedefs = work.Once(c.measureAll), work.Once(c.collectTypedefs)
+	scanners := make([]scanner, c.env.Workers())
+	for i := range scanners {
+		scanners[i] = scanner{hasher{catalog: c}, map[uint64]*Entry{}}
+	}
+	c.Damage = c.eachType("finding types", everyType, func(worker int, u *unitReader, t *typegraph.Type) { scanners[worker].visit(u, t) })
+	c.merge(scanners)
 }
 
 func (c *Catalog) merge(scanners []scanner) {
@@ -85,7 +92,7 @@ func (c *Catalog) merge(scanners []scanner) {
 	}
 	c.env.Budget.Need("the list of types", uint64(len(all))*entryFootprint)
 	sorted := slices.SortedFunc(maps.Values(all), func(a, b *Entry) int {
-		byPlace := cmp.Or(cmp.Compare(a.unit, b.unit), cmp.Compare(a.DIE.Offset, b.DIE.Offset))
+		byPlace := cmp.Or(cmp.Compare(a.unit, b.unit), cmp.Compare(a.DIE.Offset, b.DIE.Offset), cmp.Compare(a.ID, b.ID))
 		return cmp.Or(strings.Compare(a.Name, b.Name), byPlace, cmp.Compare(a.Size, b.Size))
 	})
 	c.Entries = make([]Entry, len(sorted))
@@ -98,60 +105,41 @@ func (c *Catalog) merge(scanners []scanner) {
 type scanner struct {
 	hasher
 	found map[uint64]*Entry
-	unit  int
 }
 
-func (s *scanner) scan(unit int) (pastLimit error) {
-	s.startUnit()
-	s.unit = unit
-	w := s.catalog.list[unit].Walk()
-	for w.Next() {
-		switch {
-		case w.Tag == dwarf.TagTypedef:
-			if target := typeOf(w.DIE); hasLayout(target) && recordName(target) == "" && isDefinition(target) {
-				s.note(s.catalog.qualified(w.DIE), target, s.definition(target, true), true)
-			}
-		case w.Tag == dwarf.TagEnumerationType:
-			if isDefinition(w.DIE) && w.Name() != "" {
-				s.note(s.catalog.qualified(w.DIE), w.DIE, s.enumerators(w.DIE), false)
-			}
-			w.SkipChildren()
-		case !IsRecord(w.Tag) || !isDefinition(w.DIE):
-		case w.Depth >= MaxDepth && pastLimit == nil:
-			pastLimit = fmt.Errorf("%s: types whose scopes nest deeper than the limit, %d, are left out", w.Where(), MaxDepth)
-		case w.Depth < MaxDepth:
-			hash, nests := s.body(w.DIE)
-			if s.note(s.catalog.qualified(w.DIE), w.DIE, hash, false); !nests {
-				w.SkipChildren()
-			}
+func (s *scanner) visit(u *unitReader, t *typegraph.Type) {
+	s.follow(u)
+	if t.Kind == typegraph.Typedef {
+		if target := t.Target(); target.Kind.IsTagged() && target.Name == "" && target.Is(typegraph.Defined) {
+			s.note(u.number, t, target)
 		}
+	} else if t.Is(typegraph.Defined) && (t.Name != "" || t.Kind != typegraph.Enum) {
+		s.note(u.number, t, t)
 	}
-	return cmp.Or(w.Err(), pastLimit)
 }
 
-func (s *scanner) note(name string, d dwarf.DIE, body uint64, typedef bool) {
-	hash := mix(body, s.text(name))
+// note counts a definition, which is listed under its own name or under a typedef's.
+func (s *scanner) note(unit int, named, t *typegraph.Type) {
+	name := named.QualifiedName()
+	hash := s.definition(name, t)
 	e := s.found[hash]
 	if e == nil {
-		size, _ := recordSize(d)
-		e = &Entry{Name: name, Size: size, DIE: d, typedef: typedef, hash: hash, unit: s.unit}
+		size, _ := t.RecordSize()
+		e = &Entry{Name: name, Size: size, Place: t.Place, typedef: named != t, isEnum: t.Kind == typegraph.Enum, hash: hash, unit: unit}
 		s.found[hash] = e
 	}
 	e.Definitions++
 }
 
-// define finds the definition of a type that a unit only declares. A compiler may define a class in just one unit: the one
+// define finds the definition of a record that a unit only declares. A compiler may define a class in just one unit: the one
 // that has its vtable or its constructor.
-func (c *Catalog) define(d dwarf.DIE) (dwarf.DIE, bool) {
-	if isDefinition(d) {
-		return d, true
-	}
-	name := c.qualified(d)
+func (c *Catalog) define(declared *typegraph.Type) (typegraph.Place, bool) {
+	name := declared.QualifiedName()
 	first, _ := slices.BinarySearchFunc(c.Entries, name, func(e Entry, name string) int { return strings.Compare(e.Name, name) })
 	for ; name != "" && first < len(c.Entries) && c.Entries[first].Name == name; first++ {
-		if definition := c.Entries[first].DIE; isPlainEnum(definition) == isPlainEnum(d) {
-			return definition, true
+		if !c.Entries[first].isEnum {
+			return c.Entries[first].Place, true
 		}
 	}
-	return d, false
+	return typegraph.Place{}, false
 }

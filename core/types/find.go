@@ -3,7 +3,7 @@ package types
 import (
 	"strings"
 
-	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 // Find returns the indexes of the entries that a user means by a name. In
@@ -38,7 +38,7 @@ func (c *Catalog) Find(name string) []int {
 
 // matchName ignores spaces, since compilers and people place them differently. Closeness is 0 for the whole name.
 func matchName(name, wanted string) (closeness int, ok bool) {
-	if bareName(name) != bareName(wanted) && !strings.Contains(bareName(name), " ") {
+	if typegraph.BareName(name) != typegraph.BareName(wanted) && !strings.Contains(typegraph.BareName(name), " ") {
 		return 0, false
 	}
 	name = strings.ReplaceAll(name, " ", "")
@@ -49,8 +49,8 @@ func matchName(name, wanted string) (closeness int, ok bool) {
 	for _, inline := range []string{"__cxx11::", "__1::", "(anonymousnamespace)::"} {
 		name, wanted = strings.ReplaceAll(name, inline, ""), strings.ReplaceAll(wanted, inline, "")
 	}
-	start, end := bareRange(name)
-	wantedStart, wantedEnd := bareRange(wanted)
+	start, end := typegraph.BareRange(name)
+	wantedStart, wantedEnd := typegraph.BareRange(wanted)
 	scopes, ok := strings.CutSuffix(name[:start], wanted[:wantedStart])
 	ok = ok && name[start:end] == wanted[wantedStart:wantedEnd] && (scopes == "" || strings.ContainsAny(scopes[len(scopes)-1:], ":./"))
 	return 1, ok && !isDerived(scopes) && matchArguments(name[end:], wanted[wantedEnd:])
@@ -80,38 +80,18 @@ func withoutScopes(text string) string {
 
 // findTypedefs walks the file again: typedefs far outnumber types, and few searches need them.
 func (c *Catalog) findTypedefs(wanted string) (found [2][]int) {
-	bare := bareName(wanted)
-	matches := make([][2][]dwarf.DIE, len(c.list))
-	c.env.Each("finding typedefs", len(c.list), func(_, i int) {
-		for w := c.list[i].Walk(); w.Next(); {
-			if w.Tag != dwarf.TagTypedef || bareName(w.Text(dwarf.AttrName)) != bare {
-				continue
-			}
-			if closeness, ok := matchName(c.qualified(w.DIE), wanted); ok {
-				matches[i][closeness] = append(matches[i][closeness], w.DIE)
-			}
+	bare, layouts := typegraph.BareName(wanted), [2]map[string]bool{{}, {}}
+	for _, t := range c.gatherTypedefs(everyTypedef, func(t *typegraph.Type) bool { return typegraph.BareName(t.Name) == bare }) {
+		if closeness, ok := matchName(t.name, wanted); ok {
+			layouts[closeness][t.layout] = true
 		}
-	})
+	}
 	for closeness := range found {
-		names := map[string]bool{}
-		for i := range matches {
-			for _, typedef := range matches[i][closeness] {
-				names[c.layoutName(typedef)] = true
-			}
-		}
 		for i := range c.Entries {
-			if name := c.Entries[i].Name; name != "" && names[name] {
+			if layouts[closeness][c.Entries[i].Name] {
 				found[closeness] = append(found[closeness], i)
 			}
 		}
 	}
 	return found
-}
-
-// layoutName is the name under which a type's layout is listed, or "" if it has none.
-func (c *Catalog) layoutName(d dwarf.DIE) string {
-	if named, ok := listedAs(d); ok {
-		return c.qualified(named)
-	}
-	return ""
 }

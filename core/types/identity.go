@@ -1,10 +1,9 @@
 package types
 
 import (
-	"hash/maphash"
 	"math/bits"
 
-	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 // hasher tells definitions apart without building their layouts: a kernel has
@@ -12,151 +11,103 @@ import (
 // they agree in name and size, and in each member's name, place and type.
 type hasher struct {
 	catalog *Catalog
-	seed    maphash.Seed
-	// types remembers the members' types, which repeat. It forgets all at each unit, so
+	// known has the hashes of the types of one graph, by index. It is emptied with the graph at each unit, so
 	// that even the hashes of cyclic types do not depend on which thread took which unit.
-	types map[dwarf.DIE]uint64
-	near  [nearSlots]nearSlot
-	epoch uint32
-	depth int
-	// values is scratch space, one for each level of depth.
-	values [][]dwarf.Value
+	known  []typeHashes
+	resets int
+	depth  int
 }
 
-// nearSlot caches a type of the current unit, in front of the map.
-type nearSlot struct {
-	offset, epoch uint32
-	hash          uint64
+// typeHashes remembers the results of ofMemberType and body. 0 is none.
+type typeHashes struct{ asMemberType, body uint64 }
+
+// follow forgets the hashes if a reader's graph has been emptied.
+func (h *hasher) follow(u *unitReader) {
+	if h.resets != u.resets {
+		h.known, h.resets = h.known[:0], u.resets
+	}
 }
 
-const nearSlots = 1 << 13
+func (h *hasher) of(t *typegraph.Type) *typeHashes {
+	for int(t.Index) >= len(h.known) {
+		h.known = append(h.known, typeHashes{})
+	}
+	return &h.known[t.Index]
+}
 
 func mix(h, v uint64) uint64 {
 	high, low := bits.Mul64(h^0x9e3779b97f4a7c15, v^0xd6e8feb86659fd93)
 	return high ^ low
 }
 
-func (h *hasher) startUnit() {
-	h.epoch++
-	h.types = map[dwarf.DIE]uint64{}
+// definition hashes a record or an enum, under the name that it is listed by.
+func (h *hasher) definition(name string, t *typegraph.Type) uint64 {
+	return mix(h.body(t), h.catalog.source.Hash(name))
 }
 
-func (h *hasher) text(s string) uint64 { return maphash.String(h.seed, s) }
-
-// body hashes a definition's size and members, and says whether it defines other types that are worth listing.
-func (h *hasher) body(d dwarf.DIE) (hash uint64, nests bool) {
-	size, _ := recordSize(d)
-	if hash = size; d.Tag == dwarf.TagUnionType {
-		hash = ^size
+// body hashes a size, and the members, enumerators or variants.
+func (h *hasher) body(t *typegraph.Type) uint64 {
+	if known := h.of(t).body; known != 0 || h.depth >= MaxDepth {
+		return known
 	}
-	for h.depth >= len(h.values) {
-		h.values = append(h.values, nil)
-	}
-	w := d.Walk()
-	hasVariants := false
-	for w.Next(); w.Next(); {
-		switch w.Tag {
-		case dwarf.TagMember, dwarf.TagInheritance:
-			h.values[h.depth], _ = w.DIE.Values(h.values[h.depth])
-			hash = h.member(hash, d.Unit, h.values[h.depth])
-		case dwarf.TagVariantPart, dwarf.TagVariant:
-			hasVariants = true
+	h.of(t).body = 1 // a cycle ends here
+	h.depth++
+	size, _ := t.RecordSize()
+	hash := mix(size, uint64(max(t.Kind, typegraph.Class))) // units may disagree on whether a type is a struct or a class
+	items := t.Items()
+	for i := range items {
+		it := &items[i]
+		name, typ, place := it.NameHash, uint64(0), it.Value
+		switch {
+		case it.Role == typegraph.Enumerator:
+		case it.Role == typegraph.Alternatives || it.Role == typegraph.Alternative || t.Kind == typegraph.Variant && it.Value == 0:
+			typ = mix(h.ofMemberType(it.Type()), h.body(it.Type())) // each of Rust's variants is one struct, which holds its fields
+		case isVTablePointer(it.Name):
+			name = 0 // gcc and clang spell it and its type differently
 		default:
-			nests = nests || isScoped(w.Tag) || w.Tag == dwarf.TagSubprogram && w.HasChildren
-			// rustc nests a struct for each variant in the enum, and those are part of its layout.
-			if !hasVariants {
-				w.SkipChildren()
+			if typ = h.ofMemberType(it.Type()) + uint64(it.Width); it.Is(typegraph.Computed) {
+				place = 0
 			}
 		}
+		hash = mix(mix(hash, name), typ+bits.RotateLeft64(place, 8))
 	}
-	return hash, nests && !hasVariants
+	h.depth--
+	h.of(t).body = hash
+	return hash
 }
 
-// member adds a member to a hash, unless it is static. DWARF's two ways to place a bit-field give the same hash.
-func (h *hasher) member(hash uint64, u *dwarf.Unit, values []dwarf.Value) uint64 {
-	var name string
-	var kind, place, width uint64
-	for _, v := range values {
-		switch v.Attr {
-		case dwarf.AttrName:
-			name, _ = u.String(v)
-		case dwarf.AttrType:
-			kind = h.reference(u, v)
-		case dwarf.AttrDataMemberLocation:
-			place, _ = u.MemberOffset(v)
-		case dwarf.AttrBitSize:
-			width = v.Raw
-		case dwarf.AttrDeclaration, dwarf.AttrExternal, dwarf.AttrConstExpr:
-			return hash
-		}
+func (h *hasher) ofMemberType(t *typegraph.Type) uint64 {
+	hash := h.of(t).asMemberType
+	if hash == 0 {
+		hash = h.typeHash(t)
+		h.of(t).asMemberType = hash
 	}
-	if width != 0 {
-		var m member
-		m.read(u, values)
-		place = m.bit
-	} else if isVTablePointer(name) {
-		name, kind = "", 0 // gcc and clang spell both differently
-	}
-	return mix(mix(hash, h.text(name)), kind+place<<8+width)
-}
-
-func (h *hasher) reference(u *dwarf.Unit, v dwarf.Value) uint64 {
-	offset, local := u.LocalReference(v)
-	// Only at depth 0 is u certain to be the current unit.
-	if !local || h.depth > 0 {
-		d, _ := u.Reference(v)
-		return h.typeHash(bySignature(d))
-	}
-	slot := &h.near[offset*0x9e3779b1>>16%nearSlots]
-	if slot.epoch != h.epoch || slot.offset != uint32(offset) {
-		d, _ := u.DIEAt(offset)
-		*slot = nearSlot{uint32(offset), h.epoch, h.typeHash(bySignature(d))}
-	}
-	return slot.hash
+	return hash
 }
 
 // typeHash uses only what is the same in every unit. It looks through typedefs, and
 // takes a named type by its name, since one unit may define what another only declares.
-func (h *hasher) typeHash(d dwarf.DIE) (hash uint64) {
-	for step := 1; step <= MaxDepth; step++ {
+func (h *hasher) typeHash(t *typegraph.Type) (hash uint64) {
+	for step := 1; step <= MaxDepth && t.Kind != typegraph.Void; step, t = step+1, t.Target() {
 		h.catalog.env.Meter.SpendStep(step)
 		switch {
-		case !d.Valid():
-			return hash
-		case d.Tag == dwarf.TagBaseType:
-			size, _ := d.Constant(dwarf.AttrByteSize)
-			return mix(hash, size<<8|encodingOf(d))
-		case IsRecord(d.Tag) || d.Tag == dwarf.TagEnumerationType:
-			if name := d.Name(); name != "" || !IsRecord(d.Tag) {
-				return mix(hash, h.text(name))
+		case t.Kind == typegraph.Base:
+			return mix(hash, t.Size<<8|uint64(t.Encoding))
+		case isUnnamedRecord(t):
+			return mix(hash, h.body(t))
+		case t.Kind.IsTagged():
+			return mix(hash, t.NameHash)
+		case t.Kind == typegraph.Array:
+			for _, dimension := range t.Items() {
+				hash = mix(hash, dimension.Value)
 			}
-			return mix(hash, h.unnamed(d))
-		case d.Tag == dwarf.TagArrayType:
-			for subrange := range d.Children() {
-				count, _ := elementCount(subrange)
-				hash = mix(hash, count)
-			}
-		case isPointer(d.Tag) || d.Tag == dwarf.TagSubroutineType:
-			hash = mix(hash, uint64(d.Tag))
-		case d.Tag == dwarf.TagTypedef && hash != 0:
-			// Behind a pointer, the typedef's name is all that a unit need know.
-			if target := typeOf(d); isUnnamedRecord(target) {
-				return mix(hash, h.text(d.Name()))
-			}
+		case t.Kind.IsPointer() || t.Kind == typegraph.Function:
+			hash = mix(hash, uint64(t.Kind))
+		case t.Kind == typegraph.Typedef && hash != 0 && isUnnamedRecord(t.Target()):
+			return mix(hash, t.NameHash) // behind a pointer, the typedef's name is all that a unit need know
 		}
-		d = typeOf(d)
 	}
 	return hash
 }
 
-func (h *hasher) unnamed(d dwarf.DIE) uint64 {
-	hash, known := h.types[d]
-	if !known && h.depth < MaxDepth {
-		h.types[d] = 0 // a cycle ends here
-		h.depth++
-		hash, _ = h.body(d)
-		h.depth--
-		h.types[d] = hash
-	}
-	return hash
-}
+func isUnnamedRecord(t *typegraph.Type) bool { return t.Kind.IsRecord() && t.Name == "" }

@@ -1,7 +1,27 @@
-// Package types turns DWARF or BTF into the layouts of structs, classes, unions and
-// enums: where each member lies, which bytes nothing uses, and whether
-// another order would be tighter.
+// Package types turns the graph of types, from DWARF or from BTF, into the layouts of structs, classes, unions and
+// enums: where each member lies, which bytes nothing uses, and whether another order would be tighter.
 package types
+
+import (
+	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
+)
+
+// MaxDepth bounds the nesting of types and of scopes, and MaxSize sizes and offsets.
+const (
+	MaxDepth = typegraph.MaxDepth
+	MaxSize  = typegraph.MaxSize
+)
+
+// ABI is what layouts depend on that DWARF does not say.
+type ABI struct {
+	// ScalarAlign is the most that a number is aligned to: 4 on i386, 8 on s390x, 16 on most 64-bit machines.
+	ScalarAlign uint64
+	// WideBitInt means that a _BitInt is aligned as any number is. Most ABIs make a long one of 64-bit words.
+	WideBitInt bool
+	// PointerSize is 0 where it is the size of an address in DWARF. clang gives MSP430 longer addresses than pointers.
+	PointerSize uint64
+}
 
 // Kind is the keyword that declares a type.
 type Kind string
@@ -24,6 +44,18 @@ const (
 	Rust Language = "Rust"
 	Go   Language = "Go"
 )
+
+func languageOf(t *typegraph.Type) Language {
+	switch t.Language() {
+	case dwarf.C:
+		return C
+	case dwarf.Go:
+		return Go
+	case dwarf.Rust:
+		return Rust
+	}
+	return CPP
+}
 
 // Role says what a range of a type's bytes is for.
 type Role string

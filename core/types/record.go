@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/dwarf"
-	"github.com/elfwright/elfwright/core/internal/cursor"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 // record is a struct, class or union as it lies in memory, before anything is spelled.
 type record struct {
-	die         dwarf.DIE
+	typ         *typegraph.Type
 	size, align uint64
 	// members is in order of offset.
 	members       []member
@@ -32,18 +32,16 @@ type record struct {
 type member struct {
 	role Role
 	name string
-	typ  dwarf.DIE
+	typ  *typegraph.Type
 	shape
 	// bit and width are the member's extent, in bits.
 	bit, width uint64
 	bitField   bool
-	// aligned is the member's own DW_AT_alignment, if that is more than its type's.
+	// aligned is what the source asks of the member, if that is more than its type's.
 	aligned uint64
 	// placed is false if the offset is computed at run time.
 	placed    bool
 	uncertain bool
-	static    bool
-	hidden    bool
 	// indirect marks a virtual base that the class has only through another base.
 	indirect bool
 }
@@ -54,123 +52,52 @@ func isVTablePointer(name string) bool {
 	return strings.HasPrefix(name, "_vptr.") || strings.HasPrefix(name, "_vptr$")
 }
 
-// read takes in the attributes of a DW_TAG_member or a DW_TAG_inheritance.
-func (m *member) read(u *dwarf.Unit, values []dwarf.Value) {
-	var offset, storage uint64
-	var fromTop *dwarf.Value
-	inBits := false
-	m.placed = true
-	for i, v := range values {
-		switch v.Attr {
-		case dwarf.AttrName:
-			m.name, _ = u.String(v)
-		case dwarf.AttrType:
-			m.typ, _ = u.Reference(v)
-			m.typ = bySignature(m.typ)
-		case dwarf.AttrDataMemberLocation:
-			offset, m.placed = u.MemberOffset(v)
-		case dwarf.AttrDataBitOffset:
-			m.bit, inBits = v.Raw, true
-		case dwarf.AttrBitOffset:
-			fromTop = &values[i]
-		case dwarf.AttrBitSize:
-			m.width, m.bitField = v.Raw, true
-		case dwarf.AttrByteSize:
-			storage = v.Raw
-		case dwarf.AttrAlignment:
-			m.aligned = v.Raw
-		case dwarf.AttrDeclaration, dwarf.AttrExternal, dwarf.AttrConstExpr:
-			m.static = true
-		case dwarf.AttrVirtuality:
-			if v.Raw != 0 {
-				m.role = VirtualBase
-			}
-		case dwarf.AttrAccessibility:
-			const public = 1
-			m.hidden = v.Raw != public
-		}
-	}
-	// Before DWARF 4 a bit-field is placed from the most significant bit of its
-	// storage unit. The distance is negative where it overhangs the unit.
-	if fromTop != nil && u.Order == cursor.BigEndian {
-		m.bit = fromTop.Raw
-	} else if fromTop != nil {
-		if typ := underlying(m.typ); storage == 0 && typ.Valid() {
-			storage, _ = typ.Constant(dwarf.AttrByteSize)
-		}
-		m.bit = 8*storage - fromTop.Raw - m.width
-	}
-	if inBits && !m.bitField {
-		m.width, m.bitField = widthOf(m.typ)
-	}
-	m.bit += 8 * offset
-	m.placed = m.placed && max(offset, m.bit/8, m.width/8) <= MaxSize
-}
-
-// widthOf finds the bits of a type that has a width of its own, as Zig's u3 has, and an enum or a packed struct made of one.
-func widthOf(d dwarf.DIE) (uint64, bool) {
-	for step := 1; step <= MaxDepth && d.Valid() && d.Tag != dwarf.TagArrayType && !isPointer(d.Tag); step++ {
-		d.Unit.File.Meter.SpendStep(step)
-		if width, ok := d.Constant(dwarf.AttrBitSize); ok {
-			return width, true
-		}
-		d = typeOf(d)
-	}
-	return 0, false
-}
-
 // unfinished stands for a record while its members are read.
 var unfinished = new(record)
 
 // recordOf returns nil for a type that is only declared, or that contains itself.
-func (b *Builder) recordOf(d dwarf.DIE) *record {
-	r, seen := b.records[d]
+func (b *Builder) recordOf(t *typegraph.Type) *record {
+	r, seen := b.records[t]
 	if r == unfinished {
 		b.cut = true
 		return nil
 	} else if seen {
 		return r
 	}
-	b.records[d] = unfinished
-	if definition, ok := b.catalog.define(d); ok && definition != d {
-		r = b.recordOf(definition)
-	} else if size, constant := recordSize(d); ok && constant && size <= MaxSize {
-		r = &record{die: d, size: size}
+	b.records[t] = unfinished
+	if !t.Is(typegraph.Defined) {
+		if definition, ok := b.catalog.define(t); ok {
+			r = b.recordOf(b.graph.At(definition))
+		}
+	} else if size, isConstant := t.RecordSize(); isConstant && size <= MaxSize {
+		r = &record{typ: t, size: size}
 		b.readRecord(r)
 	}
-	b.records[d] = r
+	b.records[t] = r
 	return r
 }
 
 func (b *Builder) readRecord(r *record) {
-	class := bareName(r.die.Name())
-	for child := range r.die.Children() {
-		switch child.Tag {
-		case dwarf.TagMember, dwarf.TagInheritance:
-			if m := b.readMember(child); !m.static {
-				// From DWARF 3 on, a class's members are private unless they say otherwise.
-				private := r.die.Tag == dwarf.TagClassType && r.die.Unit.Version > 2 && !child.Has(dwarf.AttrAccessibility)
-				r.complex = r.complex || m.complex || m.role != Member || m.hidden || private
-				r.members, r.height = append(r.members, m), max(r.height, m.height)
-			}
-		case dwarf.TagSubprogram:
-			r.complex = r.complex || isRealConstructor(child, class)
-		case dwarf.TagVariantPart:
-			b.readVariants(r, child)
+	r.members = make([]member, 0, len(r.typ.Items()))
+	for _, it := range r.typ.Items() {
+		if it.Role == typegraph.Alternatives {
+			b.readVariants(r, it.Type())
+			continue
 		}
+		m := b.readMember(&it)
+		r.complex = r.complex || m.complex || m.role != Member || it.Is(typegraph.Hidden)
+		r.members, r.height = append(r.members, m), max(r.height, m.height)
 	}
-	if languageOf(r.die) != CPP {
-		r.complex = false
-	}
-	if languageOf(r.die) == Rust {
+	r.complex = languageOf(r.typ) == CPP && (r.complex || r.typ.HasConstructor())
+	if languageOf(r.typ) == Rust {
 		r.markUnsizedTail()
 	}
-	if r.die.Has(dwarf.AttrAPPLERuntimeClass) {
+	if r.typ.IsObjectiveC() {
 		r.markRuntimeOffsets()
 	}
 	r.align = r.inferAlignment()
-	b.inherit(r)
-	r.members = r.settle(r.members)
+	r.inherit()
+	r.members = r.fixExtents(r.members)
 	b.placeVirtualBases(r)
 	r.measureData()
 }
@@ -193,22 +120,11 @@ func (r *record) markRuntimeOffsets() {
 	}
 }
 
-// isRealConstructor reports whether a function is a constructor or a destructor that is neither defaulted nor deleted.
-// Compilers describe an implicit one only if it is not trivial.
-func isRealConstructor(function dwarf.DIE, class string) bool {
-	name := strings.TrimPrefix(function.Text(dwarf.AttrName), "~")
-	hasClassName := strings.HasPrefix(name, class) && bareName(name) == class
-	return hasClassName && !function.Has(dwarf.AttrDefaulted) && !function.Has(dwarf.AttrDeleted)
-}
-
-func (b *Builder) readMember(d dwarf.DIE) member {
-	m := member{role: Member}
-	if d.Tag == dwarf.TagInheritance {
-		m.role = Base
-	}
-	b.values, _ = d.Values(b.values)
-	if m.read(d.Unit, b.values); m.static {
-		return m
+func (b *Builder) readMember(it *typegraph.Item) member {
+	m := member{
+		role: [...]Role{typegraph.Member: Member, typegraph.BaseClass: Base, typegraph.VirtualBase: VirtualBase}[it.Role],
+		name: it.Name, typ: it.Type(), bit: it.Value, width: uint64(it.Width),
+		bitField: it.Is(typegraph.BitField), placed: !it.Is(typegraph.Computed),
 	}
 	if isVTablePointer(m.name) {
 		m.role = VTable
@@ -216,10 +132,8 @@ func (b *Builder) readMember(d dwarf.DIE) member {
 	if m.shape = b.shapeOf(m.typ); !m.bitField {
 		m.width = 8 * m.size
 	}
-	if m.aligned > m.align && isAlignment(m.aligned) {
-		m.align = m.aligned
-	} else {
-		m.aligned = 0
+	if aligned := it.Align.Bytes(); aligned > m.align {
+		m.align, m.aligned = aligned, aligned
 	}
 	if (m.role == Base || m.role == VirtualBase) && m.record != nil {
 		m.width, m.align = 8*m.record.baseSize, m.record.baseAlign
@@ -235,7 +149,7 @@ func (r *record) inferAlignment() uint64 {
 	}
 	natural := align
 	// D does not round up the size of a class's instance.
-	if r.size != 0 && r.die.Unit.Language() != dwarf.D {
+	if r.size != 0 && r.typ.Language() != dwarf.D {
 		align = min(align, r.size&-r.size)
 	}
 	for i := range r.members {
@@ -245,23 +159,23 @@ func (r *record) inferAlignment() uint64 {
 		}
 	}
 	r.packed = align < natural
-	if stated, ok := r.die.Constant(dwarf.AttrAlignment); ok && isAlignment(stated) {
+	if stated := r.typ.Align.Bytes(); stated != 0 {
 		r.vague = false
 		return stated
 	}
 	return align
 }
 
-// settle sorts members by offset, and decides how far each reaches: an empty
+// fixExtents sorts members by offset, and decides how far each reaches: an empty
 // member or a padded one may share bytes with others, and one of unknown size is bounded by the next.
-func (r *record) settle(members []member) []member {
+func (r *record) fixExtents(members []member) []member {
 	for i := range members {
 		r.markIfUncertain(&members[i])
 	}
 	slices.SortStableFunc(members, func(a, b member) int {
 		return cmp.Or(cmp.Compare(a.bit, b.bit), cmp.Compare(min(a.dataWidth(), 1), min(b.dataWidth(), 1)))
 	})
-	overlaid := r.die.Tag == dwarf.TagUnionType
+	overlaid := r.typ.Kind == typegraph.Union
 	var covered uint64
 	for i := range members {
 		m := &members[i]
@@ -294,8 +208,8 @@ func (m *member) dataWidth() uint64 {
 // markIfUncertain marks a member as uncertain, and records why, if the file does not give its offset or its size.
 func (r *record) markIfUncertain(m *member) {
 	name := cmp.Or(m.name, "an unnamed member")
-	if m.role != Member && m.typ.Valid() {
-		name = "the base " + m.typ.Name()
+	if m.role != Member && m.typ.Kind != typegraph.Void {
+		name = "the base " + m.typ.Name
 	}
 	switch {
 	case !m.placed:

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 // shape is what the layout of a type needs to know of a member's type.
@@ -29,9 +30,9 @@ var unknownShape = shape{align: 1, vague: true}
 type Builder struct {
 	catalog   *Catalog
 	cacheLine uint64
-	records   map[dwarf.DIE]*record
+	graph     *typegraph.Graph
+	records   map[*typegraph.Type]*record
 	depth     int
-	values    []dwarf.Value
 	// steps counts the types and members that the current layout has visited.
 	steps int
 	// inlined counts the current layout's fields of unnamed types.
@@ -44,7 +45,7 @@ type Builder struct {
 
 // NewBuilder returns a builder for cache lines of a size, which must not be 0.
 func (c *Catalog) NewBuilder(cacheLine uint64) *Builder {
-	return &Builder{catalog: c, cacheLine: cacheLine, records: map[dwarf.DIE]*record{}}
+	return &Builder{catalog: c, cacheLine: cacheLine, graph: c.source.NewGraph(), records: map[*typegraph.Type]*record{}}
 }
 
 // maxDescent is twice MaxDepth, so that a descent which is cut short proves MaxDepth
@@ -56,19 +57,19 @@ func tooDeepShape(size uint64, known bool) shape {
 	return shape{size: size, align: 1, known: known, vague: true, height: MaxDepth + 1}
 }
 
-func (b *Builder) shapeOf(d dwarf.DIE) shape {
-	if !d.Valid() || b.depth >= maxDescent {
-		b.cut = b.cut || d.Valid()
+func (b *Builder) shapeOf(t *typegraph.Type) shape {
+	if t.Kind == typegraph.Void || b.depth >= maxDescent {
+		b.cut = b.cut || t.Kind != typegraph.Void
 		return unknownShape
 	}
 	b.steps++
 	b.depth++
-	s := b.naturalShape(d)
+	s := b.naturalShape(t)
 	b.depth--
 	if s.height++; s.height > MaxDepth {
 		s = tooDeepShape(s.size, s.known)
 	}
-	if align, ok := d.Constant(dwarf.AttrAlignment); ok && isAlignment(align) {
+	if align := t.Align.Bytes(); align != 0 {
 		s.align, s.vague = align, false
 	}
 	if s.size > MaxSize {
@@ -77,76 +78,74 @@ func (b *Builder) shapeOf(d dwarf.DIE) shape {
 	return s
 }
 
-func isAlignment(n uint64) bool { return bits.OnesCount64(n) == 1 && n <= MaxSize }
-
-func (b *Builder) naturalShape(d dwarf.DIE) shape {
-	if IsRecord(d.Tag) {
-		return b.recordShape(d)
+func (b *Builder) naturalShape(t *typegraph.Type) shape {
+	if t.Kind.IsRecord() {
+		return b.recordShape(t)
 	}
-	storage := b.catalog.abi.storageOf(d)
+	storage := t.Storage()
+	unit := storage.Size
 	switch {
-	case d.Tag == dwarf.TagArrayType:
-		return arrayShape(d, storage, b.shapeOf(storage.inner))
-	case d.Tag == dwarf.TagAtomicType:
-		return atomicShape(b.shapeOf(storage.inner), d.Unit)
-	case IsAlias(d.Tag) || !storage.sized:
-		return b.shapeOf(storage.inner)
-	}
-	unit := storage.size
-	if encoding := encodingOf(d); encoding == encodingComplex || encoding == encodingComplexInteger {
+	case t.Kind == typegraph.Array:
+		return arrayShape(t, storage, b.shapeOf(storage.Inner))
+	case t.Kind == typegraph.Atomic:
+		return atomicShape(b.shapeOf(storage.Inner), t)
+	case t.Kind.IsAlias() || !storage.Sized:
+		return b.shapeOf(storage.Inner)
+	case t.Encoding == dwarf.EncodingComplex || t.Encoding == dwarf.EncodingComplexInteger:
 		unit /= 2
-	} else if d.Tag == dwarf.TagPtrToMemberType {
-		unit = min(unit, uint64(d.Unit.AddressSize))
-	} else if d.Tag == dwarf.TagStringType {
+	case t.Kind == typegraph.MemberPointer:
+		unit = min(unit, t.WordSize())
+	case t.Kind == typegraph.String:
 		unit = 1
-	} else if d.Tag == dwarf.TagSetType { // each Pascal compiler aligns these in its own way
-		return shape{size: storage.size, align: 1, known: true, vague: true}
-	} else if unit > 8 && !b.catalog.abi.WideBitInt && strings.Contains(d.Name(), "_BitInt") {
+	case t.Kind == typegraph.Set: // each Pascal compiler aligns these in its own way
+		return shape{size: storage.Size, align: 1, known: true, vague: true}
+	case unit > 8 && !b.catalog.abi.WideBitInt && strings.Contains(t.Name, "_BitInt"):
 		unit = 8
 	}
-	return shape{size: storage.size, align: max(min(unit&-unit, b.catalog.abi.ScalarAlign), 1), known: true}
+	return shape{size: storage.Size, align: max(min(unit&-unit, b.catalog.abi.ScalarAlign), 1), known: true}
 }
 
-func (b *Builder) recordShape(d dwarf.DIE) shape {
-	if _, isRemembered := b.records[d]; !isRemembered {
-		if size, ok := b.catalog.tooDeep.Load(d); ok {
+func (b *Builder) recordShape(t *typegraph.Type) shape {
+	if _, isRemembered := b.records[t]; !isRemembered {
+		if size, ok := b.catalog.tooDeep.Load(t.Place); ok {
 			return tooDeepShape(size.(uint64), true)
 		}
 	}
-	r := b.recordOf(d)
+	r := b.recordOf(t)
 	if r == nil {
 		return unknownShape
 	}
 	if r.height >= MaxDepth {
-		b.catalog.tooDeep.Store(d, r.size)
+		b.catalog.tooDeep.Store(t.Place, r.size)
 		b.learnt = true
 	}
 	return shape{size: r.size, align: r.align, known: true, vague: r.vague, height: r.height, complex: r.complex, record: r}
 }
 
 // atomicShape aligns a small value to its size. clang first rounds that up to a power of two; gcc does not.
-func atomicShape(s shape, u *dwarf.Unit) shape {
+func atomicShape(s shape, t *typegraph.Type) shape {
 	const widest = 16
 	if s.size == 0 || s.size > widest {
 		return s
 	}
-	if strings.Contains(u.Info().Producer, "clang") {
+	if t.IsFromClang() {
 		s.size = 1 << bits.Len64(s.size-1)
 	}
-	if isAlignment(s.size) {
+	if typegraph.IsAlignment(s.size) {
 		s.align = s.size
 	}
 	return s
 }
 
 // arrayShape starts from the shape of an element.
-func arrayShape(d dwarf.DIE, array storage, s shape) shape {
-	s.record, s.size, s.flexible = nil, product(s.size, array.count), s.flexible || array.bound == noBound
-	s.vague = s.vague || array.bound == computedBound // Fortran keeps a descriptor in the array's place
-	if s.known = (s.known || array.count == 0) && array.bound != computedBound; array.sized {
-		s.size, s.known = array.size, true
+func arrayShape(t *typegraph.Type, array typegraph.Storage, s shape) shape {
+	isComputed := array.Bounds&typegraph.Computed != 0
+	s.record, s.size, s.flexible = nil, typegraph.Product(s.size, array.Count), s.flexible || array.Bounds == typegraph.Unbounded
+	s.vague = s.vague || isComputed // Fortran keeps a descriptor in the array's place
+	if s.known = (s.known || array.Count == 0) && !isComputed; array.Sized {
+		s.size, s.known = array.Size, true
 	}
-	if d.Flag(dwarf.AttrGNUVector) && isAlignment(s.size) {
+	if t.Is(typegraph.Vector) && typegraph.IsAlignment(s.size) {
 		s.align = s.size
 	}
 	return s

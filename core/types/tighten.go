@@ -3,7 +3,7 @@ package types
 import (
 	"slices"
 
-	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 // maxReordered bounds the members of a type whose order is searched, which takes quadratic time.
@@ -68,7 +68,7 @@ func (b *Builder) tighten(r *record, unused Unused) ([]member, uint64) {
 
 // mayGain is false for Rust, whose compiler has chosen the order.
 func (r *record) mayGain(unused Unused) bool {
-	return unused.Waste >= r.align && languageOf(r.die) != Rust && r.die.Tag != dwarf.TagUnionType
+	return unused.Waste >= r.align && languageOf(r.typ) != Rust && r.typ.Kind != typegraph.Union
 }
 
 func (r *record) mayReorder() bool {
@@ -119,13 +119,8 @@ func runsOn(m *member) bool {
 		}
 		m = &m.record.members[len(m.record.members)-1]
 	}
-	if array := underlying(m.typ); array.Valid() && array.Tag == dwarf.TagArrayType {
-		for subrange := range array.Children() {
-			count, _ := elementCount(subrange)
-			return count <= 1
-		}
-	}
-	return false
+	array := m.typ.Underlying()
+	return array.Kind == typegraph.Array && len(array.Items()) > 0 && array.Items()[0].Value <= 1
 }
 
 func (r *record) arrange(bit uint64, pieces []piece, tail piece) (size uint64) {

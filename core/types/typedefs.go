@@ -7,37 +7,38 @@ import (
 	"strings"
 
 	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 // typedef gives another name to the entries that are listed under layout.
 type typedef struct{ name, layout string }
 
-// collectTypedefs leaves out those within classes and functions, which far outnumber the rest and all read alike.
-func (c *Catalog) collectTypedefs() []typedef {
+// gatherTypedefs returns, in order, the distinct typedefs that pass a test and stand for a type with a layout.
+func (c *Catalog) gatherTypedefs(wanted selection, passes func(*typegraph.Type) bool) (all []typedef) {
 	found := make([]map[typedef]bool, c.env.Workers())
 	for i := range found {
 		found[i] = map[typedef]bool{}
 	}
-	c.env.Each("finding typedefs", len(c.list), func(worker, i int) {
-		for w := c.list[i].Walk(); w.Next(); {
-			if w.Tag == dwarf.TagTypedef {
-				if layout := c.layoutName(w.DIE); layout != "" {
-					found[worker][typedef{c.qualified(w.DIE), layout}] = true
-				}
-			} else if w.Depth > 0 && w.Tag != dwarf.TagNamespace && w.Tag != dwarf.TagModule {
-				w.SkipChildren()
+	c.eachType("finding typedefs", wanted, func(worker int, _ *unitReader, t *typegraph.Type) {
+		if passes(t) {
+			if layout := layoutName(t); layout != "" {
+				found[worker][typedef{t.QualifiedName(), layout}] = true
 			}
 		}
 	})
-	var all []typedef
 	for _, some := range found {
 		all = slices.AppendSeq(all, maps.Keys(some))
 	}
-	c.env.Budget.Need("the list of typedefs", uint64(len(all))*entryFootprint)
 	slices.SortFunc(all, func(a, b typedef) int {
 		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.layout, b.layout))
 	})
 	return slices.Compact(all)
+}
+
+func (c *Catalog) collectTypedefs() []typedef {
+	all := c.gatherTypedefs(outerTypedefs, func(*typegraph.Type) bool { return true })
+	c.env.Budget.Need("the list of typedefs", uint64(len(all))*entryFootprint)
+	return all
 }
 
 // TypedefsContaining returns the typedefs whose names contain a text in either case, by the names of their entries.
@@ -51,39 +52,33 @@ func (c *Catalog) TypedefsContaining(text string) map[string][]string {
 	return found
 }
 
-// listedAs returns the DIE whose name a type is listed under: its own, or the typedef's if it has none.
-func listedAs(d dwarf.DIE) (dwarf.DIE, bool) {
-	var alias dwarf.DIE
-	for i := 0; i < MaxDepth && d.Valid() && IsAlias(d.Tag); i++ {
-		alias, d = d, typeOf(d)
+// listedAs returns the type whose name a type is listed under: its own, or the typedef's if it has none.
+func listedAs(t *typegraph.Type) (_ *typegraph.Type, hasLayout bool) {
+	named := t
+	for i := 0; i < MaxDepth && t.Kind.IsAlias(); i++ {
+		named, t = t, t.Target()
 	}
-	if hasLayout(d) && alias.Valid() && recordName(d) == "" {
-		return alias, true
+	if t.Name != "" {
+		named = t
 	}
-	return d, hasLayout(d)
+	return named, t.Kind.IsTagged()
+}
+
+// layoutName is the name under which a type's layout is listed, or "" if it has none.
+func layoutName(t *typegraph.Type) string {
+	if named, ok := listedAs(t); ok {
+		return named.QualifiedName()
+	}
+	return ""
 }
 
 // EntryOf returns the index of the entry that a DIE is a definition of, or a typedef for.
 func (c *Catalog) EntryOf(d dwarf.DIE) (int, bool) {
-	named, ok := listedAs(d)
+	named, ok := listedAs(c.source.NewGraph().Of(d))
 	if !ok {
 		return 0, false
 	}
-	h := hasher{catalog: c, seed: c.seed}
-	h.startUnit()
-	hash := mix(h.definition(underlying(named), named.Tag == dwarf.TagTypedef), h.text(c.qualified(named)))
+	hash := (&hasher{catalog: c}).definition(named.QualifiedName(), named.Underlying())
 	at := slices.IndexFunc(c.Entries, func(e Entry) bool { return e.hash == hash })
 	return at, at >= 0
-}
-
-// definition hashes a type's body as the catalog does.
-func (h *hasher) definition(d dwarf.DIE, isUnnamed bool) uint64 {
-	switch {
-	case isPlainEnum(d):
-		return h.enumerators(d)
-	case isUnnamed:
-		return h.unnamed(d)
-	}
-	hash, _ := h.body(d)
-	return hash
 }

@@ -2,12 +2,10 @@ package types
 
 import (
 	"cmp"
-	"math/big"
 	"slices"
 	"strconv"
 
-	"github.com/elfwright/elfwright/core/dwarf"
-	"github.com/elfwright/elfwright/core/internal/cursor"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 type variant struct {
@@ -15,81 +13,45 @@ type variant struct {
 	members     []member
 }
 
-// readVariants reads a DW_TAG_variant_part (DWARF 5, section 5.7.10).
-func (b *Builder) readVariants(r *record, part dwarf.DIE) {
-	var discriminant member
-	if d, ok := part.Follow(dwarf.AttrDiscr); ok {
-		discriminant = b.readMember(d)
-	}
-	for child := range part.Children() {
-		switch child.Tag {
-		case dwarf.TagMember:
-			m := b.readMember(child)
+// readVariants adds a variant part to a record. A member of the part itself is its discriminant.
+func (b *Builder) readVariants(r *record, part *typegraph.Type) {
+	for _, it := range part.Items() {
+		if it.Role == typegraph.Member {
+			m := b.readMember(&it)
 			m.role = Discriminant
 			r.members = append(r.members, m)
-		case dwarf.TagVariant:
-			v := variant{value: discriminantValue(child, &discriminant)}
-			b.readVariant(r, &v, child)
+		} else if it.Role == typegraph.Alternative {
+			v := variant{value: part.Selector(it.Type())}
+			b.readVariant(r, &v, it.Type())
 			r.variants = append(r.variants, v)
 		}
 	}
 }
 
-func (b *Builder) readVariant(r *record, v *variant, d dwarf.DIE) {
-	for child := range d.Children() {
-		switch child.Tag {
-		case dwarf.TagMember:
-			m := b.readMember(child)
+func (b *Builder) readVariant(r *record, v *variant, t *typegraph.Type) {
+	for _, it := range t.Items() {
+		switch it.Role {
+		case typegraph.Member:
+			m := b.readMember(&it)
 			r.height = max(r.height, m.height)
 			// rustc gives a variant one member: a struct as large as the enum, which holds the fields.
-			if m.record != nil && m.bit == 0 && languageOf(d) == Rust {
+			if m.record != nil && m.bit == 0 && languageOf(t) == Rust {
 				b.catalog.env.Meter.Spend(len(m.record.members) * fieldCost)
 				v.name, v.members = m.name, append(v.members, m.record.members...)
 				// The members of a future are numbered, and their types have the names of its states.
 				if _, err := strconv.Atoi(m.name); err == nil {
-					v.name = cmp.Or(m.record.die.Name(), m.name)
+					v.name = cmp.Or(m.record.typ.Name, m.name)
 				}
 			} else {
 				v.members = append(v.members, m)
 			}
-		case dwarf.TagVariantPart:
-			v.members = append(v.members, member{role: Member, name: "a nested variant part", shape: unknownShape})
+		case typegraph.Alternatives:
+			v.members = append(v.members, member{role: Member, name: "a nested variant part", typ: b.graph.At(typegraph.Place{}), shape: unknownShape})
 		}
 	}
-	if v.members = r.settle(v.members); v.name == "" && len(v.members) == 1 {
+	if v.members = r.fixExtents(v.members); v.name == "" && len(v.members) == 1 {
 		v.name = v.members[0].name
 	}
-}
-
-// discriminantValue spells a variant's value. It is signed if the discriminant's type is. rustc writes 128 bits as a block.
-func discriminantValue(d dwarf.DIE, discriminant *member) string {
-	v, ok := d.Find(dwarf.AttrDiscrValue)
-	if !ok {
-		if d.Has(dwarf.AttrDiscrList) {
-			return "several"
-		}
-		return ""
-	}
-	encoding := encodingOf(discriminant.typ)
-	hasSign := encoding == encodingSigned || encoding == encodingSignedChar
-	if block := d.Unit.Bytes(v); len(block) == 16 {
-		return wideNumber(block, d.Unit.Order, hasSign)
-	}
-	if width := discriminant.width; hasSign && width > 0 && width <= 64 {
-		return strconv.FormatInt(cursor.SignExtend(uint64(v.Signed()), int(width)), 10)
-	}
-	return strconv.FormatUint(v.Raw, 10)
-}
-
-func wideNumber(block []byte, order cursor.Order, hasSign bool) string {
-	if block = slices.Clone(block); order == cursor.LittleEndian {
-		slices.Reverse(block)
-	}
-	n := new(big.Int).SetBytes(block)
-	if hasSign && block[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), 128))
-	}
-	return n.String()
 }
 
 // withCommon returns a variant's members together with those of every variant, by offset.

@@ -92,7 +92,7 @@ func TypeSummaries(p *program.Program, request *TypesRequest) (_ *List[TypeSumma
 	typedefs := typedefsContaining(catalog, request.Contains)
 	return listTypes(p, request, func(b *types.Builder, e *types.Entry) TypeSummary {
 		m := b.Measure(e)
-		return TypeSummary{e.Name, m.Kind, typedefs[e.Name], e.DIE.Where(), e.Definitions, e.Size, m.Members, m.Unused, m.Saving, m.Limit}
+		return TypeSummary{e.Name, m.Kind, typedefs[e.Name], e.Where(), e.Definitions, e.Size, m.Members, m.Unused, m.Saving, m.Limit}
 	})
 }
 
@@ -150,7 +150,7 @@ func chooseTypes(p *program.Program, catalog *types.Catalog, filter *TypeFilter)
 	entries = slices.DeleteFunc(entries, func(i int) bool {
 		e := &catalog.Entries[i]
 		if filter.DIE != "" {
-			return e.DIE.Where() != filter.DIE
+			return e.Where() != filter.DIE
 		}
 		isNamed := contains == "" || strings.Contains(strings.ToLower(e.Name), contains) || typedefs[e.Name] != nil
 		return e.Name == "" && !filter.Unnamed || e.Size < filter.MinSize || !isNamed

@@ -9,12 +9,12 @@ package encode
 import (
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/btf"
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -53,9 +53,8 @@ var ErrNoDWARF = errors.New("the file has no DWARF to make BTF from; compile wit
 type encoder struct {
 	Options
 	file    *elf.File
-	debug   *dwarf.File
 	env     work.Env
-	seed    maphash.Seed
+	source  *typegraph.Source
 	symbols *symbols
 }
 
@@ -78,7 +77,7 @@ func FromDWARF(file *elf.File, debug *dwarf.File, options Options, env work.Env)
 	} else if len(units) == 0 {
 		return nil, ErrNoDWARF
 	}
-	e := &encoder{Options: options, file: file, debug: debug, env: env, seed: maphash.MakeSeed()}
+	e := &encoder{Options: options, file: file, env: env, source: typegraph.FromDWARF(0, env.Meter)}
 	e.env.Budget = env.Budget.Share()
 	defer e.env.Budget.Close()
 	e.symbols = e.readSymbols()
@@ -114,12 +113,4 @@ func addOmission(list []Omission, o Omission) []Omission {
 	}
 	list[at].Count += o.Count
 	return list
-}
-
-// hashText returns 0 for the empty string, and for no other.
-func (e *encoder) hashText(text string) uint64 {
-	if text == "" {
-		return 0
-	}
-	return maphash.String(e.seed, text) | 1
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/btf"
 	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 // function is one description of a function. Several units may describe functions of one name, and a unit may describe both
@@ -34,83 +35,72 @@ func (r *reader) mayBeFunction(d dwarf.DIE) bool {
 		_, _, isExternal := d.Inherited(dwarf.AttrExternal)
 		return isExternal && d.Name() != ""
 	}
-	return r.symbols.byName.get(r.hashText(r.nameOf(d))) != 0
+	return r.symbols.byName.get(r.source.Hash(r.types.NameOf(d))) != 0
 }
 
 func (r *reader) readFunction(d dwarf.DIE) {
-	f, declared := function{name: r.nameOfText(r.nameOf(d))}, d
+	f, declared := function{name: r.nameOfText(r.types.NameOf(d))}, d
 	if origin, ok := d.Follow(dwarf.AttrAbstractOrigin); ok {
 		declared = origin
 	}
-	var isNamed bool
-	if f.prototype, f.tags, isNamed = r.readPrototype(declared); !isNamed {
+	prototype := r.types.Prototype(declared)
+	if slices.ContainsFunc(prototype.Items(), func(it typegraph.Item) bool { return it.Role == typegraph.Parameter && it.Name == "" }) {
 		return // the kernel wants a name for each parameter
 	}
+	f.prototype, f.tags = prototype.Index, r.tagsOfFunction(declared)
 	// An assembler knows no prototype, so a weak function in C says more than the code that overrides it.
 	if r.ranges, _ = d.Ranges(r.ranges[:0]); d.Unit.Language() != dwarf.Assembly {
 		own := &r.symbols.functions[r.symbols.byName.get(f.name)]
 		f.isAtSymbol = slices.ContainsFunc(r.ranges, func(code dwarf.Range) bool { return !code.Dead && own.isAt(code.Low) })
 	}
 	if r.Features.Has(ConsistentFunctions) {
-		listed := f.prototype
+		listed := prototype
 		if declared != d {
-			listed, _, _ = r.readPrototype(d)
-			f.isReordered = f.isAtSymbol && !r.haveSameNames(listed, f.prototype)
+			listed = r.types.Prototype(d)
+			f.isReordered = f.isAtSymbol && !haveSameNames(listed.Items(), prototype.Items())
 		}
-		f.signature, f.hasUnexpectedRegister = uint64(listed), r.hasUnexpectedRegister(d)
+		f.signature, f.hasUnexpectedRegister = uint64(listed.Index), r.hasUnexpectedRegister(d)
 	}
 	r.result.functions = append(r.result.functions, f)
 }
 
-// readPrototype makes an entry, and reports whether every parameter has a name.
-func (r *reader) readPrototype(d dwarf.DIE) (index uint32, tags []declTag, isNamed bool) {
-	index = r.add(entry{record: record{kind: btf.FuncProto}, target: r.typeOf(d), isHidden: true})
-	tags, isNamed = r.appendDeclTags(nil, 0, annotationChain(d)...), true
-	isVariadic := false
+// tagsOfFunction returns the declaration tags of a function and of its parameters.
+func (r *reader) tagsOfFunction(d dwarf.DIE) []declTag {
+	tags, parameters := r.appendDeclTags(nil, 0, typegraph.AnnotationChain(d)), uint32(0)
 	for child := range d.Children() {
-		switch child.Tag {
-		case dwarf.TagFormalParameter:
-			parameter := item{name: r.nameOfText(r.nameOf(child)), typ: r.typeOf(child)}
-			r.addItem(index, linkedItem{item: parameter})
-			tags, isNamed = r.appendDeclTags(tags, r.entries[index].count, annotationsOf(child)...), isNamed && parameter.name != 0
-		case dwarf.TagUnspecifiedParameters:
-			isVariadic = true
-		case dwarf.TagLLVMAnnotation:
-			tags = r.appendDeclTags(tags, 0, child)
+		if child.Tag == dwarf.TagFormalParameter {
+			parameters++
+			tags = r.appendDeclTags(tags, parameters, typegraph.AnnotationsOf(child))
+		} else if child.Tag == dwarf.TagLLVMAnnotation {
+			tags = r.appendDeclTags(tags, 0, []dwarf.DIE{child})
 		}
 	}
-	if isVariadic {
-		r.addItem(index, linkedItem{})
-	}
-	return index, tags, isNamed
+	return tags
 }
 
-func (r *reader) haveSameNames(a, b uint32) bool {
-	i, j := r.entries[a].first, r.entries[b].first
-	for i != 0 && j != 0 && r.items[i].name == r.items[j].name {
-		i, j = r.items[i].next, r.items[j].next
-	}
-	return i == 0 || j == 0
+// haveSameNames compares as many parameters as both lists have.
+func haveSameNames(a, b []typegraph.Item) bool {
+	count := min(len(a), len(b))
+	return slices.EqualFunc(a[:count], b[:count], func(x, y typegraph.Item) bool { return x.Name == y.Name })
 }
 
 // signatureOf hashes what pahole compares between two prototypes. It ignores const and the names of parameters, and takes
 // typedefs, structs and enums by name.
-func (r *reader) signatureOf(index uint32, depth int) uint64 {
-	e := &r.entries[index]
+func (r *reader) signatureOf(e *entry, depth int) uint64 {
 	switch {
-	case index == 0 || depth > btf.MaxDepth:
+	case e.hash == voidHash || depth > btf.MaxDepth:
 		return 0
 	case e.signature != 0:
 	case e.kind == btf.Const || e.kind == btf.Void:
-		e.signature = r.signatureOf(e.target, depth+1)
+		e.signature = r.signatureOf(r.targetOf(e), depth+1)
 	case e.kind == btf.Forward:
 		e.signature = mix(e.name, uint64(e.tagKind()))
 	case e.kind == btf.Typedef || e.kind.IsComposite() || e.kind.IsEnum():
 		e.signature = mix(e.name, uint64(e.kind))
 	default:
-		hash := mix(mix(e.name+uint64(e.kind), uint64(e.size)<<32|uint64(e.extra)), r.signatureOf(e.target, depth+1))
-		for at := e.first; at != 0; at = r.items[at].next {
-			hash = mix(hash, r.signatureOf(r.items[at].typ, depth+1))
+		hash := mix(mix(e.name+uint64(e.kind), uint64(e.size)<<32|uint64(e.extra)), r.signatureOf(r.targetOf(e), depth+1))
+		for _, it := range e.items() {
+			hash = mix(hash, r.signatureOf(r.entryOf(it.Type()), depth+1))
 		}
 		e.signature = hash
 	}
@@ -140,18 +130,12 @@ func (r *reader) hasUnexpectedRegister(function dwarf.DIE) (found bool) {
 			registers = registers[1:]
 		}
 	}
-	return found && !takesStruct(function)
+	return found && !r.takesStruct(function)
 }
 
-func takesStruct(function dwarf.DIE) bool {
-	for child := range function.Children() {
-		if owner, _, ok := child.Inherited(dwarf.AttrType); ok && child.Tag == dwarf.TagFormalParameter {
-			if typ, ok := underlyingType(owner); ok && typ.Tag == dwarf.TagStructureType {
-				return true
-			}
-		}
-	}
-	return false
+func (r *reader) takesStruct(function dwarf.DIE) bool {
+	isStruct := func(it typegraph.Item) bool { return it.Type().Underlying().Kind == typegraph.Struct }
+	return slices.ContainsFunc(r.types.Prototype(function).Items(), isStruct)
 }
 
 // arrivesElsewhere looks at a parameter's first location, and at any that names a register's value on entry.

@@ -22,7 +22,7 @@ type item struct {
 	name uint64
 	// value is a member's offset in bits, or an enumerator's value.
 	value uint64
-	// typ is a reference while a unit is read, then the index of an entry, and in a graph the number of a node.
+	// typ is the number of a node.
 	typ   uint32
 	width uint32
 }
@@ -68,7 +68,7 @@ func grown[T any](s []T, more int) []T {
 }
 
 func (g *graph) addText(hash uint64, text string) {
-	if g.textIndex.get(hash) == 0 {
+	if hash != 0 && g.textIndex.get(hash) == 0 {
 		g.textIndex.put(hash, uint32(len(g.texts)))
 		g.texts = append(grown(g.texts, 1), text)
 	}
@@ -162,6 +162,7 @@ func (x *index) put(hash uint64, value uint32) {
 	if x.count++; 3*x.count > 2*len(x.slots) {
 		old := x.slots
 		x.slots = make([]indexSlot, max(2*len(old), 1<<10))
+		clear(x.slots) // a fresh page that is read before it is written faults twice, and stops every processor the second time
 		for _, slot := range old {
 			if slot.value != 0 {
 				*x.find(slot.hash) = slot

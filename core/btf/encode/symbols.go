@@ -52,7 +52,7 @@ func (e *encoder) readSymbols() *symbols {
 			inIDs = append(inIDs, symbol)
 		case symbol.Type() == abi.STT_FUNC:
 			if name := e.sourceName(table.Name(&symbol)); name != "" {
-				s.addFunction(e.hashText(name), e.file.CodeAddress(&symbol))
+				s.addFunction(e.source.Hash(name), e.file.CodeAddress(&symbol))
 			}
 		case symbol.Type() == abi.STT_OBJECT && symbol.Addr() == symbol.Section.Addr:
 			s.firstObjects[placedName{symbol.Section, table.Name(&symbol)}] = true
@@ -108,7 +108,7 @@ func (e *encoder) markKfuncs(s *symbols, inIDs []elf.Symbol) {
 		name, isFunction := strings.CutPrefix(table.Name(&id), "__BTF_ID__func__")
 		isInSet := slices.ContainsFunc(sets, func(set elf.Symbol) bool { return id.Value-set.Value < set.Size })
 		if end := strings.LastIndex(name, "__"); isFunction && isInSet && end > 0 {
-			if known := s.byName.get(e.hashText(name[:end])); known != 0 {
+			if known := s.byName.get(e.source.Hash(name[:end])); known != 0 {
 				s.functions[known].isKfunc, s.functions[known].kfuncFlags = true, flagsOf(&id)
 			}
 		}

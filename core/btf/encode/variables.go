@@ -10,6 +10,7 @@ import (
 	"github.com/elfwright/elfwright/core/btf"
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 type variable struct {
@@ -38,14 +39,14 @@ func (r *reader) readVariable(d dwarf.DIE) {
 	if name == "" || isDiscarded || slices.ContainsFunc(bookkeeping, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 		return
 	}
-	if typ := r.typeOf(d); btf.IsIdentifier(name) && typ != 0 && offset <= math.MaxUint32 {
-		v := variable{name: r.nameOfText(name), typ: r.add(entry{target: typ}), section: section, offset: uint32(offset)}
+	if typ := r.types.TypeOf(d); btf.IsIdentifier(name) && typ.Kind != typegraph.Void && offset <= math.MaxUint32 {
+		v := variable{name: r.nameOfText(name), typ: typ.Index, section: section, offset: uint32(offset)}
 		if _, _, isExternal := d.Inherited(dwarf.AttrExternal); isExternal {
 			v.linkage = btf.Global
 		}
-		if v.tags = r.appendDeclTags(nil, 0, annotationsOf(d)...); v.tags == nil {
+		if v.tags = r.appendDeclTags(nil, 0, typegraph.AnnotationsOf(d)); v.tags == nil {
 			if declaration, ok := d.Origin(); ok {
-				v.tags = r.appendDeclTags(nil, 0, annotationsOf(declaration)...)
+				v.tags = r.appendDeclTags(nil, 0, typegraph.AnnotationsOf(declaration))
 			}
 		}
 		r.result.variables = append(r.result.variables, v)

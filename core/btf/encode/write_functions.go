@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/elfwright/elfwright/core/btf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 // SkippedFunction is one that has code, and that is not described because a tracer would misread its arguments.
@@ -56,13 +57,13 @@ func (w *writer) typeFunction(c choice) typedFunction {
 }
 
 func (w *writer) writeFunctions(functions []typedFunction) {
-	aligner := btf.NewAligner(w.table)
+	written, aligner := typegraph.FromBTF(w.table, nil).NewGraph(), new(typegraph.Aligner)
 	for _, f := range functions {
 		own := &w.symbols.functions[w.symbols.byName.get(f.name)]
 		if w.Features.Has(ConsistentFunctions) {
 			if len(own.others) > 0 {
 				f.doubt = "its symbols have several addresses"
-			} else if w.passesPackedOnStack(f.record, aligner) {
+			} else if w.passesPackedOnStack(f.record, written, aligner) {
 				f.doubt = "it is passed a packed struct on the stack"
 			}
 			if f.doubt != "" {
@@ -87,13 +88,13 @@ func (w *writer) writeFunctions(functions []typedFunction) {
 
 func (w *writer) tagWhole(id btf.ID, text string) {
 	w.text(text)
-	w.writeDeclTags(id, []declTag{{text: w.hashText(text)}})
+	w.writeDeclTags(id, []declTag{{text: w.source.Hash(text)}})
 }
 
 // passesPackedOnStack finds an argument whose place depends on an alignment that BTF does not record.
-func (w *writer) passesPackedOnStack(prototype btf.Type, aligner *btf.Aligner) bool {
+func (w *writer) passesPackedOnStack(prototype btf.Type, written *typegraph.Graph, aligner *typegraph.Aligner) bool {
 	for i := len(argumentRegisters(w.file.Machine)); i < prototype.Len(); i++ {
-		if id := prototype.Parameter(i); w.table.Type(id).Kind() == btf.Struct && aligner.IsPacked(id) {
+		if t := written.At(typegraph.Place{ID: prototype.Parameter(i)}); t.Kind == typegraph.Struct && aligner.IsPacked(t) {
 			return true
 		}
 	}

@@ -89,7 +89,7 @@ func (w *writer) name(hash uint64) uint32 {
 
 // text is name for a string that need not be in the DWARF.
 func (w *writer) text(text string) uint32 {
-	hash := w.hashText(text)
+	hash := w.source.Hash(text)
 	if w.graph.addText(hash, text); len(w.offsets) < len(w.graph.texts) {
 		w.offsets = append(w.offsets, 0)
 	}
@@ -98,7 +98,7 @@ func (w *writer) text(text string) uint32 {
 
 // addOnce returns the ID of an equal record that was added this way, or else a new one.
 func (w *writer) addOnce(record ...uint32) btf.ID {
-	hash := w.hashText("record")
+	hash := w.source.Hash("record")
 	for _, word := range record {
 		hash = mix(hash, uint64(word))
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/internal/cursor"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 	"github.com/elfwright/elfwright/core/isa"
 	"github.com/elfwright/elfwright/core/program"
-	"github.com/elfwright/elfwright/core/types"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -42,7 +42,7 @@ type checker struct {
 	leavesAddends bool
 	symbolsByName func() map[string]namedSymbol
 	decoder       isa.Architecture
-	abi           types.ABI
+	typeSource    *typegraph.Source
 	memory        func(address uint64) []byte
 }
 
@@ -73,7 +73,7 @@ func Check(p *program.Program, out *finding.Collector) {
 func examine(p *program.Program, out *finding.Collector) {
 	d := p.DWARF()
 	c := &checker{debug: d, elf: d.Holder.ELF, env: p.Env, files: map[*dwarf.File]*file{}, memory: p.ELF.Memory, decoder: p.Architecture(),
-		abi: p.ABI()}
+		typeSource: typegraph.FromDWARF(p.ABI().PointerSize, p.Env.Meter)}
 	c.symbolsByName = work.Once(c.indexSymbolNames)
 	c.env.Budget = p.Env.Budget.Share()
 	defer c.env.Budget.Close()
@@ -210,7 +210,7 @@ func (c *checker) checkEntries(p *program.Program, out *finding.Collector) {
 	inspectors := make([]*inspector, c.env.Workers())
 	found := divide.Each(p, out, "checking DIEs", len(pieces), func(worker, i int, out *finding.Collector) (ranges []functionRange) {
 		if inspectors[worker] == nil {
-			inspectors[worker] = &inspector{checker: c, shapes: newShapeCache(c.countDIEs())}
+			inspectors[worker] = &inspector{checker: c, shapes: newShapeCache(c.countDIEs()), types: c.typeSource.NewGraph()}
 		}
 		for _, function := range inspectors[worker].inspect(pieces[i], out) {
 			ranges = append(ranges, functionRange{function.Range, function.die.Offset})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/finding"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 // inspector checks the DIEs of one piece at a time. Each thread has one, and reuses its buffers.
@@ -26,6 +27,7 @@ type inspector struct {
 	// A string is sound if its offset is below strLimit or its index below indexLimit.
 	strLimit, indexLimit uint64
 	shapes               shapeCache
+	types                *typegraph.Graph
 	boundaries           []int
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/internal/cursor"
-	"github.com/elfwright/elfwright/core/types"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 // maxSearched bounds the search for a struct within itself, in depth and in the members of each.
@@ -24,7 +24,7 @@ func (p bitPosition) String() string {
 
 // holdsByValue reports whether a type's objects are, or are made of, those of its DW_AT_type.
 func holdsByValue(tag dwarf.Tag) bool {
-	return types.IsAlias(tag) || tag == dwarf.TagArrayType || tag == dwarf.TagEnumerationType
+	return typegraph.KindOf(tag).IsAlias() || tag == dwarf.TagArrayType || tag == dwarf.TagEnumerationType
 }
 
 // shape is what the member rules need of a type.
@@ -50,8 +50,11 @@ func newShapeCache(dies int) shapeCache {
 func (in *inspector) shapeOf(d dwarf.DIE) *shape {
 	entry := &in.shapes[uint64(d.Offset)&uint64(len(in.shapes)-1)]
 	if entry.of != d {
-		size, aggregate := in.abi.LeastSize(d)
-		entry.of, entry.shape = d, shape{8 * size, aggregate}
+		if in.types.IsLarge() {
+			in.types.Reset()
+		}
+		size, aggregate := in.types.Of(d).LeastSize()
+		entry.of, entry.shape = d, shape{8 * size, aggregate.DIE}
 	}
 	return &entry.shape
 }
@@ -84,7 +87,7 @@ func (in *inspector) memberBits(typeBits uint64) (r dwarf.Range, ok bool) {
 
 func (in *inspector) checkMember(depth int) {
 	parent, f := in.parent(), &in.facts
-	isInSizedRecord := parent.sized && parent.depth == depth-1 && types.IsRecord(parent.die.Tag)
+	isInSizedRecord := parent.sized && parent.depth == depth-1 && typegraph.KindOf(parent.die.Tag).IsRecord()
 	if !isInSizedRecord || f.isDeclaration || !f.valueType.Valid() || !in.comparesMembers() {
 		return
 	}
@@ -144,8 +147,8 @@ func (in *inspector) contains(outer, inner dwarf.DIE) bool {
 // checkChain follows links from the current DIE, of which the first leads to d.
 func (in *inspector) checkChain(link string, d dwarf.DIE, next func(dwarf.DIE) (dwarf.DIE, bool)) {
 	for step, ok := 1, true; ok; step++ {
-		if in.env.Meter.SpendStep(step); step > types.MaxDepth {
-			in.fault(tooCostly, "its %s leads on through more than the limit, %d links, which may be a cycle", link, types.MaxDepth)
+		if in.env.Meter.SpendStep(step); step > typegraph.MaxDepth {
+			in.fault(tooCostly, "its %s leads on through more than the limit, %d links, which may be a cycle", link, typegraph.MaxDepth)
 			return
 		} else if d == in.die {
 			in.fault(typeCycle, "its %s leads back to it, in a cycle of %d", link, step)

@@ -5,66 +5,65 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/btf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
-func (p *printer) putBody(id btf.ID, indent int) {
-	if typ := p.table.Type(id); typ.Kind().IsComposite() {
-		p.putMembers(id, typ, indent)
-	} else if typ.Kind().IsEnum() && typ.Len() > 0 {
-		p.putEnumerators(id, typ, indent)
+func (p *printer) putBody(t *typegraph.Type, indent int) {
+	if t.Kind.IsRecord() {
+		p.putMembers(t, indent)
+	} else if t.Kind == typegraph.Enum && len(t.Items()) > 0 {
+		p.putEnumerators(t, indent)
 	}
 }
 
-func (p *printer) putEnumerators(id btf.ID, typ btf.Type, indent int) {
+func (p *printer) putEnumerators(t *typegraph.Type, indent int) {
 	p.put(" {")
-	for i := range typ.Len() {
-		name, value := p.table.String(typ.ItemName(i)), typ.Value(i)
-		if p.isRenamed[id] && p.ofEnumerator[enumerator{id, i}] != "" {
-			name = p.ofEnumerator[enumerator{id, i}]
+	for i, it := range t.Items() {
+		name, value := it.Name, it.Value
+		if p.isRenamed[t.ID] && p.ofEnumerator[enumerator{t.ID, i}] != "" {
+			name = p.ofEnumerator[enumerator{t.ID, i}]
 		}
 		p.startLine(indent + 1)
 		p.put(name)
 		p.put(" = ")
 		switch {
-		case typ.Flag() && value == 1<<63: // C has no literal for it
+		case t.IsSigned() && value == 1<<63: // C has no literal for it
 			p.put("-9223372036854775807LL - 1")
-		case typ.Flag():
+		case t.IsSigned():
 			p.b = strconv.AppendInt(p.b, int64(value), 10)
 		case value >= 1<<63:
 			p.putNumber(value)
 			p.put("ULL")
 		default: // older BTF has no sign, and gives -1 all 32 bits whatever the size
-			p.putNumber(value & (1<<(8*min(uint64(typ.Size()), 8)) - 1))
+			p.putNumber(value & (1<<(8*min(t.Size, 8)) - 1))
 		}
 		p.put(",")
 	}
 	p.startLine(indent)
 	p.put("}")
-	if size := typ.Size(); size == 1 || size == 2 || size == 8 {
+	if size := t.Size; size == 1 || size == 2 || size == 8 {
 		p.put(" __attribute__((mode(" + [...]string{1: "QI", 2: "HI", 8: "DI"}[size] + ")))")
 	}
 }
 
-func (p *printer) putMembers(id btf.ID, typ btf.Type, indent int) {
-	isPacked := p.aligner.IsPacked(id)
+func (p *printer) putMembers(t *typegraph.Type, indent int) {
+	isPacked := p.aligner.IsPacked(t)
 	var end uint64 // in bits
 	p.put(" {")
-	for i := range typ.Len() {
-		m := p.table.Member(typ, i)
-		if typ.Kind() == btf.Struct && (isPacked || m.Width != 0 || !p.arrivesAt(end, uint64(m.Bit), m.Type)) {
-			p.pad(end, uint64(m.Bit), indent+1)
+	for _, m := range t.Items() {
+		if t.Kind == typegraph.Struct && (isPacked || m.Width != 0 || !p.arrivesAt(end, m.Value, m.Type())) {
+			p.pad(end, m.Value, indent+1)
 		}
-		p.putMember(m, indent+1)
+		p.putMember(&m, indent+1)
 		width := uint64(m.Width)
-		if size, _ := p.table.SizeOf(m.Type); width == 0 {
+		if size, _ := m.Type().LeastSize(); width == 0 {
 			width = 8 * size
 		}
-		end = max(end, uint64(m.Bit)+width)
+		end = max(end, m.Value+width)
 	}
-	switch size := 8 * uint64(typ.Size()); {
-	case end >= size || p.arrivesAt(end, size, id):
-	case typ.Kind() == btf.Struct:
+	switch size := 8 * t.Size; {
+	case end >= size || p.arrivesAt(end, size, t):
+	case t.Kind == typegraph.Struct:
 		p.pad(end, size, indent+1)
 	default:
 		p.startLine(indent + 1)
@@ -73,7 +72,7 @@ func (p *printer) putMembers(id btf.ID, typ btf.Type, indent int) {
 		p.startLine(indent + 1)
 		p.put("};")
 	}
-	if typ.Len() > 0 || typ.Size() > 0 {
+	if len(t.Items()) > 0 || t.Size > 0 {
 		p.startLine(indent)
 	}
 	if p.put("}"); isPacked {
@@ -81,15 +80,15 @@ func (p *printer) putMembers(id btf.ID, typ btf.Type, indent int) {
 	}
 }
 
-func (p *printer) putMember(m btf.Member, indent int) {
+func (p *printer) putMember(m *typegraph.Item, indent int) {
 	p.startLine(indent)
-	if id, body, ok := embeddedBody(p.table, m); ok {
-		p.put(keyword(body))
-		p.putMembers(id, body, indent)
-	} else if m.Name == 0 && m.Width == 0 {
-		p.declare(m.Type, "__unnamed_at_"+strconv.Itoa(int(m.Bit)), indent)
+	if body := embeddedBody(m); body != nil {
+		p.put(body.Kind.Keyword())
+		p.putMembers(body, indent)
+	} else if m.Name == "" && m.Width == 0 {
+		p.declare(m.Type(), "__unnamed_at_"+strconv.FormatUint(m.Value, 10), indent)
 	} else {
-		p.declare(m.Type, identifier(p.table.String(m.Name), ""), indent)
+		p.declare(m.Type(), identifier(m.Name, ""), indent)
 	}
 	if m.Width != 0 {
 		p.put(": ")
@@ -100,8 +99,8 @@ func (p *printer) putMember(m btf.Member, indent int) {
 
 // arrivesAt reports whether aligning for a type leads from one bit to another. Compilers differ on numbers that are wider than
 // a pointer, so no more than a pointer's alignment is relied on.
-func (p *printer) arrivesAt(from, to uint64, id btf.ID) bool {
-	unit := 8 * min(p.aligner.Of(id), p.table.PointerSize)
+func (p *printer) arrivesAt(from, to uint64, t *typegraph.Type) bool {
+	unit := 8 * min(p.aligner.Of(t), p.graph.PointerSize)
 	return (from+unit-1)/unit*unit == to
 }
 
@@ -117,7 +116,7 @@ func (p *printer) pad(from, to uint64, indent int) {
 			continue
 		}
 		unit := uint64(8)
-		for unit < 8*p.table.PointerSize && from%(2*unit) == 0 && from+2*unit <= to {
+		for unit < 8*p.graph.PointerSize && from%(2*unit) == 0 && from+2*unit <= to {
 			unit *= 2
 		}
 		width := min(unit-from%unit, to-from)
@@ -129,19 +128,19 @@ func (p *printer) pad(from, to uint64, indent int) {
 }
 
 // putNumberType keeps a type's name if C has it, with that size on BPF too. Otherwise it writes one of the same size and sign.
-func (p *printer) putNumberType(id btf.ID, typ btf.Type) {
-	name, size := p.table.Name(id), uint64(typ.Size())
+func (p *printer) putNumberType(t *typegraph.Type) {
+	name, size := t.Name, t.Size
 	if p.sizeInC(name) == size && size > 0 {
 		p.put(name)
 		return
 	}
 	if bits.OnesCount64(size) != 1 || size > 16 {
 		p.put("struct { unsigned char bytes[" + strconv.FormatUint(size, 10) + "]; } __attribute__((aligned(")
-		p.putNumber(p.aligner.Of(id))
+		p.putNumber(p.aligner.Of(t))
 		p.put(")))")
 		return
 	}
-	if typ.IsSigned() {
+	if t.IsSigned() {
 		p.put("signed ")
 	} else {
 		p.put("unsigned ")
@@ -159,7 +158,7 @@ func (p *printer) sizeInC(name string) uint64 {
 	case "int", "unsigned int", "float":
 		return 4
 	case "long", "long int", "unsigned long", "long unsigned int":
-		return p.table.PointerSize
+		return p.graph.PointerSize
 	case "long long", "long long int", "unsigned long long", "long long unsigned int", "double":
 		return 8
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/elfwright/elfwright/core/btf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -46,27 +47,36 @@ const epilogue = `#ifdef __VMLINUX_H_RELOCATES__
 
 // Header is the plan of a header: what it declares, in which order, and under which names.
 type Header struct {
-	table   *btf.Table
-	aligner *btf.Aligner
+	graph   *typegraph.Graph
+	aligner typegraph.Aligner
 	// declarations lists the structs and unions, which are all declared first so that any type may point to them.
-	declarations []btf.ID
+	declarations []*typegraph.Type
 	// definitions has each enum, typedef, struct and union after all that it needs.
-	definitions []btf.ID
+	definitions []*typegraph.Type
 	kfuncs      []kfunc
 	names
 }
 
 type kfunc struct {
-	id         btf.ID
+	name       string
+	prototype  *typegraph.Type
 	isFastcall bool
 }
 
 // New plans a header for some types and all that they need, or for every type if roots is nil.
 func New(t *btf.Table, roots []btf.ID, env work.Env) (*Header, error) {
-	h := &Header{table: t}
-	var err error
-	env.Together("", func() { err = h.plan(roots, env.Meter) }, func() { h.aligner = btf.NewAligner(t).All() })
-	return h, err
+	h := &Header{graph: typegraph.FromBTF(t, nil).NewGraph()}
+	p := h.plan(roots, env.Meter)
+	if p.err != nil {
+		return nil, p.err
+	}
+	all := h.graph.Complete()
+	env.Together("", func() { h.names = chooseNames(all, p.state, p.uses) }, func() {
+		for _, t := range all {
+			h.aligner.Of(t) // so that the threads which write can share the aligner
+		}
+	})
+	return h, nil
 }
 
 // Write writes the header. A failed write aborts.
@@ -83,8 +93,8 @@ func (h *Header) Write(w io.Writer, env work.Env) {
 			p.declareKfuncs()
 			p.put(epilogue)
 		default:
-			for _, id := range h.definitions[(piece-1)*perPiece : min(piece*perPiece, len(h.definitions))] {
-				p.define(id)
+			for _, t := range h.definitions[(piece-1)*perPiece : min(piece*perPiece, len(h.definitions))] {
+				p.define(t)
 			}
 		}
 		return p.b
@@ -93,11 +103,12 @@ func (h *Header) Write(w io.Writer, env work.Env) {
 
 // Declaration spells a type as C would declare a name of it, on one line: the bodies of unnamed types are left out.
 func Declaration(t *btf.Table, id btf.ID, name string) string {
-	p := printer{Header: &Header{table: t}}
-	p.declare(id, name, oneLine)
+	p := printer{Header: &Header{graph: typegraph.FromBTF(t, nil).NewGraph()}}
+	p.declare(p.graph.At(typegraph.Place{ID: id}), name, oneLine)
 	return string(p.b)
 }
 
-func errTooDeep(t *btf.Table, id btf.ID) error {
-	return fmt.Errorf("%s contains itself, or nests deeper than the limit, %d, so C cannot declare it", t.Label(id), btf.MaxDepth)
+func (h *Header) errTooDeep(t *typegraph.Type) error {
+	return fmt.Errorf("%s contains itself, or nests deeper than the limit, %d, so C cannot declare it",
+		h.graph.Table.Label(t.ID), typegraph.MaxDepth)
 }

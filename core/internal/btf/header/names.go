@@ -1,10 +1,12 @@
 package header
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/btf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 // names holds the names that differ from the table's. A kernel has several types of one name, and C allows one, so the later
@@ -34,45 +36,52 @@ func (n namespace) take(name string) string {
 }
 
 // chooseNames goes in the order of the table, so that the first type of a name keeps it.
-func chooseNames(t *btf.Table, state, uses []uint8) names {
-	const usualNamesPerType = 3
-	n := names{map[btf.ID]string{}, map[enumerator]string{}, make([]bool, t.End())}
-	tags, ordinary := make(namespace, t.End()/8), make(namespace, t.End()/usualNamesPerType)
-	// The compiler's own type of this name has another size on BPF.
-	ordinary["__builtin_va_list"] = 1
-	keywordOf := map[string]btf.Kind{}
-	var declarations []btf.ID
-	rename := func(id btf.ID, name string) {
-		if name != t.Name(id) {
-			n.ofType[id], n.isRenamed[id] = name, true
-		}
-	}
-	for id, typ := range t.All() {
-		switch {
-		case state[id] == 0:
-		case typ.Kind() == btf.Typedef:
-			rename(id, ordinary.take(identifier(t.Name(id), "__unnamed")))
-		case typ.IsDeclaration():
-			declarations = append(declarations, id)
-		case typ.NameOffset() != 0 || uses[id] > 1:
-			name := tags.take(identifier(t.Name(id), "__unnamed_enum"))
-			keywordOf[name] = btf.TagKind(typ)
-			rename(id, name)
-		}
-		for i := 0; state[id] != 0 && typ.Kind().IsEnum() && i < typ.Len(); i++ {
-			stored := t.String(typ.ItemName(i))
-			if name := ordinary.take(identifier(stored, "__unnamed")); name != stored {
-				n.ofEnumerator[enumerator{id, i}], n.isRenamed[id] = name, true
+func chooseNames(all []*typegraph.Type, state, uses []uint8) names {
+	n := names{map[btf.ID]string{}, map[enumerator]string{}, make([]bool, len(state))}
+	planned, ordinaryCount := make([]*typegraph.Type, len(state)), 0
+	for _, t := range all {
+		if t.Kind != typegraph.Void && state[t.ID] != 0 {
+			if planned[t.ID] = t; t.Kind == typegraph.Enum {
+				ordinaryCount += len(t.Items())
 			}
 		}
 	}
-	for _, id := range declarations {
-		name := identifier(t.Name(id), "__unnamed")
-		if kind := btf.TagKind(t.Type(id)); keywordOf[name] != kind {
-			name = tags.take(name)
-			keywordOf[name] = kind
+	planned = slices.DeleteFunc(planned, func(t *typegraph.Type) bool { return t == nil })
+	tags, ordinary := make(namespace, len(planned)), make(namespace, ordinaryCount+len(planned)/4)
+	// The compiler's own type of this name has another size on BPF.
+	ordinary["__builtin_va_list"] = 1
+	kindOf := make(map[string]typegraph.Kind, len(planned))
+	var declarations []*typegraph.Type
+	rename := func(t *typegraph.Type, name string) {
+		if name != t.Name {
+			n.ofType[t.ID], n.isRenamed[t.ID] = name, true
 		}
-		rename(id, name)
+	}
+	for _, t := range planned {
+		switch {
+		case t.Kind == typegraph.Typedef:
+			rename(t, ordinary.take(identifier(t.Name, "__unnamed")))
+		case t.Is(typegraph.Declared) || t.Kind == typegraph.Enum && len(t.Items()) == 0:
+			declarations = append(declarations, t)
+		case t.Name != "" || uses[t.ID] > 1:
+			name := tags.take(identifier(t.Name, "__unnamed_enum"))
+			kindOf[name] = t.Kind
+			rename(t, name)
+		}
+		for i := 0; t.Kind == typegraph.Enum && i < len(t.Items()); i++ {
+			stored := t.Items()[i].Name
+			if name := ordinary.take(identifier(stored, "__unnamed")); name != stored {
+				n.ofEnumerator[enumerator{t.ID, i}], n.isRenamed[t.ID] = name, true
+			}
+		}
+	}
+	for _, t := range declarations {
+		name := identifier(t.Name, "__unnamed")
+		if kindOf[name] != t.Kind {
+			name = tags.take(name)
+			kindOf[name] = t.Kind
+		}
+		rename(t, name)
 	}
 	return n
 }

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/elfwright/elfwright/core/btf"
+	"github.com/elfwright/elfwright/core/internal/typegraph"
 )
 
 type printer struct {
@@ -30,27 +30,23 @@ func (p *printer) startLine(indent int) {
 	}
 }
 
-func (p *printer) nameOf(id btf.ID) string {
-	if p.isRenamed != nil && p.isRenamed[id] && p.ofType[id] != "" {
-		return p.ofType[id]
+func (p *printer) nameOf(t *typegraph.Type) string {
+	if p.isRenamed != nil && p.isRenamed[t.ID] && p.ofType[t.ID] != "" {
+		return p.ofType[t.ID]
 	}
-	return p.table.Name(id)
+	return t.Name
 }
 
-func keyword(t btf.Type) string {
-	return [...]string{btf.Struct: "struct", btf.Union: "union", btf.Enum: "enum"}[btf.TagKind(t)]
-}
-
-func (p *printer) putTag(id btf.ID) {
-	if p.put(keyword(p.table.Type(id))); p.nameOf(id) != "" {
+func (p *printer) putTag(t *typegraph.Type) {
+	if p.put(t.Kind.Keyword()); p.nameOf(t) != "" {
 		p.put(" ")
-		p.put(p.nameOf(id))
+		p.put(p.nameOf(t))
 	}
 }
 
 func (p *printer) declareAll() {
-	for _, id := range p.declarations {
-		p.putTag(id)
+	for _, t := range p.declarations {
+		p.putTag(t)
 		p.put(";\n")
 	}
 	p.put("\n")
@@ -65,43 +61,39 @@ func (p *printer) declareKfuncs() {
 		if p.put("extern "); f.isFastcall {
 			p.put("__bpf_fastcall ")
 		}
-		p.declare(p.table.Type(f.id).Target(), identifier(p.table.Name(f.id), "__unnamed"), 0)
+		p.declare(f.prototype, identifier(f.name, "__unnamed"), 0)
 		p.put(" __weak __ksym;\n")
 	}
 	p.put("#endif\n\n")
 }
 
-func (p *printer) define(id btf.ID) {
-	if typ := p.table.Type(id); typ.Kind() == btf.Typedef {
+func (p *printer) define(t *typegraph.Type) {
+	if t.Kind == typegraph.Typedef {
 		p.put("typedef ")
-		p.declare(typ.Target(), p.nameOf(id), 0)
+		p.declare(t.Target(), p.nameOf(t), 0)
 	} else {
-		p.putTag(id)
-		p.putBody(id, 0)
+		p.putTag(t)
+		p.putBody(t, 0)
 	}
 	p.put(";\n\n")
 }
 
 // declare writes a declaration. C puts the innermost type first, pointers before the name, and arrays and parameters after it.
-func (p *printer) declare(id btf.ID, name string, indent int) {
-	var buffer [8]btf.ID
+func (p *printer) declare(t *typegraph.Type, name string, indent int) {
+	var buffer [8]*typegraph.Type
 	chain := buffer[:0] // from the outermost type inwards
-	for typ := p.table.Type(id); isDerived(typ.Kind()) && len(chain) < btf.MaxDepth; typ = p.table.Type(id) {
-		if chain = append(chain, id); typ.Kind() == btf.Array {
-			id = typ.Element()
-		} else {
-			id = typ.Target()
-		}
+	for ; isDerived(t.Kind) && len(chain) < typegraph.MaxDepth; t = t.Target() {
+		chain = append(chain, t)
 	}
 	rest := p.putQualifiers(chain)
-	p.putSpecifier(id, indent)
+	p.putSpecifier(t, indent)
 	for rest = p.putTypeTags(chain, rest); len(rest) > 0; {
 		last := len(rest) - 1
-		kind, inner := p.table.Type(rest[last]).Kind(), rest
-		if rest = rest[:last]; kind == btf.Pointer {
+		kind, inner := rest[last].Kind, rest
+		if rest = rest[:last]; kind == typegraph.Pointer {
 			p.putAfterWord("*")
 			rest = p.putTypeTags(inner[:last], p.putQualifiers(rest))
-		} else if (kind == btf.Array || kind == btf.FuncProto) && p.isPointedTo(rest) {
+		} else if (kind == typegraph.Array || kind == typegraph.Function) && isPointedTo(rest) {
 			p.putAfterWord("(")
 		}
 	}
@@ -109,14 +101,14 @@ func (p *printer) declare(id btf.ID, name string, indent int) {
 		p.putAfterWord(name)
 	}
 	for i, link := range chain {
-		if typ := p.table.Type(link); typ.Kind() == btf.Array || typ.Kind() == btf.FuncProto {
-			p.putSuffix(typ, p.isPointedTo(chain[:i]), indent)
+		if link.Kind == typegraph.Array || link.Kind == typegraph.Function {
+			p.putSuffix(link, isPointedTo(chain[:i]), indent)
 		}
 	}
 }
 
-func isDerived(kind btf.Kind) bool {
-	return kind == btf.Pointer || kind == btf.Array || kind == btf.FuncProto || kind.IsModifier() && kind != btf.Typedef
+func isDerived(kind typegraph.Kind) bool {
+	return kind == typegraph.Pointer || kind == typegraph.Array || kind == typegraph.Function || kind.IsQualifier()
 }
 
 // putAfterWord adds a space first, unless the text so far ends in punctuation that needs none.
@@ -127,42 +119,42 @@ func (p *printer) putAfterWord(text string) {
 	p.put(text)
 }
 
-// withoutModifiers drops those at the inner end of a chain.
-func (p *printer) withoutModifiers(chain []btf.ID) []btf.ID {
-	for len(chain) > 0 && p.table.Type(chain[len(chain)-1]).Kind().IsModifier() {
+// withoutQualifiers drops those at the inner end of a chain.
+func withoutQualifiers(chain []*typegraph.Type) []*typegraph.Type {
+	for len(chain) > 0 && chain[len(chain)-1].Kind.IsQualifier() {
 		chain = chain[:len(chain)-1]
 	}
 	return chain
 }
 
-func (p *printer) isPointedTo(outer []btf.ID) bool {
-	outer = p.withoutModifiers(outer)
-	return len(outer) > 0 && p.table.Type(outer[len(outer)-1]).Kind() == btf.Pointer
+func isPointedTo(outer []*typegraph.Type) bool {
+	outer = withoutQualifiers(outer)
+	return len(outer) > 0 && outer[len(outer)-1].Kind == typegraph.Pointer
 }
 
 // putQualifiers writes those at the inner end of a chain, and returns the rest of it. A qualifier of an array is never at that
 // end, and is left out: compilers give it to the elements too.
-func (p *printer) putQualifiers(chain []btf.ID) (rest []btf.ID) {
-	rest = p.withoutModifiers(chain)
-	var written [btf.KindCount]bool
-	for _, id := range chain[len(rest):] {
-		kind := p.table.Type(id).Kind()
+func (p *printer) putQualifiers(chain []*typegraph.Type) (rest []*typegraph.Type) {
+	rest = withoutQualifiers(chain)
+	var written [typegraph.TypeTag + 1]bool
+	for _, t := range chain[len(rest):] {
+		kind := t.Kind
 		// restrict changes no layout, and is an error on a typedef that clang does not see as a pointer.
-		if (kind == btf.Const || kind == btf.Volatile) && !written[kind] {
+		if (kind == typegraph.Const || kind == typegraph.Volatile) && !written[kind] {
 			written[kind] = true
-			p.putAfterWord([...]string{btf.Const: "const", btf.Volatile: "volatile"}[kind])
+			p.putAfterWord([...]string{typegraph.Const: "const", typegraph.Volatile: "volatile"}[kind])
 		}
 	}
 	return rest
 }
 
-// putTypeTags writes those of the modifiers between the end of rest and the end of chain, innermost first, and returns rest.
-func (p *printer) putTypeTags(chain, rest []btf.ID) []btf.ID {
-	for _, id := range slices.Backward(chain[len(rest):]) {
-		if typ := p.table.Type(id); typ.Kind() == btf.TypeTag && !typ.Flag() {
-			p.putAfterWord(`__attribute__((btf_type_tag("` + identifier(p.table.Name(id), "_") + `")))`)
-		} else if typ.Kind() == btf.TypeTag && isAttribute(p.table.Name(id)) {
-			p.putAfterWord("__attribute__((" + p.table.Name(id) + "))")
+// putTypeTags writes those of the qualifiers between the end of rest and the end of chain, innermost first, and returns rest.
+func (p *printer) putTypeTags(chain, rest []*typegraph.Type) []*typegraph.Type {
+	for _, t := range slices.Backward(chain[len(rest):]) {
+		if t.Kind == typegraph.TypeTag && !t.Is(typegraph.Attribute) {
+			p.putAfterWord(`__attribute__((btf_type_tag("` + identifier(t.Name, "_") + `")))`)
+		} else if t.Kind == typegraph.TypeTag && isAttribute(t.Name) {
+			p.putAfterWord("__attribute__((" + t.Name + "))")
 		}
 	}
 	return rest
@@ -175,52 +167,52 @@ func isAttribute(text string) bool {
 	return word != "" && hasArgument == isClosed && strings.Map(replaceOther, word+argument) == word+argument
 }
 
-func (p *printer) putSuffix(typ btf.Type, isPointedTo bool, indent int) {
+func (p *printer) putSuffix(t *typegraph.Type, isPointedTo bool, indent int) {
 	if isPointedTo {
 		p.put(")")
 	}
-	if typ.Kind() == btf.Array {
+	if t.Kind == typegraph.Array {
 		p.put("[")
-		p.putNumber(uint64(typ.Count()))
+		p.putNumber(t.Items()[0].Value)
 		p.put("]")
 		return
 	}
-	if p.put("("); typ.Len() == 0 {
+	if p.put("("); len(t.Items()) == 0 {
 		p.put("void")
 	}
-	for i := range typ.Len() {
+	for i, parameter := range t.Items() {
 		switch {
-		case i == 0 && typ.Len() == 1 && typ.Parameter(0) == 0: // a function without a prototype
-		case typ.Parameter(i) == 0 || indent == oneLine && len(p.b) > maxOneLine:
+		case i == 0 && len(t.Items()) == 1 && parameter.Role == typegraph.Ellipsis: // a function without a prototype
+		case parameter.Role == typegraph.Ellipsis || indent == oneLine && len(p.b) > maxOneLine:
 			p.put("...)")
 			return
 		case indent == oneLine:
-			p.declare(typ.Parameter(i), p.table.String(typ.ItemName(i)), indent)
+			p.declare(parameter.Type(), parameter.Name, indent)
 		default: // without its name, which could hide a typedef from the later parameters
-			p.declare(typ.Parameter(i), "", indent)
+			p.declare(parameter.Type(), "", indent)
 		}
-		if i < typ.Len()-1 {
+		if i < len(t.Items())-1 {
 			p.put(", ")
 		}
 	}
 	p.put(")")
 }
 
-func (p *printer) putSpecifier(id btf.ID, indent int) {
+func (p *printer) putSpecifier(t *typegraph.Type, indent int) {
 	p.putAfterWord("")
-	switch typ := p.table.Type(id); {
-	case typ.Kind() == btf.Typedef || indent == oneLine && (typ.Kind() == btf.Int || typ.Kind() == btf.Float):
-		p.put(p.nameOf(id))
-	case typ.Kind() == btf.Int || typ.Kind() == btf.Float:
-		p.putNumberType(id, typ)
-	case btf.TagKind(typ) == btf.Void:
+	switch {
+	case t.Kind == typegraph.Typedef || indent == oneLine && t.Kind == typegraph.Base:
+		p.put(p.nameOf(t))
+	case t.Kind == typegraph.Base:
+		p.putNumberType(t)
+	case !t.Kind.IsTagged():
 		p.put("void")
-	case p.nameOf(id) != "":
-		p.putTag(id)
+	case p.nameOf(t) != "":
+		p.putTag(t)
 	case indent == oneLine:
-		p.put(keyword(typ) + " {...}")
+		p.put(t.Kind.Keyword() + " {...}")
 	default:
-		p.put(keyword(typ))
-		p.putBody(id, indent)
+		p.put(t.Kind.Keyword())
+		p.putBody(t, indent)
 	}
 }
