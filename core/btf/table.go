@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/elfwright/elfwright/core/internal/cursor"
@@ -180,6 +181,11 @@ func (t *Table) Member(composite Type, i int) Member {
 		}
 	}
 	return m
+}
+
+// Grow makes room for some more types, of so many words in all, and for some bytes of names.
+func (t *Table) Grow(types, words, nameBytes int) {
+	t.starts, t.words, t.strings = slices.Grow(t.starts, types), slices.Grow(t.words, words), slices.Grow(t.strings, nameBytes)
 }
 
 // Reserve gives out the next ID, for a type that others refer to before Set describes it.

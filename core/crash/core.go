@@ -2,8 +2,10 @@ package crash
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/elfwright/elfwright/core/crash/internal/coredump"
+	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
 )
 
@@ -23,18 +25,10 @@ func (c *Crash) readCore(file *elf.File, files *Files) error {
 	c.space.findModules()
 	c.Modules = c.space.modules
 	w := newWalker(c.space)
-	allowed := 4 * maxFrames
-	for _, state := range core.Threads {
-		t := &Thread{ID: state.ID, Registers: state.Named, state: state}
-		t.Stopped = w.walk(state, min(allowed, maxFrames), func(a *activation) bool {
-			t.Frames = append(t.Frames, a.Frame)
-			return true
-		})
-		const frameFootprint = 128
-		c.env.Budget.Need("the frames", uint64(len(t.Frames))*frameFootprint)
-		c.Threads, allowed = append(c.Threads, t), max(allowed-len(t.Frames), 1)
-	}
-	c.prepareSymbols()
+	c.env.Together("", c.firstExpansion(), func() {
+		c.walkThreads(w)
+		c.prepareSymbols()
+	})
 	for _, t := range c.Threads {
 		t.Frames = c.calls.withTailCalls(t.Frames)
 	}
@@ -43,6 +37,36 @@ func (c *Crash) readCore(file *elf.File, files *Files) error {
 		c.Cause = c.diagnoseCore(w)
 	}
 	return nil
+}
+
+// firstExpansion returns the job of reading .debug_info for the module in which the first thread stopped. That is usually the
+// C library, and to expand its compressed section takes as long as all else together, so it starts before any stack is walked.
+func (c *Crash) firstExpansion() func() {
+	if threads := c.space.core.Threads; len(threads) > 0 {
+		if m := c.space.moduleAt(threads[0].PC); m != nil && m.File != nil {
+			c.space.need(m)
+			debug := m.File.DWARF()
+			return func() { debug.Data(dwarf.Info) }
+		}
+	}
+	return func() {}
+}
+
+func (c *Crash) walkThreads(w *walker) {
+	allowed := 4 * maxFrames
+	var frames []Frame
+	for _, state := range c.space.core.Threads {
+		t := &Thread{ID: state.ID, Registers: state.Named, state: state}
+		frames = frames[:0]
+		t.Stopped = w.walk(state, min(allowed, maxFrames), func(a *activation) bool {
+			frames = append(frames, a.Frame)
+			return true
+		})
+		t.Frames = slices.Clone(frames)
+		const frameFootprint = 128
+		c.env.Budget.Need("the frames", uint64(len(t.Frames))*frameFootprint)
+		c.Threads, allowed = append(c.Threads, t), max(allowed-len(t.Frames), 1)
+	}
 }
 
 var errOnlyInCore = errors.New("only a core dump holds a process's memory, and this report is a text")

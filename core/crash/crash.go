@@ -1,7 +1,7 @@
 // Package crash turns a core dump or a pasted backtrace into stacks of frames, each placed in one of the files at hand.
 //
 // Both kinds of report give the same Crash: the modules that it names, each matched to a file, and the frames of each thread.
-// It sees only the files that it is given. Lines and inlined calls are left to whoever shows the frames.
+// It sees only the files that it is given. Lines and inlined calls are found on demand, by Frame.Sources.
 package crash
 
 import (
@@ -173,11 +173,13 @@ func (c *Crash) prepareSymbols() {
 			}
 		}
 	}
+	// The first module comes last, since another thread may still be expanding its DWARF.
+	slices.Reverse(modules)
 	c.env.Each("reading symbols", 2*len(modules), func(_, job int) {
 		if m := modules[job%len(modules)]; job < len(modules) {
-			m.File.Symbolizer().Prepare(places[m], c.env)
-		} else {
 			m.File.SymbolAt(places[m][0])
+		} else {
+			m.File.Symbolizer().Prepare(places[m], c.env)
 		}
 	})
 }

@@ -9,7 +9,7 @@ import (
 // StatementPosition is Position as gdb chooses it. Of several rows at one address, addr2line takes the last;
 // gdb takes the last that starts a statement, and passes over rows that have no line.
 func (x *Index) StatementPosition(address uint64) (Position, bool) {
-	i, ok := x.spans.find(address)
+	i, ok := x.find(address)
 	if !ok {
 		return Position{}, false
 	}

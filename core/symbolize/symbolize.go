@@ -30,7 +30,13 @@ type Frame struct {
 type Index struct {
 	// units is in reverse, so that of several units that claim an address the first wins.
 	units []unit
-	spans spans
+	// listed has the addresses of .debug_aranges, and unlisted finds those of the units that it leaves out.
+	listed   spans
+	unlisted func() unlistedSpans
+}
+
+type unlistedSpans struct {
+	spans
 	// damage is what kept some unit's addresses from being known.
 	damage error
 }
@@ -42,37 +48,51 @@ type unit struct {
 	functions  func() *functions
 }
 
-// New finds which unit has which addresses: from .debug_aranges, or else from
-// the unit's root, or else from its line table. sizeAtZero is the size of the function at address 0, if one is known.
+// New finds which unit has which addresses: from .debug_aranges, or else from the unit's root, or else from its line table.
+// The last two are read only for an address that the first lacks, since half of glibc's units have no code.
+// sizeAtZero is the size of the function at address 0, if one is known.
 func New(file *dwarf.File, sizeAtZero uint64, env work.Env) *Index {
 	all := file.Units()
 	x := &Index{units: make([]unit, len(all))}
-	if damage := file.HeaderErrors(); len(damage) > 0 {
-		x.damage = damage[0]
-	}
 	ranges := make([][]dwarf.Range, len(all))
-	sets, _ := file.Aranges() // a unit whose set is damaged gives its own ranges below
+	sets, _ := file.Aranges() // a unit whose set is damaged gives its own ranges
 	for _, set := range sets {
 		if u := file.UnitAt(dwarf.Info, set.Unit); u != nil && u.Offset == set.Unit {
 			ranges[u.Index] = append(ranges[u.Index], set.Ranges...)
 		}
 	}
-	damage := make([]error, len(all))
-	env.Each("", len(all), func(_, i int) {
+	resolve := func(ranges [][]dwarf.Range) spans {
+		c := claims{doubtsZero: true, sizeAtZero: sizeAtZero}
+		for i := range all {
+			c.add(len(all)-1-i, ranges[i]...)
+		}
+		return c.resolve()
+	}
+	for i := range all {
 		u := &x.units[len(all)-1-i]
 		u.Unit, u.sizeAtZero = all[i], sizeAtZero
 		u.lines, u.functions = work.Once(u.readLines), work.Once(u.readFunctions)
-		if len(ranges[i]) == 0 && !u.IsTypeUnit() {
-			ranges[i], damage[i] = u.ownRanges()
-		}
-	})
-	c := claims{doubtsZero: true, sizeAtZero: sizeAtZero}
-	for i := range all {
-		c.add(len(all)-1-i, ranges[i]...)
-		x.damage = cmp.Or(x.damage, damage[i])
 	}
-	x.spans = c.resolve()
+	x.listed = resolve(ranges)
+	x.unlisted = work.Once(func() unlistedSpans {
+		own, damage := make([][]dwarf.Range, len(all)), make([]error, len(all))
+		env.Each("", len(all), func(_, i int) {
+			if len(ranges[i]) == 0 && !all[i].IsTypeUnit() {
+				own[i], damage[i] = x.units[len(all)-1-i].ownRanges()
+			}
+		})
+		return unlistedSpans{resolve(own), cmp.Or(slices.Concat(file.HeaderErrors(), damage)...)}
+	})
 	return x
+}
+
+// find returns the index in units of the one that has an address.
+func (x *Index) find(address uint64) (int, bool) {
+	if i, ok := x.listed.find(address); ok {
+		return i, true
+	}
+	unlisted := x.unlisted()
+	return unlisted.find(address)
 }
 
 func (u *unit) ownRanges() ([]dwarf.Range, error) {
@@ -96,7 +116,7 @@ func (x *Index) Prepare(addresses []uint64, env work.Env) {
 	var needed []*unit
 	seen := make([]bool, len(x.units))
 	for _, address := range addresses {
-		if i, ok := x.spans.find(address); ok && !seen[i] {
+		if i, ok := x.find(address); ok && !seen[i] {
 			needed, seen[i] = append(needed, &x.units[i]), true
 		}
 	}
@@ -112,7 +132,7 @@ func (x *Index) Prepare(addresses []uint64, env work.Env) {
 
 // Position returns the line table's row for an address.
 func (x *Index) Position(address uint64) (Position, bool) {
-	if i, ok := x.spans.find(address); ok {
+	if i, ok := x.find(address); ok {
 		return x.units[i].lines().at(address)
 	}
 	return Position{}, false
@@ -126,9 +146,9 @@ const frameCost = 64
 
 // Frames appends the frames at an address, innermost first. An error says why some may be missing.
 func (x *Index) Frames(frames []Frame, address uint64) ([]Frame, error) {
-	i, ok := x.spans.find(address)
+	i, ok := x.find(address)
 	if !ok {
-		return frames, x.damage
+		return frames, x.unlisted().damage
 	}
 	lines, functions := x.units[i].lines(), x.units[i].functions()
 	position, hasLine := lines.at(address)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"math/rand/v2"
 	"path"
 	"slices"
 	"strings"
@@ -324,5 +323,23 @@ func BenchmarkLayouts(b *testing.B) {
 		printRow := report.LayoutRows()
 		listing.Each(b, view.Types, specimen.OpenBytes(b, data), view.TypesRequest{},
 			func(l *types.Layout) { text = printRow(text[:0], l) })
+	}
+}
+
+func TestAVirtualBaseMayLieInAMembersTailPadding(t *testing.T) {
+	for _, compiler := range []string{"g++", "clang++-22"} {
+		p := openBuilt(t, compiler, "-g -c -x c++", `
+			struct Padded { Padded(); long a; char b; }; Padded::Padded() {}
+			struct Byte { char v; }; struct Word { long w; };
+			struct Both : virtual Byte, virtual Word { [[no_unique_address]] Padded p; } both;`)
+		var offsets []uint64
+		for _, f := range layoutOf(t, p, "Both").Fields {
+			if f.Inferred {
+				offsets = append(offsets, f.Offset)
+			}
+		}
+		if fmt.Sprint(offsets) != "[17 24]" {
+			t.Errorf("%s: the virtual bases are at %v", compiler, offsets)
+		}
 	}
 }

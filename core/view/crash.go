@@ -174,8 +174,9 @@ func describeModule(m *crash.Module, problems *Problems) CrashModule {
 			problems.Notef("%s was not used for %s: %s", rejection.File, m.Name(), rejection.Reason)
 		}
 	}
-	if m.File == nil {
-		row.Missing = []string{"file"}
+	missing, damage := m.Missing()
+	problems.Note(damage...)
+	if row.Missing = missing; m.File == nil {
 		return row
 	}
 	if row.File = m.File.Name; m.Original != nil {
@@ -186,9 +187,6 @@ func describeModule(m *crash.Module, problems *Problems) CrashModule {
 	}
 	if holder := m.File.DebugHolder(); holder != m.File {
 		row.DebugFile = holder.Name
-	}
-	if m.MatchedBy != crash.InCore {
-		row.Missing = missingParts(m, problems)
 	}
 	return row
 }
@@ -231,37 +229,6 @@ func (reply *Crash) adviseOnMissing(host work.Host, hasRoot bool) {
 		advice = "give them with " + host.FileOption("with")
 	}
 	reply.Notef("some frames are in files that are missing (%s): %s", strings.Join(names, ", "), advice)
-}
-
-func missingParts(m *crash.Module, problems *Problems) (missing []string) {
-	p := m.File
-	if p.ELF.IsDebugFile() {
-		missing = append(missing, "code")
-	}
-	hasSymbols := p.DebugHolder().ELF.Section(".symtab") != nil
-	if !hasSymbols && p.ELF.Section(".gnu_debugdata") == nil && p.GoTable() == nil {
-		missing = append(missing, "symbols")
-	} else if !hasSymbols && m.HasFrames {
-		_, damage := p.MiniDebugInfo()
-		noteIn(problems, p, damage)
-	}
-	if len(p.DebugHolder().DebugSections(".debug_info")) == 0 {
-		missing = append(missing, "debug information")
-	} else if m.HasFrames && p.DWARF().NamesAlternate() && p.DWARF().AlternateFile() == nil {
-		missing = append(missing, "alternate debug file")
-	}
-	if m.HasFrames {
-		for _, damage := range p.ELF.Damage {
-			noteIn(problems, p, damage)
-		}
-	}
-	return missing
-}
-
-func noteIn(problems *Problems, p *program.Program, err error) {
-	if err != nil {
-		problems.Notef("%s: %w", p.Name, err)
-	}
 }
 
 func (reply *Crash) addVariables(c *crash.Crash, stacks *stackLister, request *CrashRequest) error {

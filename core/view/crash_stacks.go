@@ -6,7 +6,6 @@ import (
 
 	"github.com/elfwright/elfwright/core/crash"
 	"github.com/elfwright/elfwright/core/elf"
-	"github.com/elfwright/elfwright/core/program"
 )
 
 // CrashThread is one stack.
@@ -155,45 +154,12 @@ func (l *stackLister) rows(f *crash.Frame) []CrashFrame {
 		row.Address = Hex(f.Address).String()
 	}
 	var rows []CrashFrame
-	for _, source := range l.sources(f) {
+	sources, damage := f.Sources()
+	l.problems.Note(damage)
+	for _, source := range sources {
 		row.Function, row.File, row.Line, row.Column, row.Inlined = source.Function, source.File, source.Line, source.Column, source.Inlined
 		rows = append(rows, row)
 	}
 	l.expanded[*f] = rows
 	return rows
-}
-
-// sources returns at least one function for a frame. A text that has the line already has printed the inlined calls too.
-func (l *stackLister) sources(f *crash.Frame) []program.SourceFrame {
-	var printed program.SourceFrame
-	if p := f.Printed; p != nil {
-		printed = program.SourceFrame{Function: elf.Demangle(p.Function), Inlined: p.Inlined}
-		printed.File, printed.Line, printed.Column = p.File, p.Line, p.Column
-	}
-	if !f.IsPlaced || printed.Line != 0 {
-		return []program.SourceFrame{printed}
-	}
-	found := l.locate(f.Module.File, f.Place(), f.Method)
-	if f.OriginalAddress != 0 && (len(found) == 0 || found[0].Line == 0) {
-		found = l.locate(f.Module.Original, f.OriginalAddress-(f.FileAddress-f.Place()), f.Method)
-	}
-	if len(found) == 0 {
-		return []program.SourceFrame{printed}
-	} else if f.Method == crash.FromTailCall {
-		// As in gdb, a tail call is one frame: that of the function whose source makes it.
-		found, found[0].Inlined = found[:1], false
-	}
-	return found
-}
-
-// locate gives a core the lines that gdb shows, and a text those of addr2line and the sanitizers.
-func (l *stackLister) locate(p *program.Program, address uint64, method crash.Method) []program.SourceFrame {
-	info := p.Locate(address)
-	noteIn(l.problems, p, info.Damage)
-	if isText := method == crash.FromText || method == crash.FromStackScan; !isText && len(info.Frames) > 0 {
-		if position, ok := p.Symbolizer().StatementPosition(address); ok {
-			info.Frames[0].Position = position
-		}
-	}
-	return info.Frames
 }

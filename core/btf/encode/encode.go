@@ -71,16 +71,16 @@ type unitResult struct {
 
 // FromDWARF describes the types, functions and variables of a file. Damaged DWARF is an error, since the result would be wrong.
 func FromDWARF(file *elf.File, debug *dwarf.File, options Options, env work.Env) (*Result, error) {
-	units := debug.AllUnits()
+	e := &encoder{Options: options, file: file, env: env, source: typegraph.FromDWARF(0, env.Meter)}
+	e.env.Budget = env.Budget.Share()
+	defer e.env.Budget.Close()
+	var units []*dwarf.Unit
+	env.Together("", func() { units = debug.AllUnits() }, func() { e.symbols = e.readSymbols() })
 	if damage := debug.HeaderErrors(); len(damage) > 0 {
 		return nil, damage[0]
 	} else if len(units) == 0 {
 		return nil, ErrNoDWARF
 	}
-	e := &encoder{Options: options, file: file, env: env, source: typegraph.FromDWARF(0, env.Meter)}
-	e.env.Budget = env.Budget.Share()
-	defer e.env.Budget.Close()
-	e.symbols = e.readSymbols()
 
 	readers, results := make([]*reader, env.Workers()), make([]unitResult, len(units))
 	env.Each("reading types", len(units), func(worker, i int) {
@@ -99,7 +99,7 @@ func FromDWARF(file *elf.File, debug *dwarf.File, options Options, env work.Env)
 			result.Omitted = addOmission(result.Omitted, o)
 		}
 	}
-	g := mergeGraphs(readers, results)
+	g := mergeGraphs(readers, results, env)
 	w := newWriter(e, g, resolveTags(g, results, env.Meter))
 	err := w.writeAll(results)
 	result.Table, result.SkippedFunctions = w.table, w.skipped

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/elfwright/elfwright/core/btf"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // record is a BTF record before it has an ID. Names are hashes.
@@ -76,13 +77,16 @@ func (g *graph) addText(hash uint64, text string) {
 
 func (g *graph) text(hash uint64) string { return g.texts[g.textIndex.get(hash)] }
 
-// absorb adds the nodes that g lacks, and returns the number in g of each of the other's.
-func (g *graph) absorb(other *graph) []uint32 {
+func (g *graph) absorbTexts(other *graph) {
 	for _, slot := range other.textIndex.slots {
 		if slot.value != 0 {
 			g.addText(slot.hash, other.texts[slot.value])
 		}
 	}
+}
+
+// absorbNodes adds the nodes that g lacks, and returns the number in g of each of the other's.
+func (g *graph) absorbNodes(other *graph) []uint32 {
 	numbers := make([]uint32, len(other.nodes))
 	for i := 1; i < len(other.nodes); i++ {
 		n := other.nodes[i]
@@ -99,13 +103,13 @@ func (g *graph) absorb(other *graph) []uint32 {
 }
 
 // mergeGraphs joins the workers' graphs, and renumbers the results to match.
-func mergeGraphs(readers []*reader, results []unitResult) (merged *graph) {
+func mergeGraphs(readers []*reader, results []unitResult, env work.Env) (merged *graph) {
 	numbers := make([][]uint32, len(readers))
 	for worker, r := range readers {
 		if r != nil && merged == nil {
 			merged = r.graph
 		} else if r != nil {
-			numbers[worker] = merged.absorb(r.graph)
+			env.Together("", func() { numbers[worker] = merged.absorbNodes(r.graph) }, func() { merged.absorbTexts(r.graph) })
 		}
 	}
 	for i := range results {
@@ -160,16 +164,21 @@ func (x *index) find(hash uint64) *indexSlot {
 // put adds a hash that the index lacks.
 func (x *index) put(hash uint64, value uint32) {
 	if x.count++; 3*x.count > 2*len(x.slots) {
-		old := x.slots
-		x.slots = make([]indexSlot, max(2*len(old), 1<<10))
-		clear(x.slots) // a fresh page that is read before it is written faults twice, and stops every processor the second time
-		for _, slot := range old {
-			if slot.value != 0 {
-				*x.find(slot.hash) = slot
-			}
-		}
+		x.resize(2 * len(x.slots))
 	}
 	*x.find(hash) = indexSlot{hash, value}
+}
+
+// resize gives the index at least some number of slots.
+func (x *index) resize(count int) {
+	old := x.slots
+	x.slots = make([]indexSlot, 1<<bits.Len(uint(max(count, 1<<10)-1)))
+	clear(x.slots) // a fresh page that is read before it is written faults twice, and stops every processor the second time
+	for _, slot := range old {
+		if slot.value != 0 {
+			*x.find(slot.hash) = slot
+		}
+	}
 }
 
 func mix(a, b uint64) uint64 {

@@ -16,7 +16,8 @@ type writer struct {
 	// written has the ID of each node. That of a node which mentions an ambiguous tag holds for one scope only.
 	written []writtenNode
 	// byRecord finds a record again that was written in another scope.
-	byRecord index
+	byRecord   index
+	recordSeed uint64
 	// pending lists the classes that have an ID, and no record yet.
 	pending []uint32
 	// offsets has the offset of each name, by its number in the graph.
@@ -39,6 +40,11 @@ const everyScope = math.MaxUint32
 func newWriter(e *encoder, g *graph, r *resolution) *writer {
 	w := &writer{encoder: e, resolution: r, written: make([]writtenNode, len(g.nodes)), offsets: make([]uint32, len(g.texts))}
 	w.table, w.written[0].scope = btf.New(nil, e.file.Order, uint64(e.file.WordSize)), everyScope
+	// The writer has only one thread, so it should not spend its time on growing tables. These sizes are a little generous.
+	const wordsPerNode, wordsPerItem, bytesPerName = 4, 3, 24
+	w.table.Grow(len(g.nodes)+len(e.symbols.functions), wordsPerNode*len(g.nodes)+wordsPerItem*len(g.items), bytesPerName*len(g.texts))
+	w.byRecord.resize(len(g.nodes))
+	w.recordSeed = e.source.Hash("record")
 	return w
 }
 
@@ -98,7 +104,7 @@ func (w *writer) text(text string) uint32 {
 
 // addOnce returns the ID of an equal record that was added this way, or else a new one.
 func (w *writer) addOnce(record ...uint32) btf.ID {
-	hash := w.source.Hash("record")
+	hash := w.recordSeed
 	for _, word := range record {
 		hash = mix(hash, uint64(word))
 	}
