@@ -90,7 +90,8 @@ func (p *parser) markInlined(format Format, number int, next *Frame) {
 //	#01 pc 0000000000052f28  /system/lib64/libc.so (abort+168) (BuildId: 4f1c)
 //	#02 pc 00001a2c  /data/app/base.apk!libgame.so (offset 0x5000) (Game::run()+44)
 func (p *parser) androidFrame(line string) bool {
-	m := p.match(line, " pc ", `#(\d+) +pc +(?:0[xX])?(`+digits+`) +(\[[^\]]*\]|\S+)(?: \(deleted\))?(?: \(offset \w+\))?(.*)`)
+	const module = `(\[[^\]]*\]|\S+(?: [^(\s]\S*)*)(?: \(deleted\))?(?: \(offset \w+\))?` // a path may have spaces
+	m := p.match(line, " pc ", `#(\d+) +pc +(?:0[xX])?(`+digits+`) +`+module+`(.*)`)
 	if m == nil {
 		return false
 	}

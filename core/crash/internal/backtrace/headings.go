@@ -33,6 +33,8 @@ func (p *parser) readHeading(line string) {
 		heading = Trace{Title: m[0]}
 	} else if m = p.match(line, " by task ", `(?:Allocated|Freed) by task \d+`); m != nil {
 		heading = Trace{Title: m[0]}
+	} else if m = p.match(line, "allocated by thread ", `(?:de)?allocated by thread (?:\d+|<unknown>)`); m != nil { // in a tombstone
+		heading = Trace{Title: m[0]}
 	} else if !p.endsTrace(line) {
 		return
 	}

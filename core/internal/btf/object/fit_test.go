@@ -11,6 +11,7 @@ import (
 	peer "github.com/cilium/ebpf/btf"
 
 	"github.com/elfwright/elfwright/core/btf/encode"
+	"github.com/elfwright/elfwright/core/internal/btf/object"
 	"github.com/elfwright/elfwright/core/internal/btf/relo"
 	"github.com/elfwright/elfwright/internal/fixture"
 	sp "github.com/elfwright/elfwright/internal/specimen"
@@ -102,6 +103,35 @@ func TestEssentialName(t *testing.T) {
 	} {
 		if got := relo.EssentialName(name); got != want {
 			t.Errorf("%q gives %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestAGuardMayDependOnThePath(t *testing.T) {
+	const source = `struct task { int pid; int gone; } __attribute__((preserve_access_index));
+		static long (*get)(void) = (void *)35;
+		__attribute__((section("kprobe/f"), used)) int probe(void) {
+			struct task *t = (void *)get();
+			volatile int wanted, present;
+			if (get() & 2) {
+				wanted = 1, present = __builtin_preserve_field_info(t->gone, 2);
+			} else {
+				wanted = OTHERWISE, present = 1;
+			}
+			return wanted && present ? __builtin_preserve_field_info(t->gone, 1) : 0;
+		}`
+	kernel := sp.Encode(t, fixture.Make(t, "gcc", "-g -c", fixture.Save(t, "k.c", []byte("struct task { int pid; } t;"))), encode.Defaults)
+	for otherwise, want := range []object.Exposure{object.Guarded, object.Fatal} {
+		flags := fmt.Sprintf("--target=bpfel -O2 -g -c -DOTHERWISE=%d", otherwise)
+		o := sp.Open(t, fixture.Make(t, "clang-22", flags, fixture.Save(t, "probe.c", []byte(source)))).BPFObject()
+		var got []object.Exposure
+		for _, result := range o.Fit(relo.NewKernel(kernel)).Results {
+			if result.Status == relo.Poisoned {
+				got = append(got, result.Exposure)
+			}
+		}
+		if len(got) != 1 || got[0] != want {
+			t.Errorf("%s: the exposures are %v, want %v", flags, got, want)
 		}
 	}
 }

@@ -37,6 +37,9 @@ func constantOf(number uint64) value { return value{kind: constant, number: numb
 
 func (v value) isFixed() bool { return v.kind == constant || v.kind == setting }
 
+// isAnswer reports whether a value may be the result of a test of existence.
+func (v value) isAnswer() bool { return v.kind == constant && v.isFromKernel && v.number <= 1 }
+
 // meet returns what holds of a value on either of two paths.
 func (v value) meet(other value) value {
 	if v.kind == other.kind && v.number == other.number {
@@ -102,15 +105,40 @@ func (s *state) forget(pointer value) {
 	}
 }
 
+// hasSameAnswers reports whether two states agree on where they hold the results of tests of existence.
+func (s *state) hasSameAnswers(other *state) bool {
+	differ := func(a, b value) bool { return a != b && (a.isAnswer() || b.isAnswer()) }
+	for i, v := range s.registers {
+		if differ(v, other.registers[i]) {
+			return false
+		}
+	}
+	for _, stack := range [...]map[slot]value{s.stack, other.stack} {
+		for place := range stack {
+			if differ(s.stack[place], other.stack[place]) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// visit is an instruction, with one of its states.
+type visit struct {
+	address uint64
+	state   *state
+}
+
 type edge struct{ from, to uint64 }
 
 // reach is the code of one program that can run on one kernel.
 type reach struct {
 	*fitter
-	meter   *work.Meter
-	entry   uint64
-	before  map[uint64]*state
-	pending []uint64
+	meter *work.Meter
+	entry uint64
+	// before has the states of each instruction that can run: one for each set of answers from the kernel.
+	before  map[uint64][]*state
+	pending []visit
 	// next has the edges that can be taken, calls among them, and chosen those that a setting decides.
 	next   map[uint64][]uint64
 	chosen map[edge]bool
@@ -121,15 +149,15 @@ type reach struct {
 
 func (f *fitter) explore(program *Function) *reach {
 	r := &reach{
-		fitter: f, meter: f.File.Env.Meter, entry: program.Address, before: map[uint64]*state{}, next: map[uint64][]uint64{},
+		fitter: f, meter: f.File.Env.Meter, entry: program.Address, before: map[uint64][]*state{}, next: map[uint64][]uint64{},
 		chosen: map[edge]bool{}, results: map[*Function]value{}, callers: map[*Function][]uint64{},
 	}
 	r.enter(0, program.Address, state{})
 	for steps := 1; len(r.pending) > 0; steps++ {
-		address := r.pending[len(r.pending)-1]
+		next := r.pending[len(r.pending)-1]
 		r.pending = r.pending[:len(r.pending)-1]
 		r.meter.SpendStep(steps)
-		r.step(address, *r.before[address])
+		r.step(next.address, *next.state)
 	}
 	return r
 }
@@ -139,6 +167,11 @@ func (r *reach) enter(from, function uint64, s state) {
 	r.flow(from, function, s)
 }
 
+// maxStates bounds the states of one instruction. Further ones are joined with the first.
+const maxStates = 8
+
+// flow keeps paths apart while they hold different answers. The verifier follows each path by itself, so a guard that
+// is computed differently on two paths still holds on both.
 func (r *reach) flow(from, to uint64, s state) {
 	if r.FunctionAt(to) == nil {
 		return
@@ -146,10 +179,12 @@ func (r *reach) flow(from, to uint64, s state) {
 	if !slices.Contains(r.next[from], to) {
 		r.next[from] = append(r.next[from], to)
 	}
-	if known := r.before[to]; known == nil {
-		r.before[to], r.pending = &s, append(r.pending, to)
-	} else if known.meet(&s) {
-		r.pending = append(r.pending, to)
+	known := r.before[to]
+	at := slices.IndexFunc(known, s.hasSameAnswers)
+	if at < 0 && len(known) < maxStates {
+		r.before[to], r.pending = append(known, &s), append(r.pending, visit{to, &s})
+	} else if joined := known[max(at, 0)]; joined.meet(&s) {
+		r.pending = append(r.pending, visit{to, joined})
 	}
 }
 
@@ -341,7 +376,12 @@ func (r *reach) leave(f *Function, result value) {
 		result = result.meet(known)
 	}
 	if !hasReturned || result != known {
-		r.results[f], r.pending = result, append(r.pending, r.callers[f]...)
+		r.results[f] = result
+		for _, call := range r.callers[f] {
+			for _, s := range r.before[call] {
+				r.pending = append(r.pending, visit{call, s})
+			}
+		}
 	}
 }
 
