@@ -2,6 +2,7 @@ package profile
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/flow"
@@ -92,7 +93,7 @@ func (s *inference) fromSamples(samples samplesByFunction) {
 			s.Calls = append(s.Calls, call)
 		}
 	}
-	s.followCalls(firstCall, leastCalls, func(f *inferredFunction, calls float64) float64 {
+	s.followCalls(firstCall, callDepth, leastCalls, func(f *inferredFunction, calls float64) float64 {
 		return calls / (1 + product(calls, f.costPerCall)) // had it run much, there would be a sample in it
 	})
 }
@@ -100,7 +101,27 @@ func (s *inference) fromSamples(samples samplesByFunction) {
 // fromCallers infers counts for the functions that are called, but are new since the profile was made.
 func (s *inference) fromCallers() {
 	s.rounding = rounding{least: 0.5}
-	s.followCalls(0, 1, func(_ *inferredFunction, calls float64) float64 { return calls })
+	s.followCalls(0, callDepth, 1, func(_ *inferredFunction, calls float64) float64 { return calls })
+}
+
+// forUncounted predicts counts for the functions that are called, and of which a profile has no record. BOLT puts no counters
+// in an interpreter's loop, and does not say where a call through the PLT leads. Their blocks keep the compiler's order.
+func (s *inference) forUncounted() {
+	s.rounding = rounding{least: 0.5, fallThroughBonus: math.MaxFloat64}
+	var called []int32
+	for _, call := range s.Calls {
+		if s.Functions[call.To] == nil && s.code.Functions[call.To].Parts[0].Origin != flow.FromPLT {
+			called = append(called, call.To)
+		}
+	}
+	slices.Sort(called)
+	s.followCalls(0, 1, 1, func(_ *inferredFunction, calls float64) float64 { return calls })
+	builder := s.code.NewBuilder()
+	for _, f := range slices.Compact(called) {
+		if mayLoop(builder.Build(&s.code.Functions[f])) {
+			s.Uncounted = append(s.Uncounted, int(f))
+		}
+	}
 }
 
 func (s *inference) addNetwork(n *network) {
@@ -185,9 +206,10 @@ func (f *inferredFunction) estimate(b int32, flow float64) float64 {
 	return max(posterior, flow/2, seen, float64(min(f.onStack[b], mostFrames)*frameWorth))
 }
 
-// followCalls gives predicted counts to the functions that have none, and that the calls from an index on reach often enough.
-func (s *inference) followCalls(firstCall int, least float64, entries func(f *inferredFunction, calls float64) float64) {
-	for range callDepth {
+// followCalls gives predicted counts to the functions that have none, and that the calls from an index on reach often enough,
+// through at most depth calls.
+func (s *inference) followCalls(firstCall, depth int, least float64, entries func(f *inferredFunction, calls float64) float64) {
+	for range depth {
 		called := map[int32]float64{}
 		for _, call := range s.Calls[firstCall:] {
 			if s.Functions[call.To] == nil {

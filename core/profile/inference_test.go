@@ -48,6 +48,14 @@ func TestSamplesInACalleeShowWhichCallRan(t *testing.T) {
 	}
 }
 
+func TestAFunctionThatIsOnlyCalledGetsPredictedCounts(t *testing.T) {
+	to := library(t, "f: call loop; ret", "loop: dec %edi; jne loop; call further; ret", "further: ret")
+	counts := match(t, to, []byte("1 f 0 0 [unknown] 0 0 500\n"))
+	if loop := counts.Functions[1]; loop == nil || loop.Blocks[0] < 500 || !slices.Equal(counts.Uncounted, []int{1}) || counts.Weight(2) > 0 {
+		t.Errorf("the callee has %+v, its own callee weight %d, and the uncounted are %v", loop, counts.Weight(2), counts.Uncounted)
+	}
+}
+
 func TestCallStacksShowCallersWithoutSamples(t *testing.T) {
 	to := library(t, "outer: call *%rdi; ret", "garbage: add %esi,%eax; ret", "leaf: ret")
 	const base = 0x10000

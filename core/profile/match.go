@@ -21,6 +21,8 @@ func Match(target *Target, profiles ...*Profile) (*Counts, error) {
 	}
 	if sum.hasChanged {
 		newInference(sum.Counts, target.Code).fromCallers()
+	} else if sum.mayLackFunctions {
+		newInference(sum.Counts, target.Code).forUncounted()
 	}
 	if len(sum.samples) > 0 {
 		newInference(sum.Counts, target.Code).fromSamples(sum.samples)
@@ -43,6 +45,8 @@ type sum struct {
 	samples  samplesByFunction
 	// hasChanged means that some profile of branches is of another build.
 	hasChanged bool
+	// mayLackFunctions means that some profile of branches may have no record of a function that ran.
+	mayLackFunctions bool
 }
 
 func newSum(target *Target) *sum {
@@ -70,6 +74,7 @@ func (s *sum) add(p *Profile) error {
 	s.Matched, s.Total = add(s.Matched, m.matched), add(s.Total, m.total)
 	s.Estimated = s.Estimated || p.Sampled || m.changed > 0
 	s.hasChanged = s.hasChanged || !p.Sampled && (isOtherBuild || m.changed > 0)
+	s.mayLackFunctions = s.mayLackFunctions || !p.Sampled && !p.Complete
 	for _, note := range p.Notes {
 		s.notef("%s: %s", p.Name, note)
 	}
