@@ -23,9 +23,9 @@ const chromium = new Chromium();
 const http = new HttpHosts();
 
 function prepare(job) {
-  if (!job.workload) return root;
   const options = { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"], env: { ...process.env, ELFWRIGHT } };
-  const folder = execFileSync(join(root, "bench/workloads/build"), [job.workload], options).trim().split("\n").pop();
+  const build = () => execFileSync(join(root, "bench/workloads/build"), [job.workload], options).trim();
+  const folder = job.workload ? build().split("\n").pop() : root;
   if (job.setup) execFileSync("bash", ["-euc", job.setup], { ...options, cwd: folder });
   return folder;
 }

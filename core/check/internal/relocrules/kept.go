@@ -19,6 +19,11 @@ func (a *auditor) checkKept(r *reloc.Relocation, c *finding.Collector) {
 		}
 		return
 	}
+	// A kernel has hundreds of thousands of these, and no search for another explanation would find one.
+	if a.sorted(r) && a.holdsOtherValue(r) {
+		flag(c, sortedAfterLinking, r.Section.Label, r, func() string { return a.disagreement(r, a.set.Verify(r)) })
+		return
+	}
 	switch verdict := a.set.Verify(r); {
 	case verdict.Outcome == reloc.Agrees || verdict.Outcome == reloc.Rewritten:
 	case verdict.Outcome == reloc.Unverified:
@@ -40,6 +45,13 @@ func (a *auditor) checkKept(r *reloc.Relocation, c *finding.Collector) {
 	default:
 		flag(c, disagrees, r.Table.Section.Label, r, func() string { return a.disagreement(r, verdict) })
 	}
+}
+
+// holdsOtherValue reports whether a field holds another distance than its formula gives.
+func (a *auditor) holdsOtherValue(r *reloc.Relocation) bool {
+	value, known := a.set.Value(r, reloc.Shown)
+	at := r.Stored()
+	return known && at != nil && r.Type.Origin == reloc.FromPlace && a.set.Machine.Load(r.Type.Field, at) != value
 }
 
 // isInMergedTable reports whether a relocation is kept for an unwind table, whose records linkers merge and reorder.
