@@ -272,6 +272,9 @@ func (w *walker) visitStream(name string, stream io.Reader, size uint64, depth i
 }
 
 func (w *walker) passOver(name string, describe func() string) {
+	if name == rootfs.WithoutLinks {
+		return
+	}
 	if w.Others++; w.Others == 1 {
 		w.FirstOther = label(name) + " is " + describe()
 	}

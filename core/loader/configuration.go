@@ -9,6 +9,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/internal/cursor"
+	"github.com/elfwright/elfwright/core/rootfs"
 )
 
 const (
@@ -191,9 +192,9 @@ func (l *Loader) isSystem() bool {
 	return len(l.installedLoaders()) > 0 && !l.lacksLinks()
 }
 
-// lacksLinks reports whether the root came through a browser, which leaves symbolic links out. The page marks such a root with a file.
+// lacksLinks reports whether the root came through a browser, which leaves symbolic links out.
 func (l *Loader) lacksLinks() bool {
-	_, err := l.Root.Resolve("/.links-not-listed")
+	_, err := l.Root.Resolve("/" + rootfs.WithoutLinks)
 	return err == nil
 }
 

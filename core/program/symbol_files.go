@@ -24,6 +24,15 @@ func (p *Program) symbolFiles() []*elf.File {
 	})
 }
 
+// SymbolTables returns .dynsym and .symtab. If the file is stripped, the second is that of its debug file.
+func (p *Program) SymbolTables() []*elf.SymbolTable {
+	static := p.ELF.Symbols()
+	if static.Len() == 0 {
+		static = p.symbolFiles()[0].Symbols()
+	}
+	return []*elf.SymbolTable{p.ELF.DynamicSymbols(), static}
+}
+
 type miniDebugInfo struct {
 	file *elf.File
 	err  error

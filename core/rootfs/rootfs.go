@@ -16,6 +16,9 @@ import (
 // maxLinks is how many symbolic links Linux follows in one path (MAXSYMLINKS).
 const maxLinks = 40
 
+// WithoutLinks names the empty file with which the page marks a folder, since a browser leaves symbolic links out.
+const WithoutLinks = ".links-not-listed"
+
 var (
 	errTooManyLinks = fmt.Errorf("it leads through more than %d symbolic links", maxLinks)
 	errNotDirectory = fmt.Errorf("a part of it is not a directory: %w", fs.ErrNotExist)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/internal/naming"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/work"
@@ -42,9 +43,9 @@ func Complete(p *program.Program, request *CompleteRequest) (_ *List[Completion]
 			found = append(found, Completion{Name: s.Label, Kind: "section", At: s.Label})
 		}
 	}
-	entries := naming.SymbolsContaining(f, text, maxCompletions)
+	entries := showable(f, naming.SymbolsContaining(p.SymbolTables(), text, maxCompletions))
 	for i, entry := range entries {
-		c := completionOf(entry, request.Naming)
+		c := completionOf(f, entry, request.Naming)
 		isNamesake := func(other naming.Symbol) bool { return other != entries[i] && other.Name() == entry.Name() }
 		if slices.ContainsFunc(entries, isNamesake) {
 			c.Detail = entry.Detail()
@@ -54,8 +55,19 @@ func Complete(p *program.Program, request *CompleteRequest) (_ *List[Completion]
 	return ListOf(request.Page, found[:min(len(found), maxCompletions)]), nil
 }
 
-func completionOf(e naming.Symbol, spelling Naming) Completion {
+// showable drops the symbols of a debug file that name no place in the program, since no view has their rows.
+func showable(f *elf.File, entries []naming.Symbol) []naming.Symbol {
+	return slices.DeleteFunc(entries, func(e naming.Symbol) bool {
+		_, isPlaced := e.Place(f)
+		return !isPlaced && !e.IsIn(f)
+	})
+}
+
+func completionOf(f *elf.File, e naming.Symbol, spelling Naming) Completion {
 	c := Completion{Name: spelling.spell(e.Name()), Kind: "symbol", Table: e.Table.Section.Label, Row: e.Index}
+	if place, _ := e.Place(f); !e.IsIn(f) {
+		c.At, c.Table, c.Row = place.String(), "", 0
+	}
 	switch s := e.Table.At(e.Index); {
 	case s.IsUndefined():
 		c.Kind = "import"

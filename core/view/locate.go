@@ -57,7 +57,7 @@ func Locate(p *program.Program, request *LocateRequest) (_ *Spot, err error) {
 	if s, err := f.FindSection(text); err == nil {
 		return spotIn(s, 0), nil
 	}
-	if named := naming.SymbolsCalled(f, text); len(named) > 0 {
+	if named := showable(f, naming.SymbolsCalled(p.SymbolTables(), text)); len(named) > 0 {
 		return spotOfNamesakes(p, named)
 	}
 	g, err := p.ELF.ParseRegion(text)
@@ -126,7 +126,7 @@ func spotOfNamesakes(p *program.Program, entries []naming.Symbol) (*Spot, error)
 	}
 	spot := &Spot{Kind: "several"}
 	for _, entry := range entries[:min(len(entries), maxNamesakes)] {
-		c := completionOf(entry, Naming{Demangle: true})
+		c := completionOf(p.ELF, entry, Naming{Demangle: true})
 		c.Detail = entry.Detail()
 		spot.Namesakes = append(spot.Namesakes, c)
 	}

@@ -129,7 +129,7 @@ export class App extends PageElement {
         <h1><button class="home" aria-label="Elfwright" @click=${this.#goHome}><img src=${logo} alt="" /><span>Elfwright</span></button></h1>
         ${this.#renderName()}
         <span class="end"></span>
-        ${isOpen ? checkbox("Demangle", this.demangle, setDemangle) : nothing}
+        ${isOpen && subject?.hasELF ? checkbox("Demangle", this.demangle, setDemangle) : nothing}
         <button @click=${() => this.picker.click()}>Open…</button>
         <input type="file" multiple hidden @change=${(event: Event) => this.#take(picked(event))} />
       </header>

@@ -21,3 +21,10 @@ export function sentence(message: string) {
 export function ruleText(text: string) {
   return withCode(text, /`([^`]+)`/);
 }
+
+/** Keeps a compiler's options whole, which a browser would break after the dash. */
+export function withFlags(text: string) {
+  return visible(text)
+    .split(/(?<= )(-[\w=,-]+)/)
+    .map((part, i) => (i % 2 ? html`<span class="unbroken">${part}</span>` : part));
+}

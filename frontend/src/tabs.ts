@@ -38,7 +38,7 @@ export const TABS: Record<View, Tab> = {
   kernels: { title: "Kernels", isFor: ({ btf }) => Boolean(btf?.isBPF) },
   sections: { title: "Sections", isFor: isOneFile },
   symbols: { title: "Symbols", isFor: isOneFile },
-  libraries: { title: "Libraries", isFor: (subject) => subject.hasELF },
+  libraries: { title: "Libraries", isFor: (subject) => subject.hasELF && !subject.btf?.isRaw },
   bytes: { title: "Bytes", isFor: isOneFile },
   compare: { title: "Compare", isFor: isOneFile },
   rewrite: { title: "Rewrite", isFor: isOneFile },

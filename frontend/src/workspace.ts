@@ -116,6 +116,8 @@ export class Workspace extends EventTarget {
       const earlier = subject?.batch.files.filter(({ role }) => !ROLES[role]?.isReport) ?? [];
       if (subject && (hasReport || ROLES[subject.given.role]?.joins)) batch.add(earlier);
       const { origin, destination } = this.place;
+      const [waiting] = subject ? [] : this.files.find(origin);
+      if (waiting?.given.role === "profile") batch.add(waiting.batch.files);
       const awaited = this.subject
         ? undefined
         : (arrivals.find(({ id }) => id === origin.id) ?? arrivals.find(({ name }) => name === origin.file));
@@ -211,6 +213,8 @@ export class Workspace extends EventTarget {
       const found = await this.#find(origin, signal);
       const module = await this.module;
       signal.throwIfAborted();
+      if (found?.given.role === "profile")
+        throw new Failure("input", `${found.given.file.name} is a profile: now drop the program that it was made from`);
       this.subject = found && new Subject(module, found.batch, found.given, origin.member);
       this.subject?.addEventListener("change", () => this.#changed());
       this.#setLoading(false);

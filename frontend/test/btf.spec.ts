@@ -40,7 +40,7 @@ test("a BPF object is tried on the kernels that come with it, and on those that 
   await failing.getByRole("button").click();
   await expect(page.getByRole("tabpanel", { name: "Code" })).toContainText("CO-RE <byte_off> struct task.start_time");
   await page.screenshot({ path: test.info().outputPath("code.png") });
-  await expect(await show(page, "Findings")).toContainText("btf/core-relocation");
+  await expect(await show(page, "Findings")).toContainText(/btf\/core-relocation\s*\(old\.btf\)/);
   await expect((await show(page, "BTF")).getByRole("row", { name: "seen hash" })).toContainText("struct wire");
   await page.screenshot({ path: test.info().outputPath("object.png") });
 });
@@ -50,7 +50,9 @@ test("a module's raw BTF asks for its kernel, and then shows types, layouts and 
   await drop(page, [rawBTF("widget", build("module.o", "gcc", "-c", "module.c"), "--btf_base", base)]);
   const view = page.getByRole("tabpanel", { name: "BTF" });
   await expect(view).toContainText("continues its kernel's");
-  await expect(page.getByRole("tab", { name: "Relocations" })).toHaveCount(0);
+  await expect(view.getByRole("searchbox")).toBeHidden();
+  await expect(page.getByRole("alert")).toHaveCount(0);
+  await expect(page.getByRole("tab", { name: /Relocations|Libraries/ })).toHaveCount(0);
   await drop(page, [base]);
   await view.getByRole("row", { name: /STRUCT widget$/ }).click();
   await view.getByRole("button", { name: "struct list_head node" }).click();

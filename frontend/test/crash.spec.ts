@@ -28,6 +28,9 @@ test("a core of 10 GB asks for its program, and takes it", async ({ page }) => {
   truncateSync(core, 10 * 2 ** 30);
   await drop(page, [core]);
   await expect(page.getByRole("region", { name: "Modules" })).toContainText(/shop.*[\da-f]{40}.*missing: file/s);
+  await page.setViewportSize({ width: 400, height: 400 });
+  const problems = page.getByRole("tabpanel").getByRole("status");
+  expect(await problems.evaluate(({ scrollHeight, clientHeight }) => scrollHeight - clientHeight)).toBe(0);
   await drop(page, [shop]);
   await expect(framesOf(page).first()).toContainText("discounted");
   await expect(page.getByRole("region", { name: "Modules" })).toContainText("matched by build id");

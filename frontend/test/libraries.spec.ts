@@ -17,6 +17,7 @@ function buildApplication(more = ""): string {
 
 test("a dropped folder is a root, and its tree says where a library was looked for", async ({ page }) => {
   await drop(page, [buildApplication()]);
+  await expect(page.getByRole("tabpanel").getByRole("status")).toHaveText(["3 members", /is faulty/]);
   await expect(await show(page, "Findings")).toContainText("load/runpath-not-inherited");
   const panel = await show(page, "Libraries");
   await expect(panel.getByRole("status")).toContainText("It will not load");

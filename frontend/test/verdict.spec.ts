@@ -67,6 +67,19 @@ test("a debug file joins its program, and each file's use is told", async ({ pag
     /other\.debug not used: .*build id/,
   ]);
   await expect(view.getByRole("row", { name: "hidden" })).toBeVisible();
+  await show(page, "Overview");
+  await page.getByRole("combobox", { name: "Go to" }).fill("hidd");
+  await page.getByRole("option", { name: "hidden" }).click();
+  await expect(view.getByRole("heading", { name: "hidden" })).toBeVisible();
+});
+
+test("a gzipped profile that comes first waits for its program", async ({ page }) => {
+  await drop(page, save({ "vm.fdata.gz": gzipSync(fixture("src/vm.fdata")) }));
+  await expect(page.getByRole("alert")).toContainText("vm.fdata.gz is a profile");
+  await dropFixture(page, LIBRARY);
+  const card = (await show(page, "Rewrite")).getByRole("region", { name: "Optimise" });
+  await card.getByRole("button", { name: "Optimise" }).click();
+  await expect(card.getByRole("button", { name: "Download" })).toBeVisible();
 });
 
 test("a result is withdrawn when its inputs change", async ({ page }) => {

@@ -16,8 +16,8 @@ type Symbol struct {
 }
 
 // SymbolsCalled returns the different things that a name may mean. Definitions hide imports.
-func SymbolsCalled(f *elf.File, name string) (entries []Symbol) {
-	for _, table := range []*elf.SymbolTable{f.DynamicSymbols(), f.Symbols()} {
+func SymbolsCalled(tables []*elf.SymbolTable, name string) (entries []Symbol) {
+	for _, table := range tables {
 		for _, index := range table.Select(WithVersions(name, elf.NewNameSearch(name).Equals)) {
 			entries = append(entries, Symbol{table, int(index)})
 		}
@@ -30,9 +30,9 @@ func SymbolsCalled(f *elf.File, name string) (entries []Symbol) {
 }
 
 // SymbolsContaining returns symbols whose names contain a text, the shortest first. It takes at most limit from each table.
-func SymbolsContaining(f *elf.File, text string, limit int) []Symbol {
+func SymbolsContaining(tables []*elf.SymbolTable, text string, limit int) []Symbol {
 	var entries []Symbol
-	for _, table := range []*elf.SymbolTable{f.DynamicSymbols(), f.Symbols()} {
+	for _, table := range tables {
 		matches := table.Select(WithVersions(text, elf.NewNameSearch(text).Contains))
 		lengths := make([]uint64, len(matches))
 		for i, index := range matches {
@@ -74,9 +74,19 @@ func (e Symbol) Name() string {
 	return name
 }
 
-// Place is a symbol's section and its offset there. The value of a thread-local symbol counts from the TLS segment.
+// IsIn reports whether a symbol is the file's own, and not one of its debug file's.
+func (e Symbol) IsIn(f *elf.File) bool {
+	i := int(e.Table.Section.Index)
+	return i < len(f.Sections) && e.Table.Section == &f.Sections[i]
+}
+
+// Place is a symbol's section in a file, whose debug file may hold the symbol, and its offset there.
+// The value of a thread-local symbol counts from the TLS segment.
 func (e Symbol) Place(f *elf.File) (elf.Address, bool) {
 	s := e.Table.At(e.Index)
+	if s.Section != nil && !e.IsIn(f) {
+		s.Section, _ = f.FindSection(s.Section.Label) // which is nil if stripping removed it
+	}
 	if s.Section == nil {
 		return elf.Address{}, false
 	}

@@ -1,5 +1,5 @@
 import "./btf.css";
-import { Task } from "@lit/task";
+import { Task, TaskStatus } from "@lit/task";
 import { html, nothing } from "lit";
 import { customElement, state } from "lit/decorators.js";
 import type { BPFMap, BPFProgram, BTFItem, BTFRequest, BTFType } from "../../../jsbridge/src";
@@ -163,6 +163,17 @@ export class BTFTypes extends ViewElement<"btf"> {
     const { contains, kind, row, type } = this.place;
     const { btf, kernels } = this.subject;
     const attach = (files: File[]) => this.workspace.attach(files);
+    const isAlone = btf?.isModule && kernels.length === 0;
+    const well = isAlone
+      ? fileWell("A module's BTF continues its kernel's. Drop that here.", "Choose the kernel", attach)
+      : nothing;
+    const encode = btf?.hasDWARF
+      ? html`<button @click=${this.#saveEncoded}>Download BTF made from the DWARF</button>`
+      : nothing;
+    // Only a module with a distilled base can be read without its kernel.
+    if (isAlone && this.#sheet.status === TaskStatus.ERROR) {
+      return html`<section class="sheet">${well}<div class="actions">${encode}</div>${this.outcome}</section>`;
+    }
     return html`
       <section class="column side" aria-label="BTF types" @choose=${this.#onChoose}>
         <div class="toolbar">
@@ -176,10 +187,10 @@ export class BTFTypes extends ViewElement<"btf"> {
         <div class="actions">
           ${type ? html`<button @click=${() => this.step({ type: undefined, row: undefined })}>Summary</button>` : nothing}
           <button @click=${this.#saveHeader}>Download vmlinux.h</button>
-          ${btf?.hasDWARF ? html`<button @click=${this.#saveEncoded}>Download BTF made from the DWARF</button>` : nothing}
+          ${encode}
         </div>
         ${this.outcome}
-        ${btf?.isModule && kernels.length === 0 ? fileWell("A module's BTF continues its kernel's. Drop that here.", "Choose the kernel", attach) : nothing}
+        ${well}
         ${renderTask(this.#sheet, (sheet) => sheet)}
       </section>
     `;

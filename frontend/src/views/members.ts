@@ -33,11 +33,11 @@ export class Members extends ViewElement<"members"> {
     return html`
       <div class="toolbar">
         ${searchBox("Member name", "Part of a member's name", this.place.name, (name) => this.amend({ name, row: undefined }))}
-        <span class="hint">This archive holds several ELF files. Choose one to open.</span>
+        <span class="hint">It holds several ELF files. Choose one to open.</span>
         ${this.#list.renderCount()}
       </div>
       ${others.length > 0 ? html`<ew-uses class="banner" .subject=${subject} .files=${others}></ew-uses>` : nothing}
-      ${subject.pairs.length > 0 ? verdictNotice(subject) : nothing}
+      ${verdictNotice(subject)}
       <div class="column" @choose=${this.keepRow} @activate=${open}>${this.#list.render(rowNumber(this.place.row) ?? -1)}</div>
     `;
   }

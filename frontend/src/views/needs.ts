@@ -2,6 +2,7 @@
 import { html, nothing } from "lit";
 import type { Info, Protection, Requirement } from "../../../jsbridge/src";
 import { link } from "../element";
+import { withFlags } from "../prose";
 import { grouped, visible } from "../text";
 
 const SHOWN_SYMBOLS = 4;
@@ -30,7 +31,7 @@ function renderProtection({ name, state, detail }: Protection) {
   return html`<tr>
     <th scope="row">${name}</th>
     <td><span class="badge ${TONES[state] ?? ""}">${state}</span></td>
-    <td class="quiet">${visible(detail)}</td>
+    <td class="quiet">${withFlags(detail)}</td>
   </tr>`;
 }
 

@@ -11,6 +11,7 @@ import { verdictNotice } from "../verdict";
 import { placeFact } from "./facts";
 import { renderFileMap } from "./filemap";
 import { renderHardening, renderVersions, requirementFacts } from "./needs";
+import { causeOf } from "./rule";
 import { othersOf } from "./uses";
 
 const LEADING_FINDINGS = 3;
@@ -37,9 +38,10 @@ function renderFact([title, all]: [string, (string | undefined)[]]) {
   return values.length > 0 ? html`<dt>${title}</dt><dd class="mono">${values}</dd>` : nothing;
 }
 
-function renderFinding({ severity, rule, message }: Finding) {
+function renderFinding(finding: Finding) {
+  const { severity, rule, message } = finding;
   return html`<li>
-    <span class="badge ${severity}">${severity}</span> ${link(rule, { view: "findings", text: rule })}
+    <span class="badge ${severity}">${severity}</span> ${link(rule, { view: "findings", text: rule })} ${causeOf(finding)}
     <p>${sentence(message)}</p>
   </li>`;
 }

@@ -8,7 +8,7 @@ import { isLinked } from "../links";
 import { failureNotice } from "../notices";
 import { sentence } from "../prose";
 import { grouped, visible } from "../text";
-import { linkToRule, ruleFacts, withManualLinks } from "./rule";
+import { causeOf, linkToRule, ruleFacts, withManualLinks } from "./rule";
 
 /** An archive can have a finding for each of thousands of members. */
 const BATCH = 100;
@@ -150,7 +150,7 @@ export class Report extends ViewElement<"findings"> {
     return html`<details class="finding" ?open=${index < OPEN_AT_FIRST}>
       <summary>
         <span class="badge ${severity}">${severity}</span>
-        <strong class="mono">${rule}</strong>
+        <strong class="mono">${rule}</strong> ${causeOf(finding)}
         ${count > 1 ? html`<span class="quiet">${grouped(count)} times</span>` : nothing}
         <span class="message">${sentence(message)}</span>
       </summary>

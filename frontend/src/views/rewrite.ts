@@ -115,7 +115,13 @@ const patternsOf = (typed = "") => [typed.trim()].filter(Boolean);
 /** Instruments and optimises a program, or resolves an object. */
 @customElement("ew-rewrite")
 export class Rewrite extends ViewElement<"rewrite"> {
-  @state() private options = { atomic: false, keepBlockOrder: false, keepFunctionOrder: false, noSplit: false, keepPltCalls: false };
+  @state() private options = {
+    atomic: false,
+    keepBlockOrder: false,
+    keepFunctionOrder: false,
+    noSplit: false,
+    keepPltCalls: false,
+  };
   @state() private texts: { counts?: string; uncounted?: string; unmoved?: string } = {};
 
   #kind = new Task(this, {
@@ -231,7 +237,7 @@ export class Rewrite extends ViewElement<"rewrite"> {
     return html`<section class="card" aria-label="Optimise">
       <h2>2. Optimise</h2>
       <p class="quiet">Makes a copy whose hot code lies together, and checks it against this file before offering it.</p>
-      ${fileWell("Drop counter files, .fdata or perf.data here.", "Choose profiles", (files) => this.workspace.attachProfiles(files))}
+      ${fileWell("Drop counter files, perf.data, .fdata or YAML here.", "Choose profiles", (files) => this.workspace.attachProfiles(files))}
       ${subject.profiles.length > 0 ? html`<ul>${subject.profiles.map(profile)}</ul>` : nothing}
       <div class="actions">
         ${this.#renderSkip("unmoved")} ${this.#renderOption("keepBlockOrder", "Keep block order")}

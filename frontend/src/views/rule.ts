@@ -1,14 +1,16 @@
 // The manual's entry for a rule. It comes from the module, so it is there offline and in the widget too.
-import { html } from "lit";
-import type { Check, Rule } from "../../../jsbridge/src";
+import { html, nothing } from "lit";
+import type { Check, Finding, Rule } from "../../../jsbridge/src";
 import { link } from "../element";
 import { problemsNotice } from "../notices";
 import { ruleText } from "../prose";
+import { visible } from "../text";
 
 const MEANINGS: Record<string, string> = {
   error: "The program will misbehave, or a correct reader gets a wrong answer.",
-  warning: "Against the specification or suspect, with little harm; or it could not be checked.",
+  warning: "Something in the file violates the specification, or is risky.",
   note: "Legal, and worth knowing.",
+  skipped: "Elfwright could not examine something. This does not count against the file.",
 };
 
 export function ruleFacts({ expected, effect, origin, remedy }: Rule) {
@@ -54,4 +56,9 @@ export function renderRule(id: string, rules: Rule[]) {
     <h2>The other ${family} rules</h2>
     <dl class="facts">${rules.filter((other) => other !== rule && other.rule.startsWith(`${family}/`)).map(row)}</dl>
   `;
+}
+
+/** What tells a finding from others of its rule, such as the kernel on which an access fails. */
+export function causeOf({ cause }: Finding) {
+  return cause ? html`<span class="quiet">(${visible(cause)})</span>` : nothing;
 }
