@@ -27,7 +27,7 @@ const (
 	// MaxInstances is where more stop paying: each repeats the first quarter or so of the passes that it shares.
 	MaxInstances = 4
 	// leastCost is the work, in nanoseconds, for which it pays to start an instance.
-	leastCost = 100e6
+	leastCost = 80e6
 	// instanceMemory is what an instance needs beside the file's sections.
 	instanceMemory = 128 << 20
 )
@@ -43,14 +43,14 @@ type longPass struct {
 	isDivisible bool
 }
 
-// longPasses are in the order in which Plan lays them out. BTF, which cannot be cut, comes first, and next to the DWARF that it is
-// compared with. The code comes last, since the short passes use its analyses.
+// longPasses are in the order in which Plan lays them out. BTF, which cannot be cut, comes first. DWARF repeats the most if it is
+// cut, so it is kept from the middle of a kernel's check. The code comes last, since the short passes use its analyses.
 func longPasses() []longPass {
 	return []longPass{
-		{btfrules.Rules, sizeComparedWithBTF, 18, false},
-		{dwarfrules.Rules, sizeOfDIEs, 25, true},
-		{relocrules.Rules, sizeOfRelocations, 16, true},
-		{coderules.Rules, sizeOfCode, 70, true},
+		{btfrules.Rules, sizeComparedWithBTF, 16, false},
+		{relocrules.Rules, sizeOfRelocations, 6, true},
+		{dwarfrules.Rules, sizeOfDIEs, 20, true},
+		{coderules.Rules, sizeOfCode, 55, true},
 	}
 }
 
