@@ -25,7 +25,8 @@ import (
 var embedded embed.FS
 
 // ErrNotBuilt means that the command was compiled before the page was.
-var ErrNotBuilt = errors.New(`this copy was built without the page: run "npm run build" in the source tree, and use dist/elfwright`)
+var ErrNotBuilt = errors.New("this copy was built with Go alone, so it lacks the web page and the WebAssembly module that serve needs; " +
+	`all other commands work. For serve, use a release or the npm package, or run "npm run build" in the source tree`)
 
 // Handler serves the page that was built into the command.
 func Handler() (http.Handler, error) { return newSite(embedded) }

@@ -5,7 +5,16 @@ export default defineConfig({
   build: {
     outDir: "../dist/lib",
     emptyOutDir: true,
-    lib: { entry: ["src/browser.ts", "src/node.ts", "src/node-worker.ts"], formats: ["es"] },
+    lib: {
+      entry: {
+        browser: "src/browser.ts",
+        node: "src/node.ts",
+        "node-worker": "src/node-worker.ts",
+        command: "src/command/main.ts",
+        "command-worker": "src/command/worker.ts",
+      },
+      formats: ["es"],
+    },
     rolldownOptions: { external: /^node:/ },
   },
 });

@@ -1,11 +1,16 @@
 // Leaves the static site in dist/web, the JavaScript library in dist/lib, and the command, with that site inside it, at dist/elfwright.
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+// For the npm package, the command is also in dist/native, and as WebAssembly at dist/command.wasm.
+import { execFileSync } from "node:child_process";
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { gzipSync } from "node:zlib";
 import { importMemory } from "./import-memory.js";
 import { installNodePackages } from "./install.js";
 import { packModule } from "./pack-module.js";
-import { root, run } from "./run.js";
+import { buildCommand, commandName, root, run, runScript } from "./run.js";
+
+/** With the command's own flags, the core is compiled once for both. */
+const goRun = (...args) => run("go", ["run", "-trimpath", ...args], { CGO_ENABLED: "0" });
 
 function embedSite() {
   const built = join(root, "dist/web");
@@ -23,8 +28,8 @@ function embedSite() {
 }
 
 function buildLibrary() {
-  run("npx", ["vite", "build", "jsbridge", "--logLevel=warn"]);
-  run("npx", ["tsc", "--project", "jsbridge/tsconfig.lib.json"]);
+  runScript("vite/bin/vite.js", ["build", "jsbridge", "--logLevel=warn"]);
+  runScript("typescript/bin/tsc", ["--project", "jsbridge/tsconfig.lib.json"]);
   const rewrite = (name, from, to) => {
     const path = join(root, "dist/lib", name);
     writeFileSync(path, readFileSync(path, "utf8").replace(from, to));
@@ -37,14 +42,22 @@ function buildLibrary() {
   }
 }
 
+function buildCommands() {
+  const name = commandName(process.platform);
+  buildCommand(`dist/${name}`);
+  cpSync(join(root, "dist", name), join(root, `dist/native/${process.platform}-${process.arch}`, name));
+  goRun("./wasm/build", "-command", "dist/command.wasm");
+  const goRoot = execFileSync("go", ["env", "GOROOT"], { cwd: root, encoding: "utf8" }).trim();
+  writeFileSync(join(root, "dist/wasm_exec.cjs"), readFileSync(join(goRoot, "lib/wasm/wasm_exec.js")));
+}
+
 installNodePackages();
-run("go", ["run", "-trimpath", "./wasm/build", "dist/elfwright.wasm"], { CGO_ENABLED: "0" });
+goRun("./wasm/build", "dist/elfwright.wasm");
 writeFileSync(join(root, "dist/edge.wasm"), importMemory(readFileSync(join(root, "dist/elfwright.wasm"))));
 await packModule(join(root, "dist/elfwright.wasm"));
-// With the command's own flags, the core is compiled once for both.
-run("go", ["run", "-trimpath", "./jsbridge/gentypes", "jsbridge/src/api.generated.ts"], { CGO_ENABLED: "0" });
-run("npx", ["vite", "build", "frontend", "--logLevel=warn"]);
+goRun("./jsbridge/gentypes", "jsbridge/src/api.generated.ts");
+runScript("vite/bin/vite.js", ["build", "frontend", "--logLevel=warn"]);
 buildLibrary();
-run("node", ["frontend/widget/build.js"]);
+run(process.execPath, ["frontend/widget/build.js"]);
 embedSite();
-run("go", ["build", "-trimpath", "-ldflags=-s -w", "-o", "dist/elfwright", "./cmd/elfwright"], { CGO_ENABLED: "0" });
+buildCommands();

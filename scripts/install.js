@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { root, run, which } from "./run.js";
+import { root, run, runNpm, which } from "./run.js";
 
 const GO_TOOLS = {
   "golangci-lint": "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0",
@@ -16,7 +16,7 @@ export function installNodePackages(folder = ".") {
   const modified = (path) => statSync(join(root, folder, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   if (modified("node_modules/.package-lock.json") < modified("package-lock.json")) {
     // No package needs its scripts, and our own "prepare" would start the build again.
-    run("npm", ["ci", "--prefix", folder, "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"]);
+    runNpm(["ci", "--prefix", folder, "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"]);
   }
 }
 

@@ -1,6 +1,7 @@
 // The site has the module as xz, which the page expands itself: that needs nothing of the server, and is a third smaller than gzip.
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { compress } from "./seven-zip.js";
 
 /** WebAssembly's instructions have no alignment, so the coder ignores a byte's position, and looks at more of the byte before. */
 const METHOD = "-m0=lzma2:d=32m:pb=0:lc=4";
@@ -11,10 +12,6 @@ export async function packModule(path) {
   const [packed, stamp] = [`${path}.xz`, `${path}.xz.of`];
   const digest = createHash("sha256").update(module).digest("hex");
   if (existsSync(packed) && existsSync(stamp) && readFileSync(stamp, "utf8") === digest) return;
-  const { default: loadSevenZip } = await import("7z-wasm"); // only now is it sure to be installed
-  const sevenZip = await loadSevenZip({ print() {} });
-  sevenZip.FS.writeFile("module", module);
-  if (sevenZip.callMain(["a", METHOD, "module.xz", "module"]) !== 0) throw new Error(`${path} could not be compressed`);
-  writeFileSync(packed, sevenZip.FS.readFile("module.xz"));
+  writeFileSync(packed, await compress("xz", [{ name: "module", bytes: module }], METHOD));
   writeFileSync(stamp, digest);
 }

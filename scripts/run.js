@@ -21,6 +21,24 @@ export function run(program, args, env) {
   process.exit(1);
 }
 
+/** On Windows npm is a batch file, which only a shell can start. The arguments must need no quotes. */
+export function runNpm(args) {
+  if (process.platform === "win32") run("cmd", ["/d", "/c", "npm", ...args]);
+  else run("npm", args);
+}
+
+/** Runs a script of an installed npm package. */
+export function runScript(path, args) {
+  run(process.execPath, [join(root, "node_modules", path), ...args]);
+}
+
+/** `platform` is Node's name for a system. */
+export const commandName = (platform) => (platform === "win32" ? "elfwright.exe" : "elfwright");
+
+export function buildCommand(path, env = {}) {
+  run("go", ["build", "-trimpath", "-ldflags=-s -w", "-o", path, "./cmd/elfwright"], { CGO_ENABLED: "0", ...env });
+}
+
 /** Like `attempt`, while the script goes on. */
 export async function launch(program, args) {
   const [status] = await once(spawn(program, args, { cwd: root, stdio: ["ignore", "inherit", "inherit"] }), "exit");

@@ -38,7 +38,11 @@ await step("Biome", () => attempt("npx", ["biome", "ci", "--error-on-warnings"])
 await step("TypeScript", () => attempt("npx", ["tsc"]));
 await step("golangci-lint", () => {
   const lint = (packages, env) => attempt(linter, ["run", "--allow-parallel-runners", packages], env);
-  return lint("./...") && lint("./wasm/module", { GOOS: "wasip1", GOARCH: "wasm" });
+  return (
+    lint("./...") &&
+    lint("./wasm/module", { GOOS: "wasip1", GOARCH: "wasm" }) &&
+    lint("./internal/node", { GOOS: "js", GOARCH: "wasm" })
+  );
 });
 await step("The command for macOS and Windows", () => OTHER_SYSTEMS.every(crossCompiles));
 await step("Go tests", async () => {

@@ -15,16 +15,14 @@ import (
 	"github.com/elfwright/elfwright/core/view"
 )
 
-// Budget is what open files may keep in a memory of some size. The rest is for garbage and passing work.
-func Budget(limit uint64) uint64 { return limit / 3 * 2 }
-
 // CheckInParts runs the passes of a long check on up to so many new instances, which share limit bytes of memory, as
 // core/view/check_parts.go describes. It returns nil for a check that should be run in one piece.
 func (h *Host) CheckInParts(ctx context.Context, c endpoint.SharedCheck, file []byte, instances int, limit uint64) ([]check.Part, error) {
 	var plan view.CheckPlan
 	planner, err := h.open(ctx, c, file, limit)
 	if err == nil {
-		err = planner.ask(ctx, "checkPlan", view.CheckPlanRequest{Only: c.Only, Instances: instances, Memory: Budget(limit)}, &plan)
+		request := view.CheckPlanRequest{Only: c.Only, Instances: instances, Memory: endpoint.Budget(limit)}
+		err = planner.ask(ctx, "checkPlan", request, &plan)
 		_ = planner.Close(ctx) // it only unmaps memory
 	}
 	if err != nil || len(plan.Instances) < 2 {
@@ -78,7 +76,7 @@ type helper struct {
 }
 
 func (h *Host) open(ctx context.Context, c endpoint.SharedCheck, file []byte, limit uint64) (*helper, error) {
-	instance, err := h.Start(ctx, limit, Budget(limit))
+	instance, err := h.Start(ctx, limit, endpoint.Budget(limit))
 	if err != nil {
 		return nil, err
 	}

@@ -40,6 +40,7 @@ func entries(methods []api.Method) (all []entry) {
 	return append(all,
 		plainEntry[boltCommand]("bolt", "Run with llvm-bolt's arguments. perf2bolt and merge-fdata work in the same way."),
 		plainEntry[paholeCommand]("pahole", "Run with pahole's arguments, as a Linux build passes them."),
+		plainEntry[manpagesCommand]("manpages", "Write a manual page for each command."),
 		plainEntry[serveCommand]("serve", "Serve the web page, which reads files inside the browser, and the HTTP API."))
 }
 

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/rootfs"
@@ -30,12 +29,10 @@ func (c *console) openDirectory(name string) (*rootfs.FS, error) {
 	}
 	// An os.Root keeps reads inside even if a link appears after a path was resolved. It opens each directory on the way,
 	// which for / is spared: nothing is outside that.
-	// Without O_NONBLOCK, package os sets that flag on each file and clears it again, which is four calls to the kernel.
-	const flags = os.O_RDONLY | syscall.O_NONBLOCK
 	store := directory{top: strings.TrimSuffix(name, "/") + "/", mapper: &c.mapper}
-	store.open = func(name string) (*os.File, error) { return opened.OpenFile(name, flags, 0) }
+	store.open = func(name string) (*os.File, error) { return opened.OpenFile(name, readFlags, 0) }
 	if store.top == "/" {
-		store.open = func(name string) (*os.File, error) { return os.OpenFile("/"+name, flags, 0) }
+		store.open = func(name string) (*os.File, error) { return os.OpenFile("/"+name, readFlags, 0) }
 	}
 	root := rootfs.New(name, store)
 	root.Locate = func(input string) (string, bool) { return pathInside(name, input) }

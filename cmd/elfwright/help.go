@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -33,9 +34,11 @@ profile app.counts -o app.fdata
 optimize app -o app.fast --profile app.counts
 serve --listen 127.0.0.1:8080`
 
+const exitStatuses = `0 if done and no error was found; 1 if a check found an error;
+2 if the input or the command line cannot be used, or a rewrite is refused.`
+
 const closingHelp = `
-Exit status: 0 if done and no error was found; 1 if a check found an error;
-2 if the input or the command line cannot be used, or a rewrite is refused.
+Exit status: ` + exitStatuses + `
 
 For completion in bash, or in zsh after bashcompinit:
   complete -o default -C elfwright elfwright
@@ -45,20 +48,23 @@ func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
 	if err := kong.DefaultHelpPrinter(options, ctx); err != nil {
 		return err
 	}
-	var lines []string
-	previous := ""
-	for example := range strings.SplitSeq(examples, "\n") {
-		command, _, _ := strings.Cut(example, " ")
-		if selected := ctx.Selected(); selected == nil && command != previous || selected != nil && selected.Name == command {
-			lines = append(lines, "  elfwright "+example+"\n")
-		}
-		previous = command
-	}
-	if len(lines) > 0 {
-		fmt.Fprint(ctx.Stdout, "\nExamples:\n", strings.Join(lines, ""))
+	if lines := examplesOf(cmp.Or(ctx.Selected(), ctx.Model.Node)); len(lines) > 0 {
+		fmt.Fprint(ctx.Stdout, "\nExamples:\n  ", strings.Join(lines, "\n  "), "\n")
 	}
 	if ctx.Selected() == nil {
 		fmt.Fprint(ctx.Stdout, closingHelp)
 	}
 	return nil
+}
+
+func examplesOf(node *kong.Node) (lines []string) {
+	previous := ""
+	for example := range strings.SplitSeq(examples, "\n") {
+		command, _, _ := strings.Cut(example, " ")
+		if node.Parent == nil && command != previous || node.Name == command {
+			lines = append(lines, "elfwright "+example)
+		}
+		previous = command
+	}
+	return lines
 }

@@ -22,10 +22,6 @@ const (
 	statusUnusable = 2
 )
 
-// memoryLimit is several times what the largest real files need, and stops a
-// small file that claims to expand without end.
-const memoryLimit = 16 << 30
-
 // exitStatus ends a command that has already said what went wrong.
 type exitStatus int
 
@@ -67,9 +63,9 @@ func main() {
 	os.Exit(status)
 }
 
-func run(args []string, c *console) int {
+// newParser returns a parser for the command that the arguments name, or else for all of them.
+func newParser(args []string, c *console) (*kong.Kong, map[string]command) {
 	commands, options := grammar(args)
-	helped := false
 	parser := kong.Must(&globalFlags{}, append(append(options, c.pathLists()...),
 		kong.Name("elfwright"),
 		kong.Description("Reads an ELF file, and says what is wrong with it and why."),
@@ -79,8 +75,14 @@ func run(args []string, c *console) int {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Help(printHelp),
 		kong.Vars{"version": "elfwright " + api.Version},
-		kong.Exit(func(int) { helped = true }),
 	)...)
+	return parser, commands
+}
+
+func run(args []string, c *console) int {
+	parser, commands := newParser(args, c)
+	helped := false
+	parser.Exit = func(int) { helped = true }
 	if kongplete.Complete(parser); helped {
 		return statusDone
 	}

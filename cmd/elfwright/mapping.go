@@ -49,9 +49,9 @@ func (m *mapper) mapRegular(
 		_, err := io.ReadFull(file, data)
 		return source.Bytes(data), err
 	}
-	data, err := mmap.MapRegion(file, int(info.Size()), mmap.RDONLY, 0, 0)
+	mapped, err := m.mapFile(file, info, func() (*os.File, error) { return open(path) })
 	if err == nil {
-		return m.keep(data), nil
+		return mapped, nil
 	} else if info.Size() > maxStream {
 		return nil, fmt.Errorf("%s cannot be mapped (%w), and is larger than the limit for reading it, %d bytes", path, err, maxStream)
 	}

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
-	"syscall"
 )
 
 const (
@@ -150,24 +148,4 @@ func (w *earlyWriter) Write(data []byte) (n int, err error) {
 	}
 	w.size += int64(n)
 	return n, err
-}
-
-// removeOnSignal deletes a file if the process is interrupted before stop is called.
-func removeOnSignal(path string) (stop func()) {
-	signals := make(chan os.Signal, 1)
-	for _, ending := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
-		if !signal.Ignored(ending) { // as under nohup
-			signal.Notify(signals, ending)
-		}
-	}
-	go func() {
-		if received, ok := <-signals; ok {
-			_ = os.Remove(path)
-			os.Exit(128 + int(received.(syscall.Signal)))
-		}
-	}()
-	return func() {
-		signal.Stop(signals)
-		close(signals)
-	}
 }

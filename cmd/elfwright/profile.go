@@ -36,6 +36,9 @@ type instrumentExtras struct{ rewriteExtras }
 
 func (x *instrumentExtras) adapt(q *query, b *program.Bundle, c *console) (err error) {
 	request := q.request.(*view.InstrumentRequest)
+	if isWindows() { // the program will run on another machine, so the path is not one of ours
+		return q.answer(b, c)
+	}
 	info, _ := os.Stat(request.Profile)
 	if request.Profile == "" || os.IsPathSeparator(request.Profile[len(request.Profile)-1]) || info != nil && info.IsDir() {
 		return fmt.Errorf("the profile, %q, must name a file, not a directory", request.Profile)

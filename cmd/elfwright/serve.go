@@ -8,9 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
@@ -55,19 +53,11 @@ func (cmd *serveCommand) run(c *console) error {
 	if err != nil {
 		return err
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
 	endpoints := server.New(server.Options{
 		Config:  endpoint.Config{Origins: cmd.CORSOrigin, Token: cmd.Token, MaxBody: uint64(cmd.MaxUpload) << 20},
 		Jobs:    cmp.Or(int(cmd.Jobs), runtime.GOMAXPROCS(0)),
 		Timeout: cmd.Timeout,
-		Worker: func() *exec.Cmd {
-			worker := exec.Command(self, "serve", "--worker", fmt.Sprint("--memory=", cmd.Memory))
-			worker.Stderr = os.Stderr
-			return worker
-		},
+		Worker:  cmd.startWorker,
 	})
 	defer endpoints.Close()
 	mux := http.NewServeMux()
@@ -76,31 +66,12 @@ func (cmd *serveCommand) run(c *console) error {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	listener, err := net.Listen("tcp", listenAddress(cmd.Listen))
+	listener, err := listen(listenAddress(cmd.Listen))
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	c.say(fmt.Sprintf("serving the page at http://%s/ and the HTTP API under /v1/", listener.Addr()))
 	return serve(ctx, listener, mux)
-}
-
-func (cmd *serveCommand) work(c *console) error {
-	// A terminal or a service manager signals the whole group, and the server may still need this answer.
-	signal.Ignore(os.Interrupt, syscall.SIGTERM)
-	module, err := frontend.Module()
-	if err != nil {
-		return err
-	}
-	cache, err := os.UserCacheDir()
-	if err == nil {
-		cache = filepath.Join(cache, "elfwright")
-		err = os.MkdirAll(cache, 0o700)
-	}
-	if err != nil {
-		cache = ""
-		c.say(fmt.Sprintf("without a cache, each worker compiles the module anew: %v", err))
-	}
-	return server.Work(module, cache, uint64(cmd.Memory)<<20, c.in, c.out)
 }
 
 // listenAddress keeps an address without a host on loopback, where Go would take every interface.

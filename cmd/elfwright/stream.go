@@ -61,10 +61,6 @@ func (m *mapper) readStream(name string, stream io.Reader, limit int64, isHopele
 	return m.keep(whole), nil
 }
 
-func mapAnonymous(size int) (mmap.MMap, error) {
-	return mmap.MapRegion(nil, size, mmap.COPY, mmap.ANON, 0)
-}
-
 func unmapAll(mappings []mmap.MMap) {
 	for _, mapping := range mappings {
 		_ = mapping.Unmap() // which fails only for what was never mapped

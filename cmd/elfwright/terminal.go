@@ -8,13 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/elfwright/elfwright/core/report"
 	"github.com/elfwright/elfwright/core/work"
 )
 
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
+func isTerminal(f *os.File) bool { return isTerminalDevice(f) && os.Getenv("TERM") != "dumb" }
 
 // processConsole gives colour and a progress bar to the streams that a person is watching.
 func processConsole() *console {

@@ -37,12 +37,12 @@ const example = (page, heading) =>
 
 const FINDING = /^error: reloc\/symbol-index/m;
 
-async function install(name, specifier) {
+async function install(name, specifier, ...options) {
   const project = folder(name, {
     "package.json": '{"type":"module"}',
     "example.js": example("embed/libraries.md", "In Node"),
   });
-  await run(project, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", specifier);
+  await run(project, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", ...options, specifier);
   return project;
 }
 
@@ -68,20 +68,25 @@ beforeAll(async () => {
   // Other tests are running what the tree holds, and npm 10 would build it again despite --ignore-scripts.
   const manifest = { ...JSON.parse(readFileSync(join(root, "package.json"))), scripts: {} };
   const copy = folder("built", { "package.json": JSON.stringify(manifest) });
-  cpSync(join(root, "dist"), join(copy, "dist"), { recursive: true });
+  for (const path of manifest.files) cpSync(join(root, path), join(copy, path), { recursive: true });
   const tarball = await run(copy, "npm", "pack", "--silent", "--pack-destination", scratch);
   packed = await install("packed", join(scratch, tarball.trim()));
 });
 
 test("from npm pack, it checks a file and serves the page", () => expectWorking(packed));
 
-test("from a git URL, it does the same", async () => {
-  const repository = join(scratch, "repository");
+/** Returns a folder with what a fresh clone has. */
+async function copySource(name) {
   const files = await run(root, "git", "ls-files", "--cached", "--others", "--exclude-standard", "-z");
-  for (const file of files.split("\0").filter(Boolean)) cpSync(join(root, file), join(repository, file));
+  for (const file of files.split("\0").filter(Boolean)) cpSync(join(root, file), join(scratch, name, file));
+  return join(scratch, name);
+}
+
+test("from a git URL, it does the same", async () => {
+  const repository = await copySource("repository");
   const commit = "git -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm test";
   await run(repository, "sh", "-c", `git init -q && git add -A && ${commit}`);
-  await expectWorking(await install("cloned", `git+file://${repository}`));
+  await expectWorking(await install("cloned", `git+file://${repository}`, "--allow-git=root"));
 });
 
 test("the Node client takes bytes, names its failures, and survives a cancel", async () => {
@@ -155,9 +160,13 @@ test.skipIf(!browserPath())("bundled for a browser, it reads a file", async () =
   expect(await tab.locator("output:not(:empty)").textContent()).toBe(`${total} packed relocations`);
 });
 
-test("go install gives a working command line", async () => {
-  await run(root, "env", `GOBIN=${scratch}`, "go", "install", "./cmd/elfwright");
+test("go install gives a working command line, which says that it cannot serve", async () => {
+  await run(await copySource("unbuilt"), "env", `GOBIN=${scratch}`, "go", "install", "-trimpath", "./cmd/elfwright");
   await expectCommandChecks(join(scratch, "elfwright"));
+  await expect(run(scratch, "./elfwright", "serve", "--listen=0")).rejects.toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("lacks the web page"),
+  });
 });
 
 test.for([

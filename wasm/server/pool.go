@@ -3,10 +3,8 @@ package server
 import (
 	"bufio"
 	"context"
-	"errors"
 	"io"
 	"log"
-	"os/exec"
 	"sync"
 
 	"github.com/elfwright/elfwright/core/api/endpoint"
@@ -17,7 +15,7 @@ const wornMemory = 256 << 20
 
 // pool holds the worker processes. Each starts when it is first needed.
 type pool struct {
-	command func() *exec.Cmd
+	launch func() (io.ReadWriteCloser, error)
 	// idle has an entry for each job that is not running: a worker, or nil.
 	idle chan *process
 	// starting lets the first worker fill the compilation cache for the others.
@@ -25,14 +23,13 @@ type pool struct {
 }
 
 type process struct {
-	cmd     *exec.Cmd
-	in      io.Writer
+	in      io.WriteCloser
 	out     *bufio.Reader
 	spoiled bool
 }
 
-func newPool(jobs int, command func() *exec.Cmd) *pool {
-	p := &pool{command: command, idle: make(chan *process, jobs)}
+func newPool(jobs int, launch func() (io.ReadWriteCloser, error)) *pool {
+	p := &pool{launch: launch, idle: make(chan *process, jobs)}
 	for range jobs {
 		p.idle <- nil
 	}
@@ -60,16 +57,14 @@ func (p *pool) take(ctx context.Context) (*process, endpoint.Refusal) {
 func (p *pool) start() *process {
 	p.starting.Lock()
 	defer p.starting.Unlock()
-	cmd := p.command()
-	in, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+	streams, err := p.launch()
+	if err != nil {
 		log.Printf("cannot start a worker: %v", err)
 		return nil
 	}
-	w := &process{cmd: cmd, in: in, out: bufio.NewReader(out)}
+	w := &process{in: streams, out: bufio.NewReader(streams)}
 	if _, _, err := receive(w.out); err != nil {
-		w.end()
+		w.kill()
 		return nil
 	}
 	return w
@@ -77,7 +72,7 @@ func (p *pool) start() *process {
 
 func (p *pool) give(w *process) {
 	if w.spoiled {
-		w.end()
+		w.kill()
 		w = nil
 	}
 	p.idle <- w
@@ -87,17 +82,12 @@ func (p *pool) give(w *process) {
 func (p *pool) close() {
 	for range len(p.idle) {
 		if w := <-p.idle; w != nil {
-			w.end()
+			w.kill()
 		}
 	}
 }
 
-func (w *process) kill() { _ = w.cmd.Process.Kill() }
-
-func (w *process) end() {
-	w.kill()
-	_ = w.cmd.Wait()
-}
+func (w *process) kill() { _ = w.in.Close() }
 
 // ask returns the first piece of the reply to a request or, for nil, the next piece.
 func (w *process) ask(request *endpoint.Request, body []byte) (*endpoint.Response, endpoint.Refusal) {

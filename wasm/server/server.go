@@ -13,7 +13,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"strconv"
 	"time"
 
@@ -40,8 +39,8 @@ type Options struct {
 	Jobs int
 	// Timeout bounds each stage of a request: an upload, a wait in a queue, an analysis with its reply.
 	Timeout time.Duration
-	// Worker returns a command that calls Work on its standard input and output.
-	Worker func() *exec.Cmd
+	// Worker starts a process that calls Work, and returns its standard input and output. Closing them kills it.
+	Worker func() (io.ReadWriteCloser, error)
 }
 
 // Server answers the paths under /v1/.

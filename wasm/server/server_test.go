@@ -43,11 +43,12 @@ func start(t *testing.T) (*httptest.Server, *bufio.Reader) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := New(Options{Config: endpoint.Config{MaxBody: 1 << 20}, Jobs: 1, Timeout: time.Minute, Worker: func() *exec.Cmd {
+	launch := func() (io.ReadWriteCloser, error) {
 		worker := exec.Command(os.Args[0])
 		worker.Env, worker.Stderr = append(os.Environ(), workerVariable+"=1"), says
-		return worker
-	}})
+		return Start(worker)
+	}
+	s := New(Options{Config: endpoint.Config{MaxBody: 1 << 20}, Jobs: 1, Timeout: time.Minute, Worker: launch})
 	server := httptest.NewServer(s)
 	t.Cleanup(s.Close)
 	t.Cleanup(server.Close)

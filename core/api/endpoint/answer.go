@@ -25,6 +25,9 @@ const (
 	companionPart = "with"
 )
 
+// Budget is what open files may keep in a memory of some size. The rest is for garbage and passing work.
+func Budget(memory uint64) uint64 { return memory / 3 * 2 }
+
 // Answer yields a reply piece by piece, and makes each only when it is asked for: a reply
 // may be many times the size of a host's memory. The last piece has More unset. An error
 // comes only after a piece, when the status has gone out: the host must break the connection.
