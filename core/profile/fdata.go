@@ -34,9 +34,9 @@ type fdataReader struct {
 	*Profile
 	numbers     map[string]int32
 	memoryLines int
-	// lastName is nearly always the next one too.
-	lastName   string
-	lastNumber int32
+	// sourceName is that of the last record's source. It is nearly always the next one's too, and mostly the target's.
+	sourceName   string
+	sourceNumber int32
 }
 
 func readFdata(p *Profile, text string) error {
@@ -45,13 +45,35 @@ func readFdata(p *Profile, text string) error {
 	p.Records = make([]Record, 0, min(strings.Count(text, "\n")+1, len(text)/shortestRecord))
 	var fields []string
 	err := eachLine(text, func(line string) error {
-		fields = splitFields(fields[:0], line)
+		if fields = splitPlainFields(fields[:0], line); fields == nil {
+			fields = splitFields(nil, line)
+		}
 		return r.line(fields)
 	})
 	if r.memoryLines > 0 {
 		p.notef("%d records of accesses to memory are not used", r.memoryLines)
 	}
 	return err
+}
+
+// splitPlainFields is splitFields for a line with only spaces between its fields, and no escapes. It returns nil for any other.
+// Names of C++ functions have hundreds of bytes, which it passes several times as fast.
+func splitPlainFields(fields []string, line string) []string {
+	line = strings.TrimSuffix(line, "\r")
+	if strings.IndexByte(line, '\\') >= 0 || strings.IndexByte(line, '\t') >= 0 || strings.IndexByte(line, '\r') >= 0 {
+		return nil
+	}
+	for line != "" && len(fields) <= branchFields {
+		end := strings.IndexByte(line, ' ')
+		if end < 0 {
+			end = len(line)
+		}
+		if end > 0 {
+			fields = append(fields, line[:end])
+		}
+		line = line[min(end+1, len(line)):]
+	}
+	return fields
 }
 
 // splitFields cuts a line at the blanks that no backslash escapes. It stops once there are too many for any record.
@@ -98,6 +120,8 @@ func (r *fdataReader) record(fields []string) (err error) {
 	record := Record{To: Nowhere()}
 	if record.From, err = r.place(fields); err != nil {
 		return err
+	} else if record.From.Symbol != unknown {
+		r.sourceName, r.sourceNumber = fields[1], record.From.Symbol
 	}
 	if !r.Sampled {
 		if record.To, err = r.place(fields[3:]); err != nil {
@@ -138,15 +162,14 @@ func (r *fdataReader) place(fields []string) (Place, error) {
 }
 
 func (r *fdataReader) numberOf(name string) int32 {
-	if name == r.lastName {
-		return r.lastNumber
+	if name == r.sourceName {
+		return r.sourceNumber
 	}
 	number, ok := r.numbers[name]
 	if !ok {
 		number = int32(len(r.Symbols))
 		r.numbers[name], r.Symbols = number, append(r.Symbols, Symbol{Name: unescape(name)})
 	}
-	r.lastName, r.lastNumber = name, number
 	return number
 }
 
@@ -179,17 +202,19 @@ func escape(name string) string {
 }
 
 // Fdata returns the profile in BOLT's format.
-func (p *Profile) Fdata() []byte {
+func (p *Profile) Fdata() (whole []byte) {
+	p.WriteFdata(func(piece []byte) { whole = append(whole, piece...) })
+	return whole
+}
+
+// WriteFdata yields the same in pieces, each valid until the next. The text is several times as large as the profile.
+func (p *Profile) WriteFdata(write func(piece []byte)) {
+	const pieceSize = 256 << 10
 	prefixes := append(make([]string, 0, 1+len(p.Symbols)), "0 "+unknownName+" ")
 	for _, s := range p.Symbols {
 		prefixes = append(prefixes, "1 "+escape(s.Name)+" ")
 	}
-	const usualNumbers = 20
-	size := 0
-	for _, r := range p.Records {
-		size += len(prefixes[1+r.From.Symbol]) + len(prefixes[1+r.To.Symbol]) + usualNumbers
-	}
-	out := make([]byte, 0, size)
+	var out []byte
 	if p.Sampled {
 		out = append(append(out, strings.TrimSpace(sampledMark+" "+strings.Join(strings.Fields(p.Event), " "))...), '\n')
 	}
@@ -210,7 +235,10 @@ func (p *Profile) Fdata() []byte {
 			place(r.To)
 			count(r.Mispredicted, ' ')
 		}
-		count(r.Count, '\n')
+		if count(r.Count, '\n'); len(out) >= pieceSize {
+			write(out)
+			out = out[:0]
+		}
 	}
-	return out
+	write(out)
 }

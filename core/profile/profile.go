@@ -13,7 +13,6 @@ import (
 	"path"
 
 	"github.com/elfwright/elfwright/core/elf"
-	"github.com/elfwright/elfwright/core/internal/radix"
 )
 
 // Profile is counts of transfers of control, or of samples.
@@ -150,26 +149,39 @@ func (p *Profile) Kind() string {
 
 func (p Place) key() uint64 { return uint64(p.Symbol+1)<<32 | uint64(p.Offset) }
 
-// combine sorts records, and makes one of those with the same ends.
+// combine sorts records, and makes one of those with the same ends. They are first dealt out by the symbol of their source,
+// so that the rest of the work stays in the cache.
 func combine(records []Record) []Record {
-	keys, order := make([]uint64, len(records)), make([]uint32, len(records))
+	var ends []int
 	for i := range records {
-		keys[i], order[i] = records[i].To.key(), uint32(i)
-	}
-	radix.Sort(keys, order)
-	for at, i := range order {
-		keys[at] = records[i].From.key()
-	}
-	radix.Sort(keys, order)
-	combined := make([]Record, 0, len(records))
-	for _, i := range order {
-		r := records[i]
-		if last := len(combined) - 1; last >= 0 && combined[last].From == r.From && combined[last].To == r.To {
-			combined[last].Count = add(combined[last].Count, r.Count)
-			combined[last].Mispredicted = add(combined[last].Mispredicted, r.Mispredicted)
-		} else {
-			combined = append(combined, r)
+		for int(records[i].From.Symbol)+1 >= len(ends) {
+			ends = append(ends, 0)
 		}
+		ends[records[i].From.Symbol+1]++
+	}
+	start := 0
+	for symbol, count := range ends {
+		ends[symbol], start = start, start+count
+	}
+	dealt := make([]Record, len(records))
+	for _, r := range records {
+		dealt[ends[r.From.Symbol+1]] = r
+		ends[r.From.Symbol+1]++
+	}
+	combined, start := dealt[:0], 0
+	for _, end := range ends {
+		combined, start = append(combined, combineEqual(dealt[start:end], compareEnds, addRecord)...), end
 	}
 	return combined
+}
+
+func compareEnds(a, b Record) int {
+	if a.From != b.From {
+		return cmp.Compare(a.From.key(), b.From.key())
+	}
+	return cmp.Compare(a.To.key(), b.To.key())
+}
+
+func addRecord(sum *Record, r Record) {
+	sum.Count, sum.Mispredicted = add(sum.Count, r.Count), add(sum.Mispredicted, r.Mispredicted)
 }

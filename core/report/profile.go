@@ -3,4 +3,4 @@ package report
 import "github.com/elfwright/elfwright/core/view"
 
 // MergedProfile writes the .fdata file.
-func MergedProfile(out Output, merged *view.MergedProfile) { out.Put(merged.Fdata) }
+func MergedProfile(out Output, merged *view.MergedProfile) { merged.Write(out.Put) }

@@ -3,6 +3,8 @@ package view
 import (
 	"errors"
 	"fmt"
+	"iter"
+	"slices"
 
 	"github.com/elfwright/elfwright/core/archive"
 	"github.com/elfwright/elfwright/core/finding"
@@ -21,9 +23,17 @@ type ProfileRequest struct {
 
 // MergedProfile is that sum.
 type MergedProfile struct {
-	// Fdata holds YAML instead, if that was asked for or the profiles were in it.
-	Fdata []byte `json:"-"`
 	Problems
+	sum *profile.Profile
+}
+
+// Write yields it in pieces: as .fdata, or as YAML if that was asked for or the profiles were in it.
+func (m *MergedProfile) Write(write func(piece []byte)) {
+	if m.sum.IsYAML() {
+		write(m.sum.YAML())
+	} else {
+		m.sum.WriteFdata(write)
+	}
 }
 
 // MergeProfiles converts profiles and adds them up.
@@ -51,8 +61,7 @@ func MergeProfiles(b *program.Bundle, request *ProfileRequest) (_ *MergedProfile
 	if err != nil {
 		return nil, err
 	}
-	for _, in := range files {
-		p, err := profile.Read(in.Name, in.Source, target)
+	for p, err := range readProfiles(files, target, b.Env) {
 		if err == nil {
 			err = reply.examine(p, target)
 		}
@@ -69,14 +78,27 @@ func MergeProfiles(b *program.Bundle, request *ProfileRequest) (_ *MergedProfile
 		}
 	}
 	sum := merger.Finish()
-	if sum.IsYAML() {
-		reply.Fdata = sum.YAML()
+	if reply.sum = sum; sum.IsYAML() {
 		reply.Notef("%s of %s, as YAML", sum.Kind(), finding.Count(len(sum.Symbols), "function"))
 		return reply, nil
 	}
-	reply.Fdata = sum.Fdata()
 	reply.Notef("%s of %s, in %s", finding.Count(len(sum.Records), "record"), sum.Kind(), finding.Count(len(sum.Symbols), "function"))
 	return reply, nil
+}
+
+// readProfiles yields them in order. It reads as many at once as there are threads, so memory does not grow with their number.
+func readProfiles(files []archive.Member, target *profile.Target, env work.Env) iter.Seq2[*profile.Profile, error] {
+	return func(yield func(*profile.Profile, error) bool) {
+		for batch := range slices.Chunk(files, env.Workers()) {
+			read, errs := make([]*profile.Profile, len(batch)), make([]error, len(batch))
+			env.Each("", len(batch), func(_, i int) { read[i], errs[i] = profile.Read(batch[i].Name, batch[i].Source, target) })
+			for i := range batch {
+				if !yield(read[i], errs[i]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func unpackProfiles(
