@@ -64,11 +64,9 @@ func (b *Builder) isUnreachableEnd(last *Instruction) bool {
 }
 
 // findStrayBlock returns the first unreachable block that could be the case of a switch which was not recognised, or -1.
-// What follows a call that does not return, or ends in a trap, is merely dead code.
 func (b *Builder) findStrayBlock() int {
 	for i := 1; i < len(b.Blocks); i++ {
-		block, before := &b.Blocks[i], &b.Blocks[i-1]
-		if block.Roles == Unreachable && !before.Roles.Has(Unreachable) && before.Exit != NoReturn && block.Exit != Traps {
+		if b.IsStray(i) {
 			return i
 		}
 	}

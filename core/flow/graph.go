@@ -115,3 +115,13 @@ const (
 func (k EdgeKind) String() string {
 	return [...]string{"fall-through", "taken", "jump", "case", "goto", "exception"}[k]
 }
+
+// IsStray reports whether a block starts a run of code that no known path leads to, so that an unknown one may.
+// What follows a call that does not return, or ends in a trap, is merely dead code.
+func (g *Graph) IsStray(index int) bool {
+	if index == 0 {
+		return false
+	}
+	block, before := &g.Blocks[index], &g.Blocks[index-1]
+	return block.Roles == Unreachable && !before.Roles.Has(Unreachable) && before.Exit != NoReturn && block.Exit != Traps
+}

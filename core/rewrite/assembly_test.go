@@ -134,6 +134,9 @@ func TestHandWrittenCode(t *testing.T) {
 		{"a jump from another function to its inside", "x86_64", `
 			begin main; mov $40, %eax; jmp 1f; end main
 			begin f; xor %eax, %eax; 1: add $2, %eax; ret; end f`, "used by main"},
+		{"a fix-up that no path leads to", "x86_64", `
+			begin main; jmp f; end main
+			begin f; mov $42, %eax; jmp 1f; mov $-1, %eax; 1: ret; end f`, "no known path"},
 		{"a function that measures itself", "x86_64", `
 			begin main; jmp f; end main
 			begin f; lea 1f(%rip), %rax; lea f(%rip), %rdx; sub %rdx, %rax; jmp 1f; .fill 23, 1, 0x90; 1: ret; end f`, "computed from its own"},

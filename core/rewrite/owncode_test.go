@@ -60,6 +60,7 @@ func TestTablesOfPlacesPinTheirFunctions(t *testing.T) {
 		{"short offsets", "movzwl 8(%rbx), %edx; add (%rbx), %rdx", `.quad \name; .short \place - \name, 0, 0, 0`, true},
 		{"offsets from a function", "lea here(%rip), %rdx; movslq (%rbx), %rcx; add %rcx, %rdx", `.long \place - here`, false},
 		{"offsets from a constant", "movzwl 2(%rbx), %edx; add $here, %rdx", `.short 0, \place - here`, true},
+		{"offsets in bytes", "movzbl 9(%rbx), %edx; add (%rbx), %rdx", `.quad \name; .byte 0, \place - \name; .fill 6`, true},
 		{"short addresses", "mov 4(%rbx), %edx", `.long 1, \place, 2`, true},
 		{"long addresses", "mov 8(%rbx), %rdx", `.quad 1, \place`, true},
 	} {

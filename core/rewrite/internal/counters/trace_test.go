@@ -158,7 +158,7 @@ func TestUnusualCallsAreCounted(t *testing.T) {
 
 func TestDeadCodeMayJumpIntoData(t *testing.T) {
 	text := ".globl _start; .type _start, @function; _start: .cfi_startproc; mov $60, %eax; xor %edi, %edi; syscall; ret\n" +
-		"1: mov %eax, %ecx; jmp k; test %eax, %eax; jne 1b; ret; .type k, @object; k: .long 0; .size k, 4; " +
+		"1: jmp k; test %eax, %eax; jne 1b; ret; .type k, @object; k: .long 0; .size k, 4; " +
 		".cfi_endproc; .size _start, .-_start"
 	s := instrumented(t, fixture.Link(t, fixture.Assemble(t, "x86_64", text)), rewrite.InstrumentOptions{})
 	fixture.Run(t, s.path)

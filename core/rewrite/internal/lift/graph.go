@@ -32,6 +32,8 @@ func checkGraph(s subject) error {
 			return s.FailAt("it has a second entry", block.Start)
 		case i > 0 && block.Roles.Has(flow.Unreachable) && endsInCallAndReturn(g, &g.Blocks[i-1]):
 			return s.FailAt("a callee may come back past a return, as __morestack does", block.Start)
+		case mayBeFixUp(g, i):
+			return s.FailAt("no known path leads to a place inside it, so an unknown table may", block.Start)
 		case g.Instructions[block.Last].Flow == isa.Trap && s.Holds(block.End) && !s.HoldsCode(block.End):
 			return s.FailAt("data follows a trap, where a signal handler may read it", block.End)
 		case branchesToNoBlock(s, block):
@@ -46,6 +48,18 @@ func checkGraph(s subject) error {
 		}
 	}
 	return checkColdParts(s)
+}
+
+// mayBeFixUp reports whether a block is stray and does some work. The code that a fault fix-up or a static key leads to
+// looks so, however its table is encoded. Compilers leave no such code, except after a trap.
+func mayBeFixUp(g *flow.Graph, index int) bool {
+	if !g.IsStray(index) || g.Blocks[index-1].Exit == flow.Traps {
+		return false
+	}
+	works := func(in flow.Instruction) bool {
+		return in.Flow <= isa.IndirectCall && !in.Marks.Has(isa.Padding|isa.CallPad|isa.JumpPad)
+	}
+	return slices.ContainsFunc(g.Instructions[g.Blocks[index].First:g.Blocks[index].Last+1], works)
 }
 
 // isPrefixSkip reports whether the instruction at an address is a branch over the prefix of the next one.

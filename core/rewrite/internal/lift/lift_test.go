@@ -29,7 +29,7 @@ func TestRoomEndsBeforeWhatMayBeData(t *testing.T) {
 	for text, want := range map[string]uint32{
 		"ret; end _start":                         16,
 		"ret; end _start; .byte 0, 0":             1,
-		"cld; ret; mov $1, %eax; ret; end _start": 2,
+		"cld; ret; mov $1, %eax; ud2; end _start": 2,
 	} {
 		if room := stagetest.Open(t, "x86_64", "begin _start; "+text+"; begin g; ret; end g").Lift("_start").Room; room != want {
 			t.Errorf("%s has room for %d bytes, and should have for %d", text, room, want)

@@ -3,6 +3,7 @@ package refs
 import (
 	abi "debug/elf"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/flow"
@@ -20,28 +21,53 @@ type functionWord struct {
 // sweepOffsets looks for a field that has the same place beside each of an object's words that name a function, and that is
 // the offset of an instruction in each of those functions.
 func (w *sweeper) sweepOffsets() {
-	const before, after, smallCount = 8, 16, 8
+	const before, after = 8, 16
 	rows := w.functionWords()
-	var columns [][]flow.Label
-	for distance := -before; distance < after && len(rows) > 0; distance += 2 {
-		if column := w.offsetColumn(rows, distance); column != nil {
-			columns = append(columns, column)
+	var last column
+	for distance := -before; distance < after && len(rows) > 0; distance++ {
+		c := w.offsetColumn(rows, distance, 2)
+		if c.offsets == nil && len(rows) > 1 { // A single byte names an instruction by chance too often.
+			c = w.offsetColumn(rows, distance, 1)
+		}
+		if c.offsets == nil {
+			continue
+		}
+		if isOwnSection(w.section) || c.isUnlikeFlags() || c.pairsWith(last) {
+			for i, row := range rows {
+				w.noteListed(row.entry+c.offsets[i], w.Start+uint64(row.offset+distance))
+			}
+		}
+		last = c
+	}
+}
+
+// column is the fields that lie at one distance from each row's word, read as offsets.
+type column struct {
+	distance int
+	offsets  []uint64
+}
+
+// isUnlikeFlags reports whether most of the offsets have several bits set. Flags, sizes
+// and small counts lie beside functions in many tables, and are often the offset of some instruction.
+func (c column) isUnlikeFlags() bool {
+	const several = 3
+	count := 0
+	for _, offset := range c.offsets {
+		if bits.OnesCount64(offset) >= several {
+			count++
 		}
 	}
-	for _, column := range columns {
-		// Flags and small counts lie beside functions in many tables, and are often the offset of one of their first instructions.
-		isUnlikeFlags := func(i int) bool {
-			offset := column[i].Address - rows[i].entry
-			return offset > smallCount && offset&(offset-1) != 0 || column[i].Address != columns[0][i].Address
-		}
-		isConvincing := isOwnSection(w.section)
-		for i := range rows {
-			isConvincing = isConvincing || isUnlikeFlags(i)
-		}
-		for i := 0; i < len(column) && isConvincing; i++ {
-			w.noteListed(column[i].Address, column[i].From)
+	return 2*count > len(c.offsets)
+}
+
+// pairsWith reports whether an earlier column is this one's neighbour, and has a smaller offset in every row, as for a fault and its fix-up.
+func (c column) pairsWith(earlier column) bool {
+	for i, offset := range earlier.offsets {
+		if offset == 0 || offset >= c.offsets[i] {
+			return false
 		}
 	}
+	return earlier.offsets != nil && c.distance-earlier.distance <= wordSize
 }
 
 // functionWords returns the words that name a function, from the object's first entry on and for as long as they lie close together.
@@ -69,37 +95,39 @@ func (w *sweeper) functionAt(word int) (entry uint64, ok bool) {
 	return entry, ok && isEntry(entry)
 }
 
-// offsetColumn reads the 16 bits at a distance from each row as an offset in its function. Those are also the low half of a wider
+// offsetColumn reads one or two bytes at a distance from each row as an offset in its function. Those are also the low part of a wider
 // field. They may lie in the next object, since a program that reads one column of a table takes the address of that column.
-// The result is nil unless all name instructions, and one names another than the first.
-func (w *sweeper) offsetColumn(rows []functionWord, distance int) (places []flow.Label) {
-	hasInner := false
+// The column is empty unless all name instructions, and one names another than the first.
+func (w *sweeper) offsetColumn(rows []functionWord, distance, size int) (c column) {
+	if distance >= 0 && distance < wordSize || distance%size != 0 {
+		return c
+	}
+	var offsets []uint64
 	for _, row := range rows {
-		at := w.Start + uint64(row.offset+distance)
 		_, part := w.in.Code.At(row.entry)
-		offset, ok := w.offsetAt(at, part.Size())
-		if !ok || distance >= 0 && distance < wordSize || !w.places.isPlace(row.entry+offset) {
-			return nil
+		offset, ok := w.offsetAt(w.Start+uint64(row.offset+distance), uint64(size), part.Size())
+		if !ok || !w.places.isPlace(row.entry+offset) {
+			return c
 		}
-		places, hasInner = append(places, flow.Label{Address: row.entry + offset, From: at}), hasInner || offset != 0
+		offsets = append(offsets, offset)
 	}
-	if !hasInner {
-		return nil
+	if slices.Max(offsets) == 0 {
+		return c
 	}
-	return places
+	return column{distance, offsets}
 }
 
-// offsetAt reads the 16 bits at an address, if they can be an offset up to a limit. A part of an address cannot,
+// offsetAt reads some bytes at an address, if they can be an offset up to a limit. A part of an address cannot,
 // and nor can the upper half of a wider number, which shows by a lower half that is too large for an offset or for flags.
-func (w *sweeper) offsetAt(at, limit uint64) (offset uint64, ok bool) {
+func (w *sweeper) offsetAt(at, size, limit uint64) (offset uint64, ok bool) {
 	const flags = 0xff
-	if !w.section.Contains(at, 2) {
+	if !w.section.Contains(at, size) {
 		return 0, false
 	}
 	data, index := w.section.Bytes(), at-w.section.Addr
-	if offset = uint64(binary.LittleEndian.Uint16(data[index:])); offset > limit {
+	if offset = w.in.ELF.Order.Uint(data[index:][:size]); offset > limit {
 		return 0, false
-	} else if index%wordSize == 2 && uint64(binary.LittleEndian.Uint16(data[index-2:])) > max(limit, flags) {
+	} else if size == 2 && index%wordSize == 2 && uint64(binary.LittleEndian.Uint16(data[index-2:])) > max(limit, flags) {
 		return 0, false
 	}
 	return offset, !w.holdsPointer(at &^ 7)
