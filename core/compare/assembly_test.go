@@ -64,6 +64,7 @@ func TestRewritingsOfX64(t *testing.T) {
 		{"a conditional tail call", test + "jne 1f; jmp g; 1: nop; ret", test + "je g; ret", true},
 		{"a tail call on the wrong condition", test + "jne 1f; jmp g; 1: ret", test + "jne g; ret", false},
 		{"calls that bypass a stub", "call stub; jmp stub", "call *variable(%rip); jmp *variable(%rip)", true},
+		{"a jump to a bypass", "cld; jmp stub", "cld; jmp 1f; int3; 1: jmp *variable(%rip)", true},
 		{"a call through another slot", "call stub; ret", "call *variable+8(%rip); ret", false},
 		{"a jump through another slot", "jmp stub", "jmp *variable+8(%rip)", false},
 		{"a jump for a call of a stub", "call stub; ret", "jmp *variable(%rip); ret", false},

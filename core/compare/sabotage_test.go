@@ -152,7 +152,8 @@ func TestBugsInTheFlowAnalysisAreRefused(t *testing.T) {
 			}
 		}}
 	}
-	sabotage.RequireRefusal(t, subjects(t), 1, faults([]bug{
+	exits := sabotage.Compile(t, "aarch64-linux-gnu-gcc", "-O1 -Wl,--emit-relocs", "compare/exits.c")
+	sabotage.RequireRefusal(t, append(subjects(t), exits), 3, faults([]bug{
 		on("tables are one entry short", isa.Compare, func(s *isa.Step) { s.Constant -= min(s.Constant, 1) }),
 		on("tables are half as long", isa.Compare, func(s *isa.Step) { s.Constant /= 2 }),
 		on("tables are too long", isa.Compare, func(s *isa.Step) { s.Constant += 3 }),

@@ -180,7 +180,22 @@ func (t *Tracker) lookalike(table *flow.Table, k int) int32 {
 	return t.body.IndexOf(target)
 }
 
-// readLookalikes yields the words after a table's known entries, for as long as they read as entries. It ignores the bounds check,
+// firstLookalike returns the index, which is negative, of a word just before a table that is really its first entry, and otherwise 0.
+// The signs are that code takes its address and not the table's, and that it leads to a block.
+func (t *Tracker) firstLookalike(table *flow.Table) int {
+	isTaken := func(address uint64) bool {
+		_, found := slices.BinarySearch(t.files.Code.Addressed(), address)
+		return found
+	}
+	if before := table.Address - uint64(table.EntrySize); isTaken(table.Address) || !isTaken(before) || t.Holds(before) {
+		return 0
+	} else if i := t.lookalike(table, -1); i == image.None || !t.body.StartsBlock(i) {
+		return 0
+	}
+	return -1
+}
+
+// readLookalikes yields the words around a table's known entries, for as long as they read as entries. It ignores the bounds check,
 // so that a table which the graph has too short cannot fool a rewriter and its checker alike. Where entries count from a place in
 // the function, padding and text read as entries too. Those count only up to the last that leads to code which nothing else reaches.
 func (t *Tracker) readLookalikes(table *flow.Table, now reading, yield func(image.Reference)) {
@@ -194,7 +209,10 @@ func (t *Tracker) readLookalikes(table *flow.Table, now reading, yield func(imag
 			end = k + 1
 		}
 	}
-	for k := known; k < end; k++ {
+	for k := t.firstLookalike(table); k < end; k++ {
+		if k >= 0 && k < known {
+			continue
+		}
 		r := t.reference(table, k, g.Instructions[t.lookalike(table, k)].Address, now)
 		r.Guessed, t.Lookalikes = true, append(t.Lookalikes, image.Span(table.Address+r.At-now.address, uint64(r.Size)))
 		yield(r)

@@ -110,8 +110,10 @@ func (r *run) step() step {
 	case image.IsNoOp(&is):
 		r.skipNew(is.Len)
 		return goesOn
-	case was.Flow == isa.Jump && is.Flow == isa.IndirectJump && !r.Holds(was.Target):
-		if result := r.applyRules(was); result != differs {
+	case was.Flow == isa.Jump && r.leadsToSlotJump(was, &is):
+		if is.Flow == isa.Jump {
+			return r.newJump(is.Target)
+		} else if result := r.applyRules(was); result != differs {
 			return result
 		}
 		return r.oldJump(was, &is)
@@ -130,6 +132,16 @@ func (r *run) step() step {
 		return result
 	}
 	return r.applyRules(was)
+}
+
+// leadsToSlotJump reports whether a tail call of the original has become a jump through a slot, which may lie behind direct jumps.
+func (r *run) leadsToSlotJump(was *flow.Instruction, is *isa.Instruction) bool {
+	if r.Holds(was.Target) || is.Flow == isa.Jump && r.Reaches(was.Target, is.Target) {
+		return false
+	}
+	final := r.New.FinalTarget(r.at)
+	_, flow := r.Machine.ThroughSlot(r.New.Text(final), final)
+	return flow == isa.IndirectJump && (final == r.at || r.Old.LoadAt(final) == nil)
 }
 
 // keepsInPlace reports whether the output has an instruction where it was, with any bytes of it that lie past its function's end.
