@@ -1,8 +1,8 @@
 package loader
 
 import (
-	"io/fs"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"

@@ -1,9 +1,9 @@
 package reloc
 
 import (
-	"slices"
 	"encoding/binary"
 	"iter"
+	"slices"
 
 	"github.com/elfwright/elfwright/core/elf"
 )

@@ -1,8 +1,8 @@
 package unwind
 
 import (
-	"slices"
 	"math"
+	"slices"
 	"strings"
 )
 
