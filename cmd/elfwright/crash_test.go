@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"path"
 	"strings"
 	"testing"
 
@@ -68,8 +67,8 @@ func (r crashReply) ownFrames(t *testing.T) string {
 	t.Helper()
 	var frames []string
 	for _, f := range r.Threads[0].Frames {
-		if strings.Contains(f.File, "testdata/crash/") && f.Line > 0 {
-			lines := strings.Split(string(fixture.Read(t, "crash/"+path.Base(f.File))), "\n")
+		if _, name, isOurs := strings.Cut(f.File, "testdata/crash/"); isOurs && f.Line > 0 {
+			lines := strings.Split(string(fixture.Read(t, "crash/"+name)), "\n")
 			_, comment, _ := strings.Cut(lines[f.Line-1], "// ")
 			frames = append(frames, fmt.Sprintf("%s: %s", f.Function, comment))
 		}

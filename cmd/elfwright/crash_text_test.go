@@ -161,8 +161,37 @@ func TestRustPanics(t *testing.T) {
 	expectFrames(t, printed(t, "RUST_BACKTRACE=full", program), want)
 }
 
-// These tools do not run in a test, so their formats are filled in with the frames of a core.
-func TestReportsOfOtherSystems(t *testing.T) {
+// The texts are as the tools printed them: see testdata/crash/printed/capture.
+func TestWhatLinuxSystemdAndAndroidPrinted(t *testing.T) {
+	t.Parallel()
+	const top = "amount_of: the null pointer; total: the inlined call"
+	const whole = top + "; post: the sum; open_ledger: the posting"
+	folder := t.TempDir()
+	fixture.Run(t, "tar", "-xf", fixture.Path("crash/printed/printed.tar.gz"), "-C", folder)
+	expect := func(text, want, file string) crashReply {
+		data, err := os.ReadFile(filepath.Join(folder, text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return expectFrames(t, string(data), want, "--with", filepath.Join(folder, file))
+	}
+	if reply := expect("android.txt", whole, "android ledger"); reply.Modules[0].MatchedBy != "name" {
+		t.Errorf("%+v", reply)
+	}
+	for _, linux := range []string{"6.1/", "6.12/"} {
+		segfault, dump := expect(linux+"segfault.txt", top, "ledger"), expect(linux+"coredumpctl.txt", whole, "ledger")
+		if segfault.Cause.Kind != "null-pointer" || dump.Signal.Name != "SIGSEGV" || dump.Threads[0].ID != segfault.Threads[0].ID {
+			t.Errorf("%+v\n%+v", segfault, dump)
+		}
+		oops := expect(linux+"oops.txt", whole, linux+"ledger_driver.ko")
+		if stack := oops.Threads[0]; stack.Name != "insmod" || stack.Frames[5].Function != "do_one_initcall" {
+			t.Errorf("%+v", oops)
+		}
+	}
+}
+
+// These formats are filled in with the frames of a core, to add the build ids that the printed texts lack.
+func TestBuildIDsAndCodeInReportsOfOtherSystems(t *testing.T) {
 	t.Parallel()
 	program := buildFaults(t, "")
 	id := buildIDOf(t, program)

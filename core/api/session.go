@@ -65,9 +65,6 @@ func (s *Session) Add(name string, src source.Source) int {
 	return s.last
 }
 
-// Remove forgets an input. Files opened from it stay open.
-func (s *Session) Remove(input int) { delete(s.inputs, input) }
-
 func (s *Session) numbered(number program.InputNumber) (program.Input, error) {
 	in, ok := s.inputs[int(number)]
 	if !ok {

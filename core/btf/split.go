@@ -59,7 +59,7 @@ func (t *Table) SplitFrom(base *Table) *Table {
 	s := &splitter{copier: newCopier(t, New(base, t.Order, t.PointerSize)), base: base, seed: maphash.MakeSeed()}
 	s.findNames()
 	s.indexBase()
-	s.settled, s.different = make([]bool, t.End()), map[pair]bool{}
+	s.isSearched, s.different = make([]bool, t.End()), map[pair]bool{}
 	for id, typ := range t.Own() {
 		if isNamedComposite(typ) {
 			s.matchComposite(id, typ)
@@ -67,7 +67,7 @@ func (t *Table) SplitFrom(base *Table) *Table {
 	}
 	var own []ID
 	for id := range t.Own() {
-		if s.settle(id) == 0 {
+		if s.findInBase(id) == 0 {
 			own = append(own, id)
 		}
 	}
@@ -88,8 +88,8 @@ type splitter struct {
 	byHash map[uint64]ID
 	seed   maphash.Seed
 
-	settled   []bool
-	different map[pair]bool
+	isSearched []bool
+	different  map[pair]bool
 }
 
 // pair is a type of the table and one of the base.
@@ -186,7 +186,7 @@ func (s *splitter) matchComposite(id ID, typ Type) {
 			s.unify(pair{id, candidate})
 		}
 	}
-	s.settled[id] = true
+	s.isSearched[id] = true
 }
 
 // unify compares two graphs. Since they have cycles, it assumes that each pair is equal from when it first meets it. If nothing
@@ -241,12 +241,12 @@ func (s *splitter) compare(p pair, follow func(pair)) bool {
 	return slices.Equal(record, other.Record())
 }
 
-// settle returns a type's equal in the base, or 0. Named structs and unions have been settled, so it meets no cycle.
-func (s *splitter) settle(id ID) ID {
-	if s.settled[id] || s.ids[id] != 0 {
+// findInBase returns a type's equal in the base, or 0. Named structs and unions have been searched for, so it meets no cycle.
+func (s *splitter) findInBase(id ID) ID {
+	if s.isSearched[id] || s.ids[id] != 0 {
 		return s.ids[id]
 	}
-	s.settled[id] = true
+	s.isSearched[id] = true
 	typ := s.from.Type(id)
 	if typ.IsDeclaration() {
 		defined := slices.DeleteFunc(s.namesakes(typ), func(other ID) bool { return s.base.Type(other).IsDeclaration() })
@@ -258,7 +258,7 @@ func (s *splitter) settle(id ID) ID {
 	record, ok := s.translate(typ)
 	record.EachReference(func(target *uint32) {
 		if *target != 0 {
-			*target = uint32(s.settle(ID(*target)))
+			*target = uint32(s.findInBase(ID(*target)))
 			ok = ok && *target != 0
 		}
 	})

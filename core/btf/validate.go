@@ -46,7 +46,7 @@ const (
 
 type validator struct {
 	*Table
-	// isObject allows what a loader settles before the kernel sees the table: externs, and the layout of data sections.
+	// isObject allows what a loader fills in before the kernel sees the table: externs, and the layout of data sections.
 	isObject bool
 	report   func(Fault)
 	id       ID

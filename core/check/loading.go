@@ -122,7 +122,7 @@ func (l *Loading) loadBundle(b *program.Bundle, members []archive.Member, files 
 			l.load(ld, m, name, files[i])
 		}
 	})
-	if settle(files); b == l.Host {
+	if attributeFaults(files); b == l.Host {
 		l.reportObstacles(files)
 	}
 }
@@ -142,7 +142,7 @@ func (l *Loading) hasRootFor(b *program.Bundle) bool {
 
 // conclude ends a survey of several inputs. plain holds the files that are in no package.
 func (l *Loading) conclude(plain, all []*File) {
-	settle(plain)
+	attributeFaults(plain)
 	l.reportObstacles(all)
 }
 
@@ -212,8 +212,8 @@ func (t *tally) counts(fault loader.Fault) bool {
 	return severity != finding.Note && !t.isChecked[key.module]
 }
 
-// settle reports each fault at the file that has it, and not again at every file that needs that one.
-func settle(files []*File) {
+// attributeFaults reports each fault at the file that has it, and not again at every file that needs that one.
+func attributeFaults(files []*File) {
 	t := tally{
 		spaces: map[*loader.Module]int{}, spacesWithFault: map[faultKey]int{},
 		isLinked: map[*loader.Module]bool{}, isChecked: map[*loader.Module]bool{},

@@ -57,7 +57,7 @@ func (c *Crash) readText(log *backtrace.Log, files *Files) {
 	}
 	c.inferLoadAddresses(loose, files)
 	for _, l := range all {
-		c.settleRole(l)
+		c.chooseRole(l)
 	}
 	c.prepareSymbols()
 }
@@ -147,8 +147,8 @@ func isTrampoline(p *program.Program, address uint64) bool {
 	return offset == 0 && (strings.HasPrefix(name, "__restore") || strings.HasSuffix(name, "sigreturn"))
 }
 
-// settleRole decides whether a frame's address is a return address, from which the call is one step back.
-func (c *Crash) settleRole(l listed) {
+// chooseRole decides whether a frame's address is a return address, from which the call is one step back.
+func (c *Crash) chooseRole(l listed) {
 	if !l.IsPlaced {
 		return
 	}

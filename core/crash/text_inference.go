@@ -45,7 +45,7 @@ func (c *Crash) inferLoadAddresses(frames []listed, files *Files) {
 	isOpen := func(p *placement) bool {
 		return !slices.ContainsFunc(p.frames, func(l listed) bool { return l.IsPlaced })
 	}
-	// A process loads a file once, so a trace that has settled on one bias for it has no use for another.
+	// A process loads a file once, so a trace that has found one bias for it has no use for another.
 	type claim struct {
 		thread *Thread
 		file   *candidate

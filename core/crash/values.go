@@ -124,7 +124,8 @@ func (p *printer) members(t valueType, o object, depth int) (members []Variable)
 		case len(members) >= maxMembers:
 			return append(members, Variable{Name: "...", Unavailable: fmt.Sprintf("only %d members are shown", maxMembers)})
 		case m.Is(typegraph.Computed):
-			members = append(members, p.member(cmp.Or(m.Name, inner.spelling), inner, o.lost(errors.New("its place is computed at run time"))))
+			unplaced := o.lost(errors.New("its place is computed at run time"))
+			members = append(members, p.member(cmp.Or(m.Name, inner.spelling), inner, unplaced))
 		case m.Name == "" && depth < maxDepth:
 			p.crash.env.Meter.Spend(maxMembers * maxMembers)
 			members = append(members, p.members(inner, part, depth+1)...)

@@ -62,7 +62,7 @@ func (b *Builder) begin(e *Entry) *record {
 	return r
 }
 
-var unsizedProblem = fmt.Sprintf("the size is settled at run time, or is above the limit, %d", uint64(MaxSize))
+var unsizedProblem = fmt.Sprintf("the size is computed at run time, or is above the limit, %d", uint64(MaxSize))
 
 // limit says why no other order of the members is sought, where that is for a limit of ours.
 func (r *record) limit(unused Unused) string {
@@ -232,7 +232,7 @@ func extent(role Role, bit, width uint64, inBits bool) Field {
 
 // spell writes the type of one of a record's members.
 func spell(r *record, t *typegraph.Type) typegraph.Spelling {
-	if t.Kind == typegraph.Void {
+	if t.Kind == typegraph.Void || t.Kind == typegraph.VariantPart {
 		return typegraph.Spelling{Specifier: "?"}
 	}
 	return t.Spell(r.typ.Language())

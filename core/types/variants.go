@@ -46,7 +46,7 @@ func (b *Builder) readVariant(r *record, v *variant, t *typegraph.Type) {
 				v.members = append(v.members, m)
 			}
 		case typegraph.Alternatives:
-			v.members = append(v.members, member{role: Member, name: "a nested variant part", typ: b.graph.At(typegraph.Place{}), shape: unknownShape})
+			v.members = append(v.members, member{role: Member, name: "a nested variant part", typ: it.Type(), shape: unknownShape})
 		}
 	}
 	if v.members = r.fixExtents(v.members); v.name == "" && len(v.members) == 1 {

@@ -1,6 +1,6 @@
 // Package liveness says whether a function still needs the value of a register, or of the flags, at some instruction.
 //
-// It answers one question at a time, by a search forwards, since most are settled within a few instructions.
+// It answers one question at a time, by a search forwards, since most are answered within a few instructions.
 package liveness
 
 import (

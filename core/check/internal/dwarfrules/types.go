@@ -165,7 +165,7 @@ func heldType(d dwarf.DIE) (dwarf.DIE, bool) {
 	return d.Follow(dwarf.AttrType)
 }
 
-// comparesMembers is false for the languages whose sizes and offsets may be settled at run time.
+// comparesMembers is false for the languages whose sizes and offsets may be computed at run time.
 func (u *unit) comparesMembers() bool {
 	return u.language == dwarf.C || u.language == dwarf.CPP || u.language == dwarf.Go || u.language == dwarf.Rust
 }

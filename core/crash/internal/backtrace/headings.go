@@ -23,6 +23,8 @@ func (p *parser) readHeading(line string) {
 		heading = Trace{Thread: decimal(m[1]), Title: m[2]}
 	} else if m = p.match(line, "tid: ", `tid: (\d+), name: (.*?) +>>>`); m != nil {
 		heading = Trace{Thread: decimal(m[1]), Title: m[2]}
+	} else if m = p.match(line, " Comm: ", `PID: (\d+) Comm: (.+?) (?:Not tainted|Tainted:|Kdump:)`); m != nil && !p.continues(Kernel) {
+		heading = Trace{Thread: decimal(m[1]), Title: m[2]}
 	} else if m = p.match(line, "panicked at", `thread '(.*?)' (?:\((\d+)\) )?panicked at`); m != nil {
 		heading = Trace{Thread: decimal(m[2]), Title: m[1]}
 	} else if strings.HasSuffix(strings.ToLower(line), "stack backtrace:") {

@@ -98,7 +98,7 @@ func (Arch) AppendPaged(b, code []byte, target uint64) ([]byte, bool) {
 }
 
 // Forms implements isa.Encoder. The long form of a conditional branch is its opposite, over a B.
-// The opposite of a CB<cc> needs other operands, so its long form hops to a B instead.
+// The opposite of a CB<cc> needs other operands, so its long form branches to a B instead.
 func (a Arch) Forms(branch []byte) isa.Forms {
 	forms, width := isa.Forms{Short: 4, Long: 4}, uint8(26)
 	if len(branch) > 0 {

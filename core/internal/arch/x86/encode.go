@@ -43,7 +43,7 @@ func condition(branch []byte) (code byte, ok bool) {
 }
 
 // Forms implements isa.Encoder. LOOP and JRCXZ have no opposite and only a
-// short form, so their long one hops to a jump. XBEGIN has only a long one.
+// short form, so their long one branches to a jump. XBEGIN has only a long one.
 func (a Arch) Forms(branch []byte) isa.Forms {
 	forms := isa.Forms{Short: 2, Long: 5}
 	if len(branch) > 0 {

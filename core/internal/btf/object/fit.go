@@ -26,7 +26,7 @@ const (
 	Fatal
 )
 
-// Result is the fate of one access on one kernel. Exposure matters only if it is poisoned or refused.
+// Result is what one access becomes on one kernel. Exposure matters only if it is poisoned or refused.
 type Result struct {
 	relo.Outcome
 	Exposure Exposure
