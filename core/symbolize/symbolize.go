@@ -43,19 +43,23 @@ type unlistedSpans struct {
 
 type unit struct {
 	*dwarf.Unit
-	sizeAtZero uint64
-	lines      func() *lines
-	functions  func() *functions
+	sizeAtZero   uint64
+	lineTable    work.Lazy[lines]
+	functionTree work.Lazy[functions]
 }
+
+func (u *unit) lines() *lines         { return u.lineTable.Get(u.readLines) }
+func (u *unit) functions() *functions { return u.functionTree.Get(u.readFunctions) }
 
 // New finds which unit has which addresses: from .debug_aranges, or else from the unit's root, or else from its line table.
 // The last two are read only for an address that the first lacks, since half of glibc's units have no code.
 // sizeAtZero is the size of the function at address 0, if one is known.
 func New(file *dwarf.File, sizeAtZero uint64, env work.Env) *Index {
-	all := file.Units()
+	var all []*dwarf.Unit
+	var sets []dwarf.ArangeSet
+	env.Together("", func() { all = file.Units() }, func() { sets, _ = file.Aranges() }) // a unit whose set is damaged gives its own ranges
 	x := &Index{units: make([]unit, len(all))}
 	ranges := make([][]dwarf.Range, len(all))
-	sets, _ := file.Aranges() // a unit whose set is damaged gives its own ranges
 	for _, set := range sets {
 		if u := file.UnitAt(dwarf.Info, set.Unit); u != nil && u.Offset == set.Unit {
 			ranges[u.Index] = append(ranges[u.Index], set.Ranges...)
@@ -71,7 +75,6 @@ func New(file *dwarf.File, sizeAtZero uint64, env work.Env) *Index {
 	for i := range all {
 		u := &x.units[len(all)-1-i]
 		u.Unit, u.sizeAtZero = all[i], sizeAtZero
-		u.lines, u.functions = work.Once(u.readLines), work.Once(u.readFunctions)
 	}
 	x.listed = resolve(ranges)
 	x.unlisted = work.Once(func() unlistedSpans {
