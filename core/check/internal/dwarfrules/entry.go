@@ -49,6 +49,9 @@ func (f *facts) forget() {
 }
 
 func (in *inspector) inspect(p piece, out *finding.Collector) (functions []claim) {
+	if in.unit != p.unit {
+		p.unit.prefetch()
+	}
 	in.reporter, in.functions = reporter{p.unit, out}, nil
 	in.home, in.recent = in.files[in.File], nil
 	if in.strLimit, in.indexLimit = in.home.strLimit, 0; in.strings != nil && in.strings.Encoding == in.Encoding {

@@ -3,6 +3,7 @@ package dwarfrules
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync/atomic"
 
@@ -52,6 +53,19 @@ func (u *unit) newBitset(budget *work.Budget) bitset {
 func (b bitset) has(i dwarf.DIEOffset) bool  { return b[i/64]&(1<<(i%64)) != 0 }
 func (b bitset) set(i dwarf.DIEOffset)       { b[i/64] |= 1 << (i % 64) }
 func (b bitset) setShared(i dwarf.DIEOffset) { atomic.OrUint64(&b[i/64], 1<<(i%64)) }
+
+// prefetch reads a unit in order, if it fits the processor's cache. That costs less than the misses of references that jump about in it.
+func (u *unit) prefetch() {
+	const cacheLine, cacheSize = 64, 512 << 10
+	if u.End-u.Offset > cacheSize {
+		return
+	}
+	var sum uint64
+	for at := u.Offset; at < u.surveyed; at += cacheLine {
+		sum += uint64(u.data[at]) + u.starts[(at-u.Offset)/64]
+	}
+	runtime.KeepAlive(sum)
+}
 
 // errUnsurveyed marks an offset past damage, of which nothing is known.
 var errUnsurveyed = errors.New("the offset is past damage")
