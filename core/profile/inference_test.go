@@ -147,7 +147,9 @@ func TestConditionsPredictBranches(t *testing.T) {
 		}
 		to := target(t, fixture.Make(t, "ld.lld-22", "-shared", fixture.Assemble(t, triple, text.String())))
 		counts := match(t, to, []byte("no_lbr\n"+samples.String()))
-		notTaken := func(f int) float64 { return float64(counts.Functions[f].Blocks[1]) / float64(counts.Functions[f].Blocks[0]) }
+		notTaken := func(f int) float64 {
+			return float64(counts.Functions[f].Blocks[1]) / float64(counts.Functions[f].Blocks[0])
+		}
 		for i, pair := range branches {
 			if likely, unlikely := notTaken(2*i), notTaken(2*i+1); likely >= unlikely {
 				t.Errorf("%q falls through in %.2f of its runs, and %q in %.2f", pair[0], likely, pair[1], unlikely)

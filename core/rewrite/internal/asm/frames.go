@@ -82,16 +82,18 @@ func (w *frameWriter) writeRows(it *item, offset uint64) error {
 }
 
 // callSites cuts the input's call sites along the items of a fragment, and joins neighbours that agree.
-// Inserted code throws nothing, so it does not keep two sites apart.
+// Most inserted code throws nothing, so it does not keep two sites apart.
 func callSites(f *ir.Function, l *listing, fragment Fragment) (sites []unwind.CallSite) {
 	// canJoin means that all the old code since the last site was in a call site.
 	canJoin, items := false, l.itemsOf(fragment)
 	for i := range items {
 		it := &items[i]
-		if it.oldSize == 0 {
+		covered, end := it.old, it.old+uint64(it.oldSize)
+		if it.sequence != nil && it.sequence.MayFault {
+			end = max(end, it.old+1)
+		} else if it.oldSize == 0 {
 			continue
 		}
-		covered, end := it.old, it.old+uint64(it.oldSize)
 		for _, old := range f.Frames.CallSitesFrom(it.old) {
 			if old.Start >= end {
 				break

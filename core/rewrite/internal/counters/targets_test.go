@@ -2,6 +2,7 @@ package counters_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,9 +86,22 @@ func TestAFullTableLosesOnlyTargets(t *testing.T) {
 		}
 		main, _ := s.original.Code().Find("main")
 		counts := s.counts(t)
-		if known := len(counts.Functions[main.Index].Targets); known < 2000 || known > 2048 || !strings.Contains(fmt.Sprint(counts.Notes), "full") {
+		known := len(counts.Functions[main.Index].Targets)
+		if known < 2000 || known > 2048 || !strings.Contains(fmt.Sprint(counts.Notes), "full") {
 			t.Errorf("%d targets are known, and the notes are %q", known, counts.Notes)
 		}
 		s.expectCalls(t, "f2999", 1)
 	})
+}
+
+func TestAFaultInACallsOperandIsStillCaught(t *testing.T) {
+	original := fixture.Make(t, "clang++-22", "-O2", fixture.Path("counters/fault.cc"))
+	s := instrumented(t, original, rewrite.InstrumentOptions{})
+	if got, messages := outputs(x64.command(t, s.path)); got != "caught 11\n" {
+		t.Errorf("printed %q and %q", got, messages)
+	}
+	attempt, _ := s.original.Code().Find("_Z7attemptP5Table")
+	if slices.ContainsFunc(s.Left, func(l rewrite.Left) bool { return l.Function == attempt.Index }) {
+		t.Errorf("left %v", s.Left)
+	}
 }

@@ -63,12 +63,17 @@ func x64LoadsConstant(code []byte, value int) bool {
 }
 
 func belowRedZone(body func(*ir.Sequence)) *ir.Sequence {
-	s := &ir.Sequence{Code: []byte{0x48, 0x8d, 0x64, 0x24, 0x80}} // lea -128(%rsp), %rsp
+	s := &ir.Sequence{}
+	x64BelowRedZone(s, func() { body(s) })
+	return s
+}
+
+func x64BelowRedZone(s *ir.Sequence, body func()) {
+	s.Code = append(s.Code, 0x48, 0x8d, 0x64, 0x24, 0x80) // lea -128(%rsp), %rsp
 	deepen(s, redZone)
-	body(s)
+	body()
 	s.Code = append(s.Code, 0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0) // lea 128(%rsp), %rsp
 	deepen(s, -redZone)
-	return s
 }
 
 // x64Saving appends some code between a push and a pop.

@@ -11,47 +11,73 @@ import (
 
 // x64CountTarget returns nil for a call whose operand it cannot read.
 func x64CountTarget(in *flow.Instruction, code []byte, site targetSite, atomic bool) *ir.Sequence {
-	const savedRegisters = 3
-	load, ok := x64LoadOperand(code, redZone+8*savedRegisters)
+	const savedRegisters, compare, move = 3, 0x3b, 0x8b
+	operand, ok := x64OperandOf(code)
 	if !ok {
 		return nil
 	}
-	body := func(s *ir.Sequence) {
+	s := &ir.Sequence{MayFault: operand.mode != x64Direct}
+	read := func(opcode byte, depth int32) {
 		if in.Use == isa.Memory {
 			fix(s, ir.Relative, address{ir.Input, in.Target})
 		}
-		s.Code = append(s.Code, load...)
-		x64CountInTable(s, site, atomic)
+		s.Code = operand.appendInstruction(s.Code, opcode, depth)
 	}
-	return x64InRow(func(s *ir.Sequence) { x64Saving(s, x64RDX, func() { body(s) }) })
+	// If the operand faults, the signal's handler may throw. The stack pointer must then be as the landing pad expects it.
+	if s.MayFault {
+		read(compare, 0)
+	}
+	x64BelowRedZone(s, func() {
+		x64Saving(s, x64RAX, func() {
+			x64Saving(s, x64RCX, func() {
+				x64Saving(s, x64RDX, func() {
+					read(move, redZone+8*savedRegisters)
+					x64CountInTable(s, site, atomic)
+				})
+			})
+		})
+	})
+	return s
 }
 
-// x64LoadOperand turns `call *OPERAND` or `jmp *OPERAND` into `mov OPERAND, %rcx`, for a stack pointer that is some bytes lower.
-func x64LoadOperand(code []byte, depth int32) (load []byte, ok bool) {
-	const notrack, bnd, rexW, rexXB, rexB = 0x3e, 0xf2, 0x48, 3, 1
+// x64Operand is that of `call *OPERAND` or `jmp *OPERAND`. rest is the SIB byte and the displacement.
+type x64Operand struct {
+	rex, mode, rm byte
+	rest          []byte
+}
+
+// x64Direct is the mode of an operand that is a register.
+const x64Direct = 3
+
+func x64OperandOf(code []byte) (o x64Operand, ok bool) {
+	const notrack, bnd, rexXB = 0x3e, 0xf2, 3
 	for code[0] == notrack || code[0] == bnd {
 		code = code[1:]
 	}
-	rex := byte(rexW)
 	if code[0]&0xf0 == 0x40 {
-		rex, code = rex|code[0]&rexXB, code[1:]
+		o.rex, code = code[0]&rexXB, code[1:]
 	}
 	if code[0] != 0xff {
-		return nil, false
+		return o, false
 	}
-	mode, extension, rm, rest := code[1]>>6, code[1]>>3&7, code[1]&7, code[2:]
-	if isNear := extension == 2 || extension == 4; !isNear {
-		return nil, false
-	}
-	if isOnStack := mode != 3 && rm == x64RSP && rest[0]&7 == x64RSP && rex&rexB == 0; isOnStack {
-		if mode == 1 {
-			depth += int32(int8(rest[1]))
-		} else if mode == 2 {
-			depth += int32(binary.LittleEndian.Uint32(rest[1:]))
+	o.mode, o.rm, o.rest = code[1]>>6, code[1]&7, code[2:]
+	extension := code[1] >> 3 & 7
+	return o, extension == 2 || extension == 4 // the others are far
+}
+
+// appendInstruction appends one that takes the operand and %rcx, for a stack pointer that is some bytes lower than at the call.
+func (o x64Operand) appendInstruction(code []byte, opcode byte, depth int32) []byte {
+	const rexW, rexB = 0x48, 1
+	if isOnStack := o.mode != x64Direct && o.rm == x64RSP && o.rest[0]&7 == x64RSP && o.rex&rexB == 0; isOnStack {
+		switch o.mode {
+		case 1:
+			depth += int32(int8(o.rest[1]))
+		case 2:
+			depth += int32(binary.LittleEndian.Uint32(o.rest[1:]))
 		}
-		mode, rest = 2, binary.LittleEndian.AppendUint32([]byte{rest[0]}, uint32(depth))
+		o.mode, o.rest = 2, binary.LittleEndian.AppendUint32([]byte{o.rest[0]}, uint32(depth))
 	}
-	return append([]byte{rex, 0x8b, mode<<6 | x64RCX<<3 | rm}, rest...), true
+	return append(append(code, rexW|o.rex, opcode, o.mode<<6|x64RCX<<3|o.rm), o.rest...)
 }
 
 // x64CountInTable counts the target in %rcx, with %rax and %rdx to use.

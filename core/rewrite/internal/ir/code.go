@@ -12,6 +12,8 @@ type Sequence struct {
 	Fixups []Fixup
 	// Stack lists, by rising offset, where the stack pointer moves. It must end where it began.
 	Stack []StackStep
+	// MayFault means that it starts by reading the operand of the instruction after it, and so needs that one's landing pad.
+	MayFault bool
 }
 
 // StackStep says that from an offset in a sequence on, the stack pointer is Depth bytes lower than at its start.
