@@ -59,11 +59,10 @@ func TestOptimizeReordersAnInterpreterOnBothMachines(t *testing.T) {
 func TestOptimizeWritesADebugFileAndReplacesOnlyItsOwn(t *testing.T) {
 	input := fixture.Make(t, "gcc", "-O2 -g", fixture.Path("rewrite/sections.c"))
 	fixture.Run(t, "eu-strip", "-f", input+".debug", input)
-	profile, main := fixture.Save(t, "fdata", nil), strings.Fields(fixture.Run(t, "sh", "-c", `nm "$0" | grep ' main$'`, input+".debug"))[0]
-	if err := os.WriteFile(profile, []byte("no_lbr\n1 __BOLT_FDE_FUNCat"+main+" 0 1\n"), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	fresh, taken, none := filepath.Join(t.TempDir(), "out"), filepath.Dir(fixture.Save(t, "out.debug", []byte("precious")))+"/out", t.TempDir()+"/out"
+	main := strings.Fields(fixture.Run(t, "sh", "-c", `nm "$0" | grep ' main$'`, input+".debug"))[0]
+	profile := fixture.Save(t, "fdata", []byte("no_lbr\n1 __BOLT_FDE_FUNCat"+main+" 0 1\n"))
+	fresh, none := t.TempDir()+"/out", t.TempDir()+"/out"
+	taken := strings.TrimSuffix(fixture.Save(t, "out.debug", []byte("precious")), ".debug")
 	for _, c := range []struct{ out, options, want string }{
 		{fresh, "", "out out.debug"}, {fresh, "", "out out.debug"}, {taken, "", "out out.debug out.elfwright.debug"},
 		{none, " --debug-output " + os.DevNull, "out"}, {none, " --debug-output " + none + ".dbg", "out out.dbg"},

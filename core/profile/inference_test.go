@@ -51,7 +51,8 @@ func TestSamplesInACalleeShowWhichCallRan(t *testing.T) {
 func TestAFunctionThatIsOnlyCalledGetsPredictedCounts(t *testing.T) {
 	to := library(t, "f: call loop; ret", "loop: dec %edi; jne loop; call further; ret", "further: ret")
 	counts := match(t, to, []byte("1 f 0 0 [unknown] 0 0 500\n"))
-	if loop := counts.Functions[1]; loop == nil || loop.Blocks[0] < 500 || !slices.Equal(counts.Uncounted, []int{1}) || counts.Weight(2) > 0 {
+	loop := counts.Functions[1]
+	if loop == nil || loop.Blocks[0] < 500 || !slices.Equal(counts.Uncounted, []int{1}) || counts.Weight(2) > 0 {
 		t.Errorf("the callee has %+v, its own callee weight %d, and the uncounted are %v", loop, counts.Weight(2), counts.Uncounted)
 	}
 }
@@ -133,7 +134,8 @@ func TestConditionsPredictBranches(t *testing.T) {
 	for triple, branches := range map[string][][]string{
 		"x86_64": {
 			{"test %rdi,%rdi; jne", "test %rdi,%rdi; je"}, {"cmp $7,%edi; jne", "cmp $7,%edi; je"}, {"cmp $0,%edi; je", "cmp $7,%edi; je"},
-			{"test $4,%dil; je", "test $4,%dil; jne"}, {"test %edi,%edi; jns", "test %edi,%edi; js"}, {"cmp $9,%edi; jbe", "cmp $9,%edi; ja"},
+			{"test $4,%dil; je", "test $4,%dil; jne"}, {"test %edi,%edi; jns", "test %edi,%edi; js"},
+			{"cmp $9,%edi; jbe", "cmp $9,%edi; ja"},
 		},
 		"aarch64": {
 			{"cbnz x0,", "cbz x0,"}, {"cmp w0, #7; b.ne", "cmp w0, #7; b.eq"}, {"cbz w0,", "cbnz w0,"},

@@ -51,7 +51,8 @@ func TestTargetsOfIndirectCalls(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for format, data := range map[string][]byte{"counters": fixture.Read(t, s.profile), ".fdata": counted.Fdata(), "YAML": yaml.YAML()} {
+			formats := map[string][]byte{"counters": fixture.Read(t, s.profile), ".fdata": counted.Fdata(), "YAML": yaml.YAML()}
+			for format, data := range formats {
 				p, err := profile.Read(format, source.Bytes(data), to)
 				if err != nil {
 					t.Fatal(err)
