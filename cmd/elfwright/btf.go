@@ -5,7 +5,6 @@ import (
 	"reflect"
 
 	"github.com/alecthomas/kong"
-
 	"github.com/elfwright/elfwright/core/api"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/report"
@@ -62,4 +61,4 @@ func (c *console) pathLists() []kong.Option {
 }
 
 // forEncoding collects late. Little of the encoder's heap is garbage, and a collection slows each pointer that it writes.
-var forEncoding = pacing{percent: 100, headroom: 112 << 20}
+var forEncoding = pacing{percent: 100, headroom: 192 << 20}

@@ -1,8 +1,11 @@
 package typegraph
 
 import (
+	"math/bits"
+
 	"github.com/elfwright/elfwright/core/btf"
 	"github.com/elfwright/elfwright/core/dwarf"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // btfKinds leaves out functions, variables, sections and declaration tags, which no type is made of.
@@ -37,6 +40,8 @@ func (g *Graph) readBTF(t *Type) {
 		t.Kind, t.Flags = Union, t.Flags|Declared
 	case kind == btf.Forward:
 		t.Flags |= Declared
+	case kind.IsEnum() && record.Len() == 0:
+		t.Size, t.Flags = uint64(record.Size()), t.Flags|Sized|Declared
 	case kind.HasTarget():
 		t.target = g.mentionID(record.Target())
 	default:
@@ -83,4 +88,27 @@ func (g *Graph) readBTFItems(t *Type) {
 			}
 		}
 	}
+}
+
+// MakeRoomForAll prepares a new graph for all of its table's types but the prototypes, which mostly belong to functions.
+// Touching fresh memory is half the cost of reading them, and here two threads share it.
+func (g *Graph) MakeRoomForAll(env work.Env) {
+	types, items := 1, 0
+	for _, record := range g.Table.All() {
+		if kind := record.Kind(); kind < btf.KindCount && btfKinds[kind] != Void && kind != btf.FuncProto {
+			types, items = types+1, items+record.Len()
+		}
+	}
+	env.Together("", func() {
+		block := make([]Type, types)
+		clear(block)
+		g.types = append(make([]*Type, 0, types), g.void())
+		for i := 1; i < types; i++ {
+			g.types[:types][i] = &block[i]
+		}
+	}, func() {
+		g.items, g.buckets = make([]Item, 0, items), make([]*Type, 1<<bits.Len(uint(2*types)))
+		clear(g.items[:items])
+		clear(g.buckets)
+	})
 }

@@ -125,7 +125,7 @@ func (g *Graph) fail(err error) {
 func (g *Graph) add(kind Kind) *Type {
 	index := len(g.types)
 	if index == cap(g.types) {
-		g.types = slices.Grow(g.types, max(index, 8))
+		g.types = slices.Grow(g.types, max(index/2, 8))
 	}
 	if g.types = g.types[:index+1]; g.types[index] == nil {
 		const largestBlock = 512

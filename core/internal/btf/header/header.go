@@ -3,8 +3,10 @@
 package header
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/elfwright/elfwright/core/btf"
 	"github.com/elfwright/elfwright/core/internal/typegraph"
@@ -65,15 +67,29 @@ type kfunc struct {
 
 // New plans a header for some types and all that they need, or for every type if roots is nil.
 func New(t *btf.Table, roots []btf.ID, env work.Env) (*Header, error) {
-	h := &Header{graph: typegraph.FromBTF(t, nil).NewGraph()}
-	p := h.plan(roots, env.Meter)
+	h := &Header{graph: typegraph.FromBTF(t, nil).NewGraph(), names: newNames(t.End())}
+	var p *planner
+	if roots == nil {
+		h.graph.MakeRoomForAll(env)
+		env.Together("",
+			func() { p = h.plan(nil, env.Meter) },
+			func() { h.chooseOrdinary(h.graph.Source, func(btf.ID) bool { return true }) },
+		)
+	} else {
+		p = h.plan(roots, env.Meter)
+		h.chooseOrdinary(h.graph.Source, func(id btf.ID) bool { return p.state[id] != 0 })
+	}
 	if p.err != nil {
 		return nil, p.err
 	}
-	all := h.graph.Complete()
-	env.Together("", func() { h.names = chooseNames(all, p.state, p.uses) }, func() {
+	// The threads below, and those that write, can share the graph once it is complete. The second fills the aligner for them.
+	all, tagged := h.graph.Complete(), slices.Concat(h.declarations, p.enums)
+	env.Together("", func() {
+		slices.SortFunc(tagged, func(a, b *typegraph.Type) int { return cmp.Compare(a.ID, b.ID) })
+		h.chooseTags(tagged, p.uses)
+	}, func() {
 		for _, t := range all {
-			h.aligner.Of(t) // so that the threads which write can share the aligner
+			h.aligner.Of(t)
 		}
 	})
 	return h, nil

@@ -1,7 +1,6 @@
 package header
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -35,44 +34,52 @@ func (n namespace) take(name string) string {
 	return name
 }
 
-// chooseNames goes in the order of the table, so that the first type of a name keeps it.
-func chooseNames(all []*typegraph.Type, state, uses []uint8) names {
-	n := names{map[btf.ID]string{}, map[enumerator]string{}, make([]bool, len(state))}
-	planned, ordinaryCount := make([]*typegraph.Type, len(state)), 0
-	for _, t := range all {
-		if t.Kind != typegraph.Void && state[t.ID] != 0 {
-			if planned[t.ID] = t; t.Kind == typegraph.Enum {
-				ordinaryCount += len(t.Items())
-			}
-		}
+func newNames(end btf.ID) names {
+	return names{map[btf.ID]string{}, map[enumerator]string{}, make([]bool, end)}
+}
+
+func (n *names) rename(t *typegraph.Type, name string) {
+	if name != t.Name {
+		n.ofType[t.ID], n.isRenamed[t.ID] = name, true
 	}
-	planned = slices.DeleteFunc(planned, func(t *typegraph.Type) bool { return t == nil })
-	tags, ordinary := make(namespace, len(planned)), make(namespace, ordinaryCount+len(planned)/4)
+}
+
+// chooseOrdinary names the typedefs and enumerators that pass a test. It goes in the order of the table, so that the first
+// of a name keeps it. It reads the table through a graph of its own, so it can run while the header is planned.
+func (n *names) chooseOrdinary(source *typegraph.Source, isWanted func(btf.ID) bool) {
+	const typesPerName = 3
+	g, ordinary := source.NewGraph(), make(namespace, source.Table.End()/typesPerName)
 	// The compiler's own type of this name has another size on BPF.
 	ordinary["__builtin_va_list"] = 1
-	kindOf := make(map[string]typegraph.Kind, len(planned))
-	var declarations []*typegraph.Type
-	rename := func(t *typegraph.Type, name string) {
-		if name != t.Name {
-			n.ofType[t.ID], n.isRenamed[t.ID] = name, true
+	for id, record := range source.Table.All() {
+		if record.Kind() != btf.Typedef && !record.Kind().IsEnum() || !isWanted(id) {
+			continue
+		}
+		g.Reset()
+		t := g.At(typegraph.Place{ID: id})
+		if t.Kind == typegraph.Typedef {
+			n.rename(t, ordinary.take(identifier(t.Name, "__unnamed")))
+		}
+		for i, it := range t.Items() {
+			if name := ordinary.take(identifier(it.Name, "__unnamed")); name != it.Name {
+				n.ofEnumerator[enumerator{id, i}], n.isRenamed[id] = name, true
+			}
 		}
 	}
-	for _, t := range planned {
-		switch {
-		case t.Kind == typegraph.Typedef:
-			rename(t, ordinary.take(identifier(t.Name, "__unnamed")))
-		case t.Is(typegraph.Declared) || t.Kind == typegraph.Enum && len(t.Items()) == 0:
+}
+
+// chooseTags names structs, unions and enums, which must be in the order of the table. A declaration shares the name
+// of a definition of its kind.
+func (n *names) chooseTags(tagged []*typegraph.Type, uses []uint8) {
+	tags, kindOf := make(namespace, len(tagged)), make(map[string]typegraph.Kind, len(tagged))
+	var declarations []*typegraph.Type
+	for _, t := range tagged {
+		if t.Is(typegraph.Declared) {
 			declarations = append(declarations, t)
-		case t.Name != "" || uses[t.ID] > 1:
+		} else if t.Name != "" || uses[t.ID] > 1 {
 			name := tags.take(identifier(t.Name, "__unnamed_enum"))
 			kindOf[name] = t.Kind
-			rename(t, name)
-		}
-		for i := 0; t.Kind == typegraph.Enum && i < len(t.Items()); i++ {
-			stored := t.Items()[i].Name
-			if name := ordinary.take(identifier(stored, "__unnamed")); name != stored {
-				n.ofEnumerator[enumerator{t.ID, i}], n.isRenamed[t.ID] = name, true
-			}
+			n.rename(t, name)
 		}
 	}
 	for _, t := range declarations {
@@ -81,9 +88,8 @@ func chooseNames(all []*typegraph.Type, state, uses []uint8) names {
 			name = tags.take(name)
 			kindOf[name] = t.Kind
 		}
-		rename(t, name)
+		n.rename(t, name)
 	}
-	return n
 }
 
 // identifier makes a name safe to put in C source. Those of Rust, C++ and Go types have other characters, and may be keywords.

@@ -44,8 +44,8 @@ func (h *Header) plan(roots []btf.ID, meter *work.Meter) *planner {
 	}
 	p.findKfuncs(roots)
 	// An enum needs nothing, so all go first. An unnamed one that is spelled exactly once is defined in that place instead.
-	p.enums = slices.DeleteFunc(p.enums, func(t *typegraph.Type) bool { return p.uses[t.ID] == 1 })
-	h.definitions = append(p.enums, h.definitions...)
+	first := slices.DeleteFunc(slices.Clone(p.enums), func(t *typegraph.Type) bool { return p.uses[t.ID] == 1 })
+	h.definitions = append(first, h.definitions...)
 	return p
 }
 
