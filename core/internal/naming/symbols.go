@@ -76,7 +76,7 @@ func (e Symbol) Name() string {
 
 // IsIn reports whether a symbol is the file's own, and not one of its debug file's.
 func (e Symbol) IsIn(f *elf.File) bool {
-	i := int(e.Table.Section.Index)
+	i := e.Table.Section.Index
 	return i < len(f.Sections) && e.Table.Section == &f.Sections[i]
 }
 

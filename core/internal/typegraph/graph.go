@@ -108,7 +108,7 @@ func (g *Graph) At(p Place) *Type {
 // Complete reads all that the types so far lead to, and returns them all by Index. The graph then changes no more,
 // until it is asked about another place.
 func (g *Graph) Complete() []*Type {
-	for i := 0; i < len(g.types); i++ { // each type may add others
+	for i := 0; i != len(g.types); i++ { // each type may add others
 		g.types[i].resolved()
 		g.types[i].Items()
 	}
