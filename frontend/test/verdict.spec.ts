@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { buildLibrary, drop, dropFixture, expect, fixture, save, show, test, visit } from "./driver";
+import { buildLibrary, download, drop, dropFixture, expect, fixture, save, show, test, visit } from "./driver";
 import { composeArchive } from "./object";
 
 const LIBRARY = "goto/x64-gcc-relr.so";
@@ -71,6 +71,11 @@ test("a debug file joins its program, and each file's use is told", async ({ pag
   await page.getByRole("combobox", { name: "Go to" }).fill("hidd");
   await page.getByRole("option", { name: "hidden" }).click();
   await expect(view.getByRole("heading", { name: "hidden" })).toBeVisible();
+
+  await (await show(page, "Rewrite")).getByRole("button", { name: "Instrument" }).click();
+  const [output, itsDebugFile] = [await download(page, "Download"), await download(page, "Save its debug file")];
+  expect(itsDebugFile).toBe(`${output}.debug`);
+  expect(execFileSync("gdb", ["-batch", "-nx", "-ex", "info line hidden", output]).toString()).toContain("Line 1 of");
 });
 
 test("a gzipped profile that comes first waits for its program", async ({ page }) => {

@@ -94,12 +94,20 @@ export class Client<Input = File> {
     );
   }
 
-  /** Runs a method that writes a file, such as `optimize`, and returns that with its report. */
+  /** Runs a method that writes a file, such as `optimize`, and returns that with its report, and any separate debug file. */
   produce<M extends Method>(method: M, { file }: Opened, params: Params<M>, how: CallOptions = {}) {
-    return this.#enqueue(how, async (send) => ({
-      file: await send<Blob>({ request: JSON.stringify({ method, file, params, format: "bytes" }), asBlob: true }),
-      report: await send<Reply<M>>({ request: JSON.stringify({ method: "report" }) }),
-    }));
+    return this.#enqueue(how, async (send) => {
+      const made = await send<Blob>({
+        request: JSON.stringify({ method, file, params, format: "bytes" }),
+        asBlob: true,
+      });
+      const report = await send<Reply<M>>({ request: JSON.stringify({ method: "report" }) });
+      const debugFile =
+        "debugFileSize" in report
+          ? await send<Blob>({ request: JSON.stringify({ method: "debugFile" }), asBlob: true })
+          : undefined;
+      return { file: made, report, debugFile };
+    });
   }
 
   /** Stops the running request and those that wait. It also frees the module's memory, which never shrinks. */

@@ -15,6 +15,7 @@ import { renderHotCode } from "./hotcode";
 interface Product {
   file: Blob;
   report: Partial<Optimized>;
+  debugFile?: Blob;
 }
 
 /** Makes a file in a worker of its own, and offers it. */
@@ -30,7 +31,7 @@ class Job {
     private readonly suffix: string,
     /** The result is withdrawn when these change. */
     private readonly inputs: () => unknown,
-    make: (session: Session) => Promise<Product>,
+    make: (session: Session, debugName: string) => Promise<Product>,
   ) {
     this.#task = new Task(view, {
       autoRun: false,
@@ -41,7 +42,7 @@ class Job {
         this.#session = session;
         try {
           await session.open();
-          return await make(session);
+          return await make(session, this.#debugName);
         } finally {
           session.close();
         }
@@ -51,6 +52,15 @@ class Job {
 
   get isRunning(): boolean {
     return this.#task.status === TaskStatus.PENDING && !this.#isStale;
+  }
+
+  get #name(): string {
+    return `${this.view.subject.fileName}.${this.suffix}`;
+  }
+
+  /** The output's `.gnu_debuglink` holds this name. */
+  get #debugName(): string {
+    return `${this.#name}.debug`;
   }
 
   get #isStale(): boolean {
@@ -73,9 +83,9 @@ class Job {
     });
   }
 
-  #renderProduct({ file, report }: Product) {
+  #renderProduct({ file, report, debugFile }: Product) {
     const { subject, workspace } = this.view;
-    const name = `${subject.fileName}.${this.suffix}`;
+    const name = this.#name;
     const compare = () =>
       workspace.attach([new File([file], name)], ([made]) => ({
         origin: {
@@ -89,6 +99,7 @@ class Job {
       <div class="banner good" role="status">${report.problems?.map((note) => html`<p>${sentence(note)}</p>`)}</div>
       <div class="actions">
         <button class="primary" @click=${() => save(file, name)}>Download ${visible(name)} (${byteSize(file.size)})</button>
+        ${debugFile ? html`<button @click=${() => save(debugFile, this.#debugName)}>Save its debug file</button>` : nothing}
         <button @click=${() => save(new Blob([JSON.stringify(report)]), `${name}.json`)}>Save the report</button>
         ${report.hotCode ? html`<button @click=${compare}>Compare with the original</button>` : nothing}
         ${report.moved ? html`<span class="quiet">A download cannot be run until <code>chmod +x</code>.</span>` : nothing}
@@ -121,6 +132,7 @@ export class Rewrite extends ViewElement<"rewrite"> {
     keepFunctionOrder: false,
     noSplit: false,
     keepPltCalls: false,
+    hugePages: false,
   };
   @state() private texts: { counts?: string; uncounted?: string; unmoved?: string } = {};
 
@@ -155,8 +167,8 @@ export class Rewrite extends ViewElement<"rewrite"> {
     (session) => session.produce("resolve", {}),
   );
 
-  #instrument = new Job(this, "Instrumenting", "instrumented", this.#instrumentRequest, (session) =>
-    session.produce("instrument", this.#instrumentRequest()),
+  #instrument = new Job(this, "Instrumenting", "instrumented", this.#instrumentRequest, (session, debugFile) =>
+    session.produce("instrument", { ...this.#instrumentRequest(), debugFile }),
   );
 
   #optimize = new Job(
@@ -164,9 +176,9 @@ export class Rewrite extends ViewElement<"rewrite"> {
     "Optimising",
     "optimized",
     () => [this.#optimizeRequest(), this.subject.profiles.map(({ id }) => id)],
-    async (session) => {
+    async (session, debugFile) => {
       const profiles = await Promise.all(this.subject.profiles.map(({ file }) => session.numberOf(file)));
-      return session.produce("optimize", { ...this.#optimizeRequest(), profiles });
+      return session.produce("optimize", { ...this.#optimizeRequest(), profiles, debugFile });
     },
   );
 
@@ -243,6 +255,7 @@ export class Rewrite extends ViewElement<"rewrite"> {
         ${this.#renderSkip("unmoved")} ${this.#renderOption("keepBlockOrder", "Keep block order")}
         ${this.#renderOption("keepFunctionOrder", "Keep function order")} ${this.#renderOption("noSplit", "Do not split")}
         ${this.#renderOption("keepPltCalls", "Keep calls of the PLT")}
+        ${this.#renderOption("hugePages", "Use huge pages")}
         <button class="end" ?disabled=${subject.profiles.length === 0 || this.#optimize.isRunning}
           @click=${this.#optimize.start}>Optimise</button>
       </div>
