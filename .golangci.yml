@@ -74,7 +74,11 @@ linters:
               github.com/elfwright/elfwright/core/rootfs,
             ]
         debug-formats:
-          files: ["**/core/{types,symbolize,dwarf,unwind,internal/typegraph,internal/btf/header,internal/btf/relo}/**", "!$test"]
+          files:
+            [
+              "**/core/{types,symbolize,dwarf,unwind,internal/typegraph,internal/btf/header,internal/btf/relo}/**",
+              "!$test",
+            ]
           list-mode: lax
           deny: *upwards
           allow:

@@ -65,10 +65,11 @@ const relocs = (name, workload, file) => ({
 
 function verify(name, file) {
   const both = { workload: "dwarf", peer: `llvm-dwarfdump-22 --verify --quiet ${file}`, mayFind: true };
+  const request = ["check", { only: ["dwarf"] }];
   return [
     { ...both, name: `verify-${name}`, ours: `check --only dwarf ${file}`, speedup: 5 },
-    { ...both, name: `web-verify-${name}`, file, request: ["check", { only: ["dwarf"] }], speedup: 1 },
-    { ...both, name: `web-verify-${name}-cold`, file, request: ["check", { only: ["dwarf"] }], cold: true },
+    { ...both, name: `web-verify-${name}`, file, request, speedup: 2 },
+    { ...both, name: `web-verify-${name}-cold`, file, request, cold: true, speedup: 1 },
   ];
 }
 

@@ -69,7 +69,8 @@ func TestAPackedProfileThatCannotBeReadSaysWhy(t *testing.T) {
 		"given: line 1":    gzipped(slices.Repeat([]byte("not a record\n"), 3)),
 	} {
 		number := p.session.Add("given", source.Bytes(data))
-		if _, err := p.try("profile", report.Bytes, fmt.Sprintf(`{"profiles":[%d]}`, number)); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := p.try("profile", report.Bytes, fmt.Sprintf(`{"profiles":[%d]}`, number))
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
