@@ -2,6 +2,7 @@ package archive
 
 import (
 	"bufio"
+	"errors"
 	"io"
 
 	"github.com/elfwright/elfwright/core/source"
@@ -22,7 +23,7 @@ func ReadSelected(src source.Source, budget *work.Budget, selects Selector) (*Co
 func (w *walker) keepIfSelected(name string, stream io.Reader, size uint64) {
 	in := bufio.NewReaderSize(stream, SelectorHead)
 	head, err := in.Peek(SelectorHead)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		w.damaged(name, err)
 		return
 	} else if !w.selects(name, head) {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"errors"
 	"io"
 	"slices"
 
@@ -44,7 +45,7 @@ func preload(s Source, gatherer Gatherer, offsets []uint64, length uint64) Sourc
 		return s
 	}
 	data := make([]byte, uint64(len(offsets))*length)
-	if err := gatherer.Gather(data, offsets); err == io.EOF {
+	if err := gatherer.Gather(data, offsets); errors.Is(err, io.EOF) {
 		work.Abort(work.ErrChanged)
 	} else if err != nil {
 		work.Abort(err)

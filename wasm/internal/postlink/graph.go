@@ -62,7 +62,7 @@ func recoverGraph(b body, neverReturns map[uint64]bool) *function {
 	}
 	opened, labels := b.code[2:at-1], b.code[at].labels()
 	opensNothing := func(in instruction) bool { return in.op != opBlock && in.op != opLoop }
-	if slices.Max(labels) >= uint64(len(opened)) || slices.ContainsFunc(opened, opensNothing) {
+	if len(labels) == 0 || slices.Max(labels) >= uint64(len(opened)) || slices.ContainsFunc(opened, opensNothing) {
 		return nil
 	}
 	f := &function{body: b, neverReturns: neverReturns, blocks: make([]*block, slices.Max(labels)+1)}
