@@ -61,4 +61,4 @@ func (c *console) pathLists() []kong.Option {
 }
 
 // forEncoding collects late. Little of the encoder's heap is garbage, and a collection slows each pointer that it writes.
-var forEncoding = pacing{percent: 100, headroom: 192 << 20}
+var forEncoding = pacing{percent: 100, headroom: 128 << 20}

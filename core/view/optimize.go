@@ -71,7 +71,8 @@ func Optimize(p *program.Program, request *OptimizeRequest) (_ *Optimized, err e
 		return nil, err
 	}
 	options := rewrite.OptimizeOptions{
-		Options: rewrite.Options{Skip: skip, DebugFile: request.DebugFile}, KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder,
+		Options:        rewrite.Options{Skip: skip, DebugFile: request.DebugFile},
+		KeepBlockOrder: request.KeepBlockOrder, KeepFunctionOrder: request.KeepFunctionOrder,
 		NoSplit: request.NoSplit, HugePages: request.HugePages, KeepPLTCalls: request.KeepPLTCalls,
 	}
 	if request.BoltMarker {
