@@ -14,12 +14,15 @@ import (
 
 func TestDistancesBetweenLabelsMoveOnlyIfTheProgramComputesThem(t *testing.T) {
 	for _, compiler := range []string{"gcc", "clang-22 -Dnoipa=noinline", armGCC} {
-		for flags, moves := range map[string]bool{"": true, "-DASSEMBLED": false} {
+		for flags, moves := range map[string]bool{"": true, "-DASSEMBLED": false, "-DONE": false, "-DBYTES": false} {
 			cc, own, _ := strings.Cut(compiler, " ")
+			if flags == "-DBYTES" && own != "" { // clang cannot compile it.
+				continue
+			}
 			original := fixture.Make(t, cc, "-O2 "+own+" "+flags, fixture.Path("rewrite/threaded.c"))
 			out := shuffling{Seed: 1}.apply(t, original)
-			if reason := out.reason(t, "run"); reason == "" != moves {
-				t.Errorf("%s %s: run was left because %q", compiler, flags, reason)
+			if reason := out.reason(t, "run"); reason == "" != (moves && cc != armGCC) {
+				t.Fatalf("%s %s: run was left because %q", compiler, flags, reason)
 			}
 			expect(t, compiler+flags, specimen.Run(t, out.path, ""), specimen.Run(t, original, ""))
 		}

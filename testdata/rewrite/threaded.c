@@ -1,9 +1,11 @@
-// An interpreter whose program is distances between labels. With -DASSEMBLED the assembler works them out, and nothing marks them.
+// An interpreter whose program is distances between labels. With -DASSEMBLED the assembler works them out, and nothing marks
+// them. With -DONE or -DBYTES it works out only the last, in 32 or 8 bits.
 #include <stdio.h>
 
 void *const *table;
 char *base;
 const int *example;
+int last;
 
 __attribute__((noipa)) static unsigned run(const int *pc, unsigned x) {
   static void *const labels[] = {&&add, &&twice, &&mix, &&repeat, &&stop};
@@ -14,6 +16,12 @@ __attribute__((noipa)) static unsigned run(const int *pc, unsigned x) {
 #ifdef ASSEMBLED
     static const int distances[] = {&&twice - &&add, &&add - &&add, &&mix - &&add, &&repeat - &&add, &&stop - &&add};
     example = distances;
+#elif defined(ONE)
+    static const volatile int distance = &&stop - &&add;
+    last = distance;
+#elif defined(BYTES)
+    static const volatile signed char distances[] = {&&twice - &&add, &&stop - &&add};
+    last = distances[!!table];
 #endif
     return 0;
   }
@@ -30,5 +38,6 @@ int main(void) {
   int program[] = {1, 0, 2, 3, 4};
   run(0, 0);
   for (int i = 0; i < 5; i++) program[i] = (char *)table[program[i]] - base;
+  if (last) program[4] = last;
   printf("%u\n", run(example ? example : program, 1));
 }
