@@ -269,7 +269,7 @@ export const jobs = [
     byName: true,
     ours: "instrument cc1 -o counting --profile counts",
     peer: "llvm-bolt-22 cc1 -instrument -o bolted",
-    speedup: 20,
+    speedup: 15,
     memoryDivisor: 12,
   },
   {

@@ -84,7 +84,8 @@ func (s *Space) explainByNeighbours(need *Need, relative *Attempt) Absence {
 	namesake, relation := s.nearby(need)
 	switch {
 	case namesake != "" && slices.ContainsFunc(need.Tried, func(a Attempt) bool { return a.leadsFromSomeDirectoryTo(namesake) }):
-		return Absence{UncheckedLibrary, fmt.Sprintf("it is at %s, which a relative search path finds from one working directory", namesake)}
+		const where = "it is at %s, which a relative search path finds from one working directory"
+		return Absence{UncheckedLibrary, fmt.Sprintf(where, namesake)}
 	case namesake != "" && s.hasUnknownHost():
 		return Absence{LeftToHost, fmt.Sprintf("it is at %s, which no search path names", namesake)}
 	case namesake != "" && s.loader.packaging() == deb && hasABINumber(need.Name):

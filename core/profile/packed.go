@@ -16,7 +16,8 @@ func Unpack(name string, src source.Source, budget *work.Budget) ([]archive.Memb
 		return []archive.Member{{Name: name, Source: src}}, nil
 	}
 	// A file that is merely compressed is taken whatever it holds, so that Read can say what is wrong with it.
-	contents, err := archive.ReadSelected(src, budget, func(member string, head []byte) bool { return member == "" || Is(source.Bytes(head)) })
+	mayBeProfile := func(member string, head []byte) bool { return member == "" || Is(source.Bytes(head)) }
+	contents, err := archive.ReadSelected(src, budget, mayBeProfile)
 	if err == nil {
 		err = errors.Join(contents.Damage...)
 	}

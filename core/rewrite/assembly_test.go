@@ -139,7 +139,8 @@ func TestHandWrittenCode(t *testing.T) {
 			begin f; mov $42, %eax; jmp 1f; mov $-1, %eax; 1: ret; end f`, "no known path"},
 		{"a function that measures itself", "x86_64", `
 			begin main; jmp f; end main
-			begin f; lea 1f(%rip), %rax; lea f(%rip), %rdx; sub %rdx, %rax; jmp 1f; .fill 23, 1, 0x90; 1: ret; end f`, "computed from its own"},
+			begin f; lea 1f(%rip), %rax; lea f(%rip), %rdx; sub %rdx, %rax; jmp 1f; .fill 23, 1, 0x90; 1: ret; end f`,
+			"computed from its own"},
 		{"a tag in the low bits of its address", "x86_64", `
 			begin main; lea f(%rip), %rax; or $31, %rax; and $-32, %rax; jmp *%rax; end main
 			.p2align 12; begin before; ret; end before

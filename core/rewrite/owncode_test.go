@@ -119,7 +119,8 @@ func TestAWordAmongStringsIsOneOnlyIfItIsUnaligned(t *testing.T) {
 		object := fixture.Assemble(t, "x86_64", x64Prelude+`
 			begin main; lea text(%rip), %rax; lea next(%rip), %rax; jmp f; end main
 			.section .text.f, "ax"; .p2align 12; .fill 0x140, 1, 0xcc; begin f; cld; 1: mov $42, %eax; ret; end f
-			.section .rodata; .p2align 2; .asciz "The string before it is long`+padding+`..."; text: .long 1b; next: .asciz "So is the one after"`)
+			.section .rodata; .p2align 2; .asciz "The string before it is long`+padding+`..."
+			text: .long 1b; next: .asciz "So is the one after"`)
 		expectPinnedBySurvey(t, "with "+padding, fixture.Link(t, object, "-Ttext=0x413000"), pinned)
 	}
 }
@@ -144,7 +145,10 @@ func TestInstructionsThatNameAPlacePinItsFunction(t *testing.T) {
 			file := fixture.Link(t, object, append(linkings[how], "--no-relax")...)
 			out := shuffling{Seed: 1, KeepsOldCode: true}.apply(t, file)
 			expect(t, c.name+", "+how, specimen.Run(t, out.path, ""), answer)
-			if len(out.Left) == 0 || !strings.Contains(out.Left[0].Reason, "inside it") || strings.Contains(out.Left[0].Reason, "verified") {
+			isBySurvey := func(reason string) bool {
+				return strings.Contains(reason, "inside it") && !strings.Contains(reason, "verified")
+			}
+			if len(out.Left) == 0 || !isBySurvey(out.Left[0].Reason) {
 				t.Errorf("%s, %s: the survey pinned nothing: %v", c.name, how, out.Left)
 			}
 		}

@@ -22,7 +22,8 @@ func TestCallsThatBypassThePLTAreStillBoundInterposedAndUnwound(t *testing.T) {
 		t.Run(flags, func(t *testing.T) {
 			t.Parallel()
 			library := fixture.Make(t, "clang++-22", "-O2 -fPIC -fsemantic-interposition -shared -DLIBRARY "+flags, source)
-			program, p := fixture.Make(t, "clang++-22", "-O2", source, library), specimen.Open(t, fixture.Save(t, "original", fixture.Read(t, library)))
+			program := fixture.Make(t, "clang++-22", "-O2", source, library)
+			p := specimen.Open(t, fixture.Save(t, "original", fixture.Read(t, library)))
 			runWith := func(file []byte) string {
 				if err := os.WriteFile(library, file, 0o755); err != nil {
 					t.Fatal(err)

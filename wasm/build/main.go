@@ -49,7 +49,8 @@ func (t target) build(path string, keepNames bool) error {
 		return fmt.Errorf("%s: %w", linked, err)
 	}
 	if result.Rewritten*2 <= result.Functions {
-		log.Printf("this version of Go writes code that postlink does not know, so the module is slower: only %d of %d functions were rewritten",
+		log.Printf("this version of Go writes code that postlink does not know, so the module is slower: "+
+			"only %d of %d functions were rewritten",
 			result.Rewritten, result.Functions)
 	}
 	if keepNames {

@@ -56,8 +56,10 @@ func Blocks(nodes []Node, edges []Edge) []int32 {
 }
 
 func arrangeBlocks(nodes []Node, edges []Edge) []int32 {
-	b := &blockJoiner{joiner: newJoiner(nodes, edges, obviousFallThroughs(len(nodes), edges), maxBlockChain), exits: make([]int32, len(nodes)),
-		rotations: make([]rotation, len(nodes))}
+	b := &blockJoiner{
+		joiner: newJoiner(nodes, edges, obviousFallThroughs(len(nodes), edges), maxBlockChain),
+		exits:  make([]int32, len(nodes)), rotations: make([]rotation, len(nodes)),
+	}
 	for _, e := range edges {
 		b.exits[e.From]++
 	}

@@ -46,7 +46,8 @@ func checkSegments(f *elf.File, c *finding.Collector) {
 		s := &f.Segments[i]
 		name := func() string { return segmentName(f, s) }
 		if segmentIsCut(f, s) {
-			c.Addf(truncated, "", name(), "%#x bytes at offset %#x run past the end of the file, %#x", s.FileSize, s.Offset, f.Source.Size())
+			c.Addf(truncated, "", name(), "%#x bytes at offset %#x run past the end of the file, %#x",
+				s.FileSize, s.Offset, f.Source.Size())
 		}
 		if !f.IsFamiliar() {
 			continue

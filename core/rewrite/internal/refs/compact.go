@@ -60,7 +60,8 @@ func (c column) isUnlikeFlags() bool {
 	return 2*count > len(c.offsets)
 }
 
-// pairsWith reports whether an earlier column is this one's neighbour, and has a smaller offset in every row, as for a fault and its fix-up.
+// pairsWith reports whether an earlier column is this one's neighbour, and has a smaller offset in every row.
+// The offsets of a fault and of its fix-up are such a pair.
 func (c column) pairsWith(earlier column) bool {
 	for i, offset := range earlier.offsets {
 		if offset == 0 || offset >= c.offsets[i] {
