@@ -23,7 +23,7 @@ const FILES = [
 /** One run of the shortest commands gives a few hundred samples, which is too few for a share of some percent. */
 const RUNS = 5;
 const NAMES_A_PLACE =
-  /none of its tables|is a constant in|place inside it|computed from its own|a table lists|signal handler|could not be verified/;
+  /its own jump tables|is a constant in|place inside it|computed from its own|a table lists|signal handler|could not be verified/;
 
 const elfwright = resolve(process.argv[2]);
 const cwd = mkdtempSync(join(tmpdir(), "pinned-"));

@@ -204,7 +204,7 @@ func TestHandWrittenCode(t *testing.T) {
 		{"a list of places in it", "x86_64", `
 			begin main; jmp f; end main
 			begin f; nop; 1: mov $42, %eax; ret; end f
-			.section places, "a"; .long 1b-.`, "none of its tables"},
+			.section places, "a"; .long 1b-.`, "its own jump tables"},
 		{"a patchable entry", "x86_64", `
 			begin main; jmp f; end main
 			begin f; nop; mov $42, %eax; ret; end f

@@ -60,7 +60,7 @@ func (r redirector) checkInnerWords() error {
 	for _, word := range r.survey.InnerOf(r.Graph.Function) {
 		_, isLabel := slices.BinarySearchFunc(r.Graph.Labels, word, flow.Label.Compare)
 		if !isLabel && r.HoldsCode(word.Address) && !r.HoldsCode(word.From) && !r.tables.holds(word.From) {
-			return r.FailAt("something that is none of its tables points inside it", word.From)
+			return r.FailAt("data other than its own jump tables points inside it", word.From)
 		}
 	}
 	return nil
