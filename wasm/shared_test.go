@@ -11,7 +11,7 @@ import (
 
 func TestASharedCheckAnswersAsOneInstanceDoes(t *testing.T) {
 	// Each word overflows its relocation's field, so every job has findings.
-	file := fixture.Read(t, fixture.Assemble(t, "x86_64-linux-gnu", ".data\n.rept 600000\n.reloc ., R_X86_64_8, 300\n.byte 0\n.endr\n"))
+	file := fixture.Read(t, fixture.Assemble(t, "x86_64-linux-gnu", ".data\n.rept 1200000\n.reloc ., R_X86_64_8, 300\n.byte 0\n.endr\n"))
 	r := &endpoint.Request{Config: endpoint.Config{MaxBody: 1 << 30}, Method: "POST", Path: "/v1/check", Query: "format=text"}
 	want, err := start(t, budget).Answer(t.Context(), r, file)
 	if err != nil {
@@ -25,7 +25,7 @@ func TestASharedCheckAnswersAsOneInstanceDoes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !bytes.Equal(got.Body, want.Body) || !strings.Contains(string(got.Body), "600000 in all") {
+	if !bytes.Equal(got.Body, want.Body) || !strings.Contains(string(got.Body), "1200000 in all") {
 		t.Errorf("shared:\n%s\nalone:\n%s", got.Body, want.Body)
 	}
 }

@@ -195,7 +195,8 @@ func (j *judge) toGap(r *image.Reference, from int) bool {
 
 // isHook reports whether the loader has been sent to a function that an instrumenting tool has added.
 func (j *judge) isHook(r *image.Reference) bool {
-	if !j.MayInsert || r.Kind != image.ByLoader && r.Kind != image.ByEntryPoint || j.Old.LoadAt(r.New) != nil {
+	isFromLoader := r.Kind == image.ByLoader || r.Kind == image.ByEntryPoint
+	if !j.MayInsert || !isFromLoader || j.Old.LoadAt(r.New) != nil || j.New.Traps(r.New) {
 		return false
 	}
 	isClaimed := slices.ContainsFunc(j.Counterparts, func(c pairing.Counterpart) bool { return c.Entry == r.New })
