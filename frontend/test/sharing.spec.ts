@@ -5,7 +5,7 @@ import { download, drop, expect, save, show, test } from "./driver";
 import { composeObject } from "./object";
 
 test("a long check is shared among workers and agrees with the command", async ({ page }) => {
-  const [path = ""] = save({ "large.o": composeObject({ relocations: 1_000_000, symbol: 99 }) });
+  const [path = ""] = save({ "large.o": composeObject({ relocations: 2_000_000, symbol: 99 }) });
   await page.evaluate(() => {
     Object.defineProperty(navigator, "hardwareConcurrency", { value: 3 });
     const { postMessage } = Worker.prototype;
@@ -16,7 +16,7 @@ test("a long check is shared among workers and agrees with the command", async (
     };
   });
   await drop(page, [path]);
-  await expect(await show(page, "Findings")).toContainText("1,000,000 times");
+  await expect(await show(page, "Findings")).toContainText("2,000,000 times");
   const saved = JSON.parse(readFileSync(await download(page, "Save JSON"), "utf8"));
   expect(await page.evaluate(() => globalThis.sharers.size)).toBe(3);
   const native = spawnSync(resolve("dist/elfwright"), ["check", "large.o", "--format=json"], { cwd: dirname(path) });
