@@ -28,9 +28,19 @@ func Work(module []byte, cacheDir string, limit uint64, in io.Reader, out io.Wri
 		return err
 	}
 	debug.FreeOSMemory() // compiling leaves hundreds of megabytes of garbage
+	isUsed := false
 	return answerRequests(in, out, func(request *endpoint.Request, body []byte) (message, []byte) {
 		shareCheck(ctx, host, request, body, limit)
-		return obey(ctx, instance, request, body)
+		reply, data := obey(ctx, instance, request, body)
+		// Earlier requests leave gaps in the heap, and Go does not move objects. What does not fit among those may fit in a new instance.
+		if reply.Refusal == endpoint.OutOfMemory && request != nil && isUsed {
+			_ = instance.Close(ctx)
+			if instance, err = host.Start(ctx, limit, endpoint.Budget(limit)); err == nil {
+				reply, data = obey(ctx, instance, request, body)
+			}
+		}
+		isUsed = true
+		return reply, data
 	})
 }
 
