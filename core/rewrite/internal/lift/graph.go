@@ -32,8 +32,6 @@ func checkGraph(s subject) error {
 			return s.FailAt("it has a second entry", block.Start)
 		case i > 0 && block.Roles.Has(flow.Unreachable) && endsInCallAndReturn(g, &g.Blocks[i-1]):
 			return s.FailAt("a callee may come back past a return, as __morestack does", block.Start)
-		case mayBeFixUp(g, i):
-			return s.FailAt("no known path leads to a place inside it, so an unknown table may", block.Start)
 		case g.Instructions[block.Last].Flow == isa.Trap && s.Holds(block.End) && !s.HoldsCode(block.End):
 			return s.FailAt("data follows a trap, where a signal handler may read it", block.End)
 		case branchesToNoBlock(s, block):
@@ -48,6 +46,16 @@ func checkGraph(s subject) error {
 		}
 	}
 	return checkColdParts(s)
+}
+
+// checkStrayCode comes after the checks of labels, which can tell more exactly why no path leads somewhere.
+func checkStrayCode(s subject) error {
+	for i := range s.Graph.Blocks {
+		if mayBeFixUp(s.Graph, i) {
+			return s.FailAt("no known path leads to a place inside it, so an unknown table may", s.Graph.Blocks[i].Start)
+		}
+	}
+	return nil
 }
 
 // mayBeFixUp reports whether a block is stray and does some work. The code that a fault fix-up or a static key leads to

@@ -47,7 +47,9 @@ func (l *Lifter) Lift(function *flow.Function) (*ir.Function, error) {
 		}
 	}
 	connectBlocks(l.subject)
-	if err := describeSite(l.subject); err != nil {
+	if err := checkStrayCode(l.subject); err != nil {
+		return nil, err
+	} else if err := describeSite(l.subject); err != nil {
 		return nil, err
 	}
 	l.Probes, l.Alignment = l.survey.ProbesOf(function), alignment(l.subject)

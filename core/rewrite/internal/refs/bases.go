@@ -2,6 +2,7 @@ package refs
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/flow"
@@ -131,12 +132,16 @@ func (c *codeScanner) namedData(stretch flow.Range, taken []uint64) []uint64 {
 }
 
 // sweepOffsetsFrom records each field of 32 bits, or else of 16, that names an instruction, for as long as those lie close together.
+// It stops at a long way back that misses, since that is an entry of some jump table.
 func (c *codeScanner) sweepOffsetsFrom(base, table uint64, data []byte) {
 	names := func(offset uint64) bool { return offset != 0 && c.places.isPlace(base+offset) }
 	for at, end := 0, maxEntry; at < end && at+2 <= len(data); at += 2 {
 		var offset uint64
 		if at%wordSize == 0 && at+wordSize <= len(data) {
 			offset = uint64(int32(binary.LittleEndian.Uint32(data[at:])))
+		}
+		if isFarBack := int64(offset) < math.MinInt16; isFarBack && c.places.code.Contains(base+offset) && !names(offset) {
+			return
 		}
 		if !names(offset) && !(isText(data[at]) && isText(data[at+1])) {
 			offset = uint64(binary.LittleEndian.Uint16(data[at:]))
