@@ -5,7 +5,7 @@ import { visible } from "./text";
 /** A message may quote a file, whose backticks must stay. So only one of our own commands counts as code there. */
 const COMMAND = /`((?:elfwright|check|info|relocs)(?: [\w-]+)*)`/;
 const ORDINARY_WORD =
-  /^(an?|the|no|nothing|it|this|there|part|cancelled|internal|every|moved|taken|hot|left|applied)( |$)/;
+  /^(an?|the|no|nothing|its?|this|there|part|cancelled|internal|every|moved|taken|hot|left|applied|reordered|bypassed)( |$)/;
 
 function withCode(text: string, code: RegExp) {
   return text.split(code).map((part, i) => (i % 2 ? html`<code>${part}</code>` : part));
