@@ -9,6 +9,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/flow/internal/memory"
 	"github.com/elfwright/elfwright/core/flow/internal/values"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/isa"
 )
 
@@ -124,8 +125,7 @@ func (s *solver) hasCluster(data []byte, size, enough int, isWanted map[int64]bo
 	const mostBetween = 2 // operands
 	var cluster []int64
 	for at, last := 0, 0; at+size <= len(data) && len(cluster) < enough; at += size {
-		unused := 64 - 8*size
-		number := int64(s.image.File.Order.Uint(data[at:at+size])) << unused >> unused
+		number := cursor.SignExtend(s.image.File.Order.Uint(data[at:at+size]), 8*size)
 		if !isWanted[number] {
 			continue
 		} else if at-last > (1+mostBetween)*size {

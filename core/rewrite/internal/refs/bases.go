@@ -97,8 +97,9 @@ func (c *codeScanner) sweepFromBases(stretch flow.Range, taken []uint64) {
 	}
 	for _, table := range c.namedData(stretch, taken) {
 		if section := c.in.ELF.SectionAt(table); section != nil && holdsOwnData(section) && !section.IsCode() {
+			data := section.Bytes()[min(table-section.Addr, uint64(len(section.Bytes()))):]
 			for _, base := range bases {
-				c.sweepOffsetsFrom(base, table, section.Bytes()[min(table-section.Addr, uint64(len(section.Bytes()))):])
+				c.sweepOffsetsFrom(base, table, data)
 			}
 		}
 	}
@@ -114,7 +115,8 @@ func (c *codeScanner) namedData(stretch flow.Range, taken []uint64) []uint64 {
 				tables = append(tables, in.Target)
 			} else if in.Use == isa.Page {
 				page = in.Target
-			} else if code := c.in.Code.Bytes(flow.Range{Start: in.Address, End: in.End()}); page != 0 && in.Flow == isa.Next {
+			} else if page != 0 && in.Flow == isa.Next {
+				code := c.in.Code.Bytes(flow.Range{Start: in.Address, End: in.End()})
 				if _, mayComplete := c.in.Machine.LowPart(code); mayComplete {
 					tables = append(tables, page+c.in.Machine.Numbers(code)[0])
 				}
