@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -88,6 +89,38 @@ func TestSmallFilesStaySmall(t *testing.T) {
 	for _, name := range []string{"cases/goto/x64-gcc-relr.pie", "cases/goto/a64-clang-rela.so", "cases/pauth/gcc-standard.pie"} {
 		if out := (shuffling{Seed: 1}).apply(t, name); len(out.Bytes) > len(fixture.Read(t, name))+2048 {
 			t.Errorf("%s has grown from %d to %d bytes", name, len(fixture.Read(t, name)), len(out.Bytes))
+		}
+	}
+}
+
+func TestPerfNamesTheNewCodeAndNotTheVariables(t *testing.T) {
+	var source, calls string
+	for i := range 20 {
+		source += fmt.Sprintf("char variable%d[500]; void spin%[1]d(void) { for (volatile int i = 0; i < 3000000; i++); }\n", i)
+		calls += fmt.Sprintf("spin%d();", i)
+	}
+	source += "int main(void) {" + calls + "}"
+	out := shuffling{Seed: 1}.apply(t, fixture.Make(t, "gcc", keep, fixture.Save(t, "spin.c", []byte(source))))
+	out.mustMove(t, "spin0", "spin19")
+	for _, strip := range []string{"true", "strip -g", "llvm-strip-22 -g"} {
+		stripped, data := fixture.Save(t, "spin", out.Bytes), filepath.Join(t.TempDir(), "perf.data")
+		fixture.Run(t, "sh", "-c", strip+` "$0"`, stripped)
+		if said, err := fixture.Command(t, "perf", "record", "-q", "-N", "-e", "cpu-clock", "-o", data, stripped).CombinedOutput(); err != nil {
+			t.Skipf("this machine cannot record: %s", said)
+		}
+		names := fixture.Run(t, "perf", "script", "-F", "ip,sym", "-i", data)
+		if strings.Contains(names, " variable") || !strings.Contains(names, " spin") {
+			t.Errorf("after %s, perf has %d samples in variables and %d in functions",
+				strip, strings.Count(names, " variable"), strings.Count(names, " spin"))
+		}
+	}
+}
+
+func TestAHugeBSSGetsNoPadding(t *testing.T) {
+	for size, isPadded := range map[string]bool{"1<<20": true, "1<<26": false} {
+		out := shuffling{Seed: 1}.apply(t, assemble(t, "x86_64", "begin main; ret; end main; .bss; .space "+size, "-shared"))
+		if len(out.Bytes) > 1<<20 != isPadded || strings.Contains(fmt.Sprint(out.Notes), "perf may name") == isPadded {
+			t.Errorf("with a .bss of %s bytes, the output has %d, and the notes are %q", size, len(out.Bytes), out.Notes)
 		}
 	}
 }

@@ -22,7 +22,7 @@ const minPageSize = 4096
 
 // Layout is the plan of the output.
 type Layout struct {
-	// Notes tell the user what was dropped.
+	// Notes tell the user what was dropped, or will not work as before.
 	Notes []string
 
 	in *input.File
@@ -193,6 +193,25 @@ func (l *Layout) OpenCodeSegment(alignment uint64) {
 		l.openSegment(abi.PF_X, alignment)
 	} else {
 		l.openSegment(abi.PF_R|abi.PF_X, alignment)
+	}
+	l.padPastZeroedData(alignment)
+}
+
+// padPastZeroedData keeps the new code away from the file offsets that .bss would have if it were stored. perf looks symbols up by
+// file offset, those of variables too, so it would give their names to the code. The padding is a section, or strip would remove it.
+func (l *Layout) padPastZeroedData(alignment uint64) {
+	const largest = 32 << 20
+	var size uint64
+	for _, s := range l.segments {
+		if end := s.Offset + s.MemorySize; s.Type == abi.PT_LOAD && end > l.size {
+			size = max(size, end-l.size)
+		}
+	}
+	if size > largest {
+		l.Notes = append(l.Notes, fmt.Sprintf(
+			"perf may name the new code after variables in .bss: preventing that takes %d bytes of padding, and the limit is %d", size, largest))
+	} else if size > 0 {
+		l.Append(NewSection(".elfwright.bss_padding", abi.SHF_ALLOC, 1, make([]byte, elf.AlignUp(size, alignment))))
 	}
 }
 
