@@ -1,12 +1,14 @@
 package program
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
 
 	"github.com/elfwright/elfwright/core/dwarf"
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/pclntab"
 	"github.com/elfwright/elfwright/core/symbolize"
 )
 
@@ -58,11 +60,7 @@ func (p *Program) LocateAll(addresses []uint64, demangle bool, found func(i int,
 			l.spell(l.symbol(address).Name)
 		}
 	})
-	env := p.Env
-	if len(p.DWARF().Units()) == 0 && p.GoTable() != nil {
-		env.Threads = 1 // the table has a lock, and threads would only wait for it
-	}
-	env.Each("", (len(addresses)+addressesPerJob-1)/addressesPerJob, func(_, job int) {
+	p.Env.Each("", (len(addresses)+addressesPerJob-1)/addressesPerJob, func(_, job int) {
 		l := locator{p: p, debug: p.DWARF(), symbolizer: p.Symbolizer(), demangled: demangled}
 		for i := job * addressesPerJob; i < min((job+1)*addressesPerJob, len(addresses)); i++ {
 			found(i, l.locate(addresses[i]))
@@ -82,6 +80,7 @@ type locator struct {
 	debug      *Debug
 	symbolizer *symbolize.Index
 	frames     []symbolize.Frame
+	goFrames   pclntab.FrameReader
 	// others has the other names of the last symbol that was found, which starts at entry.
 	others []string
 	entry  uint64
@@ -115,10 +114,21 @@ func (l *locator) locate(address uint64) (at Location) {
 		at.Frames = append(at.Frames, SourceFrame{l.name(frame.Function, inlined, symbol), frame.Position, inlined})
 	}
 	if len(at.Frames) == 0 && symbol != "" {
-		position, _ := l.p.GoTable().Position(address)
-		at.Frames = append(at.Frames, SourceFrame{Function: at.Symbol.Name, Position: position})
+		l.addFramesWithoutDWARF(&at, address)
 	}
 	return at
+}
+
+// addFramesWithoutDWARF gives one frame with the symbol's name, unless Go's table has the address.
+func (l *locator) addFramesWithoutDWARF(at *Location, address uint64) {
+	frames, damage := l.goFrames.At(l.p.GoTable(), address)
+	at.Damage = cmp.Or(at.Damage, damage)
+	for _, f := range frames {
+		at.Frames = append(at.Frames, SourceFrame{f.Function, symbolize.Position{File: f.File, Line: f.Line}, f.Inlined})
+	}
+	if len(frames) == 0 {
+		at.Frames = append(at.Frames, SourceFrame{Function: at.Symbol.Name})
+	}
 }
 
 func (l *locator) spell(name string) string {

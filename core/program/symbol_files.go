@@ -74,8 +74,8 @@ func (p *Program) SymbolCover(address uint64) (*elf.SymbolIndex, elf.Cover, bool
 func (p *Program) SymbolAt(address uint64) (name string, offset int64) {
 	if index, cover, ok := p.SymbolCover(address); ok {
 		return index.Table.NameAt(cover.Index), int64(address - cover.Addr)
-	} else if name, entry, ok := p.GoTable().function(address); ok {
-		return name, int64(address - entry)
+	} else if f, ok := p.GoTable().FunctionAt(address); ok {
+		return f.Name, int64(address - f.Entry)
 	}
 	return "", 0
 }

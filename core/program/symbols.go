@@ -45,8 +45,8 @@ func (p *Program) indexSymbolNames(prefix string) symbolsByName {
 			add(name, NamedSymbol{p.ELF.CodeAddress(&s), s.Size})
 		}
 	}
-	if p.ELF.Symbols().Len() == 0 && p.GoTable() != nil {
-		for _, f := range p.GoTable().table.Funcs {
+	if p.ELF.Symbols().Len() == 0 {
+		for f := range p.GoTable().Functions() {
 			if strings.HasPrefix(f.Name, prefix) {
 				add(f.Name, NamedSymbol{f.Entry, f.End - f.Entry})
 			}

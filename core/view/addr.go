@@ -1,9 +1,6 @@
 package view
 
 import (
-	"cmp"
-	"errors"
-
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/internal/radix"
 	"github.com/elfwright/elfwright/core/program"
@@ -51,8 +48,6 @@ type AddressInfo struct {
 	Frames []program.SourceFrame `json:"frames"`
 }
 
-var errOnlyGoTable = errors.New("without DWARF, inlined calls are not shown: a line may be that of a function inlined into the one named")
-
 // Addr finds the symbols, lines and inlined calls at addresses.
 func Addr(p *program.Program, request *AddrRequest) (_ *Addresses, err error) {
 	defer work.Catch(&err)()
@@ -76,7 +71,7 @@ func Addr(p *program.Program, request *AddrRequest) (_ *Addresses, err error) {
 	if len(p.DWARF().Units()) > 0 || p.GoTable() == nil {
 		noteDebug(&reply.Problems, p.DWARF())
 	} else {
-		reply.Note(cmp.Or(p.GoTable().Damage, errOnlyGoTable))
+		reply.Note(p.GoTable().Damage)
 	}
 	reply.Note(damage...)
 	return reply, nil

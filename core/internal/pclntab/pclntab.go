@@ -1,30 +1,45 @@
-// Package pclntab finds the table of functions and lines that every Go program keeps, stripped or not.
+// Package pclntab reads the table of functions, lines and inlined calls that every Go program keeps, stripped or not.
+// The standard library's debug/gosym cannot read the inlined calls.
 package pclntab
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/cursor"
 	"github.com/elfwright/elfwright/core/reloc"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // The table's first word, by the release of Go that introduced the format.
 const (
-	Go12  = 0xfffffffb
-	Go116 = 0xfffffffa
-	Go118 = 0xfffffff0
-	Go120 = 0xfffffff1
+	go12  = 0xfffffffb
+	go116 = 0xfffffffa
+	go118 = 0xfffffff0
+	go120 = 0xfffffff1
 )
 
-// Table is a program's table.
+// Table is a program's table. Threads may share it.
 type Table struct {
-	// Data may run on past the table's end.
-	Data  []byte
-	Magic uint32
-	// Functions is the header's count, which may be damaged.
-	Functions uint64
-	// Text is the address that offsets count from, since Go 1.18.
-	Text uint64
+	// Damage says why the table has no functions.
+	Damage error
+
+	file        *elf.File
+	relocations *reloc.Set
+	// data is at address, and may run on past the table's end.
+	data    []byte
+	address uint64
+	magic   uint32
+	// word is the size of a pointer, and quantum that of the smallest instruction.
+	word, quantum uint64
+	count         int
+	// text is the address that functions' entries count from, and module that of the runtime's moduledata, since Go 1.18.
+	text, module uint64
+	// These are the offsets of the table's parts in data. Before Go 1.16, most parts count from the start of the table.
+	names, units, files, pcValues, list, records uint64
+	// funcdata returns the address that offsets of inline trees count from, since Go 1.18, or 0 if it is not found.
+	funcdata func() uint64
 }
 
 // Find returns the table, or nil if the file is no linked Go program.
@@ -33,21 +48,84 @@ func Find(f *elf.File, relocations *reloc.Set) *Table {
 	if !isHeader(f, data) {
 		return nil
 	}
-	t := &Table{Data: data, Magic: f.Order.U32(data), Functions: f.Order.Uint(data[8 : 8+f.WordSize])}
-	if t.Magic == Go12 || t.Magic == Go116 {
-		return t
+	t := &Table{
+		file: f, relocations: relocations, data: data, address: address,
+		magic: f.Order.U32(data), word: uint64(f.WordSize), quantum: uint64(data[6]),
 	}
-	// Go 1.26 moved the address of the text from the header to the description of the module.
-	const wordInHeader, wordInModule = 2, 22
-	word := uint64(f.WordSize)
-	t.Text, _ = relocations.Pointer(address + 8 + wordInHeader*word)
-	if module := f.Section(".go.module"); t.Text == 0 && module != nil {
-		t.Text, _ = relocations.Pointer(module.Addr + wordInModule*word)
-	}
-	if t.Text == 0 {
-		return nil
+	t.funcdata = work.Once(t.findFuncdata)
+	if t.Damage = t.readHeader(); t.Damage != nil {
+		t.count = 0
 	}
 	return t
+}
+
+func (t *Table) readHeader() error {
+	header := t.cursorAt(8)
+	next := func() uint64 { return header.Uint(int(t.word)) }
+	count := next()
+	if t.magic == go12 {
+		t.list = header.Pos()
+	} else {
+		next() // the number of files
+		if t.hasOffsets() {
+			t.text = t.pointer(t.address + header.Pos())
+			next()
+		}
+		t.names, t.units, t.files, t.pcValues, t.list = next(), next(), next(), next(), next()
+		t.records = t.list
+	}
+	// The list has an entry and the offset of a record for each function, and then the end of the last function.
+	header.MoveTo(t.list)
+	if header.Err() != nil {
+		return fmt.Errorf("the Go function table is damaged: %w", header.Err())
+	} else if fields := uint64(header.Left()) / t.fieldSize(); count >= (fields+1)/2 {
+		return fmt.Errorf("the Go function table claims %d functions, and has only %d bytes for them", count, header.Left())
+	}
+	t.count = int(count)
+	if t.magic == go12 {
+		t.files = t.u32(t.list + (2*count+1)*t.word)
+	} else if t.hasOffsets() {
+		return t.readModule()
+	}
+	return nil
+}
+
+// hasOffsets reports whether the table refers to code and to inline trees by 32-bit offsets. Older formats have pointers.
+func (t *Table) hasOffsets() bool { return t.magic == go118 || t.magic == go120 }
+
+func (t *Table) fieldSize() uint64 {
+	if t.hasOffsets() {
+		return 4
+	}
+	return t.word
+}
+
+func (t *Table) cursorAt(offset uint64) cursor.Cursor {
+	r := cursor.New(".gopclntab", t.data, t.file.Order)
+	r.MoveTo(offset)
+	return r
+}
+
+// u32 returns 0 for an offset outside the table.
+func (t *Table) u32(offset uint64) uint64 {
+	if offset > uint64(len(t.data)-4) {
+		return 0
+	}
+	return uint64(t.file.Order.U32(t.data[offset:]))
+}
+
+func (t *Table) stringAt(offset uint64) string {
+	s, _ := cursor.StringAt(t.data, offset)
+	t.file.Env.Meter.Spend(len(s))
+	return s
+}
+
+// pointer applies any dynamic relocation, and returns 0 for a word that is not known.
+func (t *Table) pointer(address uint64) uint64 {
+	if value, ok := t.relocations.Pointer(address); ok {
+		return value
+	}
+	return 0
 }
 
 func locate(f *elf.File) (data []byte, address uint64) {
@@ -72,6 +150,6 @@ func isHeader(f *elf.File, data []byte) bool {
 		return false
 	}
 	magic, quantum := f.Order.U32(data), data[6]
-	isKnown := magic == Go12 || magic == Go116 || magic == Go118 || magic == Go120
+	isKnown := magic == go12 || magic == go116 || magic == go118 || magic == go120
 	return isKnown && data[4] == 0 && data[5] == 0 && (quantum == 1 || quantum == 2 || quantum == 4) && int(data[7]) == f.WordSize
 }
