@@ -197,6 +197,8 @@ func (d *declaration) implicit(f *types.Field) {
 		d.b = Appendf(d.b, "/* virtual base %s */", f.Type)
 	case types.Discriminant:
 		d.b = Appendf(d.b, "/* discriminant: %s */", f.Type)
+	case types.Hidden:
+		d.put("/* hidden fields */")
 	default:
 		d.put("/* vtable pointer */")
 	}
@@ -273,7 +275,9 @@ func (d *declaration) summary() {
 		d.b = Appendf(d.b, "    /* problem: %s */\n", d.Problems[0])
 		return
 	}
-	if d.b = Appendf(d.b, "    /* size: %d, ", d.Size); d.Align != 0 {
+	if d.b = Appendf(d.b, "    /* size: %d, ", d.Size); d.AlignAssumed {
+		d.b = Appendf(d.b, "align: %d (assumed), ", d.Align)
+	} else if d.Align != 0 {
 		d.b = Appendf(d.b, "align: %d, ", d.Align)
 	}
 	d.b = Appendf(d.b, "members: %d, cache lines: %d", d.Members, d.CacheLines)

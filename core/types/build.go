@@ -26,15 +26,20 @@ type Measure struct {
 func (c *Catalog) Measures() []Measure { return c.measures() }
 
 func (c *Catalog) measureAll() []Measure {
-	const perJob = 256
 	all := make([]Measure, len(c.Entries))
-	c.env.Each("measuring types", (len(all)+perJob-1)/perJob, func(_, job int) {
+	c.eachEntry("measuring types", func(b *Builder, i int) { all[i] = b.Measure(&c.Entries[i]) })
+	return all
+}
+
+// eachEntry visits the index of each entry, on all threads.
+func (c *Catalog) eachEntry(task string, visit func(b *Builder, i int)) {
+	const perJob = 256
+	c.env.Each(task, (len(c.Entries)+perJob-1)/perJob, func(_, job int) {
 		b := c.NewBuilder(1)
-		for i := job * perJob; i < min((job+1)*perJob, len(all)); i++ {
-			all[i] = b.Measure(&c.Entries[i])
+		for i := job * perJob; i < min((job+1)*perJob, len(c.Entries)); i++ {
+			visit(b, i)
 		}
 	})
-	return all
 }
 
 // stepCost is the meter's charge for a step of a layout. Each limit bounds one type, and a file can have many that reach it.
@@ -107,11 +112,10 @@ func (b *Builder) Layout(e *Entry) Layout {
 		return l
 	}
 	gaps := r.gaps()
-	l.Size, l.Align, l.Packed, l.CacheLines = r.size, r.align, r.packed, alignUp(r.size, b.cacheLine)/b.cacheLine
+	l.Size, l.CacheLines = r.size, alignUp(r.size, b.cacheLine)/b.cacheLine
 	l.Kind, l.Members, l.Unused, l.Problems = r.kind(), r.countMembers(), sumGaps(gaps), r.problems
-	if l.Fields = b.fields(r, r.members, gaps, 0); r.vague {
-		l.Align = 0
-	}
+	l.Fields = b.fields(r, r.members, gaps, 0)
+	b.describeAlignment(&l, e, r)
 	b.catalog.env.Meter.Spend(len(r.variants) * len(r.members) * fieldCost)
 	for _, v := range r.variants {
 		members := v.withCommon(r.members)
@@ -248,6 +252,10 @@ func element(t *typegraph.Type) *typegraph.Type {
 
 func (b *Builder) field(r *record, m *member, origin uint64) Field {
 	f := extent(m.role, origin+m.bit, m.width, m.bitField)
+	if m.role == Hidden {
+		f.Uncertain = m.uncertain
+		return f
+	}
 	spelled := spell(r, m.typ)
 	if m.role == VTable {
 		spelled = typegraph.Spelling{Specifier: "void", Left: "**"}

@@ -43,6 +43,8 @@ type Catalog struct {
 	source   *typegraph.Source
 	measures func() []Measure
 	typedefs func() []typedef
+	// packedTypes is asked only about a type whose own layout leaves its alignment open.
+	packedTypes func() map[uint64]uint64
 	// tooDeep has the size of each record, by its place, that is known to nest deeper than MaxDepth.
 	tooDeep sync.Map
 }
@@ -68,7 +70,7 @@ func CollectBTF(table *btf.Table, abi ABI, env work.Env) *Catalog {
 }
 
 func (c *Catalog) collect() {
-	c.measures, c.typedefs = work.Once(c.measureAll), work.Once(c.collectTypedefs)
+	c.measures, c.typedefs, c.packedTypes = work.Once(c.measureAll), work.Once(c.collectTypedefs), work.Once(c.findPackedTypes)
 	scanners := make([]scanner, c.env.Workers())
 	for i := range scanners {
 		scanners[i] = scanner{hasher{catalog: c}, map[uint64]*Entry{}}

@@ -61,11 +61,13 @@ func languageOf(t *typegraph.Type) Language {
 type Role string
 
 // The roles. A Hole lies before some member, and Padding after the last.
+// Hidden is for fields that a D compiler adds to a class and does not describe.
 const (
 	Member       Role = "member"
 	Base         Role = "base"
 	VirtualBase  Role = "virtualBase"
 	VTable       Role = "vtablePointer"
+	Hidden       Role = "hiddenFields"
 	Discriminant Role = "discriminant"
 	Hole         Role = "hole"
 	Padding      Role = "padding"
@@ -90,7 +92,9 @@ type Layout struct {
 	Unsized bool `json:"unsized,omitempty"`
 	// Align is inferred from the members, unless the source set it. It is 0 if some member's type is unknown.
 	Align uint64 `json:"align"`
-	// Packed means that some member, or the size, is off its natural alignment.
+	// AlignAssumed means that the file does not prove Align. Packing that moves no member leaves no trace in it.
+	AlignAssumed bool `json:"alignAssumed,omitempty"`
+	// Packed means that some member, the size, or the type's place in another type is off its natural alignment.
 	Packed bool `json:"packed,omitempty"`
 	// CacheLines counts the lines of CacheLine bytes that an aligned object takes.
 	CacheLine  uint64 `json:"cacheLine"`

@@ -14,6 +14,8 @@ import (
 type record struct {
 	typ         *typegraph.Type
 	size, align uint64
+	// provenAlign is the alignment that the record would have if it were packed as tightly as its gaps allow.
+	provenAlign uint64
 	// members is in order of offset.
 	members       []member
 	variants      []variant
@@ -44,6 +46,8 @@ type member struct {
 	uncertain bool
 	// indirect marks a virtual base that the class has only through another base.
 	indirect bool
+	// hasPackedType means that the place of the member shows its type to be packed.
+	hasPackedType bool
 }
 
 func (m *member) end() uint64 { return m.bit + m.width }
@@ -95,11 +99,15 @@ func (b *Builder) readRecord(r *record) {
 	if r.typ.IsObjectiveC() {
 		r.markRuntimeOffsets()
 	}
-	r.align = r.inferAlignment()
+	if r.typ.Language() == dwarf.D && r.typ.Kind != typegraph.Union && r.typ.WordSize() != 0 {
+		r.addHiddenFields()
+	}
+	r.inferAlignment()
 	r.inherit()
 	r.members = r.fixExtents(r.members)
 	b.placeVirtualBases(r)
 	r.measureData()
+	r.provenAlign = r.provenAlignment()
 }
 
 // markUnsizedTail finds the slice that ends a type such as Path. rustc describes it as one element, which the size leaves out.
@@ -133,37 +141,13 @@ func (b *Builder) readMember(it *typegraph.Item) member {
 		m.width = 8 * m.size
 	}
 	if aligned := it.Align.Bytes(); aligned > m.align {
-		m.align, m.aligned = aligned, aligned
+		m.align, m.aligned, m.doubt = aligned, aligned, 0
 	}
 	if (m.role == Base || m.role == VirtualBase) && m.record != nil {
 		m.width, m.align = 8*m.record.baseSize, m.record.baseAlign
+		m.doubt = m.align - min(m.align, m.record.provenAlign)
 	}
 	return m
-}
-
-// inferAlignment starts from the largest alignment of any member, and lowers it until every offset and the size are multiples of it.
-func (r *record) inferAlignment() uint64 {
-	align := uint64(1)
-	for i := range r.members {
-		align, r.vague = max(align, r.members[i].align), r.vague || r.members[i].vague
-	}
-	natural := align
-	// D does not round up the size of a class's instance.
-	if r.size != 0 && r.typ.Language() != dwarf.D {
-		align = min(align, r.size&-r.size)
-	}
-	for i := range r.members {
-		m := &r.members[i]
-		if offset := m.bit / 8; m.placed && !m.bitField && offset%m.align != 0 {
-			align = min(align, offset&-offset)
-		}
-	}
-	r.packed = align < natural
-	if stated := r.typ.Align.Bytes(); stated != 0 {
-		r.vague = false
-		return stated
-	}
-	return align
 }
 
 // fixExtents sorts members by offset, and decides how far each reaches: an empty

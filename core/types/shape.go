@@ -11,6 +11,8 @@ import (
 // shape is what the layout of a type needs to know of a member's type.
 type shape struct {
 	size, align uint64
+	// doubt is how much smaller align is if the type is packed.
+	doubt uint64
 	// known is false if the size is not in the file.
 	known bool
 	// vague means that align is only a lower bound, since some part is not known.
@@ -70,7 +72,7 @@ func (b *Builder) shapeOf(t *typegraph.Type) shape {
 		s = tooDeepShape(s.size, s.known)
 	}
 	if align := t.Align.Bytes(); align != 0 {
-		s.align, s.vague = align, false
+		s.align, s.doubt, s.vague = align, 0, false
 	}
 	if s.size > MaxSize {
 		return unknownShape
@@ -119,7 +121,10 @@ func (b *Builder) recordShape(t *typegraph.Type) shape {
 		b.catalog.tooDeep.Store(t.Place, r.size)
 		b.learnt = true
 	}
-	return shape{size: r.size, align: r.align, known: true, vague: r.vague, height: r.height, complex: r.complex, record: r}
+	return shape{
+		size: r.size, align: r.align, doubt: r.align - min(r.align, r.provenAlign), known: true, vague: r.vague, height: r.height,
+		complex: r.complex, record: r,
+	}
 }
 
 // atomicShape aligns a small value to its size. clang first rounds that up to a power of two; gcc does not.
@@ -132,7 +137,7 @@ func atomicShape(s shape, t *typegraph.Type) shape {
 		s.size = 1 << bits.Len64(s.size-1)
 	}
 	if typegraph.IsAlignment(s.size) {
-		s.align = s.size
+		s.align, s.doubt = s.size, 0
 	}
 	return s
 }
@@ -146,7 +151,7 @@ func arrayShape(t *typegraph.Type, array typegraph.Storage, s shape) shape {
 		s.size, s.known = array.Size, true
 	}
 	if t.Is(typegraph.Vector) && typegraph.IsAlignment(s.size) {
-		s.align = s.size
+		s.align, s.doubt = s.size, 0
 	}
 	return s
 }

@@ -74,11 +74,17 @@ func layoutName(t *typegraph.Type) string {
 
 // EntryOf returns the index of the entry that a DIE is a definition of, or a typedef for.
 func (c *Catalog) EntryOf(d dwarf.DIE) (int, bool) {
-	named, ok := listedAs(c.source.NewGraph().Of(d))
-	if !ok {
+	t := c.source.NewGraph().Of(d)
+	if _, ok := listedAs(t); !ok {
 		return 0, false
 	}
-	hash := (&hasher{catalog: c}).definition(named.QualifiedName(), named.Underlying())
+	hash := c.hashOf(t)
 	at := slices.IndexFunc(c.Entries, func(e Entry) bool { return e.hash == hash })
 	return at, at >= 0
+}
+
+// hashOf returns the hash of the entry that a type is listed as.
+func (c *Catalog) hashOf(t *typegraph.Type) uint64 {
+	named, _ := listedAs(t)
+	return (&hasher{catalog: c}).definition(named.QualifiedName(), named.Underlying())
 }

@@ -78,7 +78,8 @@ func TestOtherLanguages(t *testing.T) {
 		{"optionals.o", "Flags", "2 level@0+1 ready@0+1 count@0+2", "count:12;"},
 		{"optionals.o", "optionals.Box(u24)", "4 held@0+4", "members: 1,"},
 		{"optionals.o", "Value", "16 tag@8+1 padding@9+7", "    large {"},
-		{"instances.o", "Counter", "18 __vptr@0+8 total@8+8 step@16+2", "align: 8,"},
+		{"instances.o", "Counter", "18 __vptr@0+8 total@8+8 step@16+2", "align: 8 (assumed),"},
+		{"instances.o", "Timer", "48 base@0+18 hole@18+6 hiddenFields@24+16 limit@40+8", "/* hidden fields */"},
 		{"instances.o", "instances.Either", "16 kind@0+1 hole@1+3 member@4+4 counter@8+8", "    union {\n"},
 		{"fields.o", "Node", "24 next@0+8 rows@8+16", " [2]*[3]int16 "},
 	} {

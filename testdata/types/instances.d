@@ -4,6 +4,7 @@ extern (C++) class Counter
 {
     long total;
     short step;
+    void count() {}
 }
 
 struct Either
@@ -18,3 +19,26 @@ struct Either
 }
 
 __gshared Either either;
+
+extern (C++) interface Resettable
+{
+    void reset();
+}
+
+extern (C++) interface Stoppable
+{
+    void stop();
+}
+
+extern (C++) class Timer : Counter, Resettable, Stoppable
+{
+    long limit;
+    void reset() {}
+    void stop() {}
+}
+
+extern (C++) class Watch : Counter, Resettable
+{
+    long limit;
+    void reset() {}
+}

@@ -88,7 +88,7 @@ function renderLayout(layout: Layout) {
   const { kind, name, size, align, holes, holeBytes, padding, cacheLine, cacheLines, suggestion, file, line } = layout;
   const measures = [
     counted(size, "byte"),
-    align && `aligned to ${align}`,
+    align && `aligned to ${align}${layout.alignAssumed ? " (assumed)" : ""}`,
     layout.packed && "packed",
     counted(cacheLines, "cache line"),
     holes && `${counted(holeBytes, "byte")} in ${counted(holes, "hole")}`,
