@@ -43,7 +43,8 @@ type Access struct {
 // AccessResult is a cell of that table.
 type AccessResult struct {
 	// Status is "ok"; "absent", where the answer is 0 because the kernel lacks the subject; or, where there is no answer,
-	// "guarded" if the instruction cannot run, "conditional" if that is up to the loader, and "failed".
+	// "guarded" if the instruction cannot run, "uncertain" if it is not known whether it can,
+	// "conditional" if that is up to the loader, and "failed".
 	Status string `json:"status"`
 	Value  string `json:"value,omitempty"`
 	Reason string `json:"reason,omitempty"`
@@ -124,5 +125,7 @@ func describeResult(r object.Result) AccessResult {
 }
 
 func statusOfFailure(e object.Exposure) string {
-	return [...]string{object.Guarded: "guarded", object.Avoidable: "conditional", object.Fatal: "failed"}[e]
+	return [...]string{
+		object.Guarded: "guarded", object.Uncertain: "uncertain", object.Avoidable: "conditional", object.Fatal: "failed",
+	}[e]
 }

@@ -9,7 +9,7 @@ import { LISTED, renderTask, unlistedNotice } from "../notices";
 import { placeAt } from "../place";
 import { counted, visible } from "../text";
 
-const TONES: Record<string, string> = { failed: "error", conditional: "warning", guarded: "note" };
+const TONES: Record<string, string> = { failed: "error", conditional: "warning", uncertain: "warning", guarded: "note" };
 
 function renderResult({ status, value, reason }: AccessResult, local: string | undefined) {
   const tone = TONES[status];
@@ -39,7 +39,9 @@ function renderTable({ kernels, accesses, needs }: AccessTable, onlyMissing: boo
       ? ["error", counted(count("failed"), "failure")]
       : count("conditional")
         ? ["warning", "up to the loader"]
-        : ["good", "fits"];
+        : count("uncertain")
+          ? ["warning", "uncertain"]
+          : ["good", "fits"];
     return html`<th scope="col">${visible(name)} <span class="badge ${tone}">${verdict}</span></th>`;
   };
   return html`<table>

@@ -14,12 +14,15 @@ func CheckFit(o *object.Object, kernels []program.Kernel, c *finding.Collector) 
 	for i, k := range kernels {
 		fit := o.Fit(k.Kernel)
 		report := func(rule *finding.Rule, exposure object.Exposure, address uint64, what, reason string) {
-			if exposure == object.Avoidable {
+			switch exposure {
+			case object.Guarded:
+				return
+			case object.Uncertain:
+				rule = uncertainGuard
+			case object.Avoidable:
 				rule = upToLoader
 			}
-			if exposure != object.Guarded {
-				c.Add(rule, k.Name, func() finding.Place { return placeInCode(o, address, what, reason) })
-			}
+			c.Add(rule, k.Name, func() finding.Place { return placeInCode(o, address, what, reason) })
 		}
 		for j, result := range fit.Results {
 			if a := &o.Accesses[j]; result.Status >= relo.Poisoned {

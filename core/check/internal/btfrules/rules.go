@@ -117,6 +117,13 @@ var (
 		Origin:   "A test of a `const volatile` or `__kconfig` variable, an optional program, or a probe that attaches by name.",
 		Remedy:   "Make sure that the loader turns that code off on this kernel, or that a module provides the target.",
 	})
+	uncertainGuard = Rules.Define(finding.Rule{
+		ID: "btf/uncertain-guard", Severity: finding.Warning,
+		Expected: "The test that guards the use of a missing field, type or function has a known result on every path.",
+		Effect:   "The object may or may not load. The use is behind an existence test whose result Elfwright could not follow.",
+		Origin:   "The result is returned by a function that is not inlined, or is kept across very many paths.",
+		Remedy:   "Try to load the object on that kernel, or put the test directly before the use.",
+	})
 	needsBase = Rules.Define(finding.Rule{
 		ID: "btf/no-base", Severity: finding.Skipped, Unit: "split table",
 		Expected: "A module is checked together with its kernel.",

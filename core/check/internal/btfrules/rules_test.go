@@ -2,6 +2,7 @@ package btfrules_test
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -184,6 +185,10 @@ func TestLoadingOnKernels(t *testing.T) {
 	current, old := relo.NewKernel(table), relo.NewKernel(sp.Encode(t, sp.Kernel(t, "gcc", "-DOLD"), encode.Defaults))
 	withModule := relo.NewKernel(table, sp.Encode(t, sp.Module(t, ""), encode.Defaults).SplitFrom(table))
 	const entry, time = "fentry/wake_up", "return task->start_time"
+	var manyPaths string
+	for i := range 8 {
+		manyPaths += fmt.Sprintf("if (*(volatile int *)&task->pid) has[%d] = field_exists(task->pid);", i)
+	}
 	for _, c := range []struct {
 		section, statement, rule, text string
 		// The object has no finding on good, if that is set.
@@ -195,6 +200,7 @@ func TestLoadingOnKernels(t *testing.T) {
 		{entry, "volatile int has = field_exists(task->start_time); state_of(task); if (has) " + time, "", "", old, current},
 		{entry, "if (wants_time && task->pid) " + time, "loader-dependent", "start_time", old, current},
 		{entry, "if (wants_time && task->pid == wants_time) return 1; " + time, "core-relocation", "start_time", old, current},
+		{entry, "volatile int has[8] = {};" + manyPaths + "if (has[7]) " + time, "uncertain-guard", "start_time", old, nil},
 		{"?" + entry, time, "loader-dependent", "start_time", old, current},
 		{entry, "return task->weight", "core-relocation", "8 bytes in the object and 4 in the kernel", old, current},
 		{entry, "return task->parent", "core-relocation", "parent is int in the object and struct task * in the kernel", current, nil},

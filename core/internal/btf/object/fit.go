@@ -20,6 +20,8 @@ type Exposure uint8
 const (
 	// Guarded is for an instruction that cannot run on this kernel, or that no program uses.
 	Guarded Exposure = iota
+	// Uncertain is for an instruction behind a test of existence whose result was lost where paths were merged.
+	Uncertain
 	// Avoidable means that it depends on the loader: on a constant that it sets, on an optional program, or on a module.
 	Avoidable
 	// Fatal means that loading or attaching fails.
@@ -138,15 +140,9 @@ func (f *fitter) expose(failing map[uint64]Exposure) {
 			continue
 		}
 		r := f.explore(program)
-		reached := slices.DeleteFunc(slices.Collect(maps.Keys(failing)), func(address uint64) bool { return r.before[address] == nil })
-		if len(reached) == 0 {
-			continue
-		}
-		for address, isAvoidable := range r.avoidable(reached) {
-			if isAvoidable {
-				failing[address] = max(failing[address], Avoidable)
-			} else {
-				failing[address] = max(failing[address], exposureOf(program))
+		for address, known := range failing {
+			if r.before[address] != nil {
+				failing[address] = max(known, min(r.exposure(address), exposureOf(program)))
 			}
 		}
 	}

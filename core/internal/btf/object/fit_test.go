@@ -120,18 +120,49 @@ func TestAGuardMayDependOnThePath(t *testing.T) {
 			}
 			return wanted && present ? __builtin_preserve_field_info(t->gone, 1) : 0;
 		}`
-	kernel := sp.Encode(t, fixture.Make(t, "gcc", "-g -c", fixture.Save(t, "k.c", []byte("struct task { int pid; } t;"))), encode.Defaults)
 	for otherwise, want := range []object.Exposure{object.Guarded, object.Fatal} {
-		flags := fmt.Sprintf("--target=bpfel -O2 -g -c -DOTHERWISE=%d", otherwise)
-		o := sp.Open(t, fixture.Make(t, "clang-22", flags, fixture.Save(t, "probe.c", []byte(source)))).BPFObject()
-		var got []object.Exposure
-		for _, result := range o.Fit(relo.NewKernel(kernel)).Results {
-			if result.Status == relo.Poisoned {
-				got = append(got, result.Exposure)
-			}
+		expectExposure(t, strings.Replace(source, "OTHERWISE", fmt.Sprint(otherwise), 1), want)
+	}
+}
+
+func TestHowSurelyAMissingFieldIsUsed(t *testing.T) {
+	const source = `struct task { int pid; int gone; } __attribute__((preserve_access_index));
+		static long (*get)(void) = (void *)35;
+		const volatile int first, second;
+		#define EXISTS(field) __builtin_preserve_field_info(((struct task *)0)->field, 2)
+		#define MAYBE(name) volatile int name = 0; if (get()) name = EXISTS(gone);
+		#define GUARD volatile int wanted, present; if (get()) wanted = 1, present = EXISTS(gone); else wanted = 0, present = 1; \
+			if (!wanted || !present) return 0;
+		static __attribute__((noinline)) int has(int which) { return which ? EXISTS(pid) : EXISTS(gone); }
+		__attribute__((section("kprobe/f"), used)) int probe(void) {
+			volatile int zero = 0;
+			BODY
+			return __builtin_preserve_field_info(((struct task *)0)->gone, 1);
+		}`
+	for body, want := range map[string]object.Exposure{
+		"MAYBE(a) MAYBE(b) MAYBE(c) GUARD":                            object.Guarded,
+		"MAYBE(a) MAYBE(b) MAYBE(c) MAYBE(d) MAYBE(e) MAYBE(f) GUARD": object.Uncertain,
+		"if (!has(1) || !has(zero)) return 0;":                        object.Uncertain,
+		"if (has(1) && has(zero)) get();":                             object.Fatal,
+		"if (!first && !second) return 0;":                            object.Avoidable,
+		"if (!first && !get()) return 0;":                             object.Fatal,
+	} {
+		expectExposure(t, strings.Replace(source, "BODY", body, 1), want)
+	}
+}
+
+// expectExposure is for a program with one access to the field gone, which the kernel lacks.
+func expectExposure(t *testing.T, source string, want object.Exposure) {
+	t.Helper()
+	kernel := sp.Encode(t, fixture.Make(t, "gcc", "-g -c", fixture.Save(t, "k.c", []byte("struct task { int pid; } t;"))), encode.Defaults)
+	o := sp.Open(t, fixture.Make(t, "clang-22", "--target=bpfel -O2 -g -c", fixture.Save(t, "probe.c", []byte(source)))).BPFObject()
+	var got []object.Exposure
+	for _, result := range o.Fit(relo.NewKernel(kernel)).Results {
+		if result.Status == relo.Poisoned {
+			got = append(got, result.Exposure)
 		}
-		if len(got) != 1 || got[0] != want {
-			t.Errorf("%s: the exposures are %v, want %v", flags, got, want)
-		}
+	}
+	if len(got) != 1 || got[0] != want {
+		t.Errorf("the exposures are %v, want %v, in:\n%s", got, want, source)
 	}
 }

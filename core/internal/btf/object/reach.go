@@ -31,6 +31,8 @@ const (
 	// settingAddress points to such a constant, and frameAddress into the function's own stack, at number.
 	settingAddress
 	frameAddress
+	// lostAnswer depends on a test of existence, and differs between paths that were merged. The verifier would still know it.
+	lostAnswer
 )
 
 func constantOf(number uint64) value { return value{kind: constant, number: number} }
@@ -46,6 +48,8 @@ func (v value) meet(other value) value {
 		return v
 	} else if v.isFixed() && other.isFixed() && max(v.kind, other.kind) == setting {
 		return value{kind: setting}
+	} else if v.isAnswer() || other.isAnswer() || max(v.kind, other.kind) == lostAnswer {
+		return value{kind: lostAnswer}
 	}
 	return value{}
 }
@@ -129,8 +133,6 @@ type visit struct {
 	state   *state
 }
 
-type edge struct{ from, to uint64 }
-
 // reach is the code of one program that can run on one kernel.
 type reach struct {
 	*fitter
@@ -139,9 +141,10 @@ type reach struct {
 	// before has the states of each instruction that can run: one for each set of answers from the kernel.
 	before  map[uint64][]*state
 	pending []visit
-	// next has the edges that can be taken, calls among them, and chosen those that a setting decides.
-	next   map[uint64][]uint64
-	chosen map[edge]bool
+	// previous has the sources of the edges that can be taken to each instruction, calls among them.
+	previous map[uint64][]uint64
+	// deciders has the kind of value that decides each branch that can go either way.
+	deciders map[uint64]valueKind
 	// results has what each subprogram returns, and callers the calls to it.
 	results map[*Function]value
 	callers map[*Function][]uint64
@@ -149,8 +152,8 @@ type reach struct {
 
 func (f *fitter) explore(program *Function) *reach {
 	r := &reach{
-		fitter: f, meter: f.File.Env.Meter, entry: program.Address, before: map[uint64][]*state{}, next: map[uint64][]uint64{},
-		chosen: map[edge]bool{}, results: map[*Function]value{}, callers: map[*Function][]uint64{},
+		fitter: f, meter: f.File.Env.Meter, entry: program.Address, before: map[uint64][]*state{}, previous: map[uint64][]uint64{},
+		deciders: map[uint64]valueKind{}, results: map[*Function]value{}, callers: map[*Function][]uint64{},
 	}
 	r.enter(0, program.Address, state{})
 	for steps := 1; len(r.pending) > 0; steps++ {
@@ -168,7 +171,7 @@ func (r *reach) enter(from, function uint64, s state) {
 }
 
 // maxStates bounds the states of one instruction. Further ones are joined with the first.
-const maxStates = 8
+const maxStates = 32
 
 // flow keeps paths apart while they hold different answers. The verifier follows each path by itself, so a guard that
 // is computed differently on two paths still holds on both.
@@ -176,8 +179,8 @@ func (r *reach) flow(from, to uint64, s state) {
 	if r.FunctionAt(to) == nil {
 		return
 	}
-	if !slices.Contains(r.next[from], to) {
-		r.next[from] = append(r.next[from], to)
+	if r.meter.Spend(len(r.previous[to])); !slices.Contains(r.previous[to], from) {
+		r.previous[to] = append(r.previous[to], from)
 	}
 	known := r.before[to]
 	at := slices.IndexFunc(known, s.hasSameAnswers)
@@ -236,6 +239,8 @@ func (s *state) arithmetic(in instruction) value {
 		return a
 	case operation == and && b.kind == constant && b.number == 0:
 		return b
+	case max(a.kind, b.kind) == lostAnswer:
+		return value{kind: lostAnswer}
 	case a.isFixed() && b.isFixed() && max(a.kind, b.kind) == setting:
 		return value{kind: setting}
 	case operation == move && in.class() == bpfop.ClassALU && in.offset == 0:
@@ -329,13 +334,26 @@ func (r *reach) jump(address uint64, in instruction, s state) {
 	default:
 		a, b := s.registers[in.dst], s.operand(in)
 		isTaken, isKnown := in.isTaken(a.number, b.number)
-		isDecided, isChosen := isKnown && a.kind == constant && b.kind == constant, isKnown && a.isFixed() && b.isFixed()
+		isDecided := isKnown && a.kind == constant && b.kind == constant
+		if !isDecided && taken != following {
+			r.noteDecider(address, a, b, isKnown)
+		}
 		for _, to := range [...]uint64{following, taken} {
 			if !isDecided || taken == following || isTaken == (to == taken) {
-				r.chosen[edge{address, to}] = isChosen && !isDecided
 				r.flow(address, to, s)
 			}
 		}
+	}
+}
+
+func (r *reach) noteDecider(branch uint64, a, b value, isComparison bool) {
+	switch {
+	case max(a.kind, b.kind, r.deciders[branch]) == lostAnswer:
+		r.deciders[branch] = lostAnswer
+	case isComparison && a.isFixed() && b.isFixed():
+		r.deciders[branch] = setting
+	default:
+		r.deciders[branch] = unknown
 	}
 }
 
@@ -385,29 +403,29 @@ func (r *reach) leave(f *Function, result value) {
 	}
 }
 
-// avoidable says of some instructions whether each stops running if one branch that a setting decides goes the other way.
-func (r *reach) avoidable(addresses []uint64) map[uint64]bool {
-	const stepCost = 64
-	found := map[uint64]bool{}
-	for _, address := range addresses {
-		found[address] = false
+// exposure says how surely a program reaches an instruction that it can reach.
+func (r *reach) exposure(address uint64) Exposure {
+	switch {
+	case r.isReachedDespite(address, setting, lostAnswer):
+		return Fatal
+	case r.isReachedDespite(address, lostAnswer):
+		return Avoidable
 	}
-	for cut, isChosen := range r.chosen {
-		if !isChosen {
-			continue
-		}
-		r.meter.Spend(len(r.before) * stepCost)
-		seen := map[uint64]bool{r.entry: true}
-		for pending := []uint64{r.entry}; len(pending) > 0; pending = pending[1:] {
-			for _, to := range r.next[pending[0]] {
-				if !seen[to] && cut != (edge{pending[0], to}) {
-					seen[to], pending = true, append(pending, to)
-				}
+	return Uncertain
+}
+
+// isReachedDespite reports whether an instruction is reached whichever way the branches go that some kinds of value decide.
+// It searches backwards, and passes such a branch only after it has arrived by both edges.
+func (r *reach) isReachedDespite(address uint64, kinds ...valueKind) bool {
+	const stepCost = 64
+	r.meter.Spend(len(r.before) * stepCost)
+	reaches, arrivals := map[uint64]bool{address: true}, map[uint64]int{}
+	for pending := []uint64{address}; len(pending) > 0; pending = pending[1:] {
+		for _, from := range r.previous[pending[0]] {
+			if arrivals[from]++; !reaches[from] && (arrivals[from] == 2 || !slices.Contains(kinds, r.deciders[from])) {
+				reaches[from], pending = true, append(pending, from)
 			}
 		}
-		for _, address := range addresses {
-			found[address] = found[address] || !seen[address]
-		}
 	}
-	return found
+	return reaches[r.entry]
 }
