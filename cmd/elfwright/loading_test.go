@@ -126,6 +126,7 @@ func TestTheRulesThatOneRunCannotShow(t *testing.T) {
 	t.Parallel()
 	const tls = `'__thread char t[9999]; char *f(void) { return t; }' -ftls-model=initial-exec`
 	const conf = system + `lib opt/libf.so "$F"; app "$MAIN" -Lopt -lf; echo 'include d/*.conf' >etc/ld.so.conf; mkdir etc/d;`
+	const lacksF = system + `lib lib64/libf.so "$F"; app "$MAIN" -Llib64 -lf $HERE/lib64; lib lib64/libf.so "$G"; lib opt/libp.so "$F";`
 	const cache, listOpt = "/sbin/ldconfig -r .;", `printf '# ours\r\n/opt\r\n' | tr -d '\r' >etc/d/a.conf;`
 	cases := []struct{ rule, script, file, root string }{
 		{"missing-interpreter", system + `app "$F $MAIN" -Wl,-I/lib/ld-linux.so.9`, "app", "."},
@@ -134,6 +135,8 @@ func TestTheRulesThatOneRunCannotShow(t *testing.T) {
 		{"missing-library", system + `lib lib/libf.so "$F"; app "$MAIN" -lf -Wl,-rpath,wn; mkdir own; mv lib/libf.so own`, "app", "."},
 		{"", conf + listOpt, "app", "."},
 		{"", conf + listOpt + cache, "app", "."},
+		{"undefined-symbol", lacksF + `echo '/none.so # /opt/libp.so' >etc/ld.so.preload`, "app", "."},
+		{"", lacksF + `echo /none.so:/opt/libp.so >etc/ld.so.preload`, "app", "."},
 		{"stale-cache", conf + cache + listOpt, "app", "."},
 		{"missing-library", system +
 			`lib out/libf.so "$F"; app "$MAIN" -Lout -lf; ln -s $PWD/out/libf.so lib64; mv out/libf.so out/x; ln -s x out/libf.so`, "app",

@@ -32,7 +32,7 @@ type listed struct {
 const maxConfiguration = 4 << 20
 
 // isLoaderConfiguration picks the files, other than ELF files, that a root must keep:
-// ld.so.conf with what it includes, ld.so.cache, and musl's ld-musl-ARCH.path.
+// ld.so.conf with what it includes, ld.so.cache, ld.so.preload, and musl's ld-musl-ARCH.path.
 func isLoaderConfiguration(name string) bool {
 	return strings.Contains("/"+name, "/etc/ld.so.") || strings.Contains("/"+name, "/etc/ld-musl-")
 }

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	confPath  = "/etc/ld.so.conf"
-	cachePath = "/etc/ld.so.cache"
+	confPath    = "/etc/ld.so.conf"
+	preloadPath = "/etc/ld.so.preload"
+	cachePath   = "/etc/ld.so.cache"
 )
 
 func (l *Loader) contents(name string) ([]byte, bool) {
@@ -23,6 +24,19 @@ func (l *Loader) contents(name string) ([]byte, bool) {
 		return nil, false
 	}
 	return src.Slice(0, src.Size()), true
+}
+
+type preloadKey struct{}
+
+func (l *Loader) preloadedLibraries() []string {
+	return remember(l, preloadKey{}, func() (names []string) {
+		text, _ := l.contents(preloadPath)
+		for line := range strings.Lines(string(text)) {
+			line, _, _ = strings.Cut(line, "#")
+			names = append(names, strings.Fields(strings.ReplaceAll(line, ":", " "))...)
+		}
+		return names
+	})
 }
 
 type confKey struct{}

@@ -29,6 +29,7 @@ const (
 	ByRunPath     Rule = "DT_RUNPATH"
 	ByCache       Rule = "ld.so.cache"
 	ByConf        Rule = "ld.so.conf"
+	ByPreload     Rule = "ld.so.preload"
 	ByDefault     Rule = "default path"
 	// ByApplication is the directory of an Android application's own libraries.
 	ByApplication Rule = "the application's directory"

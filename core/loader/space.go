@@ -150,7 +150,9 @@ func (s *Space) loadNeeds() {
 	for next := 0; next < len(s.Objects); next++ { //nolint:intrange // the list grows
 		o := s.Objects[next]
 		dynamic := o.File.Dynamic()
-		o.Needs = make([]*Need, 0, usualNeeds)
+		if o.Needs = make([]*Need, 0, usualNeeds); o == s.Top {
+			s.preload()
+		}
 		for _, entry := range dynamic.Entries {
 			isFilter := entry.Tag == abi.DT_FILTER || entry.Tag == abi.DT_AUXILIARY
 			if entry.Tag != abi.DT_NEEDED && (!isFilter || s.Libc != Glibc) {
@@ -162,6 +164,22 @@ func (s *Space) loadNeeds() {
 			}
 			name, _ := dynamic.String(entry.Value)
 			o.Needs = append(o.Needs, s.meet(&Need{Name: name, By: o, tag: entry.Tag}))
+		}
+	}
+}
+
+// preload loads what /etc/ld.so.preload lists into a program, before its own libraries. glibc goes on without one that it cannot load.
+func (s *Space) preload() {
+	if s.Libc != Glibc || s.Interpreter == nil {
+		return
+	}
+	for _, name := range s.loader.preloadedLibraries() {
+		need := &Need{Name: name, By: s.Top, tag: abi.DT_NEEDED}
+		if s.attempts > maxAttempts {
+			return
+		} else if s.search(need); need.IsFirst {
+			need.Rule, need.RuleOf, s.byName[name], s.Top.Needs = ByPreload, nil, need.Found, append(s.Top.Needs, need)
+			s.addToScope(need.Found)
 		}
 	}
 }
