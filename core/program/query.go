@@ -31,7 +31,7 @@ func (p *Program) ParseQuery(query string, warn func(...error)) (uint64, error) 
 	query = strings.TrimSpace(strings.TrimPrefix(query, "\ufeff"))
 	// Backtraces print an address as "[0x401136]" or "[<ffffffff81000000>]".
 	address, err := p.ELF.ParseAddress(strings.Trim(query, "[<>]"))
-	if err == nil {
+	if err == nil && !p.isHexadecimalName(query) {
 		return address, nil
 	}
 	q, holder := splitSymbolQuery(query), p.DWARF().Holder
@@ -54,4 +54,30 @@ func (p *Program) ParseQuery(query string, warn func(...error)) (uint64, error) 
 		return 0, err
 	}
 	return 0, fmt.Errorf("%q is not a hexadecimal address, a section or a defined symbol; `crash` reads backtraces", q.name)
+}
+
+// isHexadecimalName reports whether a word such as "add" or "f1" names a symbol. Longer words are taken for numbers without a
+// search, as are those that start with a digit, so that a list of addresses needs no index of names.
+func (p *Program) isHexadecimalName(word string) bool {
+	return isShortHexadecimalWord(word) && once(p, p.findHexadecimalNames)[word]
+}
+
+func isShortHexadecimalWord(word string) bool {
+	const longest = 8
+	return word != "" && len(word) <= longest && word[0] > '9' && strings.Trim(word, "0123456789abcdefABCDEF") == ""
+}
+
+type hexadecimalNames map[string]bool
+
+func (p *Program) findHexadecimalNames() hexadecimalNames {
+	names, table := hexadecimalNames{}, p.DWARF().Holder.ELF.SymbolIndex().Table
+	var s elf.Symbol
+	for i := range table.Len() {
+		if table.Read(i, &s); hasAddress(&s) {
+			if name, _, _ := strings.Cut(table.Name(&s), "@"); isShortHexadecimalWord(name) {
+				names[name] = true
+			}
+		}
+	}
+	return names
 }

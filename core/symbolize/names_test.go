@@ -43,3 +43,13 @@ func TestFoldedFunctionsAreAllNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestANameComesBeforeAHexadecimalNumber(t *testing.T) {
+	object := fixture.Assemble(t, "x86_64", ".fill 0x1000,1,0x90; .type add,@function; add: ret; .size add,1")
+	p := specimen.Open(t, fixture.Link(t, object, "-shared", "-Ttext=0x800"))
+	for query, want := range map[string]uint64{"add": 0x1800, "0xadd": 0xadd, "ade": 0xade} {
+		if a := answers(t, p, query)[0]; a.Error != "" || a.Address.Value != want {
+			t.Errorf("%s: got %v %s, want %#x", query, a.Address, a.Error, want)
+		}
+	}
+}

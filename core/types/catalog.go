@@ -134,14 +134,21 @@ func (s *scanner) note(unit int, named, t *typegraph.Type) {
 }
 
 // define finds the definition of a record that a unit only declares. A compiler may define a class in just one unit: the one
-// that has its vtable or its constructor.
+// that has its vtable or its constructor. If records of several sizes have that name, nothing says which is meant.
 func (c *Catalog) define(declared *typegraph.Type) (typegraph.Place, bool) {
 	name := declared.QualifiedName()
-	first, _ := slices.BinarySearchFunc(c.Entries, name, func(e Entry, name string) int { return strings.Compare(e.Name, name) })
-	for ; name != "" && first < len(c.Entries) && c.Entries[first].Name == name; first++ {
-		if !c.Entries[first].isEnum {
-			return c.Entries[first].Place, true
+	at, _ := slices.BinarySearchFunc(c.Entries, name, func(e Entry, name string) int { return strings.Compare(e.Name, name) })
+	var found *Entry
+	for step := 1; name != "" && at < len(c.Entries) && c.Entries[at].Name == name; at, step = at+1, step+1 {
+		c.env.Meter.SpendStep(step)
+		if e := &c.Entries[at]; !e.isEnum {
+			if found = cmp.Or(found, e); found.Size != e.Size {
+				return typegraph.Place{}, false
+			}
 		}
 	}
-	return typegraph.Place{}, false
+	if found == nil {
+		return typegraph.Place{}, false
+	}
+	return found.Place, true
 }

@@ -220,3 +220,16 @@ func TestEachTypeIsListedOnce(t *testing.T) {
 		t.Errorf("got %v, want %s", got, want)
 	}
 }
+
+func TestADeclaredClassTakesNoSizeFromOneOfSeveralNamesakes(t *testing.T) {
+	user := writeSource(t, "struct part { part(); long a; }; struct user { part p; long last; } u;")
+	definition := func(members string) string {
+		return writeSource(t, "struct part { part(); "+members+" }; __attribute__((weak)) part::part() {}")
+	}
+	for other, isUncertain := range map[string]bool{"double a;": false, "char a;": true} {
+		path := fixture.Make(t, "clang++-22", "-g -shared -fPIC", definition(other), definition("long a;"), user)
+		if l := layoutOf(t, specimen.Open(t, path), "user"); brief(l) != "16 p@0+8 last@8+8" || l.Fields[0].Uncertain != isUncertain {
+			t.Errorf("beside %s:\n%s", other, textOf(l))
+		}
+	}
+}
