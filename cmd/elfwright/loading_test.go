@@ -135,7 +135,7 @@ func TestTheRulesThatOneRunCannotShow(t *testing.T) {
 		{"missing-library", system + `lib lib/libf.so "$F"; app "$MAIN" -lf -Wl,-rpath,wn; mkdir own; mv lib/libf.so own`, "app", "."},
 		{"", conf + listOpt, "app", "."},
 		{"", conf + listOpt + cache, "app", "."},
-		{"undefined-symbol", lacksF + `echo '/none.so # /opt/libp.so' >etc/ld.so.preload`, "app", "."},
+		{"missing-symbol", lacksF + `echo '/none.so # /opt/libp.so' >etc/ld.so.preload`, "app", "."},
 		{"", lacksF + `echo /none.so:/opt/libp.so >etc/ld.so.preload`, "app", "."},
 		{"stale-cache", conf + cache + listOpt, "app", "."},
 		{"missing-library", system +
