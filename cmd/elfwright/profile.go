@@ -20,6 +20,7 @@ type profileCommand struct {
 }
 
 func (p *profileCommand) run(c *console) error {
+	paceCollector(forReading)
 	write := func(w io.Writer) error {
 		b := program.NoFile(c.env(), program.Surroundings{Numbered: c.numbered})
 		outcome, err := api.Find("profile").Run(b, &p.ProfileRequest, report.Bytes, w)

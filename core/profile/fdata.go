@@ -2,9 +2,11 @@ package profile
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 
@@ -40,14 +42,15 @@ type fdataReader struct {
 }
 
 func readFdata(p *Profile, text string) error {
-	const shortestRecord = len("1 a 0 1\n")
-	r := fdataReader{Profile: p, numbers: map[string]int32{}}
+	const shortestRecord, bytesPerSymbol, mostExpected = len("1 a 0 1\n"), 256, 1 << 14
 	p.Records = make([]Record, 0, min(strings.Count(text, "\n")+1, len(text)/shortestRecord))
+	// Growing the map would hash each long name again.
+	symbols := min(len(text)/bytesPerSymbol, mostExpected)
+	p.Symbols = make([]Symbol, 0, symbols)
+	r := fdataReader{Profile: p, numbers: make(map[string]int32, symbols)}
 	var fields []string
 	err := eachLine(text, func(line string) error {
-		if fields = splitPlainFields(fields[:0], line); fields == nil {
-			fields = splitFields(nil, line)
-		}
+		fields = splitFields(fields[:0], line)
 		return r.line(fields)
 	})
 	if r.memoryLines > 0 {
@@ -56,34 +59,11 @@ func readFdata(p *Profile, text string) error {
 	return err
 }
 
-// splitPlainFields is splitFields for a line with only spaces between its fields, and no escapes. It returns nil for any other.
-// Names of C++ functions have hundreds of bytes, which it passes several times as fast.
-func splitPlainFields(fields []string, line string) []string {
-	line = strings.TrimSuffix(line, "\r")
-	if strings.IndexByte(line, '\\') >= 0 || strings.IndexByte(line, '\t') >= 0 || strings.IndexByte(line, '\r') >= 0 {
-		return nil
-	}
-	for line != "" && len(fields) <= branchFields {
-		end := strings.IndexByte(line, ' ')
-		if end < 0 {
-			end = len(line)
-		}
-		if end > 0 {
-			fields = append(fields, line[:end])
-		}
-		line = line[min(end+1, len(line)):]
-	}
-	return fields
-}
-
 // splitFields cuts a line at the blanks that no backslash escapes. It stops once there are too many for any record.
 func splitFields(fields []string, line string) []string {
 	start := 0
 	for i := 0; i <= len(line) && len(fields) <= branchFields; i++ {
-		for i < len(line) && line[i] > ' ' && line[i] != '\\' {
-			i++
-		}
-		if i == len(line) || line[i] == ' ' || line[i] == '\t' || line[i] == '\r' {
+		if i = skipPlain(line, i); i == len(line) || line[i] == ' ' || line[i] == '\t' || line[i] == '\r' {
 			if i > start {
 				fields = append(fields, line[start:i])
 			}
@@ -93,6 +73,23 @@ func splitFields(fields []string, line string) []string {
 		}
 	}
 	return fields
+}
+
+// skipPlain returns the index of the next blank, control character or backslash, or else the length of the text.
+// It tests eight bytes at a time, since the name of a C++ function has hundreds.
+func skipPlain(text string, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(text); i += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
+		// Such a byte borrows in one of the subtractions, which sets its high bit.
+		if marks := ((word - '!'*ones) | ((word ^ '\\'*ones) - ones)) &^ word & highs; marks != 0 {
+			return i + bits.TrailingZeros64(marks)/8
+		}
+	}
+	for i < len(text) && text[i] > ' ' && text[i] != '\\' {
+		i++
+	}
+	return i
 }
 
 func (r *fdataReader) line(fields []string) error {
@@ -136,7 +133,25 @@ func (r *fdataReader) record(fields []string) (err error) {
 	return err
 }
 
+// plainNumber reads a field of lower-case digits that is too short to overflow, in a third of the time that strconv takes.
+func plainNumber(text string, base uint64) (n uint64, ok bool) {
+	for _, c := range []byte(text) {
+		digit := uint64(c - '0')
+		if c > '9' {
+			digit = uint64(c-'a') + 10
+		}
+		if digit >= base {
+			return 0, false
+		}
+		n = n*base + digit
+	}
+	return n, text != "" && len(text) <= 16
+}
+
 func parseCount(text string) (uint64, error) {
+	if count, ok := plainNumber(text, 10); ok {
+		return count, nil
+	}
 	count, err := strconv.ParseUint(text, 10, 64)
 	if err != nil {
 		return 0, fmt.Errorf("the count %.40q is not a number from 0 to %d", text, uint64(math.MaxUint64))
@@ -146,7 +161,11 @@ func parseCount(text string) (uint64, error) {
 
 func (r *fdataReader) place(fields []string) (Place, error) {
 	kind, name := fields[0], fields[1]
-	offset, err := elf.ParseHex(fields[2])
+	offset, isPlain := plainNumber(fields[2], 16)
+	var err error
+	if !isPlain {
+		offset, err = elf.ParseHex(fields[2])
+	}
 	switch {
 	case kind != "0" && kind != "1" && kind != "2":
 		return Place{}, fmt.Errorf("the kind %.40q is not 0, 1 or 2", kind)
@@ -189,6 +208,9 @@ func unescape(name string) string {
 
 // escape makes a name one field. The format has no way to spell a control character.
 func escape(name string) string {
+	if name != "" && skipPlain(name, 0) == len(name) && strings.IndexByte(name, 0x7f) < 0 {
+		return name
+	}
 	field := make([]byte, 0, len(name))
 	for _, c := range []byte(cmp.Or(name, "?")) {
 		if c == ' ' || c == '\\' {
@@ -209,12 +231,12 @@ func (p *Profile) Fdata() (whole []byte) {
 
 // WriteFdata yields the same in pieces, each valid until the next. The text is several times as large as the profile.
 func (p *Profile) WriteFdata(write func(piece []byte)) {
-	const pieceSize = 256 << 10
-	prefixes := append(make([]string, 0, 1+len(p.Symbols)), "0 "+unknownName+" ")
-	for _, s := range p.Symbols {
-		prefixes = append(prefixes, "1 "+escape(s.Name)+" ")
+	const pieceSize = 128 << 10
+	names := make([]string, len(p.Symbols))
+	for i, s := range p.Symbols {
+		names[i] = escape(s.Name)
 	}
-	var out []byte
+	out := make([]byte, 0, 2*pieceSize)
 	if p.Sampled {
 		out = append(append(out, strings.TrimSpace(sampledMark+" "+strings.Join(strings.Fields(p.Event), " "))...), '\n')
 	}
@@ -224,7 +246,12 @@ func (p *Profile) WriteFdata(write func(piece []byte)) {
 		out = append(out, "0 "+severalName+" 0 0 "+unknownName+" 0 0 0\n"...)
 	}
 	place := func(at Place) {
-		out = append(strconv.AppendUint(append(out, prefixes[1+at.Symbol]...), uint64(at.Offset), 16), ' ')
+		if at.Symbol == unknown {
+			out = append(out, "0 "+unknownName...)
+		} else {
+			out = append(append(out, "1 "...), names[at.Symbol]...)
+		}
+		out = append(strconv.AppendUint(append(out, ' '), uint64(at.Offset), 16), ' ')
 	}
 	// BOLT reads signed numbers.
 	count := func(n uint64, end byte) { out = append(strconv.AppendUint(out, min(n, math.MaxInt64), 10), end) }

@@ -13,6 +13,7 @@ import (
 	"path"
 
 	"github.com/elfwright/elfwright/core/elf"
+	"github.com/elfwright/elfwright/core/internal/radix"
 )
 
 // Profile is counts of transfers of control, or of samples.
@@ -149,38 +150,29 @@ func (p *Profile) Kind() string {
 
 func (p Place) key() uint64 { return uint64(p.Symbol+1)<<32 | uint64(p.Offset) }
 
-// combine sorts records, and makes one of those with the same ends. They are first dealt out by the symbol of their source,
-// so that the rest of the work stays in the cache.
+// combine sorts records, and makes one of those with the same ends.
 func combine(records []Record) []Record {
-	var ends []int
-	for i := range records {
-		for int(records[i].From.Symbol)+1 >= len(ends) {
-			ends = append(ends, 0)
+	return combineFrom(len(records), func(i int) Record { return records[i] })
+}
+
+// combineFrom is combine for records that a function returns by their indexes, which spares joining several lists first.
+func combineFrom(count int, record func(i int) Record) []Record {
+	sources, order := make([]uint64, count), make([]uint32, count)
+	for i := range count {
+		sources[i], order[i] = record(i).From.key(), uint32(i)
+	}
+	radix.Sort(sources, order)
+	combined, first := make([]Record, 0, count), 0
+	for i, index := range order {
+		if combined = append(combined, record(int(index))); i+1 == len(order) || sources[i+1] != sources[i] {
+			first += len(combineEqual(combined[first:], compareTargets, addRecord))
+			combined = combined[:first]
 		}
-		ends[records[i].From.Symbol+1]++
-	}
-	start := 0
-	for symbol, count := range ends {
-		ends[symbol], start = start, start+count
-	}
-	dealt := make([]Record, len(records))
-	for _, r := range records {
-		dealt[ends[r.From.Symbol+1]] = r
-		ends[r.From.Symbol+1]++
-	}
-	combined, start := dealt[:0], 0
-	for _, end := range ends {
-		combined, start = append(combined, combineEqual(dealt[start:end], compareEnds, addRecord)...), end
 	}
 	return combined
 }
 
-func compareEnds(a, b Record) int {
-	if a.From != b.From {
-		return cmp.Compare(a.From.key(), b.From.key())
-	}
-	return cmp.Compare(a.To.key(), b.To.key())
-}
+func compareTargets(a, b Record) int { return cmp.Compare(a.To.key(), b.To.key()) }
 
 func addRecord(sum *Record, r Record) {
 	sum.Count, sum.Mispredicted = add(sum.Count, r.Count), add(sum.Mispredicted, r.Mispredicted)

@@ -103,15 +103,17 @@ func TestFdataAsUsersBringIt(t *testing.T) {
 	}
 	read(t, []byte("1 c ffffffff 1 c 0 0 1"), nil)
 	for text, want := range map[string]string{
-		clean + "1 c 4 0":               "line 3: a record of .fdata has 8 fields",
-		"no_lbr\n" + clean:              "line 2: a record of samples has 4 fields",
-		clean + "no_lbr\n":              "cannot mix",
-		"1 c g 1 c 0 0 1":               `offset "g"`,
-		"1 c 100000000 1 c 0 0 1":       "limit of 0xffffffff",
-		"1 c 0 1 c 0 0 -1":              `count "-1"`,
-		"9 c 0 1 c 0 0 1":               `kind "9"`,
-		"---\nheader:\n":                "YAML",
-		"\xff\xfe1\x00 \x00c\x00\n\x00": "UTF-16",
+		clean + "1 c 4 0":                 "line 3: a record of .fdata has 8 fields",
+		"no_lbr\n" + clean:                "line 2: a record of samples has 4 fields",
+		clean + "no_lbr\n":                "cannot mix",
+		"1 c g 1 c 0 0 1":                 `offset "g"`,
+		"1 c 100000000 1 c 0 0 1":         "limit of 0xffffffff",
+		"1 c 0 1 c 0 0 -1":                `count "-1"`,
+		"1 c 0 1 c 0 0 1f":                `count "1f"`,
+		"1 c 10000000000000000 1 c 0 0 1": "not a hexadecimal number",
+		"9 c 0 1 c 0 0 1":                 `kind "9"`,
+		"---\nheader:\n":                  "YAML",
+		"\xff\xfe1\x00 \x00c\x00\n\x00":   "UTF-16",
 	} {
 		_, err := profile.Read("p", source.Bytes(text), nil)
 		expectError(t, err, want)
@@ -141,6 +143,25 @@ func TestWritingAndMergingKeepEveryCount(t *testing.T) {
 			r.Fatalf("the sum of three is %s", sum)
 		}
 	})
+}
+
+func TestManyProfilesAddUp(t *testing.T) {
+	const rounds = 20
+	first, second := read(t, []byte("1 z 1 1 b 0 1 2\n1 z 1 1 z 0 0 1"), nil), read(t, []byte("1 b 7 1 a 0 0 3\n1 z 1 1 b 0 0 1"), nil)
+	all := append(slices.Repeat([]*profile.Profile{first, second}, rounds), read(t, []byte("1 m 0 0 x 0 0 9"), nil))
+	const want = "1 b 7 1 a 0 0 60\n1 m 0 0 [unknown] 0 0 9\n1 z 1 1 b 0 20 60\n1 z 1 1 z 0 0 20\n"
+	if got := merged(t, all...); got != want {
+		t.Errorf("the sum is\n%s", got)
+	}
+}
+
+func TestAnEscapeOrABlankMayBeAnywhereInALongName(t *testing.T) {
+	for length := range 20 {
+		name := strings.Repeat("x", length) + `\ é\\` + strings.Repeat("y", length)
+		if got := merged(t, read(t, []byte("no_lbr\n1 "+name+"\tAb 1"), nil)); got != "no_lbr\n1 "+name+" ab 1\n" {
+			t.Errorf("%s was read as %q", name, got)
+		}
+	}
 }
 
 func TestMergingRefusesWhatDoesNotAddUp(t *testing.T) {
