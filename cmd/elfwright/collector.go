@@ -14,8 +14,8 @@ type pacing struct{ percent, headroom, floor uint64 }
 
 var (
 	forReading = pacing{percent: 100, headroom: 32 << 20}
-	// Little outlives a member, and collecting it costs less than touching fresh pages.
-	forMembers = pacing{percent: 100, headroom: 4 << 20}
+	// A rule's work on a member is soon garbage, and collecting it costs no more than touching fresh pages.
+	forCheckingMembers = pacing{percent: 100, headroom: 4 << 20}
 	// The libraries stay open to the end, and marking them again costs more than fresh pages do.
 	forManyFiles = pacing{percent: 100, headroom: 32 << 20, floor: 128 << 20}
 )

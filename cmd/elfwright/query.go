@@ -98,10 +98,10 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 		paceCollector(forWriting(q.input.File))
 		outcome, err = q.writeFile(b, c)
 	case b.IsSeveral() && q.method.OnEachMember:
-		paceCollector(forMembers)
+		paceCollector(forReading)
 		outcome, err = q.method.RunOnMembers(b, q.request, format, c.out)
 	case b.IsStaticLibrary() && b.IsSeveral():
-		paceCollector(forMembers)
+		paceCollector(forCheckingMembers)
 		outcome, err = q.method.Run(b, q.request, format, c.out)
 	default:
 		paceCollector(forReading)

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -77,13 +76,11 @@ func (r *memberRun) answerSmall(from, to int, out report.Output) {
 		total += m.Source.Size()
 	}
 	batch, scratch := max(int(batchSize*uint64(to-from)/max(total, 1)), 1), make([][]byte, out.Env.Workers())
-	out.Env.Stream(out.Writer, "reading members", (to-from+batch-1)/batch, func(worker, piece int, b []byte) []byte {
-		replies := bytes.NewBuffer(b)
+	out.Env.StreamWrites(out.Writer, "reading members", (to-from+batch-1)/batch, func(worker, piece int, replies io.Writer) {
 		scratch[worker] = slices.Grow(scratch[worker], scratchSize)
 		for i := from + piece*batch; i < min(from+(piece+1)*batch, to); i++ {
 			r.answer(i, report.Output{Writer: replies, Env: work.Env{Host: out.Env.Host, Budget: out.Env.Budget}}, scratch[worker])
 		}
-		return replies.Bytes()
 	})
 }
 
@@ -91,7 +88,7 @@ func (r *memberRun) answer(index int, out report.Output, scratch []byte) {
 	member, result := r.bundle.Members[index], &r.results[index]
 	out.Env.Budget, out.Env.Meter = out.Env.Budget.Share(), new(work.Meter)
 	defer out.Env.Budget.Close()
-	reply := &headed{out, scratch, report.Appendf(nil, "\nFile: %s(%s)\n", r.bundle.Name, member.Name)}
+	reply := &headed{out, scratch, []byte("\nFile: " + report.Text(r.bundle.Name) + "(" + report.Text(member.Name) + ")\n")}
 	if r.format == report.JSON {
 		if index > 0 {
 			out.Put([]byte(","))

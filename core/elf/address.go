@@ -28,7 +28,7 @@ const largeZeros = 64 << 10
 
 // placeSections keeps code, data and unwind tables within reach of each other's 32-bit distances, however large .bss is.
 func (f *File) placeSections() {
-	f.loaded = make([]*Section, 0, len(f.Sections))
+	f.loaded = slices.Grow(f.loaded, len(f.Sections))
 	var last []*Section
 	for i := range f.Sections {
 		s := &f.Sections[i]

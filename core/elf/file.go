@@ -89,17 +89,20 @@ func (f *File) damagef(where, format string, args ...any) {
 // Open reads the headers. It fails only if the file header itself is unusable.
 func Open(src source.Source, env work.Env) (*File, error) { return OpenReusing(src, env, nil) }
 
-// OpenReusing is Open, but may take over the Sections of a file that is no longer used. They are a third of all that
+// OpenReusing is Open, but may take over the tables of a file that is no longer used, which may be nil. They are half of all that
 // a small member of an archive allocates.
-func OpenReusing(src source.Source, env work.Env, spare []Section) (*File, error) {
+func OpenReusing(src source.Source, env work.Env, spare *File) (*File, error) {
 	f := &File{Source: src, Env: env}
+	if spare != nil {
+		f.Sections, f.loaded, f.byName = spare.Sections[:0], spare.loaded[:0], spare.byName[:0]
+	}
 	if err := f.readHeader(); err != nil {
 		return nil, err
 	}
 	f.readExtendedCounts()
 	f.readSegments()
 	f.indexSegments()
-	f.readSections(spare)
+	f.readSections()
 	if len(f.Sections) == 0 {
 		f.inferSections()
 	}

@@ -189,14 +189,14 @@ func (f *File) surplus(where string) error {
 		f.Source.Size())
 }
 
-func (f *File) readSections(spare []Section) {
+func (f *File) readSections() {
 	size := f.SectionHeaderSize()
 	entries, count := f.headerEntries("section headers", f.SectionTable, size, maxSections)
 	if count == 0 {
 		return
 	}
 	f.Env.Budget.Need("the section table", uint64(count)*uint64(unsafe.Sizeof(Section{})))
-	f.Sections = slices.Grow(spare[:0], count)[:count]
+	f.Sections = slices.Grow(f.Sections, count)[:count]
 	clear(f.Sections)
 	held, mayHold := uint64(0), maxOverlap*f.Source.Size()
 	for i := range f.Sections {

@@ -3,6 +3,7 @@ package elf
 import (
 	"hash/maphash"
 	"math/bits"
+	"slices"
 	"strconv"
 )
 
@@ -10,7 +11,9 @@ var nameSeed = maphash.MakeSeed()
 
 // labelSections indexes the sections by name. A map would be a quarter of the time that it takes to open an archive's member.
 func (f *File) labelSections() {
-	f.byName = make([]uint32, 2<<bits.Len(uint(len(f.Sections))))
+	size := 2 << bits.Len(uint(len(f.Sections)))
+	f.byName = slices.Grow(f.byName[:0], size)[:size]
+	clear(f.byName)
 	for i := 1; i < len(f.Sections); i++ {
 		s := &f.Sections[i]
 		s.Label = s.Name
@@ -38,7 +41,7 @@ func (f *File) slotOf(name string) *uint32 {
 
 // Section returns the first section with a name, or nil.
 func (f *File) Section(name string) *Section {
-	if f.byName == nil {
+	if len(f.byName) == 0 {
 		return nil
 	}
 	return f.SectionByIndex(*f.slotOf(name))

@@ -28,7 +28,7 @@ var ErrNoBTF = errors.New("the file has no BTF")
 // OpenELF also opens raw BTF, such as /sys/kernel/btf/vmlinux.
 func OpenELF(src source.Source, env work.Env) (*elf.File, error) { return openELF(src, env, nil) }
 
-func openELF(src source.Source, env work.Env, spare []elf.Section) (*elf.File, error) {
+func openELF(src source.Source, env work.Env, spare *elf.File) (*elf.File, error) {
 	if order, ok := btf.OrderOf(source.Head(src, 2)); ok {
 		return elf.OpenBare(src, env, BTFSection, order), nil
 	}

@@ -30,8 +30,8 @@ type Bundle struct {
 	// single is nil for an archive of several files of which none was chosen.
 	single *Program
 	shared sync.Map
-	// spareSections holds pointers to the section tables of released files.
-	spareSections sync.Pool
+	// released holds the *elf.File of each program that is no longer used.
+	released sync.Pool
 	// isMember marks the result of Alone. What was given with the archive may be meant for another member.
 	isMember bool
 }
@@ -150,7 +150,7 @@ func (b *Bundle) OpenMember(m archive.Member, env work.Env) (*Program, error) {
 // Release lets the next file that the bundle opens reuse the memory of one that is no longer used.
 func (b *Bundle) Release(p *Program) {
 	if p != nil {
-		b.spareSections.Put(&p.ELF.Sections)
+		b.released.Put(p.ELF)
 	}
 }
 

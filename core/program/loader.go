@@ -73,10 +73,7 @@ func (b *Bundle) IsStaticLibrary() bool {
 
 // OpenBeside opens a further ELF file with the bundle's surroundings, and lets it share what depends only on the machine.
 func (b *Bundle) OpenBeside(in Input, env work.Env) (*Program, error) {
-	var spare []elf.Section
-	if released, ok := b.spareSections.Get().(*[]elf.Section); ok {
-		spare = *released
-	}
+	spare, _ := b.released.Get().(*elf.File)
 	file, err := openELF(in.Source, env, spare)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/elfwright/elfwright/core/archive"
 	"github.com/elfwright/elfwright/core/elf"
@@ -56,8 +57,8 @@ type Program struct {
 	Env  work.Env
 	Surroundings
 
-	analyses sync.Map // a key of Keep to the func that returns its value
-	// shared is the same for Share. The members of an archive have one between them.
+	analyses atomic.Pointer[analysis]
+	// shared maps each key of Share to its *work.Lazy. The members of an archive have one between them.
 	shared *sync.Map
 
 	mu     sync.Mutex
@@ -77,15 +78,35 @@ func Open(in Input, env work.Env, around Surroundings) (*Program, error) {
 // analysis, from its accessor to its construction, in a file of its own.
 func once[T any](p *Program, build func() T) T { return Keep(p, reflect.TypeFor[T](), build) }
 
+// analysis is a link in the list of what Keep holds. A program has few, and a map would cost more than a small member's analyses do.
+type analysis struct {
+	// value is a *work.Lazy.
+	key, value any
+	next       atomic.Pointer[analysis]
+}
+
+// findAnalysis returns the analysis that has a key, or else nil and the empty link at the end of the list.
+func (p *Program) findAnalysis(key any) (found *analysis, end *atomic.Pointer[analysis]) {
+	for end = &p.analyses; ; end = &found.next {
+		if found = end.Load(); found == nil || found.key == key {
+			return found, end
+		}
+	}
+}
+
 // Keep makes an analysis at most once for a key, and holds it for as long as the program is open.
 func Keep[K comparable, T any](p *Program, key K, build func() T) T {
-	return keepIn(&p.analyses, key, build)
+	a, end := p.findAnalysis(key)
+	for ; a == nil; a, end = p.findAnalysis(key) {
+		end.CompareAndSwap(nil, &analysis{key: key, value: new(work.Lazy[T])})
+	}
+	return valueOf(a.value, build)
 }
 
 // IsKept reports whether Keep has been called with a key.
 func IsKept[K comparable](p *Program, key K) bool {
-	_, ok := p.analyses.Load(key)
-	return ok
+	a, _ := p.findAnalysis(key)
+	return a != nil
 }
 
 // Share is Keep for a value that depends only on its key, such as a machine's tables, so that the members of an archive can
@@ -100,11 +121,15 @@ func Pool[K comparable, T any](p *Program, key K, build func() *T) *sync.Pool {
 }
 
 func keepIn[K comparable, T any](kept *sync.Map, key K, build func() T) T {
-	get, ok := kept.Load(key)
+	lazy, ok := kept.Load(key)
 	if !ok {
-		get, _ = kept.LoadOrStore(key, work.Once(build))
+		lazy, _ = kept.LoadOrStore(key, new(work.Lazy[T]))
 	}
-	return get.(func() T)()
+	return valueOf(lazy, build)
+}
+
+func valueOf[T any](lazy any, build func() T) T {
+	return *lazy.(*work.Lazy[T]).Get(func() *T { return new(build()) })
 }
 
 // Relocations returns the file's relocations.
@@ -130,9 +155,9 @@ func Remember[K comparable, V any](p *Program, key K, build func() V) V {
 		entry = p.recent[at]
 		p.recent = slices.Delete(p.recent, at, at+1)
 	} else {
-		entry = remembered{key, work.Once(build)}
+		entry = remembered{key, new(work.Lazy[V])}
 	}
 	p.recent = append(p.recent[max(len(p.recent)-keptResults+1, 0):], entry)
 	p.mu.Unlock()
-	return entry.value.(func() V)()
+	return valueOf(entry.value, build)
 }

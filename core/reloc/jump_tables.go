@@ -46,7 +46,7 @@ func (s *Set) findDistanceTables() map[*elf.Section][]span {
 
 func (s *Set) collectAnonymousData(t *Table, starts map[*elf.Section][]uint64) {
 	c := t.read()
-	var r Relocation
+	r := Relocation{Index: -1} // a fresh page faults twice if it is read before it is written
 	for index := range c.count {
 		// Most entries are calls, which are passed over without looking at their symbols.
 		if s.Machine.Type(t.entry(c, index).Type, true).Operand != Symbol {

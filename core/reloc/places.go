@@ -132,7 +132,7 @@ func (x *placeIndex) between(first, last uint64, yield func(*Relocation) bool) {
 // at offsets from from up to to. The value is reused.
 func (s *Set) Between(section *elf.Section, from, to uint64) iter.Seq[*Relocation] {
 	return func(yield func(*Relocation) bool) {
-		if p := s.patched[section]; p != nil && from < to {
+		if p := s.patchesOf(section); p != nil && from < to {
 			var base uint64
 			if !s.File.IsObject() {
 				base = section.Base

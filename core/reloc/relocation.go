@@ -36,7 +36,7 @@ type Relocation struct {
 // Rows yields the relocations with indexes from from up to to. The value is reused.
 func (t *Table) Rows(from, to int) iter.Seq[*Relocation] {
 	return func(yield func(*Relocation) bool) {
-		var r Relocation
+		r := Relocation{Index: from} // a fresh page faults twice if it is read before it is written
 		c := t.read()
 		for index := from; index < to; index++ {
 			if (index-from)%prefetchRows == 0 && c.symbols.Len() > cachedSymbols {

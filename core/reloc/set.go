@@ -19,12 +19,25 @@ type Set struct {
 	// Tables is in section order. A table that only the dynamic tags describe comes last.
 	Tables []*Table
 
-	swapsInfo      bool
-	patched        map[*elf.Section]*patchedSection
-	dynamic        func() *placeIndex
-	layout         func() *layout
-	linkage        func() *linkage
-	distanceTables func() map[*elf.Section][]span
+	swapsInfo bool
+	// patched is indexed by section number.
+	patched []*patchedSection
+
+	dynamicIndex  work.Lazy[placeIndex]
+	knownLayout   work.Lazy[layout]
+	knownLinkage  work.Lazy[linkage]
+	distanceSpans work.Lazy[map[*elf.Section][]span]
+}
+
+func (s *Set) dynamic() *placeIndex {
+	return s.dynamicIndex.Get(func() *placeIndex { return newPlaceIndex(s.File, s.OfKind(Dynamic)) })
+}
+
+func (s *Set) layout() *layout   { return s.knownLayout.Get(s.readLayout) }
+func (s *Set) linkage() *linkage { return s.knownLinkage.Get(s.readLinkage) }
+
+func (s *Set) distanceTables() map[*elf.Section][]span {
+	return *s.distanceSpans.Get(func() *map[*elf.Section][]span { return new(s.findDistanceTables()) })
 }
 
 // patchedSection is a section that has static or kept relocations.
@@ -42,7 +55,8 @@ type appliedSection struct {
 
 // Read finds a file's tables, without reading them.
 func Read(f *elf.File, m *Machine) *Set {
-	s := &Set{File: f, Machine: m, patched: map[*elf.Section]*patchedSection{}}
+	s := &Set{File: f, Machine: m, patched: make([]*patchedSection, len(f.Sections))}
+	clear(s.patched) // a fresh page faults twice if it is read before it is written
 	s.swapsInfo = f.Machine == abi.EM_MIPS && f.Order == cursor.LittleEndian
 	for i := 1; i < len(f.Sections); i++ {
 		if format := formatOf(f, f.Sections[i].Type); format != "" {
@@ -56,10 +70,6 @@ func Read(f *elf.File, m *Machine) *Set {
 			s.add(newTable(s, section, formatOf(f, tagged.Type)))
 		}
 	}
-	s.dynamic = work.Once(func() *placeIndex { return newPlaceIndex(f, s.OfKind(Dynamic)) })
-	s.layout = work.Once(s.readLayout)
-	s.linkage = work.Once(s.readLinkage)
-	s.distanceTables = work.Once(s.findDistanceTables)
 	return s
 }
 
@@ -68,12 +78,19 @@ func (s *Set) add(t *Table) {
 	if t.Target == nil {
 		return
 	}
-	p := s.patched[t.Target]
-	if p == nil {
-		p = &patchedSection{}
-		s.patched[t.Target] = p
+	if p := s.patchesOf(t.Target); p != nil {
+		p.tables = append(p.tables, t)
+	} else {
+		s.patched[t.Target.Index] = &patchedSection{tables: []*Table{t}}
 	}
-	p.tables = append(p.tables, t)
+}
+
+// patchesOf returns nil for a section that has no relocations, which includes nil and any that is not in the file's table.
+func (s *Set) patchesOf(section *elf.Section) *patchedSection {
+	if section == nil || s.File.SectionByIndex(uint32(section.Index)) != section {
+		return nil
+	}
+	return s.patched[section.Index]
 }
 
 // Overlaps reports whether the table is all or part of what some dynamic tags describe.
@@ -88,7 +105,7 @@ func (s *Set) OfKind(kind Kind) []*Table {
 
 // For returns the static or kept tables of a section.
 func (s *Set) For(section *elf.Section) []*Table {
-	if p := s.patched[section]; p != nil {
+	if p := s.patchesOf(section); p != nil {
 		return p.tables
 	}
 	return nil
@@ -113,7 +130,7 @@ func (s *Set) Unapplied(section *elf.Section) *Relocation {
 }
 
 func (s *Set) applied(section *elf.Section) *appliedSection {
-	p := s.patched[section]
+	p := s.patchesOf(section)
 	if p == nil || !s.File.IsObject() {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/internal/cursor"
+	"github.com/elfwright/elfwright/core/source"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -158,7 +159,7 @@ func (t *Table) describe(size int, damage error) *contents {
 func (t *Table) header() *contents { return t.outline.Get(t.readHeader) }
 
 func (t *Table) readHeader() *contents {
-	if t.Format != REL && t.Format != RELA || t.Section.IsCompressed() {
+	if t.Format != REL && t.Format != RELA || t.Section.IsCompressed() || !source.Copies(t.set.File.Source) {
 		return t.read()
 	}
 	size, damage := t.Section.Readable()

@@ -25,8 +25,8 @@ func RelocationRows() Printer[view.Relocation] {
 			if addressWidth = 12; row.Address.Section != nil {
 				addressWidth = min(len(row.Address.Section.Label)+12, 48)
 			}
-			b = Appendf(b, "%s (%s, %s):\n%-*s%-26s%-28sSymbol+addend -> target\n", table, string(row.Kind), string(row.Format),
-				addressWidth, "Address", "Type", "Place")
+			b = append(appendText(b, table), " ("+string(row.Kind)+", "+string(row.Format)+"):\n"...)
+			b = append(appendColumn(b, "Address", addressWidth), "Type                      Place                       Symbol+addend -> target\n"...)
 		}
 		b = pad(appendAddress(b, row.Address), len(b), addressWidth)
 		b = pad(append(b, row.Type...), len(b), 26)

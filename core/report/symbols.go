@@ -11,7 +11,7 @@ func SymbolRows() Printer[view.Symbol] {
 				b = append(b, '\n')
 			}
 			table = row.Table
-			b = Appendf(b, "%s:\n  Index Value                  Size Type    Binding Visibility Section         Name\n", table)
+			b = append(appendText(b, table), ":\n  Index Value                  Size Type    Binding Visibility Section         Name\n"...)
 		}
 		b = appendNumber(b, uint64(row.Index), 7)
 		b = appendNumber(pad(appendAddress(b, row.Value), len(b), 19), row.Size, 8)

@@ -15,7 +15,7 @@ func FDERows() Printer[view.FDE] {
 		}
 		if f.Table != table {
 			table = f.Table
-			b = Appendf(b, "%s:\n", table)
+			b = append(appendText(b, table), ":\n"...)
 		}
 		b = appendFDEHeading(b, f)
 		var registers registersText

@@ -36,10 +36,11 @@ func Members(b *program.Bundle, request *MembersRequest) (_ *List[Member], err e
 		for _, i := range chosen[from:to] {
 			row := Member{Name: b.Members[i].Name, Size: b.Members[i].Source.Size()}
 			budget := b.Env.Budget.Share()
-			if f, err := program.OpenELF(b.Members[i].Source, work.Env{Budget: budget}); err != nil {
+			if p, err := b.OpenMember(b.Members[i], work.Env{Budget: budget}); err != nil {
 				row.Kind = err.Error()
 			} else {
-				row.Kind, row.Machine = f.Kind(), elf.MachineName(f.Machine)
+				row.Kind, row.Machine = p.ELF.Kind(), elf.MachineName(p.ELF.Machine)
+				b.Release(p)
 			}
 			budget.Close()
 			yield(&row)

@@ -18,6 +18,25 @@ func TestStreamKeepsOrder(t *testing.T) {
 	}
 }
 
+func TestWrittenPiecesKeepTheirOrderAtAnySize(t *testing.T) {
+	sizes := []int{0, 1, chunkSize - 1, chunkSize, chunkSize + 1, 3 * chunkSize, 7}
+	write := func(_, index int, w io.Writer) {
+		fmt.Fprintf(w, "%*d", sizes[index%len(sizes)], index)
+		fmt.Fprint(w, ",")
+	}
+	const pieces = 100
+	var want bytes.Buffer
+	for index := range pieces {
+		write(0, index, &want)
+	}
+	for _, threads := range []int{1, 8} {
+		var got bytes.Buffer
+		if (Env{Threads: threads}).StreamWrites(&got, "", pieces, write); !bytes.Equal(got.Bytes(), want.Bytes()) {
+			t.Errorf("%d threads wrote something else", threads)
+		}
+	}
+}
+
 func TestFailuresReachTheCaller(t *testing.T) {
 	_, closed := io.Pipe()
 	_ = closed.Close()
