@@ -67,8 +67,8 @@ func (x *LineIndex) Each(from, to int, visit func(row int, table *LineTable, row
 	}
 }
 
-// PathCache keeps the last path that was joined from its directory and name, which the next row mostly shares.
-type PathCache struct {
+// PathCache keeps a few paths that were joined from their directories and names. Inlined code makes rows switch among a few files.
+type PathCache [16]struct {
 	table  *LineTable
 	number uint32
 	path   string
@@ -76,11 +76,12 @@ type PathCache struct {
 
 // Get returns the path of a file of a table.
 func (c *PathCache) Get(table *LineTable, number uint32) string {
-	if c.table != table || c.number != number {
-		c.table, c.number = table, number
-		c.path, _ = table.Path(uint64(number))
+	kept := &c[number%uint32(len(c))]
+	if kept.table != table || kept.number != number {
+		kept.table, kept.number = table, number
+		kept.path, _ = table.Path(uint64(number))
 	}
-	return c.path
+	return kept.path
 }
 
 // LineQuery chooses rows by what is set of: a part of their file's path, their line, and an address that they cover.

@@ -177,11 +177,24 @@ func (t *SymbolTable) Prefetch(indexes []uint32) {
 	const cacheLine = 64
 	var sum byte
 	size := t.file.symbolSize()
+	t.prefetchEntries(indexes)
 	for _, index := range indexes {
 		if int(index) < t.count {
 			if name := int(t.file.Order.U32(t.entries[int(index)*size:])); name+cacheLine < len(t.names) {
-				sum += t.names[name] + t.names[name+cacheLine] + t.entries[int(index)*size+size-1]
+				sum += t.names[name] + t.names[name+cacheLine]
 			}
+		}
+	}
+	runtime.KeepAlive(sum)
+}
+
+// prefetchEntries is Prefetch without the names.
+func (t *SymbolTable) prefetchEntries(indexes []uint32) {
+	var sum byte
+	size := t.file.symbolSize()
+	for _, index := range indexes {
+		if int(index) < t.count {
+			sum += t.entries[int(index)*size] + t.entries[int(index)*size+size-1]
 		}
 	}
 	runtime.KeepAlive(sum)

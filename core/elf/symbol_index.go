@@ -121,21 +121,25 @@ func (f *File) indexSymbols() *SymbolIndex {
 	}
 	const bytesPerSymbol = 100
 	f.Env.Budget.Need("indexing the symbols", uint64(x.Table.Len())*bytesPerSymbol)
-	starts, order, candidates := x.readCandidates()
+	starts, order := x.findCandidates()
+	if len(starts) == 0 {
+		return x
+	}
 	radix.Sort(starts, order)
-	x.cutSpans(starts, order, candidates)
+	x.cutSpans(starts, x.readCandidates(order))
 	x.fillBuckets()
 	return x
 }
 
-// readCandidates returns the addresses and the indexes of the symbols that name memory. candidates has a place for every symbol.
-func (x *SymbolIndex) readCandidates() (starts []uint64, indexes []uint32, candidates []candidate) {
-	const symbolsPerJob = 1 << 14
+const symbolsPerJob = 1 << 14
+
+// findCandidates returns the addresses and the indexes of the symbols that name memory.
+func (x *SymbolIndex) findCandidates() (starts []uint64, indexes []uint32) {
 	count := x.Table.Len()
 	if count == 0 {
-		return nil, nil, nil
+		return nil, nil
 	}
-	starts, indexes, candidates = make([]uint64, count), make([]uint32, count), make([]candidate, count)
+	starts, indexes = make([]uint64, count), make([]uint32, count)
 	// Each job fills the start of its own part of the lists, and the gaps are closed afterwards.
 	f, ends := x.Table.file, make([]int, (count+symbolsPerJob-1)/symbolsPerJob)
 	f.Env.Each("", len(ends), func(_, job int) {
@@ -143,7 +147,7 @@ func (x *SymbolIndex) readCandidates() (starts []uint64, indexes []uint32, candi
 		end := job * symbolsPerJob
 		for i := end; i < min((job+1)*symbolsPerJob, count); i++ {
 			if x.Table.Read(i, &s); x.names(&s) {
-				starts[end], indexes[end], candidates[i] = f.CodeAddress(&s), uint32(i), newCandidate(&s, i)
+				starts[end], indexes[end] = f.CodeAddress(&s), uint32(i)
 				end++
 			}
 		}
@@ -154,7 +158,24 @@ func (x *SymbolIndex) readCandidates() (starts []uint64, indexes []uint32, candi
 		copy(starts[kept:], starts[job*symbolsPerJob:end])
 		kept += copy(indexes[kept:], indexes[job*symbolsPerJob:end])
 	}
-	return starts[:kept], indexes[:kept], candidates
+	return starts[:kept], indexes[:kept]
+}
+
+// readCandidates reads the symbols again once they are sorted, so that the cache misses fall on all threads and not in cutSpans.
+func (x *SymbolIndex) readCandidates(order []uint32) []candidate {
+	const prefetched = 128
+	candidates := make([]candidate, len(order))
+	x.Table.file.Env.Each("", (len(order)+symbolsPerJob-1)/symbolsPerJob, func(_, job int) {
+		var s Symbol
+		for i := job * symbolsPerJob; i < min((job+1)*symbolsPerJob, len(order)); i++ {
+			if i%prefetched == 0 {
+				x.Table.prefetchEntries(order[i:min(i+prefetched, len(order))])
+			}
+			x.Table.Read(int(order[i]), &s)
+			candidates[i] = newCandidate(&s, int(order[i]))
+		}
+	})
+	return candidates
 }
 
 // CodeAddress is Symbol.Addr without the low bit by which ARM and MIPS mark a function's instruction set.
@@ -207,7 +228,7 @@ func newCandidate(s *Symbol, index int) candidate {
 	return c
 }
 
-func (x *SymbolIndex) cutSpans(starts []uint64, order []uint32, candidates []candidate) {
+func (x *SymbolIndex) cutSpans(starts []uint64, candidates []candidate) {
 	x.spans, x.aliases = make([]span, 0, len(starts)), map[uint64][]uint32{}
 	var open []span // symbols that enclose the position, outermost first
 	var position uint64
@@ -225,14 +246,14 @@ func (x *SymbolIndex) cutSpans(starts []uint64, order []uint32, candidates []can
 		position = to
 	}
 	for i := 0; i < len(starts); {
-		first, start, best := i, starts[i], candidates[order[i]]
+		first, start, best := i, starts[i], candidates[i]
 		for i++; i < len(starts) && starts[i] == start; i++ {
-			if alias := candidates[order[i]]; alias.rank > best.rank || alias.rank == best.rank && alias.size > best.size {
+			if alias := candidates[i]; alias.rank > best.rank || alias.rank == best.rank && alias.size > best.size {
 				best = alias
 			}
 		}
-		for _, k := range order[first:i] {
-			if alias := candidates[k]; alias.isFunction && alias.sized && alias.symbol != best.symbol {
+		for _, alias := range candidates[first:i] {
+			if alias.isFunction && alias.sized && alias.symbol != best.symbol {
 				x.aliases[start] = append(x.aliases[start], alias.symbol)
 			}
 		}

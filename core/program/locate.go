@@ -47,6 +47,7 @@ func (p *Program) LocateAll(addresses []uint64, demangle bool, found func(i int,
 	if demangle {
 		demangled = new(sync.Map)
 	}
+	jobs := (len(addresses) + addressesPerJob - 1) / addressesPerJob
 	p.Env.Together("", func() {
 		if !p.DWARF().Unrelocated {
 			p.Symbolizer().Prepare(addresses, p.Env)
@@ -55,12 +56,14 @@ func (p *Program) LocateAll(addresses []uint64, demangle bool, found func(i int,
 		if p.DWARF().Holder.ELF.SymbolIndex(); !demangle {
 			return
 		}
-		l := locator{p: p, demangled: demangled}
-		for _, address := range addresses {
-			l.spell(l.symbol(address).Name)
-		}
+		p.Env.Each("", jobs, func(_, job int) {
+			l := locator{p: p, demangled: demangled}
+			for _, address := range addresses[job*addressesPerJob : min((job+1)*addressesPerJob, len(addresses))] {
+				l.spell(l.symbol(address).Name)
+			}
+		})
 	})
-	p.Env.Each("", (len(addresses)+addressesPerJob-1)/addressesPerJob, func(_, job int) {
+	p.Env.Each("", jobs, func(_, job int) {
 		l := locator{p: p, debug: p.DWARF(), symbolizer: p.Symbolizer(), demangled: demangled}
 		for i := job * addressesPerJob; i < min((job+1)*addressesPerJob, len(addresses)); i++ {
 			found(i, l.locate(addresses[i]))

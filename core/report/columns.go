@@ -28,9 +28,27 @@ func appendColumn(b []byte, text string, width int) []byte {
 
 // appendNumber adds a right-aligned decimal number, and a space.
 func appendNumber(b []byte, n uint64, width int) []byte {
+	if n < 1e8 && width <= 8 {
+		digits := decimalDigits(n)
+		count := int(uint(bits.Len64(digits|1)+7) / 8)
+		// Leading zeros become spaces. All eight bytes are stored and the surplus is cut off, as in appendHex.
+		text := digits + ' '*ones + ('0'-' ')*uint64(ones)>>(uint(64-8*count)&63)
+		width = max(width, count)
+		return append(binary.BigEndian.AppendUint64(b, text<<(uint(64-8*width)&63))[:len(b)+width], ' ')
+	}
 	var buf [20]byte
 	digits := strconv.AppendUint(buf[:0], n, 10)
 	return append(append(append(b, spaces[:max(width-len(digits), 0)]...), digits...), ' ')
+}
+
+// decimalDigits puts each of eight digits in a byte. It splits the number into halves, quarters and digits, and divides
+// all of those at once by multiplying with a reciprocal.
+func decimalDigits(n uint64) uint64 {
+	x := n/10000<<32 | n%10000
+	hundreds := x * 10486 >> 20 & 0x0000007f0000007f
+	x = hundreds<<16 | (x - 100*hundreds)
+	tens := x * 103 >> 10 & 0x000f000f000f000f
+	return tens<<8 | (x - 10*tens)
 }
 
 // appendHex adds at least width hexadecimal digits, of at most 16, without a prefix.

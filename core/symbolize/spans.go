@@ -2,7 +2,6 @@ package symbolize
 
 import (
 	"math"
-	"slices"
 	"sort"
 
 	"github.com/elfwright/elfwright/core/dwarf"
@@ -66,6 +65,8 @@ func (c *claims) resolve() (s spans) {
 		order[i] = uint32(i)
 	}
 	radix.Sort(c.lows, order)
+	// A claim adds at most two spans: one where it starts and one where it ends.
+	s = spans{make([]uint64, 0, 2*len(order)), make([]int32, 0, 2*len(order))}
 	var open openClaims
 	for next := 0; next < len(order) || len(open) > 0; {
 		var at uint64
@@ -87,7 +88,7 @@ func (c *claims) resolve() (s spans) {
 			s.begin(at, nobody)
 		}
 	}
-	return spans{slices.Clip(s.starts), slices.Clip(s.owners)}
+	return s
 }
 
 type openClaim struct {

@@ -57,6 +57,7 @@ func Lines(p *program.Program, request *LinesRequest) (_ *List[LineRow], err err
 		if key.only != nil {
 			return dwarf.NewLineIndex([]*dwarf.Unit{key.only}, p.Env)
 		}
+		d.Prefetch(dwarf.Info, dwarf.Line, dwarf.Str, dwarf.Abbrevs)
 		return dwarf.NewLineIndex(d.LineOwners(), p.Env)
 	})
 	total, each := x.Total, x.Each

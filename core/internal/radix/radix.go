@@ -2,7 +2,10 @@
 // fifth of the time of a comparison sort.
 package radix
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
 const (
 	digitBits = 11
@@ -26,11 +29,11 @@ func Sort(keys []uint64, values []uint32) {
 	}
 	fromKeys, fromValues := keys, values
 	toKeys, toValues := make([]uint64, len(keys)), make([]uint32, len(keys))
-	for shift := uint(0); shift < 64; shift += digitBits {
-		if varying>>shift&digitMask != 0 {
-			distribute(toKeys, toValues, fromKeys, fromValues, shift)
-			fromKeys, fromValues, toKeys, toValues = toKeys, toValues, fromKeys, fromValues
-		}
+	for varying != 0 {
+		shift := uint(bits.TrailingZeros64(varying))
+		distribute(toKeys, toValues, fromKeys, fromValues, shift)
+		fromKeys, fromValues, toKeys, toValues = toKeys, toValues, fromKeys, fromValues
+		varying &^= digitMask << shift
 	}
 	copy(keys, fromKeys)
 	copy(values, fromValues)
@@ -45,6 +48,7 @@ func insert(keys []uint64, values []uint32) {
 }
 
 func distribute(toKeys []uint64, toValues []uint32, keys []uint64, values []uint32, shift uint) {
+	shift &= 63 // which spares each shift a test
 	var next [digitMask + 1]uint32
 	for _, key := range keys {
 		next[key>>shift&digitMask]++
