@@ -177,8 +177,7 @@ export class App extends PageElement {
     const { failure, files, place } = workspace;
     const { origin } = place;
     const isMissing = !origin.sample && !origin.urls && files.find(origin).length === 0;
-    const open = ({ id, destination = { view: "findings" } }: Sample) =>
-      workspace.enter({ origin: { sample: id }, destination });
+    const open = ({ id, destination }: Sample) => workspace.enter({ origin: { sample: id }, destination });
     return html`<div class="start">
       ${workspace.remark ? renderRemark(workspace) : failure ? failureNotice(failure) : nothing}
       ${origin.file && isMissing ? awaited(origin.file) : nothing}

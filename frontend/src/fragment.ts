@@ -1,5 +1,6 @@
 // The URL's fragment, which no server sees, is the place.
 import type { Destination, Place } from "./place";
+import { samples } from "./samples";
 import type { Trail } from "./trail";
 
 /** A held arrow key changes the place more often than browsers let a page change its URL: Safari allows 100 times in 10 s. */
@@ -8,9 +9,10 @@ const WRITE_MILLISECONDS = 120;
 function parse(fragment: string): Place {
   const params = new URLSearchParams(fragment.slice(1));
   const { sample, url, id, file, member, original, originalMember, ...destination } = Object.fromEntries(params);
+  const wholeSample = file || id || member ? undefined : samples.find(({ id }) => id === sample);
   return {
     origin: { sample, urls: url ? params.getAll("url") : undefined, file, id, member, original, originalMember },
-    destination: destination.view ? (destination as Destination) : undefined,
+    destination: destination.view ? (destination as Destination) : wholeSample?.destination,
   };
 }
 

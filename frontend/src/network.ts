@@ -17,7 +17,8 @@ export async function fetchSample(url: string, name: string): Promise<File> {
 export function parseUrl(text: string): URL {
   const url = URL.canParse(text, location.href) ? new URL(text, location.href) : undefined;
   if (!url || !/^https?:$/.test(url.protocol)) throw new Failure("input", `${text} is not an http or https URL`);
-  if (url.username || url.password) throw new Failure("input", `the URL at ${url.host} holds a name or a password`);
+  if (url.username || url.password)
+    throw new Failure("input", `the URL at ${url.host} contains a user name or a password`);
   return url;
 }
 

@@ -33,7 +33,7 @@ export function problemsNotice(problems: string[] = []) {
 }
 
 export function offersNotice(offers: Offer[]) {
-  return html`<section class="banner note offers" aria-label="Things of that name" tabindex="0">
+  return html`<section class="banner note offers" aria-label="Matches for that name" tabindex="0">
     <p>Several have that name. Choose one:</p>
     <ul>${offers.map(({ name, detail, target }) => html`<li>${link(name, target)} <span class="quiet">${visible(detail)}</span></li>`)}</ul>
   </section>`;

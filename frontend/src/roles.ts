@@ -11,15 +11,15 @@ interface Role {
   use?: string;
 }
 
-const NOT_RELATED = "not used: it is not the original of the file on show, nor its debug file";
+const NOT_RELATED = "not used: it is neither the open file's original nor its debug file";
 
 /** Of files that come together, the one whose role is listed first is shown. */
 export const ROLES: Record<string, Role> = {
-  core: { isReport: true, use: "a core dump: open it for its stacks" },
-  report: { isReport: true, use: "a crash report: open it for its stacks" },
+  core: { isReport: true, use: "a core dump: open it to see its stacks" },
+  report: { isReport: true, use: "a crash report: open it to see its stacks" },
   rewritten: { use: NOT_RELATED },
   program: { use: NOT_RELATED },
-  kernel: { use: "a kernel: the base of a module's BTF, or one to try a BPF object on" },
+  kernel: { use: "a kernel: used as the base of a module's BTF, or to test whether a BPF object loads" },
   archive: { use: "an archive of several files, which can be the root under Libraries; open it to choose one" },
   companion: { joins: true, isCompanion: true },
   unknown: {},

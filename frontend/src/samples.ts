@@ -17,8 +17,8 @@ export interface Sample {
   advice: string;
   /** URLs, by the names to give their files. */
   files: Record<string, string>;
-  /** Where the diagnosis is, if it is no finding. */
-  destination?: Destination;
+  /** Where the diagnosis is. */
+  destination: Destination;
 }
 
 export const samples: Sample[] = [
@@ -30,41 +30,44 @@ export const samples: Sample[] = [
       "The library is valid, but seven packed (RELR) relocations point at labels inside `vm_run`. " +
       "A rewriter that moves the function and misses them leaves its jump table pointing at the old code.",
     advice:
-      "Follow a place of the finding to see its RELR word. Then open `vm_run` under Code, or optimise the library under Rewrite.",
+      "Click one of the finding's locations to see its RELR entry. Then open `vm_run` under Code, or optimise the library under Rewrite.",
     files: { "libvm.so": computedGoto, "vm.fdata": gotoProfile },
+    destination: { view: "findings" },
   },
   {
     id: "zero",
     title: "Three functions at address 0",
-    about: "A PowerPC object, as a JIT makes, with PC-relative unwind data.",
+    about: "A PowerPC object like those that a JIT writes, with PC-relative unwind data.",
     fault:
-      "The object is valid, and tools misread it. Each function has its own section, and every section starts at address 0, " +
+      "The object is valid, but some tools misread it. Each function has its own section, and every section starts at address 0, " +
       "so only an `R_PPC64_REL64` relocation says which function an FDE describes. A reader that cannot apply that type loses the unwind data.",
     advice:
-      "The chosen relocation is worked out below: its target is a section and an offset, never a bare 0. " +
+      "The selected relocation is explained below: its target is a section and an offset, never a bare 0. " +
       "Under Code, Unwind shows that each of the three functions gets its own FDE.",
     files: { "three.o": allAtZero },
     destination: { view: "relocations", table: ".rela.eh_frame", row: "1" },
   },
   {
     id: "signing",
-    title: "Signed, but unwound as plain",
+    title: "Lost return-address signing state",
     about: "An AArch64 program whose blocks BOLT has moved, with its original.",
     fault:
       "BOLT moved part of `screen` without the unwind instruction that marks its return address as signed. " +
       "An exception that passes through that part crashes on a CPU with pointer authentication.",
     advice:
-      "Follow the place in `screen.cold.0`: the graph marks each instruction where the code and the unwind data disagree.",
+      "Click the location in `screen.cold.0`. The graph marks each instruction where the code and the unwind data disagree.",
     files: { "unwind.bolt": wronglySigned, unwind: rightlySigned },
+    destination: { view: "findings" },
   },
   {
     id: "symbol",
-    title: "A symbol past its table",
+    title: "A symbol index out of range",
     about: "An AArch64 program with a relocation that would crash a rewriter.",
     fault:
       "One kept relocation names a symbol far past the end of `.symtab`. The program runs, but a tool that trusts the index reads out of bounds.",
-    advice: "Follow `.rela.text[28]` to the entry, then show the whole table to compare it with its neighbours.",
+    advice: "Click `.rela.text[28]` to see the entry, then show the whole table to compare it with its neighbours.",
     files: { "bad-symbol.pie": pointsOutside },
+    destination: { view: "findings" },
   },
   {
     id: "names",
@@ -75,6 +78,7 @@ export const samples: Sample[] = [
       "That string is the compiler's version, which tools then print for each struct and member.",
     advice: "Open DWARF or Types to see the one name repeated. The finding says which step drops the relocations.",
     files: { "sample.bpf.o": lostNames },
+    destination: { view: "findings" },
   },
   {
     id: "crash",
@@ -82,7 +86,7 @@ export const samples: Sample[] = [
     about: "An x86-64 program that crashed, packed with its core.",
     fault:
       "`find_coupon` returns a null pointer for a code that it does not know, and `discounted`, which is inlined into `total`, reads through it.",
-    advice: "Show the variables of `total` to see which. A function's name leads to its instruction.",
+    advice: "Show the variables of `total` to see which code it was. Click a function's name to see its instructions.",
     files: { "shop.tar.gz": crashed },
     destination: { view: "crash" },
   },

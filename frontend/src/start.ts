@@ -45,5 +45,5 @@ export function consent(urls: URL[], agree: () => void, refuse: () => void) {
 }
 
 export function awaited(name: string) {
-  return html`<p class="banner note" role="status">This link is to a place in <code>${visible(name)}</code>. Open that file to go there.</p>`;
+  return html`<p class="banner note" role="status">This link points into <code>${visible(name)}</code>. Open that file to go there.</p>`;
 }

@@ -42,7 +42,7 @@ export function verdictNotice(subject: Subject) {
     ${
       original
         ? html`<p class="original">
-            ${link(nameOf(original), { view: "compare" })} is taken for the original.
+            ${link(nameOf(original), { view: "compare" })} is assumed to be the original.
             ${swapButton(subject, original)}
           </p>`
         : nothing

@@ -143,7 +143,7 @@ export class Workspace extends EventTarget {
     const file = new File([text], "pasted text");
     return this.#receive([file], true, async ([given]) => {
       if (given && ROLES[given.role]?.isReport) await this.take([file]);
-      else this.say({ warning: "the pasted text holds no backtrace" });
+      else this.say({ warning: "the pasted text contains no backtrace" });
     });
   }
 
@@ -254,7 +254,7 @@ export class Workspace extends EventTarget {
     if (!original && sibling) return { batch, given, member: sibling };
     const found = this.files.withId(original ?? given.original);
     if (original && !found)
-      this.remark = { warning: "the link names an original that is not at hand, so nothing is compared" };
+      this.remark = { warning: "the link names an original that is not open, so nothing is compared" };
     return found && { ...found, member: originalMember };
   }
 

@@ -49,7 +49,7 @@ test("a module's raw BTF asks for its kernel, and then shows types, layouts and 
   const base = rawBTF("vmlinux", kernel("linux"));
   await drop(page, [rawBTF("widget", build("module.o", "gcc", "-c", "module.c"), "--btf_base", base)]);
   const view = page.getByRole("tabpanel", { name: "BTF" });
-  await expect(view).toContainText("continues its kernel's");
+  await expect(view).toContainText("refers to its kernel's types");
   await expect(view.getByRole("searchbox")).toBeHidden();
   await expect(page.getByRole("alert")).toHaveCount(0);
   await expect(page.getByRole("tab", { name: /Relocations|Libraries/ })).toHaveCount(0);

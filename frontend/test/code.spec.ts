@@ -70,7 +70,7 @@ test("a machine without a decoder says so", async ({ page }) => {
 });
 
 test("a finding about signing leads to its instruction, and on to the function's other views", async ({ page }) => {
-  await page.getByRole("button", { name: "Signed, but" }).click();
+  await page.getByRole("button", { name: "Lost return-address" }).click();
   await page
     .getByRole("button", { name: /^screen\.cold.*0x401d4/ })
     .first()

@@ -53,8 +53,8 @@ test("each sample opens on its diagnosis", async ({ page }) => {
   for (const [sample, rule] of Object.entries({
     "Computed goto": "hazard/relr-inside-function",
     "Three functions": "S + A - P",
-    "Signed, but": "unwind/signing-state",
-    "A symbol past": "reloc/",
+    "Lost return-address": "unwind/signing-state",
+    "A symbol index": "reloc/",
     "Every name": "dwarf/",
   })) {
     await page.getByRole("button", { name: sample }).click();
@@ -62,6 +62,11 @@ test("each sample opens on its diagnosis", async ({ page }) => {
     await expect(page.locator(".guide p")).toHaveCount(2);
     await page.goBack();
   }
+});
+
+test("a link to a sample opens on its diagnosis too", async ({ page }) => {
+  await page.goto("./#sample=zero");
+  await expect(page.locator(".detail")).toContainText("S + A - P");
 });
 
 test("a pasted report links to the manual only where others can reach it", async ({ page, context, baseURL }) => {
@@ -87,7 +92,7 @@ test("a pasted report links to the manual only where others can reach it", async
 
 test("findings are filtered, copied and saved", async ({ page, context }) => {
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
-  await page.getByRole("button", { name: "Signed, but" }).click();
+  await page.getByRole("button", { name: "Lost return-address" }).click();
   await page.getByLabel("Severity").selectOption("error");
   await expect(page.locator(".finding .badge")).toHaveText(["error", "error"]);
   await page.getByLabel("Family").selectOption("dwarf");

@@ -26,9 +26,9 @@ test("a dropped folder is a root, and its tree says where a library was looked f
   await expect(tree.locator("summary", { hasText: "libc.so.6" }).first()).toContainText("unchecked");
 
   await panel.getByRole("searchbox", { name: "Library path" }).fill("/lib");
-  await expect(panel.getByRole("status")).toContainText("Nothing is wrong among the files given");
+  await expect(panel.getByRole("status")).toContainText("No problem was found in the files that you opened");
   await panel.getByRole("searchbox", { name: "Symbol" }).fill("inner");
-  await expect(panel.getByRole("table", { name: "Who needs" })).toContainText("bound to /lib/libinner.so");
+  await expect(panel.getByRole("table", { name: "Files that refer to" })).toContainText("bound to /lib/libinner.so");
 
   await tree.getByRole("button", { name: "/app" }).click();
   const summary = page.getByRole("region", { name: "Summary" });
@@ -45,5 +45,5 @@ test("files that come together find one another, and an archive can be their sys
 
   await panel.locator("input[type=file]").setInputFiles(`${folder}/system.tar`);
   await expect(panel.getByRole("status")).toContainText("It will not load");
-  await expect(panel.getByRole("table", { name: "Places that were tried" })).toContainText("/usr/lib64/libinner.so");
+  await expect(panel.getByRole("table", { name: "Paths that were tried" })).toContainText("/usr/lib64/libinner.so");
 });

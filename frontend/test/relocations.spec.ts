@@ -56,7 +56,7 @@ test("millions of rows scroll to the last, by keys, scroll bar and wheel", async
 });
 
 test("a finding leads to the relocation at fault", async ({ page }) => {
-  await page.getByRole("button", { name: "A symbol past its table" }).click();
+  await page.getByRole("button", { name: "A symbol index out of range" }).click();
   await page.getByRole("button", { name: ".rela.text[28]" }).first().click();
   await expect(page.getByRole("row", { selected: true })).toContainText("bad symbol index");
   await page.getByRole("button", { name: "Show the whole table" }).click();

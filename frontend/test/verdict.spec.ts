@@ -20,16 +20,16 @@ test("a broken rewrite that comes with its original is called wrong at once", as
     await expect(page).toHaveTitle(`${rewritten} · Elfwright`);
     await expect(page.getByText("The rewrite is wrong")).toBeVisible();
   }
-  await expect(page.locator(".original")).toContainText("a64-gcc-relr.so is taken for the original");
+  await expect(page.locator(".original")).toContainText("a64-gcc-relr.so is assumed to be the original");
   await page.getByRole("button", { name: "Swap them" }).click();
-  await expect(page.locator(".original")).toContainText("bad-relr22.so is taken for the original");
+  await expect(page.locator(".original")).toContainText("bad-relr22.so is assumed to be the original");
 });
 
 test("half-written output is the rewrite, and an unrelated program is no original", async ({ page }) => {
   const whole = fixture(LIBRARY);
   const half = Buffer.from(whole).fill(0, Number(whole.readBigUInt64LE(0x28))); // BOLT writes the section headers last
   await drop(page, save({ "a.so": whole, "b.so": half }));
-  await expect(page.locator(".original")).toContainText("a.so is taken for the original");
+  await expect(page.locator(".original")).toContainText("a.so is assumed to be the original");
 
   await drop(page, save({ "c.so": fixture("pairs/good-relr.so"), "d.so": fixture("goto/x64-gcc-offsets.so") }));
   await expect(page.getByRole("listitem").filter({ hasText: "d.so" })).toContainText("not used");
@@ -88,16 +88,17 @@ test("a gzipped profile that comes first waits for its program", async ({ page }
 });
 
 test("a result is withdrawn when its inputs change", async ({ page }) => {
+  await page.setViewportSize({ width: 1000, height: 600 });
   await page.getByRole("button", { name: "Computed goto" }).click();
   const view = await show(page, "Rewrite");
   const card = view.getByRole("region", { name: "Optimise" });
   const result = card.getByRole("button", { name: "Download" });
   for (const change of [
-    () => card.getByLabel("Leave the functions").fill("no_such_function"),
+    () => card.getByLabel("Skip functions").fill("no_such_function"),
     () => card.getByRole("button", { name: "Remove" }).click(),
   ]) {
     await card.getByRole("button", { name: "Optimise" }).click();
-    await result.waitFor();
+    await expect(result).toBeInViewport();
     await change();
     await expect(result).toBeHidden();
   }

@@ -124,7 +124,7 @@ export class BTFTypes extends ViewElement<"btf"> {
         signal,
       );
       if (id && rows[0]) return renderType(rows[0], !fromDWARF);
-      const base = baseTypes ? `, on a base of ${grouped(baseTypes)}` : "";
+      const base = baseTypes ? `, after the kernel's ${grouped(baseTypes)}` : "";
       return html`<p>${counted(types, "type")}${base}. Choose one to see it.</p>
         ${renderPrograms(programs)} ${renderMaps(maps)}`;
     },
@@ -165,7 +165,7 @@ export class BTFTypes extends ViewElement<"btf"> {
     const attach = (files: File[]) => this.workspace.attach(files);
     const isAlone = btf?.isModule && kernels.length === 0;
     const well = isAlone
-      ? fileWell("A module's BTF continues its kernel's. Drop that here.", "Choose the kernel", attach)
+      ? fileWell("A module's BTF refers to its kernel's types. Drop the kernel here.", "Choose the kernel", attach)
       : nothing;
     const encode = btf?.hasDWARF
       ? html`<button @click=${this.#saveEncoded}>Download BTF made from the DWARF</button>`

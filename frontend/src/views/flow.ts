@@ -90,7 +90,7 @@ export class Flow extends ViewElement<"code"> {
         <span class="quiet">${cfg ? describe(cfg) : nothing}</span>
         <span class="end"></span>${exporter("svg")}${exporter("dot")}
       </div>
-      ${this.#lacksProfile ? fileWell("Heat needs a profile. Drop one here.", "Choose a profile", attach) : nothing}
+      ${this.#lacksProfile ? fileWell("This overlay needs a profile. Drop one here.", "Choose a profile", attach) : nothing}
       ${this.failure ? failureNotice(this.failure) : nothing}
       ${renderTask(this.#graph, (cfg) => this.#renderGraph(cfg))}
     `;

@@ -48,7 +48,7 @@ function renderTable({ kernels, accesses, needs }: AccessTable, onlyMissing: boo
       <tr><th>Source</th><th>Kind</th><th>Access</th><th>Object</th>${kernels?.map(renderKernel)}</tr>
       ${rows.slice(0, LISTED).map(renderAccess)}
     </table>
-    ${rows.length === 0 ? html`<p class="quiet">No access to show.</p>` : nothing} ${unlistedNotice(rows.length, "check --kernel")}`;
+    ${rows.length === 0 ? html`<p class="quiet">There are no CO-RE relocations to show.</p>` : nothing} ${unlistedNotice(rows.length, "check --kernel")}`;
 }
 
 /** What each CO-RE access of a BPF object becomes on each kernel that was dropped with it. */

@@ -40,18 +40,18 @@ function renderVerdict({ errors, objects, tree, libraries, bound, unchecked }: D
     const [tone, headline] =
       errors > 0 ? ["error", "It cannot"] : objects > 0 ? ["good", "It can"] : ["note", "It may"];
     return html`<p class="banner verdict ${tone}" role="status">
-      <strong>${headline} go into a shared library.</strong> Judged ${counted(objects, "object")}.
+      <strong>${headline} be linked into a shared library.</strong> Checked ${counted(objects, "object")}.
     </p>`;
   }
   const [tone, headline] =
     errors > 0
       ? ["error", "It will not load."]
       : unchecked > 0
-        ? ["note", "Nothing is wrong among the files given."]
+        ? ["note", "No problem was found in the files that you opened."]
         : ["good", "It loads."];
   return html`<p class="banner verdict ${tone}" role="status">
     <strong>${headline}</strong> Libraries found: ${grouped(libraries)}. Symbols bound: ${grouped(bound)}.
-    ${unchecked > 0 ? `Left to the system, and so unchecked: ${grouped(unchecked)}.` : nothing}
+    ${unchecked > 0 ? `Expected on the target system, and not checked: ${grouped(unchecked)}.` : nothing}
   </p>`;
 }
 
@@ -75,7 +75,7 @@ function renderSymbol({ name, definitions, references }: SymbolUses) {
       <caption>${title} <code>${visible(name)}</code></caption>
       ${rows?.length ? rows : html`<tr><td class="quiet">None of the files that were found</td></tr>`}
     </table>`;
-  return html`${table("Who provides", provided)}${table("Who needs", needed)}`;
+  return html`${table("Files that define", provided)}${table("Files that refer to", needed)}`;
 }
 
 /** The libraries that the loader would find for a file, and what keeps it from loading. */
@@ -107,7 +107,7 @@ export class Libraries extends ViewElement<"libraries"> {
     if (archive || subject.opened.members > 0 || files.length < 2) return archive?.file;
     if (this.#loose?.files.length !== files.length) {
       const entries = files.map(({ name, file }): [string, File] => [name, file]);
-      this.#loose = { files, archive: tarOf("the files given", entries) };
+      this.#loose = { files, archive: tarOf("the files that you opened", entries) };
     }
     return this.#loose.archive;
   }
@@ -120,7 +120,7 @@ export class Libraries extends ViewElement<"libraries"> {
     ];
     return html`
       <div class="toolbar">
-        ${searchBox("Symbol", "A symbol's whole name, to see who needs and who provides it", symbol, (symbol) => this.amend({ symbol }))}
+        ${searchBox("Symbol", "A symbol's full name, to see which files define it and refer to it", symbol, (symbol) => this.amend({ symbol }))}
         ${searchBox("Library path", "Directories in the root, as in LD_LIBRARY_PATH", path, (path) => this.amend({ path }))}
         ${roots.length > 1 ? menu("Root", roots, root ?? roots[0]?.[0], (root) => this.step({ root })) : nothing}
       </div>
@@ -172,7 +172,7 @@ function renderAbsent({ name, status, reason, tried }: Dependency) {
       <strong class="mono">${visible(name)}</strong> <span class="badge ${STATUS_TONES[status] ?? ""}">${status}</span>
       <span class="quiet">${visible(reason)}</span>
     </summary>
-    ${places ? html`<table class="plain" aria-label="Places that were tried">${places}</table>` : html`<p class="quiet">No search path leads into the files given.</p>`}
+    ${places ? html`<table class="plain" aria-label="Paths that were tried">${places}</table>` : html`<p class="quiet">None of the search paths is among the files that you opened.</p>`}
   </details>`;
 }
 

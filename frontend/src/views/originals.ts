@@ -52,7 +52,7 @@ export class Originals extends PageElement {
         instruction by instruction, and every pointer into moved code is accounted for.
       </p>
       ${fileWell("Drop the original here.", "Choose the original", attach)}
-      ${atHand.length + members.length > 0 || this.memberName ? html`<h2>Or take one of these for the original</h2>` : nothing}
+      ${atHand.length + members.length > 0 || this.memberName ? html`<h2>Or use one of these as the original</h2>` : nothing}
       ${subject.opened.members > OFFERED_MEMBERS ? searchBox("Member name", "Part of a member's name", this.memberName, search) : nothing}
       <ul>
         ${atHand.map(({ id, file }) => this.#renderOffer(file.name, { original: id }))}

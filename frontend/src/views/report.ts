@@ -105,7 +105,7 @@ export class Report extends ViewElement<"findings"> {
         (finding, index) =>
           html`${this.#renderHeading(finding, findings[index - 1])}${this.#renderFinding(finding, index)}`,
       )}
-      ${all?.length && findings.length === 0 ? html`<p class="placeholder">No finding passes the filter.</p>` : nothing}
+      ${all?.length && findings.length === 0 ? html`<p class="placeholder">No finding matches the filter.</p>` : nothing}
       ${hidden > 0 ? html`<button @click=${showMore}>Show more (${grouped(hidden)} left)</button>` : nothing}
       <h2>What was examined</h2>
       <dl class="facts coverage">
@@ -129,7 +129,7 @@ export class Report extends ViewElement<"findings"> {
     const { severity, family, text } = this.place;
     const families: Options = this.check.families?.map(({ family }) => [family, family]) ?? [];
     return html`
-      ${searchBox("Filter", "Part of a rule, a message or a place", text, (text) => this.amend({ text }))}
+      ${searchBox("Filter", "Part of a rule, a message or a location", text, (text) => this.amend({ text }))}
       ${menu("Severity", SEVERITIES, severity, (severity) => this.amend({ severity }))}
       ${menu("Family", [["", "All families"], ...families], family, (family) => this.amend({ family }))}
     `;

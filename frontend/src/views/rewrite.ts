@@ -1,6 +1,7 @@
 import { Task, TaskStatus } from "@lit/task";
 import { html, nothing } from "lit";
 import { customElement, state } from "lit/decorators.js";
+import { ref } from "lit/directives/ref.js";
 import type { Optimized } from "../../../jsbridge/src";
 import type { Given } from "../batch";
 import { checkbox, fileWell, save } from "../controls";
@@ -17,6 +18,9 @@ interface Product {
   report: Partial<Optimized>;
   debugFile?: Blob;
 }
+
+/** In a short window, a result appears below the visible part of the page. Lit calls this before it inserts the element. */
+const reveal = (element?: Element) => requestAnimationFrame(() => element?.scrollIntoView({ block: "nearest" }));
 
 /** Makes a file in a worker of its own, and offers it. */
 class Job {
@@ -97,12 +101,12 @@ class Job {
       }));
     return html`
       <div class="banner good" role="status">${report.problems?.map((note) => html`<p>${sentence(note)}</p>`)}</div>
-      <div class="actions">
+      <div class="actions" ${ref(reveal)}>
         <button class="primary" @click=${() => save(file, name)}>Download ${visible(name)} (${byteSize(file.size)})</button>
         ${debugFile ? html`<button @click=${() => save(debugFile, this.#debugName)}>Save its debug file</button>` : nothing}
         <button @click=${() => save(new Blob([JSON.stringify(report)]), `${name}.json`)}>Save the report</button>
         ${report.hotCode ? html`<button @click=${compare}>Compare with the original</button>` : nothing}
-        ${report.moved ? html`<span class="quiet">A download cannot be run until <code>chmod +x</code>.</span>` : nothing}
+        ${report.moved ? html`<span class="quiet">Make it executable with <code>chmod +x</code>.</span>` : nothing}
       </div>
       ${report.hotCode ? renderHotCode(report.hotCode) : nothing} ${renderLeft(report)}
     `;
@@ -111,7 +115,7 @@ class Job {
 
 function renderLeft({ left }: Partial<Optimized>) {
   if (!left?.length) return nothing;
-  const cut = left.length > LISTED ? `; the report has all, and these are the first ${grouped(LISTED)}` : "";
+  const cut = left.length > LISTED ? `; these are the first ${grouped(LISTED)}, and the report lists them all` : "";
   return html`<details>
     <summary>${counted(left.length, "function")} left in place${cut}</summary>
     <ul>${left.slice(0, LISTED).map(
@@ -208,7 +212,7 @@ export class Rewrite extends ViewElement<"rewrite"> {
   }
 
   #renderSkip(key: keyof Rewrite["texts"]) {
-    return html`<label>Leave the functions that match <input @input=${this.#onType(key)} class="mono"
+    return html`<label>Skip functions that match <input @input=${this.#onType(key)} class="mono"
       placeholder="regular expression" spellcheck="false" /></label>`;
   }
 
@@ -231,7 +235,7 @@ export class Rewrite extends ViewElement<"rewrite"> {
             title="An absolute path, on the machine that runs the copy" spellcheck="false"
             .value=${this.#countsPath} />
         </label>
-        ${this.#renderSkip("uncounted")} ${this.#renderOption("atomic", "Count exactly when threads race")}
+        ${this.#renderSkip("uncounted")} ${this.#renderOption("atomic", "Use atomic counters, for exact counts with threads")}
         <button class="end" ?disabled=${this.#instrument.isRunning} @click=${this.#instrument.start}>Instrument</button>
       </div>
       ${this.#instrument.render()}
@@ -248,13 +252,13 @@ export class Rewrite extends ViewElement<"rewrite"> {
     };
     return html`<section class="card" aria-label="Optimise">
       <h2>2. Optimise</h2>
-      <p class="quiet">Makes a copy whose hot code lies together, and checks it against this file before offering it.</p>
+      <p class="quiet">Makes a copy with the hot code packed together, and verifies it against this file.</p>
       ${fileWell("Drop counter files, perf.data, .fdata or YAML here.", "Choose profiles", (files) => this.workspace.attachProfiles(files))}
       ${subject.profiles.length > 0 ? html`<ul>${subject.profiles.map(profile)}</ul>` : nothing}
       <div class="actions">
         ${this.#renderSkip("unmoved")} ${this.#renderOption("keepBlockOrder", "Keep block order")}
         ${this.#renderOption("keepFunctionOrder", "Keep function order")} ${this.#renderOption("noSplit", "Do not split")}
-        ${this.#renderOption("keepPltCalls", "Keep calls of the PLT")}
+        ${this.#renderOption("keepPltCalls", "Keep PLT calls")}
         ${this.#renderOption("hugePages", "Use huge pages")}
         <button class="end" ?disabled=${subject.profiles.length === 0 || this.#optimize.isRunning}
           @click=${this.#optimize.start}>Optimise</button>

@@ -39,7 +39,7 @@ export class Symbols extends ViewElement<"symbols"> {
       { title: "Type", text: (s) => s.type, width: "fit", look: "quiet" },
       { title: "Binding", text: (s) => s.binding, width: "fit", look: "quiet" },
       { title: "Visibility", text: (s) => s.visibility, width: "fit", look: "quiet", optional: true },
-      { title: "Needed of", text: (s) => s.library ?? "", width: "fit", look: "quiet", optional: true },
+      { title: "Library", text: (s) => s.library ?? "", width: "fit", look: "quiet", optional: true },
       {
         title: "Section",
         text: (s) => s.section,

@@ -27,9 +27,9 @@ export class Uses extends PageElement {
 
   #useOf({ id, file, role, problem, original }: Given): string {
     const { subject } = this;
-    if (id === subject.given.id) return "it has the same bytes as the file on show";
-    if (id === subject.original?.given.id) return "taken for the original, and compared";
-    if (original === subject.given.id) return "rewritten from the file on show; open it for the comparison";
+    if (id === subject.given.id) return "it has the same bytes as the open file";
+    if (id === subject.original?.given.id) return "assumed to be the original, and compared";
+    if (original === subject.given.id) return "rewritten from the open file; open it to see the comparison";
     if (!ROLES[role]?.isCompanion) return ROLES[role]?.use ?? `not used: ${problem}`;
     if (this.#unused.status !== TaskStatus.COMPLETE) return "being read";
     const unused = this.#unused.value?.find(({ name }) => name === file.name);

@@ -22,13 +22,13 @@ async function download(what: string, url: string, signal: AbortSignal) {
     throw new Error(`${what} could not be downloaded: ${why}.`);
   };
   const response = await fetch(url, { signal }).catch(() =>
-    fail("its server is out of reach, or does not let this page read it (CORS)"),
+    fail("its server cannot be reached, or does not let this page read it (CORS)"),
   );
   if (!response.ok) fail(`the server answered ${response.status}`);
   if (response.redirected && response.headers.get("Content-Type")?.startsWith("text/html")) {
     fail("the server sent a web page instead, so you may need to sign in");
   }
-  return response.blob().catch(() => fail("the transfer broke off"));
+  return response.blob().catch(() => fail("the transfer was interrupted"));
 }
 
 /** Cookies go only to the page's own origin, which is where a tracker keeps a private issue's files. */

@@ -146,7 +146,7 @@ test("what goes wrong is said in the panel", async ({ page }) => {
   await visit(page, `${opened("gone.o")}${opened("words.bin")}<elfwright-viewer src="http://[" name="odd" open>`);
   const alertOf = (name: string) => page.getByRole("dialog", { name }).getByRole("alert");
   await expect(alertOf("gone.o")).toHaveText("The file could not be downloaded: the server answered 404.");
-  await expect(alertOf("odd")).toContainText("out of reach");
+  await expect(alertOf("odd")).toContainText("cannot be reached");
   await expect(viewerOf(page, "words.bin").getByRole("alert")).toContainText(/words\.bin.*text/);
   await expect(page.getByRole("button", { name: "Expand" })).toHaveCount(0);
 });
