@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -33,13 +34,19 @@ func readCounters(p *Profile, src source.Source) error {
 	}
 	p.Complete, p.shapes = true, map[uint64]shape{}
 	r, c := counterReader{Profile: p, called: map[Place]uint64{}}, le("the description", description)
-	r.readSymbols(&c)
 	var tableSize uint64
 	var entries cursor.Cursor
 	if version >= 2 {
 		tableSize = BucketSize * uint64(index(&c, c.ULEB(), "number of buckets", int((laneSize-count*CounterSize)/BucketSize)+1))
-		entries = c.Sub(entrySize * uint64(len(p.Symbols)))
+		entries = c.Sub(c.ULEB())
+		size := c.ULEB()
+		expanded, err := expand(c.Bytes(uint64(c.Left())), size, maxDescriptionRatio*lanesAt)
+		if err = cmp.Or(c.Err(), err); err != nil {
+			return fmt.Errorf("the description is damaged: %w", err)
+		}
+		c = le("the expanded description", expanded)
 	}
+	r.readSymbols(&c)
 	counters, table := make([]uint64, count), targetTable{counts: map[uint64]uint64{}}
 	for at := lanesAt; at < src.Size(); at += laneSize {
 		table.addLane(src.Slice(at, tableSize))

@@ -3,9 +3,11 @@ package profile
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
+	"github.com/elfwright/elfwright/core/work"
 )
 
 // The counter file is a header, a description and lanes of counters: see docs/reference/counter-file.md.
@@ -178,16 +180,41 @@ type CounterFile struct {
 
 // NewCounterFile describes a binary whose table of indirect calls has some buckets. Functions with no counters are left out.
 // It returns the start of the file too, with some capacity to spare. Complete has yet to finish that.
-func NewCounterFile(of *Binary, symbols []Symbol, buckets uint64, functions []Described, spare int) (*CounterFile, []byte) {
+func NewCounterFile(env work.Env, of *Binary, symbols []Symbol, buckets uint64, functions []Described, spare int) (*CounterFile, []byte) {
+	described, counters := describeBinary(of, symbols, functions)
+	file := &CounterFile{CountersAt: buckets * BucketSize, addresses: make([]uint64, len(symbols))}
+	for i, s := range symbols {
+		file.addresses[i] = s.Address
+	}
+	out := binary.AppendUvarint(make([]byte, HeaderSize), buckets)
+	out = binary.AppendUvarint(out, entrySize*uint64(len(symbols)))
+	file.entriesAt, out = len(out), append(out, make([]byte, entrySize*len(symbols))...)
+	out = binary.AppendUvarint(out, uint64(len(described)))
+	out = slices.Concat(slices.Concat([][]byte{out}, compress(env, described), [][]byte{make([]byte, spare)})...)
+	out = out[:len(out)-spare]
+
+	file.StartSize = uint64(len(out))
+	file.LanesAt = elf.AlignUp(max(file.StartSize, uint64(len(described))/maxDescriptionRatio+1), LaneAlignment)
+	file.LaneSize = elf.AlignUp(file.CountersAt+max(counters, 1)*CounterSize, LaneAlignment)
+	header := binary.LittleEndian.AppendUint32(append(out[:0], countersMagic...), countersVersion)
+	header = binary.LittleEndian.AppendUint32(header, 0)
+	for _, field := range [...]uint64{uint64(len(out) - HeaderSize), counters, file.LanesAt, file.LaneSize} {
+		header = binary.LittleEndian.AppendUint64(header, field)
+	}
+	return file, out
+}
+
+// describeBinary returns the description before it is compressed, and the number of counters.
+func describeBinary(of *Binary, symbols []Symbol, functions []Described) (out []byte, counters uint64) {
 	const numbers = 2 * binary.MaxVarintLen32
-	size := HeaderSize + spare + len(of.Name) + len(of.BuildID) + 3*numbers
+	size := len(of.Name) + len(of.BuildID) + 3*numbers
 	for _, s := range symbols {
-		size += len(s.Name) + numbers + entrySize
+		size += len(s.Name) + numbers
 	}
 	for _, f := range functions {
 		size += len(f.body) + numbers
 	}
-	out := make([]byte, HeaderSize, size)
+	out = make([]byte, 0, size)
 	number := func(n uint64) { out = binary.AppendUvarint(out, n) }
 	text := func(s string) {
 		number(uint64(len(s)))
@@ -197,15 +224,12 @@ func NewCounterFile(of *Binary, symbols []Symbol, buckets uint64, functions []De
 	text(string(of.BuildID))
 	number(uint64(of.Checksum))
 	number(uint64(len(symbols)))
-	file := &CounterFile{CountersAt: buckets * BucketSize, addresses: make([]uint64, len(symbols))}
-	var address, counters uint64
-	for i, s := range symbols {
+	var address uint64
+	for _, s := range symbols {
 		text(s.Name)
 		number(s.Address - address)
-		address, file.addresses[i] = s.Address, s.Address
+		address = s.Address
 	}
-	number(buckets)
-	file.entriesAt, out = len(out), out[:len(out)+entrySize*len(symbols)]
 	for _, f := range functions {
 		if f.Counters > 0 {
 			number(uint64(f.symbol))
@@ -214,14 +238,7 @@ func NewCounterFile(of *Binary, symbols []Symbol, buckets uint64, functions []De
 			out, counters = append(out, f.body...), counters+uint64(f.Counters)
 		}
 	}
-	file.StartSize, file.LanesAt = uint64(len(out)), elf.AlignUp(uint64(len(out)), LaneAlignment)
-	file.LaneSize = elf.AlignUp(file.CountersAt+max(counters, 1)*CounterSize, LaneAlignment)
-	header := binary.LittleEndian.AppendUint32(append(out[:0], countersMagic...), countersVersion)
-	header = binary.LittleEndian.AppendUint32(header, 0)
-	for _, field := range [...]uint64{uint64(len(out) - HeaderSize), counters, file.LanesAt, file.LaneSize} {
-		header = binary.LittleEndian.AppendUint64(header, field)
-	}
-	return file, out
+	return out, counters
 }
 
 // Complete writes where each symbol is in the instrumented file, and then the checksum, into the start of the file.

@@ -91,6 +91,31 @@ func TestDamagedCounterFiles(t *testing.T) {
 	}
 }
 
+func TestADescriptionMustExpandAsItClaims(t *testing.T) {
+	whole := fixture.Read(t, "counters/v2.counts")
+	description := whole[profile.HeaderSize:][:binary.LittleEndian.Uint64(whole[16:])]
+	_, buckets := binary.Uvarint(description)
+	entries, width := binary.Uvarint(description[buckets:])
+	at := buckets + width + int(entries)
+	size, width := binary.Uvarint(description[at:])
+	for claim, want := range map[uint64]string{
+		size - 1: "description is damaged", size + 1: "and claims", 1 << 20: "and claims", 1<<20 + 1: "the limit is 1048576",
+	} {
+		changed := append(binary.AppendUvarint(bytes.Clone(description[:at]), claim), description[at+width:]...)
+		_, err := profile.Read("p", source.Bytes(withDescription(whole, changed)), nil)
+		expectError(t, err, want)
+	}
+}
+
+// withDescription returns a copy of a counter file with another description, which gets past the checksum.
+func withDescription(counts, description []byte) []byte {
+	file := bytes.Clone(counts)
+	copy(file[profile.HeaderSize:], description)
+	binary.LittleEndian.PutUint32(file[12:], crc32.ChecksumIEEE(description))
+	binary.LittleEndian.PutUint64(file[16:], uint64(len(description)))
+	return file
+}
+
 func TestFdataAsUsersBringIt(t *testing.T) {
 	const clean = "1 a\\ b/1 1f 1 c 0 2 30\n1 c 4 0 [unknown] 0 0 5\n"
 	for _, text := range []string{
@@ -241,22 +266,21 @@ func TestFallThroughsAreInferredFromTakenBranches(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	to, otherBuild := target(f, vm), target(f, "cases/goto/x64-clang-relr.pie")
-	counts := fixture.Read(f, "counters/v2.counts")
-	described := counts[:profile.HeaderSize+binary.LittleEndian.Uint64(counts[16:])]
+	plain, counts := fixture.Read(f, "counters/v1.counts"), fixture.Read(f, "counters/v2.counts")
+	start := func(file []byte) []byte { return file[:profile.HeaderSize+binary.LittleEndian.Uint64(file[16:])] }
 	for _, seed := range [][]byte{
-		described, fixture.Read(f, "counters/v1.fdata"), []byte("no_lbr\n1 vm_run 34 5"), lives(to, false), lives(to, true),
+		start(plain), start(counts), fixture.Read(f, "counters/v1.fdata"), []byte("no_lbr\n1 vm_run 34 5"),
+		lives(to, false), lives(to, true),
 		[]byte(asYAML(f, to, counts)), []byte("T 11ad 11c0 11da 3\nF 11c0 11da 1\n"),
 	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		// A description gets past its checksum, and is given counters.
-		if len(data) > profile.HeaderSize && len(data) < profile.LaneAlignment && bytes.HasPrefix(data, counts[:12]) {
-			file := bytes.Clone(counts)
-			copy(file[profile.HeaderSize:], data[profile.HeaderSize:])
-			binary.LittleEndian.PutUint32(file[12:], crc32.ChecksumIEEE(data[profile.HeaderSize:]))
-			binary.LittleEndian.PutUint64(file[16:], uint64(len(data)-profile.HeaderSize))
-			data = file
+		// A description is given counters. That of version 1 is not compressed, so changes to it reach the operations.
+		for _, file := range [...][]byte{plain, counts} {
+			if len(data) > profile.HeaderSize && len(data) < profile.LaneAlignment && bytes.HasPrefix(data, file[:12]) {
+				data = withDescription(file, data[profile.HeaderSize:])
+			}
 		}
 		p, err := profile.Read("p", source.Bytes(data), to)
 		if err != nil {

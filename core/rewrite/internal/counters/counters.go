@@ -88,7 +88,7 @@ func (c *Counters) DescribeFile() {
 // It lets go of what the pass has gathered, which for a large file is much.
 func (c *Counters) Finish(path string) (_ *ir.Additions, notes []string) {
 	const messages = 12 // the start-up code's constants hold the path about so many times
-	file, start := profile.NewCounterFile(c.binary, c.symbols, c.buckets, c.described, messages*(len(path)+128))
+	file, start := profile.NewCounterFile(c.in.ELF.Env, c.binary, c.symbols, c.buckets, c.described, messages*(len(path)+128))
 	added := newStartup(c.machine, file, start, path)
 	added.DataOf = make([]uint64, len(c.described)+1)
 	added.DataOf[0] = laneAt + file.CountersAt
