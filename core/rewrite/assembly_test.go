@@ -190,6 +190,21 @@ func TestHandWrittenCode(t *testing.T) {
 			begin main; mov $42, %eax; call f; jmp g; end main
 			begin f; cmp $42, %eax; jne 1f; ret; .type k, @object; k: .long 0; .size k, 4; 1: .byte 0x43; end f
 			begin g; nopl 1(%rax); nopl 1(%rax); ret; end g`, "invalid"},
+		{"a scaled offset from an address that is an argument", "x86_64", `
+			begin main; lea f(%rip), %rdi; call g; ret; end main
+			begin g; movzbl scaled(%rip), %eax; lea (%rdi,%rax,2), %rax; jmp *%rax; end g
+			begin f; xor %eax, %eax; test %eax, %eax; jne 1f; ud2; 1: mov $42, %eax; ret; end f
+			.section .rodata; scaled: .byte 4`, "computed from its own"},
+		{"an offset to it from another function, whose address is an argument", "x86_64", `
+			begin main; lea base(%rip), %rdi; jmp g; end main
+			begin g; lea table(%rip), %rax; movslq (%rax), %rax; add %rdi, %rax; jmp *%rax; end g
+			begin base; ret; end base
+			begin f; xor %eax, %eax; test %eax, %eax; jne 1f; ud2; 1: mov $42, %eax; ret; end f
+			.section .rodata; .p2align 2; table: .long 1b-base`, "points inside"},
+		{"an argument that is only called", "x86_64", `
+			begin main; lea f(%rip), %rdi; call g; ret; end main
+			begin g; lea 8(%rsi), %rsi; jmp *%rdi; end g
+			begin f; mov $42, %eax; ret; end f`, ""},
 		{"a template that is measured from its start", "x86_64", `
 			begin main; lea g(%rip), %rax; lea f(%rip), %rdx; sub %rdx, %rax; add $26, %eax; ret; end main
 			begin f; ret; end f
@@ -241,6 +256,22 @@ func TestHandWrittenCode(t *testing.T) {
 			begin main; jmp f; end main
 			v8_Default_embedded_blob_code_: .set f, Builtins_Add; .globl Builtins_Add
 			begin Builtins_Add; mov $42, %eax; ret; end Builtins_Add`, "V8"},
+		{"a blob whose address is kept in a variable", "x86_64", `
+			begin main; lea blob(%rip), %rax; mov %rax, word(%rip); lea size(%rip), %rdi; mov (%rdi), %edi; jmp g; end main
+			begin g; mov word(%rip), %rax; lea -16(%rax,%rdi), %rax; jmp *%rax; end g
+			.p2align 5; begin blob; ret; end blob; begin f; mov $42, %eax; ret; end f
+			begin after; ret; end after
+			.section .rodata; size: .long 32`, "address and size"},
+		{"a number that ends within a function, and so is no blob's size", "x86_64", `
+			begin main; lea blob(%rip), %rax; mov %rax, word(%rip); lea size(%rip), %rdi; mov (%rdi), %edi; jmp f; end main
+			.p2align 5; begin blob; ret; end blob; begin f; mov $42, %eax; ret; end f
+			.section .rodata; size: .long 18`, ""},
+		{"a blob whose address is kept in a variable", "aarch64", `
+			begin main; adrp x0, blob; add x0, x0, :lo12:blob; adrp x1, size; ldr w1, [x1, :lo12:size]; b g; end main
+			begin g; add x0, x0, x1; sub x0, x0, #16; br x0; end g
+			.p2align 5; begin blob; ret; end blob; begin f; mov w0, #42; ret; end f
+			begin after; ret; end after
+			.section .rodata; .p2align 2; size: .long 32`, "address and size"},
 		{"an exception table that the loader fills", "x86_64", `
 			begin main; jmp f; end main
 			begin f; .cfi_personality 0x1b, main; .cfi_lsda 0x1b, lsda

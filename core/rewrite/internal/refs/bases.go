@@ -23,22 +23,43 @@ type constants struct {
 
 // noteBases follows the address that the instruction at from forms, to see whether the code measures from it.
 func (c *codeScanner) noteBases(from uint64, stretch flow.Range) {
+	c.registers.known = 0
+	c.followRun(from, stretch)
+}
+
+// followRun goes on for as long as some register is known. From the scanner's own function it also
+// goes into the functions that are called, since the address may be their argument.
+func (c *codeScanner) followRun(from uint64, stretch flow.Range) {
 	const maxInstructions = 32
 	k, all := &c.registers, c.in.Code.Bytes(stretch)
-	k.known = 0
 	for n := 0; n < maxInstructions && from-stretch.Start < uint64(len(all)) && (n == 0 || k.known != 0); n++ {
 		text := all[from-stretch.Start:]
+		in := c.in.Machine.Decode(text, from)
+		if in.Use == isa.Destination && !stretch.Contains(in.Target) && stretch.Start == c.start {
+			c.followCallee(in.Target)
+		}
 		c.in.Machine.Effects(text, from, &k.effects)
 		for _, step := range k.effects.Steps() {
 			c.follow(step)
 		}
-		in := c.in.Machine.Decode(text, from)
 		if k.known, from = k.known&^k.effects.Clobbers, from+uint64(in.Len); in.Flow == isa.Jump {
 			from = in.Target
 		} else if !in.Flow.Continues() {
 			return
 		}
 	}
+}
+
+func (c *codeScanner) followCallee(address uint64) {
+	_, callee := c.in.Code.At(address)
+	if callee == nil {
+		return
+	}
+	atCall, found := c.registers, len(c.bases)
+	if c.followRun(address, callee.Range); len(c.bases) > found {
+		c.measurers = append(c.measurers, callee.Range)
+	}
+	c.registers = atCall
 }
 
 func (k *constants) value(r isa.Register) (uint64, bool) {
@@ -48,12 +69,25 @@ func (k *constants) value(r isa.Register) (uint64, bool) {
 	return k.values[r], k.known>>r&1 != 0
 }
 
+// sum returns the sum of a step's terms, if they are all known.
+func (k *constants) sum(step isa.Step) (uint64, bool) {
+	base, hasBase := k.value(step.Base)
+	index, hasIndex := k.value(step.Index)
+	return base + index<<step.Shift + step.Constant, hasBase && hasIndex
+}
+
+func (k *constants) set(r isa.Register, value uint64, isKnown bool) {
+	if k.known &^= 1 << r; isKnown {
+		k.values[r], k.known = value, k.known|1<<r
+	}
+}
+
 // follow applies one step of an instruction. Only numbers that could be, or lead to, an address of code are kept.
 func (c *codeScanner) follow(step isa.Step) {
 	k := &c.registers
 	base, hasBase := k.value(step.Base)
 	index, hasIndex := k.value(step.Index)
-	result, isKnown := base+index<<step.Shift+step.Constant, hasBase && hasIndex
+	result, isKnown := k.sum(step)
 	switch step.Operation {
 	case isa.Store, isa.Compare, isa.Transfer:
 		return
@@ -69,9 +103,7 @@ func (c *codeScanner) follow(step isa.Step) {
 	default:
 		isKnown = false
 	}
-	if k.known &^= 1 << step.Value; isKnown && c.pageHasCode(result) {
-		k.values[step.Value], k.known = result, k.known|1<<step.Value
-	}
+	k.set(step.Value, result, isKnown && c.pageHasCode(result))
 }
 
 // noteBase records a term of a sum or a difference, if it is a function's entry.
@@ -95,9 +127,9 @@ func (c *codeScanner) sweepFromBases(stretch flow.Range, taken []uint64) {
 			c.pin(f, "other addresses are computed from its own, in "+c.in.Code.Name(c.owner))
 		}
 	}
-	for _, table := range c.namedData(stretch, taken) {
+	for _, table := range c.namedData(append(c.measurers, stretch), taken) {
 		if section := c.in.ELF.SectionAt(table); section != nil && holdsOwnData(section) && !section.IsCode() {
-			data := section.Bytes()[min(table-section.Addr, uint64(len(section.Bytes()))):]
+			data := c.in.Code.Bytes(flow.Range{Start: table, End: section.End()})
 			for _, base := range bases {
 				c.sweepOffsetsFrom(base, table, data)
 			}
@@ -105,13 +137,13 @@ func (c *codeScanner) sweepFromBases(stretch flow.Range, taken []uint64) {
 	}
 }
 
-// namedData returns the addresses that a stretch forms or reads, and the starts of the sections that have names of their own.
-func (c *codeScanner) namedData(stretch flow.Range, taken []uint64) []uint64 {
+// namedData returns the addresses that some stretches form or read, and the starts of the sections that have names of their own.
+func (c *codeScanner) namedData(stretches []flow.Range, taken []uint64) []uint64 {
 	tables, page := slices.Clone(taken), uint64(0)
-	c.in.Code.Decode(stretch, func(run []flow.Instruction) bool {
+	note := func(run []flow.Instruction) bool {
 		for i := range run {
 			in := &run[i]
-			if in.Use == isa.Memory {
+			if in.Use == isa.Memory || in.Use == isa.Address {
 				tables = append(tables, in.Target)
 			} else if in.Use == isa.Page {
 				page = in.Target
@@ -123,7 +155,10 @@ func (c *codeScanner) namedData(stretch flow.Range, taken []uint64) []uint64 {
 			}
 		}
 		return true
-	})
+	}
+	for _, stretch := range stretches {
+		c.in.Code.Decode(stretch, note)
+	}
 	for _, section := range c.in.ELF.Loaded() {
 		if holdsOwnData(section) && isOwnSection(section) {
 			tables = append(tables, section.Addr)

@@ -17,6 +17,8 @@ type codeFacts struct {
 	dataReferences int
 	// constants are those in instructions that fall in the code, if they are read as addresses.
 	constants []flow.Label
+	// blobs are the runs of functions that the program knows by an address and a size.
+	blobs []flow.Range
 }
 
 // scanCode decodes the sections of code from end to end. Nothing is patched in the frozen ranges.
@@ -33,7 +35,7 @@ func scanCode(s *Survey, frozen []flow.Range) (all codeFacts) {
 	})
 	for _, f := range facts {
 		all.calls, all.dataReferences = append(all.calls, f.calls...), all.dataReferences+f.dataReferences
-		all.constants = append(all.constants, f.constants...)
+		all.constants, all.blobs = append(all.constants, f.constants...), append(all.blobs, f.blobs...)
 	}
 	return all
 }
@@ -47,18 +49,22 @@ type codeScanner struct {
 
 	// The rest describes the current stretch. owner is nil for a gap.
 	owner *flow.Function
+	start uint64
 	// isSure means that the stretch is known to be code: it belongs to a function, and all of it decodes.
 	isSure bool
 	// touchesNext means that control runs on into the next function, or that data lies just before that.
 	touchesNext bool
 	// hasIndirectJump, formsPages and takesOwnAddress say whether any of its instructions does so.
 	hasIndirectJump, formsPages, takesOwnAddress bool
+	// mayNameBlob means that it forms an address of code that is aligned as a blob is.
+	mayNameBlob bool
 	// pages are those that it forms, and which hold code.
 	pages []uint64
 	// intrusions are its references to the insides of other functions.
 	intrusions []flow.Label
-	// bases are the entries of the functions from whose address it measures.
-	bases []uint64
+	// bases are the entries of the functions from whose address it measures, and measurers the callees that do so for it.
+	bases     []uint64
+	measurers []flow.Range
 }
 
 func (c *codeScanner) scan(stretch flow.Range) {
@@ -69,6 +75,9 @@ func (c *codeScanner) scan(stretch flow.Range) {
 	}
 	if c.scanConstants(stretch); len(c.bases) > 0 {
 		c.sweepFromBases(stretch, c.taken.addresses[firstTaken:])
+	}
+	if c.mayNameBlob {
+		c.findBlobs(stretch)
 	}
 	// The jump through a table may be in another part than the instruction that forms its address.
 	if c.owner != nil && (c.hasIndirectJump || len(c.owner.Parts) > 1) {
@@ -102,7 +111,8 @@ func (c *codeScanner) scan(stretch flow.Range) {
 func (c *codeScanner) decode(stretch flow.Range) {
 	c.owner, _ = c.in.Code.At(stretch.Start)
 	c.isSure, c.touchesNext, c.pages, c.intrusions = true, false, c.pages[:0], c.intrusions[:0]
-	c.hasIndirectJump, c.formsPages, c.takesOwnAddress, c.bases = false, false, false, c.bases[:0]
+	c.hasIndirectJump, c.formsPages, c.takesOwnAddress, c.mayNameBlob, c.bases = false, false, false, false, c.bases[:0]
+	c.start, c.measurers = stretch.Start, c.measurers[:0]
 	end := stretch.Start
 	c.in.Code.Decode(stretch, func(run []flow.Instruction) bool {
 		c.touchesNext = c.touchesNext || run[0].Address != end // data has been passed
@@ -110,6 +120,7 @@ func (c *codeScanner) decode(stretch flow.Range) {
 			in := &run[i]
 			if (in.Use == isa.Page || in.Use == isa.Address) && c.owner != nil && c.mayFormEntry(in) {
 				c.noteBases(in.Address, stretch)
+				c.mayNameBlob = c.mayNameBlob || in.Target%blobAlignment == 0
 			}
 			if in.Use == isa.Page {
 				c.notePage(in.Target)
@@ -246,6 +257,7 @@ func (c *codeScanner) scanConstants(stretch flow.Range) {
 		}
 		if c.in.IsFixed && c.owner != nil && c.in.Code.Starting(constant) != none {
 			c.noteBases(from, stretch)
+			c.mayNameBlob = c.mayNameBlob || constant%blobAlignment == 0
 		}
 	}
 }

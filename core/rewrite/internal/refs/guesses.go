@@ -53,3 +53,16 @@ func confirmGuesses(s *Survey, calls []call) {
 		}
 	}
 }
+
+// pinPossibleConstants pins the functions that nothing calls, and whose address an instruction forms. That is how code gets at
+// constants too, so the checker would not accept a change to them, and the file would have to be linked again.
+func pinPossibleConstants(s *Survey) {
+	for _, batch := range s.Operands {
+		for _, operand := range batch {
+			f := int(operand.Function)
+			if operand.TakesAddress && s.Functions[f].IsCode && s.in.Code.Functions[f].Parts[0].Origin == flow.FromReference {
+				s.Pin(f, "it has no symbol, FDE or caller, and code that takes its address may read it as data")
+			}
+		}
+	}
+}

@@ -19,7 +19,7 @@ func scanUnrelocatedWords(s *Survey) {
 	order := s.in.ELF.Order
 	s.collectEach("", len(runs), func(job int, found *findings) {
 		run, code := runs[job], found.places.code
-		data := run.section.Bytes()[run.Start-run.section.Addr:]
+		data := s.in.Code.Bytes(flow.Range{Start: run.Start, End: run.section.End()})
 		for i := 0; i < int(run.Size()) && i+4 <= len(data); i++ {
 			at, value := run.Start+uint64(i), code.Start+uint64(order.U32(data[i:])-uint32(code.Start))
 			if code.Contains(value) && s.in.Code.Starting(value) != none && len(s.PointersIn(flow.Range{Start: at, End: at + 1})) == 0 {

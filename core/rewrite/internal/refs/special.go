@@ -15,11 +15,7 @@ import (
 func pinSpecialCode(s *Survey) (frozen []flow.Range) {
 	freeze := func(code flow.Range, reason string) {
 		frozen = append(frozen, code)
-		for at := code.Start; at < code.End; at = s.in.NextPart(at + 1) {
-			if f, _ := s.in.Code.At(at); f != nil {
-				s.Pin(f.Index, reason)
-			}
-		}
+		pinAllIn(s, code, reason)
 	}
 	for _, bounds := range [...][2]string{{input.BoringSSLChecksumStart, "BORINGSSL_bcm_text_end"}, {"FIPS_text_start", "FIPS_text_end"}} {
 		if start, ok := s.in.SymbolAddress(bounds[0]); ok {
@@ -32,6 +28,17 @@ func pinSpecialCode(s *Survey) (frozen []flow.Range) {
 	}
 	pinPatchSites(s)
 	return frozen
+}
+
+// pinAllIn pins the functions that have a part in a range, and returns them.
+func pinAllIn(s *Survey, code flow.Range, reason string) (functions []int) {
+	for at := code.Start; at < code.End; at = s.in.NextPart(at + 1) {
+		if f, _ := s.in.Code.At(at); f != nil {
+			s.Pin(f.Index, reason)
+			functions = append(functions, f.Index)
+		}
+	}
+	return functions
 }
 
 // v8Builtins returns V8's embedded code, which the engine indexes by offset, checksums and may copy.

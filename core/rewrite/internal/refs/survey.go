@@ -98,6 +98,7 @@ func Find(in *input.File, wanted []int) *Survey {
 	s.Probes = probeAddresses(in)
 	code := scanCode(s, frozen)
 	scanRelocations(s, code.dataReferences)
+	freezeBlobs(s, code.blobs)
 	if in.IsFixed {
 		scanUnrelocatedWords(s)
 	}
@@ -119,6 +120,7 @@ func Find(in *input.File, wanted []int) *Survey {
 	}
 	pinCopiedStubs(s)
 	confirmGuesses(s, code.calls)
+	pinPossibleConstants(s)
 	keepInText(s, &s.gathered.taken)
 	s.gathered, s.places = nil, nil
 	return s

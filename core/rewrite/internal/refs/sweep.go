@@ -53,7 +53,7 @@ func sweepData(s *Survey, known *gathered) {
 		w, section := sweeper{findings: found, objects: &known.taken}, runs[job].section
 		isRelocated := s.TrustsRelocations && !section.IsCode()
 		known.taken.eachObject(s.in, section, runs[job].Range, func(o object) {
-			w.object, w.data = o, section.Bytes()[o.Start-section.Addr:][:o.Size()]
+			w.object, w.data = o, s.in.Code.Bytes(o.Range)
 			var marked []uint64
 			if isRelocated {
 				marked = within(known.distances, o.Range, func(at *uint64) uint64 { return *at })
