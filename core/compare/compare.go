@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/elfwright/elfwright/core/compare/internal/decoding"
 	"github.com/elfwright/elfwright/core/compare/internal/fault"
@@ -143,7 +144,23 @@ func (r *Result) summary() string {
 	return fmt.Sprintf("%s against %s: %d unchanged, %d verified, %d not verified, %d wrong; verified %d of %s, %s and %s",
 		finding.Count(len(r.Functions), "function"), r.pairs.Old.Name,
 		counts[Unchanged], counts[Verified], counts[NotVerified], counts[Wrong],
-		moved[Verified], finding.Count(allMoved, "moved function"), finding.Count(r.Slots, "slot"), finding.Count(r.Tables, "table"))
+		moved[Verified], finding.Count(allMoved, "moved function"), finding.Count(r.Slots, "slot"), finding.Count(r.Tables, "table")) +
+		r.assumptions(allMoved > 0)
+}
+
+// assumptions names what the verdicts rest on, and no comparison of two files can decide.
+func (r *Result) assumptions(hasMoved bool) string {
+	var all []string
+	if hasMoved {
+		all = append(all, "no address of code is computed from an argument or a variable")
+	}
+	if r.pairs.AddsSystemCalls.Load() {
+		all = append(all, "the added system calls are harmless")
+	}
+	if len(all) == 0 {
+		return ""
+	}
+	return "; assumed that " + strings.Join(all, ", and that ")
 }
 
 // Span is a run of instructions that follow each other in both files.

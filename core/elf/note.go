@@ -27,6 +27,12 @@ type Note struct {
 	Offset  uint64
 }
 
+// HoldsOffset reports whether a note's data is the distance from there to something else in memory.
+func (n Note) HoldsOffset() bool {
+	const crashpadInfo = 0x4f464e49
+	return n.Owner == "Crashpad" && n.Type == crashpadInfo && (len(n.Data) == 4 || len(n.Data) == 8)
+}
+
 // Notes returns every readable note, and the damage that ended any list of them.
 func (f *File) Notes() (notes []Note, damage []error) {
 	read := func(in *Section, where string, data []byte, align uint64) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/elfwright/elfwright/core/compare"
 	"github.com/elfwright/elfwright/core/rewrite"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
@@ -78,5 +79,20 @@ func TestHugePagesAreAskedForAndStayFileBacked(t *testing.T) {
 				t.Errorf("%v: the hot code's mapping is %q", b, got)
 			}
 		}
+	}
+}
+
+func TestANoteThatHoldsADistanceStillLeadsToItsData(t *testing.T) {
+	original := fixture.Make(t, "gcc", "-O2", fixture.Path("rewrite/note.c"))
+	printed, optimised := cycle(t, original)
+	expect(t, "the instrumented program", printed, "42\n")
+	expect(t, "the optimised program", specimen.Run(t, optimised, ""), "42\n")
+
+	const name = ".note.crashpad.info"
+	before, stale := specimen.Open(t, original), fixture.Read(t, optimised)
+	copy(stale[specimen.Open(t, optimised).ELF.Section(name).Offset:], before.ELF.Section(name).Bytes())
+	result, err := compare.Programs(before, specimen.OpenBytes(t, stale))
+	if found := result.Findings.Findings(); err != nil || len(found) != 1 || !strings.HasPrefix(found[0].ID, "rewrite/data") {
+		t.Errorf("with the note as it was, the comparison gives %v and %v", found, err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	abi "debug/elf"
 	"sort"
 	"strings"
+	"sync/atomic"
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/flow"
@@ -29,6 +30,8 @@ type Files struct {
 	// MayInsert means that there is some for counters to use, or that the output has start-up code, which may need none.
 	AddedMemory Ranges
 	MayInsert   bool
+	// AddsSystemCalls is set once a walk has accepted inserted code that enters the kernel.
+	AddsSystemCalls atomic.Bool
 	// CodeSections are the original's.
 	CodeSections Ranges
 	// EmptyParts names, by address, the functions whose cold part holds no code and so has the address of whatever follows it.

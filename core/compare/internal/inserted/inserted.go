@@ -5,6 +5,7 @@ package inserted
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/elfwright/elfwright/core/compare/internal/image"
@@ -21,6 +22,8 @@ type Sequence struct {
 	// Links are those of them in which a call has put its return address.
 	Links       uint64
 	UsesRedZone bool
+	// EntersKernel means that it makes a system call, which is assumed to be harmless.
+	EntersKernel bool
 	// Moves follow the stack pointer up to the first branch or call.
 	Moves []StackMove
 }
@@ -53,8 +56,8 @@ const (
 	private
 )
 
-// maxCallDepth and maxSteps bound what is read as one sequence.
-const maxCallDepth, maxSteps = 4, 1 << 16
+// maxCallDepth, maxSteps and maxJoins bound what is read as one sequence.
+const maxCallDepth, maxSteps, maxJoins = 4, 1 << 16, 1 << 10
 
 // context is a place in a sequence, with the return addresses of the calls that lead there.
 type context struct {
@@ -101,15 +104,24 @@ func (s *machineState) set(r isa.Register, v value) {
 	}
 }
 
+// copy reuses the memory that s has.
+func (s *machineState) copy(from *machineState) {
+	s.context, s.changed, s.hasWritten, s.stack = from.context, from.changed, from.hasWritten, append(s.stack[:0], from.stack...)
+	for rest := from.changed; rest != 0; rest &= rest - 1 {
+		r := bits.TrailingZeros64(rest)
+		s.registers[r] = from.registers[r]
+	}
+}
+
 // Reader runs inserted code on symbolic values. It is for one thread.
 type Reader struct {
 	*image.Files
 	state   machineState
 	effects isa.Effects
 	found   Sequence
-	// joined has the state at each target of a branch.
-	joined  map[context]*machineState
-	pending []context
+	// joined has the state at each target of a branch, and pending the indexes of those that have changed since they were run.
+	joined  []machineState
+	pending []int
 	// shapes holds each list of stack moves once.
 	shapes [][]StackMove
 	text   image.TextReader
@@ -150,15 +162,22 @@ func (q *Reader) Read(start uint64) (Sequence, bool) {
 	return s, ok
 }
 
+// Accept records what is assumed of a sequence that is taken for harmless, so that the report can say so.
+func (q *Reader) Accept(s *Sequence) {
+	if s.EntersKernel {
+		q.AddsSystemCalls.Store(true)
+	}
+}
+
 // IsCounter reports whether code starts as the last counter did, and writes the output's own memory.
 func (q *Reader) IsCounter(code []byte, address uint64) bool {
 	length := q.counter.length
 	if length == 0 || len(code) < 8 {
 		return false
 	}
-	first, bits := binary.LittleEndian.Uint64(code), 8*(length-4)
-	target := address + uint64(length) + uint64(int32(first>>bits))
-	return first&(1<<bits-1) == q.counter.opening && q.isAdded(target, widestStore)
+	first, width := binary.LittleEndian.Uint64(code), 8*(length-4)
+	target := address + uint64(length) + uint64(int32(first>>width))
+	return first&(1<<width-1) == q.counter.opening && q.isAdded(target, widestStore)
 }
 
 func (q *Reader) isAdded(address, size uint64) bool {
@@ -167,23 +186,18 @@ func (q *Reader) isAdded(address, size uint64) bool {
 
 func (q *Reader) evaluate(start uint64) (Sequence, bool) {
 	q.state.context, q.state.changed, q.state.stack, q.state.hasWritten = context{address: start}, 0, q.state.stack[:0], false
-	q.found, q.pending = Sequence{End: image.Unknown, Moves: q.found.Moves[:0]}, q.pending[:0]
-	if len(q.joined) > 0 {
-		clear(q.joined)
-	}
+	q.found, q.joined, q.pending = Sequence{End: image.Unknown, Moves: q.found.Moves[:0]}, q.joined[:0], q.pending[:0]
 	for range maxSteps {
 		goesOn, ok := q.step(start)
-		if !ok {
+		if !ok || len(q.joined) > maxJoins {
 			break
 		} else if goesOn {
 			continue
 		} else if len(q.pending) == 0 {
 			return q.result(), q.found.End != image.Unknown
 		}
-		known := q.joined[q.pending[len(q.pending)-1]]
-		stack := append(q.state.stack[:0], known.stack...)
-		q.state, q.pending = *known, q.pending[:len(q.pending)-1]
-		q.state.stack = stack
+		q.state.copy(&q.joined[q.pending[len(q.pending)-1]])
+		q.pending = q.pending[:len(q.pending)-1]
 	}
 	return Sequence{}, false
 }
@@ -256,21 +270,22 @@ func (q *Reader) branch(in *isa.Instruction, next uint64) (goesOn, ok bool) {
 func (q *Reader) join(address uint64) {
 	s := &q.state
 	s.address = address
-	known := q.joined[s.context]
-	if known == nil {
-		if q.joined == nil {
-			q.joined = map[context]*machineState{}
-		}
-		known = new(*s)
-		known.stack = slices.Clone(s.stack)
-		q.joined[s.context], q.pending = known, append(q.pending, s.context)
+	at := 0
+	for at < len(q.joined) && (q.joined[at].address != address || q.joined[at].context != s.context) {
+		at++
+	}
+	if at == len(q.joined) {
+		q.joined, q.pending = slices.Grow(q.joined, 1)[:at+1], append(q.pending, at)
+		q.joined[at].copy(s)
 		return
 	}
+	known := &q.joined[at]
 	words := len(known.stack)
 	known.stack = slices.DeleteFunc(known.stack, func(w savedWord) bool { return !slices.Contains(s.stack, w) })
 	changed := len(known.stack) != words || s.hasWritten && !known.hasWritten
 	known.hasWritten = known.hasWritten || s.hasWritten
-	for r := range isa.StatusFlags + 1 {
+	for rest := known.changed | s.changed; rest != 0; rest &= rest - 1 {
+		r := isa.Register(bits.TrailingZeros64(rest))
 		if was, is := known.get(r), s.get(r); was != is {
 			either := value{}
 			if q.isPrivate(was) && q.isPrivate(is) && r != isa.Stack {
@@ -280,8 +295,8 @@ func (q *Reader) join(address uint64) {
 			changed = changed || either != was
 		}
 	}
-	if changed {
-		q.pending = append(q.pending, s.context)
+	if changed && !slices.Contains(q.pending, at) {
+		q.pending = append(q.pending, at)
 	}
 }
 
@@ -327,7 +342,7 @@ func (q *Reader) run(code []byte) bool {
 			}
 		}
 		s.set(0, value{kind: private})
-		s.hasWritten = true
+		s.hasWritten, q.found.EntersKernel = true, true
 	}
 	for i := range e.Steps() {
 		if !q.apply(&e.Steps()[i]) {

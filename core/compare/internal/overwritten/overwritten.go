@@ -70,7 +70,7 @@ func enteredAndChanged(p *pairing.Pairs, in *flow.Instruction) *flow.Function {
 }
 
 // call is a call or a jump from one function to the entry of another.
-type call struct{ from, to int }
+type call struct{ from, to int32 }
 
 // unproven returns the changed functions that nothing shows to be code. A function is code if a table gives its size, if a function
 // symbol names it, if the loader or other code calls it, or if it calls known code itself. A pointer is no proof: it may point to data.
@@ -107,16 +107,19 @@ func unproven(p *pairing.Pairs, pointers []image.Reference) []*flow.Function {
 	isProven := slices.Clone(isKnown)
 	isCleared := func(f *flow.Function) bool { return isProven[f.Index] || p.Counterparts[f.Index].Intact }
 	// The start-up files' few functions call each other, so decoding the functions without a size is usually enough.
-	for _, measuredOnly := range []bool{true, false} {
+	var calls []call
+	for _, measured := range []bool{true, false} {
 		if guessed = slices.DeleteFunc(guessed, isCleared); len(guessed) > 0 {
-			prove(isProven, findCalls(p, isKnown, measuredOnly))
+			calls = append(calls, findCalls(p, isKnown, measured)...)
+			prove(isProven, calls)
 		}
 	}
 	return slices.DeleteFunc(guessed, isCleared)
 }
 
-// findCalls lists what proves a function that is not known. A far call of a known entry counts as one from there to the caller.
-func findCalls(p *pairing.Pairs, isKnown []bool, measuredOnly bool) []call {
+// findCalls lists what proves a function that is not known, in either the measured functions or the others.
+// A far call of a known entry counts as one from there to the caller.
+func findCalls(p *pairing.Pairs, isKnown []bool, measured bool) []call {
 	const farWidth = 26
 	found := make([][]call, p.New.Env.Workers())
 	isGuessed := make([]bool, len(isKnown))
@@ -128,18 +131,18 @@ func findCalls(p *pairing.Pairs, isKnown []bool, measuredOnly bool) []call {
 		parts := p.Code.Functions[from].Parts
 		// MayName does not see short jumps, which the start-up files' functions and a function's neighbours may have.
 		isNearGuessed := parts[0].Measured || slices.Contains(isGuessed[max(from-1, 0):min(from+2, len(isGuessed))], true)
-		for k := 0; k < len(parts) && (parts[0].Measured || !measuredOnly); k++ {
+		for k := 0; k < len(parts) && parts[0].Measured == measured; k++ {
 			if !isNearGuessed && !p.MayName(parts[k].Range, guessed, false) {
 				continue
 			}
 			p.Code.Decode(parts[k].Range, func(run []flow.Instruction) bool {
 				for i := range run {
-					if in := &run[i]; in.Use != isa.Destination {
+					if in := &run[i]; in.Use != isa.Destination || parts[k].Contains(in.Target) && in.Target != parts[k].Start {
 						continue
 					} else if to := p.Code.Starting(in.Target); to != image.None && !isKnown[to] {
-						found[worker] = append(found[worker], call{from, to})
+						found[worker] = append(found[worker], call{int32(from), int32(to)})
 					} else if to != image.None && !isKnown[from] && in.Width >= farWidth {
-						found[worker] = append(found[worker], call{to, from})
+						found[worker] = append(found[worker], call{int32(to), int32(from)})
 					}
 				}
 				return true
@@ -151,16 +154,22 @@ func findCalls(p *pairing.Pairs, isKnown []bool, measuredOnly bool) []call {
 
 // prove marks all that the marked functions lead to.
 func prove(isProven []bool, calls []call) {
-	callees := map[int][]int{}
-	var queue []int
-	for _, c := range calls {
-		if callees[c.from] = append(callees[c.from], c.to); isProven[c.from] {
-			queue = append(queue, c.to)
+	// The calls of one caller make a list. Both arrays hold one more than an index in calls, so that 0 ends it.
+	first, next := make([]int32, len(isProven)), make([]int32, len(calls))
+	var queue []int32
+	mark := func(f int32) {
+		if !isProven[f] {
+			isProven[f], queue = true, append(queue, f)
+		}
+	}
+	for i, c := range calls {
+		if next[i], first[c.from] = first[c.from], int32(i+1); isProven[c.from] {
+			mark(c.to)
 		}
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
-		if f := queue[0]; !isProven[f] {
-			isProven[f], queue = true, append(queue, callees[f]...)
+		for i := first[queue[0]]; i != 0; i = next[i-1] {
+			mark(calls[i-1].to)
 		}
 	}
 }

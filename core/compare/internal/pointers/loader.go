@@ -39,7 +39,9 @@ func (c *collector) collectEntryPoints() {
 
 // onlyInserts reports whether the function at an address is a harmless sequence and a return.
 func (c *collector) onlyInserts(address uint64) bool {
-	s, ok := inserted.NewReader(c.Files).Read(c.New.FinalTarget(address))
+	sequences := inserted.NewReader(c.Files)
+	s, ok := sequences.Read(c.New.FinalTarget(address))
+	sequences.Accept(&s)
 	return ok && s.SuitsEntry() && c.New.Decode(c.New.FinalTarget(s.End)).Flow == isa.Return
 }
 
@@ -192,6 +194,26 @@ func (c *collector) collectProbes() {
 	for i := range before {
 		if old, now := c.Old.ELF.Order.Uint(before[i].Data[:size]), c.New.ELF.Order.Uint(after[i].Data[:size]); c.IsInCode(old) {
 			c.found = append(c.found, image.Reference{Old: old, New: now, At: now, Kind: image.ByProbe})
+		}
+	}
+}
+
+// compareNoteOffsets requires the notes that hold a distance to lead where they did, even if they have moved.
+func (c *collector) compareNoteOffsets() {
+	targets := func(f *elf.File) (all []uint64) {
+		notes, _ := f.Notes()
+		for _, n := range notes {
+			if n.HoldsOffset() && n.Section != nil {
+				all = append(all, f.Word(n.Section.Addr+n.Offset+f.Order.Uint(n.Data)))
+			}
+		}
+		return all
+	}
+	before, after := targets(c.Old.ELF), targets(c.New.ELF)
+	for i := range min(len(before), len(after)) {
+		if before[i] != after[i] {
+			c.out.Addf(fault.ChangedData, "notes", "Crashpad's note", "leads to %s, and the original's to %s",
+				c.New.Describe(after[i]), c.Old.Describe(before[i]))
 		}
 	}
 }

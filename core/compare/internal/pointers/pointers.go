@@ -37,6 +37,7 @@ func Collect(files *image.Files, out *finding.Collector) *List {
 		c.collectSlots()
 		c.collectWords()
 		c.collectProbes()
+		c.compareNoteOffsets()
 	})
 	return &List{byTarget(c.found, kept), c.writesCode}
 }

@@ -23,6 +23,7 @@ func (r *run) skipInsertion() step {
 			from = r.pairs[len(r.pairs)-back]
 		}
 		if s, ok := r.sequences.Read(from.new); ok && r.suits(&s, from, r.paired == back) {
+			r.sequences.Accept(&s)
 			r.dropPairs(len(r.pairs) - back)
 			r.inserted = append(r.inserted, insertion{flow.Range{Start: from.new, End: s.End}, from.index, s.Moves})
 			r.i, r.was, r.at, r.text = from.index, r.addressOf(from.index), s.End, r.newText.From(s.End)

@@ -240,6 +240,7 @@ func (r *run) depart() step {
 		s, isInserted := r.sequences.Read(r.at)
 		isHarmless := isInserted && (s.Clobbered == 0 && !s.UsesRedZone || isCallee && s.SuitsEntry() && r.sparesFlags(&s, r.was))
 		if isHarmless && !r.Reaches(r.was, r.at) {
+			r.sequences.Accept(&s)
 			r.at = s.End
 			continue
 		}
@@ -267,6 +268,8 @@ func (r *run) isOwn(address uint64) bool {
 		return true
 	} else if r.Holds(r.entry) && !r.MayInsert {
 		return r.Holds(address)
+	} else if (r.Old.LoadAt(address) == nil) != (r.Old.LoadAt(from) == nil) {
+		return false // One is old code and the other new, which saves finding the output's functions.
 	}
 	code := r.New.Code()
 	there, _ := code.At(address)

@@ -127,6 +127,16 @@ func (m *Image) NoteData(n elf.Note) []byte {
 	return m.contentsOf(n.Section)[n.Offset:][:len(n.Data)]
 }
 
+// MoveNoteOffsets keeps the notes right that hold the distance from themselves to some data. Crashpad finds its settings by one.
+func (m *Image) MoveNoteOffsets() {
+	notes, _ := m.in.ELF.Notes()
+	for _, n := range notes {
+		if order := m.in.ELF.Order; n.HoldsOffset() && n.Section != nil {
+			order.Put(m.NoteData(n), order.Uint(n.Data)+n.Section.Addr-m.layout.sectionFor[n.Section.Index].Addr)
+		}
+	}
+}
+
 func isBuildID(n elf.Note) bool {
 	return n.Owner == "GNU" && n.Type == elf.NoteBuildID && n.Section != nil
 }

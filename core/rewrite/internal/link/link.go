@@ -71,6 +71,7 @@ func Link(in *input.File, request Request) (*Output, error) {
 	overwriteOldCode(w, request.TrapsOldCode)
 	voidOldFDEs(w)
 	moveProbes(w)
+	image.MoveNoteOffsets()
 	image.WriteDynamicSymbols(p.moves, p.code)
 	image.RenewBuildID(p.code)
 	if image.WriteHeaders(p.entryPoint(in)); request.DebugFile != nil && err == nil {
