@@ -48,8 +48,11 @@ func (a *Assembler) Assemble(f *ir.Function) (*Body, error) {
 	}
 	b := &Body{Function: f.Graph.Function, Way: way, Split: l.split, Alignment: l.alignment, FirstFrameChange: f.Frames.FirstChange}
 	b.Vacated, b.Room, b.Reserved = slices.Clone(f.Vacated), f.Room, f.Reserved
-	if b.Frames, err = a.frames.write(a.in, f, l); err != nil {
+	if b.Frames, err = a.frames.write(a.in, f, &f.Frames, l); err != nil {
 		return nil, err
+	}
+	if separate, err := a.frames.write(a.in, f, &f.SeparateFrames, l); err == nil && separate.CIE != nil {
+		b.SeparateFrames = new(separate)
 	}
 	b.Code, a.scratch = encode(a.in, l, a.scratch[:0])
 	b.Fixups = slices.Clone(a.scratch)

@@ -33,6 +33,8 @@ type Body struct {
 	Fixups    Fixups
 	Frames    Frames
 	Tables    []Table
+	// SeparateFrames is for the .debug_frame of the separate debug file. It is nil if that cannot describe the body.
+	SeparateFrames *Frames
 	// Slots are the words of data that must come to hold an address in the new code.
 	Slots []Slot
 	// pieces is the packed map back to the input, if one was asked for.

@@ -14,19 +14,20 @@ import (
 type frameWriter struct {
 	program unwind.Program
 	f       *ir.Function
+	old     *ir.Frames
 	// row is the index of the input's row that the program has come to, or ir.None.
 	row           int
 	stackRegister uint16
 }
 
-func (w *frameWriter) write(in *input.File, f *ir.Function, l *listing) (Frames, error) {
-	frames := Frames{CIE: f.Frames.CIE}
+func (w *frameWriter) write(in *input.File, f *ir.Function, old *ir.Frames, l *listing) (Frames, error) {
+	frames := Frames{CIE: old.CIE}
 	if frames.CIE == nil {
 		return frames, nil
-	} else if f.Frames.Handlers != nil {
-		frames.Exceptions = &Exceptions{Handlers: f.Frames.Handlers}
+	} else if old.Handlers != nil {
+		frames.Exceptions = &Exceptions{Handlers: old.Handlers}
 	}
-	w.f, w.stackRegister = f, in.Idioms.StackRegister
+	w.f, w.old, w.stackRegister = f, old, in.Idioms.StackRegister
 	for _, fragment := range Fragments() {
 		items, start := l.itemsOf(fragment), uint32(fragment)*l.split
 		w.row = ir.None
@@ -49,12 +50,12 @@ func (w *frameWriter) write(in *input.File, f *ir.Function, l *listing) (Frames,
 // writeRows describes one item, which lies at an offset in its fragment.
 func (w *frameWriter) writeRows(it *item, offset uint64) error {
 	const uncovered = "its call-frame information does not cover it all"
-	rows := w.f.Frames.Rows
+	rows := w.old.Rows
 	if it.kind == padding {
 		return nil
 	}
 	if w.row == ir.None || it.old < rows[w.row].Start || it.old >= rows[w.row].End {
-		if w.row = w.f.Frames.RowAt(it.old); w.row == ir.None {
+		if w.row = w.old.RowAt(it.old); w.row == ir.None {
 			return w.f.FailAt(uncovered, it.old)
 		}
 		w.program.Set(offset-uint64(it.gap), &rows[w.row])

@@ -69,8 +69,9 @@ func TestGDBShowsTheSame(t *testing.T) {
 func TestASeparateDebugFileIsWrittenAgain(t *testing.T) {
 	session := []string{"break " + lineOf(t, "helper.c", "in audit"), "run", "bt", "info locals", "up", "print audit", "print *a"}
 	for command, split := range map[string]string{
-		"gcc" + keep:                      `eu-strip -f "$0.debug" "$0"`,
-		"gcc -no-pie -Wl,--build-id=none": `eu-strip -g -f "$0.debug" "$0"`,
+		"gcc" + keep:                          `eu-strip -f "$0.debug" "$0"`,
+		"gcc -no-pie -Wl,--build-id=none":     `eu-strip -g -f "$0.debug" "$0"`,
+		"gcc -fno-asynchronous-unwind-tables": `eu-strip -g -f "$0.debug" "$0"`,
 		clang + "-fno-unroll-loops": `objcopy --only-keep-debug --compress-debug-sections "$0" "$0.debug"
 			objcopy --strip-all --add-gnu-debuglink="$0.debug" "$0"`,
 		"gcc -gdwarf-4": `cp "$0" "$0.2"; dwz -m "$0.dwz" "$0" "$0.2"; eu-strip -f "$0.debug" "$0"`,

@@ -144,27 +144,42 @@ func (t *Tables) writeSFrame(in *input.File, m *place.Map) {
 	t.SFrame.Data = sframe.Encode(t.SFrame.Address)
 }
 
-// WithoutOverwritten returns a copy of a .debug_frame in which the FDEs of overwritten code cover nothing, or nil if it has none.
-func WithoutOverwritten(table *unwind.Table, m *place.Map) (data []byte) {
-	for fde := range Overwritten(table, m) {
+// DebugFrame returns the new contents of the input's .debug_frame, or nil if it needs no change.
+// It gains the functions that only it describes.
+func DebugFrame(in *input.File, m *place.Map) []byte {
+	return updateDebugFrame(in.DebugFrames, m, func(f *place.Function) *asm.Frames { return &f.Frames })
+}
+
+// SeparateDebugFrame is DebugFrame for the separate debug file. It also counts the functions that lose their entries.
+func SeparateDebugFrame(in *input.File, m *place.Map) (data []byte, lost int) {
+	data = updateDebugFrame(in.SeparateFrames, m, func(f *place.Function) *asm.Frames {
+		if main := f.Function.Parts[0]; f.SeparateFrames == nil && len(in.SeparateFrames.Within(main.Start, main.End)) > 0 {
+			lost++
+		}
+		return f.SeparateFrames
+	})
+	return data, lost
+}
+
+// updateDebugFrame makes the FDEs of overwritten code cover nothing, and appends those of the new code.
+func updateDebugFrame(table *unwind.Table, m *place.Map, framesOf func(*place.Function) *asm.Frames) (data []byte) {
+	if table == nil {
+		return nil
+	}
+	copied := func() []byte {
 		if data == nil {
 			data = slices.Clone(table.Data)
 		}
-		fde.Void(data)
+		return data
 	}
-	return data
-}
-
-// DebugFrame returns the new contents of .debug_frame, or nil if it needs no change. It gains the functions that only it describes.
-func DebugFrame(in *input.File, m *place.Map) []byte {
-	data := WithoutOverwritten(in.DebugFrames, m)
+	for fde := range Overwritten(table, m) {
+		fde.Void(copied())
+	}
 	for _, f := range m.Order {
+		frames := framesOf(f)
 		for _, fragment := range asm.Fragments() {
-			if cie, r := f.Frames.CIE, f.Extent(fragment); cie != nil && cie.IsDebug() && r.Size() > 0 {
-				if data == nil {
-					data = slices.Clone(in.DebugFrames.Data)
-				}
-				data = cie.AppendDebugFDE(data, r.Start, r.End, f.Frames.Programs[fragment])
+			if r := f.Extent(fragment); frames != nil && frames.CIE != nil && frames.CIE.IsDebug() && r.Size() > 0 {
+				data = frames.CIE.AppendDebugFDE(copied(), r.Start, r.End, frames.Programs[fragment])
 			}
 		}
 	}

@@ -29,6 +29,8 @@ type File struct {
 	Relocations *reloc.Set
 	// Frames is .eh_frame, and DebugFrames is .debug_frame. Each may be nil.
 	Frames, DebugFrames *unwind.Table
+	// SeparateFrames is the .debug_frame of a separate debug file that is to be written again, or nil. It never affects the code.
+	SeparateFrames *unwind.Table
 
 	Machine machine.Machine
 	// Idioms and Jump hold the machine's fixed sequences and the forms of its unconditional jump.

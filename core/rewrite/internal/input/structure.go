@@ -9,7 +9,9 @@ import (
 
 	"github.com/elfwright/elfwright/core/elf"
 	"github.com/elfwright/elfwright/core/internal/cursor"
+	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/reloc"
+	"github.com/elfwright/elfwright/core/unwind"
 )
 
 // The limits of what is admitted, each far above what linkers write. That of sections leaves room for the ones that are added.
@@ -142,9 +144,7 @@ func readFrames(in *File) error {
 	for _, table := range in.Program.Frames().Tables {
 		switch {
 		case table.Debug:
-			if len(table.Damage) == 0 && len(in.Program.DebugSections(".debug_frame")) == 1 {
-				in.DebugFrames = table
-			}
+			in.DebugFrames = DebugFramesOf(in.Program)
 		case in.Frames != nil:
 			return errors.New("it has more than one .eh_frame")
 		case len(table.Damage) > 0:
@@ -154,6 +154,16 @@ func readFrames(in *File) error {
 			for filled := range in.Program.Relocations().DynamicBetween(table.Address, table.Address+uint64(len(table.Data))) {
 				return fmt.Errorf("%s makes the loader write into .eh_frame", filled.Name())
 			}
+		}
+	}
+	return nil
+}
+
+// DebugFramesOf returns a file's .debug_frame, or nil if it has none, has several, or has a damaged one.
+func DebugFramesOf(p *program.Program) *unwind.Table {
+	for _, table := range p.Frames().Tables {
+		if table.Debug && len(table.Damage) == 0 && len(p.DebugSections(".debug_frame")) == 1 {
+			return table
 		}
 	}
 	return nil

@@ -19,6 +19,8 @@ const None = -1
 type Function struct {
 	Original
 	Frames Frames
+	// SeparateFrames come from the separate debug file. They are only carried over, and nothing else may depend on them.
+	SeparateFrames Frames
 
 	// Blocks starts with the blocks of the graph, under the same indexes. Copies follow.
 	Blocks []Block
@@ -147,6 +149,7 @@ type Label struct {
 func (f *Function) Reset(code *flow.Code, g *flow.Graph) {
 	f.Original.reset(code, g)
 	f.Frames.reset()
+	f.SeparateFrames.reset()
 	f.Blocks = slices.Grow(f.Blocks[:0], len(g.Blocks))[:len(g.Blocks)]
 	f.Order, f.Cold, f.HasCounts, f.OnEntry, f.Snippets = f.Order[:0], 0, false, f.OnEntry[:0], 0
 	for i := range f.Blocks {

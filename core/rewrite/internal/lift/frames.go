@@ -20,9 +20,21 @@ type frameReader struct {
 	rules []unwind.Rule
 }
 
-func (r *frameReader) read(s subject) error {
+func (r *frameReader) read(s subject) error { return r.readTable(s, s.in.FramesOf(s.Graph.Function)) }
+
+// readSeparate comes before read. A debug file never changes the code, so rows that cannot be read leave the function without any.
+func (r *frameReader) readSeparate(s subject) {
+	if s.in.SeparateFrames == nil {
+		return
+	}
+	if r.readTable(s, s.in.SeparateFrames) != nil {
+		s.Frames.CIE = nil
+	}
+	s.Frames, s.SeparateFrames = s.SeparateFrames, s.Frames
+}
+
+func (r *frameReader) readTable(s subject, table *unwind.Table) error {
 	function, frames := s.Graph.Function, &s.Frames
-	table := s.in.FramesOf(function)
 	if table == nil {
 		return nil
 	}

@@ -17,8 +17,8 @@ import (
 // Lifter lifts functions one after another, and reuses its memory. It is for one thread.
 type Lifter struct {
 	subject
-	graphs *flow.Builder
-	frames frameReader
+	graphs                 *flow.Builder
+	frames, separateFrames frameReader
 }
 
 // subject is the function that is being lifted, in its file.
@@ -41,6 +41,7 @@ func (l *Lifter) Lift(function *flow.Function) (*ir.Function, error) {
 		return nil, errors.New("no symbol, FDE or call shows that it is code")
 	}
 	l.Reset(l.in.Code, l.graphs.Build(function))
+	l.separateFrames.readSeparate(l.subject)
 	for _, step := range [...]func(subject) error{checkGraph, l.frames.read, checkLabels, liftAddresses} {
 		if err := step(l.subject); err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/rewrite/internal/debuginfo"
 	"github.com/elfwright/elfwright/core/rewrite/internal/elfout"
@@ -30,11 +31,9 @@ func (p *plan) addDebugSections(in *input.File, separate *DebugFile, env work.En
 
 // writeDebugFile returns the new debug file of a finished image.
 func (p *plan) writeDebugFile(in *input.File, image *elfout.Image, old *program.Program, env work.Env) (file []byte, notes []string) {
-	var debugFrame []byte
-	for _, table := range old.Frames().Tables {
-		if table.Debug && len(table.Damage) == 0 {
-			debugFrame = frames.WithoutOverwritten(table, p.moves)
-		}
+	debugFrame, lost := frames.SeparateDebugFrame(in, p.moves)
+	if lost > 0 {
+		notes = append(notes, "in the debug file, the .debug_frame entries of "+finding.Count(lost, "function")+" could not follow the code")
 	}
 	layout, updated := image.DebugLayout(old.ELF), debuginfo.Update(in.Program, old, p.moves, debugFrame, env)
 	applyUpdate(layout, updated)

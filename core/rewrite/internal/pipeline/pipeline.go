@@ -63,6 +63,7 @@ func New(p *program.Program, options Options) (*Rewrite, error) {
 	r := &Rewrite{In: in, options: options}
 	if options.DebugFile != "" && p.DebugHolder() != p {
 		r.debugFile = &link.DebugFile{Old: p.DebugHolder(), Name: options.DebugFile}
+		in.SeparateFrames = input.DebugFramesOf(p.DebugHolder())
 	}
 	r.options.KeepsMap = options.KeepsMap || debuginfo.Describes(p) || r.debugFile != nil
 	return r, nil
