@@ -273,6 +273,13 @@ export const jobs = [
     memoryDivisor: 12,
   },
   {
+    name: "instrument-chromium",
+    // Debian's Chromium is stripped and has almost no unwind tables. The job needs over 3 GB.
+    byName: true,
+    ours: "instrument /usr/lib/chromium/chromium -o /dev/null --profile /tmp/chromium.counts",
+    seconds: 34,
+  },
+  {
     name: "optimize-python",
     workload: "cpython",
     setup: TRAIN_PYTHON,

@@ -57,6 +57,8 @@ func (x *instrumentExtras) adapt(q *query, b *program.Bundle, c *console) (err e
 	}
 	if _, err := os.Stat(filepath.Dir(request.Profile)); errors.Is(err, os.ErrNotExist) {
 		c.say("the profile's directory, " + filepath.Dir(request.Profile) + ", must exist when the program runs")
+	} else if system := copyOnWriteSystem(filepath.Dir(request.Profile)); system != "" {
+		c.say("the profile is on " + system + ", which may copy on write: if that disk fills up during a run, the program can get SIGBUS")
 	}
 	return q.answer(b, c)
 }

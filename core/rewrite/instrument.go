@@ -1,10 +1,16 @@
 package rewrite
 
 import (
+	"slices"
+
+	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/profile"
 	"github.com/elfwright/elfwright/core/program"
+	"github.com/elfwright/elfwright/core/rewrite/internal/asm"
 	"github.com/elfwright/elfwright/core/rewrite/internal/counters"
 	"github.com/elfwright/elfwright/core/rewrite/internal/passes"
+	"github.com/elfwright/elfwright/core/rewrite/internal/pipeline"
+	"github.com/elfwright/elfwright/core/rewrite/internal/place"
 	"github.com/elfwright/elfwright/core/work"
 )
 
@@ -48,9 +54,29 @@ func Instrument(p *program.Program, options InstrumentOptions) (_ *Instrumented,
 		return nil, err
 	}
 	result := &Instrumented{Result: resultOf(written)}
-	result.Notes = append(result.Notes, notes...)
+	result.Notes = slices.Concat(result.Notes, notes, displacedFrames(r, written.Map))
 	for _, moved := range result.Moved {
 		result.Counters += int(added.DataOf[moved.Function+1]-added.DataOf[moved.Function]) / profile.CounterSize
 	}
 	return result, nil
+}
+
+// displacedFrames says what a program can notice of the functions that keep their address. Their counters do not fit there.
+func displacedFrames(r *pipeline.Rewrite, moves *place.Map) (notes []string) {
+	if r.Survey.StaysInText && len(moves.Order) > 0 {
+		notes = append(notes, "the counting code runs beyond etext, so gprof, or anything else that compares with that, does not see it")
+	}
+	exports, displaced := r.In.ELF.DynamicSymbols(), map[uint64]bool{}
+	for i := range exports.Len() {
+		if s := exports.At(i); s.Section != nil && s.IsFunction() {
+			if f := moves.Starting(s.Value); f != nil && f.Way == asm.BehindTrampoline {
+				displaced[s.Value] = true
+			}
+		}
+	}
+	if len(displaced) > 0 {
+		notes = append(notes, "dladdr and backtrace_symbols will not name the frames of "+finding.Count(len(displaced), "exported function")+
+			" whose address has to stay the same")
+	}
+	return notes
 }

@@ -62,10 +62,16 @@ func (s *startup) lockLane() {
 
 // mapLane puts the lane in place of the counters, once it is sure to have room on the disk.
 func (s *startup) mapLane() {
-	const keepSize, mayMoveToFixed = 1, 3
-	const allocation = message
+	const keepSize, unshare, mayMoveToFixed = 1, 0x40, 3
+	const mode, allocation = message, message
 	size := s.file.LaneSize
-	s.call(sysFallocate, descriptor, keepSize, offset, size)
+	// On XFS a copy of the file shares its blocks, so that a store to one would need a new block.
+	s.set(mode, keepSize)
+	s.load(position, fileSystem)
+	s.jumpIf(position, unequal, xfs, "allocate")
+	s.set(mode, keepSize|unshare)
+	s.label("allocate")
+	s.call(sysFallocate, descriptor, mode, offset, size)
 	s.set(allocation, result)
 	s.growFile()
 	s.call(sysMmap, 0, size, mayReadWrite, mapShared, descriptor, offset)

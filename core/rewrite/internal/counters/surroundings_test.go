@@ -2,12 +2,15 @@ package counters_test
 
 import (
 	abi "debug/elf"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/elfwright/elfwright/core/compare"
+	"github.com/elfwright/elfwright/core/program"
 	"github.com/elfwright/elfwright/core/rewrite"
 	"github.com/elfwright/elfwright/internal/fixture"
 	"github.com/elfwright/elfwright/internal/specimen"
@@ -70,11 +73,11 @@ func TestAMuslLibraryThatCannotBeHookedIsRefused(t *testing.T) {
 	}
 }
 
-// runMounted instruments lives.c, and runs a script with private mounts in an empty directory. The program is "$0", and counts into
+// runMounted instruments a program, and runs a script with private mounts in an empty directory. The program is "$0", and counts into
 // mount/counts. The profile is copied out afterwards. The test asks for root and for mounts, which not every machine gives.
-func runMounted(t *testing.T, mount, script string) (s *subject, out, messages string) {
+func runMounted(t *testing.T, original, mount, script string) (s *subject, out, messages string) {
 	dir := t.TempDir()
-	s = instrumented(t, x64.lives(t, ""), rewrite.InstrumentOptions{Profile: filepath.Join(dir, "mount/counts")})
+	s = instrumented(t, original, rewrite.InstrumentOptions{Profile: filepath.Join(dir, "mount/counts")})
 	script = "mkdir mount && " + mount + " && touch mounted || exit\n" + script + "\ncp mount/counts ."
 	cmd := fixture.Command(t, "unshare", "--mount", "sh", "-c", script, s.path)
 	cmd.Dir, s.profile = dir, filepath.Join(dir, "counts")
@@ -89,7 +92,7 @@ func TestLanesExcludeEachOtherOnOverlayfs(t *testing.T) {
 	const overlay = `mkdir layers && mount -t tmpfs none layers && (cd layers && mkdir lower upper work) &&
 		mount -t overlay none -o lowerdir=layers/lower,upperdir=layers/upper,workdir=layers/work mount`
 	for _, devices := range []string{"", " && mount -t tmpfs none /dev"} {
-		s, out, messages := runMounted(t, overlay+devices, `"$0" fork 2000000; "$0" return 5`)
+		s, out, messages := runMounted(t, x64.lives(t, ""), overlay+devices, `"$0" fork 2000000; "$0" return 5`)
 		if !strings.HasSuffix(out, "\n"+undisturbed) || messages != "" {
 			t.Fatalf("printed %q and %q", out, messages)
 		}
@@ -105,12 +108,52 @@ func TestAFullBtrfsKillsNothing(t *testing.T) {
 	const btrfs = "truncate -s 16M disk && mkfs.btrfs -q --mixed disk >&2 && mount -o loop disk mount"
 	const fill = `sync -f mount; for i in 1 2 3; do cat /dev/zero >mount/$i 2>/dev/null; sync -f mount; done; `
 	for _, prepare := range []string{"", "cat mount/counts >mount/copy; mv mount/copy mount/counts; "} {
-		s, out, messages := runMounted(t, btrfs, `"$0" return 1; `+prepare+fill+`"$0" return 2`)
+		s, out, messages := runMounted(t, x64.lives(t, ""), btrfs, `"$0" return 1; `+prepare+fill+`"$0" return 2`)
 		if out != undisturbed+undisturbed {
 			t.Fatalf("printed %q and %q", out, messages)
 		}
 		if !strings.Contains(messages, "there is no room") {
 			s.expectCalls(t, "tick", 3)
+		}
+	}
+}
+
+// A copy shares the file's blocks. A store to one of those needs a new block, and gets SIGBUS if the disk has filled up by then.
+func TestARunOnXFSSharesNoBlockOfItsLane(t *testing.T) {
+	const xfs = "truncate -s 300M disk && mkfs.xfs -q disk >&2 && mount -o loop disk mount"
+	const countShared = `xfs_io -c fsync -c "fiemap -v 64k" mount/counts | grep -c -m 1 "0x200[01]$"; `
+	// Many indirect calls make a lane of megabytes, most of which no run touches.
+	calls := fixture.Assemble(t, "x86_64", ".type unused, @function; unused:; .rept 32768; call *%rax; .endr; ret; .size unused, .-unused")
+	script := `"$0" return 1; cp --reflink mount/counts mount/copy; ` + countShared + `"$0" return 2; ` + countShared
+	s, out, messages := runMounted(t, x64.lives(t, "-z noexecstack "+calls), xfs, script)
+	if out != undisturbed+"1\n"+undisturbed+"0\n" || messages != "" {
+		t.Errorf("printed %q and %q", out, messages)
+	}
+	s.expectCalls(t, "tick", 3)
+}
+
+func TestTheComparisonSaysWhatItAssumesOfTheStartUpCode(t *testing.T) {
+	for _, flags := range []string{"", "-shared -fPIC", "-shared -fPIC -nostartfiles"} {
+		s := instrumented(t, x64.lives(t, flags), rewrite.InstrumentOptions{})
+		for output, want := range map[*program.Program]bool{specimen.Open(t, s.path): true, s.original: false} {
+			result, err := compare.Programs(s.original, output)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if said := fmt.Sprint(result.Findings.Coverage(compare.Family)); strings.Contains(said, "added system calls are harmless") != want {
+				t.Errorf("%s: %s", flags, said)
+			}
+		}
+	}
+}
+
+func TestInstrumentSaysWhichFramesAreOutOfPlace(t *testing.T) {
+	for flags, want := range map[string]string{"": "", "-pg": "beyond etext", "-fno-pie -no-pie -rdynamic": "dladdr"} {
+		s := instrumented(t, fixture.Make(t, "gcc", "-O2 "+flags, fixture.Path("rewrite/hardened.c")), rewrite.InstrumentOptions{})
+		for _, subject := range []string{"beyond etext", "dladdr"} {
+			if strings.Contains(strings.Join(s.Notes, "\n"), subject) != (subject == want) {
+				t.Errorf("%s: the notes are %q", flags, s.Notes)
+			}
 		}
 	}
 }
