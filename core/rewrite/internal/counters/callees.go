@@ -212,13 +212,12 @@ func (c *callees) returnsOnce(call *flow.Instruction) bool {
 	return f != none && !c.irregular[f]
 }
 
-// getsFlags reports whether a call or a jump leads to a function that shares them, or into the middle of one, where no ABI holds.
+// getsFlags reports whether a call or a jump leads to a function that shares them, or to other code than an entry, where no ABI holds.
 func (c *callees) getsFlags(in *flow.Instruction) bool {
 	if in.Use != isa.Destination {
 		return false
 	} else if f := c.code.Starting(in.Target); f != none {
 		return c.sharesFlags[f]
 	}
-	f, _ := c.code.At(in.Target)
-	return f != nil
+	return !c.code.IsVacant(in.Target)
 }

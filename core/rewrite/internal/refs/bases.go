@@ -7,6 +7,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
+	"github.com/elfwright/elfwright/core/rewrite/internal/machine"
 )
 
 // A table may hold offsets from an address in the code that only the table's reader knows. Nothing in the data shows that, so the
@@ -96,6 +97,8 @@ func (c *codeScanner) follow(step isa.Step) {
 			c.noteBase(base, hasBase)
 			c.noteBase(index, hasIndex)
 			c.noteBase(min(step.Constant, -step.Constant), c.in.IsFixed)
+		} else if f := c.measurable(base); f != nil && step.Constant != 0 && base%machine.PageSize != 0 { // A page is not yet an address.
+			c.pinBase(f)
 		}
 		isKnown = isKnown && step.Operation == isa.Sum
 	case isa.Extend:
@@ -107,13 +110,31 @@ func (c *codeScanner) follow(step isa.Step) {
 }
 
 // noteBase records a term of a sum or a difference, if it is a function's entry.
-// Control-flow integrity measures from arrays of jumps, which keepJumpArrays deals with.
+// A guessed function may be an array of constants, so no table is looked for in its case.
 func (c *codeScanner) noteBase(term uint64, isKnown bool) {
-	if !isKnown || !c.places.code.Contains(term) {
+	if f := c.measurable(term); !isKnown || f == nil {
 		return
-	}
-	if f, part := c.in.Code.At(term); f != nil && f.Entry() == term && !IsGuessed(f) && !onlyJumps(c.in, part) {
+	} else if !IsGuessed(f) {
 		c.bases = append(c.bases, term)
+	} else if f != c.owner {
+		c.pinBase(f)
+	}
+}
+
+// measurable returns the function whose entry is at an address, or nil.
+// Control-flow integrity measures from arrays of jumps, which keepJumpArrays deals with.
+func (c *codeScanner) measurable(address uint64) *flow.Function {
+	if !c.places.code.Contains(address) {
+		return nil
+	} else if f, part := c.in.Code.At(address); f != nil && f.Entry() == address && !onlyJumps(c.in, part) {
+		return f
+	}
+	return nil
+}
+
+func (c *codeScanner) pinBase(f *flow.Function) {
+	if c.constraints[f.Index].IsWanted {
+		c.pin(f, "other addresses are computed from its own, in "+c.in.Code.Name(c.owner))
 	}
 }
 
@@ -123,9 +144,7 @@ func (c *codeScanner) sweepFromBases(stretch flow.Range, taken []uint64) {
 	isOfJumpTable := func(base uint64) bool { return c.hasIndirectJump && base == c.owner.Entry() }
 	bases := slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(c.bases, isOfJumpTable))))
 	for _, base := range bases {
-		if f := c.wantedAt(base); f != nil {
-			c.pin(f, "other addresses are computed from its own, in "+c.in.Code.Name(c.owner))
-		}
+		c.pinBase(c.measurable(base))
 	}
 	for _, table := range c.namedData(append(c.measurers, stretch), taken) {
 		if section := c.in.ELF.SectionAt(table); section != nil && holdsOwnData(section) && !section.IsCode() {

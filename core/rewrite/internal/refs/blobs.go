@@ -57,14 +57,11 @@ func (c *codeScanner) holdsWholeFunctions(r flow.Range) bool {
 	return last == nil || last.Start == r.End
 }
 
-// freezeBlobs keeps every byte of the blobs as it is.
-func freezeBlobs(s *Survey, blobs []flow.Range) {
-	var functions []int
+// pinBlobs returns the functions of the blobs, in which not one byte may change.
+func pinBlobs(s *Survey, blobs []flow.Range) (functions []int) {
 	for _, blob := range blobs {
 		reason := "it is in a block of code whose address and size the program uses, from " + s.in.Code.Describe(blob.Start)
 		functions = append(functions, pinAllIn(s, blob, reason)...)
 	}
-	if len(functions) > 0 {
-		s.Freeze(functions)
-	}
+	return functions
 }

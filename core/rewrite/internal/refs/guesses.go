@@ -66,3 +66,13 @@ func pinPossibleConstants(s *Survey) {
 		}
 	}
 }
+
+// unconfirmed returns the guesses that may still be constants. What looks like a call in one of them must not be patched.
+func unconfirmed(s *Survey) (functions []int) {
+	for f := range s.Functions {
+		if !s.Functions[f].IsCode {
+			functions = append(functions, f)
+		}
+	}
+	return functions
+}

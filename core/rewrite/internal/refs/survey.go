@@ -98,7 +98,7 @@ func Find(in *input.File, wanted []int) *Survey {
 	s.Probes = probeAddresses(in)
 	code := scanCode(s, frozen)
 	scanRelocations(s, code.dataReferences)
-	freezeBlobs(s, code.blobs)
+	inBlobs := pinBlobs(s, code.blobs)
 	if in.IsFixed {
 		scanUnrelocatedWords(s)
 	}
@@ -121,6 +121,7 @@ func Find(in *input.File, wanted []int) *Survey {
 	pinCopiedStubs(s)
 	confirmGuesses(s, code.calls)
 	pinPossibleConstants(s)
+	s.Freeze(append(inBlobs, unconfirmed(s)...))
 	keepInText(s, &s.gathered.taken)
 	s.gathered, s.places = nil, nil
 	return s
@@ -135,6 +136,9 @@ func (s *Survey) Pin(function int, reason string) {
 
 // Freeze stops the patching of some pinned functions. Whatever they refer to must then stay reachable at its old entry.
 func (s *Survey) Freeze(functions []int) {
+	if len(functions) == 0 {
+		return
+	}
 	for _, f := range functions {
 		s.Functions[f].IsFrozen = true
 	}
@@ -142,15 +146,16 @@ func (s *Survey) Freeze(functions []int) {
 		f, _ := s.in.Code.At(address)
 		return f != nil && s.Functions[f.Index].IsFrozen
 	}
+	s.collectEach("", len(s.Operands), func(batch int, found *findings) {
+		s.Operands[batch] = slices.DeleteFunc(s.Operands[batch], func(operand Operand) bool {
+			stays := isFrozen(operand.From)
+			if stays {
+				found.noteUnpatched(operand)
+			}
+			return stays
+		})
+	})
 	s.collect(func(found *findings) {
-		for i := range s.Operands {
-			s.Operands[i] = slices.DeleteFunc(s.Operands[i], func(operand Operand) bool {
-				if isFrozen(operand.From) {
-					found.noteUnpatched(operand)
-				}
-				return isFrozen(operand.From)
-			})
-		}
 		for _, p := range s.Pointers {
 			if isFrozen(p.From) {
 				found.keepAddress(p.To)
