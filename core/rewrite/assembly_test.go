@@ -183,7 +183,8 @@ func TestHandWrittenCode(t *testing.T) {
 				mov $13, %eax; mov $11, %edi; lea action(%rip), %rsi; xor %edx, %edx; mov $8, %r10d; syscall
 				xor %edi, %edi; call f; ret
 			end main
-			begin handler; lea f(%rip), %rax; sub 168(%rdx), %rax; lea 42(%rax), %edi; mov $60, %eax; syscall; hlt; end handler
+			begin handler; lea f(%rip), %rax; mov $42, %edi; cmp 168(%rdx), %rax; cmovne %edx, %edi
+				mov $60, %eax; syscall; hlt; end handler
 			.type f, @function; f: mov (%rdi), %eax; ret
 			.data; action: .quad handler, 0x4000004, handler, 0`, "signal handler"},
 		{"a size that cuts its last instruction", "x86_64", `
@@ -201,6 +202,9 @@ func TestHandWrittenCode(t *testing.T) {
 			begin base; ret; end base
 			begin f; xor %eax, %eax; test %eax, %eax; jne 1f; ud2; 1: mov $42, %eax; ret; end f
 			.section .rodata; .p2align 2; table: .long 1b-base`, "points inside"},
+		{"a constant that is added to its address", "x86_64", `
+			begin main; lea f(%rip), %rax; add $2, %rax; jmp *%rax; end main
+			begin f; xor %eax, %eax; mov $42, %eax; ret; end f`, "computed from its own"},
 		{"an argument that is only called", "x86_64", `
 			begin main; lea f(%rip), %rdi; call g; ret; end main
 			begin g; lea 8(%rsi), %rsi; jmp *%rdi; end g
