@@ -20,14 +20,26 @@ var (
 	forManyFiles = pacing{percent: 100, headroom: 32 << 20, floor: 128 << 20}
 )
 
+// forReadingFile is forReading with a floor. The first thing that a command allocates is a large file's indexes, which all stay alive.
+func forReadingFile(input string) pacing {
+	p := forReading
+	p.floor = min(sizeOf(input)/2, 128<<20)
+	return p
+}
+
 // forWriting suits a command that writes a new version of a file. Nearly all of its heap is bytes, which cost the collector
 // nothing, so it need not double. It will hold the whole output in the end, so the earlier stages may as well use most of that.
 func forWriting(input string) pacing {
-	p := pacing{percent: 25, headroom: 12 << 20}
-	if info, err := os.Stat(input); err == nil {
-		p.floor = uint64(info.Size()) * 3 / 4
+	return pacing{percent: 25, headroom: 12 << 20, floor: sizeOf(input) * 3 / 4}
+}
+
+// sizeOf returns 0 for a file that has no known size, such as a pipe.
+func sizeOf(path string) uint64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
 	}
-	return p
+	return uint64(info.Size())
 }
 
 var paced sync.Once

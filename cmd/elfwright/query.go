@@ -104,7 +104,7 @@ func (q *query) answer(b *program.Bundle, c *console) error {
 		paceCollector(forCheckingMembers)
 		outcome, err = q.method.Run(b, q.request, format, c.out)
 	default:
-		paceCollector(forReading)
+		paceCollector(forReadingFile(q.input.File))
 		outcome, err = q.method.Run(b, q.request, format, c.out)
 	}
 	for _, message := range outcome.Messages {
