@@ -278,6 +278,7 @@ func TestFirmwareAddresses(t *testing.T) {
 	for format, want := range map[string]string{
 		"Backtrace: 0x%08x:0x3ffb1f80 0x%08x:0x3ffb1fa0 |<-CORRUPTED\n":                              top,
 		"r0/a1:  0x00000000  r14/lr:  0x%08[2]x\nFaulting instruction address (r15/pc): 0x%08[1]x\n": top,
+		"\x00\x00rebooting\r\nBacktrace: \x000x%08x:0x3ffb1f80 0x%08x:0x3ffb1fa0\r\n":                top,
 		"R12: 0x00030000\nstack trace:\n#0 0x%08x\n#1 0x%08x\n":                                      top,
 	} {
 		expectFrames(t, fmt.Sprintf(format, addresses[:2]...), want, "--with", program)

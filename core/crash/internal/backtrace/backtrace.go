@@ -146,7 +146,7 @@ func (p *parser) clean(text string) []string {
 	if strings.Contains(text, "\x1b") {
 		text = p.pattern(`\x1b\[[0-9;:?]*[A-Za-z]`).ReplaceAllString(text, "")
 	}
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "", "\t", " ",
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "", "\x00", "", "\t", " ",
 		"#012#", "\n#", "#012 ", "\n ", "#012#012", "\n", `\r\n`, "\n", `\n`, "\n", `\t`, " ").Replace(text), "\n")
 	for i, line := range lines {
 		if len(line) > MaxLine {
