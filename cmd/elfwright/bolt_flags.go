@@ -25,14 +25,14 @@ var boltFlags = [...]boltFlagGroup{
 		infer-fall-throughs impute-trace-fall-through infer-stale-profile`},
 	{message: "blocks are ordered by ext-tsp", names: "reorder-blocks=ext-tsp"},
 	{message: "functions are ordered by cdsort", names: "reorder-functions=cdsort reorder-functions=hfsort+ reorder-functions=user"},
-	{message: "a function is split in two, into what ran and what did not", names: "split-strategy=profile2"},
+	{message: "a function is split in two: the blocks that ran, and those that did not", names: "split-strategy=profile2"},
 	{message: "only the calls that ran bypass the PLT, and lazy binding is kept", names: "plt=hot plt=none"},
 	{message: "jump tables always follow their function, and are not split", names: "jump-tables=move"},
 	{message: "it has no effect: perf.data of another build is always refused", names: "ignore-build-id"},
 	{message: "it has no effect: messages go to standard error", names: "log-file="},
 	{message: "it has no effect: every sample is read", names: "max-samples="},
 	{message: "it has no effect: no translation table is written, so profile the original file and not the output", names: "enable-bat"},
-	{message: "it has no effect: split DWARF is never written again", names: "dwarf-output-path= dwp= comp-dir-override="},
+	{message: "it has no effect: split DWARF is never rewritten", names: "dwarf-output-path= dwp= comp-dir-override="},
 
 	{message: "it is not needed, and has no effect", names: `use-gnu-stack use-old-text no-huge-pages strict assume-abi
 		no-threads thread-count= tasks-per-thread= debug-thread-count= cu-processing-batch-size= sequential-disassembly
@@ -81,14 +81,14 @@ var boltFlags = [...]boltFlagGroup{
 	{refused: true, message: "Elfwright inserts no traps or markers", names: "trap-avx512 trap-old-code mark-funcs"},
 	{refused: true, message: "Elfwright chooses where the new code lies", names: "custom-allocation-vma= pad-funcs= pad-funcs-before="},
 	{refused: true, message: "run strip on the output instead", names: "remove-symtab"},
-	{refused: true, message: "name the functions to leave instead, with -skip-funcs or -skip-funcs-file",
+	{refused: true, message: "name the functions to skip instead, with -skip-funcs or -skip-funcs-file",
 		names: "funcs= funcs-file= funcs-no-regex= funcs-file-no-regex= max-funcs="},
 	{refused: true, message: "`elfwright optimize --report` lists the functions in their new order",
 		names: "generate-function-order= generate-link-sections="},
 	{refused: true, message: "hardware traces are not decoded; pass the output of `perf inject --itrace=i100usl64 --strip`",
 		names: "spe itrace="},
 	{refused: true, message: "pass perf.data itself, or a pre-aggregated profile", names: "perf-script-events="},
-	{refused: true, message: "the samples of every process are used; record only the one, with `perf record -p`", names: "pid="},
+	{refused: true, message: "the samples of every process are used; to record only one, use `perf record -p`", names: "pid="},
 	{refused: true, message: "Elfwright neither compares profiles nor draws heat maps", names: "data2= diff-only heatmap="},
 }
 

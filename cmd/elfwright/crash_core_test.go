@@ -191,7 +191,7 @@ func TestACoreAndItsFilesHoweverTheyCome(t *testing.T) {
 		!strings.Contains(cut.Threads[0].Stopped, "is not in the core") {
 		t.Errorf("half a core: %+v", cut.Threads)
 	}
-	expectText(t, strings.Join(cut.Problems, "\n"), "the core is cut short")
+	expectText(t, strings.Join(cut.Problems, "\n"), "the core is truncated")
 }
 
 // qemu-user leaves the program's header, and with it the build id, out of the core.

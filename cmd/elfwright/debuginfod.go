@@ -48,7 +48,7 @@ func newDebuginfod(c *console) *debuginfod {
 		case strings.HasPrefix(word, "ima:"):
 			needsSignature = word == "ima:enforcing"
 		case needsSignature:
-			c.say("debuginfod: " + redacted(word) + " is not asked, since its signatures (ima:enforcing) cannot be checked")
+			c.say("debuginfod: " + redacted(word) + " is not used, since its signatures (ima:enforcing) cannot be checked")
 		case strings.Contains(word, "://"):
 			d.servers = append(d.servers, strings.TrimRight(word, "/"))
 		default:

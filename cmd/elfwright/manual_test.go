@@ -32,7 +32,14 @@ finding, with a count and the first few locations. This page is generated from t
 For each rule, *Expected* says what a healthy file has, *Effect* what the problem causes, *Origin* what probably produced it, and *Remedy*
 what to do.
 `)
-	escape := strings.NewReplacer("__", `\_\_`, "<", `\<`, "*", `\*`).Replace
+	// Markdown shows a backslash in a code span as it is.
+	escape := func(text string) string {
+		spans := strings.Split(text, "`")
+		for i := 0; i < len(spans); i += 2 {
+			spans[i] = strings.NewReplacer("__", `\_\_`, "<", `\<`, "*", `\*`).Replace(spans[i])
+		}
+		return strings.Join(spans, "`")
+	}
 	var seen []string
 	for _, family := range check.Families() {
 		page = fmt.Appendf(page, "\n## %s\n", family)

@@ -130,7 +130,7 @@ func embedBTF(p *program.Program, encoded *view.EncodedBTF, c *console) error {
 		distilled.Data = encoded.Table.Base.Marshal(false)
 	}
 	if old := p.ELF.Section(program.BTFSection); old != nil && old.IsLoaded() && old.StoredSize > 0 && !p.ELF.IsObject() {
-		c.say(p.Name + ": the old .BTF is part of the kernel's memory, and stays there until it is linked again")
+		c.say(p.Name + ": the old .BTF is in a loaded segment, and stays there until the kernel is linked again")
 	}
 	changed, err := p.ELF.WithSections([]elf.NamedData{{Name: program.BTFSection, Data: encoded.Bytes()}, distilled})
 	if err != nil {

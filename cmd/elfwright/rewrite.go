@@ -28,7 +28,7 @@ func (x *rewriteExtras) debugFileName(q *query) (string, error) {
 	case x.DebugOutput == "" || x.DebugOutput == os.DevNull:
 		return "", nil
 	case x.DebugOutput == "-" || isSamePath(x.DebugOutput, *q.destination) || isSamePath(x.DebugOutput, x.Report):
-		return "", errors.New("the debug file needs a path of its own")
+		return "", errors.New("the debug file needs a path that differs from the other outputs")
 	}
 	return filepath.Base(x.DebugOutput), nil
 }
@@ -41,7 +41,7 @@ func (x *rewriteExtras) writeSideFiles(q *query, outcome api.Outcome, c *console
 		})
 	}
 	if x.Report != "" && isSamePath(x.Report, *q.destination) {
-		return errors.New("the report and the output need two paths")
+		return errors.New("the report and the output need different paths")
 	}
 	if outcome.DebugFile != nil {
 		if err := write(x.DebugOutput, outcome.DebugFile); err != nil {

@@ -39,7 +39,7 @@ func Methods() []Method {
 			as(report.Bytes, report.Resolved)),
 
 		// Code.
-		onEachMember(define("functions", "List functions, with their parts, jump tables, callers and callees.", ofProgram(view.Functions),
+		onEachMember(define("functions", "List functions, with cold parts, jump tables, callers and callees.", ofProgram(view.Functions),
 			rows(report.FunctionRows)...)),
 		onEachMember(define("disasm", "Disassemble a function, or all the code.", ofProgram(view.Disasm), rows(report.InstructionRows)...)),
 		onEachMember(define("cfg", "Show or draw a function's control-flow graph.", ofProgram(view.Graph),
@@ -86,7 +86,7 @@ func Methods() []Method {
 		define("rewritable", "", ofProgram(view.CanRewrite)),
 		define("instrument", "Write a copy that records a profile of its branches and calls.", ofProgram(view.Instrument),
 			as(report.Bytes, report.Instrumented)),
-		define("optimize", "Write a copy whose code is laid out by a profile.", ofProgram(view.Optimize),
+		define("optimize", "Write a copy whose code is reordered according to a profile.", ofProgram(view.Optimize),
 			as(report.Bytes, report.Optimized)),
 		withoutFile(define("profile", "Convert and merge profiles into BOLT's .fdata.", view.MergeProfiles,
 			as(report.Bytes, report.MergedProfile))),

@@ -69,7 +69,7 @@ func ReadBaseline(src source.Source) (*Baseline, error) {
 	hasEntries := stored.Accepted != nil || stored.Findings != nil || stored.Known != nil
 	switch {
 	case src.Size() == 0:
-		return nil, errors.New("it is empty; a shell empties a file that it redirects to, so do not name a baseline while you write it")
+		return nil, errors.New("it is empty; a shell truncates a file that it redirects to, so leave out the baseline while you write it")
 	case err != nil:
 		return nil, fmt.Errorf("it is not a baseline: %w", err)
 	case !hasVersion || !hasEntries && version == BaselineVersion:

@@ -64,7 +64,7 @@ func ParseFamilies(typed []string) ([]string, error) {
 	named := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(typed, " "), ",", " ")))
 	for _, name := range named {
 		if !slices.Contains(Families(), name) {
-			return nil, fmt.Errorf("no family of rules is named %q; they are %s", name, strings.Join(Families(), ", "))
+			return nil, fmt.Errorf("no family of rules is named %q; the families are %s", name, strings.Join(Families(), ", "))
 		}
 	}
 	return slices.DeleteFunc(Families(), func(f string) bool { return len(named) > 0 && !slices.Contains(named, f) }), nil

@@ -137,5 +137,5 @@ func ParseThreshold(typed string) ([]finding.Severity, error) {
 	if at := slices.Index(severities, finding.Severity(name)); at >= 0 || name == "never" || name == "none" {
 		return severities[:at+1], nil
 	}
-	return nil, fmt.Errorf("no severity is named %q; there are error, warning, note and never", typed)
+	return nil, fmt.Errorf("no severity is named %q; use error, warning, note or never", typed)
 }

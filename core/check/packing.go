@@ -77,7 +77,7 @@ func unpackResults(text string) ([]divide.Result, error) {
 		for _, f := range r.Findings {
 			at := slices.IndexFunc(rules, func(rule *finding.Rule) bool { return rule.ID == f.Rule })
 			if at < 0 {
-				return nil, fmt.Errorf("a part of a check names the unknown rule %q", f.Rule)
+				return nil, fmt.Errorf("a partial check result names the unknown rule %q", f.Rule)
 			}
 			for _, place := range f.Places {
 				results[i].Findings.AddMany(rules[at], f.Cause, f.Count, func() finding.Place { return place })

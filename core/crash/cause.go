@@ -103,7 +103,7 @@ func (c *Crash) diagnoseCore(w *walker) *Cause {
 	}
 	switch {
 	case signal.WasSent() && signal.Sender != 0 && signal.Sender != c.PID:
-		return causef(SentByProcess, "the signal was sent by process %d, and is no fault of this one", signal.Sender)
+		return causef(SentByProcess, "the signal was sent by process %d, and was not caused by a fault in this one", signal.Sender)
 	case signal.Number == signals.Abort:
 		return c.diagnoseAbort(thread)
 	case signal.WasSent():
@@ -116,7 +116,7 @@ func (c *Crash) diagnoseCore(w *walker) *Cause {
 	case signal.Number == signals.Illegal || signal.Number == signals.Trap:
 		return c.diagnoseInstruction(signal.Number)
 	case signal.Number == signals.Arithmetic && signal.Code == integerDivision:
-		return causef(DivisionByZero, "an integer division by zero, or of the lowest number by -1")
+		return causef(DivisionByZero, "an integer division by zero, or of the most negative integer by -1")
 	}
 	return nil
 }
@@ -143,7 +143,7 @@ func (a *activation) diagnoseFault(address uint64, hasAddress bool) *Cause {
 	case address < nullPages && a.permissions(address) == 0:
 		return nullPointer(address)
 	case !a.isMapped(address &^ a.core.SignatureBits):
-		return causef(BadAccess, "an access to unmapped memory at %#x, as through a stale or corrupt pointer", address)
+		return causef(BadAccess, "an access to unmapped memory at %#x, probably through a stale or corrupt pointer", address)
 	case a.Method == FromRegisters && a.core.Signal.Number == signals.Segmentation && a.permissions(address)&^abi.PF_X == abi.PF_R:
 		return causef(BadAccess, "a write to read-only memory at %#x", address)
 	}
@@ -188,9 +188,10 @@ func (c *Crash) diagnoseInstruction(signal int) *Cause {
 	case in.decoded.Marks.Has(isa.Authenticates):
 		return causef(Authentication, "the return address failed authentication (%s): it was probably overwritten", in.Text)
 	case c.missedLandingPad(in):
-		return causef(BadJump, "an indirect branch reached an instruction that is no landing pad (BTI)")
+		return causef(BadJump, "an indirect branch reached an instruction that is not a landing pad (BTI)")
 	case in.decoded.Flow == isa.Invalid:
-		return causef(BadJump, "the bytes at %#x are no instruction: control reached data, or the middle of an instruction", in.Address)
+		return causef(BadJump, "the bytes at %#x are not a valid instruction: execution reached data, or the middle of an instruction",
+			in.Address)
 	}
 	return causef(Unsupported, "the CPU lacks the instruction %q: the code was built for a newer or different processor", in.Text)
 }

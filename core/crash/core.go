@@ -69,7 +69,7 @@ func (c *Crash) walkThreads(w *walker) {
 	}
 }
 
-var errOnlyInCore = errors.New("only a core dump holds a process's memory, and this report is a text")
+var errOnlyInCore = errors.New("this needs the process's memory, which a core dump has and a pasted backtrace does not")
 
 // Startup returns the arguments and the environment with which the process started.
 func (c *Crash) Startup() (arguments, environment []string, err error) {

@@ -191,8 +191,9 @@ func (f *Files) addDirectory(root *rootfs.FS) {
 		return nil
 	})
 	if archives > 0 {
-		f.skippedArchives = append(f.skippedArchives, fmt.Errorf("%s in %s stayed packed: name those that hold a missing file",
-			finding.Count(archives, "archive"), root.Name))
+		f.skippedArchives = append(f.skippedArchives,
+			fmt.Errorf("did not unpack %s in %s: if one has a missing file, give it directly",
+				finding.Count(archives, "archive"), root.Name))
 	}
 }
 
@@ -219,12 +220,14 @@ func (f *Files) report() (report, error) {
 	case len(f.reports) == 0 && f.refusal != nil:
 		return report{}, f.refusal
 	case len(f.reports) == 0 && len(f.candidates) == 1:
-		return report{}, fmt.Errorf("%w: %s is a program or a library, which goes beside the report", errNoReport, f.candidates[0].Name)
+		return report{}, fmt.Errorf("%w: %s is a program or a library; give it in addition to the crash report",
+			errNoReport, f.candidates[0].Name)
 	case len(f.reports) == 0:
 		return report{}, errors.Join(append([]error{fmt.Errorf("%w among the files", errNoReport)}, f.problems...)...)
 	}
 	for _, other := range f.reports[1:] {
-		f.problems = append(f.problems, fmt.Errorf("%s is another report; this is the analysis of %s", other.name, f.reports[0].name))
+		f.problems = append(f.problems,
+			fmt.Errorf("%s is a second crash report, and was ignored; only %s was analysed", other.name, f.reports[0].name))
 	}
 	return f.reports[0], nil
 }

@@ -145,7 +145,7 @@ func (m *Module) chooseAmong(fitting []*candidate, match Match, files *Files) {
 		return isOther
 	})
 	if at := slices.IndexFunc(fitting, func(c *candidate) bool { return !c.isSameBuild(chosen) }); at >= 0 {
-		m.reject(chosen, fmt.Sprintf("it has %s, and %s, with %s, fits as well; the report has no build id to choose by",
+		m.reject(chosen, fmt.Sprintf("it has %s, but %s, with %s, matches equally well, and the report has no build id to tell them apart",
 			describeID(chosen.id), fitting[at].Name, describeID(fitting[at].id)))
 		return
 	}

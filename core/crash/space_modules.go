@@ -180,7 +180,7 @@ func (s *space) contradict(f *elf.File, bias, dynamic uint64) string {
 	}
 	for _, segment := range f.Segments {
 		if segment.Type == abi.PT_LOAD && segment.MemorySize > 0 && !s.isMapped(bias+segment.Addr+segment.MemorySize-1) {
-			return fmt.Sprintf("its segment %d ends where the process had no memory", segment.Index)
+			return fmt.Sprintf("its segment %d ends at an address that was not mapped in the process", segment.Index)
 		}
 	}
 	return cmp.Or(s.contradictConstants(f, bias), s.contradictDynamic(f, bias))

@@ -172,7 +172,7 @@ func (c *Crash) chooseRole(l listed) {
 	case followsCall || !knowsCalls(p) || isComplete(l.Printed):
 		l.IsReturn = true
 	case l.Method != FromStackScan && !mayBeInterrupted(l) && l.index < len(l.thread.Frames)-1:
-		c.problemf("%v in %s follows no call, so it is taken as the instruction itself; check that the file is of the same build",
+		c.problemf("%v in %s is not after a call, so it was not treated as a return address; check that the file is from the same build",
 			p.ELF.Address(l.FileAddress), path.Base(p.Name))
 	}
 }

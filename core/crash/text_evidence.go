@@ -41,7 +41,7 @@ func (e *evidence) contradiction() string {
 	case isProof || e.impossible != nil && e.resolved <= e.unresolved:
 		return e.impossible.Error()
 	case e.misfits > e.fits:
-		return fmt.Sprintf("%d of %d return addresses follow no call in it", e.misfits, e.misfits+e.fits)
+		return fmt.Sprintf("%d of %d return addresses are not after a call instruction in it", e.misfits, e.misfits+e.fits)
 	}
 	return ""
 }

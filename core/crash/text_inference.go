@@ -71,7 +71,7 @@ func (c *Crash) inferLoadAddresses(frames []listed, files *Files) {
 	}
 	unplaced := slices.DeleteFunc(frames, func(l listed) bool { return l.IsPlaced || l.Module != nil || isComplete(l.Printed) })
 	if len(unplaced) > 0 {
-		c.problemf("no file is known for %s: the text gives no load address, and no single one fits the calls of a file that was given",
+		c.problemf("no file is known for %s: the backtrace has no load address, and none could be inferred from the given files",
 			finding.Count(len(unplaced), "frame"))
 	}
 }
@@ -100,7 +100,8 @@ func (c *Crash) hypotheses(frames []listed, files *Files) (all []*placement) {
 		pages += movablePages(file)
 	}
 	if pages > maxSearchedPages {
-		c.problemf("the files have %d pages of code, and load addresses are searched among at most %d: give fewer", pages, maxSearchedPages)
+		c.problemf("the files have %d pages of code, and the search for a load address is limited to %d: give fewer files",
+			pages, maxSearchedPages)
 	}
 	for _, file := range builds {
 		p := files.open(file, never)

@@ -77,7 +77,7 @@ func (o object) readPiece(piece expression.Piece, pieceSize, from, size uint64) 
 		whole = o.core.ELF.Order.Append(nil, int(min(pieceSize, width)), number)
 	}
 	if from+size > uint64(len(whole)) {
-		return nil, errors.New("it is wider than what is known of its location")
+		return nil, errors.New("its location describes only a part of it")
 	}
 	return whole[from : from+size], nil
 }

@@ -138,7 +138,7 @@ func (s *scope) variable(d dwarf.DIE) Variable {
 	return v
 }
 
-var errNoFrame = errors.New("the function has not yet set up its frame, or has taken it down")
+var errNoFrame = errors.New("the function is in its prologue or epilogue, where its frame is not set up")
 
 // locate returns the pieces of a variable.
 func (s *scope) locate(d dwarf.DIE) object {

@@ -153,11 +153,11 @@ func (a *activation) whyNoRules() error {
 	case a.site.rules != nil:
 		return nil
 	case m == nil:
-		return fmt.Errorf("no module holds %#x, and no frame pointer leads on", a.Address)
+		return fmt.Errorf("no module contains %#x, and there is no frame pointer to follow", a.Address)
 	case !m.hasCode():
-		return fmt.Errorf("the file of %s is missing, and no frame pointer leads on", m.Name())
+		return fmt.Errorf("the file of %s is missing, and there is no frame pointer to follow", m.Name())
 	default:
-		return fmt.Errorf("%s has no call-frame information for %#x, and no frame pointer leads on", m.Name(), a.FileAddress)
+		return fmt.Errorf("%s has no call-frame information for %#x, and there is no frame pointer to follow", m.Name(), a.FileAddress)
 	}
 }
 

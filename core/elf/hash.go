@@ -110,7 +110,7 @@ func (t *HashTable) readGNU(take func(what string, count uint32, size int) hashW
 	f, header := t.file, take("counts", 4, 4)
 	t.first, t.shift, t.wordBits = header.at(1), header.at(3), uint32(bits.TrailingZeros(uint(8*f.WordSize)))
 	if bits.OnesCount32(header.at(2)) != 1 {
-		t.fail("its Bloom filter has %d words, which is no power of two", header.at(2))
+		t.fail("its Bloom filter has %d words, which is not a power of two", header.at(2))
 	}
 	filter := take("Bloom filter", header.at(2), f.WordSize)
 	t.bloom = make([]uint64, filter.len())

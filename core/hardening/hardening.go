@@ -185,7 +185,7 @@ func callsOf(f *elf.File) calls {
 	return c
 }
 
-const ofStaticFile = "a static file's C library has these whatever the rest was built with"
+const ofStaticFile = "in a static file, the C library has these however the rest was built"
 
 func (c calls) canaries(*elf.File) (State, string) {
 	switch has := c.names["__stack_chk_fail"] || c.names["__stack_chk_guard"] || c.names["__stack_chk_fail_local"]; {
@@ -217,7 +217,7 @@ func (c calls) fortification(f *elf.File) (State, string) {
 	}
 	switch {
 	case c.isStatic:
-		return Unknown, "it is static, so its calls cannot be told from its C library's"
+		return Unknown, "it is static, so its own calls cannot be distinguished from its C library's"
 	case checked > 0:
 		return Present, fmt.Sprintf("checked functions: %d; unchecked ones that have a checked form: %d", checked, plain)
 	case plain == 0:

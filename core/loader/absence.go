@@ -59,7 +59,7 @@ func (s *Space) explain(need *Need) Absence {
 	case need.tag == abi.DT_AUXILIARY:
 		return Absence{Reason: "it is optional (DT_AUXILIARY)"}
 	case s.Libc == Other:
-		return Absence{UncheckedLibrary, "the rules of this system's loader are not known"}
+		return Absence{UncheckedLibrary, "Elfwright does not model this system's loader"}
 	case unknown != nil:
 		return Absence{UncheckedLibrary, fmt.Sprintf("it may be at %s, but %s", unknown.Path, unknown.Reason)}
 	case unloadable != nil:
@@ -74,17 +74,17 @@ func (s *Space) explain(need *Need) Absence {
 	return s.explainByNeighbours(need, first(Relative))
 }
 
-const lostLinks = "; a browser does not list symbolic links, so drop a tar if there is one"
+const lostLinks = "; a browser does not list symbolic links, so drop a tar file instead"
 
 func (s *Space) explainByNeighbours(need *Need, relative *Attempt) Absence {
 	if holder, file := s.inUninheritedPath(need); holder != nil {
 		return Absence{NotInherited,
-			fmt.Sprintf("it is at %s, in the DT_RUNPATH of %s, which serves only that file's own needs", file, holder.Path)}
+			fmt.Sprintf("it is at %s, in the DT_RUNPATH of %s, which applies only to that file's direct dependencies", file, holder.Path)}
 	}
 	namesake, relation := s.nearby(need)
 	switch {
 	case namesake != "" && slices.ContainsFunc(need.Tried, func(a Attempt) bool { return a.leadsFromSomeDirectoryTo(namesake) }):
-		const where = "it is at %s, which a relative search path finds from one working directory"
+		const where = "it is at %s, which a relative search path finds only from a particular working directory"
 		return Absence{UncheckedLibrary, fmt.Sprintf(where, namesake)}
 	case namesake != "" && s.hasUnknownHost():
 		return Absence{LeftToHost, fmt.Sprintf("it is at %s, which no search path names", namesake)}
@@ -101,7 +101,8 @@ func (s *Space) explainByNeighbours(need *Need, relative *Attempt) Absence {
 	case relation != "":
 		return Absence{MissingLibrary, fmt.Sprintf("there is only %s", relation)}
 	case relative != nil:
-		return Absence{MissingLibrary, fmt.Sprintf("%s is relative, so it is found only from one working directory", relative.Path)}
+		return Absence{MissingLibrary,
+			fmt.Sprintf("%s is relative, so it is found only from a particular working directory", relative.Path)}
 	}
 	return Absence{MissingLibrary, "it is in none of the places that are searched"}
 }

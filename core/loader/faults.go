@@ -140,7 +140,7 @@ func (f *faults) checkVersions(o *Object) (unmet []*elf.Version) {
 		switch {
 		case library == nil && len(f.space.absent) == 0 && f.space.Top.File.IsProgram():
 			unmet = append(unmet, wanted)
-			f.add(MissingVersion, o, wanted.Name, "it is needed of %s, which nothing loads", wanted.Library)
+			f.add(MissingVersion, o, wanted.Name, "it is required from %s, which nothing loads", wanted.Library)
 		case library == nil || library.definedVersions()[versionKey{wanted.Name, wanted.Hash}]:
 		case len(library.definedVersions()) > 0:
 			unmet = append(unmet, wanted)
@@ -149,7 +149,7 @@ func (f *faults) checkVersions(o *Object) (unmet []*elf.Version) {
 			f.add(UnversionedLibrary, o, wanted.Name, "%s defines no versions", library.Path)
 		default:
 			unmet = append(unmet, wanted)
-			f.add(MissingVersion, o, wanted.Name, "%s has no version information at all, on which glibc's loader aborts", library.Path)
+			f.add(MissingVersion, o, wanted.Name, "%s has no version information at all, which makes glibc's loader abort", library.Path)
 		}
 	}
 	return unmet

@@ -315,7 +315,7 @@ func (s *Space) refusal(m *Module) string {
 	case s.Libc == Glibc && f.Dynamic().HasFlag(abi.DT_FLAGS_1, uint64(abi.DF_1_PIE)):
 		return "it is a position-independent executable, which glibc does not load as a library"
 	case slices.ContainsFunc(f.Segments, isCut):
-		return "it is cut short: a loadable segment runs past its end"
+		return "it is truncated: a loadable segment runs past its end"
 	case len(f.Dynamic().Entries) == 0:
 		return "it has no dynamic table; it may be a separate debug file"
 	}

@@ -59,9 +59,9 @@ func (s *Scope) staticTLSShortfall(host *Space) (largest *Object, detail string)
 	detail = fmt.Sprintf("%s has %d bytes of initial-exec TLS", largest.Path, most)
 	switch {
 	case s.space.Libc != Glibc:
-		return largest, fmt.Sprintf("%s, of which %s's dlopen can give none", detail, s.space.Libc)
+		return largest, fmt.Sprintf("%s, but %s's dlopen cannot provide any", detail, s.space.Libc)
 	case total >= glibcSpareTLS+glibcTLSAlignment && total > most:
-		return largest, fmt.Sprintf("%s, and all need %d; glibc has about %d to spare", detail, total, glibcSpareTLS)
+		return largest, fmt.Sprintf("%s, and the libraries need %d in total; glibc has about %d to spare", detail, total, glibcSpareTLS)
 	case total >= glibcSpareTLS+glibcTLSAlignment:
 		return largest, fmt.Sprintf("%s; glibc has about %d to spare", detail, glibcSpareTLS)
 	case alignment > glibcTLSAlignment:

@@ -75,7 +75,7 @@ func (p *Program) BTF(base InputNumber) (_ *BTF, err error) {
 	if !p.HasBTF() {
 		return nil, ErrNoBTF
 	} else if base != 0 && !p.IsModuleBTF() {
-		return nil, fmt.Errorf("the BTF stands alone, so it takes no %s", p.Env.Host.FileOption("base"))
+		return nil, fmt.Errorf("the BTF is not split, so it takes no %s", p.Env.Host.FileOption("base"))
 	} else if base != 0 {
 		if kernel, err = p.BaseBTF(base); err != nil {
 			return nil, err

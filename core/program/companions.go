@@ -52,7 +52,7 @@ type Mismatch struct {
 
 func (m Missing) Error() string {
 	if m.Mismatch != nil {
-		return fmt.Sprintf("the %s %q was not used: %q is not of this build: it has %v, not %v",
+		return fmt.Sprintf("the %s %q was not used: %q is from another build: it has %v, not %v",
 			m.Kind, m.Name, m.Mismatch.Name, m.Mismatch.id, m.id)
 	}
 	return fmt.Sprintf("the %s %q was not found", m.Kind, m.Name)

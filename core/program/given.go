@@ -173,7 +173,7 @@ func (b *Bundle) UnusedCompanions() []Unused {
 	}
 	var all []Unused
 	for _, in := range unused {
-		all = append(all, Unused{in.Name, "it is the companion of no member of " + b.Name})
+		all = append(all, Unused{in.Name, "it is not the debug file of any member of " + b.Name})
 	}
 	return all
 }
@@ -220,13 +220,13 @@ func (p *Program) whyUnused(given *Program) string {
 	}
 	switch found := given.firstID(wanted.kind); {
 	case wanted == companionID{kind: dwoID}:
-		return fmt.Sprintf("it has %v, and %s lacks no split unit", found, p.Name)
+		return fmt.Sprintf("it has %v, but %s is not missing any split DWARF unit", found, p.Name)
 	case wanted.value == "":
 		return fmt.Sprintf("it has %v, and %s has neither a build id nor a .gnu_debuglink to match it by", found, p.Name)
 	case found != wanted:
 		return fmt.Sprintf("it has %v, and %s asks for %v", found, p.Name, wanted)
 	case !given.hasDebug(".debug_info"):
-		return "it is of this build, but holds no debug information"
+		return "it is from this build, but has no debug information"
 	}
 	return p.DebugHolder().Name + " has the debug information already"
 }

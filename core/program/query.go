@@ -40,7 +40,7 @@ func (p *Program) ParseQuery(query string, warn func(...error)) (uint64, error) 
 		if fitting := holder.WithKernelSize(found, q.size); len(fitting) > 0 {
 			found = fitting
 		} else {
-			warn(fmt.Errorf("no symbol %q has the size %#x, so the file is probably of another build", q.name, q.size))
+			warn(fmt.Errorf("no symbol %q has the size %#x, so the file is probably from another build", q.name, q.size))
 		}
 	}
 	_, notNumber := elf.ParseHex(query)

@@ -51,7 +51,7 @@ func (p *Program) MiniDebugInfo() (*elf.File, error) {
 		case err != nil:
 			opened.err = elf.Damagef(name, "%v", err)
 		case len(contents.Members) != 1 || len(contents.Damage) > 0:
-			opened.err = elf.Damagef(name, "it does not expand to one whole ELF file")
+			opened.err = elf.Damagef(name, "it does not decompress to one complete ELF file")
 		default:
 			opened.file, opened.err = elf.Open(contents.Members[0].Source, p.Env)
 		}

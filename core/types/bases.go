@@ -113,7 +113,7 @@ func (b *Builder) placeVirtualBases(r *record) {
 		}
 	}
 	end = dataEnd
-	r.problems = append(r.problems, fmt.Sprintf("the virtual bases lie somewhere from offset %d on", end))
+	r.problems = append(r.problems, fmt.Sprintf("the offsets of the virtual bases are unknown; they start at %d or later", end))
 	for _, v := range r.virtuals {
 		if m := v.member; !v.primary {
 			m.bit, m.width, m.record, m.placed, m.uncertain = 8*end, 8*(max(r.size, end)-end), nil, true, true

@@ -73,9 +73,9 @@ var unsizedProblem = fmt.Sprintf("the size is computed at run time, or is above 
 func (r *record) limit(unused Unused) string {
 	switch {
 	case r.height > MaxDepth:
-		return fmt.Sprintf("its members nest deeper than the limit, %d, so its alignment and a tighter order are unknown", MaxDepth)
+		return fmt.Sprintf("its members nest deeper than the limit, %d, so its alignment and a smaller member order are unknown", MaxDepth)
 	case len(r.members) > maxReordered && r.mayGain(unused):
-		return fmt.Sprintf("a tighter order was not sought, since it has more members than the limit, %d", maxReordered)
+		return fmt.Sprintf("no smaller member order was searched for, since it has more members than the limit, %d", maxReordered)
 	}
 	return ""
 }
@@ -128,7 +128,8 @@ func (b *Builder) Layout(e *Entry) Layout {
 		l.Problems = append(slices.Clip(l.Problems), limit)
 	}
 	if b.inlined > maxInlined {
-		l.Problems = append(slices.Clip(l.Problems), fmt.Sprintf("unnamed types are not opened past the limit of %d fields", maxInlined))
+		l.Problems = append(slices.Clip(l.Problems),
+			fmt.Sprintf("unnamed types are not expanded beyond the limit of %d fields", maxInlined))
 	}
 	return l
 }

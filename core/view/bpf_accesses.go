@@ -50,7 +50,7 @@ type AccessResult struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-var errNotBPF = errors.New("only a BPF object that has BTF can be tried on a kernel; compile it with -g, and do not strip .BTF")
+var errNotBPF = errors.New("only a BPF object that has BTF can be checked against a kernel; compile it with -g, and do not strip .BTF")
 
 // Accesses resolves an object's CO-RE relocations against some kernels, which may be none.
 func Accesses(p *program.Program, request *Kernels) (_ *AccessTable, err error) {

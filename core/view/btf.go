@@ -127,7 +127,7 @@ func ListBTF(p *program.Program, request *BTFRequest) (_ *BTF, err error) {
 func noteBTF(problems *Problems, p *program.Program, base program.InputNumber, table *btf.Table) {
 	problems.Note(table.Damage)
 	if b, _ := p.BTF(base); uint64(len(b.Data)) >= table.Header.TableSize()+btf.HeaderSize {
-		problems.Notef("%d bytes after the first table are not shown; a linker joins the tables of objects without merging them",
+		problems.Notef("%d bytes after the first table are not shown; a linker concatenates the BTF of objects without merging it",
 			uint64(len(b.Data))-table.Header.TableSize())
 	}
 }

@@ -52,7 +52,7 @@ func EncodeBTF(p *program.Program, request *EncodeRequest) (_ *EncodedBTF, err e
 		options.Features |= feature
 	}
 	if options.Features.Has(encode.DistilledBase) {
-		return nil, errors.New("a distilled base is a second section, and raw BTF has room for one: use the pahole command's -J")
+		return nil, errors.New("a distilled base needs its own section, .BTF.base, which raw BTF cannot hold: use `elfwright pahole -J`")
 	}
 	return Encode(p, request.Base, options)
 }

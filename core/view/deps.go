@@ -109,7 +109,7 @@ func Dependencies(b *program.Bundle, request *DepsRequest) (_ *Deps, err error) 
 	spaces := reply.load(b, l, members, loader.Options{LibraryPath: l.LibraryPath(request.LibraryPath)})
 	if len(spaces) == 0 {
 		if reply.judgeObjects(b, members); reply.Objects == 0 && len(reply.Faults) == 0 {
-			return nil, errors.New("no loader maps it, and it is no object: it has no libraries")
+			return nil, errors.New("it is not loaded by a dynamic loader and is not an object file, so it has no libraries")
 		}
 	}
 	if request.Symbol != "" && len(spaces) == 0 {

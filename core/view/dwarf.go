@@ -26,7 +26,7 @@ type DIEFilter struct {
 	DIE     string `json:"die,omitempty" name:"die" placeholder:"OFFSET" help:"The DIE at this offset of .debug_info, or at [FILE:]SECTION+OFFSET."`
 	Address string `json:"address,omitempty" placeholder:"ADDRESS" help:"The scopes that contain this address, or the variable that is at it."`
 	Levels  uint   `json:"levels,omitempty" placeholder:"N" help:"Show this many levels of the tree: 1 is no children; 0 is all."`
-	Parents bool   `json:"parents,omitempty" help:"Also show the DIEs that enclose each."`
+	Parents bool   `json:"parents,omitempty" help:"Also show the parents of each DIE."`
 	Follow  bool   `json:"follow,omitempty" help:"Also show the DIEs that each one refers to, recursively."`
 }
 

@@ -14,7 +14,7 @@ import (
 
 // FunctionsRequest asks for the list of functions, or for one in full.
 type FunctionsRequest struct {
-	Function string `json:"function,omitempty" arg:"" optional:"" help:"Only this function, with its flow and calls: a name, or an address in it."`
+	Function string `json:"function,omitempty" arg:"" optional:"" help:"Only this function, with its jump tables and calls: a name, or an address in it."`
 	FunctionFilter
 	Flow  bool `json:"flow,omitempty" help:"Build each function's graph, and show its blocks, jump tables and what is not understood."`
 	Calls bool `json:"calls,omitempty" help:"Show each function's callers and callees."`

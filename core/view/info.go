@@ -157,7 +157,7 @@ func (info *Info) mapSections(f *elf.File) {
 	for i := range f.Segments {
 		held := f.SectionsIn(&f.Segments[i])
 		if listed += len(held); listed > maxHolders*len(f.Sections) {
-			info.Notef("sections are not listed from segment %d on: the segments hold each more often than the limit, %d times", i,
+			info.Notef("sections are not listed from segment %d on: on average, each is in more segments than the limit, %d", i,
 				maxHolders)
 			return
 		}

@@ -15,7 +15,7 @@ type LinesRequest struct {
 
 // LineFilter narrows the list of rows.
 type LineFilter struct {
-	Unit    string `json:"unit,omitempty" placeholder:"OFFSET" help:"Only the table of the unit that holds this DIE."`
+	Unit    string `json:"unit,omitempty" placeholder:"OFFSET" help:"Only the line table of the unit that contains the DIE at this offset."`
 	Source  string `json:"source,omitempty" placeholder:"TEXT" help:"Only rows whose source path contains this."`
 	Line    uint   `json:"line,omitempty" placeholder:"N" help:"Only rows for this line."`
 	Address string `json:"address,omitempty" placeholder:"ADDRESS" help:"Only the row that covers this address."`

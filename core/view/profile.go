@@ -120,7 +120,7 @@ func unpackProfiles(
 
 func asYAML(p *profile.Profile, target *profile.Target) (*profile.Profile, error) {
 	if target == nil {
-		return nil, fmt.Errorf("YAML counts blocks, which only the binary has; %w", profile.ErrNeedsBinary)
+		return nil, fmt.Errorf("a YAML profile counts basic blocks, which are read from the binary; %w", profile.ErrNeedsBinary)
 	}
 	return profile.AsYAML(target, p)
 }

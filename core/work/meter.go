@@ -23,7 +23,7 @@ const (
 )
 
 // ErrTooCostly is wrapped by the error of a request that has spent its allowance.
-var ErrTooCostly = errors.New("the file's entries name the same long strings, lists or tables over and over")
+var ErrTooCostly = errors.New("too many of the file's entries refer to the same long strings, lists or tables")
 
 // Earn raises the allowance for some bytes of input.
 func (m *Meter) Earn(size int) {

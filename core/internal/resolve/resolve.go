@@ -75,7 +75,7 @@ func refusal(set *reloc.Set) error {
 	case f.Sections[0].Inferred:
 		return errors.New("the object has no sections")
 	case len(f.Segments) > 0:
-		return errors.New("the object has program headers, which a copy would make wrong")
+		return errors.New("the object has program headers, which would be wrong in the copy")
 	case len(set.Unrecognised()) > 0:
 		return set.Unrecognised()[0]
 	}

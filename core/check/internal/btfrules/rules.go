@@ -53,7 +53,7 @@ var (
 	})
 	badExt = Rules.Define(finding.Rule{
 		ID: "btf/ext", Severity: finding.Error,
-		Expected: "Each record of .BTF.ext names an instruction, and each CO-RE relocation fits its type and its instruction.",
+		Expected: "Each record of .BTF.ext refers to an instruction, and each CO-RE relocation is valid for its type and its instruction.",
 		Effect:   "The loader refuses the object, on every kernel.",
 		Origin:   "A tool that changed the code or .BTF, and left .BTF.ext as it was.",
 		Remedy:   "Build the object again, and strip it only with `llvm-strip -g`.",
@@ -71,21 +71,21 @@ var (
 		Expected: "A struct, union or enum has the same size, members and values in the file's BTF as in its DWARF.",
 		Effect:   "BPF programs and debuggers read different bytes for one field.",
 		Origin:   "BTF that is left over from an earlier build, or a bug in the tool that produced the BTF or the DWARF.",
-		Remedy:   "Make the BTF again from this file's DWARF.",
+		Remedy:   "Regenerate the BTF from this file's DWARF.",
 	})
 	otherThanSymbol = Rules.Define(finding.Rule{
 		ID: "btf/symbol-mismatch", Severity: finding.Error,
 		Expected: "A variable has the section, offset and size in BTF that its symbol has.",
 		Effect:   "Programs and loaders that find the variable through BTF read or write the wrong bytes.",
 		Origin:   "BTF that was kept from an earlier build, or a bug in the producer.",
-		Remedy:   "Make the BTF again from this file.",
+		Remedy:   "Regenerate the BTF from this file.",
 	})
 	noSymbol = Rules.Define(finding.Rule{
 		ID: "btf/no-symbol", Severity: finding.Warning,
 		Expected: "Each function and variable that BTF defines has a symbol.",
 		Effect:   "Nothing can attach to the function or find the variable, although BTF lists it.",
 		Origin:   "BTF that was kept from an earlier build, or symbols that were renamed or stripped.",
-		Remedy:   "Make the BTF again from this file.",
+		Remedy:   "Regenerate the BTF from this file.",
 	})
 	badAccess = Rules.Define(finding.Rule{
 		ID: "btf/core-relocation", Severity: finding.Error,
@@ -129,19 +129,19 @@ var (
 		Expected: "A module is checked together with its kernel.",
 		Effect:   "Its BTF has not been checked.",
 		Origin:   "A module's BTF holds only the types that its kernel lacks.",
-		Remedy:   "Give the kernel as the base: vmlinux, vmlinuz or /sys/kernel/btf/vmlinux.",
+		Remedy:   "Pass the kernel with --base: vmlinux, vmlinuz or /sys/kernel/btf/vmlinux.",
 	})
 	notCompared = Rules.Define(finding.Rule{
 		ID: "btf/not-compared", Severity: finding.Skipped, Unit: "table",
 		Expected: "The file's DWARF can be read, and its types can be expressed in BTF.",
 		Effect:   "The BTF has not been compared with the DWARF.",
 		Origin:   "Damaged DWARF, a missing debug file, or a type that exceeds BTF's limits.",
-		Remedy:   "See what the dwarf family says.",
+		Remedy:   "See the findings of `check --only dwarf`.",
 	})
 	otherTarget = Rules.Define(finding.Rule{
 		ID: "btf/other-target", Severity: finding.Skipped, Unit: "attach target",
 		Expected: "A program attaches to something that the kernel's BTF describes.",
-		Effect:   "Its target has not been looked for.",
+		Effect:   "Whether its target exists has not been checked.",
 		Origin:   "Uprobes, the tracepoints of system calls, patterns and struct_ops are found in other ways.",
 		Remedy:   "Try to attach on that kernel.",
 	})

@@ -175,7 +175,7 @@ func TestExt(t *testing.T) {
 	data := fixture.Read(t, path)
 	data[section.Offset+first.Address-section.Addr+2]++ // the offset of a load
 	data[section.Offset+first.Address-section.Addr+4]++ // or the constant of a move
-	sp.Expect(t, sp.Check(sp.OpenBytes(t, data), "btf"), "btf/ext", "the object's own types give")
+	sp.Expect(t, sp.Check(sp.OpenBytes(t, data), "btf"), "btf/ext", "the object's own BTF gives")
 	data = bytes.Replace(fixture.Read(t, path), []byte("\x000:0\x00"), []byte("\x000:x\x00"), 1)
 	sp.Expect(t, sp.Check(sp.OpenBytes(t, data), "btf"), "btf/ext", `"0:x"`)
 }

@@ -9,7 +9,7 @@ const (
 	movedCode   = "A tool that moved code without updating this reference, or an outdated offset in hand-written assembly."
 	rebuildCode = "If the file was rewritten or patched, go back to the original and report the fault to the tool's authors. Otherwise " +
 		"correct the assembly."
-	movedBlocks = "A tool that reordered or split blocks and kept the old directives, which toggle the state in address order; " +
+	movedBlocks = "A tool that reordered or split blocks without updating the CFI, which toggles the state in address order; " +
 		"or assembly without .cfi_negate_ra_state."
 	rebuildCFI = "Rebuild without the rewriting step, or with a version of the tool that supports pointer authentication. In assembly, " +
 		"put .cfi_negate_ra_state after each signing and authenticating instruction."
@@ -19,7 +19,7 @@ var (
 	branchIntoInstruction = Rules.Define(finding.Rule{
 		ID: "code/branch-into-instruction", Severity: finding.Error,
 		Expected: "Branches, calls, jump-table entries and landing pads lead to the start of an instruction.",
-		Effect:   "The processor runs the tail of one instruction as another, and the program crashes or computes nonsense.",
+		Effect:   "The processor starts decoding in the middle of an instruction, and the program crashes or computes wrong results.",
 		Origin:   movedCode, Remedy: rebuildCode,
 	})
 	branchIntoData = Rules.Define(finding.Rule{
@@ -32,7 +32,7 @@ var (
 	pointerIntoInstruction = Rules.Define(finding.Rule{
 		ID: "code/pointer-into-instruction", Severity: finding.Error,
 		Expected: "A relocated pointer into code holds the address of an instruction.",
-		Effect:   "A call or a computed goto through the pointer runs the tail of one instruction as another.",
+		Effect:   "A call or a computed goto through the pointer lands in the middle of an instruction.",
 		Origin:   "A tool that moved the code and did not update the slot, as happens with packed (RELR) relocations.",
 		Remedy:   rebuildCode,
 	})

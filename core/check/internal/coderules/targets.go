@@ -48,7 +48,7 @@ func (k *checker) reportInside(a innerReference) {
 func (k *checker) reportData(from, target uint64) {
 	if k.isMistypedFunction(target) {
 		k.report(notUnderstood, "mistyped", from, func() string {
-			return "leads to " + k.describe(target) + ", which reads as code, but whose symbol is an object's"
+			return "leads to " + k.describe(target) + ", which decodes as code, but has a data symbol (STT_OBJECT)"
 		})
 		return
 	}

@@ -34,7 +34,7 @@ func (c *checker) checkAranges(out *finding.Collector) {
 	for i, u := range f.Units() {
 		r := reporter{c.state(u), out}
 		if !hasSet[i] && len(r.code) > 0 {
-			r.at(partialAranges, u.Offset, "the unit %q has code, and no set in .debug_aranges", u.Info().Name)
+			r.at(partialAranges, u.Offset, "the unit %q has code, but no entry in .debug_aranges", u.Info().Name)
 			continue
 		}
 		set := rangeSet(dwarf.Merged(sortLive(listed[i])))

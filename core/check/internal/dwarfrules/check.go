@@ -90,7 +90,7 @@ func examine(p *program.Program, out *finding.Collector) {
 		return
 	}
 	if c.checkRelocations(out) {
-		out.Examined(family, "only the relocations and the first names, since nothing else can be trusted")
+		out.Examined(family, "only the relocations and the first names, since the rest cannot be read correctly without them")
 		return
 	}
 	c.mapCode(out)
@@ -188,7 +188,7 @@ func (c *checker) checkUnit(r reporter) {
 	}
 	// Small machines such as AVR have 16-bit addresses in 32-bit files.
 	if size := int(r.AddressSize); size != c.elf.WordSize && size != 2 && c.elf.IsFamiliar() {
-		r.at(unitHeader, r.Offset, "the unit's address size is %d, and the ELF file's %d", size, c.elf.WordSize)
+		r.at(unitHeader, r.Offset, "the unit's address size is %d, but the ELF file's is %d", size, c.elf.WordSize)
 	}
 	r.starts, r.data, r.abbrevs = r.newBitset(c.env.Budget), r.File.Data(r.Section), r.Abbrevs().List
 	r.survey()

@@ -67,7 +67,7 @@ func TestCompanionsAreUsedOnlyIfTheyMatch(t *testing.T) {
 			if err := os.WriteFile(companion, wrong, 0o644); err != nil {
 				t.Fatal(err)
 			}
-			expect("of another build", program.Surroundings{Follow: follow}, "is not of this build")
+			expect("of another build", program.Surroundings{Follow: follow}, "is from another build")
 		})
 	}
 }

@@ -66,7 +66,7 @@ func (in *inspector) checkOperand(attr dwarf.Attr, op *dwarf.Operation, kind dwa
 		}
 		var target dwarf.DIE
 		if target, err = in.resolve(dwarf.Value{Form: dwarf.FormRefUdata, Raw: arg}); err == nil && target.Tag != dwarf.TagBaseType {
-			in.fault(badExpression, "%v: %v needs a base type, and names %v", attr, op.Code, mention(target))
+			in.fault(badExpression, "%v: %v needs a base type, but refers to %v", attr, op.Code, mention(target))
 		}
 	}
 	if isDamage(err) {

@@ -128,7 +128,7 @@ func (x *nameIndex) checkBuckets(out *finding.Collector) {
 	}
 	for name := range x.Names {
 		if bucket := bucketOf(name); (name == 0 || bucketOf(name-1) != bucket) && x.Bucket(bucket) != name {
-			x.fault(out, "a search of bucket %d does not reach name %d", bucket, name+1)
+			x.fault(out, "a lookup in hash bucket %d does not reach name %d", bucket, name+1)
 		}
 	}
 }
@@ -223,7 +223,7 @@ func (c *checker) checkNameEntry(x *nameIndex, name string, entry dwarf.NameEntr
 		return fmt.Errorf("it leads to %v", mention(d))
 	}
 	if d.Tag != entry.Tag {
-		return fmt.Errorf("it has the tag %v, and leads to %v", entry.Tag, mention(d))
+		return fmt.Errorf("it has the tag %v, but points to %v", entry.Tag, mention(d))
 	}
 	if entry.Parent != 0 {
 		_, _, err = x.EntryAt(entry.Parent)

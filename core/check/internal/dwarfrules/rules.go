@@ -19,14 +19,14 @@ const (
 var (
 	lostRelocations = Rules.Define(finding.Rule{
 		ID: "dwarf/lost-relocations", Severity: finding.Error,
-		Expected: "An object's debug sections keep the relocations that complete their offsets and addresses.",
+		Expected: "An object's debug sections still have the relocations for their offsets and addresses.",
 		Effect:   "Names, lines and addresses are wrong in every reader, and in whatever is linked from the object.",
 		Origin:   "A strip or objcopy step removed the relocation sections and kept the debug sections.",
 		Remedy:   "Use the object as it was compiled, or apply the relocations with `elfwright resolve` before they are removed.",
 	})
 	collapsedNames = Rules.Define(finding.Rule{
 		ID: "dwarf/collapsed-names", Severity: finding.Error,
-		Expected: "Different entries have different names.",
+		Expected: "DIEs do not all have the same name.",
 		Effect:   "Every type, member and function shows the same string, usually the compiler's name.",
 		Origin:   "The string offsets were left to relocations, which were removed or never applied.",
 		Remedy:   "Use the object as it was compiled, or apply the relocations with `elfwright resolve` before they are removed.",
@@ -47,7 +47,7 @@ var (
 	})
 	bareAddresses = Rules.Define(finding.Rule{
 		ID: "dwarf/bare-addresses", Severity: finding.Skipped, Unit: "section",
-		Expected: "An object with several code sections has relocations that say which one each address is in.",
+		Expected: "In an object with several code sections, relocations say which section each DWARF address is in.",
 		Effect:   "Addresses are ambiguous, so ranges, lines and symbols were not compared.",
 		Origin:   "The debug relocations were applied or removed.",
 		Remedy:   "Check the object as it was compiled.",
@@ -100,14 +100,14 @@ var (
 	})
 	reservedTag = Rules.Define(finding.Rule{
 		ID: "dwarf/reserved-tag", Severity: finding.Warning,
-		Expected: "A tag is one of DWARF 5, or in the range that is left to vendors.",
+		Expected: "Each tag is defined by DWARF 5, or is in the range that is reserved for vendors.",
 		Effect:   "Readers ignore the entries that have it.",
 		Origin:   originDamage,
 		Remedy:   remedyRebuild,
 	})
 	attributeForm = Rules.Define(finding.Rule{
 		ID: "dwarf/attribute-form", Severity: finding.Error,
-		Expected: "An attribute has a form of a class that the standard allows it.",
+		Expected: "Each attribute uses a form that the standard allows for that attribute.",
 		Effect:   "Readers ignore the attribute or misread its value.",
 		Origin:   originCompiler,
 		Remedy:   remedyCompiler,
@@ -115,7 +115,7 @@ var (
 	unreadableDIE = Rules.Define(finding.Rule{
 		ID: "dwarf/unreadable-die", Severity: finding.Error,
 		Expected: "Every entry has a known abbreviation, and ends within its unit.",
-		Effect:   "The rest of the unit is lost, and went unchecked.",
+		Effect:   "Readers lose the rest of the unit, which has not been checked.",
 		Origin:   originDamage,
 		Remedy:   remedyRebuild,
 	})
@@ -224,7 +224,7 @@ var (
 	})
 	selfOverlap = Rules.Define(finding.Rule{
 		ID: "dwarf/self-overlap", Severity: finding.Warning,
-		Expected: "The ranges of one entry are disjoint, or equal where code was folded.",
+		Expected: "The address ranges of one DIE do not overlap, unless identical code folding has made them equal.",
 		Effect:   "A reader may count the code twice.",
 		Origin:   originCompiler,
 		Remedy:   remedyCompiler,
@@ -239,14 +239,14 @@ var (
 	outsideParent = Rules.Define(finding.Rule{
 		ID: "dwarf/outside-parent", Severity: finding.Warning,
 		Expected: "A scope lies within its parent's ranges.",
-		Effect:   "A search by address misses the scope there.",
+		Effect:   "A lookup by address does not find the scope at those addresses.",
 		Origin:   originCompiler,
 		Remedy:   remedyCompiler,
 	})
 	outsideUnit = Rules.Define(finding.Rule{
 		ID: "dwarf/outside-unit", Severity: finding.Error,
 		Expected: "A function lies within its unit's ranges.",
-		Effect:   "A search by address misses the function.",
+		Effect:   "A lookup by address misses the function.",
 		Origin:   originRewriter,
 		Remedy:   remedyRewriter,
 	})
@@ -266,7 +266,7 @@ var (
 	})
 	belowCode = Rules.Define(finding.Rule{
 		ID: "dwarf/below-code", Severity: finding.Warning,
-		Expected: "Only discarded code has an address below all the code sections, and its unit then has a range at 0, 1, -1 or -2.",
+		Expected: "Only code that the linker discarded lies below all code sections. Its unit then has a range at 0, 1, -1 or -2.",
 		Effect:   "Readers take the code to be discarded, and lose it.",
 		Origin:   originRewriter,
 		Remedy:   remedyRewriter,
@@ -280,7 +280,7 @@ var (
 	})
 	badAranges = Rules.Define(finding.Rule{
 		ID: "dwarf/aranges", Severity: finding.Error,
-		Expected: "Each set of .debug_aranges is readable, names a unit, and covers that unit's code.",
+		Expected: "Each address table in .debug_aranges is readable, refers to a unit, and covers that unit's code.",
 		Effect:   "Readers that trust the table find the wrong unit for an address, or none.",
 		Origin:   originRewriter,
 		Remedy:   remedyRewriter,
@@ -289,12 +289,12 @@ var (
 		ID: "dwarf/go-toolchain", Severity: finding.Note,
 		Expected: "Sibling scopes cover different code, locations end after they start, and rows start at instructions.",
 		Effect:   "A debugger may miss a few variables, or misplace a breakpoint on a line of assembly.",
-		Origin:   "Go's compiler and assembler write these in nearly every program.",
+		Origin:   "Go's compiler and assembler break these rules in nearly every program.",
 		Remedy:   "None is needed.",
 	})
 	partialAranges = Rules.Define(finding.Rule{
 		ID: "dwarf/aranges-partial", Severity: finding.Note,
-		Expected: ".debug_aranges, if present, has a set for every unit that has code.",
+		Expected: ".debug_aranges, if present, has an address table for every unit that has code.",
 		Effect:   "Readers that trust the table, as elfutils before 0.191 does, find nothing at those addresses.",
 		Origin:   "gcc writes the table, and clang by default does not.",
 		Remedy:   "Compile with -gdwarf-aranges, or remove the section.",
@@ -337,7 +337,7 @@ var (
 	})
 	lineShape = Rules.Define(finding.Rule{
 		ID: "dwarf/line-shape", Severity: finding.Warning,
-		Expected: "A line table belongs to one compile unit, its header has no spare bytes, and its last sequence is ended.",
+		Expected: "A line table belongs to one compile unit, has no extra bytes in its header, and ends with DW_LNE_end_sequence.",
 		Effect:   "Readers disagree about its rows.",
 		Origin:   originCompiler,
 		Remedy:   remedyCompiler,
@@ -345,7 +345,7 @@ var (
 	lineOrder = Rules.Define(finding.Rule{
 		ID: "dwarf/line-order", Severity: finding.Error,
 		Expected: "Addresses never decrease within a sequence of a line table.",
-		Effect:   "A search by address finds the wrong line.",
+		Effect:   "A lookup by address finds the wrong line.",
 		Origin:   originCompiler,
 		Remedy:   remedyCompiler,
 	})
@@ -377,7 +377,7 @@ var (
 	badPackage = Rules.Define(finding.Rule{
 		ID: "dwarf/package-index", Severity: finding.Error,
 		Expected: "In a .dwp file's index, every row can be found by its hash, and no two units share a part of a section.",
-		Effect:   "Split units are lost, or read with another's tables.",
+		Effect:   "Split units are lost, or are read with another unit's tables.",
 		Origin:   "A bug in dwp, or a .dwp file of over 4 GiB.",
 		Remedy:   "Build the .dwp file again with a newer dwp.",
 	})

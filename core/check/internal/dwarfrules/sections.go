@@ -28,7 +28,7 @@ func (c *checker) checkCompanions(out *finding.Collector) {
 	}
 	if c.debug.Split {
 		out.Addf(missingCompanion, "skeleton", c.debug.SectionName(dwarf.Info),
-			"this is half of some split DWARF, so addresses, lists and file numbers went unchecked: check the program instead")
+			"this is a .dwo or .dwp file, so addresses, lists and file numbers were not checked: check the program instead")
 	}
 }
 

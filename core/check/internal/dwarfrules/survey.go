@@ -48,7 +48,7 @@ func (r reporter) survey() {
 	}
 	s.checkSiblings(end, open)
 	if open > 0 {
-		r.at(treeShape, r.Offset, "the unit ends at %#x with %d lists of children open", r.End, open)
+		r.at(treeShape, r.Offset, "the unit ends at %#x with %d lists of children unterminated", r.End, open)
 	} else if rest := r.data[end:r.End]; len(bytes.TrimLeft(rest, "\x00")) > 0 && r.dies > 0 {
 		r.at(rootDIE, end, "%d bytes follow the end of the root DIE's tree", len(rest))
 	}

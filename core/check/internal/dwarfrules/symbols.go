@@ -125,7 +125,7 @@ func (in *inspector) checkVariable() {
 			if in.File.Split {
 				rule = lostOperand
 			}
-			in.fault(rule, "its offset is %#x, and the thread's block has %#x bytes", address, block.MemorySize)
+			in.fault(rule, "its offset is %#x, but the TLS block has %#x bytes", address, block.MemorySize)
 		}
 	case in.elf.SectionAt(address) != nil:
 		in.compareVariable(address)

@@ -148,7 +148,8 @@ func (in *inspector) contains(outer, inner dwarf.DIE) bool {
 func (in *inspector) checkChain(link string, d dwarf.DIE, next func(dwarf.DIE) (dwarf.DIE, bool)) {
 	for step, ok := 1, true; ok; step++ {
 		if in.env.Meter.SpendStep(step); step > typegraph.MaxDepth {
-			in.fault(tooCostly, "its %s leads on through more than the limit, %d links, which may be a cycle", link, typegraph.MaxDepth)
+			in.fault(tooCostly, "its %s starts a chain that is longer than the limit, %d references, and may be a cycle",
+				link, typegraph.MaxDepth)
 			return
 		} else if d == in.die {
 			in.fault(typeCycle, "its %s leads back to it, in a cycle of %d", link, step)

@@ -18,7 +18,7 @@ func checkDynamic(f *elf.File, c *finding.Collector) {
 	namesSize, _ := dynamic.Value(abi.DT_STRSZ)
 	for _, entry := range dynamic.Entries {
 		if entry.NamesString() && !hasString(dynamic, entry.Value) {
-			c.Addf(badDynamic, "", f.TagName(entry.Tag), "no string ends after offset %#x in the %#x bytes of DT_STRTAB",
+			c.Addf(badDynamic, "", f.TagName(entry.Tag), "there is no terminated string at offset %#x in the %#x bytes of DT_STRTAB",
 				entry.Value, namesSize)
 		}
 		if !f.IsFamiliar() {

@@ -20,10 +20,10 @@ var (
 	})
 	headersOverlap = Rules.Define(finding.Rule{
 		ID: "elf/headers-overlap", Severity: finding.Warning,
-		Expected: "The program headers and the section headers share no byte.",
+		Expected: "The program headers and the section headers do not overlap.",
 		Effect:   "The program runs, but its first section header is garbage, and some readers refuse the file: `go version` does.",
 		Origin:   "patchelf, when it adds a segment to a Go program, whose section headers follow the program headers.",
-		Remedy:   "Give the linker the search path or the interpreter, instead of patching them in.",
+		Remedy:   "Set the search path or the interpreter at link time, instead of with patchelf.",
 	})
 	truncated = Rules.Define(finding.Rule{
 		ID: "elf/truncated", Severity: finding.Error,
@@ -77,14 +77,14 @@ var (
 	})
 	sectionOverlap = Rules.Define(finding.Rule{
 		ID: "elf/section-overlap", Severity: finding.Error,
-		Expected: "No byte of the file belongs to two sections.",
+		Expected: "Sections do not overlap in the file.",
 		Effect:   "One of them is read with the other's contents, and strip or objcopy will corrupt it.",
 		Origin:   "A tool that grew a section in place, or damage.",
 		Remedy:   buildAgain,
 	})
 	addressOverlap = Rules.Define(finding.Rule{
 		ID: "elf/address-overlap", Severity: finding.Warning,
-		Expected: "In a file that a loader maps, no address belongs to two sections.",
+		Expected: "In a file that a loader maps, sections do not overlap in memory.",
 		Effect:   "Tools attribute the shared addresses to only one of the sections.",
 		Origin:   "Overlays in a linker script, or a tool that grew a section in place.",
 		Remedy:   "Nothing, if the overlay is intended.",
@@ -114,7 +114,7 @@ var (
 	})
 	badSymbols = Rules.Define(finding.Rule{
 		ID: "elf/symbol", Severity: finding.Error,
-		Expected: "A symbol table holds whole entries, whose names are in its string table and whose sections and versions exist.",
+		Expected: "A symbol table's size is a multiple of its entry size, and each symbol's name, section and version exist.",
 		Effect:   "Linkers and loaders reject the file or bind the wrong symbol.",
 		Origin:   edited,
 		Remedy:   buildAgain,
@@ -124,7 +124,7 @@ var (
 		Expected: "Local symbols come first, and sh_info counts them.",
 		Effect:   "Linkers warn about the file or reject it as an input.",
 		Origin:   "A tool that changed a symbol's binding or added symbols, or an old linker.",
-		Remedy:   "Nothing, unless the file is to be linked against.",
+		Remedy:   "Nothing, unless other files will be linked against this one.",
 	})
 	symbolOutside = Rules.Define(finding.Rule{
 		ID: "elf/symbol-outside-section", Severity: finding.Warning,

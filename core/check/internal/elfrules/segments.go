@@ -131,7 +131,7 @@ func checkCodePointer(f *elf.File, name string, addr uint64, c *finding.Collecto
 func checkMapping(f *elf.File, s *elf.Section, mapped bool, c *finding.Collector) {
 	segment := f.LoadSegment(s.Addr, s.StoredSize)
 	if segment == nil && (mapped || s.HasBytes()) {
-		c.Addf(sectionSegment, "", s.Label, "it is %#x to %#x, which no loadable segment holds whole", s.Addr, s.End())
+		c.Addf(sectionSegment, "", s.Label, "it is %#x to %#x, which is not entirely inside one loadable segment", s.Addr, s.End())
 	}
 	// Without a loader, overlays share addresses and nothing enforces permissions.
 	if segment == nil || !mapped {

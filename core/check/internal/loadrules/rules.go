@@ -87,7 +87,7 @@ var (
 	_ = define(loader.MissingSymbol, finding.Rule{
 		Severity: finding.Error,
 		Expected: "Every symbol that a relocation needs is defined, unless the reference is weak.",
-		Effect:   "The program ends with \"symbol lookup error\", at its start or at the first call.",
+		Effect:   "The program exits with \"symbol lookup error\", at start-up or at the first call.",
 		Origin:   otherRelease,
 		Remedy:   "Install the release that it was linked with, or link it again. `deps --symbol` shows who needs and who defines it.",
 	})
@@ -108,14 +108,14 @@ var (
 	_ = define(loader.CopyGrew, finding.Rule{
 		Severity: finding.Error,
 		Expected: "A library variable that has a copy relocation is no larger than it was when the program was linked.",
-		Effect:   "Only a part is copied. The library then uses the short copy, and reads or writes past its end.",
+		Effect:   "Only a part of the variable is copied. The library then uses the short copy, and reads or writes past its end.",
 		Origin:   otherRelease,
 		Remedy:   "Link the program again. A library that changes the size of an exported variable needs a new soname.",
 	})
 	_ = define(loader.CopyShrank, finding.Rule{
 		Severity: finding.Warning,
 		Expected: "A library variable that has a copy relocation is no smaller than it was when the program was linked.",
-		Effect:   "The program finds zeros in the part that is gone.",
+		Effect:   "The program reads zeros beyond the variable's new size.",
 		Origin:   otherRelease,
 		Remedy:   "Link the program again.",
 	})
@@ -125,7 +125,7 @@ var (
 			" glibc, and none with musl or bionic.",
 		Effect: "dlopen fails with \"cannot allocate memory in static TLS block\".",
 		Origin: initialExec,
-		Remedy: "Build it with -ftls-model=global-dynamic, or have the program load it at its start.",
+		Remedy: "Build it with -ftls-model=global-dynamic, or link the program against it, so that it is loaded at start-up.",
 	})
 	_ = define(loader.StaticTLSOfLibrary, finding.Rule{
 		Severity: finding.Warning,
@@ -151,16 +151,16 @@ var (
 	})
 	_ = define(loader.UncheckedLibrary, finding.Rule{
 		Severity: finding.Skipped, Unit: "needed file",
-		Expected: "The root holds every library that is needed.",
+		Expected: "The root contains every library that is needed.",
 		Effect:   "Whether the library will be there, with the right versions and symbols, has not been checked.",
-		Origin:   "The root is a package, which leaves some libraries to the system; or the file lies outside the root.",
+		Origin:   "The root is a package that expects some libraries from the system, or the file is outside the root.",
 		Remedy:   giveTheRoot,
 	})
 	_ = define(loader.UncheckedSymbol, finding.Rule{
 		Severity: finding.Skipped, Unit: "symbol",
 		Expected: "Every library that could define the symbol has been found.",
 		Effect:   "Whether the symbol is defined has not been checked.",
-		Origin:   "A library that is missing, or that is left to the system.",
+		Origin:   "A library that is missing, or that the system is expected to provide.",
 		Remedy:   giveTheRoot,
 	})
 	_ = define(loader.UncheckedFile, finding.Rule{

@@ -186,7 +186,7 @@ func (a *auditor) flagValue(r *reloc.Relocation, value int64, c *finding.Collect
 	field := r.Type.Field
 	if !field.Aligned(value) {
 		flag(c, misaligned, r.Type.Name, r, func() string {
-			return fmt.Sprintf("%s is %#x, which is no multiple of %d", a.summary(r), value, field.Align)
+			return fmt.Sprintf("%s is %#x, which is not a multiple of %d", a.summary(r), value, field.Align)
 		})
 		return
 	}

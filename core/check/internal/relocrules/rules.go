@@ -34,7 +34,7 @@ var (
 	})
 	relrWithoutVersion = Rules.Define(finding.Rule{
 		ID: "hazard/relr-version", Severity: finding.Warning,
-		Expected: "A file that uses DT_RELR and versioned symbols of glibc needs the version GLIBC_ABI_DT_RELR.",
+		Expected: "A file that uses DT_RELR and glibc's versioned symbols lists GLIBC_ABI_DT_RELR among its version needs.",
 		Effect:   "glibc 2.36 and later refuse to load the file; older ones load it and skip the relocations.",
 		Origin:   "lld's --pack-dyn-relocs=relr, which is meant for Android, musl and ChromeOS.",
 		Remedy:   "Link with -z pack-relative-relocs instead.",
@@ -83,21 +83,21 @@ var (
 	})
 	duplicate = Rules.Define(finding.Rule{
 		ID: "reloc/duplicate", Severity: finding.Note,
-		Expected: "A field has one relocation.",
+		Expected: "Each field has only one relocation.",
 		Effect:   "None at run time, since both write the same value. BOLT has crashed on such pairs.",
 		Origin:   "A .reloc directive on a field that has a relocation already.",
 		Remedy:   "Remove the directive if it makes a tool fail.",
 	})
 	conflict = Rules.Define(finding.Rule{
 		ID: "reloc/conflict", Severity: finding.Error,
-		Expected: "Two relocations of one field write the same value, and neither adds to what the other wrote.",
+		Expected: "If two relocations patch the same field, they write the same value, and neither adds to what the other wrote.",
 		Effect:   "The result depends on their order, or the load bias is added twice.",
 		Origin:   "A rewriter that added an entry and kept the old one, or a stray .reloc directive.",
 		Remedy:   buildAgain,
 	})
 	overlap = Rules.Define(finding.Rule{
 		ID: "reloc/overlap", Severity: finding.Error,
-		Expected: "The fields of different relocations share no bytes.",
+		Expected: "The fields of different relocations do not overlap.",
 		Effect:   "One overwrites part of the other.",
 		Origin:   editedAfterLinking,
 		Remedy:   buildAgain,
@@ -111,7 +111,7 @@ var (
 	})
 	misaligned = Rules.Define(finding.Rule{
 		ID: "reloc/misaligned", Severity: finding.Error,
-		Expected: "A relocation's value is aligned as its field requires, since the field does not store the low bits.",
+		Expected: "A relocation's value has the alignment that its field requires, since the field does not store the low bits.",
 		Effect:   "A linker or JIT refuses it, or drops its low bits and the reference goes to the wrong place.",
 		Origin:   "A symbol that is less aligned than its declaration says, often one defined in assembly.",
 		Remedy:   "Align the definition.",
@@ -146,14 +146,14 @@ var (
 	})
 	nearTarget = Rules.Define(finding.Rule{
 		ID: "reloc/target-beside-image", Severity: finding.Warning,
-		Expected: "A relative relocation points into the file's own memory.",
+		Expected: "A relative relocation points inside the file's own segments.",
 		Effect:   "Harmless if the code adds an index before it uses the pointer; otherwise a wild access.",
-		Origin:   "A table whose base was biased by its first index, or a wrong addend.",
+		Origin:   "A pointer to a table minus a constant index, which compilers may form, or a wrong addend.",
 		Remedy:   "Look at how the slot is used.",
 	})
 	wildTarget = Rules.Define(finding.Rule{
 		ID: "reloc/target-outside-image", Severity: finding.Error,
-		Expected: "A relative relocation points into the file's own memory, and an IFUNC's resolver is code.",
+		Expected: "A relative relocation points inside the file's own segments, and an IFUNC's resolver is code.",
 		Effect:   "The program crashes when it follows the pointer.",
 		Origin:   "A rewriter that moved the target and wrote a wrong addend, or damage.",
 		Remedy:   buildAgain,
@@ -222,7 +222,7 @@ var (
 		Expected: "This is legal: an offset into .debug_str may be correct only after it is relocated.",
 		Effect: "pahole and readelf 2.40 skip these relocations, and print the first string, usually the compiler's name, for every " +
 			"name.",
-		Origin: "A BPF object whose strings have symbols of their own, or one assembled with --crel.",
+		Origin: "A BPF object that refers to its debug strings through symbols, or one assembled with --crel.",
 		Remedy: "Give those tools the copy that `elfwright resolve FILE -o OUT` writes.",
 	})
 )

@@ -37,7 +37,7 @@ var (
 		ID: "elf/version-hash", Severity: finding.Error,
 		Expected: "Each symbol version is stored with the hash of its name.",
 		Effect:   "glibc and bionic compare the hashes first, and so do not find a version that readelf shows.",
-		Origin:   "A tool that renamed a version in .dynstr, as is done to lower the glibc that a file needs.",
+		Origin:   "A tool that renamed a version in .dynstr, for example to make a file run with an older glibc.",
 		Remedy:   "Store the new name's hash in vd_hash or vna_hash, or link the file again.",
 	})
 	versionWithoutLibrary = Rules.Define(finding.Rule{

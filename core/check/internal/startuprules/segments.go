@@ -14,7 +14,7 @@ import (
 func checkTLS(f *elf.File, c *finding.Collector) {
 	segment := f.Segment(abi.PT_TLS)
 	if segment != nil && bits.OnesCount64(segment.Align) > 1 {
-		c.Addf(badTLS, "alignment", "PT_TLS", "its alignment, %d, is no power of two", segment.Align)
+		c.Addf(badTLS, "alignment", "PT_TLS", "its alignment, %d, is not a power of two", segment.Align)
 	}
 	for i := range f.Sections {
 		s := &f.Sections[i]
@@ -34,10 +34,11 @@ func checkTLS(f *elf.File, c *finding.Collector) {
 			c.Addf(badTLS, "size", s.Label, "it is %#x to %#x, but PT_TLS is %#x to %#x", s.Addr, s.End(), segment.Addr,
 				segment.Addr+segment.MemorySize)
 		case s.HasBytes() && s.End() > initialised && !isZero(f, max(initialised, s.Addr), s.End()):
-			c.Addf(badTLS, "initial values", s.Label, "it ends at %#x, but PT_TLS takes initial values only up to %#x", s.End(),
+			c.Addf(badTLS, "initial values", s.Label, "it ends at %#x, but PT_TLS has initial values only up to %#x", s.End(),
 				initialised)
 		case !s.HasBytes() && s.Addr < initialised && !isZero(f, s.Addr, min(initialised, s.End())):
-			c.Addf(badTLS, "initial values", s.Label, "it starts at %#x and must be zero, but PT_TLS takes other values up to %#x", s.Addr,
+			c.Addf(badTLS, "initial values", s.Label,
+				"it starts at %#x and must be zero, but PT_TLS initialises it from the file up to %#x", s.Addr,
 				initialised)
 		case s.Align > max(segment.Align, 1):
 			c.Addf(badTLS, "alignment", s.Label, "it must be aligned to %d, but PT_TLS is aligned to only %d", s.Align, segment.Align)
@@ -90,7 +91,7 @@ func checkRELRO(f *elf.File, libc loader.Libc, c *finding.Collector) {
 		}
 		imageEnd = max(imageEnd, elf.AlignUp(s.Addr+s.MemorySize, max(s.Align, smallestPage)))
 		if s.Flags&abi.PF_X != 0 && s.Flags&abi.PF_W == 0 && overlaps(s.Addr, s.MemorySize) {
-			c.Addf(badRELRO, "code", "PT_GNU_RELRO", "its pages, %#x to %#x, take in code of segment %d", start, end, s.Index)
+			c.Addf(badRELRO, "code", "PT_GNU_RELRO", "its pages, %#x to %#x, include code of segment %d", start, end, s.Index)
 		}
 	}
 	if end > imageEnd {

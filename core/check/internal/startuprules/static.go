@@ -31,7 +31,7 @@ func checkSelfRelocation(p *program.Program, c *finding.Collector) {
 		c.Add(notRelocated, "", func() finding.Place {
 			address := f.Address(start).String()
 			return finding.Place{
-				Where: "_dl_relocate_static_pie (" + address + ")", Detail: "it returns at once, so no relocation is ever applied",
+				Where: "_dl_relocate_static_pie (" + address + ")", Detail: "it returns immediately, so no relocation is ever applied",
 				Link: finding.Link{Address: address},
 			}
 		})

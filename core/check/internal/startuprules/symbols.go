@@ -86,7 +86,7 @@ func checkVersions(f *elf.File, versions *elf.Versions, libc loader.Libc, c *fin
 		} else if f.IsProgram() && cannotLoad(needed, version.Library) {
 			rule, outcome = versionWithoutLibrary, "none of the libraries there loads it"
 		}
-		c.Addf(rule, version.Library, "version "+version.Name, "it is needed of %s, which is not in DT_NEEDED; %s", version.Library,
+		c.Addf(rule, version.Library, "version "+version.Name, "it is required from %s, which is not in DT_NEEDED; %s", version.Library,
 			outcome)
 	}
 }

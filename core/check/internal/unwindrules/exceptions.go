@@ -37,7 +37,7 @@ func (k *checker) checkPersonality(t *unwind.Table, cie *unwind.CIE) {
 	switch {
 	case routine.Address == 0:
 	case routine.Indirect && !k.isLoaded(routine.Address) && !k.resolvedLater(routine):
-		k.Addf(badPersonality, "", where, "the word that names its personality routine is at %#x, where nothing is loaded", routine.Address)
+		k.Addf(badPersonality, "", where, "the pointer to its personality routine is at %#x, where nothing is loaded", routine.Address)
 	case !routine.Indirect && !k.isCode(routine.Address, routine.Address+1) && !k.isDescriptor(routine.Address) &&
 		!k.resolvedLater(routine):
 		k.Addf(badPersonality, "", where, "its personality routine is at %#x, which is not code", routine.Address)

@@ -18,7 +18,7 @@ var (
 		Expected: "Every entry, instruction and expression of the call-frame information can be decoded.",
 		Effect:   "An unwinder that reaches the damage aborts or stops, so exceptions terminate the program and backtraces are cut short.",
 		Origin:   "A damaged or half-written file, a wrong .cfi_escape, or a rewriter.",
-		Remedy:   "Build the file again; if the fault stays, correct the directives at the place named.",
+		Remedy:   "Build the file again. If the problem remains, correct the .cfi directives at the reported location.",
 	})
 	unknownExtension = Rules.Define(finding.Rule{
 		ID: "unwind/unknown-extension", Severity: finding.Skipped, Unit: "place",
@@ -64,20 +64,20 @@ var (
 	outsideCode = Rules.Define(finding.Rule{
 		ID: "unwind/outside-code", Severity: finding.Error,
 		Expected: "An FDE's range lies within executable code.",
-		Effect:   "The function that the FDE was written for has no rows, or has another's.",
+		Effect:   "The function that the FDE was written for has no unwind rules, or has those of another function.",
 		Origin:   "A wrong relocation, or a tool that moved or removed code without its FDE.",
 		Remedy:   relink,
 	})
 	codeInData = Rules.Define(finding.Rule{
 		ID: "unwind/code-in-data-section", Severity: finding.Warning,
 		Expected: "The code that an FDE covers is in an executable section.",
-		Effect:   "It runs only while the linker puts that section in an executable segment, as lld and -z separate-code do not.",
+		Effect:   "The code runs only if the linker happens to put that section in an executable segment. lld and -z separate-code do not.",
 		Origin:   "Assembly that does not go back to .text after a table of constants.",
 		Remedy:   "Add the .text directive.",
 	})
 	overlap = Rules.Define(finding.Rule{
 		ID: "unwind/overlap", Severity: finding.Error,
-		Expected: "One FDE covers each address. Folded or patched functions may keep several that start together and agree.",
+		Expected: "At most one FDE covers each address. Folded or patched functions may have several, with equal starts and rules.",
 		Effect:   "Which rows apply depends on how an unwinder searches, and one of the functions gets the wrong ones.",
 		Origin:   rewritten, Remedy: relink,
 	})
@@ -97,10 +97,10 @@ var (
 	})
 	earlyTerminator = Rules.Define(finding.Rule{
 		ID: "unwind/early-terminator", Severity: finding.Warning,
-		Expected: "A zero length word comes only after the last entry of .eh_frame.",
+		Expected: "The terminator of .eh_frame, an entry of length 0, comes only after the last FDE.",
 		Effect:   "An unwinder that scans .eh_frame instead of using .eh_frame_hdr misses every FDE after the zero word.",
 		Origin:   "BOLT, which appends the old section to its own; an object linked after crtend.o; or padding.",
-		Remedy:   "None is needed where every unwinder uses the index. Otherwise, put crtend.o last on the link line.",
+		Remedy:   "None is needed if every unwinder uses .eh_frame_hdr. Otherwise, put crtend.o last on the link line.",
 	})
 	noIndex = Rules.Define(finding.Rule{
 		ID: "unwind/no-index", Severity: finding.Warning,
@@ -118,7 +118,7 @@ var (
 	})
 	indexDisagrees = Rules.Define(finding.Rule{
 		ID: "unwind/index-disagrees", Severity: finding.Error,
-		Expected: ".eh_frame_hdr points to .eh_frame, and leads from each function's address to its FDE.",
+		Expected: ".eh_frame_hdr points to .eh_frame, and maps each function's address to its FDE.",
 		Effect:   "Unwinders find no FDE or the wrong one, although tools that read only .eh_frame see no problem.",
 		Origin:   "A tool that changed or moved .eh_frame or the code, and kept the old index.",
 		Remedy:   relink,
@@ -133,7 +133,7 @@ var (
 	})
 	hiddenFDE = Rules.Define(finding.Rule{
 		ID: "unwind/hidden-fde", Severity: finding.Warning,
-		Expected: "The index leads to a function's FDE, even if an empty function has the same address.",
+		Expected: ".eh_frame_hdr points to a function's own FDE, even if an empty function has the same address.",
 		Effect:   "Backtraces stop in these functions, and an exception through one ends the program. Code that never throws is unharmed.",
 		Origin: "clang emits an FDE for a function with no instructions, such as one whose body is unreachable, and the linker indexed " +
 			"that FDE.",
@@ -141,9 +141,9 @@ var (
 	})
 	badSFrame = Rules.Define(finding.Rule{
 		ID: "unwind/sframe", Severity: finding.Warning,
-		Expected: ".sframe can be decoded, describes code, and gives each instruction the frame address that .eh_frame does.",
+		Expected: ".sframe can be decoded, describes code, and gives the same CFA as .eh_frame at each instruction.",
 		Effect:   "Profilers and tracers that use it show wrong or short backtraces. Exceptions and debuggers do not depend on it.",
-		Origin:   "A rewriter that left it behind, an unknown version of the format, or a linker: GNU ld 2.46 misdescribes .plt.got.",
+		Origin:   "A rewriter that did not update it, an unknown version of the format, or a linker: GNU ld 2.46 misdescribes .plt.got.",
 		Remedy:   "Link again with a newer GNU ld, or assemble without --gsframe.",
 	})
 	badPersonality = Rules.Define(finding.Rule{
@@ -183,8 +183,8 @@ var (
 	zeroPadBase = Rules.Define(finding.Rule{
 		ID: "unwind/zero-pad-base", Severity: finding.Note,
 		Expected: "An explicit landing-pad base (LPStart) is not 0.",
-		Effect:   "libstdc++ honours it. Some versions of libc++abi read 0 as absent, and resume at a wrong address.",
-		Origin:   "A rewriter that split functions in a file with fixed addresses.",
+		Effect:   "libstdc++ handles it correctly. Some versions of libc++abi read 0 as absent, and resume at a wrong address.",
+		Origin:   "A rewriter that split functions in a non-PIE executable.",
 		Remedy:   "None is needed, unless the program runs with such a libc++abi.",
 	})
 )

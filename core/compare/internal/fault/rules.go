@@ -28,7 +28,7 @@ var (
 	})
 	WrongTarget = Rules.Define(finding.Rule{
 		ID: "rewrite/wrong-target", Severity: finding.Error,
-		Expected: "Every branch, table entry and pointer leads to the counterpart of what it led to in the original.",
+		Expected: "Every branch, table entry and pointer refers to the same code or data as in the original, wherever that has moved.",
 		Effect:   "The program runs the wrong code, or reads the wrong data, when it takes that path.",
 		Origin:   "A rewriter that missed a reference to code which it moved, or adjusted one wrongly.",
 		Remedy:   keepOriginal,
@@ -70,8 +70,7 @@ var (
 	})
 	LostPad = Rules.Define(finding.Rule{
 		ID: "rewrite/branch-protection", Severity: finding.Error,
-		Expected: "A target of indirect branches that started with endbr64, bti or a signing instruction still does, and " +
-			"a branch keeps its notrack.",
+		Expected: "Each indirect branch target keeps its endbr64, bti or signing instruction, and each branch its notrack prefix.",
 		Effect: "The program faults there on a processor that enforces IBT or BTI.",
 		Origin: "A rewriter that put a jump or a counter before that instruction, or dropped the prefix.",
 		Remedy: keepOriginal,

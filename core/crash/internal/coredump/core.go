@@ -117,7 +117,7 @@ func (c *Core) noteTruncation() {
 		}
 	}
 	if size := c.ELF.Source.Size(); needed > size {
-		c.Damage = append(c.Damage, fmt.Errorf("the core is cut short: it has %d of %d bytes", size, needed))
+		c.Damage = append(c.Damage, fmt.Errorf("the core is truncated: it has %d of %d bytes", size, needed))
 		return
 	}
 	for _, damage := range c.ELF.Damage {

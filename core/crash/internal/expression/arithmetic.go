@@ -73,7 +73,7 @@ func (e *evaluator) typeAt(offset uint64) baseType {
 			}
 		}
 	}
-	e.lose(errors.New("its location computes with a type that is not a number of at most 8 bytes"))
+	e.lose(errors.New("its location expression uses a type that is not a number of at most 8 bytes"))
 	return e.generic()
 }
 

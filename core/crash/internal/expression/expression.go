@@ -130,7 +130,7 @@ func (e *evaluator) lose(err error) {
 
 func (e *evaluator) peek(depth uint64) value {
 	if depth >= uint64(len(e.stack)) {
-		e.damage = errors.New("an expression takes more values than its stack holds")
+		e.damage = errors.New("an expression pops more values than its stack has")
 		return e.generic().holding(0)
 	}
 	return e.stack[len(e.stack)-1-int(depth)]

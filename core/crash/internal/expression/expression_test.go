@@ -56,7 +56,7 @@ var cases = map[string]string{
 	"\x79\x00\x06\x93\x04\x52\x93\x04":     "nowhere 0/4; not saved; register 2/4; ",
 	"\xa3\x01\x55\x9f":                     "nowhere 0/0; optimised out; ",
 	"\x31\x30\x1b":                         "nowhere 0/0; its location divides by zero; ",
-	"\x22":                                 "an expression takes more values than its stack holds",
+	"\x22":                                 "an expression pops more values than its stack has",
 	"\x2f\xfd\xff":                         "an expression takes more than the limit, 10000 steps",
 	"\x2f\x10\x00":                         "an expression of 3 bytes branches to offset 19",
 }

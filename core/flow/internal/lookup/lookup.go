@@ -46,7 +46,7 @@ func Function(x *functions.Index, text string) (*functions.Function, error) {
 		if f, _ := x.At(x.Image.CodeOf(address)); f != nil {
 			return f, nil
 		}
-		return nil, fmt.Errorf("no function is named %q or holds that address", text)
+		return nil, fmt.Errorf("no function is named %q or contains that address", text)
 	case strings.Contains(strings.ToLower(text), "0x"):
 		return nil, notAddress
 	}

@@ -207,7 +207,7 @@ func (a *Access) evaluateField() (value, error) {
 	if last.name != "" {
 		m = t.Type(last.owner).Member(last.index)
 	} else if a.Kind != FieldOffset && a.Kind != FieldSize {
-		return value{}, fmt.Errorf("%v cannot be asked of an element of an array", a.Kind)
+		return value{}, fmt.Errorf("%v does not apply to an array element", a.Kind)
 	}
 	_, typ := t.Underlying(m.Type)
 	size, err := a.sizeOf(m.Type)

@@ -46,10 +46,10 @@ func (a *Access) Check(site Site) error {
 	case err != nil:
 		return err
 	case a.table.Name(a.root) == "" && a.Kind != LocalTypeID:
-		return errors.New("the type has no name by which to find it in a kernel")
+		return errors.New("the type is anonymous, so it cannot be looked up in a kernel")
 	// Compilers differ on whether they extend the sign of a 32-bit enumerator.
 	case v.isExact && site.Value != v.number && (a.Kind != EnumeratorValue || uint32(site.Value) != uint32(v.number)):
-		return fmt.Errorf("the instruction holds %d, and the object's own types give %d", int64(site.Value), int64(v.number))
+		return fmt.Errorf("the instruction has the value %d, but the object's own BTF gives %d", int64(site.Value), int64(v.number))
 	}
 	return nil
 }
@@ -117,7 +117,7 @@ func (a *Access) patch(site Site, target value) Outcome {
 	switch {
 	case site.MemorySize != 0 && target.number > math.MaxInt16:
 		return Outcome{Refused, target.number,
-			fmt.Sprintf("the offset is %d, and a load or a store reaches %d", target.number, math.MaxInt16)}
+			fmt.Sprintf("the offset is %d, and the largest that a load or a store can encode is %d", target.number, math.MaxInt16)}
 	case isResized && !mayResize(local.typ, target.typ):
 		return Outcome{Poisoned, target.number, sizes + ", and only pointers and unsigned integers can be resized"}
 	case isResized && (site.MemorySize != local.size || target.size > 8 || target.size&(target.size-1) != 0):
