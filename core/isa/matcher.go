@@ -35,6 +35,8 @@ type Convention struct {
 	Link Register
 	// Results has a bit for each register that may hold a result.
 	Results uint64
+	// StackColumn is the number of the stack pointer in call-frame information.
+	StackColumn uint16
 }
 
 // Exactness is the result of Exactly.

@@ -141,7 +141,7 @@ func within(row *unwind.Row, address uint64) bool { return row.Start <= address 
 // rowDifference names what differs between two rows, when the output's stack pointer is lower by depth.
 func (c *Comparer) rowDifference(was, is *frame, rows rowPair, depth int64) string {
 	cfa := rows.was.CFA
-	if cfa.Kind == unwind.InRegister && cfa.From == was.CIE.Initial.CFA.From {
+	if cfa.Kind == unwind.InRegister && cfa.From == c.Convention.StackColumn {
 		cfa.Offset += depth
 	}
 	switch {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/elfwright/elfwright/core/compare/internal/frames"
 	"github.com/elfwright/elfwright/core/compare/internal/image"
+	"github.com/elfwright/elfwright/core/compare/internal/inserted"
 	"github.com/elfwright/elfwright/core/compare/internal/pairing"
 	"github.com/elfwright/elfwright/core/compare/internal/pairtest"
 	"github.com/elfwright/elfwright/core/finding"
@@ -30,6 +31,18 @@ func TestRulesThatDiffer(t *testing.T) {
 			f.AddTo(&out)
 		}
 		specimen.Expect(t, out.Findings(), c.rules, "")
+	}
+}
+
+// GNU as puts a function's first rules in its CIE, so that of a cold part may start with the frame pointer. The test's assembler does not.
+func TestInsertedCodeChangesOnlyACFAThatFollowsTheStackPointer(t *testing.T) {
+	for register, faults := range map[string]int{"%rbp": 0, "%rsp": 1} {
+		function := "fn f; .cfi_startproc simple; .cfi_def_cfa " + register + ", 16; push %rax; pop %rax; ret; .cfi_endproc; endfn f"
+		p := pairtest.Pairs(t, function, "moved;"+function)
+		f, comparer := pairtest.Function(t, p.Files, "f"), frames.NewComparer(p)
+		p.New.FDE(0x600000).CIE.Initial.CFA.From = map[string]uint16{"%rbp": 6, "%rsp": 7}[register]
+		comparer.Insertion(f.Entry(), 0x600000, []inserted.StackMove{{Offset: 1, Depth: 8}})
+		pairtest.Expect(t, "faults with "+register, len(comparer.Faults(f, 0x600000)), faults)
 	}
 }
 

@@ -4,7 +4,7 @@ import "github.com/elfwright/elfwright/core/isa"
 
 // Convention implements isa.Matcher.
 func (Arch) Convention() isa.Convention {
-	return isa.Convention{RedZone: 128, Link: isa.Stack, Results: 1<<rax | 1<<rdx}
+	return isa.Convention{StackColumn: 7, RedZone: 128, Link: isa.Stack, Results: 1<<rax | 1<<rdx}
 }
 
 // Needs implements isa.Matcher. No jump needs a register, so only the flags are known.
