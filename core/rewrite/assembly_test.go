@@ -205,6 +205,10 @@ func TestHandWrittenCode(t *testing.T) {
 		{"a constant that is added to its address", "x86_64", `
 			begin main; lea f(%rip), %rax; add $2, %rax; jmp *%rax; end main
 			begin f; xor %eax, %eax; mov $42, %eax; ret; end f`, "computed from its own"},
+		{"a loop that starts before its entry", "x86_64", `
+			begin main; xor %eax, %eax; jmp f; end main
+			1: inc %eax
+			.type f, @function; f: cmp $42, %eax; jne 1b; ret; .size f, .-f`, "before its entry"},
 		{"an argument that is only called", "x86_64", `
 			begin main; lea f(%rip), %rdi; call g; ret; end main
 			begin g; lea 8(%rsi), %rsi; jmp *%rdi; end g

@@ -200,6 +200,8 @@ func (c *codeScanner) noteOperand(in *flow.Instruction) {
 	}
 	isShort := in.Width < farBranchWidth || in.Use == isa.Address && in.Width < farAddressWidth
 	switch {
+	case f == nil && in.Use == isa.Destination && owner != nil && c.in.NextPart(in.Target) == owner.Entry() && !code.IsVacant(in.Target):
+		c.pin(owner, "it branches to code just before its entry, at "+code.Describe(in.Address))
 	case f == nil || !c.constraints[f.Index].IsWanted:
 	case callee != none && isShort && in.Use != isa.Memory:
 		c.noteUnpatched(Operand{in.Address, int32(callee), in.Use == isa.Address})
