@@ -201,7 +201,7 @@ func (r *record) markIfUncertain(m *member) {
 		r.problems = append(r.problems, fmt.Sprintf("the offset of %s is not a constant within the limit, %d", name, uint64(MaxSize)))
 	case !m.known && !m.bitField:
 		m.uncertain = true
-		const unknownSize = "the size of %s is unknown: its type has no definition or several in this file, varies, or nests deeper than %d"
+		const unknownSize = "the size of %s is unknown: its type is undefined or ambiguous here, varies in size, or nests deeper than %d"
 		r.problems = append(r.problems, fmt.Sprintf(unknownSize, name, MaxDepth))
 	}
 }

@@ -148,7 +148,7 @@ func (in *inspector) contains(outer, inner dwarf.DIE) bool {
 func (in *inspector) checkChain(link string, d dwarf.DIE, next func(dwarf.DIE) (dwarf.DIE, bool)) {
 	for step, ok := 1, true; ok; step++ {
 		if in.env.Meter.SpendStep(step); step > typegraph.MaxDepth {
-			in.fault(tooCostly, "its %s starts a chain that is longer than the limit, %d references, and may be a cycle",
+			in.fault(tooCostly, "its %s starts a chain of more than the limit, %d references, which may be a cycle",
 				link, typegraph.MaxDepth)
 			return
 		} else if d == in.die {
