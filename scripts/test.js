@@ -1,7 +1,8 @@
 // Runs every check, also after one has failed, and ends with what failed and what was skipped.
+import { execFileSync } from "node:child_process";
 import { goTest } from "./go-test.js";
 import { installDebianPackages, installGoTool, installNodePackages } from "./install.js";
-import { attempt, browserPath, launch } from "./run.js";
+import { attempt, browserPath, launch, which } from "./run.js";
 import { installTrackers } from "./trackers.js";
 
 const OTHER_SYSTEMS = [
@@ -22,7 +23,12 @@ if (!(await built)) process.exit(1);
 
 const failed = [];
 
-async function step(name, check) {
+const goSetting = (name) => execFileSync("go", ["env", name], { encoding: "utf8" }).trim();
+const missing = (programs) => programs.split(" ").filter((program) => !which(program));
+
+/** `lacks` lists what the step needs and this machine does not have. */
+async function step(name, check, lacks = []) {
+  if (lacks.length > 0) return skipped.push(`${name}, which needs ${lacks.join(", ")}`);
   console.log(`\n== ${name}, ${Math.round(process.uptime())} s from the start`);
   if (!(await check())) failed.push(name);
 }
@@ -51,21 +57,29 @@ await step("Go tests", async () => {
   return result.passed;
 });
 // The detector slows tests tenfold, so it gets the packages that start goroutines, and the tests that share one file among many.
-await step("Go tests with the race detector", () => {
+function raceTests() {
   const race = (...args) => attempt("go", ["test", "-race", ...args]);
   const primitives = race("./core/work", "./core/source", "./core/finding", "./wasm/server");
   const oneRewrite = "^TestProgramsSurviveTheWholeCycle/^aarch64";
   return race("-run", `^TestThreads|${oneRewrite}`, "./core/api", "./core/rewrite") && primitives;
-});
+}
+await step("The race detector", raceTests, goSetting("CGO_ENABLED") === "1" ? [] : ["a C compiler"]);
 await step("Vitest", () =>
   attempt("npx", ["vitest", "run", "--testTimeout=120000", "--exclude=.cache/**", ".test.ts"]),
 );
-await step("The HTTP API, the Action and the npm package", () => {
+function edgeTests() {
   installNodePackages("edge");
   return attempt("npx", ["vitest", "run", "--root", "edge"]);
-});
-if (browserPath()) await step("Playwright", () => attempt("npx", ["playwright", "test"]));
-else skipped.push("the browser tests: no chromium is on PATH, and CHROMIUM names none");
+}
+await step(
+  "The suite for the HTTP API, the Action and the npm package",
+  edgeTests,
+  missing("ar as gcc git xz zip zstd"),
+);
+await step("Playwright", () => attempt("npx", ["playwright", "test"]), [
+  ...(browserPath() ? [] : ["chromium on PATH or in CHROMIUM"]),
+  ...missing("bpftool gcc gdb objcopy pahole strip zip"),
+]);
 
 console.log();
 for (const what of skipped) console.log(`Skipped: ${what}`);

@@ -43,6 +43,7 @@ func shell(t *testing.T, script string) result {
 	cmd.Dir, cmd.Stdout, cmd.Stderr = fixture.Path("cases"), &out, &messages
 	cmd.Env = append(os.Environ(), "ELFWRIGHT_TEST_AS=command", "E="+os.Args[0], "TERM=xterm", "NO_COLOR=")
 	_ = cmd.Run()
+	fixture.NeedToolsOfScript(t, messages.String())
 	return result{cmd.ProcessState.ExitCode(), out.String(), messages.String()}
 }
 

@@ -9,7 +9,12 @@ import { LISTED, renderTask, unlistedNotice } from "../notices";
 import { placeAt } from "../place";
 import { counted, visible } from "../text";
 
-const TONES: Record<string, string> = { failed: "error", conditional: "warning", uncertain: "warning", guarded: "note" };
+const TONES: Record<string, string> = {
+  failed: "error",
+  conditional: "warning",
+  uncertain: "warning",
+  guarded: "note",
+};
 
 function renderResult({ status, value, reason }: AccessResult, local: string | undefined) {
   const tone = TONES[status];
