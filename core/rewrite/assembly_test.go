@@ -270,6 +270,11 @@ func TestHandWrittenCode(t *testing.T) {
 			.p2align 5; begin blob; ret; end blob; begin f; mov $42, %eax; ret; end f
 			begin after; ret; end after
 			.section .rodata; size: .long 32`, "address and size"},
+		{"code that calls out of itself, and so is no blob", "x86_64", `
+			begin main; lea blob(%rip), %rax; mov %rax, word(%rip); lea size(%rip), %rdi; mov (%rdi), %edi; jmp f; end main
+			.p2align 5; begin blob; call after; ret; end blob; begin f; mov $42, %eax; ret; end f
+			begin after; ret; end after
+			.section .rodata; size: .long 32`, ""},
 		{"a number that ends within a function, and so is no blob's size", "x86_64", `
 			begin main; lea blob(%rip), %rax; mov %rax, word(%rip); lea size(%rip), %rdi; mov (%rdi), %edi; jmp f; end main
 			.p2align 5; begin blob; ret; end blob; begin f; mov $42, %eax; ret; end f

@@ -1,6 +1,8 @@
 package refs
 
 import (
+	"slices"
+
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/isa"
 )
@@ -13,7 +15,7 @@ import (
 const blobAlignment = 32
 
 // findBlobs looks through a stretch for the address of a function, and for a word of data that is the distance from there to
-// the end of a later function. Compilers put their own integer constants in instructions, so few functions load one by chance.
+// the end of a later function.
 func (c *codeScanner) findBlobs(stretch flow.Range) {
 	var starts, sizes []uint64
 	k := constants{}
@@ -38,7 +40,7 @@ func (c *codeScanner) findBlobs(stretch flow.Range) {
 	}
 	for _, start := range starts {
 		for _, size := range sizes {
-			if blob := (flow.Range{Start: start, End: start + size}); c.holdsWholeFunctions(blob) {
+			if blob := (flow.Range{Start: start, End: start + size}); c.holdsWholeFunctions(blob) && !c.callsOutOf(blob) {
 				c.blobs = append(c.blobs, blob)
 			}
 		}
@@ -55,6 +57,18 @@ func (c *codeScanner) holdsWholeFunctions(r flow.Range) bool {
 	}
 	_, last := c.in.Code.At(r.End)
 	return last == nil || last.Start == r.End
+}
+
+// callsOutOf reports whether some code calls a function outside itself. A blob that may be copied does not, and
+// a long stretch of ordinary code soon does. Without this, a few chance sizes would pin a sixth of Chromium.
+func (c *codeScanner) callsOutOf(r flow.Range) (found bool) {
+	c.in.Code.Decode(r, func(run []flow.Instruction) bool {
+		found = slices.ContainsFunc(run, func(in flow.Instruction) bool {
+			return in.Flow == isa.Call && !r.Contains(in.Target) && c.in.Code.Starting(in.Target) != none
+		})
+		return !found
+	})
+	return found
 }
 
 // pinBlobs returns the functions of the blobs, in which not one byte may change.
