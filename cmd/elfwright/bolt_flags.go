@@ -44,16 +44,17 @@ var boltFlags = [...]boltFlagGroup{
 		keep-aranges always-convert-to-ranges keep-tmp check-encoding verify-cfg bolt-seed= skip-non-simple
 		filter-mem-profile parse-mem-profile ignore-interrupt-lbr profile-ignore-hash profile-use-dfs`},
 
-	{message: "it has no effect: Elfwright has no such pass, since it gains less than 1%", names: `peepholes=
+	{message: "it has no effect: Elfwright has no such pass, since it gains 1% at most", names: `peepholes=
 		tail-duplication= tail-duplication-*
-		inline-* inline-limit= inline-max-iters= inline-small-functions-bytes= force-inline= skip-inline=`},
-
-	{message: "it has no effect: Elfwright has no such pass", names: `icf icf-dfs memcpy1-spec=
+		inline-* inline-limit= inline-max-iters= inline-small-functions-bytes= force-inline= skip-inline=
+		icf icf-dfs
 		indirect-call-promotion= indirect-call-promotion-use-mispredicts indirect-call-promotion-topn=
 		indirect-call-promotion-calls-topn= indirect-call-promotion-jump-tables-topn= indirect-call-promotion-mispredict-threshold=
 		icp= icp-* icp-funcs= icp-topn= icp-calls-topn= icp-jt-topn= icp-mp-threshold= icp-top-callsites=
 		icp-calls-remaining-percent-threshold= icp-calls-total-percent-threshold=
-		icp-jt-remaining-percent-threshold= icp-jt-total-percent-threshold=
+		icp-jt-remaining-percent-threshold= icp-jt-total-percent-threshold=`},
+
+	{message: "it has no effect: Elfwright has no such pass", names: `memcpy1-spec=
 		frame-opt= frame-opt-rm-stores shrink-wrapping-threshold= experimental-shrink-wrapping reg-reassign use-aggr-reg-reassign
 		simplify-rodata-loads simplify-conditional-tail-calls sctc-mode= eliminate-unreachable shorten-instructions strip-rep-ret
 		cmov-conversion cmov-conversion-* three-way-branch loop-inversion-opt jt-footprint-*

@@ -84,7 +84,7 @@ func TestRefusedOptimizeLeavesNothing(t *testing.T) {
 		"pairs/good-rela.so --profile src/vm.fdata":               "BOLT has already rewritten it",
 		"dwarf/bases.o --profile src/vm.fdata":                    "only executables and shared libraries",
 		"pauth/gcc-none.pie --profile src/vm.fdata":               "is not a profile of",
-		"goto/x64-gcc-rela.so --profile src/vm.fdata --skip=vm_(": "is no regular expression",
+		"goto/x64-gcc-rela.so --profile src/vm.fdata --skip=vm_(": "is not a valid regular expression",
 		"goto/x64-gcc-rela.so":                                    "--profile",
 	} {
 		dir := t.TempDir()

@@ -112,7 +112,7 @@ func (a *addressProfile) recordBranches() {
 		}
 	}
 	if broken > 0 {
-		a.notef("%d runs between two branches are not straight code, and are not used", broken)
+		a.notef("%d ranges between two recorded branches are not straight-line code, and are ignored", broken)
 	}
 }
 

@@ -59,7 +59,7 @@ func readCounters(p *Profile, src source.Source) error {
 		r.targets = table.bySite(p.Symbols, entries)
 	}
 	if table.isFull {
-		p.notef("its table of indirect calls is full in places, so some of their targets may not be known")
+		p.notef("some buckets of its table of indirect calls are full, so some targets may be missing")
 	}
 	return r.read(c, counters)
 }

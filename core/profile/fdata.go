@@ -54,7 +54,7 @@ func readFdata(p *Profile, text string) error {
 		return r.line(fields)
 	})
 	if r.memoryLines > 0 {
-		p.notef("%d records of accesses to memory are not used", r.memoryLines)
+		p.notef("%d memory-access records are ignored", r.memoryLines)
 	}
 	return err
 }
@@ -96,7 +96,7 @@ func (r *fdataReader) line(fields []string) error {
 	switch first := strings.TrimPrefix(fields[0], "\uFEFF"); {
 	case first == translatedMark:
 	case first == sampledMark && len(r.Records) > 0 && !r.Sampled:
-		return errors.New("samples (no_lbr) follow branches, and one file cannot mix them")
+		return errors.New("samples (no_lbr) follow branches, and one file cannot contain both")
 	case first == sampledMark:
 		r.Sampled, r.Event = true, strings.Join(fields[1:], " ")
 	case len(fields) == memoryFields && len(first) == 1 && first >= "3" && first <= "5":

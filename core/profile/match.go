@@ -82,7 +82,7 @@ func (s *sum) add(p *Profile) error {
 	case m.total == 0:
 		s.notef("%s holds no counts", p.Name)
 	case isOtherBuild:
-		s.notef("%s is of another build, %s: %s", p.Name, p.Binary, m.share())
+		s.notef("%s is from another build, %s: %s", p.Name, p.Binary, m.share())
 	case m.matched < m.total || m.changed > 0:
 		s.notef("%s: %s", p.Name, m.share())
 	}
@@ -123,7 +123,7 @@ func (m *matcher) share() string {
 	share := scale(m.matched, whole, max(m.total, 1))
 	text := fmt.Sprintf("%d.%02d%% of its %s match", share/100, share%100, m.profile.Kind())
 	if m.changed > 0 {
-		text += fmt.Sprintf(", and the blocks of %d changed functions were paired anew", m.changed)
+		text += fmt.Sprintf(", and the blocks of %d changed functions were matched to their new blocks", m.changed)
 	}
 	if m.lost > 0 {
 		text += "; for example, " + m.worst

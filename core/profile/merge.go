@@ -56,7 +56,7 @@ func (m *Merger) Add(p *Profile) error {
 	case p.IsYAML() != (m.yaml != nil):
 		return fmt.Errorf("only one of %s and %s is YAML; convert the other to YAML first", p.Name, m.filled)
 	case p.Sampled != m.sum.Sampled:
-		return fmt.Errorf("%s holds %s and %s holds %s, which one file cannot mix; optimize takes both",
+		return fmt.Errorf("%s holds %s and %s holds %s, which cannot be merged into one file; pass both to optimize instead",
 			p.Name, p.Kind(), m.filled, m.sum.Kind())
 	}
 	if m.sum.Event = cmp.Or(m.sum.Event, p.Event); p.IsYAML() {

@@ -47,7 +47,7 @@ func readPerf(p *Profile, src source.Source, target *Target) error {
 	if err != nil {
 		return err
 	} else if byName && len(p.Binary.BuildID) > 0 {
-		p.Notes = append(p.Notes, "it has no build id for "+p.Binary.Name+", which is told by name")
+		p.Notes = append(p.Notes, "it has no build id for "+p.Binary.Name+", so it was matched by name")
 	}
 	if r.spaces.replay(isBinary) {
 		p.notef("a process has over %d mappings of %s, and the samples in its oldest are not used", maxMappings, p.Binary.Name)

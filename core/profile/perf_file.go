@@ -144,7 +144,7 @@ func openPerf(src source.Source) (*perfFile, error) {
 		entry := le("the table of features", src.Slice(min(at, src.Size()), min(16, excess(src.Size(), at))))
 		_, err := eachRecordOf(bytes.NewReader(section(&entry, "the build ids")), f.addBuildID)
 		if err = errors.Join(entry.Err(), err); err != nil {
-			f.notes = append(f.notes, "the build ids cannot be read, so files are told by name: "+err.Error())
+			f.notes = append(f.notes, "the build ids cannot be read, so files are matched by name: "+err.Error())
 		}
 	}
 	return f, attributes.Err()

@@ -69,7 +69,7 @@ func TestPerfDataThatIsCutShortIsStillRead(t *testing.T) {
 	to.Name = "renamed"
 	data := lives(to, false)
 	p := read(t, data[:len(data)-100], to)
-	if notes := fmt.Sprint(p.Notes); p.Total() != 3 || !strings.Contains(notes, "cut short") || !strings.Contains(notes, "told by name") {
+	if notes := fmt.Sprint(p.Notes); p.Total() != 3 || !strings.Contains(notes, "cut short") || !strings.Contains(notes, "matched by name") {
 		t.Errorf("%d samples: %s", p.Total(), notes)
 	}
 }

@@ -103,7 +103,7 @@ func (all samplesByFunction) takenRatio() float64 {
 // that goes to blocks without any sample is the share of the samples that are alone in their block.
 func (all samplesByFunction) advice() (note string, isThin bool) {
 	const enoughSamples, enoughPercent = 1000, 5
-	const remedy = "Record more runs or a longer one, as by `perf record -e cpu-clock -F 10000 -g`, or count with `elfwright instrument`"
+	const remedy = "Record more runs or a longer one, for example with `perf record -e cpu-clock -F 10000 -g`, or count with `elfwright instrument`"
 	var total, alone uint64
 	for _, s := range all {
 		for _, count := range s.own {

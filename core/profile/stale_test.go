@@ -73,7 +73,7 @@ func TestAStrippedBuildIsMatchedByShapes(t *testing.T) {
 	if diff := cmp.Diff(match(t, original, counters).Functions[f.Index].Blocks, counts.Functions[same.Index].Blocks); diff != "" {
 		t.Error(diff)
 	}
-	if !strings.Contains(fmt.Sprint(counts.Notes), "is of another build") {
+	if !strings.Contains(fmt.Sprint(counts.Notes), "is from another build") {
 		t.Errorf("the notes are %q", counts.Notes)
 	}
 }

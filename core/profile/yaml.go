@@ -182,7 +182,7 @@ func (r *yamlReader) block() (b yamlBlock) {
 		}
 	})
 	if b.hash == 0 && b.number > 0 {
-		r.failf("a block has no hash, so its place is not known; have a newer BOLT write the profile, or use .fdata")
+		r.failf("a block has no hash, so its offset is not known; write the profile with a newer BOLT, or use .fdata")
 	}
 	return b
 }

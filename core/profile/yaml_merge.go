@@ -30,7 +30,7 @@ func (m *Merger) addYAML(p *Profile) error {
 	hasSameHashes := y.hashFunction == first.hashFunction && (y.origin == ownOrigin) == (first.origin == ownOrigin)
 	switch {
 	case y.isDepthFirst != first.isDepthFirst || !hasSameHashes:
-		return fmt.Errorf("%s and %s number or hash their blocks differently, which one file cannot mix; optimize takes both",
+		return fmt.Errorf("%s and %s number or hash their blocks differently, which cannot be merged into one file; pass both to optimize instead",
 			p.Name, m.filled)
 	case y.buildID != first.buildID && m.AllowsSeveral:
 		m.sum.OfSeveral = true

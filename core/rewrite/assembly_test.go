@@ -220,7 +220,7 @@ func TestHandWrittenCode(t *testing.T) {
 		{"a range that ends where it does", "x86_64", `
 			begin main; call f; lea 1f(%rip), %rdx; cmp %rdx, %rax; jae 2f; mov $42, %eax; 2: ret; end main
 			begin f; call g; ret; end f; 1:
-			begin g; mov (%rsp), %rax; ret; end g`, "its end is used"},
+			begin g; mov (%rsp), %rax; ret; end g`, "its end address is used"},
 		{"a callback without a size, which starts on the stack", "aarch64", `
 			begin main; adrp x1, f; add x1, x1, :lo12:f; br x1; end main
 			.type f, %function; f: stp x29, x30, [sp, #-16]!; mov w0, #42; ldp x29, x30, [sp], #16; ret`, ""},

@@ -64,7 +64,7 @@ func Instrument(p *program.Program, options InstrumentOptions) (_ *Instrumented,
 // displacedFrames says what a program can notice of the functions that keep their address. Their counters do not fit there.
 func displacedFrames(r *pipeline.Rewrite, moves *place.Map) (notes []string) {
 	if r.Survey.StaysInText && len(moves.Order) > 0 {
-		notes = append(notes, "the counting code runs beyond etext, so gprof, or anything else that compares with that, does not see it")
+		notes = append(notes, "the counting code runs beyond etext, so gprof, or anything else that ignores addresses above etext, does not see it")
 	}
 	exports, displaced := r.In.ELF.DynamicSymbols(), map[uint64]bool{}
 	for i := range exports.Len() {

@@ -70,7 +70,7 @@ func Optimize(p *program.Program, read func() (*profile.Counts, error), options 
 	code := p.Code()
 	ran := ownFunctions(code, func(f int) bool { return counts.Functions[f] != nil })
 	if len(ran) == 0 {
-		return nil, errors.New("the profile has no counts in its functions, so there is nothing to optimise by")
+		return nil, errors.New("the profile has no counts in its functions, so there is nothing to optimise")
 	}
 	before, after := make([]passes.Measurement, len(code.Functions)), make([]passes.Measurement, len(code.Functions))
 	bypassed := make([]passes.Bypassed, len(code.Functions))

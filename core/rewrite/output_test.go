@@ -326,21 +326,21 @@ func TestUnsafeInputIsRefusedWithItsReason(t *testing.T) {
 		}
 	}
 	for reason, data := range map[string][]byte{
-		"Bun":                             withSection(".bun"),
-		"GraalVM":                         withSection(".svm_heap"),
-		".NET":                            withSection("__managedcode"),
-		"OCaml":                           linked(ocaml, "-s"),
-		"Haskell":                         linked(`.section .rodata; .asciz "GHCRTS"`, "-s"),
-		"for Haskell":                     linked(".data; .quad stg_upd_frame_info", "-s", "-shared", "-Bsymbolic"),
-		"Mono":                            linked(".data; mono_aot_file_info:"),
-		"Go program":                      withSection(".gopclntab"),
-		"kernel":                          withSection("__ex_table"),
-		"BOLT has already":                fixture.Read(t, "cases/pairs/good-rela.so"),
-		"Elfwright has already":           shuffling{}.apply(t, healthy).Bytes,
-		"only executables and shared":     fixture.Read(t, "cases/dwarf/bases.o"),
-		"damaged":                         fixture.Read(t, healthy)[:9000],
-		"9 bytes are appended":            append(fixture.Read(t, healthy), "signature"...),
-		"can be moved for x86-64 and AAr": fixture.Read(t, fixture.Link(t, fixture.Assemble(t, "riscv64", ".globl _start; _start: ret"))),
+		"Bun":                         withSection(".bun"),
+		"GraalVM":                     withSection(".svm_heap"),
+		".NET":                        withSection("__managedcode"),
+		"OCaml":                       linked(ocaml, "-s"),
+		"Haskell":                     linked(`.section .rodata; .asciz "GHCRTS"`, "-s"),
+		"for Haskell":                 linked(".data; .quad stg_upd_frame_info", "-s", "-shared", "-Bsymbolic"),
+		"Mono":                        linked(".data; mono_aot_file_info:"),
+		"Go program":                  withSection(".gopclntab"),
+		"kernel":                      withSection("__ex_table"),
+		"BOLT has already":            fixture.Read(t, "cases/pairs/good-rela.so"),
+		"Elfwright has already":       shuffling{}.apply(t, healthy).Bytes,
+		"only executables and shared": fixture.Read(t, "cases/dwarf/bases.o"),
+		"damaged":                     fixture.Read(t, healthy)[:9000],
+		"9 bytes are appended":        append(fixture.Read(t, healthy), "signature"...),
+		"only x86-64 and AArch64":     fixture.Read(t, fixture.Link(t, fixture.Assemble(t, "riscv64", ".globl _start; _start: ret"))),
 	} {
 		if err := rewrite.Admit(specimen.OpenBytes(t, data)); err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("the error is %v, and should say %q", err, reason)

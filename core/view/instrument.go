@@ -12,7 +12,7 @@ type InstrumentRequest struct {
 	Profile   string   `json:"profile" required:"" placeholder:"PATH" help:"The counter file, to which each run of the instrumented program adds its counts."`
 	Atomic    bool     `json:"atomic,omitempty" help:"Use atomic increments, for exact counts with threads. It is several times slower."`
 	Skip      []string `json:"skip,omitempty" sep:"none" placeholder:"REGEXP" help:"Do not change functions whose whole name, mangled or demangled, matches."`
-	DebugFile string   `json:"debugFile,omitempty" kong:"-" help:"The name for an updated copy of the separate debug file, if that is at hand."`
+	DebugFile string   `json:"debugFile,omitempty" kong:"-" help:"The name for an updated copy of the separate debug file, if the input's is available."`
 }
 
 // Instrumented is that copy, and the report on it.

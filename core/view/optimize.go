@@ -25,7 +25,7 @@ type OptimizeRequest struct {
 	NoSplit           bool                  `json:"noSplit,omitempty" help:"Do not split off the blocks that never ran."`
 	KeepPLTCalls      bool                  `json:"keepPltCalls,omitempty" name:"keep-plt-calls" help:"Do not replace hot calls through the PLT with direct calls through the GOT."`
 	HugePages         bool                  `json:"hugePages,omitempty" help:"Align the hot code to 2 MiB, and have the program ask Linux for huge pages there. It stays mapped from the file."`
-	DebugFile         string                `json:"debugFile,omitempty" kong:"-" help:"The name for an updated copy of the separate debug file, if that is at hand."`
+	DebugFile         string                `json:"debugFile,omitempty" kong:"-" help:"The name for an updated copy of the separate debug file, if the input's is available."`
 	BoltMarker        bool                  `json:"boltMarker,omitempty" help:"Add an empty .bolt.org.text section, for build scripts that look for it."`
 }
 

@@ -113,7 +113,7 @@ func wholeNames(patterns []string) (*regexp.Regexp, error) {
 	}
 	for _, pattern := range patterns {
 		if _, err := regexp.Compile(pattern); err != nil {
-			return nil, fmt.Errorf("%q is no regular expression: %w", pattern, err)
+			return nil, fmt.Errorf("%q is not a valid regular expression: %w", pattern, err)
 		}
 	}
 	return regexp.Compile("^(?:" + strings.Join(patterns, "|") + ")$")

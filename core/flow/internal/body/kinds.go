@@ -78,7 +78,7 @@ const (
 
 func (r Reason) String() string {
 	return [...]string{
-		"an indirect jump is not resolved", "an instruction is invalid", "control goes to the middle of an instruction",
+		"an indirect jump is not resolved", "an instruction is invalid", "a branch goes to the middle of an instruction",
 		"a branch skips an instruction's prefix", "control goes to data", "control runs past the end",
 		"a jump may have further targets", "the exception table is damaged",
 		"a landing pad is outside the function", "it is larger than the limit, 16 MiB", "the file does not hold its code",

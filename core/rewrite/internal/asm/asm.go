@@ -29,7 +29,7 @@ func New(in *input.File, keepsMap bool) *Assembler {
 }
 
 // ErrShortEntries is the reason for a function whose table cannot be encoded.
-var ErrShortEntries = errors.New("the new distances do not fit the entries of one of its tables")
+var ErrShortEntries = errors.New("the new offsets do not fit the entries of one of its jump tables")
 
 // Assemble returns a function's new body, or the reason for which it cannot have one.
 func (a *Assembler) Assemble(f *ir.Function) (*Body, error) {
@@ -62,7 +62,7 @@ func (a *Assembler) Assemble(f *ir.Function) (*Body, error) {
 		b.pieces = slices.Clone(a.scratch)
 	}
 	if way == InPlace && a.in.Machine.TriggersErratum(b.Bytes(Hot), f.Entry()) {
-		return nil, errors.New("it keeps its address, where its new order would trigger an erratum of the processor")
+		return nil, errors.New("it must keep its address, where its new block order would trigger a CPU erratum")
 	}
 	return b, nil
 }

@@ -38,7 +38,7 @@ func (w *frameWriter) write(in *input.File, f *ir.Function, old *ir.Frames, l *l
 			}
 		}
 		if w.program.Failed() {
-			return frames, errors.New("its call-frame information cannot be written again")
+			return frames, errors.New("its call-frame information cannot be re-encoded")
 		}
 		if frames.Programs[fragment] = slices.Clone(w.program.Bytes); frames.Exceptions != nil {
 			frames.Exceptions.CallSites[fragment] = callSites(f, l, fragment)
@@ -72,7 +72,7 @@ func (w *frameWriter) writeRows(it *item, offset uint64) error {
 	}
 	row := rows[w.row]
 	if ir.UsesRegister(&row, w.stackRegister) {
-		return w.f.FailAt("inserted code moves the stack pointer, with which its call-frame information computes", it.old)
+		return w.f.FailAt("inserted code moves the stack pointer, which a CFI expression depends on", it.old)
 	} else if row.CFA.Kind == unwind.InRegister && row.CFA.From == w.stackRegister {
 		for _, step := range it.sequence.Stack {
 			row.CFA.Offset = rows[w.row].CFA.Offset + int64(step.Depth)

@@ -27,12 +27,12 @@ func chooseWay(f *ir.Function) (Way, error) {
 	} else if f.Snippets == 0 {
 		return InPlace, nil
 	} else if !f.FitsTrampoline {
-		return 0, errors.New("it keeps its address, and has no room there for a jump")
+		return 0, errors.New("it must keep its address, and is too short for a jump to its new body")
 	}
 	return BehindTrampoline, nil
 }
 
-var errNoRoom = errors.New("it keeps its address, and its hot blocks would not fit there in their new order")
+var errNoRoom = errors.New("it must keep its address, and its hot blocks would not fit there in their new order")
 
 // layOutInPlace lays a function out so that its hot fragment fits its old place. Branches to the cold fragment are longer than
 // they were, so it may not. Then the alignment of loops is given up first, and after that the blocks that run least go with the cold ones.

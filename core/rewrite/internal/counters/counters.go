@@ -95,7 +95,7 @@ func (c *Counters) Finish(path string) (_ *ir.Additions, notes []string) {
 	for f, d := range c.described {
 		if added.DataOf[f+1] = added.DataOf[f] + uint64(d.Counters)*profile.CounterSize; c.isUnpaired[f] {
 			const apart = "%s has over %d computed gotos, or over %d pairs of jump and target, " +
-				"so the jumps and their targets are counted apart"
+				"so the jumps and their targets are counted separately"
 			notes = append(notes, fmt.Sprintf(apart, c.in.Code.Name(&c.in.Code.Functions[f]), maxJumps, maxPairs))
 		}
 	}

@@ -50,7 +50,7 @@ func TestTheLimitsOfPairs(t *testing.T) {
 			".cfi_endproc; .size f, .-f; .globl _start; .type _start, @function; " +
 			"_start: xor %edi, %edi; call f; hlt; .size _start, .-_start"
 		s := instrumented(t, fixture.Link(t, fixture.Assemble(t, "x86_64", text), "--emit-relocs"), rewrite.InstrumentOptions{})
-		if strings.Contains(strings.Join(s.Notes, "\n"), "counted apart") == c.isPaired || len(s.Left) > 0 {
+		if strings.Contains(strings.Join(s.Notes, "\n"), "counted separately") == c.isPaired || len(s.Left) > 0 {
 			t.Errorf("%+v: %q, and left %v", c, s.Notes, s.Left)
 		}
 		fixture.Run(t, s.path)

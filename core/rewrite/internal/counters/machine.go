@@ -44,10 +44,10 @@ type machine struct {
 func machineFor(file *elf.File, atomic bool) (*machine, error) {
 	build := map[abi.Machine]func(atomic bool) *machine{abi.EM_X86_64: newX64, abi.EM_AARCH64: newARM64}[file.Machine]
 	if build == nil {
-		return nil, fmt.Errorf("no counters are made for %s", elf.MachineName(file.Machine))
+		return nil, fmt.Errorf("instrumentation is not supported on %s", elf.MachineName(file.Machine))
 	}
 	if file.OSABI != abi.ELFOSABI_NONE && file.OSABI != abi.ELFOSABI_LINUX {
-		return nil, fmt.Errorf("counters are saved by Linux's system calls, and this file is for %s", file.OSABIName())
+		return nil, fmt.Errorf("instrumentation needs Linux system calls, but this file is for %s", file.OSABIName())
 	}
 	return build(atomic), nil
 }

@@ -181,7 +181,7 @@ func (u *update) reportLosses() {
 		}
 	}
 	if cut > 0 {
-		u.Notes = append(u.Notes, fmt.Sprintf("units cut off from their split DWARF files, which describe the old code: %d. "+
+		u.Notes = append(u.Notes, fmt.Sprintf("units that lost the link to their split DWARF files, which describe the old code: %d. "+
 			"They keep their lines, and lose their variables, types and inlined calls; to keep those, compile without -gsplit-dwarf", cut))
 		u.drop("it indexes split DWARF files",
 			named(gdbIndexName, ".debug_names", ".debug_gnu_pubnames", ".debug_gnu_pubtypes", ".debug_pubnames", ".debug_pubtypes"))

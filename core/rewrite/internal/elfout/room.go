@@ -137,7 +137,7 @@ func doWithoutHeaders(l *Layout, needed int) error {
 	}
 	if len(l.segments) < before {
 		l.Notes = append(l.Notes,
-			"there is no room for more program headers, so some notes have given up theirs, and are now only sections")
+			"there is no room for more program headers, so some PT_NOTE headers were reused; those notes are now only sections")
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ const adviseHugePages, adviseCollapse = 14, 25
 // Additions returns the hook for a file.
 func Additions(file *elf.File) (*ir.Additions, error) {
 	if file.OSABI != abi.ELFOSABI_NONE && file.OSABI != abi.ELFOSABI_LINUX {
-		return nil, fmt.Errorf("huge pages are asked for by a system call of Linux, and this file is for %s", file.OSABIName())
+		return nil, fmt.Errorf("huge pages need a Linux system call, but this file is for %s", file.OSABIName())
 	}
 	added := &ir.Additions{Hooks: true, HugePageSize: size}
 	switch file.Machine {
@@ -31,7 +31,7 @@ func Additions(file *elf.File) (*ir.Additions, error) {
 		added.MuslSkipsInit = true
 		arm64Hook(hook{&added.Code})
 	default:
-		return nil, fmt.Errorf("huge pages are not offered for %s", elf.MachineName(file.Machine))
+		return nil, fmt.Errorf("huge pages are not supported on %s", elf.MachineName(file.Machine))
 	}
 	return added, nil
 }

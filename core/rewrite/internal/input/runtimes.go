@@ -35,10 +35,10 @@ func checkRuntime(in *File) error {
 	const isGo = "it is a Go program, whose runtime finds stack maps and function names by address"
 	for _, mark := range [...]struct{ section, reason string }{
 		{".gopclntab", isGo}, {".go.buildinfo", isGo}, {".note.go.buildid", isGo},
-		{".llvm_stackmaps", "its runtime finds stack maps by the addresses of calls"},
-		{".svm_heap", "it is a GraalVM native image, whose runtime finds frames by the addresses of calls"},
+		{".llvm_stackmaps", "its runtime looks up stack maps by return address"},
+		{".svm_heap", "it is a GraalVM native image, whose runtime looks up frames by return address"},
 		{"__managedcode", "it is a .NET program compiled ahead of time, whose runtime knows its helpers by their addresses"},
-		{"xray_instr_map", "XRay patches its code by a table of addresses"},
+		{"xray_instr_map", "XRay patches its code through a table of addresses"},
 		{".note.fdo.integrity", "it checks itself against a stored checksum"},
 	} {
 		if in.ELF.Section(mark.section) != nil {
@@ -46,7 +46,7 @@ func checkRuntime(in *File) error {
 		}
 	}
 	if name := managedRuntime(in); name != "" {
-		return fmt.Errorf("it has code compiled for %s, whose runtime finds frames by the addresses of calls", name)
+		return fmt.Errorf("it has code compiled for %s, whose runtime looks up frames by return address", name)
 	}
 	switch {
 	case isBunWithoutScript(in.ELF):

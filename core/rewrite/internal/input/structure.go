@@ -29,11 +29,11 @@ func checkKind(in *File) error {
 	case f.IsDebugFile():
 		return in.Program.CanDecode()
 	case in.Machine == nil:
-		return fmt.Errorf("it is for %s, and code can be moved for x86-64 and AArch64", elf.MachineName(f.Machine))
+		return fmt.Errorf("it is for %s, and only x86-64 and AArch64 are supported", elf.MachineName(f.Machine))
 	case f.WordSize != 8 || f.Order != cursor.LittleEndian:
 		return errors.New("only 64-bit little-endian files can be")
 	case f.IsKernel():
-		return errors.New("it is a Linux kernel, which patches its own code by tables of addresses")
+		return errors.New("it is a Linux kernel, which patches its own code through tables of addresses")
 	}
 	return nil
 }
@@ -54,7 +54,7 @@ func checkStructure(in *File) error {
 		return fmt.Errorf("it is damaged: %w", err)
 	}
 	if rest := f.Source.Size() - end; slices.ContainsFunc(f.Source.Slice(end, rest), func(b byte) bool { return b != 0 }) {
-		return fmt.Errorf("%d bytes are appended to it, such as a signature or an archive, which would lose their place", rest)
+		return fmt.Errorf("%d bytes are appended to it, such as a signature or an archive, whose offset would change", rest)
 	}
 	return errors.Join(slices.Concat(f.Dynamic().Damage, symbolDamage(f.Symbols()), symbolDamage(f.DynamicSymbols()))...)
 }
@@ -110,7 +110,7 @@ func checkSection(f *elf.File, s *elf.Section) error {
 	case s.Offset > f.Source.Size():
 		return elf.Damagef(s.Label, "its offset, %#x, is past the end of the file, %#x", s.Offset, f.Source.Size())
 	case !isAlignment(s.Align):
-		return elf.Damagef(s.Label, "its alignment, %d, is no power of two up to %d", s.Align, maxAlignment)
+		return elf.Damagef(s.Label, "its alignment, %d, is not a power of two up to %d", s.Align, maxAlignment)
 	case s.IsLoaded() && s.StoredSize > 0 && (!isLoadedAt(f, s.Addr, s.Offset, s.StoredSize) || s.IsCompressed()):
 		return elf.Damagef(s.Label, "no segment loads its bytes at its address, %#x", s.Addr)
 	}

@@ -22,7 +22,7 @@ func checkLabels(s subject) error {
 	case s.in.IsFixed && !s.survey.TrustsRelocations: // elsewhere each pointer to a label has a dynamic relocation
 		return errLabelsTaken
 	case !slices.ContainsFunc(g.Blocks, isGoto):
-		return s.FailAt("an address inside it is taken, and not for a jump", g.Labels[0].From)
+		return s.FailAt("an address inside it is taken for something other than a jump", g.Labels[0].From)
 	}
 	return nil
 }
@@ -85,7 +85,7 @@ func (r redirector) newTarget(address uint64, isRead bool) (target ir.Fixup, mov
 	return target, false
 }
 
-const strayAddress = "it takes an address inside itself that is no label"
+const strayAddress = "it takes an address inside itself that is not a label"
 
 func (r redirector) add(instruction int32, target ir.Fixup) {
 	r.Redirects = append(r.Redirects, ir.Redirect{Fixup: target, Instruction: instruction})
@@ -136,7 +136,7 @@ func (r redirector) pairs(pages []uint64) error {
 		}
 		for _, page := range pair.Pages {
 			if known, isKnown := targetOfPage[page]; !pair.IsCertain || isKnown && known != target {
-				return r.FailAt("the page of an address that moves cannot be told from others", at)
+				return r.FailAt("an adrp for an address that moves may also be used for other addresses", at)
 			} else if !isKnown {
 				targetOfPage[page] = target
 				r.add(page, target)
@@ -214,7 +214,7 @@ func (r redirector) checkReferrers() error {
 		}
 		lacksAddress := t.IsCopy && !isNamed[ir.Fixup{Base: ir.OwnTables, Addend: t.CopyOffset}]
 		if lacksAddress || t.IsMeasuredFromCode() && !isNamed[ir.Fixup{Base: t.Base, Addend: t.BaseAddend}] {
-			return r.FailAt("what forms the address or the base of a table was not found", t.Address)
+			return r.FailAt("the instruction that forms a jump table's address or base was not found", t.Address)
 		}
 	}
 	return nil

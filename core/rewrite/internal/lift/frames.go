@@ -60,7 +60,7 @@ func (r *frameReader) readTable(s subject, table *unwind.Table) error {
 		first = first[1:]
 	}
 	if frames.HasFrameAt(first[0].Address) {
-		return errors.New("it starts inside a frame, so it is a part of a function that is not known")
+		return errors.New("its stack frame is already set up at its entry, so it is a part of some unknown function")
 	}
 	return nil
 }
@@ -89,7 +89,7 @@ func (r *frameReader) readFDE(s subject, fde *unwind.FDE, part flow.Range) error
 	cie, known := fde.CIE, cmp.Or(frames.CIE, fde.CIE)
 	switch {
 	case cie.Signal:
-		return errors.New("it is a signal trampoline, which unwinders know by its bytes")
+		return errors.New("it is a signal trampoline, which unwinders recognise by its bytes")
 	case fde.Start < part.Start || fde.End > part.End && s.in.NextPart(part.End) < fde.End:
 		return errors.New("it shares an FDE with other code")
 	case !canShareCIE(cie, known):
@@ -101,7 +101,7 @@ func (r *frameReader) readFDE(s subject, fde *unwind.FDE, part flow.Range) error
 	for r.evaluator.Reset(fde); r.evaluator.Next(); {
 		row, first := r.evaluator.Row, len(r.rules)
 		if ir.UsesRegister(&row, s.in.Idioms.PositionRegister) {
-			return errors.New("its call-frame information computes with the program counter")
+			return errors.New("its call-frame information depends on the program counter")
 		}
 		r.rules = append(r.rules, row.Registers...)
 		row.Registers = r.rules[first:]
@@ -137,7 +137,7 @@ func (r *frameReader) readLSDA(s subject, fde *unwind.FDE) error {
 	err, covered := r.lsda.Read(fde), fde.Start
 	for _, site := range r.lsda.CallSites {
 		if site.Start < covered || site.LandingPad != 0 && s.BlockAt(site.LandingPad) <= 0 {
-			return s.FailAt("its exception table is out of order, or has a landing pad that is no block", site.Start)
+			return s.FailAt("its exception table is out of order, or has a landing pad that does not start a block", site.Start)
 		}
 		if covered = site.End; err == nil {
 			site.Action, err = frames.Handlers.Adopt(&r.lsda, site.Action)

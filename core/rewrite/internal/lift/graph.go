@@ -22,7 +22,7 @@ func checkGraph(s subject) error {
 		return errors.New("it starts with data")
 	}
 	if mayBeKnownByFault(s) {
-		return errors.New("its address is taken, and a signal handler may know by that when its first instruction faults")
+		return errors.New("its address is taken, and a signal handler may use that to recognise a fault in its first instruction")
 	} else if s.constraints().IsListed && g.Instructions[0].Marks.Has(isa.Padding) {
 		return errors.New("a table lists the no-op at its entry, which may be patched")
 	}
@@ -31,11 +31,11 @@ func checkGraph(s subject) error {
 		case i > 0 && block.Roles.Has(flow.Entry):
 			return s.FailAt("it has a second entry", block.Start)
 		case i > 0 && block.Roles.Has(flow.Unreachable) && endsInCallAndReturn(g, &g.Blocks[i-1]):
-			return s.FailAt("a callee may come back past a return, as __morestack does", block.Start)
+			return s.FailAt("it calls __morestack or a similar routine, which resumes after the ret that follows the call", block.Start)
 		case g.Instructions[block.Last].Flow == isa.Trap && s.Holds(block.End) && !s.HoldsCode(block.End):
 			return s.FailAt("data follows a trap, where a signal handler may read it", block.End)
 		case branchesToNoBlock(s, block):
-			return s.FailAt("control goes to the middle of an instruction", g.Instructions[block.Last].Address)
+			return s.FailAt("a branch goes to the middle of an instruction", g.Instructions[block.Last].Address)
 		}
 	}
 	for i := range g.Instructions {
@@ -52,7 +52,7 @@ func checkGraph(s subject) error {
 func checkStrayCode(s subject) error {
 	for i := range s.Graph.Blocks {
 		if mayBeFixUp(s.Graph, i) {
-			return s.FailAt("no known path leads to a place inside it, so an unknown table may", s.Graph.Blocks[i].Start)
+			return s.FailAt("it has code that no known path reaches, which may be the target of an unknown table", s.Graph.Blocks[i].Start)
 		}
 	}
 	return nil
@@ -104,7 +104,7 @@ func checkColdParts(s subject) error {
 	}
 	for i := 1; i < len(parts); i++ {
 		if parts[i].Name == "" && !isReached[i] {
-			return s.FailAt("nothing in it leads to what seems to be its cold part", parts[i].Start)
+			return s.FailAt("no branch in it leads to what seems to be its cold part", parts[i].Start)
 		}
 	}
 	return nil
@@ -130,7 +130,7 @@ func obstacleIn(s subject, in *flow.Instruction) string {
 	case inside && in.Use == isa.Memory:
 		return "it reads its own code"
 	case inside && in.Flow == isa.Call && in.Target != s.Entry() && !s.IsIdleCall(in):
-		return "it calls a place inside itself"
+		return "it calls an address inside itself"
 	}
 	return ""
 }

@@ -30,7 +30,7 @@ func describeSite(s subject) error {
 		site.Reserved = min(site.Room, longestPatch)
 	}
 	if s.Site = site; site.KeepsEntry && c.HasInnerSymbols {
-		return errors.New("it keeps its address, and symbols name places inside it")
+		return errors.New("it must keep its address, and has symbols inside it")
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/elfwright/elfwright/core/rewrite/internal/ir"
 )
 
-var errLabelsTaken = errors.New("its labels are taken, and the file has no relocations to find them all by")
+var errLabelsTaken = errors.New("the addresses of its labels are taken, and without relocations some uses may be missed")
 
 // tableIndex finds a function's tables by address.
 type tableIndex struct {
@@ -124,11 +124,11 @@ func chooseBase(s subject, index tableIndex, t *ir.Table, old *flow.Table) error
 		if s.BlockAt(target) != ir.None || s.IsEnd(target) {
 			continue
 		} else if _, part := s.in.Code.At(target); s.Holds(target) || old.Base != 0 && (part == nil || part.Start != target) {
-			return errors.New("a table leads to no block of its own")
+			return errors.New("one of its jump tables has no target inside it")
 		}
 	}
 	if !slices.ContainsFunc(old.Targets, s.IsInner) {
-		return errors.New("it jumps through a table of distances to functions")
+		return errors.New("it jumps through a table of offsets to functions")
 	}
 	switch isInside := s.HoldsCode(old.Base) || s.IsEnd(old.Base); {
 	case !t.IsCopy && !s.survey.TrustsRelocations && (s.in.IsFixed || old.Base != 0):
@@ -136,7 +136,7 @@ func chooseBase(s subject, index tableIndex, t *ir.Table, old *flow.Table) error
 	case old.Base == old.Address:
 		t.Base = ir.OwnTables
 	case !isInside && old.EntrySize < 4:
-		return errors.New("a table has short entries and a base outside the function")
+		return errors.New("one of its jump tables has short entries and a base outside the function")
 	case !isInside:
 		t.Base, t.BaseAddend = ir.Input, old.Base
 	case !old.HoldsLabels && takesOwnAddress(s.Graph, old.Base):
@@ -146,7 +146,7 @@ func chooseBase(s subject, index tableIndex, t *ir.Table, old *flow.Table) error
 	case s.BlockAt(old.Base) != ir.None:
 		t.Base, t.BaseAddend = ir.OwnBlock, uint64(s.BlockAt(old.Base))
 	default:
-		return errors.New("a table is measured from the middle of a block")
+		return errors.New("the base of one of its jump tables is in the middle of a block")
 	}
 	return nil
 }

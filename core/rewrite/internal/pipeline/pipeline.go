@@ -164,7 +164,7 @@ func inRounds(round func() (*Result, error)) (*Result, error) {
 			return result, err
 		}
 	}
-	return nil, fmt.Errorf("%w: functions were still being left after %d rounds", verify.ErrFailedCheck, maxRounds)
+	return nil, fmt.Errorf("%w: verification was still rejecting functions after %d rounds", verify.ErrFailedCheck, maxRounds)
 }
 
 // withdraw drops the bodies of some functions. One that had none was changed only by patching, so that stops too.

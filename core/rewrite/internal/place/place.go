@@ -129,7 +129,7 @@ func (m *Map) assignAddresses(start uint64) (pins []refs.Pin) {
 				}
 				var ok bool
 				if f.At[fragment], ok = m.firstFit(f, fragment, at); !ok {
-					pins = append(pins, f.Pin("no place for it avoids an erratum of the processor"))
+					pins = append(pins, f.Pin("it would trigger a CPU erratum at every possible address"))
 				}
 				if at = f.Range(fragment).End; fragment == asm.Hot {
 					at = max(at, f.At[fragment]+uint64(f.Reserved))

@@ -47,7 +47,7 @@ func scanSymbols(found *findings) {
 			switch f := found.wantedAt(s.Value); {
 			case f == nil || found.in.NextPart(s.Value) == s.Value || found.in.IsData(s.Value):
 			case symbols == file.DynamicSymbols():
-				found.pin(f, "it exports a place inside it, as "+symbols.Name(&s))
+				found.pin(f, "an address inside it is exported, as "+symbols.Name(&s))
 			default:
 				found.constrain(f.Index, func(c *Constraints) { c.HasInnerSymbols = true })
 			}
@@ -61,7 +61,7 @@ func keepInText(s *Survey, taken *takenAddresses) {
 	if s.StaysInText = usesEndOfText(s.in, taken) || s.in.ELF.Interpreter() == "" && s.in.Defines("_rtld_global"); !s.StaysInText {
 		return
 	}
-	s.Notes = append(s.Notes, "the program knows where its code ends, as by etext, so every function keeps its address")
+	s.Notes = append(s.Notes, "the program uses the end address of its code, such as etext, so every function keeps its address")
 	for f := range s.Functions {
 		s.Functions[f].KeepsAddress = true
 	}

@@ -88,7 +88,7 @@ func (c *codeScanner) scan(stretch flow.Range) {
 	for _, intrusion := range c.intrusions {
 		// Data that is decoded as code leads anywhere, so that counts only if it leads to an instruction.
 		if c.isSure || c.places.isPlace(intrusion.Address) {
-			c.pin(c.wantedAt(intrusion.Address), "a place inside it is used by "+code.Describe(intrusion.From))
+			c.pin(c.wantedAt(intrusion.Address), "an address inside it is used by "+code.Describe(intrusion.From))
 		}
 	}
 	isNonZero := func(b byte) bool { return b != 0 }

@@ -137,6 +137,6 @@ func (found *findings) pinIfEnd(address, from uint64) {
 	}
 	f := found.wantedAt(address - 1)
 	if f != nil && !IsGuessed(f) && !in.IsData(address) && in.ELF.SectionAt(address) == in.ELF.SectionAt(address-1) {
-		found.pin(f, "its end is used by "+in.Code.Describe(from))
+		found.pin(f, "its end address is used by "+in.Code.Describe(from))
 	}
 }

@@ -15,11 +15,11 @@ func TestEachKindOfReferenceGivesItsConstraint(t *testing.T) {
 		"jmp f":                                  {NeedsTrampoline: true},
 		"mov $f, %eax":                           {KeepsAddress: true},
 		".data; .quad f; .text":                  {KeepsAddress: true},
-		"call 1f":                                {PinnedBy: "a place inside it is used by _start"},
+		"call 1f":                                {PinnedBy: "an address inside it is used by _start"},
 		"mov $1f, %eax":                          {PinnedBy: "an address inside it is a constant in _start"},
 		"mov $1f + 1, %eax":                      {},
 		".set inner, 1f":                         {HasInnerSymbols: true},
-		".globl inner; .set inner, 1f":           {HasInnerSymbols: true, PinnedBy: "it exports a place inside it, as inner"},
+		".globl inner; .set inner, 1f":           {HasInnerSymbols: true, PinnedBy: "an address inside it is exported, as inner"},
 		`.section list, "a"; .long f - .; .text`: {KeepsAddress: true, IsListed: true},
 	} {
 		kind := "-static"

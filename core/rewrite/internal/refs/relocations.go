@@ -102,7 +102,7 @@ func scanDynamic(found *findings, t *reloc.Table, from, to int) {
 		case rel.Addend != 0: // one without an addend follows its symbol
 			for _, address := range [...]uint64{rel.Symbol.Value, target} {
 				if f := found.wantedAt(address); f != nil {
-					found.pin(f, rel.Name()+" measures from it or into it")
+					found.pin(f, rel.Name()+" holds an offset from it or into it")
 				}
 			}
 		}

@@ -66,7 +66,7 @@ func whySectionStays(s *Survey, section *elf.Section, taken *takenAddresses) str
 	isStripped := s.in.ELF.Symbols().Len() == 0
 	switch where := "it is in " + section.Name; {
 	case isLinkersCode(section):
-		return where + ", which the linker puts together"
+		return where + ", which the linker joins from pieces"
 	case section.Flags&abi.SHF_WRITE != 0:
 		return where + ", which the program may write to"
 	case namesBound(s.in, section), isTaken(section.End()), isStripped && isTaken(section.Addr):

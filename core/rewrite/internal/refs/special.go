@@ -20,7 +20,7 @@ func pinSpecialCode(s *Survey) (frozen []flow.Range) {
 	for _, bounds := range [...][2]string{{input.BoringSSLChecksumStart, "BORINGSSL_bcm_text_end"}, {"FIPS_text_start", "FIPS_text_end"}} {
 		if start, ok := s.in.SymbolAddress(bounds[0]); ok {
 			end, _ := s.in.SymbolAddress(bounds[1])
-			freeze(flow.Range{Start: start, End: max(start, end) + 1}, "it is under a FIPS checksum")
+			freeze(flow.Range{Start: start, End: max(start, end) + 1}, "it is covered by a FIPS checksum")
 		}
 	}
 	for _, run := range v8Builtins(s.in) {
@@ -73,7 +73,7 @@ func pinPatchSites(s *Survey) {
 				f, _ = s.in.Code.At(s.in.NextPart(site))
 			}
 			if ok && site != 0 && f != nil {
-				s.Pin(f.Index, section.Name+" lists a place in it for patching")
+				s.Pin(f.Index, section.Name+" lists it for patching at run time")
 			}
 		}
 	}

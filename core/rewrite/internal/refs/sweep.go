@@ -49,7 +49,7 @@ const (
 func sweepData(s *Survey, known *gathered) {
 	slices.Sort(known.distances)
 	runs := sectionRuns(s.in, holdsOwnData)
-	s.collectEach("looking for tables of places", len(runs), func(job int, found *findings) {
+	s.collectEach("looking for tables of code addresses", len(runs), func(job int, found *findings) {
 		w, section := sweeper{findings: found, objects: &known.taken}, runs[job].section
 		isRelocated := s.TrustsRelocations && !section.IsCode()
 		known.taken.eachObject(s.in, section, runs[job].Range, func(o object) {
