@@ -44,7 +44,7 @@ var boltFlags = [...]boltFlagGroup{
 		keep-aranges always-convert-to-ranges keep-tmp check-encoding verify-cfg bolt-seed= skip-non-simple
 		filter-mem-profile parse-mem-profile ignore-interrupt-lbr profile-ignore-hash profile-use-dfs`},
 
-	{message: "it has no effect: Elfwright has no such pass, since it gains 1% at most", names: `peepholes=
+	{message: "it has no effect: Elfwright has no such pass, since it gains about 1% at best", names: `peepholes=
 		tail-duplication= tail-duplication-*
 		inline-* inline-limit= inline-max-iters= inline-small-functions-bytes= force-inline= skip-inline=
 		icf icf-dfs

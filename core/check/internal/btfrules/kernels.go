@@ -39,7 +39,7 @@ func CheckFit(o *object.Object, kernels []program.Kernel, c *finding.Collector) 
 			c.Addf(otherTarget, "", fit.Unchecked[j].Name, "BTF does not describe the target of %s", fit.Unchecked[j].Section.Label)
 		}
 	}
-	c.Examined(Family, "loading on "+finding.Count(len(kernels), "kernel"))
+	c.Examined(Family, "loading on "+finding.Count(len(kernels), "kernel")+", apart from the verifier's safety checks")
 }
 
 func placeInCode(o *object.Object, address uint64, what, reason string) finding.Place {

@@ -30,8 +30,8 @@ const (
 	ComputesWithAddress = "it computes with the address of code that has moved"
 	LosesPrefix         = "data that precedes its code has stayed behind"
 	EnteredFromGap      = "code that is in no function leads into it"
-	NamedInside         = "a place inside it is named, and not for a jump"
-	MayBeData           = "it has changed, and may be data that only reads as code"
+	NamedInside         = "an address inside it is used for something other than a jump"
+	MayBeData           = "it has changed, and may be data that happens to decode as code"
 )
 
 // Doubt is the fault of a reference that is neither shown to be right nor to be wrong.

@@ -266,7 +266,7 @@ func (r *run) isOwn(address uint64) bool {
 	from := r.edges[r.edge].At
 	if fde := r.New.FDE(address); fde != nil && fde == r.New.FDE(from) {
 		return true
-	} else if r.Holds(r.entry) && !r.MayInsert {
+	} else if r.Holds(r.entry) && (!r.MayInsert || address == r.was) {
 		return r.Holds(address)
 	} else if (r.Old.LoadAt(address) == nil) != (r.Old.LoadAt(from) == nil) {
 		return false // One is old code and the other new, which saves finding the output's functions.
