@@ -10,8 +10,8 @@ const OTHER_SYSTEMS = [
   ["windows", "amd64"],
 ];
 
-// With the build's own flag, the linter, the tests and the examples reuse the packages that it compiled.
-process.env.GOFLAGS = `${process.env.GOFLAGS ?? ""} -trimpath`;
+// With the build's own flag, the linter, the tests and the examples reuse the packages that it compiled. The linter includes vet.
+process.env.GOFLAGS = `${process.env.GOFLAGS ?? ""} -trimpath -vet=off`;
 
 // On a fresh machine the build and the downloads take minutes each, and neither needs the other.
 const built = launch("node", ["scripts/build.js"]);

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/elfwright/elfwright/core/finding"
 	"github.com/elfwright/elfwright/core/flow"
 	"github.com/elfwright/elfwright/core/internal/radix"
 	"github.com/elfwright/elfwright/core/work"
@@ -123,7 +124,7 @@ func (m *matcher) share() string {
 	share := scale(m.matched, whole, max(m.total, 1))
 	text := fmt.Sprintf("%d.%02d%% of its %s match", share/100, share%100, m.profile.Kind())
 	if m.changed > 0 {
-		text += fmt.Sprintf(", and the blocks of %d changed functions were matched to their new blocks", m.changed)
+		text += ", after pairing old and new blocks in " + finding.Count(m.changed, "changed function")
 	}
 	if m.lost > 0 {
 		text += "; for example, " + m.worst

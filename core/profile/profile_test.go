@@ -130,7 +130,7 @@ func TestFdataAsUsersBringIt(t *testing.T) {
 	for text, want := range map[string]string{
 		clean + "1 c 4 0":                 "line 3: a record of .fdata has 8 fields",
 		"no_lbr\n" + clean:                "line 2: a record of samples has 4 fields",
-		clean + "no_lbr\n":                "cannot mix",
+		clean + "no_lbr\n":                "cannot contain both",
 		"1 c g 1 c 0 0 1":                 `offset "g"`,
 		"1 c 100000000 1 c 0 0 1":         "limit of 0xffffffff",
 		"1 c 0 1 c 0 0 -1":                `count "-1"`,
@@ -196,7 +196,7 @@ func TestMergingRefusesWhatDoesNotAddUp(t *testing.T) {
 	var m profile.Merger
 	_ = m.Add(counts)
 	expectError(t, m.Add(&other), "is a profile of other (build id none")
-	expectError(t, m.Add(read(t, []byte("no_lbr\n1 main 0 1"), nil)), "cannot mix")
+	expectError(t, m.Add(read(t, []byte("no_lbr\n1 main 0 1"), nil)), "cannot be merged")
 
 	huge := read(t, fmt.Appendf(nil, "1 a 0 1 b 0 0 %d", uint64(math.MaxUint64)), nil)
 	if got := merged(t, huge, huge); got != fmt.Sprintf("1 a 0 1 b 0 0 %d\n", math.MaxInt64) {

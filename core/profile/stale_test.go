@@ -56,7 +56,7 @@ func TestAProfileOfAnEarlierBuild(t *testing.T) {
 					t.Errorf("%s, %s: %s is called %d times, want about %d", cc, format, callee, got, want)
 				}
 			}
-			if calls["never"] > 1600/20 || !strings.Contains(fmt.Sprint(counts.Notes), "paired anew") {
+			if calls["never"] > 1600/20 || !strings.Contains(fmt.Sprint(counts.Notes), "in 1 changed function;") {
 				t.Errorf("%s, %s: the calls are %v, and the notes %q", cc, format, calls, counts.Notes)
 			}
 		}

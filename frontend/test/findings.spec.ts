@@ -96,7 +96,7 @@ test("findings are filtered, copied and saved", async ({ page, context }) => {
   await page.getByLabel("Severity").selectOption("error");
   await expect(page.locator(".finding .badge")).toHaveText(["error", "error"]);
   await page.getByLabel("Family").selectOption("dwarf");
-  await expect(page.getByText("No finding passes")).toBeVisible();
+  await expect(page.getByText("No finding matches")).toBeVisible();
 
   await page.getByRole("button", { name: "Copy as Markdown" }).click();
   await page.getByText("Copied").waitFor();

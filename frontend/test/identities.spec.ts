@@ -167,7 +167,7 @@ test("a filter that a link sets is shown, and can be cleared", async ({ page }) 
   await expect(view).toContainText("R_X86_64_GLOB_DAT");
 
   await page.goto("./#sample=names&view=findings&text=nothing+has+this");
-  await expect(view).toContainText("No finding passes");
+  await expect(view).toContainText("No finding matches");
   await view.getByLabel("Filter").fill("");
   await expect(view.locator(".finding")).toHaveCount(1);
 });

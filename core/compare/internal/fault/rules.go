@@ -71,9 +71,9 @@ var (
 	LostPad = Rules.Define(finding.Rule{
 		ID: "rewrite/branch-protection", Severity: finding.Error,
 		Expected: "Each indirect branch target keeps its endbr64, bti or signing instruction, and each branch its notrack prefix.",
-		Effect: "The program faults there on a processor that enforces IBT or BTI.",
-		Origin: "A rewriter that put a jump or a counter before that instruction, or dropped the prefix.",
-		Remedy: keepOriginal,
+		Effect:   "The program faults there on a processor that enforces IBT or BTI.",
+		Origin:   "A rewriter that put a jump or a counter before that instruction, or dropped the prefix.",
+		Remedy:   keepOriginal,
 	})
 	ChangedUnwinding = Rules.Define(finding.Rule{
 		ID: "rewrite/unwind", Severity: finding.Error,

@@ -3,7 +3,9 @@ package arm64
 import "github.com/elfwright/elfwright/core/isa"
 
 // Convention implements isa.Matcher.
-func (Arch) Convention() isa.Convention { return isa.Convention{StackColumn: 31, Link: 30, Results: 1<<0 | 1<<1} }
+func (Arch) Convention() isa.Convention {
+	return isa.Convention{StackColumn: 31, Link: 30, Results: 1<<0 | 1<<1}
+}
 
 // Needs implements isa.Matcher. It knows the flags and the registers of veneers, and takes any field that could name one for a read of it.
 func (Arch) Needs(code []byte, r isa.Register) isa.Need {
