@@ -54,9 +54,13 @@ export function buildLibrary(sources: Record<string, string>, ...flags: string[]
 export async function drop(page: Page, files: string[]) {
   const browser = await page.context().newCDPSession(page);
   const data = { items: [], files, dragOperationsMask: 1 };
-  for (const type of ["dragEnter", "dragOver", "drop"] as const) {
-    await browser.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
-  }
+  // The browser sends the drop to the element of the last dragOver. If the page has just replaced that, the drag stays unfinished.
+  await expect(async () => {
+    for (const type of ["dragEnter", "dragOver", "drop"] as const) {
+      await browser.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
+    }
+    await expect(page.locator(".veil")).toBeHidden({ timeout: 10_000 });
+  }).toPass();
 }
 
 export async function dropFixture(page: Page, name: string) {
