@@ -26,7 +26,8 @@ export async function goTest() {
     } else if (Test && ["pass", "fail", "skip"].includes(Action)) {
       if (Action === "fail") process.stdout.write(lines.join(""));
       if (Action === "skip") {
-        const reason = `${Package}: ${lines.at(-2)?.trim() ?? Test}`;
+        // Without its file and line, one missing tool is one reason.
+        const reason = lines.at(-2)?.replace(/^\s*\S+\.go:\d+: |\n/g, "") ?? `${Package}: ${Test}`;
         skipped.set(reason, (skipped.get(reason) ?? 0) + 1);
       }
       outputs.delete(key);
